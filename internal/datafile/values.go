@@ -1,0 +1,184 @@
+package datafile
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+)
+
+// values appends the leaf's values to the page, in the encoding that suits them.
+// It returns that encoding, the entries in e.dictionary, and the number of values.
+func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+	if len(e.spans) == 0 {
+		return parquet.Encodings.Plain, 0, 0
+	}
+	switch leaf := leaf.(type) {
+	case *array.Dictionary:
+		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
+		return e.texts(leaf.Dictionary(), stats)
+	case *array.String, *array.Binary:
+		e.ids = e.positions()
+		return e.texts(leaf, stats)
+	case *array.Boolean:
+		e.ids = e.positions()
+		start := len(e.page)
+		e.page = append(e.page, make([]byte, (len(e.ids)+7)/8)...)
+		for i, at := range e.ids {
+			if leaf.Value(int(at)) {
+				e.page[start+i/8] |= 1 << (i % 8)
+			}
+		}
+		return parquet.Encodings.Plain, 0, len(e.ids)
+	case *array.Int32, *array.Date32:
+		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
+		stats.addInt(int64(slices.Min(e.ids)))
+		stats.addInt(int64(slices.Max(e.ids)))
+		for _, v := range e.ids {
+			e.page = binary.LittleEndian.AppendUint32(e.page, uint32(v))
+		}
+		return parquet.Encodings.Plain, 0, len(e.ids)
+	}
+	e.words = gather(e.words, arrow.GetValues[int64](leaf.Data(), 1), e.spans)
+	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, stats)
+}
+
+func (e *encoder) positions() []int32 {
+	ids := e.ids[:0]
+	for _, s := range e.spans {
+		for i := s.start; i < s.end; i++ {
+			ids = append(ids, i)
+		}
+	}
+	return ids
+}
+
+// texts encodes e.ids, which point into source. The ids are renumbered by first
+// use, which drops the entries that other row groups use without hashing anything.
+func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+	values := textValues{offsets: arrow.GetOffsets[int32](source.Data(), 1)}
+	if buffer := source.Data().Buffers()[2]; buffer != nil {
+		values.data = buffer.Bytes()
+	}
+	if len(e.remap) < source.Len() {
+		e.remap = make([]int32, 2*source.Len())
+	}
+	remap, distinct, distinctBytes := e.remap, e.distinct[:0], 0
+	for i, id := range e.ids {
+		if remap[id] == 0 {
+			distinct = append(distinct, id)
+			remap[id] = int32(len(distinct))
+			distinctBytes += len(values.at(id))
+		}
+		e.ids[i] = remap[id] - 1
+	}
+	for _, id := range distinct {
+		remap[id] = 0
+	}
+	e.distinct = distinct
+	if !stats.unbounded {
+		least, greatest := values.bounds(distinct)
+		stats.addText(string(least))
+		stats.addText(string(greatest))
+	}
+	e.addBloom(stats.Name, values, distinct)
+
+	if len(distinct) > len(e.ids)/2 && len(distinct) > 8 {
+		e.words = e.words[:0]
+		total := 0
+		for _, id := range e.ids {
+			e.words = append(e.words, int64(len(values.at(distinct[id]))))
+			total += len(values.at(distinct[id]))
+		}
+		if total <= 2*distinctBytes {
+			e.page = slices.Grow(appendDeltas(e.page, e.words), total)
+			for _, id := range e.ids {
+				e.page = append(e.page, values.at(distinct[id])...)
+			}
+			return parquet.Encodings.DeltaLengthByteArray, 0, len(e.ids)
+		}
+	}
+	e.dictionary = slices.Grow(e.dictionary, distinctBytes+4*len(distinct))
+	for _, id := range distinct {
+		v := values.at(id)
+		e.dictionary = append(binary.LittleEndian.AppendUint32(e.dictionary, uint32(len(v))), v...)
+	}
+	e.page = appendIndexes(e.page, e.ids, len(distinct))
+	return parquet.Encodings.RLEDict, len(distinct), len(e.ids)
+}
+
+// numbers encodes e.words, which are longs or the bits of doubles.
+func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+	var repetitive bool
+	distinct := e.words
+	if e.ids, repetitive = e.table.intern(e.ids, e.words); repetitive {
+		distinct = e.table.values
+	}
+	if doubles {
+		for _, v := range distinct {
+			stats.addDouble(math.Float64frombits(uint64(v)))
+		}
+	} else {
+		stats.addInt(slices.Min(distinct))
+		stats.addInt(slices.Max(distinct))
+	}
+	switch {
+	case repetitive:
+		e.dictionary = appendWords(e.dictionary, distinct)
+		e.page = appendIndexes(e.page, e.ids, len(distinct))
+		return parquet.Encodings.RLEDict, len(distinct), len(e.words)
+	case doubles:
+		e.page = appendWords(e.page, e.words)
+		return parquet.Encodings.Plain, 0, len(e.words)
+	}
+	e.page = appendDeltas(e.page, e.words)
+	return parquet.Encodings.DeltaBinaryPacked, 0, len(e.words)
+}
+
+func appendWords(b []byte, words []int64) []byte {
+	b = slices.Grow(b, 8*len(words))
+	for _, v := range words {
+		b = binary.LittleEndian.AppendUint64(b, uint64(v))
+	}
+	return b
+}
+
+// wordTable numbers distinct 64-bit values.
+type wordTable struct {
+	slots  []int32
+	values []int64
+}
+
+// intern gives each word its id, and gives up once more than an eighth are distinct.
+func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bool) {
+	limit := min(len(words)/8+1, 1<<16)
+	width := bits.Len(uint(2 * limit))
+	t.slots, t.values = slices.Grow(t.slots[:0], 1<<width)[:1<<width], t.values[:0]
+	clear(t.slots)
+	ids = slices.Grow(ids[:0], len(words))[:len(words)]
+	for i, v := range words {
+		if i > 0 && v == words[i-1] {
+			ids[i] = ids[i-1]
+			continue
+		}
+		at := uint64(v) * 0x9e3779b97f4a7c15 >> (64 - width)
+		for probes := 0; t.slots[at] != 0 && t.values[t.slots[at]-1] != v; probes++ {
+			if at = (at + 1) & (1<<width - 1); probes > 256 {
+				return ids, false // values chosen to collide
+			}
+		}
+		if t.slots[at] == 0 {
+			if len(t.values) == limit {
+				return ids, false
+			}
+			t.values = append(t.values, v)
+			t.slots[at] = int32(len(t.values))
+		}
+		ids[i] = t.slots[at] - 1
+	}
+	return ids, true
+}

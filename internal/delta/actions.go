@@ -1,0 +1,206 @@
+// Package delta reads and writes the Delta Lake transaction log. It knows
+// nothing of telemetry. Files and names follow the protocol's words.
+//
+// A Table follows one log and commits to it. It is not safe for concurrent use;
+// any number of Tables, in any number of processes, may share a log.
+package delta
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// Action is one line of a log entry, or one row of a checkpoint.
+// Kinds and fields that are not named here are passed over.
+type Action struct {
+	Txn            *Txn            `json:"txn,omitempty"`
+	Add            *Add            `json:"add,omitempty"`
+	Remove         *Remove         `json:"remove,omitempty"`
+	Metadata       *Metadata       `json:"metaData,omitempty"`
+	Protocol       *Protocol       `json:"protocol,omitempty"`
+	DomainMetadata *DomainMetadata `json:"domainMetadata,omitempty"`
+}
+
+// Txn records how far an application has written.
+type Txn struct {
+	AppID       string `json:"appId"`
+	Version     int64  `json:"version"`
+	LastUpdated *int64 `json:"lastUpdated,omitempty"`
+}
+
+// Add makes a data file part of the table.
+type Add struct {
+	Path                    string             `json:"path"`
+	PartitionValues         map[string]*string `json:"partitionValues"`
+	Size                    int64              `json:"size"`
+	ModificationTime        int64              `json:"modificationTime"`
+	DataChange              bool               `json:"dataChange"`
+	Stats                   string             `json:"stats,omitempty"`
+	Tags                    map[string]*string `json:"tags,omitempty"`
+	DeletionVector          *DeletionVector    `json:"deletionVector,omitempty"`
+	BaseRowID               *int64             `json:"baseRowId,omitempty"`
+	DefaultRowCommitVersion *int64             `json:"defaultRowCommitVersion,omitempty"`
+	ClusteringProvider      string             `json:"clusteringProvider,omitempty"`
+}
+
+// Remove takes a data file out of the table.
+type Remove struct {
+	Path                    string             `json:"path"`
+	DeletionTimestamp       *int64             `json:"deletionTimestamp,omitempty"`
+	DataChange              bool               `json:"dataChange"`
+	ExtendedFileMetadata    *bool              `json:"extendedFileMetadata,omitempty"`
+	PartitionValues         map[string]*string `json:"partitionValues,omitempty"`
+	Size                    *int64             `json:"size,omitempty"`
+	DeletionVector          *DeletionVector    `json:"deletionVector,omitempty"`
+	BaseRowID               *int64             `json:"baseRowId,omitempty"`
+	DefaultRowCommitVersion *int64             `json:"defaultRowCommitVersion,omitempty"`
+}
+
+// Metadata holds the schema and the table's properties.
+type Metadata struct {
+	ID               string            `json:"id"`
+	Name             string            `json:"name,omitempty"`
+	Description      string            `json:"description,omitempty"`
+	Format           Format            `json:"format"`
+	SchemaString     string            `json:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns"`
+	Configuration    map[string]string `json:"configuration"`
+	CreatedTime      *int64            `json:"createdTime,omitempty"`
+}
+
+// Format names the data files' format.
+type Format struct {
+	Provider string            `json:"provider"`
+	Options  map[string]string `json:"options"`
+}
+
+// Protocol says what readers and writers must understand.
+type Protocol struct {
+	MinReaderVersion int32    `json:"minReaderVersion"`
+	MinWriterVersion int32    `json:"minWriterVersion"`
+	ReaderFeatures   []string `json:"readerFeatures,omitempty"`
+	WriterFeatures   []string `json:"writerFeatures,omitempty"`
+}
+
+// DomainMetadata is another engine's state, which checkpoints must keep.
+type DomainMetadata struct {
+	Domain        string `json:"domain"`
+	Configuration string `json:"configuration"`
+	Removed       bool   `json:"removed"`
+}
+
+// Sidecar names a part of a V2 checkpoint.
+type Sidecar struct {
+	Path             string `json:"path"`
+	SizeInBytes      int64  `json:"sizeInBytes"`
+	ModificationTime int64  `json:"modificationTime"`
+}
+
+// CommitInfo is free-form: the protocol fixes none of its fields' types.
+type CommitInfo map[string]json.RawMessage
+
+// Text returns a field as a string: bare if it is one, else as JSON. It is empty if missing.
+func (c CommitInfo) Text(field string) string {
+	var text string
+	if raw := c[field]; json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
+}
+
+// Long returns a field that is a whole number, or nil.
+func (c CommitInfo) Long(field string) *int64 {
+	var n *int64
+	if json.Unmarshal(c[field], &n) != nil {
+		return nil
+	}
+	return n
+}
+
+// Texts returns a field that is an object, with each value as Text gives it, or nil.
+func (c CommitInfo) Texts(field string) map[string]string {
+	var object CommitInfo
+	if json.Unmarshal(c[field], &object) != nil || object == nil {
+		return nil
+	}
+	texts := make(map[string]string, len(object))
+	for key := range object {
+		texts[key] = object.Text(key)
+	}
+	return texts
+}
+
+// Line is an action with the kinds that a checkpoint of ours does not hold.
+type Line struct {
+	Action
+	CommitInfo CommitInfo `json:"commitInfo,omitempty"`
+	Sidecar    *Sidecar   `json:"sidecar,omitempty"`
+	// Raw is the line as it was read.
+	Raw []byte `json:"-"`
+}
+
+func parseLines(data []byte) ([]Line, error) {
+	var lines []Line
+	number := 0
+	for raw := range bytes.Lines(data) {
+		number++
+		line := Line{Raw: bytes.TrimSpace(raw)}
+		if len(line.Raw) == 0 {
+			continue
+		}
+		if err := json.Unmarshal(line.Raw, &line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// EncodePath turns a file's key into a path for an action.
+func EncodePath(key string) string { return (&url.URL{Path: key}).EscapedPath() }
+
+// DecodePath turns an action's path into a key within the table, or an absolute URL.
+func DecodePath(path string) string {
+	if decoded, err := url.PathUnescape(path); err == nil {
+		return decoded
+	}
+	return path
+}
+
+// Key returns the file's key in the table's store. It fails for a file elsewhere.
+func (a *Add) Key(tableURL string) (string, error) {
+	key := DecodePath(a.Path)
+	if absolute(key) {
+		plain := func(s string) string { _, rest, _ := strings.Cut(s, ":"); return strings.TrimLeft(rest, "/") }
+		if strings.HasPrefix(key, "/") {
+			key = "file:" + key
+		}
+		inside, ok := strings.CutPrefix(plain(key), plain(tableURL)+"/")
+		if !ok {
+			return "", fmt.Errorf("the file %s lies outside the table's folder", key)
+		}
+		key = inside
+	}
+	if strings.Contains("/"+key+"/", "/../") {
+		return "", fmt.Errorf("the file %s lies outside the table's folder", key)
+	}
+	return key, nil
+}
+
+func absolute(path string) bool { return strings.HasPrefix(path, "/") || strings.Contains(path, ":/") }
+
+// Partition returns a partition value, or "" for null.
+func (a *Add) Partition(column string) string { return orEmpty(a.PartitionValues[column]) }
+
+// Tag returns a tag, or "".
+func (a *Add) Tag(name string) string { return orEmpty(a.Tags[name]) }
+
+func orEmpty(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}

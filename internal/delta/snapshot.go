@@ -1,0 +1,142 @@
+package delta
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Snapshot is the state of a table at one version.
+type Snapshot struct {
+	Version  int64 // -1 before the table exists
+	Protocol Protocol
+	Metadata Metadata
+	Txns     map[string]Txn
+
+	files      map[fileID]*Add
+	tombstones map[fileID]*Remove
+	domains    map[string]*DomainMetadata
+}
+
+// fileID names a logical file: a data file, less the rows in a deletion vector.
+type fileID struct{ path, vector string }
+
+func idOf(path string, vector *DeletionVector) fileID { return fileID{DecodePath(path), vector.id()} }
+
+// NewSnapshot returns the state before the first commit.
+func NewSnapshot() *Snapshot {
+	return &Snapshot{
+		Version: -1, Txns: map[string]Txn{},
+		files: map[fileID]*Add{}, tombstones: map[fileID]*Remove{}, domains: map[string]*DomainMetadata{},
+	}
+}
+
+// Exists reports whether the table has a commit.
+func (s *Snapshot) Exists() bool { return s.Version >= 0 }
+
+// Files returns the live files, oldest first.
+func (s *Snapshot) Files() []*Add {
+	return slices.SortedFunc(maps.Values(s.files), func(a, b *Add) int {
+		if a.ModificationTime != b.ModificationTime {
+			return int(min(max(a.ModificationTime-b.ModificationTime, -1), 1))
+		}
+		return strings.Compare(a.Path, b.Path)
+	})
+}
+
+// FileCount returns the number of live files.
+func (s *Snapshot) FileCount() int { return len(s.files) }
+
+// IsLive reports whether a file is in the table, with the same rows deleted.
+func (s *Snapshot) IsLive(file *Add) bool {
+	return s.files[idOf(file.Path, file.DeletionVector)] != nil
+}
+
+// Tombstones returns the files that were removed lately.
+func (s *Snapshot) Tombstones() []*Remove { return slices.Collect(maps.Values(s.tombstones)) }
+
+// Apply moves the snapshot on to an entry's version.
+func (s *Snapshot) Apply(entry *Entry) {
+	// Removes go first: the order of lines means nothing, and a file that an entry
+	// both removes and adds stays.
+	for _, line := range entry.Lines {
+		if line.Remove != nil {
+			s.apply(Action{Remove: line.Remove})
+		}
+	}
+	for _, line := range entry.Lines {
+		line.Remove = nil
+		s.apply(line.Action)
+	}
+	s.Version = entry.Version
+}
+
+func (s *Snapshot) apply(a Action) {
+	switch {
+	case a.Add != nil:
+		id := idOf(a.Add.Path, a.Add.DeletionVector)
+		s.files[id] = a.Add
+		delete(s.tombstones, id)
+	case a.Remove != nil:
+		id := idOf(a.Remove.Path, a.Remove.DeletionVector)
+		s.tombstones[id] = a.Remove
+		delete(s.files, id)
+	case a.Txn != nil:
+		s.Txns[a.Txn.AppID] = *a.Txn
+	case a.Metadata != nil:
+		s.Metadata = *a.Metadata
+	case a.Protocol != nil:
+		s.Protocol = *a.Protocol
+	case a.DomainMetadata != nil && a.DomainMetadata.Removed:
+		delete(s.domains, a.DomainMetadata.Domain)
+	case a.DomainMetadata != nil:
+		s.domains[a.DomainMetadata.Domain] = a.DomainMetadata
+	}
+}
+
+// DefaultTombstoneAge is how long a removed file is remembered, unless the table says otherwise.
+const DefaultTombstoneAge = 7 * 24 * time.Hour
+
+// TombstoneAgeProperty is the table property that says otherwise.
+const TombstoneAgeProperty = "delta.deletedFileRetentionDuration"
+
+func (s *Snapshot) expireTombstones(atLeast time.Duration) {
+	oldest := time.Now().Add(-max(atLeast, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))).UnixMilli()
+	maps.DeleteFunc(s.tombstones, func(_ fileID, r *Remove) bool {
+		return r.DeletionTimestamp != nil && *r.DeletionTimestamp < oldest
+	})
+}
+
+func (s *Snapshot) enabled(property string) bool {
+	return strings.EqualFold(s.Metadata.Configuration[property], "true")
+}
+
+// AppendOnly reports whether the table forbids removing rows.
+func (s *Snapshot) AppendOnly() bool { return s.enabled("delta.appendOnly") }
+
+var intervalUnits = map[string]time.Duration{
+	"nanosecond": time.Nanosecond, "microsecond": time.Microsecond, "millisecond": time.Millisecond,
+	"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour, "week": 7 * 24 * time.Hour,
+}
+
+// duration reads a property such as "interval 30 days". What cannot be read
+// counts as for ever, since these properties guard against deleting.
+func (s *Snapshot) duration(property string, fallback time.Duration) time.Duration {
+	const forever = 100 * 365 * 24 * time.Hour
+	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s.Metadata.Configuration[property])), "interval"))
+	if len(words) == 0 {
+		return fallback
+	}
+	var total time.Duration
+	for pair := range slices.Chunk(words, 2) {
+		n, err := strconv.ParseUint(pair[0], 10, 31)
+		unit := intervalUnits[strings.TrimSuffix(pair[len(pair)-1], "s")]
+		if err != nil || unit == 0 || time.Duration(n) > forever/unit {
+			return forever
+		}
+		total = min(total+time.Duration(n)*unit, forever)
+	}
+	return total
+}

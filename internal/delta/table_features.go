@@ -1,0 +1,74 @@
+package delta
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// FeatureError says that a table uses a feature that Lakehouse does not honour.
+type FeatureError struct{ Feature string }
+
+func (e FeatureError) Error() string {
+	return fmt.Sprintf("the table uses the Delta feature %s, which Lakehouse does not support; drop the feature or use another table", e.Feature)
+}
+
+// Features that ask nothing of us, or that we honour, or that are harmless while
+// unused; the checks below tell whether those are used.
+var (
+	readerFeatures = []string{
+		"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "columnMapping", "variantType",
+		"variantType-preview",
+	}
+	writerFeatures = append([]string{
+		"appendOnly", "changeDataFeed", "domainMetadata", "inCommitTimestamp", "invariants", "checkConstraints",
+		"generatedColumns", "identityColumns", "allowColumnDefaults",
+	}, readerFeatures...)
+
+	columnFeatures = map[string]string{
+		`"delta.invariants"`: "invariants", `"delta.generationExpression"`: "generatedColumns",
+		`"delta.identity.start"`: "identityColumns", `"CURRENT_DEFAULT"`: "allowColumnDefaults",
+	}
+)
+
+func checkFeatures(listed, known []string) error {
+	for _, feature := range listed {
+		if !slices.Contains(known, feature) {
+			return FeatureError{feature}
+		}
+	}
+	return nil
+}
+
+// CheckReadable reports a feature that keeps us from reading the table's rows.
+func (s *Snapshot) CheckReadable() error {
+	if s.Protocol.MinReaderVersion > 3 {
+		return FeatureError{fmt.Sprint("reader version ", s.Protocol.MinReaderVersion)}
+	}
+	if mode := s.Metadata.Configuration["delta.columnMapping.mode"]; mode != "" && !strings.EqualFold(mode, "none") {
+		return FeatureError{"columnMapping"}
+	}
+	return checkFeatures(s.Protocol.ReaderFeatures, readerFeatures)
+}
+
+// CheckWritable reports a feature that keeps us from changing the table.
+func (s *Snapshot) CheckWritable() error {
+	if err := s.CheckReadable(); err != nil {
+		return err
+	}
+	if s.Protocol.MinWriterVersion > 7 {
+		return FeatureError{fmt.Sprint("writer version ", s.Protocol.MinWriterVersion)}
+	}
+	for property := range s.Metadata.Configuration {
+		if strings.HasPrefix(property, "delta.constraints.") {
+			return FeatureError{"checkConstraints (" + property + ")"}
+		}
+	}
+	for key, feature := range columnFeatures {
+		// Inside a name or a comment these quotes would be escaped.
+		if strings.Contains(s.Metadata.SchemaString, key+":") || strings.Contains(s.Metadata.SchemaString, key+" :") {
+			return FeatureError{feature}
+		}
+	}
+	return checkFeatures(s.Protocol.WriterFeatures, writerFeatures)
+}

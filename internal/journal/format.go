@@ -1,0 +1,127 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+)
+
+const (
+	magic         = "LHJOURNL"
+	formatVersion = 1
+	headerSize    = 48
+	frameSize     = 20
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	le         = binary.LittleEndian
+
+	errBadHeader = errors.New("damaged segment header")
+)
+
+type header struct {
+	id       [16]byte
+	first    uint64
+	previous uint64 // the last entry that counts in the segment before
+}
+
+func (h header) encode() []byte {
+	b := le.AppendUint32([]byte(magic), formatVersion)
+	b = le.AppendUint64(le.AppendUint64(append(b, h.id[:]...), h.first), h.previous)
+	return le.AppendUint32(b, crc32.Checksum(b, castagnoli))
+}
+
+func readHeader(r io.ReaderAt) (header, error) {
+	var b [headerSize]byte
+	if n, err := r.ReadAt(b[:], 0); n < headerSize && !errors.Is(err, io.EOF) {
+		return header{}, err
+	}
+	if !bytes.HasPrefix(b[:], []byte(magic)) || crc32.Checksum(b[:44], castagnoli) != le.Uint32(b[44:]) {
+		return header{}, errBadHeader
+	}
+	if version := le.Uint32(b[8:]); version != formatVersion {
+		return header{}, fmt.Errorf("format version %d was written by a newer Lakehouse; upgrade to read it", version)
+	}
+	return header{id: [16]byte(b[12:]), first: le.Uint64(b[28:]), previous: le.Uint64(b[36:])}, nil
+}
+
+// frameSum is salted with the segment's first number, which senders cannot know,
+// so that bytes inside a payload do not pass for a frame in the search after damage.
+func frameSum(first uint64, frame []byte) uint32 {
+	return crc32.Update(uint32(first), castagnoli, frame[:16])
+}
+
+func appendFrame(b []byte, first, number uint64, parts [][]byte) []byte {
+	var length int
+	var sum uint32
+	for _, part := range parts {
+		length, sum = length+len(part), crc32.Update(sum, castagnoli, part)
+	}
+	start := len(b)
+	b = le.AppendUint32(le.AppendUint32(le.AppendUint64(b, number), uint32(length)), sum)
+	return le.AppendUint32(b, frameSum(first, b[start:]))
+}
+
+// scanner reads one segment's entries and steps over damage.
+type scanner struct {
+	file   io.ReaderAt
+	first  uint64
+	offset int64
+	size   int64
+	last   uint64 // the last number read
+	data   []byte // the last payload read
+
+	damaged bool // it stepped over bytes that were not a torn tail
+
+	window      []byte
+	windowStart int64
+}
+
+// peek returns the n bytes at offset, which lie within the segment.
+func (s *scanner) peek(offset int64, n int) ([]byte, error) {
+	if offset < s.windowStart || offset+int64(n) > s.windowStart+int64(len(s.window)) {
+		length := int(min(int64(max(n, 64<<10)), s.size-offset))
+		s.window, s.windowStart = slices.Grow(s.window[:0], length)[:length], offset
+		if read, err := s.file.ReadAt(s.window, offset); read < length {
+			s.window = s.window[:0]
+			return nil, err
+		}
+	}
+	return s.window[offset-s.windowStart:][:n], nil
+}
+
+// next reads the following entry. At the end it returns false, with offset at
+// the start of the torn tail, if there is one.
+func (s *scanner) next() (bool, error) {
+	for s.offset+frameSize <= s.size {
+		frame, err := s.peek(s.offset, frameSize)
+		if err != nil {
+			return false, err
+		}
+		number, length, sum := le.Uint64(frame), int64(le.Uint32(frame[8:])), le.Uint32(frame[12:])
+		inRange := number > s.last && number-s.first <= uint64(s.size/frameSize)
+		if !inRange || frameSum(s.first, frame) != le.Uint32(frame[16:]) {
+			s.damaged = true
+			s.offset++
+			continue
+		}
+		if s.offset+frameSize+length > s.size {
+			break
+		}
+		if s.data, err = s.peek(s.offset+frameSize, int(length)); err != nil {
+			return false, err
+		}
+		s.offset += frameSize + length
+		if crc32.Checksum(s.data, castagnoli) == sum {
+			s.last = number
+			return true, nil
+		}
+		s.damaged = true
+	}
+	return false, nil
+}

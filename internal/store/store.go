@@ -1,0 +1,149 @@
+// Package store gets, lists, creates and deletes objects on a disk or in a
+// bucket, behind one interface. Keys use forward slashes on every system.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+)
+
+var (
+	// ErrNotFound means that no object has the key.
+	ErrNotFound = fs.ErrNotExist
+	// ErrExists means that a create was turned down. It does not prove that another
+	// writer won: the object may be the caller's own, from an attempt whose answer was
+	// lost, or not there at all. Read it back before deciding.
+	ErrExists = fs.ErrExist
+	// ErrUnconditional means that the store lets a create replace an object.
+	ErrUnconditional = errors.New("the store ignores conditional writes (If-None-Match), so commits could be lost")
+)
+
+// Object describes a stored object, or a folder in a shallow listing.
+type Object struct {
+	Key      string // ends in "/" for a folder
+	Size     int64
+	Modified time.Time
+}
+
+// Content writes an object's bytes. If it fails, nothing is stored.
+type Content func(io.Writer) error
+
+// Store is a set of objects. It is safe for concurrent use. An object appears
+// whole or not at all, and is durable once the call that wrote it has succeeded.
+// A write that returned an error may have happened, or may still happen.
+type Store interface {
+	// Read streams length bytes from offset; a negative length reads to the end.
+	Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error)
+	Stat(ctx context.Context, key string) (Object, error)
+	// List returns the objects under a folder ("" or ending in "/") in order of key.
+	// Unless deep, it returns sub-folders in place of what they hold.
+	List(ctx context.Context, folder string, deep bool) ([]Object, error)
+	// Create stores an object if the key is free, and returns ErrExists if not.
+	Create(ctx context.Context, key string, content Content) error
+	// Put stores an object, replacing any other.
+	Put(ctx context.Context, key string, content Content) error
+	// Delete removes an object. A missing one is no error.
+	Delete(ctx context.Context, key string) error
+	// URL names a key for people and other engines, without options or credentials.
+	URL(key string) string
+}
+
+// Bytes is the content of an object that is already in memory.
+func Bytes(data []byte) Content {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// Get reads a whole object.
+func Get(ctx context.Context, s Store, key string) ([]byte, error) {
+	r, err := s.Read(ctx, key, 0, -1)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Copy streams a whole object into w.
+func Copy(ctx context.Context, w io.Writer, s Store, key string) error {
+	r, err := s.Read(ctx, key, 0, -1)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.Copy(w, r)
+	return err
+}
+
+// RandomAccess reads an object of a known size by ranges.
+func RandomAccess(ctx context.Context, s Store, key string, size int64) *io.SectionReader {
+	return io.NewSectionReader(ranges{ctx, s, key}, 0, size)
+}
+
+type ranges struct {
+	ctx   context.Context
+	store Store
+	key   string
+}
+
+func (r ranges) ReadAt(p []byte, offset int64) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	body, err := r.store.Read(r.ctx, r.key, offset, int64(len(p)))
+	if err != nil {
+		return 0, err
+	}
+	defer body.Close()
+	n, err := io.ReadFull(body, p)
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%s is shorter than expected: %w", r.key, io.ErrUnexpectedEOF)
+	}
+	return n, err
+}
+
+// Sub returns the store under a folder.
+func Sub(s Store, folder string) Store {
+	return sub{s, strings.TrimSuffix(folder, "/") + "/"}
+}
+
+type sub struct {
+	parent Store
+	prefix string
+}
+
+func (s sub) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	return s.parent.Read(ctx, s.prefix+key, offset, length)
+}
+
+func (s sub) Stat(ctx context.Context, key string) (Object, error) {
+	object, err := s.parent.Stat(ctx, s.prefix+key)
+	object.Key = key
+	return object, err
+}
+
+func (s sub) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
+	objects, err := s.parent.List(ctx, s.prefix+folder, deep)
+	for i := range objects {
+		objects[i].Key = objects[i].Key[len(s.prefix):]
+	}
+	return objects, err
+}
+
+func (s sub) Create(ctx context.Context, key string, content Content) error {
+	return s.parent.Create(ctx, s.prefix+key, content)
+}
+
+func (s sub) Put(ctx context.Context, key string, content Content) error {
+	return s.parent.Put(ctx, s.prefix+key, content)
+}
+
+func (s sub) Delete(ctx context.Context, key string) error { return s.parent.Delete(ctx, s.prefix+key) }
+func (s sub) URL(key string) string                        { return s.parent.URL(s.prefix + key) }

@@ -1,0 +1,70 @@
+package vector
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// AppendRows copies rows of a batch that has the builder's schema.
+func (b *Builder) AppendRows(batch arrow.RecordBatch, rows []int32) {
+	first := b.rows
+	for i, c := range b.columns {
+		from := batch.Column(i)
+		if from.NullN() == from.Len() {
+			continue
+		}
+		set := c.copier(from)
+		for at, row := range rows {
+			if b.rows = first + at; from.IsValid(int(row)) {
+				set(int(row))
+			}
+		}
+	}
+	b.rows = first + len(rows)
+}
+
+// copier returns a function that sets the current cell to a value of an array.
+func (c *Column) copier(from arrow.Array) func(i int) {
+	switch from := from.(type) {
+	case *array.Boolean:
+		return func(i int) { c.SetBool(from.Value(i)) }
+	case *array.Int32, *array.Date32:
+		values := arrow.GetValues[int32](from.Data(), 1)
+		return func(i int) { c.SetInt(values[i]) }
+	case *array.Int64, *array.Float64, *array.Timestamp:
+		values := arrow.GetValues[int64](from.Data(), 1)
+		return func(i int) { c.SetLong(values[i]) }
+	case *array.Map:
+		return func(i int) {
+			c.Open()
+			for start, end := from.ValueOffsets(i); start < end; start++ {
+				if from.Items().IsNull(int(start)) {
+					c.nullItems = append(c.nullItems, c.entries)
+				}
+				key, item := c.Keys.Dictionary.Add(Text(from.Keys(), int(start))), c.Items.Dictionary.Add(Text(from.Items(), int(start)))
+				c.AddEntries([]int32{key}, []int32{item})
+			}
+		}
+	case *array.List:
+		set := c.Items.copier(from.ListValues())
+		return func(i int) {
+			c.Open()
+			for start, end := from.ValueOffsets(i); start < end; start++ {
+				if from.ListValues().IsValid(int(start)) {
+					set(int(start))
+				}
+				c.EndItem()
+			}
+		}
+	}
+	return func(i int) { c.SetString(Text(from, i)) }
+}
+
+// Sequence returns the row numbers below n, reusing a slice.
+func Sequence(reuse []int32, n int) []int32 {
+	rows := reserve(reuse[:0], n)[:n]
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}

@@ -1,0 +1,122 @@
+package vector
+
+import (
+	"hash/maphash"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+)
+
+var seed = maphash.MakeSeed()
+
+// A dictionary stops looking for repeats when, at this many entries or any
+// doubling of it, fewer than one value in eight was one.
+const giveUpAt = 4096
+
+// Dictionary numbers the distinct values of a string column.
+type Dictionary struct {
+	data    []byte
+	offsets []int32  // entry i is data[offsets[i]:offsets[i+1]]
+	slots   []uint64 // open addressing: 32 bits of hash, then id+1
+	repeats int
+	unique  bool // gave up: every value gets a new entry
+	exact   bool // never gives up, so equal ids mean equal values and the reverse
+	binary  bool // need not be UTF-8
+	owner   *Builder
+}
+
+// Len returns the number of entries.
+func (d *Dictionary) Len() int { return max(len(d.offsets)-1, 0) }
+
+// Value returns an entry. It is valid until the builder is reset.
+func (d *Dictionary) Value(id int32) string {
+	return view(d.data[d.offsets[id]:d.offsets[id+1]])
+}
+
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// AddBytes is Add for text in a buffer that the caller will reuse.
+func (d *Dictionary) AddBytes(b []byte) int32 { return d.Add(view(b)) }
+
+// Add returns the id of a value, and copies the value if it is new.
+// Only a new value is checked for invalid UTF-8.
+func (d *Dictionary) Add(s string) int32 {
+	var slot *uint64
+	var hash uint64
+	if !d.unique {
+		if 2*len(d.offsets) >= len(d.slots) {
+			d.grow()
+		}
+		hash = maphash.String(seed, s) >> 32
+		mask := uint64(len(d.slots) - 1)
+		for i := hash; ; i++ {
+			if slot = &d.slots[i&mask]; *slot == 0 {
+				break
+			}
+			if id := int32(*slot) - 1; *slot>>32 == hash && d.Value(id) == s {
+				d.repeats++
+				return id
+			}
+		}
+	}
+	if !d.binary && !utf8.ValidString(s) {
+		d.owner.Replaced = true
+		return d.Add(strings.ToValidUTF8(s, "\uFFFD"))
+	}
+	if len(d.offsets) == 0 {
+		d.offsets = append(d.offsets, 0)
+	}
+	d.data = append(reserve(d.data, len(s)), s...)
+	d.offsets = append(d.offsets, int32(len(d.data)))
+	n := len(d.offsets) - 1
+	d.owner.size += len(s) + 4
+	if slot != nil {
+		*slot = hash<<32 | uint64(n)
+		d.owner.size += 16
+		d.unique = n >= giveUpAt && n&(n-1) == 0 && d.repeats < n/8 && !d.exact
+	}
+	return int32(n - 1)
+}
+
+func (d *Dictionary) grow() {
+	old := d.slots
+	d.slots = make([]uint64, max(16, 2*len(old)))
+	mask := uint64(len(d.slots) - 1)
+	for _, slot := range old {
+		if slot != 0 {
+			i := slot >> 32
+			for d.slots[i&mask] != 0 {
+				i++
+			}
+			d.slots[i&mask] = slot
+		}
+	}
+}
+
+func (d *Dictionary) reset() {
+	if len(d.slots) > 16*len(d.offsets)+keepSmall {
+		d.slots = nil
+	}
+	clear(d.slots)
+	d.data, d.offsets, d.repeats, d.unique = recycle(d.data), recycle(d.offsets), 0, false
+}
+
+// reserve makes room for n more elements. It doubles, where append would grow a
+// large slice by quarters and copy it five times as often.
+func reserve[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(len(s)+n, 2*cap(s), 16)), s...)
+}
+
+const keepSmall = 1 << 14
+
+// recycle empties a slice for reuse, unless most of it was idle: otherwise each
+// column would keep the size of its own worst moment.
+func recycle[T any](s []T) []T {
+	if cap(s) > 4*len(s)+keepSmall {
+		return nil
+	}
+	return s[:0]
+}

@@ -1,0 +1,108 @@
+package vector
+
+import (
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// Day is a date, as days since 1970-01-01.
+type Day int32
+
+// DayOf returns the UTC date of a time.
+func DayOf(t time.Time) Day { return Day(t.Truncate(24*time.Hour).Unix() / 86400) }
+
+// ParseDay reads YYYY-MM-DD.
+func ParseDay(text string) (Day, error) {
+	t, err := time.Parse(time.DateOnly, text)
+	return DayOf(t), err
+}
+
+// Start returns the day's first moment.
+func (d Day) Start() time.Time { return time.Unix(int64(d)*86400, 0).UTC() }
+
+func (d Day) String() string { return d.Start().Format(time.DateOnly) }
+
+// MarshalText writes YYYY-MM-DD.
+func (d Day) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// Named returns a batch's column, or nil if it has none of that name.
+func Named(batch arrow.RecordBatch, name string) arrow.Array {
+	if at := batch.Schema().FieldIndices(name); len(at) > 0 {
+		return batch.Column(at[0])
+	}
+	return nil
+}
+
+// Text returns a string cell, which shares the array's memory.
+// It is empty for a null, a nil array or another type.
+func Text(a arrow.Array, i int) string {
+	if a == nil || a.IsNull(i) {
+		return ""
+	}
+	switch a := a.(type) {
+	case *array.String:
+		return a.Value(i)
+	case *array.Binary:
+		return a.ValueString(i)
+	case *array.Dictionary:
+		return Text(a.Dictionary(), a.GetValueIndex(i))
+	}
+	return ""
+}
+
+// Int returns a cell that is a long, an integer, a timestamp or a date.
+// It is false for a null, a nil array or another type.
+func Int(a arrow.Array, i int) (int64, bool) {
+	if a == nil || a.IsNull(i) {
+		return 0, false
+	}
+	switch a := a.(type) {
+	case *array.Int64:
+		return a.Value(i), true
+	case *array.Int32:
+		return int64(a.Value(i)), true
+	case *array.Timestamp:
+		return int64(a.Value(i)), true
+	case *array.Date32:
+		return int64(a.Value(i)), true
+	}
+	return 0, false
+}
+
+// Value returns a cell as a plain Go value: nil, string, int64, float64, bool,
+// time.Time, Day, []any or map[string]any. Strings share the array's memory.
+func Value(a arrow.Array, i int) any {
+	if a == nil || a.IsNull(i) {
+		return nil
+	}
+	switch a := a.(type) {
+	case *array.String, *array.Dictionary:
+		return Text(a, i)
+	case *array.Int64, *array.Int32:
+		n, _ := Int(a, i)
+		return n
+	case *array.Float64:
+		return a.Value(i)
+	case *array.Boolean:
+		return a.Value(i)
+	case *array.Timestamp:
+		return a.Value(i).ToTime(a.DataType().(*arrow.TimestampType).Unit)
+	case *array.Date32:
+		return Day(a.Value(i))
+	case *array.Map:
+		entries := map[string]any{}
+		for start, end := a.ValueOffsets(i); start < end; start++ {
+			entries[a.Keys().ValueStr(int(start))] = Value(a.Items(), int(start))
+		}
+		return entries
+	case *array.List:
+		items := []any{}
+		for start, end := a.ValueOffsets(i); start < end; start++ {
+			items = append(items, Value(a.ListValues(), int(start)))
+		}
+		return items
+	}
+	return a.GetOneForMarshal(i)
+}
