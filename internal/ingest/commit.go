@@ -1,0 +1,291 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/rows"
+)
+
+// run feeds the table until the context ends. It never gives up on accepted data.
+func (t *table) run(ctx context.Context) {
+	defer close(t.ended)
+	var tried bool
+	for restarts := 0; ctx.Err() == nil; restarts++ {
+		s := &session{table: t}
+		err := t.retry(ctx, func() error {
+			err := s.open(ctx)
+			if !tried {
+				tried = true
+				t.fail(ctx, err)
+				close(t.tried)
+			}
+			return err
+		})
+		if err == nil {
+			err = s.feed(ctx)
+		}
+		s.close()
+		if errors.Is(err, ErrTwin) {
+			return
+		}
+		if !lake.Final(err) {
+			t.fail(ctx, err)
+		}
+		if s.committed {
+			restarts = 0
+		}
+		t.pause(ctx, restarts)
+	}
+}
+
+// retry is the table's lake.Retry.
+func (t *table) retry(ctx context.Context, operation func() error) error {
+	for retries := 0; ; retries++ {
+		err := operation()
+		if err == nil {
+			t.beat()
+		}
+		if err == nil || lake.Final(err) || ctx.Err() != nil {
+			return err
+		}
+		if t.fail(ctx, err); errors.Is(err, ErrTwin) {
+			return err
+		}
+		t.pause(ctx, retries)
+	}
+}
+
+func (t *table) pause(ctx context.Context, retries int) {
+	wait := lake.Backoff(retries)
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	case <-t.engine.stopping:
+		select {
+		case <-time.After(min(wait, failingLimit/10)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// session is the goroutine's state from reading the table's position until a commit
+// cannot go ahead. Then all that was in memory is dropped, and read from the journal again.
+type session struct {
+	*table
+	position  int64 // in the table, as we last saw or set it
+	draft     lake.Draft
+	spare     *rows.Converter
+	reader    *journal.Reader
+	held      *heldEntry
+	committed bool
+}
+
+// heldEntry is one that was read from the journal, but not wholly converted yet.
+type heldEntry struct {
+	number  uint64
+	head    request.Head
+	size    int
+	request *request.Request // nil if the table has no use for it
+}
+
+func (s *session) writer() string { return "lakehouse-" + s.engine.journal.ID() }
+
+func (s *session) open(ctx context.Context) (err error) {
+	if err := s.Sink.Open(ctx); err != nil {
+		return err
+	}
+	if s.position, err = s.Sink.Position(ctx, s.writer()); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A position that we are already past skips nothing, whoever set it.
+	if uint64(s.position) > s.done && !s.engine.journal.Issued(uint64(s.position)) {
+		return ErrTwin
+	}
+	s.report.State = s.Sink.State()
+	return nil
+}
+
+func (s *session) close() {
+	s.closeReader()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backlog.add(s.landing)
+	s.backlog.add(s.pending)
+	s.rows.Reset()
+	s.cursor, s.skip, s.live, s.dayEnded, s.pending, s.landing = s.done, 0, false, false, tally{}, tally{}
+}
+
+func (s *session) closeReader() {
+	if s.reader != nil {
+		s.reader.Close()
+		s.reader = nil
+	}
+}
+
+// recheck bounds a wait, so that a draft that grows old is noticed.
+const recheck = time.Minute
+
+func (s *session) feed(ctx context.Context) error {
+	timer := time.NewTimer(recheck)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		commit, wait := s.due()
+		live, idle := s.live, s.live && s.pending.records == 0
+		var err error
+		if commit || s.crowded() || s.skip > 0 && s.rows.Rows() > 0 {
+			err = s.write(ctx, commit) // unlocks
+		} else if s.mu.Unlock(); !live {
+			err = s.catchUp()
+		} else {
+			if idle {
+				s.recover()
+			}
+			timer.Reset(min(wait, recheck))
+			select {
+			case <-s.wake:
+			case <-timer.C:
+			case <-ctx.Done():
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// due reports whether to commit now, or else how long the oldest record may still wait.
+func (s *session) due() (bool, time.Duration) {
+	if s.pending.records == 0 || s.skip > 0 {
+		return false, recheck
+	}
+	wait := s.engine.options.Commit.Interval - time.Since(s.pending.oldest)
+	if s.reachedSize() || s.dayEnded || s.draft != nil && s.draft.Due() {
+		return true, 0
+	}
+	// A backlog is all overdue, and is better taken in large commits.
+	if !s.live {
+		return s.pending.bytes >= s.engine.options.Journal.MaxSize/4 || s.hurried > s.done && s.cursor >= s.hurried, wait
+	}
+	return wait <= 0 || s.hurried > s.done, wait
+}
+
+// write turns the rows in memory into Parquet, and commits if told to.
+// It is called with s.mu held, and releases it.
+func (s *session) write(ctx context.Context, commit bool) error {
+	if s.spare == nil {
+		s.spare = s.newConverter()
+	}
+	full, last := s.rows, s.cursor
+	s.rows, s.spare = s.spare, full
+	if s.draft == nil {
+		s.draft = s.Sink.Draft(s.day, s.retry)
+	}
+	if commit {
+		s.landing, s.pending, s.dayEnded = s.pending, tally{}, false
+	}
+	s.beats++
+	s.mu.Unlock()
+
+	began := time.Now()
+	if full.Rows() > 0 {
+		if err := s.draft.Write(ctx, full.Batch()); err != nil {
+			return err
+		}
+		full.Reset()
+	}
+	if !commit {
+		return nil
+	}
+	receipt, err := s.draft.Commit(ctx, lake.Step{Writer: s.writer(), From: s.position, To: int64(last)})
+	if err != nil {
+		return err
+	}
+	s.position, s.draft, s.committed = int64(last), nil, true
+	if committed := s.engine.options.Committed; committed != nil {
+		committed(s.Name, time.Since(began))
+	}
+	s.recover()
+	if err := s.Sink.Tidy(ctx); err != nil && ctx.Err() == nil {
+		s.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))
+	}
+	s.landed(last, receipt)
+	return nil
+}
+
+func (s *session) landed(last uint64, receipt lake.Receipt) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := &s.report
+	r.Imported.Records, r.Imported.Bytes = r.Imported.Records+s.landing.records, r.Imported.Bytes+receipt.Bytes
+	r.Imported.Files, r.Conflicts = r.Imported.Files+int64(receipt.Files), r.Conflicts+int64(receipt.Conflicts)
+	r.State, r.LastCommit, s.landing = s.Sink.State(), time.Now(), tally{}
+	if s.pending.records == 0 {
+		last = s.cursor
+	}
+	s.finish(last)
+}
+
+// catchUp takes the next entry from the journal, or goes live if there is none.
+func (s *session) catchUp() error {
+	s.mu.Lock()
+	cursor, offered := s.cursor, s.offered
+	if s.live = cursor >= offered && s.held == nil; s.live {
+		s.backlog = tally{}
+		s.mu.Unlock()
+		s.closeReader()
+		return nil
+	}
+	s.mu.Unlock()
+	if s.held == nil {
+		if err := s.read(cursor, offered); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entry := s.held
+	s.beats++
+	if entry.request != nil && !s.convert(entry.number, &entry.head, entry.size, entry.request) {
+		return nil
+	}
+	if entry.request == nil && entry.number > s.cursor {
+		s.pass(entry.number)
+	}
+	if s.held = nil; s.Takes(entry.head.Signal, entry.head.Stream) {
+		s.backlog = tally{max(s.backlog.records-int64(entry.head.Records), 0), max(s.backlog.bytes-int64(entry.size), 0), entry.head.Time}
+	}
+	return nil
+}
+
+func (s *session) read(cursor, offered uint64) error {
+	if s.reader == nil {
+		s.reader = s.engine.journal.ReadAfter(cursor)
+	}
+	number, data, err := s.reader.Next()
+	if err != nil {
+		return err
+	}
+	if number == 0 {
+		s.held = &heldEntry{number: offered} // What was left is damaged.
+		return nil
+	}
+	head, payload, err := request.DecodeHead(data)
+	entry := &heldEntry{number: number, head: head, size: len(payload)}
+	// This is where entries that are already in the table are skipped.
+	if err == nil && number > uint64(s.position) && s.Takes(head.Signal, head.Stream) {
+		entry.request, err = head.Request(payload)
+	}
+	s.held = entry
+	return err
+}

@@ -1,0 +1,341 @@
+// Package ingest moves requests through the journal into tables, exactly once.
+//
+// Accept makes a request durable, and converts it for each table that is keeping
+// up. Each table has a goroutine that writes files and commits them. A table that
+// falls behind, or must start over, reads the journal instead, so an outage costs
+// disk and not memory. A commit covers whole entries, and records the last one's
+// number under the journal's id.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/store"
+	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+)
+
+// Conditions say when a table commits: at the first that is reached.
+type Conditions struct {
+	Interval time.Duration // the age of the oldest waiting record
+	Bytes    int64         // of OTLP
+	Records  int64
+}
+
+// Table describes a table to feed.
+type Table struct {
+	Name    string
+	Layout  *rows.Layout
+	Streams []string // as project/source; empty for all
+	Sink    lake.Sink
+}
+
+// Takes reports whether requests of a signal and stream are for the table.
+func (t *Table) Takes(signal request.Signal, stream request.Stream) bool {
+	return t.Layout.Takes(signal) && (len(t.Streams) == 0 || slices.Contains(t.Streams, stream.Project+"/"+stream.Source))
+}
+
+// Options configure an Engine.
+type Options struct {
+	Tables  []Table
+	Commit  Conditions
+	Journal journal.Options
+	// AwaitCommit makes Accept wait until the request is in every table.
+	AwaitCommit bool
+	// Deduplicate is how long an identical request counts as a resend.
+	Deduplicate time.Duration
+	// RowMemory is the memory for one table's rows; zero picks it by the number of tables.
+	RowMemory int
+	Logger    *zap.Logger
+	// Committed and Changed may be nil. Changed is called when a table starts or stops failing.
+	Committed func(table string, took time.Duration)
+	Changed   func()
+}
+
+var (
+	// ErrTwin means that a copy of the journal is, or was, in use elsewhere.
+	ErrTwin = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
+		"Give each collector a journal of its own, and import this one's entries with `lakehouse drain --as-new`")
+	// ErrUndecided means that the request was taken, but not committed in time.
+	// It may still be, so trying again may double it.
+	ErrUndecided = errors.New("the request is not committed yet")
+)
+
+// Misconfigured reports whether an error lasts until someone changes the settings.
+func Misconfigured(err error) bool {
+	return errors.Is(err, ErrTwin) || errors.Is(err, lake.ErrOtherTable) || errors.Is(err, store.ErrUnconditional) ||
+		errors.As(err, new(delta.ColumnError))
+}
+
+// Engine feeds a set of tables from one journal. It is safe for concurrent use.
+type Engine struct {
+	options Options
+	journal *journal.Journal
+	recent  *recent // nil unless resends are dropped
+	tables  []*table
+
+	refused, duplicates, damaged atomic.Int64
+	refusing                     atomic.Bool
+
+	release  signal
+	stopping chan struct{}
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+}
+
+// signal wakes a goroutine, or leaves word for it.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Start opens the journal and starts the tables' goroutines. It does not wait for the store.
+func Start(options Options) (_ *Engine, err error) {
+	options.RowMemory = cmp.Or(options.RowMemory, min(48<<20, max(4<<20, 160<<20/len(options.Tables))))
+	e := &Engine{options: options, release: make(signal, 1), stopping: make(chan struct{})}
+	for _, declared := range options.Tables {
+		e.tables = append(e.tables, newTable(e, declared))
+	}
+	if err := e.openJournal(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	e.cancel = cancel
+	for _, t := range e.tables {
+		e.workers.Go(func() { t.run(ctx) })
+	}
+	e.workers.Go(func() { e.releaseSegments(ctx) })
+	e.release.raise()
+	return e, nil
+}
+
+func (e *Engine) openJournal() (err error) {
+	if e.options.Deduplicate > 0 {
+		e.recent = newRecent(e.options.Deduplicate)
+	}
+	var unknown error
+	options := e.options.Journal
+	options.Found = func(number uint64, data []byte) {
+		head, payload, err := request.DecodeHead(data)
+		if unknown = cmp.Or(unknown, err); err == nil {
+			e.recent.remember(head.Digest, head.Time, true)
+			e.offer(number, &head, len(payload), nil)
+		}
+	}
+	options.Damaged = func(path string) {
+		e.damaged.Add(1)
+		e.options.Logger.Error("Part of the journal is damaged and its requests are lost; the entries around it are kept", zap.String("set_aside_as", path))
+	}
+	if e.journal, err = journal.Open(options); err != nil {
+		return err
+	}
+	if err = unknown; err == nil {
+		err = e.recent.open(options.FS, filepath.Join(options.Dir, "recent"))
+	}
+	if err != nil {
+		return errors.Join(err, e.journal.Close())
+	}
+	return nil
+}
+
+// InMemory returns the options of a journal that lasts only as long as the process.
+// It serves AwaitCommit, where nothing is acknowledged from it, and bounds what waits.
+func InMemory() journal.Options {
+	return journal.Options{FS: vfs.NewMemory(), Dir: string(filepath.Separator) + "journal", MaxSize: 128 << 20}
+}
+
+// Check waits until each table was opened once or the context ends, and returns
+// the errors that only a change of settings can mend.
+func (e *Engine) Check(ctx context.Context) error {
+	var faults []error
+	for _, t := range e.tables {
+		select {
+		case <-t.tried:
+		case <-ctx.Done():
+		}
+		if err := t.status().Err; Misconfigured(err) {
+			faults = append(faults, fmt.Errorf("table %s: %w", t.Name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// Accept takes a request. If it returns nil, the request will be in each of its tables once.
+func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
+	head := request.Head{Envelope: r.Envelope, Signal: r.Signal, Records: r.Records()}
+	if head.Records == 0 {
+		return nil
+	}
+	number, err := e.record(ctx, &head, r)
+	if err != nil {
+		e.refused.Add(int64(head.Records))
+		return err
+	}
+	if e.options.AwaitCommit {
+		if err := e.await(ctx, number); err != nil {
+			return fmt.Errorf("%w: %w", ErrUndecided, err)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Request) (number uint64, err error) {
+	if err := r.Check(); err != nil {
+		return 0, err
+	}
+	payload, err := r.Proto()
+	if err != nil {
+		return 0, err
+	}
+	var first *sighting
+	if e.recent != nil {
+		var resent bool
+		head.Digest = digest(head, payload)
+		if first, resent, err = e.recent.claim(ctx, head.Digest); err != nil {
+			return 0, err
+		} else if resent {
+			e.duplicates.Add(int64(head.Records))
+			return first.number, nil
+		}
+	}
+	err = e.journal.Append(func(assigned uint64) {
+		number = assigned
+		e.recent.confirm(first, head.Time, number)
+		e.offer(number, head, len(payload), r)
+	}, head.Encode(), payload)
+	if err != nil {
+		e.recent.abandon(first)
+	}
+	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
+		e.makeRoom()
+	}
+	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge); e.refusing.Swap(refusing) != refusing {
+		e.changed()
+	}
+	return number, err
+}
+
+// offer shows an entry to every table. The request is nil if it is not in hand.
+func (e *Engine) offer(number uint64, head *request.Head, size int, r *request.Request) {
+	for _, t := range e.tables {
+		t.offer(number, head, size, r)
+	}
+}
+
+func (e *Engine) changed() {
+	if e.options.Changed != nil {
+		e.options.Changed()
+	}
+}
+
+// slowest returns the number up to which every table is done, and a table that is no further.
+func (e *Engine) slowest() (number uint64, slowest *table) {
+	number = math.MaxUint64
+	for _, t := range e.tables {
+		if done := t.progress().done; done < number {
+			number, slowest = done, t
+		}
+	}
+	return number, slowest
+}
+
+// makeRoom hurries the table that keeps the oldest segment alive.
+func (e *Engine) makeRoom() {
+	_, t := e.slowest()
+	t.hurry()
+	e.release.raise()
+}
+
+// releasePause keeps a stream of tiny commits from starting a segment each.
+const releasePause = 200 * time.Millisecond
+
+func (e *Engine) releaseSegments(ctx context.Context) {
+	for {
+		select {
+		case <-e.release:
+		case <-ctx.Done():
+			return
+		}
+		if err := e.releaseDone(); err != nil {
+			e.options.Logger.Debug("The journal could not be trimmed yet", zap.Error(err))
+			e.release.raise()
+		}
+		select {
+		case <-time.After(releasePause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (e *Engine) releaseDone() error {
+	done, _ := e.slowest()
+	// The digests go first, since the entries that carry them are about to. But on a
+	// full disk only the release makes room, and that matters more.
+	return errors.Join(e.recent.save(), e.journal.Release(done))
+}
+
+// await returns once every table is done with an entry.
+func (e *Engine) await(ctx context.Context, number uint64) error {
+	for _, t := range e.tables {
+		if err := t.await(ctx, number); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Flush commits all that waits.
+func (e *Engine) Flush(ctx context.Context) error {
+	var newest uint64
+	for _, t := range e.tables {
+		newest = max(newest, t.hurry())
+	}
+	return e.await(ctx, newest)
+}
+
+// At a stop, a table is left to its journal when it has failed for failingLimit,
+// or done nothing for stalledLimit.
+const (
+	failingLimit = 3 * time.Second
+	stalledLimit = 15 * time.Second
+)
+
+// Stop commits what waits, as far as the store allows, and closes the journal.
+func (e *Engine) Stop(ctx context.Context) error {
+	close(e.stopping)
+	var draining sync.WaitGroup
+	for _, t := range e.tables {
+		draining.Go(func() { t.drain(ctx) })
+	}
+	draining.Wait()
+	return e.Abort()
+}
+
+// Abort stops at once. What waits stays in the journal.
+func (e *Engine) Abort() error {
+	e.cancel()
+	e.workers.Wait()
+	if err := e.releaseDone(); err != nil {
+		e.options.Logger.Warn("The journal could not be trimmed", zap.Error(err))
+	}
+	return errors.Join(e.journal.Close(), e.recent.close())
+}

@@ -1,0 +1,104 @@
+package rows
+
+import (
+	"strconv"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/vector"
+)
+
+// merger fills the map of merged attributes. A resource's and a scope's are resolved
+// to dictionary ids once; a row then only copies those ids.
+type merger struct {
+	column                  *vector.Column
+	resource, scope, record attributes
+	scopeHides              bool
+	hidden                  []byte // the current row's hidden attributes, as an unclosed JSON array
+}
+
+// attributes are those of one level, with no key twice.
+type attributes struct {
+	keys, values []int32
+	types        []byte
+	stamp        uint64
+	stamps       []uint64 // by key id: equal to stamp if the level has the key
+}
+
+func (a *attributes) has(key int32) bool { return int(key) < len(a.stamps) && a.stamps[key] == a.stamp }
+
+func (m *merger) load(r *Row, level request.Level) {
+	switch level {
+	case request.ResourceLevel:
+		m.resource.load(r, m.column, r.Resource.Attributes(), nil)
+		m.resource.types = append(m.resource.types[:0], r.text.types...)
+	case request.ScopeLevel:
+		m.scope.load(r, m.column, r.Scope.Attributes(), nil)
+		m.scope.types = append(m.scope.types[:0], r.text.types...)
+		m.scopeHides = m.scope.hides(&m.resource)
+	case request.RecordLevel:
+		m.record.load(r, m.column, r.Attributes, nil)
+	}
+}
+
+// load assumes that no key repeats, and starts again with their last places if one does.
+func (a *attributes) load(r *Row, column *vector.Column, from pcommon.Map, last map[string]int) {
+	a.keys, a.values, r.text.types = a.keys[:0], a.values[:0], r.text.types[:0]
+	a.stamp++
+	place := 0
+	for name, value := range from.All() {
+		key := column.Keys.Dictionary.Add(name)
+		if place++; last != nil && last[validText(name)] != place {
+			continue
+		}
+		if a.has(key) {
+			a.load(r, column, from, lastPlaces(from))
+			return
+		}
+		if int(key) >= len(a.stamps) {
+			a.stamps = append(a.stamps, make([]uint64, int(key)+1-len(a.stamps))...)
+		}
+		a.stamps[key] = a.stamp
+		a.keys, a.values = append(a.keys, key), append(a.values, r.text.intern(&column.Items.Dictionary, value))
+	}
+}
+
+func (a *attributes) hides(outer *attributes) bool {
+	if len(outer.keys) > 0 {
+		for _, key := range a.keys {
+			if outer.has(key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func fillAttributes(r *Row, c *vector.Column) {
+	m := &r.merged
+	m.hidden = m.hidden[:0]
+	c.Open()
+	if m.scopeHides || m.record.hides(&m.resource) || m.record.hides(&m.scope) {
+		m.hidden = append(m.hidden, '[')
+		m.addVisible(r, &m.resource, 0)
+		m.addVisible(r, &m.scope, len(m.resource.keys))
+	} else {
+		c.AddEntries(m.resource.keys, m.resource.values)
+		c.AddEntries(m.scope.keys, m.scope.values)
+	}
+	c.AddEntries(m.record.keys, m.record.values)
+}
+
+// addVisible adds the attributes that no inner level hides, and notes the others.
+func (m *merger) addVisible(r *Row, a *attributes, place int) {
+	for i, key := range a.keys {
+		if !m.record.has(key) && (a == &m.scope || !m.scope.has(key)) {
+			m.column.AddEntries(a.keys[i:i+1], a.values[i:i+1])
+			continue
+		}
+		b := append(strconv.AppendInt(append(comma(m.hidden), '['), int64(place+i), 10), ',')
+		b = append(r.text.quote(b, m.column.Keys.Dictionary.Value(key)), ',')
+		m.hidden = append(r.text.quote(b, m.column.Items.Dictionary.Value(a.values[i])), ']')
+	}
+}
