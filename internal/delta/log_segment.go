@@ -135,6 +135,16 @@ func ListLog(ctx context.Context, s store.Store) (*Log, error) {
 	return log, nil
 }
 
+// CheckpointTime returns when a version's checkpoint was written, or zero if it has none.
+func (l *Log) CheckpointTime(version int64) time.Time {
+	for _, c := range l.checkpoints {
+		if c.version == version {
+			return c.parts[0].Modified.UTC()
+		}
+	}
+	return time.Time{}
+}
+
 // Latest returns the newest version, or -1.
 func (l *Log) Latest() int64 {
 	latest := int64(-1)

@@ -17,7 +17,7 @@ import (
 func (t *table) run(ctx context.Context) {
 	defer close(t.ended)
 	var tried bool
-	for restarts := 0; ctx.Err() == nil; restarts++ {
+	for restarts := 0; !tried || ctx.Err() == nil; restarts++ {
 		s := &session{table: t}
 		err := t.retry(ctx, func() error {
 			err := s.open(ctx)
@@ -95,7 +95,9 @@ type heldEntry struct {
 	request *request.Request // nil if the table has no use for it
 }
 
-func (s *session) writer() string { return "lakehouse-" + s.engine.journal.ID() }
+func (s *session) writer() string {
+	return "lakehouse-" + s.engine.journal.ID() + s.engine.options.Alias
+}
 
 func (s *session) open(ctx context.Context) (err error) {
 	if err := s.Sink.Open(ctx); err != nil {
@@ -106,8 +108,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A position that we are already past skips nothing, whoever set it.
-	if uint64(s.position) > s.done && !s.engine.journal.Issued(uint64(s.position)) {
+	if !s.engine.journal.Issued(uint64(s.position)) {
 		return ErrTwin
 	}
 	s.report.State = s.Sink.State()

@@ -59,6 +59,8 @@ type Options struct {
 	AwaitCommit bool
 	// Deduplicate is how long an identical request counts as a resend.
 	Deduplicate time.Duration
+	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
+	Alias string
 	// RowMemory is the memory for one table's rows; zero picks it by the number of tables.
 	RowMemory int
 	Logger    *zap.Logger
@@ -70,7 +72,7 @@ type Options struct {
 var (
 	// ErrTwin means that a copy of the journal is, or was, in use elsewhere.
 	ErrTwin = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
-		"Give each collector a journal of its own, and import this one's entries with `lakehouse drain --as-new`")
+		"Give each collector a journal of its own, and commit this one's entries with `lakehouse drain --alias`")
 	// ErrUndecided means that the request was taken, but not committed in time.
 	// It may still be, so trying again may double it.
 	ErrUndecided = errors.New("the request is not committed yet")
@@ -269,6 +271,9 @@ func (e *Engine) makeRoom() {
 const releasePause = 200 * time.Millisecond
 
 func (e *Engine) releaseSegments(ctx context.Context) {
+	for _, t := range e.tables {
+		<-t.tried // The old segments are what shows a copied journal up.
+	}
 	for {
 		select {
 		case <-e.release:
@@ -287,6 +292,9 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 }
 
 func (e *Engine) releaseDone() error {
+	if slices.ContainsFunc(e.tables, func(t *table) bool { return errors.Is(t.status().Err, ErrTwin) }) {
+		return nil
+	}
 	done, _ := e.slowest()
 	// The digests go first, since the entries that carry them are about to. But on a
 	// full disk only the release makes room, and that matters more.

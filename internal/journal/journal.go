@@ -60,6 +60,8 @@ type Journal struct {
 	options Options
 	id      [16]byte
 	lock    io.Closer
+	found   []segment // what Open found
+	opened  uint64    // where this process's numbers begin
 
 	mu       sync.Mutex
 	segments []*segment // never empty; the last takes the appends
@@ -113,13 +115,13 @@ func (j *Journal) Size() int64 {
 }
 
 // Issued reports whether a reader may resume after number: it is one of this
-// journal's, or lies before all that it holds. Otherwise a copy of the journal
-// issued it, and resuming there would skip entries.
+// journal's, or lies before all that it held at Open. Otherwise a copy of the
+// journal issued it, and resuming there would skip entries.
 func (j *Journal) Issued(number uint64) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return number < j.segments[0].first ||
-		slices.ContainsFunc(j.segments, func(s *segment) bool { return s.first <= number && number <= s.last })
+	ours := append(slices.Clip(j.found), segment{first: j.opened, last: j.last})
+	return number < ours[0].first || slices.ContainsFunc(ours, func(s segment) bool { return s.first <= number && number <= s.last })
 }
 
 // Append makes the concatenated parts a durable entry. Concurrent appends share

@@ -42,6 +42,7 @@ func Open(options Options) (_ *Journal, err error) {
 		return nil, errors.Join(err, j.lock.Close())
 	}
 	j.next += mathrand.Uint64N(maxJump)
+	j.opened = j.next + 1
 	// On a full disk an existing journal still opens: draining it frees the space.
 	if err := j.rotate(); err != nil && len(j.segments) == 0 {
 		return nil, errors.Join(err, j.lock.Close())
@@ -91,7 +92,7 @@ func (j *Journal) recover() (err error) {
 		if err := j.check(s, headers[i] == nil); err != nil {
 			return err
 		}
-		j.size += s.size
+		j.size, j.found = j.size+s.size, append(j.found, *s)
 		j.next = max(j.next, s.first, s.last+1)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,9 +19,21 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
 
-// IngestDayTag is the tag of an add action that gives its rows' ingest date.
-// The archival job goes by it, and compaction keeps it true.
-const IngestDayTag = "lakehouse.ingestDate"
+// Tags of an add action. The archival job goes by them, and compaction keeps them true.
+const (
+	// IngestDayTag gives the ingest date of all the file's rows.
+	IngestDayTag = "lakehouse.ingestDate"
+	// NewestTag gives, in Unix milliseconds, when the newest of its rows was first written.
+	NewestTag = "lakehouse.newest"
+)
+
+// Newest returns when the newest of a file's rows was first written, in Unix milliseconds.
+func (f File) Newest() int64 {
+	if millis, err := strconv.ParseInt(f.Tag(NewestTag), 10, 64); err == nil {
+		return millis
+	}
+	return f.ModificationTime
+}
 
 const ownerProperty = "lakehouse.table"
 

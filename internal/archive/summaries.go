@@ -1,0 +1,236 @@
+package archive
+
+import (
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/vector"
+)
+
+// summary declares a table that is computed from one day's logs.
+type summary struct {
+	name      string
+	analytics bool
+	schema    *arrow.Schema
+	// count adds an event to the tally, and write turns the tally into rows.
+	// A summary with a row for each event has scan in their place.
+	count func(k key, e *event, add func(key))
+	write func(*tally, func(arrow.RecordBatch) error) error
+	scan  func(func(func(*event) error) error, func(arrow.RecordBatch) error) error
+}
+
+// SummaryTables names them all.
+var SummaryTables = func() (names []string) {
+	for _, s := range summaries {
+		names = append(names, s.name)
+	}
+	return names
+}()
+
+// SummarySchema returns the columns of one of SummaryTables.
+func SummarySchema(i int) *arrow.Schema { return summaries[i].schema }
+
+const summaryBatch = 32 << 10
+
+// batcher hands rows on in batches.
+type batcher[T any] struct {
+	rows vector.Structs[T]
+	out  func(arrow.RecordBatch) error
+}
+
+func (b *batcher[T]) add(row *T) error {
+	if b.rows.Add(row); b.rows.Rows() < summaryBatch {
+		return nil
+	}
+	return b.flush()
+}
+
+func (b *batcher[T]) flush() error {
+	if b.rows.Rows() == 0 {
+		return nil
+	}
+	return b.out(b.rows.Take())
+}
+
+// grouped declares a summary with a row for each key. If member is set, keys that are
+// a row's key and one more text are passed to it: they list or count distinct values.
+func grouped[T any](name string, analytics bool, count func(key, *event, func(key)),
+	row func(*keyReader, totals) T, member func(*T, string),
+) summary {
+	write := func(t *tally, out func(arrow.RecordBatch) error) error {
+		b := batcher[T]{out: out}
+		var current *T
+		err := t.each(func(g group) error {
+			k := keyReader(g.Key)
+			next := row(&k, g.Totals)
+			if k != "" {
+				member(current, k.text())
+				return nil
+			}
+			previous := current
+			if current = &next; previous == nil {
+				return nil
+			}
+			return b.add(previous)
+		})
+		if err == nil && current != nil {
+			err = b.add(current)
+		}
+		if err != nil {
+			return err
+		}
+		return b.flush()
+	}
+	return summary{name: name, analytics: analytics, schema: vector.SchemaOf[T](), count: count, write: write}
+}
+
+func moment(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+
+type logBatch struct {
+	Org          string    `json:"org"`
+	MessageID    string    `json:"message_id,omitempty"`
+	IngestedAt   time.Time `json:"ingested_at"`
+	EventCount   int64     `json:"event_count"`
+	ByteCount    int64     `json:"byte_count"`
+	FieldNames   []string  `json:"field_names"`
+	MinEventTime time.Time `json:"min_event_time"`
+	MaxEventTime time.Time `json:"max_event_time"`
+}
+
+type jsonField struct {
+	Org        string    `json:"org"`
+	Hour       time.Time `json:"hour"`
+	FieldName  string    `json:"field_name"`
+	EventCount int64     `json:"event_count"`
+}
+
+type logSource struct {
+	Org        string    `json:"org"`
+	Hour       time.Time `json:"hour"`
+	Source     string    `json:"source,omitempty"`
+	Service    string    `json:"service,omitempty"`
+	EventCount int64     `json:"event_count"`
+	ByteCount  int64     `json:"byte_count"`
+	ErrorCount int64     `json:"error_count"`
+}
+
+type analyticsEvent struct {
+	Org        string            `json:"org"`
+	EventTime  time.Time         `json:"event_time"`
+	EventID    string            `json:"event_id"`
+	UserID     string            `json:"user_id,omitempty"`
+	SessionID  string            `json:"session_id,omitempty"`
+	Service    string            `json:"service,omitempty"`
+	AppVersion string            `json:"app_version,omitempty"`
+	Platform   string            `json:"platform,omitempty"`
+	Country    string            `json:"country,omitempty"`
+	Value      *float64          `json:"value"`
+	Attributes map[string]string `json:"attributes"`
+}
+
+type eventID struct {
+	Org        string    `json:"org"`
+	Hour       time.Time `json:"hour"`
+	EventID    string    `json:"event_id"`
+	EventCount int64     `json:"event_count"`
+}
+
+type userDay struct {
+	Org          string     `json:"org"`
+	Day          vector.Day `json:"day"`
+	UserID       string     `json:"user_id"`
+	EventCount   int64      `json:"event_count"`
+	SessionCount int64      `json:"session_count"`
+	FirstSeen    time.Time  `json:"first_seen"`
+	LastSeen     time.Time  `json:"last_seen"`
+}
+
+type userEventDay struct {
+	Org        string     `json:"org"`
+	Day        vector.Day `json:"day"`
+	UserID     string     `json:"user_id"`
+	EventID    string     `json:"event_id"`
+	EventCount int64      `json:"event_count"`
+	ValueSum   *float64   `json:"value_sum"`
+	ValueMin   *float64   `json:"value_min"`
+	ValueMax   *float64   `json:"value_max"`
+}
+
+func (t totals) ifAny(value float64) *float64 {
+	if t.Values == 0 {
+		return nil
+	}
+	return &value
+}
+
+var summaries = []summary{
+	grouped("log_batches", false, func(k key, e *event, add func(key)) {
+		k = k.number(e.ingested).text(e.message)
+		add(k)
+		for _, field := range e.keys {
+			add(k.text(field))
+		}
+	}, func(k *keyReader, t totals) logBatch {
+		org, ingested := k.text(), moment(k.number())
+		return logBatch{org, k.text(), ingested, t.Count, t.Bytes, []string{}, moment(t.First), moment(t.Last)}
+	}, func(b *logBatch, field string) { b.FieldNames = insertSorted(b.FieldNames, field) }),
+
+	grouped("logs_json_fields", false, func(k key, e *event, add func(key)) {
+		k = k.number(e.hour())
+		for _, field := range e.keys {
+			add(k.text(field))
+		}
+	}, func(k *keyReader, t totals) jsonField {
+		return jsonField{k.text(), moment(k.number()), k.text(), t.Count}
+	}, nil),
+
+	grouped("logs_sources", false, func(k key, e *event, add func(key)) {
+		add(k.number(e.hour()).text(e.source()).text(e.service))
+	}, func(k *keyReader, t totals) logSource {
+		return logSource{k.text(), moment(k.number()), k.text(), k.text(), t.Count, t.Bytes, t.Errors}
+	}, nil),
+
+	{name: "g_analytics", analytics: true, schema: vector.SchemaOf[analyticsEvent](), scan: scanAnalytics},
+
+	grouped("g_analytics_event_ids", true, func(k key, e *event, add func(key)) {
+		add(k.number(e.hour()).text(e.name))
+	}, func(k *keyReader, t totals) eventID { return eventID{k.text(), moment(k.number()), k.text(), t.Count} }, nil),
+
+	grouped("g_analytics_snapshot_users", true, func(k key, e *event, add func(key)) {
+		if user := e.attribute("user.id"); user != "" {
+			k = k.number(e.day()).text(user)
+			if add(k); e.attribute("session.id") != "" {
+				add(k.text(e.attribute("session.id")))
+			}
+		}
+	}, func(k *keyReader, t totals) userDay {
+		return userDay{k.text(), vector.Day(k.number()), k.text(), t.Count, 0, moment(t.First), moment(t.Last)}
+	}, func(u *userDay, _ string) { u.SessionCount++ }),
+
+	grouped("g_analytics_snapshot_events", true, func(k key, e *event, add func(key)) {
+		if user := e.attribute("user.id"); user != "" {
+			add(k.number(e.day()).text(user).text(e.name))
+		}
+	}, func(k *keyReader, t totals) userEventDay {
+		return userEventDay{k.text(), vector.Day(k.number()), k.text(), k.text(), t.Count, t.ifAny(t.Sum), t.ifAny(t.Min), t.ifAny(t.Max)}
+	}, nil),
+}
+
+func scanAnalytics(events func(func(*event) error) error, out func(arrow.RecordBatch) error) error {
+	b, attributes := batcher[analyticsEvent]{out: out}, map[string]string{}
+	err := events(func(e *event) error {
+		clear(attributes)
+		for i, k := range e.keys {
+			attributes[k] = e.values[i]
+		}
+		return b.add(&analyticsEvent{
+			e.org, moment(e.time), e.name, attributes["user.id"], attributes["session.id"], e.service,
+			attributes["service.version"], attributes["os.name"], attributes["geo.country.iso_code"], e.totals.ifAny(e.totals.Sum), attributes,
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return b.flush()
+}

@@ -1,0 +1,81 @@
+package upkeep
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/store"
+)
+
+// Unused lists the table's data files that no version has needed for the given time:
+// removed ones, and ones that were never committed. Below lake.MinVacuumAge, it may
+// list a file that a commit in flight is about to name.
+func Unused(ctx context.Context, table *delta.Table, age time.Duration) ([]store.Object, error) {
+	// The moment comes before the log is read: a file that is old by then, and not in
+	// that log, will never be committed.
+	cutoff := time.Now().Add(-age)
+	t, err := view(ctx, table)
+	if err != nil || !table.Exists() {
+		return nil, err
+	}
+	needed := map[string]bool{}
+	for _, f := range t.Files {
+		needed[f.Key] = true
+	}
+	for _, removed := range table.Tombstones() {
+		key, err := (&delta.Add{Path: removed.Path}).Key(table.Store.URL(""))
+		if err == nil && removed.DeletionTimestamp != nil && *removed.DeletionTimestamp > cutoff.UnixMilli() {
+			needed[key] = true
+		}
+	}
+	files, err := dataFiles(ctx, table.Store, "", t.Partitions)
+	return slices.DeleteFunc(files, func(o store.Object) bool { return needed[o.Key] || o.Modified.After(cutoff) }), err
+}
+
+// dataFiles lists the Parquet files that lie exactly in the table's partition folders.
+func dataFiles(ctx context.Context, s store.Store, folder string, partitions []string) ([]store.Object, error) {
+	objects, err := s.List(ctx, folder, false)
+	if err != nil {
+		return nil, err
+	}
+	if folder != "" && slices.ContainsFunc(objects, func(o store.Object) bool { return o.Key == folder+delta.LogFolder }) {
+		return nil, nil // Someone keeps another table here.
+	}
+	var files []store.Object
+	for _, object := range objects {
+		switch name := object.Key[len(folder):]; {
+		case len(partitions) == 0 && strings.HasSuffix(name, ".parquet") && !strings.ContainsAny(name[:1], "_."):
+			files = append(files, object)
+		case len(partitions) > 0 && strings.HasPrefix(name, partitions[0]+"=") && strings.HasSuffix(name, "/"):
+			inside, err := dataFiles(ctx, s, object.Key, partitions[1:])
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, inside...)
+		}
+	}
+	return files, nil
+}
+
+// Vacuum deletes the unused files, and the part of the log that has expired.
+func Vacuum(ctx context.Context, table *delta.Table, age time.Duration, progress Progress) (outcome Outcome, _ error) {
+	unused, err := Unused(ctx, table, age)
+	if err != nil || !table.Exists() {
+		return outcome, err
+	}
+	for _, file := range unused {
+		if err := table.Store.Delete(ctx, file.Key); err != nil {
+			return outcome, err
+		}
+		outcome.Removed, outcome.RemovedBytes = outcome.Removed+1, outcome.RemovedBytes+file.Size
+		progress.tell(int64(outcome.Removed), int64(len(unused)))
+	}
+	log, err := delta.ListLog(ctx, table.Store)
+	if err == nil {
+		_, err = log.CleanUp(ctx, table.Snapshot)
+	}
+	return outcome, err
+}
