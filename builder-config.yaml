@@ -20,6 +20,7 @@ processors:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0
 
 exporters:
+  - gomod: github.com/otel-lakehouse/lakehouse v0.0.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0
@@ -27,5 +28,11 @@ exporters:
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
 
 extensions:
+  - gomod: github.com/otel-lakehouse/lakehouse v0.0.0
+    import: github.com/otel-lakehouse/lakehouse/extension/streamsextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
+
+# This checkout, as seen from output_path.
+replaces:
+  - github.com/otel-lakehouse/lakehouse => ../..

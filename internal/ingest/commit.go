@@ -111,7 +111,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	if !s.engine.journal.Issued(uint64(s.position)) {
 		return ErrTwin
 	}
-	s.report.State = s.Sink.State()
+	s.report.State, s.report.Opened = s.Sink.State(), true
 	return nil
 }
 

@@ -91,8 +91,8 @@ type Engine struct {
 	recent  *recent // nil unless resends are dropped
 	tables  []*table
 
-	refused, duplicates, damaged atomic.Int64
-	refusing                     atomic.Bool
+	duplicates, damaged atomic.Int64
+	refusing            atomic.Bool
 
 	release  signal
 	stopping chan struct{}
@@ -189,7 +189,9 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 	}
 	number, err := e.record(ctx, &head, r)
 	if err != nil {
-		e.refused.Add(int64(head.Records))
+		for _, t := range e.tables {
+			t.refuse(&head)
+		}
 		return err
 	}
 	if e.options.AwaitCommit {

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
 )
 
 // Amount is some records, their bytes, and the files that hold them.
@@ -16,6 +17,8 @@ type Amount struct{ Records, Bytes, Files int64 }
 // TableStatus tells how a table is doing. Totals count from the start of the process.
 type TableStatus struct {
 	Name string
+	// Opened is true once the table was found fit for its columns.
+	Opened bool
 	lake.State
 	// Waiting is in OTLP bytes. It may count records that the table's filter will
 	// drop, or that it already has, until the table has read them from the journal.
@@ -23,6 +26,7 @@ type TableStatus struct {
 	Oldest     time.Time // when the oldest waiting record came; zero if none waits
 	Imported   Amount    // in stored bytes
 	LastCommit time.Time
+	Refused    int64 // records
 	Conflicts  int64
 	Errors     int64
 	Problems   map[string]int64 // by rows.Problem's kind
@@ -38,15 +42,15 @@ type Status struct {
 	JournalBytes, JournalLimit int64
 	// Refusing is true from a request that the journal could not take until one that it could.
 	Refusing bool
-	// Refused and Duplicates count records; Damaged counts segments.
-	Refused, Duplicates, Damaged int64
+	// Duplicates counts records; Damaged counts segments.
+	Duplicates, Damaged int64
 }
 
 // Status returns a copy of the present state.
 func (e *Engine) Status() Status {
 	s := Status{
 		JournalBytes: e.journal.Size(), JournalLimit: e.options.Journal.MaxSize, Refusing: e.refusing.Load(),
-		Refused: e.refused.Load(), Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
+		Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
 	}
 	for _, t := range e.tables {
 		s.Tables = append(s.Tables, t.status())
@@ -65,6 +69,14 @@ func (t *table) status() TableStatus {
 		s.Oldest = waiting.oldest
 	}
 	return s
+}
+
+func (t *table) refuse(head *request.Head) {
+	if t.Takes(head.Signal, head.Stream) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.report.Refused += int64(head.Records)
+	}
 }
 
 func (t *table) beat() {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
@@ -115,6 +116,8 @@ type Table struct {
 type File struct {
 	Key string
 	*delta.Add
+	// Excluded, if set, numbers rows that a scan passes over, as it does deleted ones.
+	Excluded *roaring64.Bitmap
 	// Fault is why an archive's file could not be opened.
 	Fault error
 }

@@ -56,6 +56,9 @@ func (t *Table) Scan(ctx context.Context, f File, want *arrow.Schema, match *dat
 			return fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
 		}
 	}
+	if f.Excluded != nil {
+		deleted.Or(f.Excluded)
+	}
 	var live []int32
 	var visitErr error
 	err = reader.Scan(ctx, want, match, func(batch arrow.RecordBatch, first int64) error {

@@ -27,20 +27,66 @@ func (r *Request) AppendScope(resourceSchemaURL, scopeSchemaURL string) *Record 
 	return at
 }
 
-// SetInstrument gives an empty metric its type.
-func SetInstrument(metric pmetric.Metric, instrument pmetric.MetricType) {
-	switch instrument {
+// AppendScopeOf is AppendScope with a copy of another record's resource and scope.
+func (r *Request) AppendScopeOf(from *Record) *Record {
+	at := r.AppendScope(from.ResourceSchemaURL, from.ScopeSchemaURL)
+	from.Resource.CopyTo(at.Resource)
+	from.Scope.CopyTo(at.Scope)
+	return at
+}
+
+// AppendMetric adds a metric of r's instrument to r's scope, and points r at it.
+func (r *Record) AppendMetric(temporality pmetric.AggregationTemporality, monotonic bool) {
+	r.Metric = r.ScopeMetrics.Metrics().AppendEmpty()
+	switch r.Instrument {
 	case pmetric.MetricTypeGauge:
-		metric.SetEmptyGauge()
+		r.Metric.SetEmptyGauge()
 	case pmetric.MetricTypeSum:
-		metric.SetEmptySum()
+		r.Metric.SetEmptySum().SetAggregationTemporality(temporality)
+		r.Metric.Sum().SetIsMonotonic(monotonic)
 	case pmetric.MetricTypeHistogram:
-		metric.SetEmptyHistogram()
+		r.Metric.SetEmptyHistogram().SetAggregationTemporality(temporality)
 	case pmetric.MetricTypeExponentialHistogram:
-		metric.SetEmptyExponentialHistogram()
+		r.Metric.SetEmptyExponentialHistogram().SetAggregationTemporality(temporality)
 	case pmetric.MetricTypeSummary:
-		metric.SetEmptySummary()
+		r.Metric.SetEmptySummary()
 	}
+}
+
+// AppendMetricOf is AppendMetric with a copy of another point's metric, less its points.
+// It does nothing for logs and spans.
+func (r *Record) AppendMetricOf(from *Record) {
+	if r.Signal != Metrics {
+		return
+	}
+	temporality, _ := from.Temporality()
+	r.Instrument = from.Instrument
+	r.AppendMetric(temporality, from.Instrument == pmetric.MetricTypeSum && from.Metric.Sum().IsMonotonic())
+	r.Metric.SetName(from.Metric.Name())
+	r.Metric.SetUnit(from.Metric.Unit())
+	r.Metric.SetDescription(from.Metric.Description())
+	from.Metric.Metadata().CopyTo(r.Metric.Metadata())
+}
+
+// Filter returns a request with copies of the records to keep.
+func (r *Request) Filter(keep func(*Record) bool) *Request {
+	kept := New(r.Signal)
+	var from Record
+	var into *Record
+	from.Walk(r, func() bool {
+		if keep(&from) {
+			if from.Changed <= ScopeLevel {
+				into = kept.AppendScopeOf(&from)
+			}
+			if from.Changed <= MetricLevel {
+				into.AppendMetricOf(&from)
+			}
+			into.AppendCopy(&from)
+			from.Changed = RecordLevel
+		}
+		return true
+	})
+	return kept
 }
 
 // AppendEmpty adds a record to r's scope or metric, and points r at it.

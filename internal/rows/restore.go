@@ -88,19 +88,12 @@ func appendOTLP(b []byte, part *request.Request) []byte {
 	return base64.StdEncoding.AppendEncode(b, data)
 }
 
-// enclosure returns a request of the record's resource, scope and metric, without records.
+// enclosure returns a request of the record's resource, scope and metric, around an empty record.
 func (r *Row) enclosure() *request.Request {
 	part := request.New(r.Signal)
-	into := part.AppendScope(r.ResourceSchemaURL, r.ScopeSchemaURL)
-	r.Resource.CopyTo(into.Resource)
-	r.Scope.CopyTo(into.Scope)
-	if r.Signal == request.Metrics {
-		metric := into.ScopeMetrics.Metrics().AppendEmpty()
-		metric.SetName(r.Metric.Name())
-		metric.SetUnit(r.Metric.Unit())
-		metric.SetDescription(r.Metric.Description())
-		r.Metric.Metadata().CopyTo(metric.Metadata())
-	}
+	into := part.AppendScopeOf(&r.Record)
+	into.AppendMetricOf(&r.Record)
+	into.AppendEmpty()
 	return part
 }
 
@@ -108,9 +101,8 @@ func (r *Row) enclosure() *request.Request {
 func (r *Row) alone() *request.Request {
 	part := request.New(r.Signal)
 	into := part.AppendScope("", "")
-	if r.Signal == request.Metrics {
-		into.Metric, into.Instrument = into.ScopeMetrics.Metrics().AppendEmpty(), r.Instrument
-		request.SetInstrument(into.Metric, r.Instrument)
+	if into.Instrument = r.Instrument; r.Signal == request.Metrics {
+		into.AppendMetric(0, false)
 	}
 	into.AppendCopy(&r.Record)
 	return part

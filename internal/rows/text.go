@@ -21,7 +21,7 @@ const (
 	BoolLetter   = 'b'
 	BytesLetter  = 'y'
 	EmptyLetter  = 'e'
-	JSONLetter   = 'j' // followed by a letter for each scalar inside
+	JSONLetter   = 'j' // followed by a capital letter for each scalar inside
 )
 
 // speller writes values as text, and notes what the text does not tell.
@@ -62,7 +62,12 @@ func (s *speller) text(b []byte, v pcommon.Value) []byte {
 		letter, b = BytesLetter, base64.StdEncoding.AppendEncode(b, v.Bytes().AsRaw())
 	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
 		s.types = append(s.types, JSONLetter)
-		return s.json(b, v)
+		inside := len(s.types)
+		b = s.json(b, v)
+		for i := inside; i < len(s.types); i++ {
+			s.types[i] -= 'a' - 'A'
+		}
+		return b
 	}
 	s.types = append(s.types, letter)
 	return b

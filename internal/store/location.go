@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"gocloud.dev/blob"
 
@@ -119,4 +120,23 @@ func Open(ctx context.Context, text string) (Store, error) {
 		return nil, err
 	}
 	return location.Open(ctx)
+}
+
+// Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
+type Cache struct {
+	mu     sync.Mutex
+	stores map[string]Store
+}
+
+// Open is like the function of that name.
+func (c *Cache) Open(ctx context.Context, text string) (_ Store, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stores == nil {
+		c.stores = map[string]Store{}
+	}
+	if c.stores[text] == nil {
+		c.stores[text], err = Open(ctx, text)
+	}
+	return c.stores[text], err
 }

@@ -1,0 +1,80 @@
+# `make build`, `make demo` and `make test` need only Go, make and a C compiler.
+
+MODULE  := github.com/otel-lakehouse/lakehouse
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+STAMP   := -X $(MODULE)/internal/version.stamp=$(VERSION)
+TOOLS   := build/tools
+SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/tools/*' ! -path '*/testdata/*') go.mod go.sum
+
+# Every build shares one set of compiled packages.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+.PHONY: build demo demo-page test lint generate interop install-check bench fuzz simulate soak dist clean
+
+build: bin/otelcol-lakehouse bin/lakehouse
+
+bin/otelcol-lakehouse: $(TOOLS)/builder builder-config.yaml $(SOURCES)
+	@mkdir -p bin
+	env dist.version=$(VERSION) $(TOOLS)/builder --config builder-config.yaml --ldflags '-s -w $(STAMP)'
+	rm -f $@ && cp build/distro/otelcol-lakehouse $@
+
+bin/lakehouse: $(SOURCES) $(wildcard cmd/lakehouse/*.go)
+	go build -ldflags '-s -w $(STAMP)' -o $@ ./cmd/lakehouse
+
+$(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
+	go build -C internal/tools -o ../../$@ go.opentelemetry.io/collector/cmd/$(@F)
+
+$(TOOLS)/golangci-lint: internal/tools/go.mod
+	go build -C internal/tools -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+demo: build
+	@go run ./examples/demo
+
+demo-page: build
+	@go run ./examples/demo -page
+
+test: build
+	go test -race -timeout 30m ./...
+
+lint: $(TOOLS)/golangci-lint
+	go vet ./...
+	$(TOOLS)/golangci-lint run
+	go mod tidy -diff
+	interop/run lint
+
+# mdatagen names its tests' package after the checkout's folder, whatever that is called.
+generate: $(TOOLS)/mdatagen
+	$(TOOLS)/mdatagen metadata.yaml
+	for file in generated_*_test.go; do sed 's/^package .*/package lakehouse/' $$file > $$file.new && mv $$file.new $$file; done
+	go test ./cmd/lakehouse -run TestReferences -update
+
+interop: build
+	interop/run test
+
+install-check: build
+	scripts/install-check
+
+# ARGS may name files of OTLP, or flags; see `go run ./internal/bench -h`.
+bench: build
+	go run ./internal/bench $(ARGS)
+
+FUZZTIME ?= 10m
+fuzz:
+	go test ./internal/journal -run - -fuzz FuzzOpen -fuzztime $(FUZZTIME)
+	go test ./internal/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
+	go test ./internal/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
+	go test ./internal/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
+
+SCHEDULES ?= 100000
+simulate:
+	go test ./internal/simulation -timeout 0 -run TestSchedules -schedules $(SCHEDULES)
+
+SOAK ?= 30m
+soak: build
+	go test ./internal/endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
+
+dist: build
+	scripts/dist $(VERSION) '$(STAMP)'
+
+clean:
+	rm -rf bin build dist

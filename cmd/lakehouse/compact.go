@@ -1,0 +1,36 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/upkeep"
+)
+
+func compactCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:     "compact LAKE [TABLE...]",
+		Short:   "Merge and sort each day's small files now",
+		Long:    "Merge and sort each day's small files now. A collector does this by itself, and may keep running meanwhile.",
+		Example: "  lakehouse compact ./lake logs",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	format, target := formatFlag(c), settings.Default().Upkeep.TargetFileSize
+	c.Flags().Var(&target, "target-file-size", "the size toward which files are merged")
+	c.RunE = func(c *cobra.Command, arguments []string) error {
+		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "files_before", "files_after", "bytes_before", "bytes_after")
+		err := eachLog(c.Context(), arguments[0], arguments[1:], func(name string, table *delta.Table) error {
+			tell, finish := progress(c, name)
+			defer finish()
+			done, err := upkeep.Compact(c.Context(), table, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
+			out.Row(name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
+			return err
+		})
+		return errors.Join(err, out.Close())
+	}
+	return c
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ddl"
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+)
+
+func ddlCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:     "ddl LAKE",
+		Short:   "Print the statements that register the tables in another engine",
+		Example: "  lakehouse ddl s3://bucket/otel --dialect athena",
+		Args:    cobra.ExactArgs(1),
+	}
+	name := c.Flags().String("dialect", ddl.Dialects[0].Name, "spark, athena, trino or duckdb")
+	c.RunE = func(c *cobra.Command, arguments []string) error {
+		at := slices.IndexFunc(ddl.Dialects, func(d ddl.Dialect) bool { return strings.EqualFold(d.Name, *name) })
+		if at < 0 {
+			return misuse("unknown dialect %q; use spark, athena, trino or duckdb", *name)
+		}
+		return eachTable(c.Context(), arguments[0], nil, func(t *lake.Table) error {
+			if t.Format == lake.Hive && len(t.Files) == 0 {
+				return nil // Its columns went with its last file.
+			}
+			_, err := fmt.Fprintln(c.OutOrStdout(), ddl.Dialects[at].Statements(t))
+			return err
+		})
+	}
+	return c
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+)
+
+func drainCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "drain --config FILE",
+		Short: "Commit what a retired collector left in its journal",
+		Long: `Commit what a retired collector left in its journal, with that collector's config.
+When it succeeds, the journal's folder can be deleted.`,
+		Example: "  lakehouse drain --config collector.yaml --journal /mnt/old-disk/journal",
+		Args:    cobra.NoArgs,
+	}
+	var config configFlags
+	format := formatFlag(c)
+	config.addTo(c, "the collector's config")
+	directory := c.Flags().String("journal", "", "the journal's folder, if it is no longer where the config says")
+	alias := c.Flags().String("alias", "", "commit a copied journal as a writer of this name; entries that both copies held may be doubled")
+	_ = c.MarkFlagRequired("config")
+	c.RunE = func(c *cobra.Command, _ []string) error {
+		options, err := drainOptions(c.Context(), &config, *directory)
+		if err != nil {
+			return err
+		}
+		encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
+		options.Alias, options.Logger = *alias, zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(c.ErrOrStderr())), zap.InfoLevel))
+		engine, err := ingest.Start(options)
+		if err != nil {
+			return err
+		}
+		opening, cancel := context.WithTimeout(c.Context(), time.Minute)
+		defer cancel()
+		if err := engine.Check(opening); err != nil {
+			return errors.Join(err, engine.Abort())
+		}
+		err = engine.Stop(c.Context())
+		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "committed", "waiting")
+		for _, t := range engine.Status().Tables {
+			if out.Row(t.Name, t.Imported.Records, t.Waiting.Records); t.Waiting.Records > 0 {
+				err = errors.Join(err, fmt.Errorf("table %s is not drained; keep the journal, and run this again", t.Name), t.Err)
+			}
+		}
+		return errors.Join(err, out.Close())
+	}
+	return c
+}
+
+func drainOptions(ctx context.Context, config *configFlags, directory string) (none ingest.Options, _ error) {
+	lake, id, err := config.load(ctx)
+	if err != nil {
+		return none, err
+	}
+	if lake.Ack = "journal"; directory != "" {
+		lake.Journal.Directory = directory
+	}
+	if err := lake.Check(); err != nil {
+		return none, err
+	}
+	kept, err := service.JournalOptions(lake, id)
+	if err == nil && !journal.Exists(kept.FS, kept.Dir) {
+		err = fmt.Errorf("there is no journal in %s", kept.Dir)
+	}
+	tables, tablesErr := lake.BuildTables()
+	root, rootErr := openStore(ctx, lake.URL)
+	if err := errors.Join(err, tablesErr, rootErr); err != nil {
+		return none, err
+	}
+	return service.EngineOptions(lake, tables, root, kept), nil
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+)
+
+func formatFlag(c *cobra.Command) *render.Format {
+	format := render.Table
+	c.Flags().Var(&format, "format", "table, csv, or json with one object a line")
+	_ = c.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "csv", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	return &format
+}
+
+// age is a duration that may also be given in days.
+type age time.Duration
+
+func (a *age) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if days, notDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); notDays == nil && strings.HasSuffix(text, "d") {
+		d, err = time.Duration(days)*24*time.Hour, nil
+	}
+	if err != nil || d < 0 {
+		return errors.New("give an age such as 90m, 2h or 7d")
+	}
+	*a = age(d)
+	return nil
+}
+
+func (a *age) String() string { return time.Duration(*a).String() }
+func (*age) Type() string     { return "age" }
+
+// moment is a UTC date, an RFC 3339 time, or an age.
+type moment time.Time
+
+func (m *moment) Set(text string) error {
+	for _, layout := range []string{time.DateOnly, time.RFC3339Nano} {
+		if t, err := time.Parse(layout, text); err == nil {
+			*m = moment(t)
+			return nil
+		}
+	}
+	var ago age
+	if ago.Set(text) != nil {
+		return errors.New("give a date (2026-01-31), a time with its zone (2026-01-31T09:00:00Z) or an age (2h, 7d)")
+	}
+	*m = moment(time.Now().Add(-time.Duration(ago)))
+	return nil
+}
+
+func (*moment) String() string { return "" }
+func (*moment) Type() string   { return "time" }
+
+func periodFlags(c *cobra.Command) *lake.Period {
+	var period lake.Period
+	c.Flags().Var((*moment)(&period.Since), "since", "only events from this UTC date, RFC 3339 time or age on")
+	c.Flags().Var((*moment)(&period.Until), "until", "only events before this one")
+	return &period
+}
+
+// signalFlag is nil until it is set.
+type signalFlag struct{ signal *request.Signal }
+
+func (s *signalFlag) Set(text string) error {
+	signal, err := request.ParseSignal(text)
+	s.signal = &signal
+	return err
+}
+
+func (*signalFlag) String() string { return "" }
+func (*signalFlag) Type() string   { return "signal" }
+
+func (s *signalFlag) addTo(c *cobra.Command) {
+	c.Flags().Var(s, "signal", "logs, metrics or traces, for protobuf whose signal cannot be told")
+	_ = c.RegisterFlagCompletionFunc("signal", cobra.FixedCompletions([]string{"logs", "metrics", "traces"}, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,74 @@
+// Lakehouse is the command line for the lakes that the exporter writes.
+// Each command is in the file of its name.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/version"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lakehouse",
+		Short: "Query, check, fill and replay a lake of telemetry",
+		Long: `Query, check, fill and replay a lake of telemetry.
+
+LAKE is a path, or a file://, s3://, gs:// or azblob:// URL.
+Exit status: 0 done, 1 failed, 2 called wrongly.`,
+		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.AddCommand(
+		queryCommand(), traceCommand(), tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(), importCommand(), exportCommand(),
+		compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())
+	return root
+}
+
+// usageError is a mistake in the call that only the command itself can see.
+type usageError struct{ error }
+
+func misuse(format string, arguments ...any) error {
+	return usageError{fmt.Errorf(format, arguments...)}
+}
+
+// run returns the exit status.
+func run(ctx context.Context, arguments []string, in io.Reader, out, messages io.Writer) int {
+	root, began := newRoot(), false
+	for _, command := range root.Commands() {
+		work := command.RunE
+		command.RunE = func(c *cobra.Command, arguments []string) error {
+			began = true // Cobra has accepted the flags and arguments.
+			return work(c, arguments)
+		}
+	}
+	root.SetArgs(arguments)
+	root.SetIn(in)
+	root.SetOut(out)
+	root.SetErr(messages)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(messages, "lakehouse:", render.SafeLines(err.Error()))
+	if !began || errors.As(err, new(usageError)) {
+		fmt.Fprintf(messages, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
+		return 2
+	}
+	return 1
+}

@@ -1,0 +1,38 @@
+package lakehouseexporter
+
+import (
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/config/configretry"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
+
+	"github.com/otel-lakehouse/lakehouse/internal/settings"
+)
+
+// Config holds the exporter's settings. docs/settings.md describes them.
+type Config struct {
+	settings.Lake `mapstructure:",squash"`
+
+	// Timeout bounds the wait for a commit under ack: commit.
+	Timeout exporterhelper.TimeoutConfig `mapstructure:",squash"`
+	// Retry is off by default: a refused request is better held by its sender than in memory.
+	Retry configretry.BackOffConfig `mapstructure:"retry_on_failure"`
+	// Queue is off by default, since it answers before the journal does.
+	Queue configoptional.Optional[exporterhelper.QueueBatchConfig] `mapstructure:"sending_queue"`
+}
+
+func defaultConfig() component.Config {
+	retry := configretry.NewDefaultBackOffConfig()
+	retry.Enabled = false
+	return &Config{
+		Lake:    settings.Default(),
+		Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
+		Retry:   retry,
+		Queue:   configoptional.Default(exporterhelper.NewDefaultQueueConfig()),
+	}
+}
+
+// Validate reports every wrong setting by its key.
+func (c *Config) Validate() error { return c.Check() }

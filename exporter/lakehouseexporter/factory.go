@@ -1,0 +1,55 @@
+// Package lakehouseexporter is the lakehouse exporter: its settings, its factory,
+// and the wiring to the collector.
+package lakehouseexporter
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otel-lakehouse/lakehouse/internal/metadata"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+)
+
+// NewFactory returns the exporter's factory.
+func NewFactory() exporter.Factory {
+	return exporter.NewFactory(metadata.Type, defaultConfig,
+		exporter.WithLogs(createLogs, metadata.LogsStability),
+		exporter.WithMetrics(createMetrics, metadata.MetricsStability),
+		exporter.WithTraces(createTraces, metadata.TracesStability))
+}
+
+func createLogs(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
+	h := &handle{settings: set, config: config.(*Config)}
+	return exporterhelper.NewLogs(ctx, set, config, func(ctx context.Context, logs plog.Logs) error {
+		return h.accept(ctx, &request.Request{Signal: request.Logs, Logs: logs})
+	}, h.options()...)
+}
+
+func createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+	h := &handle{settings: set, config: config.(*Config)}
+	return exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, metrics pmetric.Metrics) error {
+		return h.accept(ctx, &request.Request{Signal: request.Metrics, Metrics: metrics})
+	}, h.options()...)
+}
+
+func createTraces(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Traces, error) {
+	h := &handle{settings: set, config: config.(*Config)}
+	return exporterhelper.NewTraces(ctx, set, config, func(ctx context.Context, traces ptrace.Traces) error {
+		return h.accept(ctx, &request.Request{Signal: request.Traces, Traces: traces})
+	}, h.options()...)
+}
+
+func (h *handle) options() []exporterhelper.Option {
+	return []exporterhelper.Option{
+		exporterhelper.WithStart(h.start), exporterhelper.WithShutdown(h.shutdown),
+		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
+		exporterhelper.WithTimeout(h.config.Timeout), exporterhelper.WithRetry(h.config.Retry), exporterhelper.WithQueue(h.config.Queue),
+	}
+}

@@ -1,0 +1,95 @@
+package lakehouseexporter
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/exporter"
+	"google.golang.org/grpc/codes"
+	grpcstatus "google.golang.org/grpc/status"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/status"
+)
+
+// The collector creates an exporter once for each signal, from the same Config.
+// The three share one service, and so one journal.
+var running = struct {
+	sync.Mutex
+	byConfig map[*Config]*shared
+}{byConfig: map[*Config]*shared{}}
+
+type shared struct {
+	service *service.Service
+	page    *status.Server // nil unless configured
+	users   int
+}
+
+// handle is one signal's hold on the shared service.
+type handle struct {
+	settings exporter.Settings
+	config   *Config
+	shared   *shared // nil unless started
+	stopped  bool
+}
+
+func (h *handle) start(ctx context.Context, host component.Host) (err error) {
+	running.Lock()
+	defer running.Unlock()
+	s := running.byConfig[h.config]
+	if s == nil {
+		s = &shared{}
+		if s.service, err = service.Start(ctx, &h.config.Lake, h.settings.ID, h.settings.TelemetrySettings); err != nil {
+			return err
+		}
+		if h.config.Status.HasValue() {
+			if s.page, err = status.Start(ctx, s.service, host, h.settings.TelemetrySettings); err != nil {
+				return errors.Join(err, s.service.Stop(ctx))
+			}
+		}
+		running.byConfig[h.config] = s
+	}
+	s.service.ReportTo(host)
+	s.users, h.shared = s.users+1, s
+	return nil
+}
+
+func (h *handle) shutdown(ctx context.Context) error {
+	running.Lock()
+	defer running.Unlock()
+	s := h.shared
+	if s == nil || h.stopped {
+		return nil
+	}
+	if s.users, h.stopped = s.users-1, true; s.users > 0 {
+		return nil
+	}
+	delete(running.byConfig, h.config)
+	if s.page != nil {
+		s.page.Stop()
+	}
+	return s.service.Stop(ctx)
+}
+
+// accept words its errors for the OTLP receiver, which answers 400 only to
+// InvalidArgument, and 503 to Unavailable and to plain errors.
+func (h *handle) accept(ctx context.Context, r *request.Request) error {
+	if h.shared == nil {
+		return errors.New("the exporter has not started")
+	}
+	switch err := h.shared.service.Accept(ctx, r); {
+	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge):
+		return consumererror.NewPermanent(grpcstatus.Error(codes.InvalidArgument, err.Error()))
+	case errors.Is(err, ingest.ErrUndecided) && h.config.Retry.Enabled && h.config.Deduplicate == 0:
+		// The sender may try again, but retry_on_failure must not: it would double the request.
+		return consumererror.NewPermanent(grpcstatus.Error(codes.Unavailable, err.Error()))
+	default:
+		return err
+	}
+}

@@ -1,0 +1,219 @@
+// Package otlpfile reads and writes files of OTLP requests, in the forms that the
+// file and S3 exporters write. A Reader tells the form from the content:
+//
+//	JSON:     objects one after another, on one line each or many; UTF-8 or UTF-16
+//	framed:   messages, each after its length in four big-endian bytes; a message is
+//	          protobuf or JSON, and may be compressed by itself
+//	bare:     one protobuf message
+//
+// Any of them may be inside gzip or zstd.
+package otlpfile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxMessage is the size limit of one request, after decompression.
+const MaxMessage = 64 << 20
+
+// ErrTooLarge refuses a message past the limit.
+var ErrTooLarge = errors.New("the message is larger than the limit of 64 MiB")
+
+// Message is one request, not yet decoded. Its data is valid until the next one is read.
+type Message struct {
+	Data []byte
+	JSON bool
+	// Line is where it begins in a JSON file; in the other forms it counts messages from 1.
+	Line int
+}
+
+// Reader reads one file's messages.
+type Reader struct {
+	in      *bufio.Reader
+	read    func() (Message, error)
+	line    int
+	message bytes.Buffer
+	inner   bytes.Buffer
+	zstd    [2]*zstd.Decoder // for the file, and for its messages
+}
+
+// NewReader starts on a file. Close it after use.
+func NewReader(file io.Reader) *Reader {
+	r := &Reader{in: bufio.NewReaderSize(file, 64<<10)}
+	r.read = r.detect
+	return r
+}
+
+// Close frees the decoders.
+func (r *Reader) Close() {
+	for _, decoder := range r.zstd {
+		if decoder != nil {
+			decoder.Close()
+		}
+	}
+}
+
+// Next returns the next message, or io.EOF. With any other error, Line is still set.
+func (r *Reader) Next() (Message, error) { return r.read() }
+
+// decompressor returns nil if data with this beginning is not compressed.
+func (r *Reader) decompressor(head []byte, from io.Reader, level int) (_ io.Reader, err error) {
+	switch {
+	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
+		return gzip.NewReader(from)
+	case !bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+		return nil, nil
+	case r.zstd[level] == nil:
+		r.zstd[level], err = zstd.NewReader(from, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2*MaxMessage))
+		return r.zstd[level], err
+	}
+	return r.zstd[level], r.zstd[level].Reset(from)
+}
+
+func isText(head []byte) bool {
+	return !slices.ContainsFunc(head[:min(len(head), 256)], func(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' })
+}
+
+func (r *Reader) detect() (Message, error) {
+	head, _ := r.in.Peek(256)
+	unpacked, err := r.decompressor(head, r.in, 0)
+	if err != nil {
+		return Message{Line: 1}, fmt.Errorf("cannot be decompressed: %w", cutShort(err))
+	}
+	if unpacked != nil {
+		r.in = bufio.NewReaderSize(unpacked, 64<<10)
+	}
+	if head, err = r.in.Peek(256); len(head) == 0 {
+		return Message{Line: 1}, err
+	}
+	switch wide := len(head) > 1 && (head[0] == 0xff && head[1] == 0xfe || head[0] == 0xfe && head[1] == 0xff || head[0] == '{' && head[1] == 0); {
+	case wide:
+		r.in = bufio.NewReader(transform.NewReader(r.in, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()))
+		r.read, r.line = r.readJSON, 1
+	case isText(head), head[0] == '{':
+		r.read, r.line = r.readJSON, 1
+	case head[0] == '\n': // field 1, with a length
+		r.read = r.readBare
+	case head[0] < '\n':
+		r.read = r.readFramed
+	default:
+		return Message{Line: 1}, errors.New("is not OTLP: neither JSON nor protobuf")
+	}
+	return r.read()
+}
+
+func cutShort(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the message is cut short")
+	}
+	return err
+}
+
+func readLimited(into *bytes.Buffer, from io.Reader) error {
+	into.Reset()
+	if n, err := into.ReadFrom(io.LimitReader(from, MaxMessage+1)); n <= MaxMessage {
+		return cutShort(err)
+	}
+	return ErrTooLarge
+}
+
+func (r *Reader) readBare() (Message, error) {
+	r.read = func() (Message, error) { return Message{}, io.EOF }
+	err := readLimited(&r.message, r.in)
+	return Message{Data: r.message.Bytes(), Line: 1}, err
+}
+
+func (r *Reader) readFramed() (Message, error) {
+	r.line++
+	m := Message{Line: r.line}
+	var frame [4]byte
+	if _, err := io.ReadFull(r.in, frame[:]); errors.Is(err, io.EOF) {
+		return m, io.EOF
+	} else if err != nil {
+		return m, cutShort(err)
+	}
+	length := int64(binary.BigEndian.Uint32(frame[:]))
+	if length > MaxMessage {
+		return m, ErrTooLarge
+	}
+	r.message.Reset()
+	if _, err := io.CopyN(&r.message, r.in, length); err != nil {
+		return m, cutShort(err)
+	}
+	m.Data = r.message.Bytes()
+	unpacked, err := r.decompressor(m.Data, bytes.NewReader(m.Data), 1)
+	if err == nil && unpacked != nil {
+		err = readLimited(&r.inner, unpacked)
+		m.Data = r.inner.Bytes()
+	}
+	m.JSON = bytes.HasPrefix(m.Data, []byte("{"))
+	return m, cutShort(err)
+}
+
+// readJSON finds the end of the next object by its brackets. Carriage returns are
+// dropped, so that a file's line endings do not change what it counts as.
+func (r *Reader) readJSON() (Message, error) {
+	if err := r.skipToObject(); err != nil {
+		return Message{Line: r.line}, err
+	}
+	m := Message{JSON: true, Line: r.line}
+	r.message.Reset()
+	for depth, quoted, escaped := 0, false, false; r.message.Len() <= MaxMessage; {
+		b, err := r.in.ReadByte()
+		switch {
+		case err != nil:
+			return m, cutShort(err)
+		case b == '\r':
+			continue
+		case b == '\n' && quoted:
+			return m, cutShort(io.EOF)
+		case b == '\n':
+			r.line++
+		case escaped:
+			escaped = false
+		case b == '"':
+			quoted = !quoted
+		case quoted:
+			escaped = b == '\\'
+		case b == '{' || b == '[':
+			depth++
+		case b == '}' || b == ']':
+			depth--
+		}
+		if r.message.WriteByte(b); depth == 0 {
+			m.Data = r.message.Bytes()
+			return m, nil
+		}
+	}
+	return m, ErrTooLarge
+}
+
+// skipToObject passes white space, byte-order marks, and the punctuation of an array around the objects.
+func (r *Reader) skipToObject() error {
+	for skipped := 0; skipped <= MaxMessage; skipped++ {
+		switch c, _, err := r.in.ReadRune(); {
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return cutShort(err)
+		case err != nil:
+			return err
+		case c == '{':
+			return r.in.UnreadRune()
+		case c == '\n':
+			r.line++
+		case !bytes.ContainsRune([]byte(" \t\r[],\uFEFF\x1a"), c):
+			return fmt.Errorf("is not OTLP JSON: %q stands where an object should begin", c)
+		}
+	}
+	return ErrTooLarge
+}
