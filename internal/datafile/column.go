@@ -3,7 +3,9 @@ package datafile
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -30,7 +32,6 @@ type encoder struct {
 	table                  wordTable
 	dictionary, page       []byte
 	packed                 []byte
-	zstd                   [2]*zstd.Encoder
 }
 
 // span is a run of an array's positions that hold values.
@@ -226,17 +227,26 @@ func dictionaryPageHeader(size, packed, entries int) []byte {
 	return append(b, nextInt32, plain, 0, 0)
 }
 
-func (e *encoder) compress(data []byte) []byte {
-	effort, level := 0, zstd.SpeedFastest
-	if e.writer.options.Thorough {
-		effort, level = 1, zstd.SpeedBetterCompression
-	}
-	if e.zstd[effort] == nil {
+func compressor(level zstd.EncoderLevel, atOnce int) func() *zstd.Encoder {
+	return sync.OnceValue(func() *zstd.Encoder {
 		// Hex ids and packed numbers have no repeats, but shrink under entropy coding.
-		e.zstd[effort], _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1),
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(atOnce),
 			zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(4<<20))
+		return encoder
+	})
+}
+
+var (
+	quick    = compressor(zstd.SpeedFastest, min(runtime.GOMAXPROCS(0), 4))
+	thorough = compressor(zstd.SpeedBetterCompression, 1)
+)
+
+func (e *encoder) compress(data []byte) []byte {
+	with := quick
+	if e.writer.options.Thorough {
+		with = thorough
 	}
-	e.packed = e.zstd[effort].EncodeAll(data, e.packed[:0])
+	e.packed = with().EncodeAll(data, e.packed[:0])
 	return e.packed
 }
 

@@ -9,7 +9,6 @@
 package datafile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -181,17 +180,6 @@ func (w *Writer) Close(notes map[string]string) error {
 	}
 	_, err = w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
 	return err
-}
-
-// Encode returns a whole file that holds one batch.
-func Encode(batch arrow.RecordBatch, columns *arrow.Schema, notes map[string]string) ([]byte, error) {
-	var file bytes.Buffer
-	w, err := NewWriter(&file, columns, Options{})
-	if err != nil {
-		return nil, err
-	}
-	err = errors.Join(w.Write(batch, nil), w.Close(notes))
-	return file.Bytes(), err
 }
 
 // bloomFalsePositives is the aim; the filter's size is then rounded up to a power of two.

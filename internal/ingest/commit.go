@@ -148,10 +148,10 @@ func (s *session) feed(ctx context.Context) error {
 		} else if s.mu.Unlock(); !live {
 			err = s.catchUp()
 		} else {
-			if idle {
+			if timer.Reset(min(wait, recheck)); idle {
+				timer.Stop()
 				s.recover()
 			}
-			timer.Reset(min(wait, recheck))
 			select {
 			case <-s.wake:
 			case <-timer.C:

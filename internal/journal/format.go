@@ -24,6 +24,8 @@ var (
 	errBadHeader = errors.New("damaged segment header")
 )
 
+func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
+
 type header struct {
 	id       [16]byte
 	first    uint64
@@ -33,7 +35,7 @@ type header struct {
 func (h header) encode() []byte {
 	b := le.AppendUint32([]byte(magic), formatVersion)
 	b = le.AppendUint64(le.AppendUint64(append(b, h.id[:]...), h.first), h.previous)
-	return le.AppendUint32(b, crc32.Checksum(b, castagnoli))
+	return le.AppendUint32(b, checksum(b))
 }
 
 func readHeader(r io.ReaderAt) (header, error) {
@@ -41,7 +43,7 @@ func readHeader(r io.ReaderAt) (header, error) {
 	if n, err := r.ReadAt(b[:], 0); n < headerSize && !errors.Is(err, io.EOF) {
 		return header{}, err
 	}
-	if !bytes.HasPrefix(b[:], []byte(magic)) || crc32.Checksum(b[:44], castagnoli) != le.Uint32(b[44:]) {
+	if !bytes.HasPrefix(b[:], []byte(magic)) || checksum(b[:44]) != le.Uint32(b[44:]) {
 		return header{}, errBadHeader
 	}
 	if version := le.Uint32(b[8:]); version != formatVersion {
@@ -117,7 +119,7 @@ func (s *scanner) next() (bool, error) {
 			return false, err
 		}
 		s.offset += frameSize + length
-		if crc32.Checksum(s.data, castagnoli) == sum {
+		if checksum(s.data) == sum {
 			s.last = number
 			return true, nil
 		}

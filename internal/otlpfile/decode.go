@@ -131,7 +131,7 @@ func fit(data []byte, definition protoreflect.MessageDescriptor, depth int, stri
 		data = data[tag+length:]
 		switch field := definition.Fields().ByNumber(number); {
 		case field == nil && !strict:
-		case field == nil, wire != wireType(field.Kind()) && (!field.IsList() || wire != protowire.BytesType):
+		case field == nil, wire != WireType(field.Kind()) && (!field.IsList() || wire != protowire.BytesType):
 			return fmt.Errorf("field %d does not fit %s", number, definition.Name())
 		case field.Kind() == protoreflect.MessageKind:
 			inner, _ := protowire.ConsumeBytes(value)
@@ -145,7 +145,8 @@ func fit(data []byte, definition protoreflect.MessageDescriptor, depth int, stri
 	return nil
 }
 
-func wireType(kind protoreflect.Kind) protowire.Type {
+// WireType returns how a field of a kind is encoded, unless it is packed.
+func WireType(kind protoreflect.Kind) protowire.Type {
 	switch kind {
 	case protoreflect.MessageKind, protoreflect.StringKind, protoreflect.BytesKind:
 		return protowire.BytesType

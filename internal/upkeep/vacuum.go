@@ -14,9 +14,18 @@ import (
 // removed ones, and ones that were never committed. Below lake.MinVacuumAge, it may
 // list a file that a commit in flight is about to name.
 func Unused(ctx context.Context, table *delta.Table, age time.Duration) ([]store.Object, error) {
-	// The moment comes before the log is read: a file that is old by then, and not in
-	// that log, will never be committed.
 	cutoff := time.Now().Add(-age)
+	if err := table.Refresh(ctx); err != nil || !table.Exists() {
+		return nil, err
+	}
+	files, err := dataFiles(ctx, table.Store, "", table.Metadata.PartitionColumns)
+	if err != nil {
+		return nil, err
+	}
+	return unusedAmong(ctx, table, files, cutoff)
+}
+
+func unusedAmong(ctx context.Context, table *delta.Table, files []store.Object, cutoff time.Time) ([]store.Object, error) {
 	t, err := view(ctx, table)
 	if err != nil || !table.Exists() {
 		return nil, err
@@ -31,8 +40,19 @@ func Unused(ctx context.Context, table *delta.Table, age time.Duration) ([]store
 			needed[key] = true
 		}
 	}
-	files, err := dataFiles(ctx, table.Store, "", t.Partitions)
-	return slices.DeleteFunc(files, func(o store.Object) bool { return needed[o.Key] || o.Modified.After(cutoff) }), err
+	return slices.DeleteFunc(files, func(o store.Object) bool { return needed[o.Key] || o.Modified.After(cutoff) }), nil
+}
+
+// fence takes the next version. A commit that was stuck on its way, for however long,
+// has now either landed or lost its place; and planned again, it finds its files stale.
+func fence(ctx context.Context, table *delta.Table, files int) error {
+	_, err := table.Commit(ctx, func(s *delta.Snapshot) (*delta.Change, error) {
+		if !s.Exists() {
+			return nil, nil
+		}
+		return &delta.Change{Operation: "VACUUM START", Metrics: map[string]int64{"numFilesToDelete": int64(files)}}, nil
+	})
+	return err
 }
 
 // dataFiles lists the Parquet files that lie exactly in the table's partition folders.
@@ -62,7 +82,13 @@ func dataFiles(ctx context.Context, s store.Store, folder string, partitions []s
 
 // Vacuum deletes the unused files, and the part of the log that has expired.
 func Vacuum(ctx context.Context, table *delta.Table, age time.Duration, progress Progress) (outcome Outcome, _ error) {
+	cutoff := time.Now().Add(-age)
 	unused, err := Unused(ctx, table, age)
+	if err == nil && len(unused) > 0 {
+		if err = fence(ctx, table, len(unused)); err == nil {
+			unused, err = unusedAmong(ctx, table, unused, cutoff)
+		}
+	}
 	if err != nil || !table.Exists() {
 		return outcome, err
 	}

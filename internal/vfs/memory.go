@@ -30,38 +30,23 @@ func newFolder() *node { return &node{children: map[string]*node{}, durable: map
 // NewMemory returns an empty file system.
 func NewMemory() *Memory { return &Memory{root: newFolder()} }
 
-// Restart returns a copy as the next process would find it, with no locks held.
-// With a nil keep only the process died, and nothing is lost. Otherwise the power
-// was cut: unsynced names are gone, and of a file's n unsynced bytes keep(n) remain.
-func (m *Memory) Restart(keep func(n int) int) *Memory {
+// AfterPowerCut returns a copy as it would be found after one: unsynced names are
+// gone, of a file's n unsynced bytes keep(n) remain, and no lock is held.
+func (m *Memory) AfterPowerCut(keep func(n int) int) *Memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	copies := map[*node]*node{}
 	var clone func(n *node) *node
 	clone = func(n *node) *node {
-		if c := copies[n]; c != nil {
-			return c
+		if n.children == nil {
+			kept := n.synced + keep(len(n.data)-n.synced)
+			return &node{data: slices.Clip(n.data[:kept]), synced: kept, modified: n.modified}
 		}
-		c := &node{data: slices.Clip(n.data), synced: n.synced, modified: n.modified}
-		if keep != nil {
-			c.synced += keep(len(n.data) - n.synced)
-			c.data = slices.Clip(n.data[:c.synced])
+		folder := newFolder()
+		for name, child := range n.durable {
+			folder.durable[name] = clone(child)
 		}
-		if n.children != nil {
-			c = newFolder()
-			for _, name := range slices.Sorted(maps.Keys(n.durable)) {
-				c.durable[name] = clone(n.durable[name])
-			}
-			c.children = maps.Clone(c.durable)
-			if keep == nil {
-				clear(c.children)
-				for name, child := range n.children {
-					c.children[name] = clone(child)
-				}
-			}
-		}
-		copies[n] = c
-		return c
+		folder.children = maps.Clone(folder.durable)
+		return folder
 	}
 	return &Memory{root: clone(m.root)}
 }
