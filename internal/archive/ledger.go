@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -47,7 +48,8 @@ func partsOf(files []lake.File) map[string]part {
 
 func readLedger(ctx context.Context, to store.Store, source *lake.Table, day vector.Day) (*ledger, error) {
 	// Several lakes may share an archive.
-	key := fmt.Sprintf("%sarchived/%s/%s-%x.json", lake.StateFolder, source.Folder, day, delta.Sum([]byte(source.Store.URL(""))))
+	url := source.Store.URL("")
+	key := fmt.Sprintf("%sarchived/%s/%s-%x.json", lake.StateFolder, path.Base(url), day, delta.Sum([]byte(url)))
 	l := &ledger{key: key}
 	data, err := store.Get(ctx, to, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -65,32 +64,33 @@ func paths(t testing.TB, s store.Store) (found []string) {
 
 var impatient = map[string]string{"delta.checkpointInterval": "2", "delta.logRetentionDuration": "interval 1 hour"}
 
+// cleanUp cleans up as it would two days from now.
 func cleanUp(t *testing.T, table *Table) int {
-	time.Sleep(48 * time.Hour)
 	log, err := ListLog(t.Context(), table.Store)
 	require.NoError(t, err)
+	for version, modified := range log.modified {
+		log.modified[version] = modified.Add(-48 * time.Hour)
+	}
 	deleted, err := log.CleanUp(t.Context(), table.Snapshot)
 	require.NoError(t, err)
 	return deleted
 }
 
 func TestACheckpointStandsInForTheLogWhateverTheHintSays(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		table := NewTable(memory())
-		for _, path := range []string{"a", "b", "c", "d", "e", "f"} {
-			commit(t, table, path, impatient)
-		}
-		require.EqualValues(t, 4, table.hint(t.Context()))
-		require.Equal(t, 5, cleanUp(t, table)) // entries 0 to 3, and the checkpoint at 2
-		for _, hint := range []string{"", "{broken", `{"version":99}`} {
-			put(t, table.Store, hintKey, hint)
-			reopened, err := Open(t.Context(), table.Store)
-			require.NoError(t, err)
-			require.Equal(t, table.Txns, reopened.Txns)
-			require.Equal(t, table.Metadata, reopened.Metadata)
-			require.Equal(t, []string{"a", "b", "c", "d", "e", "f"}, paths(t, table.Store))
-		}
-	})
+	table := NewTable(memory())
+	for _, path := range []string{"a", "b", "c", "d", "e", "f"} {
+		commit(t, table, path, impatient)
+	}
+	require.EqualValues(t, 4, table.hint(t.Context()))
+	require.Equal(t, 5, cleanUp(t, table)) // entries 0 to 3, and the checkpoint at 2
+	for _, hint := range []string{"", "{broken", `{"version":99}`} {
+		put(t, table.Store, hintKey, hint)
+		reopened, err := Open(t.Context(), table.Store)
+		require.NoError(t, err)
+		require.Equal(t, table.Txns, reopened.Txns)
+		require.Equal(t, table.Metadata, reopened.Metadata)
+		require.Equal(t, []string{"a", "b", "c", "d", "e", "f"}, paths(t, table.Store))
+	}
 }
 
 // sleepyStore runs a function just before its first create.
@@ -109,7 +109,7 @@ func (s *sleepyStore) Create(ctx context.Context, key string, content store.Cont
 
 func TestAWriterThatSleepsThroughACleanUpStillLands(t *testing.T) {
 	for _, when := range []string{"while idle", "inside its commit", "while creating the table"} {
-		synctest.Test(t, func(t *testing.T) {
+		t.Run(when, func(t *testing.T) {
 			busy := NewTable(memory())
 			sleepy := &sleepyStore{Store: busy.Store}
 			sleeper := NewTable(sleepy)

@@ -196,6 +196,7 @@ func (w *world) collect(collector, requests int) {
 		w.live(w.machines[collector], func(p *process, disk vfs.FS) {
 			engine, err := w.start(collector, p, disk)
 			if err != nil {
+				requests--
 				return
 			}
 			for requests > 0 && p.sleep(w.duration([]time.Duration{time.Second, time.Minute, 20 * time.Hour}[w.n(3)])) {
@@ -302,7 +303,9 @@ func (w *world) run() error {
 		})
 	}
 	w.live(w.machines[3], func(p *process, disk vfs.FS) {
-		faults = append(faults, w.maintain(p, disk, map[string]*delta.Table{}, vector.DayOf(time.Now())))
+		for range 2 { // The second round must change nothing that the model sees.
+			faults = append(faults, w.maintain(p, disk, map[string]*delta.Table{}, vector.DayOf(time.Now())))
+		}
 	})
 	return errors.Join(append(faults, w.check())...)
 }
