@@ -231,7 +231,7 @@ func compressor(level zstd.EncoderLevel, atOnce int) func() *zstd.Encoder {
 	return sync.OnceValue(func() *zstd.Encoder {
 		// Hex ids and packed numbers have no repeats, but shrink under entropy coding.
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(atOnce),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(4<<20))
+			zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(4<<20), zstd.WithLowerEncoderMem(true))
 		return encoder
 	})
 }

@@ -112,7 +112,7 @@ func (s signal) raise() {
 
 // Start opens the journal and starts the tables' goroutines. It does not wait for the store.
 func Start(options Options) (_ *Engine, err error) {
-	options.RowMemory = cmp.Or(options.RowMemory, min(48<<20, max(4<<20, 160<<20/len(options.Tables))))
+	options.RowMemory = cmp.Or(options.RowMemory, min(20<<20, max(4<<20, 100<<20/len(options.Tables))))
 	e := &Engine{options: options, release: make(signal, 1), stopping: make(chan struct{})}
 	for _, declared := range options.Tables {
 		e.tables = append(e.tables, newTable(e, declared))

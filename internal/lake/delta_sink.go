@@ -284,7 +284,7 @@ func (d *deltaDraft) upload(ctx context.Context, at int) error {
 		if key == "" {
 			key = NewFileKey(d.sink.partitions, values)
 		}
-		return d.sink.table.Store.Put(ctx, key, store.Bytes(file.data.Bytes()))
+		return d.sink.table.Store.Put(ctx, key, file.content)
 	})
 	d.adds = append(d.adds, NewAdd(key, values, map[string]*string{IngestDayTag: new(d.ingested.String())}, file.Writer))
 	return err

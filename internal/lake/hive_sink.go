@@ -221,7 +221,7 @@ func (d *hiveDraft) attempt(ctx context.Context, step Step, index int) error {
 		if err := s.save(ctx, step.Writer, mark); err != nil {
 			return err
 		}
-		if err := s.root.Create(ctx, mark.Next, store.Bytes(d.file.data.Bytes())); err != nil {
+		if err := s.root.Create(ctx, mark.Next, d.file.content); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"time"
 
@@ -105,7 +106,24 @@ func Briefly(ctx context.Context, operation func() error) error {
 // bufferedFile is a data file that grows in memory, from where it can be sent again.
 type bufferedFile struct {
 	*datafile.Writer
-	data bytes.Buffer
+	data pieces
+}
+
+// pieces keeps bytes as they come, where one growing buffer would need twice the room.
+type pieces [][]byte
+
+func (p *pieces) Write(b []byte) (int, error) {
+	*p = append(*p, bytes.Clone(b))
+	return len(b), nil
+}
+
+func (f *bufferedFile) content(to io.Writer) error {
+	for _, piece := range f.data {
+		if _, err := to.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newBufferedFile(schema *arrow.Schema) (_ *bufferedFile, err error) {
@@ -115,4 +133,4 @@ func newBufferedFile(schema *arrow.Schema) (_ *bufferedFile, err error) {
 }
 
 // draftBytes is how much finished Parquet a draft holds in memory.
-const draftBytes = 24 << 20
+const draftBytes = 16 << 20

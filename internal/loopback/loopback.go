@@ -18,21 +18,9 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/distro"
 )
-
-// Address returns one that was free a moment ago.
-func Address(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-// Listening reports whether something accepts connections at an address.
-func Listening(address string) bool {
-	connection, err := net.Dial("tcp", address)
-	return err == nil && connection.Close() == nil
-}
 
 // S3 returns the URL of a prefix in a new bucket. If intercept is set, it sees each
 // request first, and returns whether to pass it on.
@@ -65,7 +53,7 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 
 // GCS returns the URL of a prefix in a new bucket.
 func GCS(t testing.TB) string {
-	address := Address(t)
+	address := distro.FreeAddress()
 	port, err := net.ResolveTCPAddr("tcp", address)
 	require.NoError(t, err)
 	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(port.Port), PublicHost: address})
@@ -85,14 +73,14 @@ func Azure(t testing.TB) string {
 		t.Skip("azurite-blob is not on the PATH")
 	}
 	const account, key = "account", "ZHVtbXk="
-	address := Address(t)
+	address := distro.FreeAddress()
 	_, port, _ := net.SplitHostPort(address)
 	t.Setenv("AZURITE_ACCOUNTS", account+":"+key)
 	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port, "--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
 	server.Dir = t.TempDir()
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	require.Eventually(t, func() bool { return Listening(address) }, time.Minute, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
 	connection := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;BlobEndpoint=http://%s/%[1]s;", account, key, address)
 	client, err := azblob.NewClientFromConnectionString(connection, nil)
 	require.NoError(t, err)

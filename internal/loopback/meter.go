@@ -4,12 +4,11 @@ import (
 	"context"
 	"io"
 	"os"
-	"regexp"
 	"runtime/debug"
-	"strconv"
 	"sync/atomic"
 	"testing"
 
+	"github.com/otel-lakehouse/lakehouse/internal/distro"
 	"github.com/otel-lakehouse/lakehouse/internal/store"
 )
 
@@ -56,16 +55,6 @@ func (m *Metered) Put(ctx context.Context, key string, content store.Content) er
 	return m.Store.Put(ctx, key, content)
 }
 
-// PeakMiB returns a process's peak resident memory, or 0 where Linux's /proc is missing.
-func PeakMiB(pid int) float64 {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
-		kib, _ := strconv.ParseFloat(string(match[1]), 64)
-		return kib / 1024
-	}
-	return 0
-}
-
 // Measure times one run of some work, and reports the process's peak memory during it.
 func Measure(b *testing.B, work func()) {
 	debug.FreeOSMemory()
@@ -73,5 +62,5 @@ func Measure(b *testing.B, work func()) {
 	b.ResetTimer()
 	work()
 	b.StopTimer()
-	b.ReportMetric(PeakMiB(os.Getpid()), "peak-MiB")
+	b.ReportMetric(distro.PeakMiB(os.Getpid()), "peak-MiB")
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -79,7 +80,7 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 	}
 	answer(w, object{
 		"version": version.String(), "lake": s.service.Lake.URL(""), "format": config.TableFormat(), "ack": strings.ToLower(config.Ack),
-		"public_url": s.publicURL(), "jobs": jobs, "rate_seconds": sampleEvery.Seconds(),
+		"public_url": s.publicURL(), "jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
 		"commit":  object{"interval_seconds": config.CommitInterval().Seconds(), "bytes": config.Commit.Size, "records": config.Commit.Records},
 		"journal": object{"bytes": state.JournalBytes, "max_bytes": state.JournalLimit, "refusing": state.Refusing},
 	})

@@ -7,6 +7,7 @@ package vector
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -137,7 +138,7 @@ func lengthen[T any](s []T, n int) []T {
 	if n <= len(s) {
 		return s
 	}
-	longer := reserve(s, n-len(s))[:n]
+	longer := slices.Grow(s, n-len(s))[:n]
 	clear(longer[len(s):])
 	return longer
 }
@@ -249,8 +250,8 @@ func (c *Column) EndItem() { c.entries++ }
 
 // AddEntries adds to an open map, by ids in the dictionaries of Keys and Items.
 func (c *Column) AddEntries(keys, items []int32) {
-	c.Keys.ids = append(reserve(c.Keys.ids, len(keys)), keys...)
-	c.Items.ids = append(reserve(c.Items.ids, len(items)), items...)
+	c.Keys.ids = append(c.Keys.ids, keys...)
+	c.Items.ids = append(c.Items.ids, items...)
 	c.entries += len(keys)
 	c.owner.size += 8 * len(keys)
 }

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
@@ -62,7 +64,7 @@ func (c *Column) copier(from arrow.Array) func(i int) {
 
 // Sequence returns the row numbers below n, reusing a slice.
 func Sequence(reuse []int32, n int) []int32 {
-	rows := reserve(reuse[:0], n)[:n]
+	rows := slices.Grow(reuse[:0], n)[:n]
 	for i := range rows {
 		rows[i] = int32(i)
 	}

@@ -66,7 +66,7 @@ func (d *Dictionary) Add(s string) int32 {
 	if len(d.offsets) == 0 {
 		d.offsets = append(d.offsets, 0)
 	}
-	d.data = append(reserve(d.data, len(s)), s...)
+	d.data = append(d.data, s...)
 	d.offsets = append(d.offsets, int32(len(d.data)))
 	n := len(d.offsets) - 1
 	d.owner.size += len(s) + 4
@@ -101,21 +101,12 @@ func (d *Dictionary) reset() {
 	d.data, d.offsets, d.repeats, d.unique = recycle(d.data), recycle(d.offsets), 0, false
 }
 
-// reserve makes room for n more elements. It doubles, where append would grow a
-// large slice by quarters and copy it five times as often.
-func reserve[T any](s []T, n int) []T {
-	if len(s)+n <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, max(len(s)+n, 2*cap(s), 16)), s...)
-}
-
 const keepSmall = 1 << 14
 
 // recycle empties a slice for reuse, unless most of it was idle: otherwise each
 // column would keep the size of its own worst moment.
 func recycle[T any](s []T) []T {
-	if cap(s) > 4*len(s)+keepSmall {
+	if cap(s) > 3*len(s)+keepSmall {
 		return nil
 	}
 	return s[:0]

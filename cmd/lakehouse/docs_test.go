@@ -1,0 +1,176 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/extension/streamsextension"
+	"github.com/otel-lakehouse/lakehouse/internal/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/settings"
+)
+
+var update = flag.Bool("update", false, "write the references in docs/ again")
+
+const generated = "<!-- Made from the code by `make generate`. -->\n\n"
+
+func TestReferencesAreUpToDate(t *testing.T) {
+	for name, text := range map[string]string{"settings.md": settingsReference(t), "columns.md": columnsReference(), "commands.md": commandsReference()} {
+		path := filepath.Join("../../docs", name)
+		if *update {
+			require.NoError(t, os.WriteFile(path, []byte(generated+text), 0o644))
+		}
+		found, _ := os.ReadFile(path)
+		require.Equal(t, generated+text, string(found), "run make generate")
+	}
+}
+
+// A block of SQL in the docs runs on the shop's lake. A CSV block after it is its answer.
+func TestEveryQueryInTheDocsRuns(t *testing.T) {
+	lake := shopLake(t)
+	do(t, "observe", lake, "self")
+	t.Chdir("../..")
+	pages, _ := filepath.Glob("docs/*.md")
+	block, answered := regexp.MustCompile("(?s)```sql\n(.*?)```\n(?:\n```csv\n(.*?)```)?"), 0
+	for _, page := range append(pages, "README.md") {
+		text, _ := os.ReadFile(page)
+		for _, match := range block.FindAllStringSubmatch(string(text), -1) {
+			out := do(t, "query", lake, match[1], "--format", "csv")
+			if require.Greater(t, strings.Count(out, "\n"), 1, "%s gives no rows", match[1]); match[2] != "" {
+				require.Equal(t, match[2], out, match[1])
+				answered++
+			}
+		}
+	}
+	require.GreaterOrEqual(t, answered, 6)
+}
+
+// fieldComments maps package.Type.Field to its comment, less the name that begins it.
+func fieldComments(t *testing.T, dirs ...string) map[string]string {
+	comments := map[string]string{}
+	for _, dir := range dirs {
+		names, _ := filepath.Glob("../../" + dir + "/*.go")
+		for _, name := range names {
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
+			require.NoError(t, err)
+			for node := range ast.Preorder(file) {
+				spec, _ := node.(*ast.TypeSpec)
+				if spec == nil {
+					continue
+				}
+				if members, ok := spec.Type.(*ast.StructType); ok {
+					for _, f := range slices.DeleteFunc(slices.Clone(members.Fields.List), func(f *ast.Field) bool { return f.Doc == nil || f.Names == nil }) {
+						text := strings.TrimPrefix(strings.Join(strings.Fields(f.Doc.Text())[1:], " "), "is ")
+						comments[file.Name.Name+"."+spec.Name.Name+"."+f.Names[0].Name] = strings.Replace(text, "is, above zero,", "above zero,", 1)
+					}
+				}
+			}
+		}
+	}
+	return comments
+}
+
+func describeSettings(b *strings.Builder, comments map[string]string, prefix string, v reflect.Value) {
+	for i := range v.NumField() {
+		field, value := v.Type().Field(i), v.Field(i)
+		key, comment := prefix+field.Tag.Get("mapstructure"), comments[v.Type().String()+"."+field.Name]
+		if comment == "" {
+			continue
+		}
+		if strings.HasPrefix(field.Type.Name(), "Optional[") {
+			holder := reflect.New(field.Type)
+			holder.Elem().Set(value)
+			value = holder.MethodByName("GetOrInsertDefault").Call(nil)[0].Elem()
+		}
+		fallback := ""
+		if kind := value.Kind(); kind != reflect.Struct && (!value.IsZero() || kind == reflect.Bool) {
+			fallback = "`" + regexp.MustCompile(`(h|m)0m0s$|(m)0s$`).ReplaceAllString(fmt.Sprint(value), "$1$2") + "`"
+		}
+		fmt.Fprintf(b, "| `%s` | %s | %s |\n", key, fallback, strings.NewReplacer("*", `\*`, " _", ` \_`).Replace(comment))
+		switch kind := value.Kind(); {
+		case kind == reflect.Struct:
+			describeSettings(b, comments, key+".", value)
+		case (kind == reflect.Slice || kind == reflect.Map) && field.Type.Elem().Kind() == reflect.Struct:
+			describeSettings(b, comments, key+map[reflect.Kind]string{reflect.Slice: "[].", reflect.Map: ".<column>."}[kind], reflect.Zero(field.Type.Elem()))
+		}
+	}
+}
+
+func settingsReference(t *testing.T) string {
+	const heading = "| Key | Default | Meaning |\n|---|---|---|\n"
+	comments := fieldComments(t, "internal/settings", "internal/mapping", "internal/rows", "extension/streamsextension")
+	var b strings.Builder
+	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
+	describeSettings(&b, comments, "", reflect.ValueOf(settings.Default()))
+	b.WriteString("| `status.endpoint` | `" + new(settings.Default().Status).GetOrInsertDefault().Server.NetAddr.Endpoint + "` | where the page listens. Beyond loopback it needs `status.auth`. |\n")
+	b.WriteString("\nThe standard `timeout` (30s), `retry_on_failure` (off) and `sending_queue` (off) are accepted too; see [Guarantees](guarantees.md#what-is-not-promised).\n")
+	b.WriteString("\n## The `lakehouse_streams` extension\n\n" + heading)
+	describeSettings(&b, comments, "", reflect.ValueOf(streamsextension.Config{}))
+	return b.String()
+}
+
+func columnsReference() string {
+	var b strings.Builder
+	b.WriteString("# Columns\n\n[Tables](tables.md) gives the rules by which values are spelled. Every Delta table of telemetry is partitioned by `otel_date`.\n")
+	spotflow, _ := rows.SchemaNamed("spotflow")
+	for _, schema := range slices.DeleteFunc(slices.Clone(rows.Schemas), func(s rows.Schema) bool { return s.Name == spotflow.Name }) {
+		fmt.Fprintf(&b, "\n## `%s`\n", schema.Name)
+		if schema.Name == "otel" {
+			b.WriteString("\nThe `spotflow` schema is this one without the columns marked +.\n")
+		}
+		for _, signal := range request.Signals {
+			fmt.Fprintf(&b, "\n### %s\n\n| Column | Type | Meaning |\n|---|---|---|\n", signal)
+			for i, c := range schema.Columns(signal, nil) {
+				mark := map[bool]string{true: " +"}[schema.Name == "otel" && i >= len(spotflow.Columns(signal, nil))]
+				fmt.Fprintf(&b, "| `%s`%s | `%s` | %s |\n", c.Name, mark, delta.TypeName(c.Type), c.Doc)
+			}
+		}
+	}
+	list := func(name string, schema *arrow.Schema) {
+		var columns []string
+		for _, f := range schema.Fields() {
+			columns = append(columns, "`"+f.Name+"` "+regexp.MustCompile(`^struct<.*`).ReplaceAllString(delta.TypeName(f.Type), "struct"))
+		}
+		fmt.Fprintf(&b, "| `%s` | %s |\n", name, strings.ReplaceAll(strings.Join(columns, ", "), "<", `\<`))
+	}
+	b.WriteString("\n## Summaries of an archive\n\n| Table | Columns |\n|---|---|\n")
+	for i, name := range archive.SummaryTables {
+		list(name, archive.SummarySchema(i))
+	}
+	b.WriteString("\n## Delta log tables\n\n| Table | Columns |\n|---|---|\n")
+	for _, name := range observe.Tables {
+		list(name, observe.Schemas[name])
+	}
+	return b.String()
+}
+
+func commandsReference() string {
+	root := newRoot()
+	text := "# Commands\n\n" + root.Long + "\nResults go to standard output; progress and errors go to standard error.\n" +
+		"`lakehouse --version` prints the release, and `lakehouse completion bash|zsh|fish|powershell` sets up completion.\n"
+	for _, c := range root.Commands() {
+		description := c.Long
+		if description == "" {
+			description = c.Short + "."
+		}
+		text += fmt.Sprintf("\n## %s\n\n%s\n\n```\nlakehouse %s\n%s\nFor example:\n%s\n```\n",
+			c.Name(), strings.NewReplacer("<", `\<`, "*", `\*`).Replace(description), c.Use, c.Flags().FlagUsagesWrapped(110), c.Example)
+	}
+	return text
+}
