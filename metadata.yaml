@@ -9,6 +9,12 @@ status:
   stability:
     alpha: [traces, metrics, logs]
 
+sending_queue:
+  support: has_overrides
+  rationale: The queue would answer a request before the journal has it.
+  overrides:
+    enabled: false
+
 tests:
   config:
     url: ./build/lifecycle-lake

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -49,7 +50,7 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 			progress(done, total)
 		}
 		switch {
-		case errors.Is(err, store.ErrNotFound): // Retention got there first.
+		case err != nil && gone(ctx, from, object.Key): // Retention got there first.
 		case err != nil && (ctx.Err() != nil || len(report.Errors) == 4):
 			return err
 		case err != nil:
@@ -59,6 +60,11 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 		}
 	}
 	return nil
+}
+
+func gone(ctx context.Context, s store.Store, key string) bool {
+	_, err := s.Stat(ctx, key)
+	return errors.Is(err, store.ErrNotFound)
 }
 
 func (r *Report) addCopy(ctx context.Context, to store.Store, object store.Object) {
@@ -128,5 +134,5 @@ func copyVerified(ctx context.Context, from, to store.Store, key string) error {
 		return nil
 	}
 	// Left in place, it would pass for a good copy next time.
-	return fmt.Errorf("the copy %s could not be verified: %v", to.URL(key), errors.Join(err, to.Delete(ctx, key))) //nolint:errorlint // A missing copy must not pass for a missing original.
+	return fmt.Errorf("the copy %s could not be verified: %w", to.URL(key), errors.Join(cmp.Or(err, errors.New("its content differs")), to.Delete(ctx, key)))
 }

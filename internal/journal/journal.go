@@ -41,7 +41,10 @@ var (
 	ErrClosed = errors.New("the journal is closed")
 )
 
-const maxSegmentSize = 64 << 20
+const (
+	maxSegmentSize = 64 << 20
+	uncacheAt      = 2 << 20
+)
 
 // Options configure Open.
 type Options struct {
@@ -77,6 +80,7 @@ type Journal struct {
 	file    vfs.File // nil when the next append needs a new segment
 	buffer  *bufio.Writer
 	next    uint64
+	cached  int64 // bytes written since the last vfs.Uncache
 }
 
 type segment struct {
@@ -206,7 +210,7 @@ func (j *Journal) write(batch []*pending) error {
 	var frame []byte
 	for _, p := range batch {
 		p.number = j.next
-		j.next++
+		j.next, j.cached = j.next+1, j.cached+p.size
 		frame = appendFrame(frame[:0], active.first, p.number, p.parts)
 		_, _ = j.buffer.Write(frame) // Flush reports the error.
 		for _, part := range p.parts {
@@ -221,6 +225,9 @@ func (j *Journal) write(batch []*pending) error {
 		// After a failed sync the file's state is unknown, so it takes no more entries.
 		j.closeFile()
 		_ = j.options.FS.Truncate(j.path(active), active.size)
+	} else if j.cached >= uncacheAt {
+		vfs.Uncache(j.file) // Only a table that falls behind reads it.
+		j.cached = 0
 	}
 	return err
 }

@@ -26,10 +26,8 @@ type Column struct {
 	Template Template `mapstructure:"template"`
 	// DataType is string (the default), long, double, boolean or timestamp.
 	DataType string `mapstructure:"data_type"`
-	// DefaultValue stands in for a missing field or a failed template.
+	// DefaultValue stands in for a missing field or a failed template. Keboola's defaultValue works too.
 	DefaultValue any `mapstructure:"default_value"`
-	// DefaultValueAlias is default_value as Keboola spells it.
-	DefaultValueAlias any `mapstructure:"defaultValue"`
 }
 
 // Template is a program that computes a column.
@@ -53,9 +51,6 @@ func (m Column) Declare(signals []request.Signal) (map[request.Signal]rows.Colum
 		return nil, fmt.Errorf("data_type: %w", err)
 	}
 	id, fallback := kind.ID(), valueOf(m.DefaultValue)
-	if m.DefaultValue == nil {
-		fallback = valueOf(m.DefaultValueAlias)
-	}
 	if _, ok := fallback.Convert(id); !ok && fallback.Kind != rows.Missing && (fallback.Kind != rows.Text || fallback.Text != "") {
 		return nil, fmt.Errorf("default_value is no %s", m.DataType)
 	}

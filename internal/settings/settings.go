@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/rows"
@@ -82,10 +83,8 @@ type Promotion struct {
 type Table struct {
 	// Name is the table's folder: letters, digits, _ and -.
 	Name string `mapstructure:"name"`
-	// Signals lists those that it takes. Empty is all three, or the one that the table is named after.
+	// Signals lists those that it takes. Empty is all three, or the one that the table is named after. Keboola's allowedSignals works too.
 	Signals []string `mapstructure:"signals"`
-	// AllowedSignals is signals as Keboola spells it.
-	AllowedSignals []string `mapstructure:"allowedSignals"`
 	// Streams lists those that it takes, as project/source. Empty is all.
 	Streams []string `mapstructure:"streams"`
 	// Where is an OTTL condition that picks its records.
@@ -98,6 +97,27 @@ type Table struct {
 	Retention *time.Duration `mapstructure:"retention"`
 	// Columns is a mapping, in place of a schema.
 	Columns []mapping.Column `mapstructure:"columns"`
+}
+
+// Unmarshal also takes the two keys that Keboola spells differently.
+func (t *Table) Unmarshal(conf *confmap.Conf) error {
+	rename := func(m map[string]any, from, to string) {
+		// With both, the decoder names the one that is left over.
+		if value, ok := m[from]; ok && m[to] == nil {
+			m[to] = value
+			delete(m, from)
+		}
+	}
+	raw := conf.ToStringMap()
+	rename(raw, "allowedSignals", "signals")
+	columns, _ := raw["columns"].([]any)
+	for _, column := range columns {
+		if column, ok := column.(map[string]any); ok {
+			rename(column, "defaultValue", "default_value")
+		}
+	}
+	type plain Table
+	return confmap.NewFromStringMap(raw).Unmarshal((*plain)(t))
 }
 
 // Upkeep holds the settings of the background upkeep.

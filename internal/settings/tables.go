@@ -81,7 +81,7 @@ func checkTableName(name string, earlier []Table) error {
 
 func (t Table) signals() ([]request.Signal, error) {
 	var signals []request.Signal
-	for _, name := range slices.Concat(t.Signals, t.AllowedSignals) {
+	for _, name := range t.Signals {
 		signal, err := request.ParseSignal(name)
 		if err != nil {
 			return nil, fmt.Errorf("signals: %w", err)

@@ -27,7 +27,7 @@ import (
 )
 
 var (
-	schedules = flag.Uint64("schedules", 300, "how many schedules to run")
+	schedules = flag.Uint64("schedules", 400, "how many schedules to run")
 	firstSeed = flag.Uint64("seed", 0, "the first schedule's seed")
 )
 

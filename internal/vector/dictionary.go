@@ -15,14 +15,16 @@ const giveUpAt = 4096
 
 // Dictionary numbers the distinct values of a string column.
 type Dictionary struct {
-	data    []byte
-	offsets []int32  // entry i is data[offsets[i]:offsets[i+1]]
-	slots   []uint64 // open addressing: 32 bits of hash, then id+1
-	repeats int
-	unique  bool // gave up: every value gets a new entry
-	exact   bool // never gives up, so equal ids mean equal values and the reverse
-	binary  bool // need not be UTF-8
-	owner   *Builder
+	data     []byte
+	offsets  []int32  // entry i is data[offsets[i]:offsets[i+1]]
+	slots    []uint64 // open addressing: 32 bits of hash, then id+1
+	follower []int32  // by id: the entry that came after it last time
+	last     int32
+	repeats  int
+	unique   bool // gave up: every value gets a new entry
+	exact    bool // never gives up, so equal ids mean equal values and the reverse
+	binary   bool // need not be UTF-8
+	owner    *Builder
 }
 
 // Len returns the number of entries.
@@ -41,6 +43,26 @@ func (d *Dictionary) AddBytes(b []byte) int32 { return d.Add(view(b)) }
 // Add returns the id of a value, and copies the value if it is new.
 // Only a new value is checked for invalid UTF-8.
 func (d *Dictionary) Add(s string) int32 {
+	// Telemetry repeats in the same order, so what followed the last value before is
+	// a good guess, and costs no hash.
+	if int(d.last) < len(d.follower) {
+		if guess := d.follower[d.last]; d.Value(guess) == s {
+			d.last, d.repeats = guess, d.repeats+1
+			return guess
+		}
+	}
+	id := d.find(s)
+	if !d.unique {
+		if int(id) == len(d.follower) {
+			d.follower = append(d.follower, id)
+		}
+		d.follower[d.last] = id
+	}
+	d.last = id
+	return id
+}
+
+func (d *Dictionary) find(s string) int32 {
 	var slot *uint64
 	var hash uint64
 	if !d.unique {
@@ -61,7 +83,7 @@ func (d *Dictionary) Add(s string) int32 {
 	}
 	if !d.binary && !utf8.ValidString(s) {
 		d.owner.Replaced = true
-		return d.Add(strings.ToValidUTF8(s, "\uFFFD"))
+		return d.find(strings.ToValidUTF8(s, "\uFFFD"))
 	}
 	if len(d.offsets) == 0 {
 		d.offsets = append(d.offsets, 0)
@@ -72,7 +94,7 @@ func (d *Dictionary) Add(s string) int32 {
 	d.owner.size += len(s) + 4
 	if slot != nil {
 		*slot = hash<<32 | uint64(n)
-		d.owner.size += 16
+		d.owner.size += 20
 		d.unique = n >= giveUpAt && n&(n-1) == 0 && d.repeats < n/8 && !d.exact
 	}
 	return int32(n - 1)
@@ -98,6 +120,7 @@ func (d *Dictionary) reset() {
 		d.slots = nil
 	}
 	clear(d.slots)
+	d.follower, d.last = recycle(d.follower), 0
 	d.data, d.offsets, d.repeats, d.unique = recycle(d.data), recycle(d.offsets), 0, false
 }
 
