@@ -14,6 +14,7 @@ sending_queue:
   rationale: The queue would answer a request before the journal has it.
   overrides:
     enabled: false
+    batch: {enabled: false}
 
 tests:
   config:

@@ -1,0 +1,19 @@
+# From the project's root: docker build -f deploy/Dockerfile -t otelcol-lakehouse .
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY . .
+ARG VERSION=dev
+RUN make build VERSION="$VERSION"
+
+FROM debian:bookworm-slim
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home --home-dir /var/lib/lakehouse lakehouse
+COPY --from=build /src/bin/ /usr/local/bin/
+COPY examples/production.yaml /etc/lakehouse/collector.yaml
+USER 10001
+ENV BIND=0.0.0.0
+# The journal lives here. Acknowledged records are lost with this volume until they are committed.
+VOLUME /var/lib/lakehouse
+EXPOSE 4317 4318 8888 13133
+ENTRYPOINT ["otelcol-lakehouse"]
+CMD ["--config", "/etc/lakehouse/collector.yaml"]

@@ -1,0 +1,38 @@
+# Prometheus rules, for metric names as examples/production.yaml exposes them.
+# docs/operating.md says what to do about each.
+groups:
+  - name: lakehouse
+    rules:
+      - alert: LakehouseTableStopped
+        expr: otelcol_lakehouse_oldest_waiting_age > 600
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Table {{ $labels.table }} on {{ $labels.instance }} has records that waited over ten minutes.
+      - alert: LakehouseJournalFilling
+        expr: otelcol_lakehouse_journal_size / otelcol_lakehouse_journal_limit > 0.7
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: The journal on {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
+      - alert: LakehouseRefusing
+        expr: increase(otelcol_lakehouse_refused_records[5m]) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} is refusing records for table {{ $labels.table }}."
+      - alert: LakehouseJournalDamaged
+        expr: otelcol_lakehouse_journal_damaged_segments > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Part of the journal on {{ $labels.instance }} could not be read.
+      - alert: LakehouseJobFailing
+        expr: increase(otelcol_lakehouse_job_failures[3h]) >= 2
+        labels: {severity: ticket}
+        annotations:
+          summary: The {{ $labels.task }} job on {{ $labels.instance }} keeps failing.
+      - alert: LakehouseValuesDropped
+        expr: increase(otelcol_lakehouse_conversion_problems[1h]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Table {{ $labels.table }} has records or values that do not fit ({{ $labels.problem }}).

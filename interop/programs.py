@@ -1,0 +1,81 @@
+"""Runs the built programs."""
+
+import json
+import socket
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+ROOT = Path(__file__).resolve().parent.parent
+SHOP = ROOT / "testdata/shop.jsonl"
+SECRET = "s" * 48
+
+
+def lakehouse(*words: object) -> str:
+    done = subprocess.run([ROOT / "bin/lakehouse", *map(str, words)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def query(lake: Path, sql: str) -> list[tuple[Any, ...]]:
+    return [tuple(json.loads(line).values()) for line in lakehouse("query", lake, sql, "--format", "json").splitlines()]
+
+
+def free_address() -> str:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def eventually(holds: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+class Collector:
+    """The distro with one stream and the status page, for the length of a `with` block."""
+
+    def __init__(self, lake: Path, **settings: Any) -> None:
+        self.receiver, self.page = free_address(), free_address()
+        self.endpoint = f"http://{self.receiver}/otlp/shop/web"
+        self.config = lake.parent / "collector.yaml"
+        pipeline = {"receivers": ["otlp"], "exporters": ["lakehouse"]}
+        status = {"endpoint": self.page, "public_url": f"http://{self.receiver}"}
+        self.config.write_text(json.dumps({
+            "extensions": {"lakehouse_streams": {"streams": [{"project": "shop", "source": "web", "secret": SECRET}]}},
+            "receivers": {"otlp": {"protocols": {"http": {"endpoint": self.receiver, "middlewares": [{"id": "lakehouse_streams"}]}}}},
+            "exporters": {"lakehouse": {"url": str(lake), "status": status, **settings}},
+            "service": {
+                "extensions": ["lakehouse_streams"],
+                "pipelines": dict.fromkeys(["logs", "metrics", "traces"], pipeline),
+                "telemetry": {"metrics": {"level": "none"}},
+            },
+        }))
+
+    def __enter__(self) -> Self:
+        self.process = subprocess.Popen([ROOT / "bin/otelcol-lakehouse", "--config", self.config])
+        eventually(lambda: self.listening() or self.process.poll() is not None)
+        assert self.process.poll() is None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        assert self.process.wait(60) == 0
+
+    def listening(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", int(self.receiver.split(":")[1]))) == 0
+
+    def send_shop(self) -> None:
+        for signal, line in zip(["logs", "traces", "metrics"], SHOP.read_bytes().splitlines(), strict=True):
+            url = f"{self.endpoint}/{SECRET}/v1/{signal}"
+            urllib.request.urlopen(urllib.request.Request(url, line, {"Content-Type": "application/json"})).close()
+
+    def table(self, name: str) -> dict[str, Any]:
+        with urllib.request.urlopen(f"http://{self.page}/api/tables") as answer:
+            return next(table for table in json.load(answer) if table["name"] == name)
