@@ -26,11 +26,13 @@ type Config struct {
 func defaultConfig() component.Config {
 	retry := configretry.NewDefaultBackOffConfig()
 	retry.Enabled = false
+	queue := exporterhelper.NewDefaultQueueConfig()
+	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault()) // A batch would merge requests of several streams.
 	return &Config{
 		Lake:    settings.Default(),
 		Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
 		Retry:   retry,
-		Queue:   configoptional.Default(exporterhelper.NewDefaultQueueConfig()),
+		Queue:   configoptional.Default(queue),
 	}
 }
 
