@@ -71,12 +71,6 @@ func records(t *testing.T, file string) []string {
 	return sample.Records(requests...)
 }
 
-func shopText(t *testing.T) string {
-	text, err := os.ReadFile(shopFile)
-	require.NoError(t, err)
-	return string(text)
-}
-
 func TestAWrongCallIsStatus2AndAFailureIs1(t *testing.T) {
 	lake := shopLake(t)
 	for _, arguments := range [][]string{

@@ -86,18 +86,15 @@ func (r *Report) String() string {
 func (r *Report) finish(ctx context.Context, stores ...store.Store) error {
 	r.Finished = time.Now().UTC()
 	// A job that was interrupted is logged too, but does not hold up a stop for long.
-	limit := time.Minute
-	if ctx.Err() != nil {
-		limit = 2 * time.Second
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })()
 	var err error
 	for _, s := range stores {
 		// Names count in seconds, and another job may have begun in the same one.
 		for late := range 100 {
 			key := hive.AuditKey(r.Kind, r.Workspace, r.Started.Add(time.Duration(late)*time.Second))
-			if err = s.Create(ctx, key, store.Bytes([]byte(r.String()))); !errors.Is(err, store.ErrExists) {
+			if err = s.Create(writing, key, store.Bytes([]byte(r.String()))); !errors.Is(err, store.ErrExists) {
 				break
 			}
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/distro"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
@@ -128,6 +129,30 @@ func BenchmarkLogs(b *testing.B) {
 	})
 }
 
+// BenchmarkErrorsInAnHour counts what bin/lakehouse reads, the log included. It needs Linux.
+func BenchmarkErrorsInAnHour(b *testing.B) {
+	shop := sample.NewShop(1)
+	shop.Step = 8 * time.Millisecond
+	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
+	work()
+	dir, _ := store.LocalPath(root, "")
+	_, err := distro.Lakehouse(b.Context(), "compact", dir)
+	require.NoError(b, err)
+	bytesRead := func() (n int64) { // by this process and its children that have ended
+		counts, _ := os.ReadFile("/proc/self/io")
+		_, _ = fmt.Sscanf(string(counts), "rchar: %d", &n)
+		return n
+	}
+	before := bytesRead()
+	b.ResetTimer()
+	out, err := distro.Lakehouse(b.Context(), "query", dir, "--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T13:00:00Z",
+		"select otel_timestamp, otel_body from logs where otel_service_name = 'payment' and otel_severity_number >= 17")
+	require.NoError(b, err)
+	b.StopTimer()
+	b.ReportMetric(float64(strings.Count(out, "timed out")), "errors")
+	reportReading(b, openTable(b, root, "logs"), bytesRead()-before)
+}
+
 // BenchmarkBacklog fills a journal while its table cannot be written, and drains it.
 func BenchmarkBacklog(b *testing.B) {
 	config, dir := settings.Default(), b.TempDir()
@@ -181,8 +206,9 @@ func BenchmarkObserve(b *testing.B) {
 // With BENCH_FILE set, it takes that file of OTLP in place of generated spans.
 func BenchmarkShape(b *testing.B) {
 	var requests []*request.Request
-	w, err := &workload{}, error(nil)
+	w := &workload{}
 	if name := os.Getenv("BENCH_FILE"); name != "" {
+		var err error
 		w, err = load(name)
 		require.NoError(b, err)
 	}

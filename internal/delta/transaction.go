@@ -116,7 +116,7 @@ func (t *Table) encode(change *Change) ([]byte, error) {
 		actions = append(actions, Action{Metadata: change.Metadata})
 	}
 	for app, version := range change.Txns {
-		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: version}})
+		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: version, LastUpdated: &now}})
 	}
 	for _, file := range change.Remove {
 		actions = append(actions, Action{Remove: &Remove{

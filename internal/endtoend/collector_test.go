@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -130,7 +131,7 @@ func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
 	}
 }
 
-func TestAnOutageShowsInMetricsAndHealthAndALeftJournalDrains(t *testing.T) {
+func TestAnOutageShowsInMetricsAndOnThePageAndALeftJournalDrains(t *testing.T) {
 	var down atomic.Bool
 	lake := loopback.S3(t, func(w http.ResponseWriter, _ *http.Request) bool {
 		if down.Load() {
@@ -247,6 +248,16 @@ func TestEveryExampleConfigIsValid(t *testing.T) {
 		validate.Env = append(os.Environ(), "WEB_SECRET="+secret, "STATUS_PASSWORD=x", "LAKE_URL=s3://bucket/otel", "BACKEND_ENDPOINT=127.0.0.1:4317")
 		out, err := validate.CombinedOutput()
 		require.NoError(t, err, "%s: %s", config, out)
+	}
+}
+
+func TestTheAlertRulesNameMetricsThatExist(t *testing.T) {
+	rules, _ := os.ReadFile("../../deploy/alerts.yaml")
+	declared, _ := os.ReadFile("../../metadata.yaml")
+	names := regexp.MustCompile(`otelcol_(lakehouse_\w+)`).FindAllStringSubmatch(string(rules), -1)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		require.Contains(t, string(declared), " "+name[1]+":\n")
 	}
 }
 

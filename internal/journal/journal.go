@@ -255,14 +255,17 @@ func (j *Journal) rotate() error {
 		return err
 	}
 	_, err = file.Write(h.encode())
-	if err = errors.Join(err, file.Sync()); err == nil {
+	// Windows does not rename an open file.
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = fsys.Rename(draft, j.path(fresh))
 	}
 	if err == nil {
 		err = fsys.SyncDir(j.options.Dir)
 	}
+	if err == nil {
+		file, err = fsys.Append(j.path(fresh))
+	}
 	if err != nil {
-		_ = file.Close()
 		_ = fsys.Remove(j.path(fresh))
 		return err
 	}

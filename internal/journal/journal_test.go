@@ -158,6 +158,11 @@ func (d *slowDisk) Create(name string) (vfs.File, error) {
 	return slowFile{f, d}, err
 }
 
+func (d *slowDisk) Append(name string) (vfs.File, error) {
+	f, err := d.FS.Append(name)
+	return slowFile{f, d}, err
+}
+
 func (f slowFile) Write(p []byte) (int, error) {
 	if f.disk.full.Load() {
 		n, _ := f.File.Write(p[:len(p)/2])

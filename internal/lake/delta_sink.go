@@ -81,7 +81,7 @@ func (s *DeltaSink) checkVacant(ctx context.Context) error {
 		}
 	}
 	for _, object := range objects {
-		if !ownFile.MatchString(object.Key) && !strings.HasPrefix(object.Key, ".") && !strings.HasPrefix(object.Key, "_") {
+		if !ownFile.MatchString(object.Key) && !hidden(object.Key) {
 			return fmt.Errorf("%s has %s and no Delta log: %w", s.table.Store.URL(""), object.Key, ErrOtherTable)
 		}
 	}

@@ -67,7 +67,7 @@ func (s *HiveSink) Open(ctx context.Context) error {
 	}
 	for _, object := range inside {
 		name := strings.TrimPrefix(object.Key, hive.TableFolder(s.table))
-		if !strings.HasPrefix(name, hive.OrgColumn+"=") && !strings.HasPrefix(name, ".") {
+		if !strings.HasPrefix(name, hive.OrgColumn+"=") && !hidden(name) {
 			return fmt.Errorf("%s is no part of an archive: %w", s.root.URL(object.Key), ErrOtherTable)
 		}
 	}

@@ -42,8 +42,11 @@ type Ref struct {
 
 // ValidName reports whether a folder of this name can be a table.
 func ValidName(name string) bool {
-	return name != "" && name+"/" != hive.Root && name+"/" != hive.AuditRoot && !strings.ContainsAny(name[:1], "_.")
+	return name != "" && name+"/" != hive.Root && name+"/" != hive.AuditRoot && !hidden(name)
 }
+
+// hidden reports whether engines pass over a file or folder of this name.
+func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 
 // List finds a lake's tables.
 func List(ctx context.Context, root store.Store) ([]Ref, error) {

@@ -75,10 +75,10 @@ func (s *Session) prepare(ctx context.Context, statement string) error {
 		if s.viewed[ref] || (!named || hidden) && !asksForAll.MatchString(statement) {
 			continue
 		}
-		if err := s.createView(ctx, ref); err != nil && named && !errors.Is(err, lake.ErrEmpty) {
+		err := s.createView(ctx, ref)
+		if s.viewed[ref] = err == nil; err != nil && named && !errors.Is(err, lake.ErrEmpty) {
 			return err
 		}
-		s.viewed[ref] = true
 	}
 	return nil
 }

@@ -174,6 +174,7 @@ func (f faultyFS) open(do func(string) (vfs.File, error), name string) (vfs.File
 }
 
 func (f faultyFS) Create(name string) (vfs.File, error) { return f.open(f.FS.Create, name) }
+func (f faultyFS) Append(name string) (vfs.File, error) { return f.open(f.FS.Append, name) }
 func (f faultyFS) Open(name string) (vfs.File, error)   { return f.open(f.FS.Open, name) }
 func (f faultyFS) Link(from, to string) error {
 	return f.call(func() error { return f.FS.Link(from, to) })

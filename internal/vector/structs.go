@@ -47,10 +47,10 @@ func fieldsOf(t reflect.Type) []structField {
 }
 
 func typeOf(t reflect.Type) arrow.DataType {
-	switch {
-	case t == timeType:
+	switch t {
+	case timeType:
 		return Timestamp
-	case t == dayType:
+	case dayType:
 		return Date
 	}
 	switch t.Kind() {

@@ -94,6 +94,9 @@ func (m *Memory) Create(name string) (File, error) {
 	return memoryFile{m, n}, m.with("create", filepath.Dir(name), func(*node) error { return m.attach(name, n, false) })
 }
 
+// Append implements FS.
+func (m *Memory) Append(name string) (File, error) { return m.Open(name) }
+
 // Open implements FS.
 func (m *Memory) Open(name string) (f File, err error) {
 	err = m.with("open", name, func(n *node) error { f = memoryFile{m, n}; return nil })

@@ -20,6 +20,8 @@ func (osFS) Create(name string) (File, error) {
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o666)
 }
 
+func (osFS) Append(name string) (File, error) { return os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0) }
+
 func (osFS) Open(name string) (File, error)        { return os.Open(name) }
 func (osFS) Link(from, to string) error            { return os.Link(from, to) }
 func (osFS) Rename(from, to string) error          { return os.Rename(from, to) }

@@ -19,6 +19,8 @@ var ErrLocked = errors.New("locked by another owner")
 type FS interface {
 	// Create makes a new file for appending, and fails if the name is taken.
 	Create(name string) (File, error)
+	// Append opens a file for appending.
+	Append(name string) (File, error)
 	// Open opens a file for reading.
 	Open(name string) (File, error)
 	// Truncate cuts a file to size and syncs it.

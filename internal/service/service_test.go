@@ -1,0 +1,84 @@
+package service
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/collector/component/componenttest"
+
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/sample"
+	"github.com/otel-lakehouse/lakehouse/internal/settings"
+)
+
+func start(t *testing.T, config settings.Lake) *Service {
+	require.NoError(t, config.Check())
+	s, err := Start(t.Context(), &config, component.MustNewID("lakehouse"), componenttest.NewNopTelemetrySettings())
+	require.NoError(t, err)
+	return s
+}
+
+func eventually(t *testing.T, holds func() bool) {
+	t.Helper()
+	require.Eventually(t, holds, time.Minute, 10*time.Millisecond)
+}
+
+type host struct {
+	component.Host
+	status atomic.Int32
+}
+
+func (h *host) Report(event *componentstatus.Event) { h.status.Store(int32(event.Status())) }
+
+func TestHealthFollowsTheTables(t *testing.T) {
+	config, h := settings.Default(), &host{}
+	config.URL, config.Commit.Records = t.TempDir(), 1
+	s := start(t, config)
+	s.ReportTo(h)
+	obstacle := filepath.Join(config.URL, "logs")
+	require.NoError(t, os.WriteFile(obstacle, nil, 0o600))
+	require.NoError(t, s.Accept(t.Context(), sample.NewShop(1).Next(request.Logs, 10)))
+	eventually(t, func() bool { return h.status.Load() == int32(componentstatus.StatusRecoverableError) })
+	require.NoError(t, os.Remove(obstacle))
+	eventually(t, func() bool { return h.status.Load() == int32(componentstatus.StatusOK) })
+	require.NoError(t, s.Stop(t.Context()))
+}
+
+func TestTheDailyJobsCatchUpBeforeRetentionDropsADay(t *testing.T) {
+	for _, format := range []string{"delta", "hive"} {
+		config, dir := settings.Default(), t.TempDir()
+		config.URL, config.Format = filepath.Join(dir, "hot"), format
+		s, old := start(t, config), sample.NewShop(1).Next(request.Logs, 10)
+		old.Time = time.Now().Add(-96 * time.Hour)
+		require.NoError(t, s.Engine.Accept(t.Context(), old))
+		require.NoError(t, s.Stop(t.Context()))
+
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "unreachable"), nil, 0o600))
+		config.Retention, config.Upkeep.Interval = time.Hour, 5*time.Millisecond
+		archive := config.Archive.GetOrInsertDefault()
+		archive.URL, archive.Replicas = filepath.Join(dir, "cold"), []string{filepath.Join(dir, "unreachable"), filepath.Join(dir, "replica")}
+		s = start(t, config)
+		eventually(t, func() bool {
+			logs, err := lake.Open(context.Background(), s.Lake, lake.Ref{Folder: "logs", Format: config.TableFormat()}, time.Time{})
+			return err == nil && len(logs.Files) == 0 && len(s.Jobs()) == 4
+		})
+		failed := slices.DeleteFunc(s.Jobs(), func(run JobRun) bool { return run.Err == nil })
+		require.NoError(t, s.Stop(t.Context()))
+		require.Len(t, failed, 1)
+		require.True(t, strings.HasSuffix(failed[0].Name, "/unreachable"))
+		for _, table := range []string{"logs", "log_batches"} {
+			files, _ := filepath.Glob(filepath.Join(dir, "replica/archive", table, "*/archive_date="+old.Time.UTC().Format(time.DateOnly), "*.parquet"))
+			require.Len(t, files, 1, format)
+		}
+	}
+}
