@@ -8,6 +8,7 @@ import duckdb
 import polars
 import pytest
 from deltalake.schema import Field
+
 from programs import ROOT, SHOP, Collector, eventually, lakehouse, query
 
 AT_ONCE = {"commit": {"records": 1}, "upkeep": {"enabled": False}}

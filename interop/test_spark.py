@@ -4,8 +4,9 @@ import os
 from datetime import UTC, datetime
 
 import pytest
-from programs import SHOP, lakehouse
 from pyspark.sql import SparkSession
+
+from programs import SHOP, lakehouse
 
 
 @pytest.fixture

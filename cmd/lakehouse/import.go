@@ -135,8 +135,7 @@ func importFiles(c *cobra.Command, importer *backfill.Importer, names []string, 
 		})
 		release()
 		if errors.As(err, new(*backfill.BrokenError)) {
-			broken = append(broken, fmt.Errorf("%w\n  The %d messages before it are stored; it and the rest of the file are not. Mend it and import again: nothing will be doubled",
-				err, outcome.Stored+outcome.Known))
+			broken = append(broken, fmt.Errorf("%w\n  %s. Mend it and import again: nothing will be doubled", err, whatIsStored(outcome)))
 		} else if err != nil {
 			return fmt.Errorf("%w\n  The import stopped in %s. Run it again to go on from the last commit", err, name)
 		}
@@ -148,6 +147,17 @@ func importFiles(c *cobra.Command, importer *backfill.Importer, names []string, 
 	finish()
 	note(c, "Messages: %d stored, %d imported before, %d empty or for no table.", sum.Stored, sum.Known, sum.Ignored)
 	return errors.Join(broken...)
+}
+
+func whatIsStored(before backfill.Outcome) string {
+	switch stored := before.Stored + before.Known; stored {
+	case 0:
+		return "Nothing of this file is stored"
+	case 1:
+		return "The message before it is stored; it and the rest of the file are not"
+	default:
+		return fmt.Sprintf("The %d messages before it are stored; it and the rest of the file are not", stored)
+	}
 }
 
 // openInput returns content that can be read twice, and does not grow in between.
