@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploghttp"
@@ -84,6 +85,11 @@ func runShop(ctx context.Context, endpoint, secret string, endless bool) (err er
 	// These are the variables that the status page gives.
 	err = errors.Join(os.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint), os.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
 		os.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer%20"+secret))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		if ctx.Err() == nil { // Ctrl-C also stops the collector, under the SDK's last requests.
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}))
 	stock := &service{name: "stock", operation: "reserve items", failure: "item is out of stock", typical: 12 * time.Millisecond}
 	payment := &service{name: "payment", operation: "charge card", failure: "card declined", typical: 80 * time.Millisecond}
 	checkout := &service{name: "checkout", operation: "POST /orders", typical: 5 * time.Millisecond, calls: []*service{stock, payment}}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,7 @@ var (
 	runs    = flag.Int("runs", 3, "runs, of which the median CPU counts")
 	busy    = flag.Bool("busy", false, "commit and compact all the time, to see what that does to the answers")
 	only    = flag.String("signal", "", "generate only this signal")
+	chart   = flag.String("chart", "", "also draw the result in this SVG file")
 	format  = render.Table
 )
 
@@ -98,21 +100,27 @@ func load(name string) (*workload, error) {
 
 func compare(files []string) error {
 	out := render.NewPrinter(os.Stdout, format, "workload", "exporter", "cpu_us", "x_nop", "peak_mib", "bytes", "compacted", "k_records_s", "cores", "p99_ms")
+	var workloads []func() (*workload, error)
+	for _, name := range files {
+		workloads = append(workloads, func() (*workload, error) { return load(name) })
+	}
 	for _, signal := range request.Signals {
 		if len(files) == 0 && (*only == "" || *only == signal.String()) {
-			if err := generate(signal).measure(out); err != nil {
-				return err
-			}
+			workloads = append(workloads, func() (*workload, error) { return generate(signal), nil })
 		}
 	}
-	for _, name := range files {
-		w, err := load(name)
+	var bars []bar
+	for _, prepare := range workloads {
+		w, err := prepare()
 		if err == nil {
-			err = w.measure(out)
+			err = w.measure(out, &bars)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if *chart != "" {
+		return errors.Join(out.Close(), writeChart(*chart, bars))
 	}
 	return out.Close()
 }
@@ -125,7 +133,7 @@ type result struct {
 
 func rounded(x float64) float64 { return float64(int(x*100+0.5)) / 100 }
 
-func (w *workload) measure(out *render.Printer) error {
+func (w *workload) measure(out *render.Printer, bars *[]bar) error {
 	fmt.Fprintln(os.Stderr, "measuring", w.name)
 	passes, samples := max(1, *records/w.records), map[string][]result{}
 	for range *runs {
@@ -151,10 +159,12 @@ func (w *workload) measure(out *render.Printer) error {
 		for _, other := range samples[exporter] {
 			r.peak = max(r.peak, other.peak)
 		}
+		sent, stored := float64(passes*w.records), float64(w.records)
 		if exporter == "nop" {
 			floor = r.cpu
+		} else {
+			*bars = append(*bars, bar{w.name, exporter, r.cpu.Seconds() * 1e6 / sent, float64(once.bytes) / stored})
 		}
-		sent, stored := float64(passes*w.records), float64(w.records)
 		out.Row(w.name, exporter, rounded(r.cpu.Seconds()*1e6/sent), rounded(r.cpu.Seconds()/floor.Seconds()), int(r.peak), rounded(float64(once.bytes)/stored),
 			rounded(float64(once.compacted)/stored), int(sent/r.wall.Seconds()/1000), rounded(r.cpu.Seconds()/r.wall.Seconds()), rounded(r.p99.Seconds()*1000))
 	}
@@ -176,7 +186,18 @@ func newCollector(exporter, dir, out string) *distro.Collector {
 	return distro.New(dir, "file", distro.Settings{"path": filepath.Join(out, "data"), "compression": "zstd", "format": encoding})
 }
 
-// run counts the process's CPU from its start to its exit.
+// cpuSoFar is zero where Linux's /proc is missing.
+func cpuSoFar(pid int) time.Duration {
+	const userTicks, tick = 13, 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
+	var user, system time.Duration
+	if fields := strings.Fields(string(stat)); len(fields) > userTicks+1 {
+		_, _ = fmt.Sscan(fields[userTicks]+" "+fields[userTicks+1], &user, &system)
+	}
+	return (user + system) * tick
+}
+
+// run counts the process's CPU from when it is ready to its exit.
 func (w *workload) run(exporter string, passes int) (r result, _ error) {
 	dir, err := os.MkdirTemp("", "lakehouse-bench-")
 	if err != nil {
@@ -189,7 +210,7 @@ func (w *workload) run(exporter string, passes int) (r result, _ error) {
 		return r, err
 	}
 	defer collector.Kill()
-	began := time.Now()
+	began, starting := time.Now(), cpuSoFar(collector.Command.Process.Pid)
 	if r.p99, err = w.send(collector, passes); err != nil {
 		return r, err
 	}
@@ -197,7 +218,7 @@ func (w *workload) run(exporter string, passes int) (r result, _ error) {
 	if err := collector.Stop(); err != nil {
 		return r, err
 	}
-	r.wall, r.cpu = time.Since(began), collector.Command.ProcessState.UserTime()+collector.Command.ProcessState.SystemTime()
+	r.wall, r.cpu = time.Since(began), collector.Command.ProcessState.UserTime()+collector.Command.ProcessState.SystemTime()-starting
 	if exporter != "lakehouse" {
 		r.bytes, err = folderSize(out)
 		r.compacted = r.bytes
