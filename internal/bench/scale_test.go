@@ -202,41 +202,48 @@ func BenchmarkObserve(b *testing.B) {
 	b.ReportMetric(float64(watched.Requests.Load()), "requests-with-nothing-new")
 }
 
-// BenchmarkShape measures converting and encoding under several table settings.
+// BenchmarkShape measures a request's work, from decoding it to Parquet, under several
+// table settings. They take turns, and each one's best round counts.
 // With BENCH_FILE set, it takes that file of OTLP in place of generated spans.
 func BenchmarkShape(b *testing.B) {
-	var requests []*request.Request
 	w := &workload{}
 	if name := os.Getenv("BENCH_FILE"); name != "" {
 		var err error
 		w, err = load(name)
 		require.NoError(b, err)
 	}
-	for shop := sample.NewShop(1); os.Getenv("BENCH_FILE") == "" && w.records < 100_000; {
+	for shop := sample.NewShop(1); os.Getenv("BENCH_FILE") == "" && w.records < 50_000; {
 		w.add(shop.Next(request.Traces, 512))
 	}
 	signal, _ := request.ParseSignal(filepath.Base(w.paths[0]))
-	for _, body := range w.bodies {
+	tables := shapes(b, signal)
+	best, converters := make([]time.Duration, len(tables)), make([]*rows.Converter, len(tables))
+	for i, t := range tables {
+		best[i], converters[i] = time.Hour, rows.NewConverter(t.Layout, func(rows.Problem) {})
+	}
+	for range 6 {
+		for i, t := range tables {
+			began := time.Now()
+			size := convertAll(b, w, signal, t.Layout, converters[i])
+			best[i] = min(best[i], time.Since(began))
+			b.ReportMetric(float64(best[i].Nanoseconds())/float64(w.records), t.Name+"-ns")
+			b.ReportMetric(float64(size)/float64(w.records), t.Name+"-B")
+		}
+	}
+}
+
+func convertAll(b *testing.B, w *workload, signal request.Signal, layout *rows.Layout, converter *rows.Converter) int64 {
+	file, _ := datafile.NewWriter(io.Discard, lake.Without(layout.Schema, []string{rows.DateColumn}), datafile.Options{})
+	for i, body := range w.bodies {
 		r, _ := request.FromProto(signal, body)
-		r.Envelope, requests = request.NewEnvelope(), append(requests, r)
+		r.Envelope = request.NewEnvelope()
+		_, _ = r.Proto() // as for the journal
+		if converter.Append(r, 0, math.MaxInt); converter.Size() > 10<<20 || i == len(w.bodies)-1 {
+			require.NoError(b, file.Write(converter.Batch(), nil))
+			converter.Reset()
+		}
 	}
-	for _, shape := range shapes(b, signal) {
-		b.Run(shape.Name, func(b *testing.B) {
-			converter := rows.NewConverter(shape.Layout, func(rows.Problem) {})
-			var file *datafile.Writer
-			for b.Loop() {
-				file, _ = datafile.NewWriter(io.Discard, lake.Without(shape.Layout.Schema, []string{rows.DateColumn}), datafile.Options{})
-				for i, r := range requests {
-					if converter.Append(r, 0, math.MaxInt); converter.Size() > 10<<20 || i == len(requests)-1 {
-						require.NoError(b, file.Write(converter.Batch(), nil))
-						converter.Reset()
-					}
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*w.records), "ns/record")
-			b.ReportMetric(float64(file.Size())/float64(w.records), "B/record")
-		})
-	}
+	return file.Size()
 }
 
 func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {

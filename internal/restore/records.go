@@ -1,6 +1,8 @@
 package restore
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -24,6 +26,20 @@ func (b *Rebuilder) fill(into *request.Record, l *letters) {
 	case request.Metrics:
 		b.fillPoint(into, l)
 	}
+}
+
+func setDropped(into *request.Record, counts string) error {
+	var attributes, events, links uint32
+	_, err := fmt.Sscanf(counts, "%d,%d,%d", &attributes, &events, &links)
+	switch into.Signal {
+	case request.Logs:
+		into.Log.SetDroppedAttributesCount(attributes)
+	case request.Traces:
+		into.Span.SetDroppedAttributesCount(attributes)
+		into.Span.SetDroppedEventsCount(events)
+		into.Span.SetDroppedLinksCount(links)
+	}
+	return err
 }
 
 func (b *Rebuilder) time(name string) pcommon.Timestamp { return pcommon.Timestamp(b.long(name)) }

@@ -132,8 +132,11 @@ func (b *Rebuilder) Add(row int) error {
 	if whole != "" {
 		return appendWhole(into, whole)
 	}
+	types, dropped, _ := strings.Cut(types, "#")
 	l := &letters{left: types}
-	into.AppendEmpty()
+	if into.AppendEmpty(); dropped != "" {
+		l.fail(setDropped(into, dropped))
+	}
 	l.attributes(into.Attributes, b.entries[outer:])
 	if b.fill(into, l); l.left != "" {
 		l.fail(errors.New("a type has no value"))

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
@@ -58,7 +59,7 @@ func fillRestoreScope(r *Row, c cell) {
 }
 
 func fillRestore(r *Row, c cell) {
-	b, whole := r.text.types, r.text.lostSomething() || r.droppedSomething()
+	b, whole := r.appendDropped(r.text.types), r.text.lostSomething()
 	if whole {
 		b = appendOTLP(append(b[:0], ';'), r.alone())
 	}
@@ -73,14 +74,19 @@ func fillRestore(r *Row, c cell) {
 	}
 }
 
-func (r *Row) droppedSomething() bool {
+// appendDropped adds the record's own dropped counts, if it has any.
+func (r *Row) appendDropped(b []byte) []byte {
+	var attributes, events, links uint32
 	switch r.Signal {
 	case request.Logs:
-		return r.Log.DroppedAttributesCount() > 0
+		attributes = r.Log.DroppedAttributesCount()
 	case request.Traces:
-		return r.Span.DroppedAttributesCount()|r.Span.DroppedEventsCount()|r.Span.DroppedLinksCount() > 0
+		attributes, events, links = r.Span.DroppedAttributesCount(), r.Span.DroppedEventsCount(), r.Span.DroppedLinksCount()
 	}
-	return false
+	if attributes|events|links == 0 {
+		return b
+	}
+	return fmt.Appendf(b, "#%d,%d,%d", attributes, events, links)
 }
 
 func appendOTLP(b []byte, part *request.Request) []byte {

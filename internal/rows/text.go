@@ -158,6 +158,9 @@ func validText(s string) string {
 
 // lastPlaces returns where each key stands last, counted from 1, or nil if none repeats.
 func lastPlaces(m pcommon.Map) map[string]int {
+	if m.Len() < 2 {
+		return nil
+	}
 	var few [32]string
 	keys, suspect := few[:0], m.Len() > len(few)
 	for key := range m.All() {
