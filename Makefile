@@ -42,10 +42,9 @@ lint: $(TOOLS)/golangci-lint
 	go mod tidy -diff
 	interop/run lint
 
-# mdatagen names its tests' package after the checkout's folder, whatever that is called.
+# mdatagen names its tests' package after the checkout's folder, so it sees that through a link.
 generate: $(TOOLS)/mdatagen
-	$(TOOLS)/mdatagen metadata.yaml
-	for file in generated_*_test.go; do sed 's/^package .*/package lakehouse/' $$file > $$file.new && mv $$file.new $$file; done
+	dir=$$(mktemp -d) && ln -s "$(CURDIR)" "$$dir/lakehouse" && $(TOOLS)/mdatagen "$$dir/lakehouse/metadata.yaml" && rm "$$dir/lakehouse" && rmdir "$$dir"
 	go test ./cmd/lakehouse -run TestReferences -update
 
 interop: build
