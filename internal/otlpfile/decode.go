@@ -8,21 +8,11 @@ import (
 	"regexp"
 	"strings"
 
-	logs "go.opentelemetry.io/proto/otlp/logs/v1"
-	metrics "go.opentelemetry.io/proto/otlp/metrics/v1"
-	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/otel-lakehouse/lakehouse/internal/request"
 )
-
-// Definitions gives the protobuf definition of each signal's request.
-var Definitions = map[request.Signal]protoreflect.MessageDescriptor{
-	request.Logs:    (&logs.LogsData{}).ProtoReflect().Descriptor(),
-	request.Metrics: (&metrics.MetricsData{}).ProtoReflect().Descriptor(),
-	request.Traces:  (&traces.TracesData{}).ProtoReflect().Descriptor(),
-}
 
 // Decoder decodes one file's messages.
 type Decoder struct {
@@ -70,7 +60,7 @@ func (d *Decoder) decodeProto(data []byte) (*request.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := fit(data, Definitions[signal], maxNesting, false); err != nil {
+	if err := fit(data, request.Definitions[signal], maxNesting, false); err != nil {
 		return nil, fmt.Errorf("is not OTLP protobuf of %s: %w", signal, err)
 	}
 	return request.FromProto(signal, data)
@@ -83,7 +73,7 @@ func (d *Decoder) signalOf(data []byte) (request.Signal, error) {
 	}
 	var fitting, named []request.Signal
 	for _, signal := range request.Signals {
-		if fit(data, Definitions[signal], maxNesting, true) == nil {
+		if fit(data, request.Definitions[signal], maxNesting, true) == nil {
 			fitting = append(fitting, signal)
 		}
 		if strings.Contains(strings.ToLower(filepath.Base(d.Name)), signal.String()) {

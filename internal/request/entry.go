@@ -89,6 +89,9 @@ func DecodeHead(entry []byte) (h Head, payload []byte, err error) {
 // Request decodes the payload that followed the head.
 func (h *Head) Request(payload []byte) (*Request, error) {
 	r, err := FromProto(h.Signal, payload)
+	if err != nil {
+		return nil, err
+	}
 	r.Envelope = h.Envelope
-	return r, err
+	return r, nil
 }

@@ -123,8 +123,16 @@ func (r *Request) JSON() ([]byte, error) {
 	return (&ptrace.JSONMarshaler{}).MarshalTraces(r.Traces)
 }
 
-// FromProto decodes OTLP protobuf.
-func FromProto(signal Signal, data []byte) (_ *Request, err error) {
+// FromProto decodes OTLP protobuf, with values nested as deep as MaxDepth.
+func FromProto(signal Signal, data []byte) (*Request, error) {
+	r, err := unmarshal(signal, data)
+	if tooDeepForPdata(err) {
+		return unmarshalDeep(signal, data)
+	}
+	return r, err
+}
+
+func unmarshal(signal Signal, data []byte) (_ *Request, err error) {
 	r := &Request{Signal: signal}
 	switch signal {
 	case Logs:

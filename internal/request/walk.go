@@ -1,7 +1,6 @@
 package request
 
 import (
-	"fmt"
 	"math"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -196,71 +195,6 @@ func walkPoints[P point, S interface {
 		if !visit() {
 			return false
 		}
-	}
-	return true
-}
-
-// MaxDepth is how deep arrays and maps may nest.
-const MaxDepth = 100
-
-// ErrTooDeep refuses a request whole.
-var ErrTooDeep = fmt.Errorf("a value is nested deeper than %d levels", MaxDepth)
-
-// Check reports why a request cannot be accepted. Conversion never fails on one that passes.
-func (r *Request) Check() error {
-	var record Record
-	if !record.Walk(r, record.shallow) {
-		return ErrTooDeep
-	}
-	return nil
-}
-
-func (r *Record) shallow() bool {
-	ok := mapFits(r.Attributes, MaxDepth) &&
-		(r.Changed > ResourceLevel || mapFits(r.Resource.Attributes(), MaxDepth)) &&
-		(r.Changed > ScopeLevel || mapFits(r.Scope.Attributes(), MaxDepth))
-	switch r.Signal {
-	case Logs:
-		ok = ok && fits(r.Log.Body(), MaxDepth)
-	case Traces:
-		for _, event := range r.Span.Events().All() {
-			ok = ok && mapFits(event.Attributes(), MaxDepth)
-		}
-		for _, link := range r.Span.Links().All() {
-			ok = ok && mapFits(link.Attributes(), MaxDepth)
-		}
-	case Metrics:
-		ok = ok && (r.Changed > MetricLevel || mapFits(r.Metric.Metadata(), MaxDepth))
-		if exemplars, has := r.Exemplars(); has {
-			for _, exemplar := range exemplars.All() {
-				ok = ok && mapFits(exemplar.FilteredAttributes(), MaxDepth)
-			}
-		}
-	}
-	r.Changed = RecordLevel
-	return ok
-}
-
-func mapFits(m pcommon.Map, depth int) bool {
-	for _, v := range m.All() {
-		if !fits(v, depth) {
-			return false
-		}
-	}
-	return true
-}
-
-func fits(v pcommon.Value, depth int) bool {
-	switch v.Type() {
-	case pcommon.ValueTypeMap:
-		return depth > 0 && mapFits(v.Map(), depth-1)
-	case pcommon.ValueTypeSlice:
-		for _, item := range v.Slice().All() {
-			if depth == 0 || !fits(item, depth-1) {
-				return false
-			}
-		}
-		return depth > 0
 	}
 	return true
 }

@@ -54,14 +54,16 @@ func mustDecode(signal request.Signal, data []byte) *request.Request {
 }
 
 // Random returns a request in which any field may be set. Oddness, from 0 to 1, is how
-// often a value is an awkward one: invalid text, NaN, a huge number, a dropped count.
+// often a value is an awkward one: invalid text, NaN, a huge number, a dropped count,
+// or arrays and maps nested as deep as request.MaxDepth.
 func Random(rng *rand.Rand, signal request.Signal, oddness float64) *request.Request {
-	return mustDecode(signal, chance{rng, oddness}.message(otlpfile.Definitions[signal], 0))
+	return mustDecode(signal, chance{Rand: rng, oddness: oddness}.message(request.Definitions[signal], 0))
 }
 
 type chance struct {
 	*rand.Rand
-	oddness float64
+	oddness     float64
+	insideValue bool // a deep value here would pass the limit
 }
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -69,6 +71,7 @@ func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(c
 func (c chance) odd() bool { return c.Float64() < c.oddness }
 
 func (c chance) message(m message, depth int) (b []byte) {
+	c.insideValue = c.insideValue || m.Name() == "AnyValue"
 	chosen := map[protoreflect.Name]field{}
 	for _, f := range fieldsOf(m) {
 		count := c.IntN(2)
@@ -88,12 +91,36 @@ func (c chance) message(m message, depth int) (b []byte) {
 			count = 0
 		}
 		for range count {
-			if f.Kind() == protoreflect.MessageKind {
-				b = appendBytes(b, f, c.message(f.Message(), depth+1))
-			} else {
+			switch {
+			case f.Kind() != protoreflect.MessageKind:
 				b = c.scalar(b, f)
+			case f.Message().Name() == "AnyValue" && !c.insideValue && c.odd() && c.IntN(8) == 0:
+				b = appendBytes(b, f, c.deepValue(f.Message()))
+			default:
+				b = appendBytes(b, f, c.message(f.Message(), depth+1))
 			}
 		}
+	}
+	return b
+}
+
+// deepValue returns a scalar inside many arrays, many maps, or a mixture.
+func (c chance) deepValue(value message) []byte {
+	named := func(m message, name protoreflect.Name) field { return m.Fields().ByName(name) }
+	array, object := named(value, "array_value"), named(value, "kvlist_value")
+	item, member := named(array.Message(), "values"), named(object.Message(), "values")
+
+	leaf := pick[protoreflect.Name](c.Rand, "string_value", "bool_value", "int_value", "double_value", "bytes_value")
+	b := c.scalar(nil, named(value, leaf))
+	shareOfArrays := pick(c.Rand, 0, 0.5, 1)
+	for range pick(c.Rand, request.MaxDepth, 1+c.IntN(request.MaxDepth)) {
+		if c.Float64() < shareOfArrays {
+			b = appendBytes(nil, array, appendBytes(nil, item, b))
+			continue
+		}
+		pair := appendBytes(nil, named(member.Message(), "key"), []byte("k"))
+		pair = appendBytes(pair, named(member.Message(), "value"), b)
+		b = appendBytes(nil, object, appendBytes(nil, member, pair))
 	}
 	return b
 }
@@ -158,13 +185,13 @@ func EachField(signal request.Signal) map[string]*request.Request {
 		for _, f := range fieldsOf(m) {
 			switch longer := append(slices.Clip(path), f); {
 			case f.Kind() != protoreflect.MessageKind:
-				requests[name+string(f.Name())] = mustDecode(signal, only(otlpfile.Definitions[signal], longer))
+				requests[name+string(f.Name())] = mustDecode(signal, only(request.Definitions[signal], longer))
 			case !slices.Contains(path, f):
 				visit(f.Message(), longer, name+string(f.Name())+".")
 			}
 		}
 	}
-	visit(otlpfile.Definitions[signal], nil, "")
+	visit(request.Definitions[signal], nil, "")
 	return requests
 }
 
@@ -193,7 +220,7 @@ func only(m message, path []field) (b []byte) {
 func Records(requests ...*request.Request) (records []string) {
 	for _, r := range requests {
 		data, _ := r.Proto()
-		records = append(records, flatten(data, otlpfile.Definitions[r.Signal], "")...)
+		records = append(records, flatten(data, request.Definitions[r.Signal], "")...)
 	}
 	slices.Sort(records)
 	return records
