@@ -16,10 +16,14 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
 
-// A request is sent at this many records or bytes: well under the 4 MiB that receivers take by default.
+// Records are collected until there are enough for a request. Where they share large resources,
+// scopes or metrics, more are collected, since each round has to repeat those.
 const (
-	requestRecords = 1000
-	requestBytes   = 1 << 20
+	// recordsToShared is how many bytes of records are worth one byte of repetition.
+	recordsToShared = 16
+	// These two bound the memory of a round.
+	mostRecordBytes = 16 << 20
+	mostSharedBytes = 32 << 20
 )
 
 // Export says what to send, and where.
@@ -30,7 +34,7 @@ type Export struct {
 	Where map[request.Signal]mapping.Condition
 	// Prepare, if set, may exclude rows of each file before it is read.
 	Prepare func(*lake.File) error
-	// Batch, above zero, lowers the records in a request.
+	// Batch, above zero, is the most records in a request.
 	Batch int
 	Send  func(context.Context, *request.Request) error
 	// Progress, if set, is told of the bytes of files read.
@@ -41,9 +45,6 @@ type Export struct {
 func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 	if !e.Table.Schema.HasField(rows.RestoreScopeColumn) {
 		return 0, fmt.Errorf("table %s cannot be rebuilt: %w", e.Table.Name, restore.ErrNotRestorable)
-	}
-	if e.Batch <= 0 || e.Batch > requestRecords {
-		e.Batch = requestRecords
 	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
 	files := e.Table.Within(e.Period)
@@ -85,7 +86,7 @@ func (r *run) file(ctx context.Context, f lake.File) error {
 			if err := r.rebuilder.Add(int(row)); err != nil {
 				return fmt.Errorf("a row of %s cannot be rebuilt: %w", f.Key, err)
 			}
-			if r.rebuilder.Records >= r.Batch || r.rebuilder.Bytes >= requestBytes {
+			if r.collectedEnough() {
 				if err := r.flush(ctx); err != nil {
 					return err
 				}
@@ -93,6 +94,16 @@ func (r *run) file(ctx context.Context, f lake.File) error {
 		}
 		return nil
 	})
+}
+
+func (r *run) collectedEnough() bool {
+	c := r.rebuilder.Collected
+	// The largest is left out, or one that passes the bound by itself would end the round at every row.
+	if c.LargeBytes-c.Largest >= mostSharedBytes {
+		return true
+	}
+	fillsRequest := c.Records >= requestRecords || c.Bytes >= requestBytes
+	return fillsRequest && c.Bytes >= min(recordsToShared*c.LargeBytes, mostRecordBytes)
 }
 
 func (r *run) flush(ctx context.Context) error {
@@ -107,11 +118,11 @@ func (r *run) flush(ctx context.Context) error {
 				return holds && err == nil
 			})
 		}
-		if count := rebuilt.Records(); count > 0 {
-			if err := r.Send(ctx, rebuilt); err != nil {
+		for part := range split(rebuilt, r.Batch) {
+			if err := r.Send(ctx, part); err != nil {
 				return err
 			}
-			r.sent += int64(count)
+			r.sent += int64(part.Records())
 		}
 	}
 	return nil

@@ -4,35 +4,89 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 )
 
+// AppendResource adds an empty resource to r's request, and points r at it.
+func (r *Record) AppendResource(schemaURL string) {
+	switch r.Signal {
+	case Logs:
+		r.ResourceLogs = r.Logs.ResourceLogs().AppendEmpty()
+		r.ResourceLogs.SetSchemaUrl(schemaURL)
+		r.Resource = r.ResourceLogs.Resource()
+	case Metrics:
+		r.ResourceMetrics = r.Metrics.ResourceMetrics().AppendEmpty()
+		r.ResourceMetrics.SetSchemaUrl(schemaURL)
+		r.Resource = r.ResourceMetrics.Resource()
+	case Traces:
+		r.ResourceSpans = r.Traces.ResourceSpans().AppendEmpty()
+		r.ResourceSpans.SetSchemaUrl(schemaURL)
+		r.Resource = r.ResourceSpans.Resource()
+	}
+}
+
+// AppendResourceScope adds an empty scope to r's resource, and points r at it.
+func (r *Record) AppendResourceScope(schemaURL string) {
+	switch r.Signal {
+	case Logs:
+		r.ScopeLogs = r.ResourceLogs.ScopeLogs().AppendEmpty()
+		r.ScopeLogs.SetSchemaUrl(schemaURL)
+		r.Scope = r.ScopeLogs.Scope()
+	case Metrics:
+		r.ScopeMetrics = r.ResourceMetrics.ScopeMetrics().AppendEmpty()
+		r.ScopeMetrics.SetSchemaUrl(schemaURL)
+		r.Scope = r.ScopeMetrics.Scope()
+	case Traces:
+		r.ScopeSpans = r.ResourceSpans.ScopeSpans().AppendEmpty()
+		r.ScopeSpans.SetSchemaUrl(schemaURL)
+		r.Scope = r.ScopeSpans.Scope()
+	}
+}
+
 // AppendScope adds an empty resource and scope, and returns a Record that points at them.
 func (r *Request) AppendScope(resourceSchemaURL, scopeSchemaURL string) *Record {
 	at := &Record{Request: r}
-	var resource, scope interface{ SetSchemaUrl(string) }
-	switch r.Signal {
-	case Logs:
-		at.ResourceLogs = r.Logs.ResourceLogs().AppendEmpty()
-		at.ScopeLogs = at.ResourceLogs.ScopeLogs().AppendEmpty()
-		resource, scope, at.Resource, at.Scope = at.ResourceLogs, at.ScopeLogs, at.ResourceLogs.Resource(), at.ScopeLogs.Scope()
-	case Metrics:
-		at.ResourceMetrics = r.Metrics.ResourceMetrics().AppendEmpty()
-		at.ScopeMetrics = at.ResourceMetrics.ScopeMetrics().AppendEmpty()
-		resource, scope, at.Resource, at.Scope = at.ResourceMetrics, at.ScopeMetrics, at.ResourceMetrics.Resource(), at.ScopeMetrics.Scope()
-	case Traces:
-		at.ResourceSpans = r.Traces.ResourceSpans().AppendEmpty()
-		at.ScopeSpans = at.ResourceSpans.ScopeSpans().AppendEmpty()
-		resource, scope, at.Resource, at.Scope = at.ResourceSpans, at.ScopeSpans, at.ResourceSpans.Resource(), at.ScopeSpans.Scope()
-	}
-	resource.SetSchemaUrl(resourceSchemaURL)
-	scope.SetSchemaUrl(scopeSchemaURL)
+	at.AppendResource(resourceSchemaURL)
+	at.AppendResourceScope(scopeSchemaURL)
 	return at
 }
 
-// AppendScopeOf is AppendScope with a copy of another record's resource and scope.
-func (r *Request) AppendScopeOf(from *Record) *Record {
-	at := r.AppendScope(from.ResourceSchemaURL, from.ScopeSchemaURL)
-	from.Resource.CopyTo(at.Resource)
-	from.Scope.CopyTo(at.Scope)
-	return at
+// AppendLevelOf adds a copy of one level of another record, without the levels inside it, and points r at the copy.
+func (r *Record) AppendLevelOf(from *Record, level Level) {
+	switch level {
+	case ResourceLevel:
+		r.AppendResource(from.ResourceSchemaURL)
+		from.Resource.CopyTo(r.Resource)
+	case ScopeLevel:
+		r.AppendResourceScope(from.ScopeSchemaURL)
+		from.Scope.CopyTo(r.Scope)
+	case MetricLevel:
+		r.appendMetricOf(from)
+	case RecordLevel:
+		r.AppendCopy(from)
+	}
+}
+
+// AppendLevelsOf adds a copy of another record and of what encloses it, from the outermost level given.
+// The copy shares the levels further out with the record that r pointed at.
+func (r *Record) AppendLevelsOf(from *Record, outermost Level) {
+	for level := outermost; level <= RecordLevel; level++ {
+		r.AppendLevelOf(from, level)
+	}
+}
+
+// Only returns a request that holds a copy of one level of r. The levels around it are empty.
+func (r *Record) Only(level Level) *Request {
+	part := New(r.Signal)
+	into := &Record{Request: part, Instrument: r.Instrument}
+	if level > ResourceLevel {
+		into.AppendResource("")
+	}
+	if level > ScopeLevel {
+		into.AppendResourceScope("")
+	}
+	if level > MetricLevel && r.Signal == Metrics {
+		into.AppendMetric(pmetric.AggregationTemporalityUnspecified, false)
+	}
+	into.AppendLevelOf(r, level)
+	return part
 }
 
 // AppendMetric adds a metric of r's instrument to r's scope, and points r at it.
@@ -53,9 +107,9 @@ func (r *Record) AppendMetric(temporality pmetric.AggregationTemporality, monoto
 	}
 }
 
-// AppendMetricOf is AppendMetric with a copy of another point's metric, less its points.
+// appendMetricOf is AppendMetric with a copy of another point's metric, less its points.
 // It does nothing for logs and spans.
-func (r *Record) AppendMetricOf(from *Record) {
+func (r *Record) appendMetricOf(from *Record) {
 	if r.Signal != Metrics {
 		return
 	}
@@ -68,25 +122,18 @@ func (r *Record) AppendMetricOf(from *Record) {
 	from.Metric.Metadata().CopyTo(r.Metric.Metadata())
 }
 
-// Filter returns a request with copies of the records to keep.
+// Filter returns a request with copies of the records to keep. They share what they shared before.
 func (r *Request) Filter(keep func(*Record) bool) *Request {
-	kept := New(r.Signal)
+	into := Record{Request: New(r.Signal)}
 	var from Record
-	var into *Record
 	from.Walk(r, func() bool {
 		if keep(&from) {
-			if from.Changed <= ScopeLevel {
-				into = kept.AppendScopeOf(&from)
-			}
-			if from.Changed <= MetricLevel {
-				into.AppendMetricOf(&from)
-			}
-			into.AppendCopy(&from)
+			into.AppendLevelsOf(&from, from.Changed)
 			from.Changed = RecordLevel
 		}
 		return true
 	})
-	return kept
+	return into.Request
 }
 
 // AppendEmpty adds a record to r's scope or metric, and points r at it.

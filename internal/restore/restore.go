@@ -8,13 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/request"
 	"github.com/otel-lakehouse/lakehouse/internal/rows"
@@ -24,29 +21,27 @@ import (
 // ErrNotRestorable means that a table or row was not written with the otel schema.
 var ErrNotRestorable = errors.New("only rows of the otel schema can be rebuilt as OTLP; the other schemas and mappings drop types and levels")
 
-// Rebuilder collects rows into a request for each signal.
+// Rebuilder collects rows into a request for each signal. Rows of one resource, scope or metric share it.
 type Rebuilder struct {
-	columns  map[string]arrow.Array
-	row      int
-	entries  []entry
-	key      []byte
-	outlines map[string]*outline
+	Collected
 
-	requests map[request.Signal]*request.Request
-	scopes   map[string]*request.Record // where the records of each resource and scope go
-	metrics  map[string]*request.Record
-	// Records and Bytes, an estimate, measure what was collected since the last Take.
-	Records, Bytes int
+	columns map[string]arrow.Array
+	row     int
+	entries []entry // the row's attributes
+	key     key
+
+	requests map[request.Signal]*group
+	outlines map[string]*outline
+	hidden   map[string][]hiddenEntry
 }
 
-// outline is the content of otel_restore_scope.
-type outline struct {
-	V                                 int
-	Resource, Scope                   string
-	ResourceSchemaURL, ScopeSchemaURL string
-	Metadata                          json.RawMessage
-	MetadataTypes                     string
-	OTLP                              []byte
+// Collected measures what was added since the last Take. The bytes are estimates.
+type Collected struct {
+	Records int
+	// Bytes counts the records and the ordinary resources, scopes and metrics.
+	Bytes int
+	// LargeBytes counts the resources, scopes and metrics that are costly to repeat. Largest is that of one of them.
+	LargeBytes, Largest int
 }
 
 // NewRebuilder returns an empty rebuilder.
@@ -59,17 +54,21 @@ func NewRebuilder() *Rebuilder {
 // Take returns the requests, and starts afresh.
 func (b *Rebuilder) Take() (requests []*request.Request) {
 	for _, signal := range request.Signals {
-		if r := b.requests[signal]; r != nil {
-			requests = append(requests, r)
+		if root := b.requests[signal]; root != nil {
+			requests = append(requests, root.at.Request)
 		}
 	}
-	b.requests, b.outlines = map[request.Signal]*request.Request{}, map[string]*outline{}
-	b.scopes, b.metrics, b.Records, b.Bytes = map[string]*request.Record{}, map[string]*request.Record{}, 0, 0
+	b.Collected = Collected{}
+	b.key = key{numbers: map[string]int{}}
+	b.requests = map[request.Signal]*group{}
+	b.outlines = map[string]*outline{}
+	b.hidden = map[string][]hiddenEntry{}
 	return requests
 }
 
 // Use sets the batch whose rows Add takes.
 func (b *Rebuilder) Use(batch arrow.RecordBatch) {
+	b.key.seen.Forget()
 	clear(b.columns)
 	for i, column := range batch.Columns() {
 		if name, ok := strings.CutPrefix(batch.ColumnName(i), "otel_"); ok || name == rows.SignalColumn {
@@ -78,11 +77,15 @@ func (b *Rebuilder) Use(batch arrow.RecordBatch) {
 	}
 }
 
-// view returns a cell that shares the batch's memory; text returns one that can be kept.
+// view returns a cell that shares the batch's memory.
 func (b *Rebuilder) view(name string) string { return vector.Text(b.columns[name], b.row) }
 
+// clone returns a cell that can be kept.
+func (b *Rebuilder) clone(name string) string { return strings.Clone(b.view(name)) }
+
+// text is clone for a record's own cell, which counts towards Bytes.
 func (b *Rebuilder) text(name string) string {
-	text := strings.Clone(b.view(name))
+	text := b.clone(name)
 	b.Bytes += len(text)
 	return text
 }
@@ -108,6 +111,9 @@ func (b *Rebuilder) signal() request.Signal {
 	return request.Logs
 }
 
+// recordOverhead stands for the times, ids and numbers of a record.
+const recordOverhead = 100
+
 // Add rebuilds a row of the batch.
 func (b *Rebuilder) Add(row int) error {
 	b.row = row
@@ -120,15 +126,16 @@ func (b *Rebuilder) Add(row int) error {
 	if err := b.readEntries(hidden); err != nil {
 		return err
 	}
-	resources, outer := topLevel(o.Resource), topLevel(o.Resource)+topLevel(o.Scope)
+	outer := o.resourceEntries + o.scopeEntries
 	if outer > len(b.entries) {
 		return errMismatch
 	}
-	into, err := b.place(o, b.entries[:resources], b.entries[resources:outer])
+	into, err := b.place(o, b.entries[:o.resourceEntries], b.entries[o.resourceEntries:outer])
 	if err != nil {
 		return err
 	}
-	b.Records, b.Bytes = b.Records+1, b.Bytes+len(whole)+100
+	b.Records++
+	b.Bytes += recordOverhead + len(whole) + sizeOf(b.entries[outer:])
 	if whole != "" {
 		return appendWhole(into, whole)
 	}
@@ -144,122 +151,61 @@ func (b *Rebuilder) Add(row int) error {
 	return l.err
 }
 
-func (b *Rebuilder) outline() (*outline, error) {
-	text := b.view("restore_scope")
-	if o := b.outlines[text]; o != nil {
-		return o, nil
-	}
-	if text == "" {
-		return nil, ErrNotRestorable
-	}
-	o := &outline{}
-	if err := json.Unmarshal([]byte(text), o); err != nil || o.V != 1 {
-		return nil, fmt.Errorf("%s is in an unknown format; it may come from a newer Lakehouse", rows.RestoreScopeColumn)
-	}
-	b.outlines[strings.Clone(text)] = o
-	return o, nil
-}
-
 // readEntries lists the attributes of all three levels in order, with the hidden ones back in their places.
-func (b *Rebuilder) readEntries(hidden string) error {
+func (b *Rebuilder) readEntries(hiddenText string) error {
+	hidden, err := b.hiddenEntries(hiddenText)
+	if err != nil {
+		return err
+	}
+	var at, end int64
+	visible, _ := b.columns["attributes"].(*array.Map)
+	if visible != nil && visible.IsValid(b.row) {
+		at, end = visible.ValueOffsets(b.row)
+	}
 	b.entries = b.entries[:0]
-	if m, ok := b.columns["attributes"].(*array.Map); ok && m.IsValid(b.row) {
-		for at, end := m.ValueOffsets(b.row); at < end; at++ {
-			e := entry{vector.Text(m.Keys(), int(at)), vector.Text(m.Items(), int(at))}
-			b.entries, b.Bytes = append(b.entries, e), b.Bytes+len(e.key)+len(e.text)
-		}
-	}
-	var triples [][3]any
-	if hidden != "" && json.Unmarshal([]byte(hidden), &triples) != nil {
-		return errMismatch
-	}
-	for _, triple := range triples {
-		place, _ := triple[0].(float64)
-		if place < 0 || place > float64(len(b.entries)) {
+	for at < end || len(hidden) > 0 {
+		switch {
+		case len(hidden) > 0 && hidden[0].place == len(b.entries):
+			b.entries = append(b.entries, hidden[0].entry)
+			hidden = hidden[1:]
+		case at < end:
+			e := entry{vector.Text(visible.Keys(), int(at)), vector.Text(visible.Items(), int(at))}
+			b.entries = append(b.entries, e)
+			at++
+		default:
 			return errMismatch
 		}
-		b.entries = slices.Insert(b.entries, int(place), entry{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
 	}
 	return nil
 }
 
-func (b *Rebuilder) addToKey(texts ...string) {
-	for _, text := range texts {
-		b.key = append(append(strconv.AppendInt(b.key, int64(len(text)), 10), ':'), text...)
-	}
+// hiddenEntry is an attribute that the merge hid.
+type hiddenEntry struct {
+	entry
+	place int
 }
 
-// place returns the scope, or metric, to which the row's record belongs.
-func (b *Rebuilder) place(o *outline, resource, scope []entry) (_ *request.Record, err error) {
-	signal := b.signal()
-	b.key = append(b.key[:0], byte(signal))
-	b.addToKey(o.Resource, o.Scope, o.ResourceSchemaURL, o.ScopeSchemaURL, string(o.OTLP), b.view("scope_name"), b.view("scope_version"))
-	for _, e := range b.entries[:len(resource)+len(scope)] {
-		b.addToKey(e.key, e.text)
+// hiddenEntries decodes the last part of otel_restore, once for all the rows that have the same.
+func (b *Rebuilder) hiddenEntries(text string) ([]hiddenEntry, error) {
+	if text == "" {
+		return nil, nil
 	}
-	into := b.scopes[string(b.key)]
-	if into == nil {
-		if into, err = b.newScope(signal, o, resource, scope); err != nil {
-			return nil, err
-		}
-		b.scopes[string(b.key)] = into
+	b.key.start(text)
+	entries, known := b.hidden[string(b.key.bytes)]
+	if known {
+		return entries, nil
 	}
-	if signal != request.Metrics {
-		return into, nil
+	var triples [][3]any
+	if err := json.Unmarshal([]byte(text), &triples); err != nil {
+		return nil, errMismatch
 	}
-	instrument := b.view("instrument")
-	b.addToKey(b.view("restore_scope"), b.view("name"), b.view("unit"), b.view("description"), instrument,
-		b.view(instrument+"_aggregation_temporality"), strconv.FormatBool(b.monotonic()))
-	if b.metrics[string(b.key)] == nil {
-		b.metrics[string(b.key)], err = b.newMetric(*into, o)
+	for _, triple := range triples {
+		place, _ := triple[0].(float64)
+		entries = append(entries, hiddenEntry{entry{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])}, int(place)})
 	}
-	return b.metrics[string(b.key)], err
-}
-
-func (b *Rebuilder) monotonic() bool {
-	return vector.Value(b.columns["sum_is_monotonic"], b.row) == true
-}
-
-func (b *Rebuilder) newScope(signal request.Signal, o *outline, resource, scope []entry) (*request.Record, error) {
-	if b.requests[signal] == nil {
-		b.requests[signal] = request.New(signal)
-	}
-	if o.OTLP != nil {
-		from, err := firstRecord(signal, o.OTLP)
-		if err != nil {
-			return nil, err
-		}
-		return b.requests[signal].AppendScopeOf(from), nil
-	}
-	into := b.requests[signal].AppendScope(o.ResourceSchemaURL, o.ScopeSchemaURL)
-	into.Scope.SetName(b.text("scope_name"))
-	into.Scope.SetVersion(b.text("scope_version"))
-	l := &letters{left: o.Resource + o.Scope}
-	l.attributes(into.Resource.Attributes(), resource)
-	l.attributes(into.Scope.Attributes(), scope)
-	return into, l.err
-}
-
-func (b *Rebuilder) newMetric(into request.Record, o *outline) (*request.Record, error) {
-	if o.OTLP != nil {
-		from, err := firstRecord(request.Metrics, o.OTLP)
-		if err == nil {
-			into.AppendMetricOf(from)
-		}
-		return &into, err
-	}
-	instrument := b.view("instrument")
-	into.Instrument = pmetric.MetricTypeGauge
-	for into.Instrument < pmetric.MetricTypeSummary && rows.InstrumentName(into.Instrument) != instrument {
-		into.Instrument++
-	}
-	into.AppendMetric(enum[pmetric.AggregationTemporality](b.view(instrument+"_aggregation_temporality")), b.monotonic())
-	into.Metric.SetName(b.text("name"))
-	into.Metric.SetUnit(b.text("unit"))
-	into.Metric.SetDescription(b.text("description"))
-	l := &letters{left: o.MetadataTypes}
-	l.object(into.Metric.Metadata(), o.Metadata)
-	return &into, l.err
+	b.hidden[string(b.key.bytes)] = entries
+	b.countShared(len(text))
+	return entries, nil
 }
 
 // firstRecord decodes a request that holds one record.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/otel-lakehouse/lakehouse/internal/rows"
 )
@@ -102,9 +103,12 @@ func (l *letters) json(into pcommon.Value, from *json.Decoder) {
 }
 
 func (l *letters) members(into pcommon.Map, from *json.Decoder) {
+	var members xpdata.MapBuilder
 	for l.err == nil && from.More() {
-		l.json(into.PutEmpty(fmt.Sprint(l.token(from))), from)
+		key := fmt.Sprint(l.token(from))
+		l.json(members.AppendEmpty(key), from)
 	}
+	members.UnsafeIntoMap(into)
 	l.token(from)
 }
 
@@ -118,11 +122,25 @@ func (l *letters) object(into pcommon.Map, text json.RawMessage) {
 
 type entry struct{ key, text string }
 
-func (l *letters) attributes(into pcommon.Map, entries []entry) {
-	into.EnsureCapacity(len(entries))
+func sizeOf(entries []entry) (size int) {
 	for _, e := range entries {
-		l.value(into.PutEmpty(strings.Clone(e.key)), e.text)
+		size += len(e.key) + len(e.text)
 	}
+	return size
+}
+
+// attributes fills a map. Like members, it uses a MapBuilder, since a Map searches all its keys
+// for each one that is put. The builder needs distinct keys, and no level is stored with a key twice.
+func (l *letters) attributes(into pcommon.Map, entries []entry) {
+	if len(entries) == 0 {
+		return
+	}
+	var attributes xpdata.MapBuilder
+	attributes.EnsureCapacity(len(entries))
+	for _, e := range entries {
+		l.value(attributes.AppendEmpty(strings.Clone(e.key)), e.text)
+	}
+	attributes.UnsafeIntoMap(into)
 }
 
 // item has the members of an event, a link and an exemplar.

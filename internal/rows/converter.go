@@ -95,15 +95,22 @@ func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done 
 	var filled pmetric.MetricType // the instrument whose outer columns are open
 	done = row.Walk(r, func() bool {
 		if next >= skip && c.takes(row) {
-			if c.builder.Size() >= limit && c.builder.Rows() > 0 {
+			before := c.builder.Size()
+			if before >= limit && c.builder.Rows() > 0 {
 				return false
 			}
+			first := !c.begun
 			if row.Changed < request.RecordLevel {
 				c.enter(filled)
 				filled = row.Instrument
 			}
 			c.fill(request.RecordLevel)
 			c.builder.EndRow()
+			if first {
+				// The first row brings the values that the others share. If these alone
+				// reached the limit, each row would be a batch with its own copy of them.
+				limit = max(limit, 2*(c.builder.Size()-before))
+			}
 		}
 		next++
 		return true
@@ -111,6 +118,7 @@ func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done 
 	c.repeat(filled, request.RequestLevel)
 	c.begun, row.Record = false, request.Record{}
 	row.promoted.forget()
+	row.restore.withHidden = nil
 	return next, done
 }
 

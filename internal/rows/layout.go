@@ -36,7 +36,7 @@ type Column struct {
 	Fill Fill
 	// Only restricts a metric's column to one instrument.
 	Only pmetric.MetricType
-	// Attribute is the key that a promoted column reads through Row.Attribute.
+	// Attribute is the key that a promoted column reads.
 	Attribute string
 }
 

@@ -1,8 +1,6 @@
 package rows
 
 import (
-	"strconv"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/request"
@@ -15,7 +13,13 @@ type merger struct {
 	column                  *vector.Column
 	resource, scope, record attributes
 	scopeHides              bool
-	hidden                  []byte // the current row's hidden attributes, as an unclosed JSON array
+	hidden                  []hiddenAttribute // those of the current row
+}
+
+// hiddenAttribute is one of a resource or scope whose key an inner level has too.
+type hiddenAttribute struct {
+	place      int32 // among the resource's and the scope's attributes
+	key, value int32 // dictionary ids
 }
 
 // attributes are those of one level, with no key twice.
@@ -80,9 +84,8 @@ func fillAttributes(r *Row, c *vector.Column) {
 	m.hidden = m.hidden[:0]
 	c.Open()
 	if m.scopeHides || m.record.hides(&m.resource) || m.record.hides(&m.scope) {
-		m.hidden = append(m.hidden, '[')
-		m.addVisible(r, &m.resource, 0)
-		m.addVisible(r, &m.scope, len(m.resource.keys))
+		m.addVisible(&m.resource, 0)
+		m.addVisible(&m.scope, len(m.resource.keys))
 	} else {
 		c.AddEntries(m.resource.keys, m.resource.values)
 		c.AddEntries(m.scope.keys, m.scope.values)
@@ -91,14 +94,12 @@ func fillAttributes(r *Row, c *vector.Column) {
 }
 
 // addVisible adds the attributes that no inner level hides, and notes the others.
-func (m *merger) addVisible(r *Row, a *attributes, place int) {
+func (m *merger) addVisible(a *attributes, place int) {
 	for i, key := range a.keys {
 		if !m.record.has(key) && (a == &m.scope || !m.scope.has(key)) {
 			m.column.AddEntries(a.keys[i:i+1], a.values[i:i+1])
 			continue
 		}
-		b := append(strconv.AppendInt(append(comma(m.hidden), '['), int64(place+i), 10), ',')
-		b = append(r.text.quote(b, m.column.Keys.Dictionary.Value(key)), ',')
-		m.hidden = append(r.text.quote(b, m.column.Items.Dictionary.Value(a.values[i])), ']')
+		m.hidden = append(m.hidden, hiddenAttribute{int32(place + i), key, a.values[i]})
 	}
 }

@@ -75,7 +75,7 @@ func remaining(signal request.Signal) Fill {
 		for i := range r.promoted.wanted {
 			wanted := &r.promoted.wanted[i]
 			if wanted.found[request.RecordLevel] && wanted.signals[signal] {
-				if _, ok := r.attribute(wanted.key).Convert(wanted.kind); ok {
+				if _, ok := r.attributeAt(wanted, request.RecordLevel).Convert(wanted.kind); ok {
 					promoted = append(promoted, wanted.key)
 				}
 			}

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -32,7 +31,10 @@ func Promote(name, attribute string, kind arrow.DataType) Column {
 	id := kind.ID()
 	problem := Problem{NotConvertible, name, errors.New("attribute " + attribute + " has a value that does not convert to the column's type")}
 	promoted := column(name, kind, perRecord, "The attribute `"+attribute+"`.", func(r *Row, c cell) {
-		if v := r.attribute(attribute); v.Kind != Missing && !r.Set(c, id, v) {
+		switch v := r.encodeAttribute(c, id, attribute); {
+		case v.converts:
+			setWord(c, id, v.word)
+		case v.present:
 			r.Report(problem)
 		}
 	})
@@ -52,6 +54,14 @@ type lookup struct {
 	signals [request.Traces + 1]bool // those that have a column for it
 	values  [request.RecordLevel + 1]pcommon.Value
 	found   [request.RecordLevel + 1]bool
+	shared  [request.RecordLevel][]encoded // the resource's and the scope's value, for each column that has used it
+}
+
+// encoded is an attribute's value as one column holds it.
+type encoded struct {
+	column            cell
+	word              int64
+	present, converts bool
 }
 
 func (l *lookups) want(signal request.Signal, key string, kind arrow.DataType) {
@@ -84,7 +94,11 @@ func (l *lookups) load(r *Row, level request.Level) {
 		from = r.Scope.Attributes()
 	}
 	for i := range l.wanted {
-		l.wanted[i].found[level] = false
+		wanted := &l.wanted[i]
+		wanted.found[level] = false
+		if level < request.RecordLevel {
+			wanted.shared[level] = wanted.shared[level][:0]
+		}
 	}
 	for key, v := range from.All() {
 		if wanted := l.find(key); wanted != nil {
@@ -100,16 +114,41 @@ func (l *lookups) forget() {
 	}
 }
 
-// attribute returns the merged value of a promoted attribute. Empty text is missing.
-func (r *Row) attribute(key string) Value {
+// encodeAttribute encodes the merged value of a promoted attribute.
+// A resource's or scope's value is encoded once for all the rows that share it.
+func (r *Row) encodeAttribute(c cell, t arrow.Type, key string) encoded {
 	wanted := r.promoted.find(key)
-	for level, found := range slices.Backward(wanted.found[:]) {
-		if found {
-			if v := r.ValueOf(wanted.values[level]); v.Kind != Text || v.Text != "" {
-				return v
-			}
-			break
+	if wanted.found[request.RecordLevel] {
+		return r.encodeAt(c, t, wanted, request.RecordLevel)
+	}
+	level := request.ScopeLevel
+	if !wanted.found[level] {
+		level = request.ResourceLevel
+	}
+	if !wanted.found[level] {
+		return encoded{}
+	}
+	for _, earlier := range wanted.shared[level] {
+		if earlier.column == c {
+			return earlier
 		}
 	}
-	return Value{}
+	result := r.encodeAt(c, t, wanted, level)
+	wanted.shared[level] = append(wanted.shared[level], result)
+	return result
+}
+
+func (r *Row) encodeAt(c cell, t arrow.Type, wanted *lookup, level request.Level) encoded {
+	v := r.attributeAt(wanted, level)
+	word, converts := r.encode(c, t, v)
+	return encoded{column: c, word: word, present: v.Kind != Missing, converts: converts}
+}
+
+// attributeAt returns the value that was found at a level. Empty text is missing.
+func (r *Row) attributeAt(wanted *lookup, level request.Level) Value {
+	v := r.ValueOf(wanted.values[level])
+	if v.Kind == Text && v.Text == "" {
+		return Value{}
+	}
+	return v
 }

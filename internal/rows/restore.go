@@ -1,9 +1,12 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
@@ -22,17 +25,48 @@ var restoreColumns = []Column{
 }
 
 type restoreState struct {
-	lossy  [request.RecordLevel]bool
-	plain  int32 // the id of the scope's value, which its ordinary metrics share
-	cached bool
+	lossy [request.RecordLevel]bool
+	plain plainOutline
+
+	withHidden map[string]int32 // the ids of the present request's cells that have hidden attributes
+	key        []byte
+}
+
+// plainOutline is the last cell of otel_restore_scope that had neither metadata nor OTLP. It spells
+// what the resource holds, which may be much, so it is kept for the resource's next metrics and scopes.
+type plainOutline struct {
+	id             int32
+	known          bool
+	scopeTypes     []byte
+	scopeSchemaURL string
+}
+
+// follow forgets the cell unless it also fits the row's resource and scope.
+func (p *plainOutline) follow(r *Row) {
+	if r.Changed > request.ScopeLevel {
+		return
+	}
+	sameScope := p.scopeSchemaURL == r.ScopeSchemaURL && bytes.Equal(p.scopeTypes, r.merged.scope.types)
+	p.known = p.known && r.Changed == request.ScopeLevel && sameScope
+	p.scopeTypes = append(p.scopeTypes[:0], r.merged.scope.types...)
+	p.scopeSchemaURL = r.ScopeSchemaURL
+}
+
+// needsOTLP reports whether the columns lose something of the resource, scope or metric.
+func (r *Row) needsOTLP() bool {
+	return r.text.lostSomething() ||
+		slices.Contains(r.restore.lossy[request.ResourceLevel:request.MetricLevel], true) ||
+		r.Resource.DroppedAttributesCount() > 0 ||
+		r.Scope.DroppedAttributesCount() > 0 ||
+		entity.ResourceEntityRefs(r.Resource).Len() > 0
 }
 
 func fillRestoreScope(r *Row, c cell) {
-	state := &r.restore
+	plain := &r.restore.plain
+	plain.follow(r)
 	metadata := r.Signal == request.Metrics && r.Metric.Metadata().Len() > 0
-	ordinary := !metadata && !r.text.lostSomething()
-	if state.cached = state.cached && r.Changed == request.MetricLevel; state.cached && ordinary {
-		c.SetInt(state.plain)
+	if plain.known && !metadata && !r.needsOTLP() {
+		c.SetInt(plain.id)
 		return
 	}
 	b := append(append(r.scratch(), `{"v":1,"resource":"`...), r.merged.resource.types...)
@@ -47,31 +81,67 @@ func fillRestoreScope(r *Row, c cell) {
 		b = r.text.object(append(b, `,"metadata":`...), r.Metric.Metadata(), nil)
 		b = append(append(append(b, `,"metadataTypes":"`...), r.text.types...), '"')
 	}
-	if r.text.lostSomething() || slices.Contains(state.lossy[request.ResourceLevel:request.MetricLevel], true) ||
-		r.Resource.DroppedAttributesCount() > 0 || r.Scope.DroppedAttributesCount() > 0 || entity.ResourceEntityRefs(r.Resource).Len() > 0 {
-		b, ordinary = append(appendOTLP(append(b, `,"otlp":"`...), r.enclosure()), '"'), false
+	otlp := r.needsOTLP()
+	if otlp {
+		b = append(appendOTLP(append(b, `,"otlp":"`...), r.enclosure()), '"')
 	}
 	r.text.buffer = append(b, '}')
 	id := c.Dictionary.AddBytes(r.text.buffer)
-	if c.SetInt(id); ordinary {
-		state.plain, state.cached = id, true
+	c.SetInt(id)
+	if !metadata && !otlp {
+		plain.id, plain.known = id, true
 	}
 }
 
 func fillRestore(r *Row, c cell) {
-	b, whole := r.appendDropped(r.text.types), r.text.lostSomething()
+	b := r.appendDropped(r.text.types)
+	whole := r.text.lostSomething()
 	if whole {
-		b = appendOTLP(append(b[:0], ';'), r.alone())
+		b = appendOTLP(append(b[:0], ';'), r.Only(request.RecordLevel))
 	}
-	if len(r.merged.hidden) > 0 {
-		if !whole {
-			b = append(b, ';')
-		}
-		b = append(append(append(b, ';'), r.merged.hidden...), ']')
+	hides := len(r.merged.hidden) > 0
+	if hides && !whole {
+		b = append(b, ';')
 	}
-	if r.text.types = b; len(b) > 0 {
+	r.text.types = b
+	if hides {
+		c.SetInt(r.internWithHidden(c, b))
+	} else if len(b) > 0 {
 		c.SetBytes(b)
 	}
+}
+
+// internWithHidden returns the id of a cell that has the given first parts, and then the row's hidden attributes.
+// Many rows may hide one large value, so the cell is looked for by the attributes' ids before it is spelled.
+func (r *Row) internWithHidden(c cell, parts []byte) int32 {
+	state := &r.restore
+	state.key = append(state.key[:0], parts...)
+	state.key = append(state.key, ';')
+	for _, hidden := range r.merged.hidden {
+		for _, n := range [...]int32{hidden.place, hidden.key, hidden.value} {
+			state.key = binary.AppendUvarint(state.key, uint64(n))
+		}
+	}
+	id, known := state.withHidden[string(state.key)]
+	if known {
+		return id
+	}
+	b := append(r.scratch(), parts...)
+	b = append(b, ";["...)
+	for _, hidden := range r.merged.hidden {
+		b = append(comma(b), '[')
+		b = strconv.AppendInt(b, int64(hidden.place), 10)
+		b = r.text.quote(append(b, ','), r.merged.column.Keys.Dictionary.Value(hidden.key))
+		b = r.text.quote(append(b, ','), r.merged.column.Items.Dictionary.Value(hidden.value))
+		b = append(b, ']')
+	}
+	r.text.buffer = append(b, ']')
+	id = c.Dictionary.AddBytes(r.text.buffer)
+	if state.withHidden == nil {
+		state.withHidden = map[string]int32{}
+	}
+	state.withHidden[string(state.key)] = id
+	return id
 }
 
 // appendDropped adds the record's own dropped counts, if it has any.
@@ -96,20 +166,10 @@ func appendOTLP(b []byte, part *request.Request) []byte {
 
 // enclosure returns a request of the record's resource, scope and metric, around an empty record.
 func (r *Row) enclosure() *request.Request {
-	part := request.New(r.Signal)
-	into := part.AppendScopeOf(&r.Record)
-	into.AppendMetricOf(&r.Record)
-	into.AppendEmpty()
-	return part
-}
-
-// alone returns a request of the record and nothing else.
-func (r *Row) alone() *request.Request {
-	part := request.New(r.Signal)
-	into := part.AppendScope("", "")
-	if into.Instrument = r.Instrument; r.Signal == request.Metrics {
-		into.AppendMetric(0, false)
+	into := request.Record{Request: request.New(r.Signal)}
+	for level := request.ResourceLevel; level < request.RecordLevel; level++ {
+		into.AppendLevelOf(&r.Record, level)
 	}
-	into.AppendCopy(&r.Record)
-	return part
+	into.AppendEmpty()
+	return into.Request
 }

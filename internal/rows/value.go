@@ -144,23 +144,32 @@ func ParseType(name string) (arrow.DataType, error) {
 // Set converts a value to a column's type and sets the cell. It returns false, and
 // sets nothing, if the value is missing or would not convert without loss.
 func (r *Row) Set(c *vector.Column, t arrow.Type, v Value) bool {
-	switch {
-	case v.Kind == Missing:
-		return false
-	case t != arrow.STRING:
-		word, ok := v.Convert(t)
-		if ok && t == arrow.BOOL {
-			c.SetBool(word != 0)
-		} else if ok {
-			c.SetLong(word)
-		}
-		return ok
-	case v.Kind == Text || v.Kind == JSON:
-		c.SetString(v.Text)
-	default:
-		r.setBuffer(c, r.appendText(r.scratch(), v))
+	word, ok := r.encode(c, t, v)
+	if ok {
+		setWord(c, t, word)
 	}
-	return true
+	return ok
+}
+
+// encode is Convert, except that a string is added to the column's dictionary, and its id returned.
+func (r *Row) encode(c *vector.Column, t arrow.Type, v Value) (word int64, ok bool) {
+	switch {
+	case t != arrow.STRING || v.Kind == Missing:
+		return v.Convert(t)
+	case v.Kind == Text || v.Kind == JSON:
+		return int64(c.Dictionary.Add(v.Text)), true
+	}
+	r.text.buffer = r.appendText(r.scratch(), v)
+	return int64(c.Dictionary.AddBytes(r.text.buffer)), true
+}
+
+// setWord sets a cell to what encode returned.
+func setWord(c *vector.Column, t arrow.Type, word int64) {
+	if t == arrow.STRING || t == arrow.BOOL {
+		c.SetInt(int32(word))
+	} else {
+		c.SetLong(word)
+	}
 }
 
 // Below this, a number of nanoseconds lies before 1974 and more likely has another unit.
