@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -54,6 +55,7 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 	}
 	attributes, _ := columns[rows.AttributesColumn].(*array.Map)
 	var e event
+	var values rows.Memo[*float64]
 	for _, row := range live {
 		text := func(name string) string { return vector.Text(columns[name], int(row)) }
 		number := func(name string) int64 { n, _ := vector.Int(columns[name], int(row)); return n }
@@ -78,10 +80,19 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 			e.totals.Errors = 1
 		}
 		if e.name != "" {
-			if value, err := strconv.ParseFloat(e.attribute("value"), 64); err == nil && value-value == 0 {
-				e.totals.Values, e.totals.Sum, e.totals.Min, e.totals.Max = 1, value, value, value
+			if value := values.Get(e.attribute("value"), parseFinite); value != nil {
+				e.totals.Values, e.totals.Sum, e.totals.Min, e.totals.Max = 1, *value, *value, *value
 			}
 		}
 		visit(&e)
 	}
+}
+
+// parseFinite returns nil unless a text is a finite number.
+func parseFinite(text string) *float64 {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return nil
+	}
+	return &value
 }

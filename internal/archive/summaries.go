@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,10 +15,10 @@ type summary struct {
 	analytics bool
 	schema    *arrow.Schema
 	// count adds an event to the tally, and write turns the tally into rows.
-	// A summary with a row for each event has scan in their place.
+	// A summary with a row for each event has each in their place.
 	count func(k key, e *event, add func(key))
-	write func(*tally, func(arrow.RecordBatch) error) error
-	scan  func(func(func(*event) error) error, func(arrow.RecordBatch) error) error
+	write func(*tally, *longTexts, *batcher) error
+	each  func(*event, *batcher) error
 }
 
 // SummaryTables names them all.
@@ -31,56 +32,37 @@ var SummaryTables = func() (names []string) {
 // SummarySchema returns the columns of one of SummaryTables.
 func SummarySchema(i int) *arrow.Schema { return summaries[i].schema }
 
-const summaryBatch = 32 << 10
-
-// batcher hands rows on in batches.
-type batcher[T any] struct {
-	rows vector.Structs[T]
-	out  func(arrow.RecordBatch) error
-}
-
-func (b *batcher[T]) add(row *T) error {
-	if b.rows.Add(row); b.rows.Rows() < summaryBatch {
-		return nil
-	}
-	return b.flush()
-}
-
-func (b *batcher[T]) flush() error {
-	if b.rows.Rows() == 0 {
-		return nil
-	}
-	return b.out(b.rows.Take())
-}
-
 // grouped declares a summary with a row for each key. If member is set, keys that are
 // a row's key and one more text are passed to it: they list or count distinct values.
 func grouped[T any](name string, analytics bool, count func(key, *event, func(key)),
 	row func(*keyReader, totals) T, member func(*T, string),
 ) summary {
-	write := func(t *tally, out func(arrow.RecordBatch) error) error {
-		b := batcher[T]{out: out}
+	write := func(t *tally, long *longTexts, out *batcher) error {
 		var current *T
+		finish := func() error {
+			if current == nil {
+				return nil
+			}
+			if listing, ok := any(current).(interface{ sortMembers() }); ok {
+				listing.sortMembers()
+			}
+			return out.add(current)
+		}
 		err := t.each(func(g group) error {
-			k := keyReader(g.Key)
+			k := keyReader{left: g.Key, long: long}
 			next := row(&k, g.Totals)
-			if k != "" {
+			if k.left != "" {
 				member(current, k.text())
 				return nil
 			}
-			previous := current
-			if current = &next; previous == nil {
-				return nil
-			}
-			return b.add(previous)
+			err := finish()
+			current = &next
+			return err
 		})
-		if err == nil && current != nil {
-			err = b.add(current)
-		}
 		if err != nil {
 			return err
 		}
-		return b.flush()
+		return finish()
 	}
 	return summary{name: name, analytics: analytics, schema: vector.SchemaOf[T](), count: count, write: write}
 }
@@ -97,6 +79,9 @@ type logBatch struct {
 	MinEventTime time.Time `json:"min_event_time"`
 	MaxEventTime time.Time `json:"max_event_time"`
 }
+
+// The tally gives the names in the order of their lengths.
+func (b *logBatch) sortMembers() { slices.Sort(b.FieldNames) }
 
 type jsonField struct {
 	Org        string    `json:"org"`
@@ -174,7 +159,7 @@ var summaries = []summary{
 	}, func(k *keyReader, t totals) logBatch {
 		org, ingested := k.text(), moment(k.number())
 		return logBatch{org, k.text(), ingested, t.Count, t.Bytes, []string{}, moment(t.First), moment(t.Last)}
-	}, func(b *logBatch, field string) { b.FieldNames = insertSorted(b.FieldNames, field) }),
+	}, func(b *logBatch, field string) { b.FieldNames = append(b.FieldNames, field) }),
 
 	grouped("logs_json_fields", false, func(k key, e *event, add func(key)) {
 		k = k.number(e.hour())
@@ -191,7 +176,7 @@ var summaries = []summary{
 		return logSource{k.text(), moment(k.number()), k.text(), k.text(), t.Count, t.Bytes, t.Errors}
 	}, nil),
 
-	{name: "g_analytics", analytics: true, schema: vector.SchemaOf[analyticsEvent](), scan: scanAnalytics},
+	{name: "g_analytics", analytics: true, schema: vector.SchemaOf[analyticsEvent](), each: addAnalyticsEvent},
 
 	grouped("g_analytics_event_ids", true, func(k key, e *event, add func(key)) {
 		add(k.number(e.hour()).text(e.name))
@@ -217,20 +202,22 @@ var summaries = []summary{
 	}, nil),
 }
 
-func scanAnalytics(events func(func(*event) error) error, out func(arrow.RecordBatch) error) error {
-	b, attributes := batcher[analyticsEvent]{out: out}, map[string]string{}
-	err := events(func(e *event) error {
-		clear(attributes)
-		for i, k := range e.keys {
-			attributes[k] = e.values[i]
-		}
-		return b.add(&analyticsEvent{
-			e.org, moment(e.time), e.name, attributes["user.id"], attributes["session.id"], e.service,
-			attributes["service.version"], attributes["os.name"], attributes["geo.country.iso_code"], e.totals.ifAny(e.totals.Sum), attributes,
-		})
-	})
-	if err != nil {
-		return err
+func addAnalyticsEvent(e *event, out *batcher) error {
+	if e.name == "" {
+		return nil
 	}
-	return b.flush()
+	// The attributes bypass the struct, whose Go map would store them in a random order.
+	out.setMap("attributes", e.keys, e.values)
+	return out.add(&analyticsEvent{
+		Org:        e.org,
+		EventTime:  moment(e.time),
+		EventID:    e.name,
+		UserID:     e.attribute("user.id"),
+		SessionID:  e.attribute("session.id"),
+		Service:    e.service,
+		AppVersion: e.attribute("service.version"),
+		Platform:   e.attribute("os.name"),
+		Country:    e.attribute("geo.country.iso_code"),
+		Value:      e.totals.ifAny(e.totals.Sum),
+	})
 }

@@ -27,11 +27,6 @@ const (
 	tallyBudget = 24 << 20
 )
 
-func insertSorted(names []string, name string) []string {
-	at, _ := slices.BinarySearch(names, name)
-	return slices.Insert(names, at, name)
-}
-
 // summarise rebuilds those of a day's summaries that are missing or out of date.
 // It looks again afterwards, in case it replaced the newer work of another job.
 func (j *Job) summarise(ctx context.Context, day vector.Day, report *Report) error {
@@ -64,6 +59,7 @@ type summariser struct {
 	inputs string
 	logs   *lake.Table
 	report *Report
+	long   longTexts // those in the keys of the tallies
 }
 
 func (s *summariser) key(table summary) string {
@@ -99,8 +95,8 @@ func (s *summariser) build(ctx context.Context, tables []summary) (built bool, e
 		defer tallies[i].close()
 		adders[i] = func(k key) { tallies[i].add(k, &current.totals) }
 	}
-	scratch := make(key, 0, 1024)
-	err = s.events(ctx, func(e *event) error {
+	scratch := key{bytes: make([]byte, 0, 1024), long: &s.long}
+	err = s.events(ctx, s.long.seen.Forget, func(e *event) error {
 		current = e
 		for i, table := range tables {
 			if table.count != nil && (!table.analytics || e.name != "") {
@@ -118,10 +114,12 @@ func (s *summariser) build(ctx context.Context, tables []summary) (built bool, e
 	return err == nil, err
 }
 
-func (s *summariser) events(ctx context.Context, visit func(*event) error) error {
+// events visits the day's logs. It calls endBatch when the memory of their texts is about to be given up.
+func (s *summariser) events(ctx context.Context, endBatch func(), visit func(*event) error) error {
 	columns := lake.Only(s.logs.Schema, slices.Concat(neededColumns, otherColumns)...)
 	for _, f := range s.logs.Files {
 		err := s.logs.Scan(ctx, f, columns, nil, func(batch arrow.RecordBatch, live []int32) (err error) {
+			defer endBatch()
 			readEvents(batch, live, s.Workspace, func(e *event) {
 				if err == nil {
 					err = visit(e)
@@ -142,18 +140,14 @@ func (s *summariser) write(ctx context.Context, table summary, counted *tally) e
 		if w, err = datafile.NewWriter(to, table.schema, datafile.Options{}); err != nil {
 			return err
 		}
-		out := func(batch arrow.RecordBatch) error { return w.Write(batch, nil) }
-		if table.scan == nil {
-			err = table.write(counted, out)
+		out := newBatcher(table.schema, func(batch arrow.RecordBatch) error { return w.Write(batch, nil) })
+		if table.each == nil {
+			err = table.write(counted, &s.long, out)
 		} else {
-			err = table.scan(func(visit func(*event) error) error {
-				return s.events(ctx, func(e *event) error {
-					if e.name == "" {
-						return nil
-					}
-					return visit(e)
-				})
-			}, out)
+			err = s.events(ctx, out.forget, func(e *event) error { return table.each(e, out) })
+		}
+		if err == nil {
+			err = out.flush()
 		}
 		if err != nil {
 			return err

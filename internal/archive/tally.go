@@ -2,7 +2,6 @@ package archive
 
 import (
 	"bufio"
-	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"io"
@@ -35,26 +34,6 @@ func (t *totals) add(other *totals) {
 	t.Values, t.Sum = t.Values+other.Values, t.Sum+other.Sum
 }
 
-// key is a group's parts, each after its length. Keys that begin with the same parts sort together.
-type key []byte
-
-func (k key) text(s string) key  { return append(binary.AppendUvarint(k, uint64(len(s))), s...) }
-func (k key) number(n int64) key { return binary.BigEndian.AppendUint64(k, uint64(n)) }
-
-// keyReader takes a key apart again.
-type keyReader string
-
-func (k *keyReader) text() (s string) {
-	n, size := binary.Uvarint([]byte((*k)[:min(len(*k), binary.MaxVarintLen64)]))
-	s, *k = string((*k)[size:size+int(n)]), (*k)[size+int(n):]
-	return s
-}
-
-func (k *keyReader) number() (n int64) {
-	n, *k = int64(binary.BigEndian.Uint64([]byte((*k)[:8]))), (*k)[8:]
-	return n
-}
-
 // tally adds up totals by key. Past its budget it spills sorted runs to temporary files.
 type tally struct {
 	budget int
@@ -72,13 +51,14 @@ type group struct {
 func newTally(budget int) *tally { return &tally{budget: budget, groups: map[string]*totals{}} }
 
 func (t *tally) add(k key, more *totals) {
-	if sum := t.groups[string(k)]; sum != nil {
+	if sum := t.groups[string(k.bytes)]; sum != nil {
 		sum.add(more)
 		return
 	}
 	const overhead = 140
-	t.groups[string(k)] = new(*more)
-	if t.size += len(k) + overhead; t.size > t.budget {
+	t.groups[string(k.bytes)] = new(*more)
+	t.size += len(k.bytes) + overhead
+	if t.size > t.budget {
 		t.err = errors.Join(t.err, t.spill())
 	}
 }
