@@ -2,16 +2,13 @@ package archive
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/zeebo/xxh3"
 
 	"github.com/otel-lakehouse/lakehouse/internal/delta"
@@ -133,13 +130,14 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
 		total += n
 	}
 	shards := uint64(total/shardRows + 1)
-	var buffer []byte
+	var prints fingerprints
 	for shard := range shards {
 		have := map[xxh3.Uint128]int32{}
 		for _, f := range c.archived.Files {
 			err := c.archived.Scan(ctx, f, c.columns, nil, func(batch arrow.RecordBatch, live []int32) error {
+				fingerprint := prints.of(batch)
 				for _, row := range live {
-					if sum := fingerprint(&buffer, batch, row); sum.Hi%shards == shard {
+					if sum := fingerprint(row); sum.Hi%shards == shard {
 						have[sum]++
 					}
 				}
@@ -153,8 +151,9 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
 			if total == 0 {
 				return visit(batch, live)
 			}
+			fingerprint := prints.of(batch)
 			return visit(batch, slices.DeleteFunc(live, func(row int32) bool {
-				sum := fingerprint(&buffer, batch, row)
+				sum := fingerprint(row)
 				archived := have[sum] > 0
 				if archived {
 					have[sum]--
@@ -189,42 +188,4 @@ func (c *dayCopy) scanDay(ctx context.Context, visit lake.Visit) error {
 		}
 	}
 	return nil
-}
-
-func fingerprint(buffer *[]byte, batch arrow.RecordBatch, row int32) xxh3.Uint128 {
-	b := (*buffer)[:0]
-	for _, column := range batch.Columns() {
-		b = appendCell(b, column, int(row))
-	}
-	*buffer = b
-	return xxh3.Hash128(b)
-}
-
-func appendCell(b []byte, column arrow.Array, i int) []byte {
-	if column.IsNull(i) {
-		return append(b, 0)
-	}
-	b = append(b, 1)
-	text := func(s string) []byte { return append(binary.AppendUvarint(b, uint64(len(s))), s...) }
-	switch column := column.(type) {
-	case *array.String:
-		return text(column.Value(i))
-	case *array.Float64:
-		return binary.LittleEndian.AppendUint64(b, math.Float64bits(column.Value(i)))
-	case *array.Struct:
-		for member := range column.NumField() {
-			b = appendCell(b, column.Field(member), i)
-		}
-		return b
-	case array.ListLike:
-		start, end := column.ValueOffsets(i)
-		for b = binary.AppendVarint(b, end-start); start < end; start++ {
-			b = appendCell(b, column.ListValues(), int(start))
-		}
-		return b
-	}
-	if n, ok := vector.Int(column, i); ok {
-		return binary.AppendVarint(b, n)
-	}
-	return text(column.ValueStr(i))
 }

@@ -30,16 +30,29 @@ func plainType(t arrow.DataType) arrow.DataType {
 }
 
 // conformFields picks the wanted fields by name, in the wanted types.
-func conformFields(want, have []arrow.Field, column func(int) arrow.Array, rows int) (_ []arrow.Array, err error) {
+func conformFields(want, have []arrow.Field, found []arrow.Array, rows int) ([]arrow.Array, error) {
 	columns := make([]arrow.Array, len(want))
 	for i, field := range want {
-		if at := fieldNamed(have, field.Name); at < 0 {
+		at := fieldNamed(have, field.Name)
+		if at < 0 {
 			columns[i] = nulls(field.Type, rows)
-		} else if columns[i], err = conform(column(at), field.Type); err != nil {
+			continue
+		}
+		column, err := conform(found[at], field.Type)
+		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", field.Name, err)
 		}
+		columns[i] = column
 	}
 	return columns, nil
+}
+
+// withTypesOf gives the fields the types of their columns, and returns them.
+func withTypesOf(columns []arrow.Array, fields []arrow.Field) []arrow.Field {
+	for i, column := range columns {
+		fields[i].Type = column.DataType()
+	}
+	return fields
 }
 
 func nulls(t arrow.DataType, n int) arrow.Array {
@@ -48,16 +61,10 @@ func nulls(t arrow.DataType, n int) arrow.Array {
 	return b.NewArray()
 }
 
-// conform gives an array the wanted type. Engines differ in the unit of times and
-// the names inside lists, and a struct may have gained members since it was written.
+// conform gives an array the wanted type, except that text in a dictionary stays there.
+// Engines differ in the unit of times and the names inside lists, and a struct may have
+// gained members since it was written.
 func conform(a arrow.Array, want arrow.DataType) (arrow.Array, error) {
-	rebuild := func(children ...arrow.Array) arrow.Array {
-		var data []arrow.ArrayData
-		for _, child := range children {
-			data = append(data, child.Data())
-		}
-		return array.MakeFromData(array.NewData(want, a.Len(), a.Data().Buffers(), data, a.NullN(), a.Data().Offset()))
-	}
 	if a.DataType().ID() != want.ID() && (arrow.IsNested(want.ID()) || arrow.IsNested(a.DataType().ID())) {
 		return nil, fmt.Errorf("is %s in the file, not %s", a.DataType(), want)
 	}
@@ -72,20 +79,37 @@ func conform(a arrow.Array, want arrow.DataType) (arrow.Array, error) {
 		if err != nil {
 			return nil, err
 		}
-		pair := []arrow.ArrayData{keys.Data(), items.Data()}
-		return rebuild(array.MakeFromData(array.NewData(t.Elem(), keys.Len(), []*memory.Buffer{nil}, pair, 0, 0))), nil
+		pair := withTypesOf([]arrow.Array{keys, items}, []arrow.Field{t.KeyField(), t.ItemField()})
+		t = arrow.MapOfFields(pair[0], pair[1])
+		return withChildren(a, t, withChildren(a.ListValues(), t.Elem(), keys, items)), nil
 	case *array.List:
-		items, err := conform(a.ListValues(), want.(*arrow.ListType).Elem())
+		element := want.(*arrow.ListType).ElemField()
+		items, err := conform(a.ListValues(), element.Type)
 		if err != nil {
 			return nil, err
 		}
-		return rebuild(items), nil
+		element.Type = items.DataType()
+		return withChildren(a, arrow.ListOfField(element), items), nil
 	case *array.Struct:
-		members, err := conformFields(want.(*arrow.StructType).Fields(), a.DataType().(*arrow.StructType).Fields(), a.Field, a.Len())
+		found := make([]arrow.Array, a.NumField())
+		for i := range found {
+			found[i] = a.Field(i)
+		}
+		fields := want.(*arrow.StructType).Fields()
+		members, err := conformFields(fields, a.DataType().(*arrow.StructType).Fields(), found, a.Len())
 		if err != nil {
 			return nil, err
 		}
-		return rebuild(members...), nil
+		return withChildren(a, arrow.StructOf(withTypesOf(members, fields)...), members...), nil
+	case *array.Dictionary:
+		if want.ID() == arrow.STRING || want.ID() == arrow.BINARY {
+			entries, err := conform(a.Dictionary(), want)
+			if err != nil {
+				return nil, err
+			}
+			t := &arrow.DictionaryType{IndexType: vector.Integer, ValueType: want}
+			return array.NewDictionaryArray(t, a.Indices(), entries), nil
+		}
 	}
 	if arrow.TypeEqual(a.DataType(), want) {
 		return a, nil
@@ -93,4 +117,13 @@ func conform(a arrow.Array, want arrow.DataType) (arrow.Array, error) {
 	options := compute.SafeCastOptions(want)
 	options.AllowTimeTruncate = true
 	return compute.CastArray(context.Background(), a, options)
+}
+
+// withChildren returns a list, map or struct with its own nulls and offsets, but other contents.
+func withChildren(a arrow.Array, t arrow.DataType, children ...arrow.Array) arrow.Array {
+	var data []arrow.ArrayData
+	for _, child := range children {
+		data = append(data, child.Data())
+	}
+	return array.MakeFromData(array.NewData(t, a.Len(), a.Data().Buffers(), data, a.NullN(), a.Data().Offset()))
 }

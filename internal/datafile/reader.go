@@ -15,12 +15,16 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
 
 // Reader reads a Parquet file, ours or another engine's.
 type Reader struct {
-	file  *file.Reader
-	arrow *pqarrow.FileReader
+	file         *file.Reader
+	arrow        *pqarrow.FileReader
+	size         int64
+	rowsPerBatch int64
 }
 
 // A batch has at most batchRows rows, and fewer where that would exceed batchBytes.
@@ -36,11 +40,19 @@ func guard(err *error) {
 // Open reads a file's footer.
 func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 	defer guard(&err)
-	r := &Reader{}
-	if r.file, err = file.NewParquetReader(source); err != nil {
+	size, err := source.Seek(0, io.SeekEnd)
+	if err != nil {
 		return nil, err
 	}
-	size, err := source.Seek(0, io.SeekEnd)
+	source, err = cacheTail(source, size)
+	if err != nil {
+		return nil, err
+	}
+	// We write a column chunk as one page, which may be larger than arrow-go expects.
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
+	r := &Reader{size: size, rowsPerBatch: batchRows}
+	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +63,6 @@ func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 			footer.FileMetaData.KeyValueMetadata[i].Key = "writer's ARROW:schema"
 		}
 	}
-	rows := int64(batchRows)
 	for _, group := range footer.RowGroups {
 		for _, chunk := range group.Columns {
 			if n := chunk.MetaData.TotalCompressedSize; n < 0 || n > size {
@@ -59,10 +70,10 @@ func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 			}
 		}
 		if group.NumRows > 0 {
-			rows = min(rows, batchBytes/max(group.TotalByteSize/group.NumRows, 1)+1)
+			r.rowsPerBatch = min(r.rowsPerBatch, batchBytes/max(group.TotalByteSize/group.NumRows, 1)+1)
 		}
 	}
-	r.arrow, err = pqarrow.NewFileReader(r.file, pqarrow.ArrowReadProperties{BatchSize: rows}, memory.DefaultAllocator)
+	r.arrow, err = pqarrow.NewFileReader(r.file, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	return r, err
 }
 
@@ -113,63 +124,133 @@ func (r *Reader) mayHold(group int, m Match) (bool, error) {
 	// With no filter, the one column is still far less to read than the row group.
 	found := false
 	only := arrow.NewSchema([]arrow.Field{{Name: m.Column, Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
-	err = r.scanGroup(context.Background(), group, only, func(batch arrow.RecordBatch) error {
-		values := batch.Column(0).(*array.String)
+	err = r.readBatches(context.Background(), group, only, func(batch arrow.RecordBatch) error {
+		values := batch.Column(0)
 		for i := 0; i < values.Len() && !found; i++ {
-			found = values.Value(i) == m.Value
+			found = vector.Text(values, i) == m.Value
 		}
 		return nil
 	})
 	return found, err
 }
 
-// Scan calls visit with batches that have exactly the wanted columns, and with the
-// number of each batch's first row in the file. A column that the file lacks is null.
-// Match may be nil.
-func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, match *Match, visit func(arrow.RecordBatch, int64) error) (err error) {
+// Range is a run of a file's bytes, from Start up to but not including End.
+type Range struct{ Start, End int64 }
+
+// RowGroup is a part of a file that a scan reads in one go.
+type RowGroup struct {
+	// Chunks are the bytes that ScanGroup will ask its source for, so that they can be fetched ahead.
+	Chunks []Range
+
+	index          int
+	firstRow, rows int64
+}
+
+// RowGroups returns the row groups that a scan for the wanted columns must read. Match may be nil.
+func (r *Reader) RowGroups(want *arrow.Schema, match *Match) (groups []RowGroup, err error) {
 	defer guard(&err)
-	var first int64
-	for group := range r.file.NumRowGroups() {
-		row := first
-		first += r.file.MetaData().RowGroups[group].NumRows
+	leaves := r.leaves(want)
+	var nextRow int64
+	for index, stated := range r.file.MetaData().RowGroups {
+		group := RowGroup{index: index, firstRow: nextRow, rows: stated.NumRows}
+		nextRow += stated.NumRows
 		if match != nil {
-			if may, err := r.mayHold(group, *match); err != nil {
-				return err
-			} else if !may {
+			may, err := r.mayHold(index, *match)
+			if err != nil {
+				return nil, err
+			}
+			if !may {
 				continue
 			}
 		}
-		err := r.scanGroup(ctx, group, want, func(batch arrow.RecordBatch) error {
-			row += batch.NumRows()
-			return visit(batch, row-batch.NumRows())
-		})
-		if err != nil {
-			return err
+		for _, leaf := range leaves {
+			chunk := stated.Columns[leaf].MetaData
+			start := chunk.DataPageOffset
+			if dictionaryStart := chunk.GetDictionaryPageOffset(); dictionaryStart > 0 {
+				start = min(start, dictionaryStart)
+			}
+			if start < 0 || start > r.size-chunk.TotalCompressedSize {
+				return nil, errors.New("damaged Parquet file: a column lies outside the file")
+			}
+			group.Chunks = append(group.Chunks, Range{start, start + chunk.TotalCompressedSize})
 		}
-		if row != first {
-			return fmt.Errorf("damaged Parquet file: row group %d does not hold the rows that the footer states", group)
+		groups = append(groups, group)
+	}
+	return groups, nil
+}
+
+// Visit receives a batch, and the number of its first row in the file.
+type Visit func(batch arrow.RecordBatch, firstRow int64) error
+
+// Scan calls visit with batches that have exactly the wanted columns. A column that the
+// file lacks is null. Match may be nil.
+//
+// Strings and bytes that the file keeps in a dictionary come as dictionary arrays with int32
+// indices, at any depth. So a column's type may differ from one row group to the next.
+func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, match *Match, visit Visit) error {
+	groups, err := r.RowGroups(want, match)
+	if err != nil {
+		return err
+	}
+	for _, group := range groups {
+		if err := r.ScanGroup(ctx, group, want, visit); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reader) scanGroup(ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error) error {
-	leaves := wantedLeaves(r.arrow.Manifest.Fields, want.Fields())
-	if len(leaves) == 0 {
-		leaves = wantedLeaves(r.arrow.Manifest.Fields[:1], nil) // any column tells the rows
+// ScanGroup is Scan for one row group.
+func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Schema, visit Visit) (err error) {
+	defer guard(&err)
+	var rows int64
+	err = r.readBatches(ctx, group.index, want, func(batch arrow.RecordBatch) error {
+		firstRow := group.firstRow + rows
+		rows += batch.NumRows()
+		return visit(batch, firstRow)
+	})
+	if err == nil && rows != group.rows {
+		const fault = "damaged Parquet file: row group %d does not hold the rows that the footer states"
+		return fmt.Errorf(fault, group.index)
 	}
-	batches, err := r.arrow.GetRecordReader(ctx, leaves, []int{group})
+	return err
+}
+
+func (r *Reader) readBatches(
+	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
+) error {
+	leaves := r.leaves(want)
+	properties := pqarrow.ArrowReadProperties{BatchSize: r.rowsPerBatch}
+	dictionaries := make([]*dictionary, len(leaves))
+	for i, leaf := range leaves {
+		found, err := readDictionary(r.file.RowGroup(group), leaf, r.rowsPerBatch)
+		if err != nil {
+			return err
+		}
+		dictionaries[i] = found
+		properties.SetReadDict(leaf, found != nil)
+	}
+	reader, err := pqarrow.NewFileReader(r.file, properties, memory.DefaultAllocator)
+	if err != nil {
+		return err
+	}
+	batches, err := reader.GetRecordReader(ctx, leaves, []int{group})
 	if err != nil {
 		return err
 	}
 	defer batches.Release()
 	for batches.Next() {
 		found := batches.RecordBatch()
-		columns, err := conformFields(want.Fields(), found.Schema().Fields(), found.Column, int(found.NumRows()))
+		columns, err := attachDictionaries(found, dictionaries)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(ctx.Err(), visit(array.NewRecordBatch(want, columns, found.NumRows()))); err != nil {
+		columns, err = conformFields(want.Fields(), found.Schema().Fields(), columns, int(found.NumRows()))
+		if err != nil {
+			return err
+		}
+		schema := arrow.NewSchema(withTypesOf(columns, want.Fields()), nil)
+		if err := errors.Join(ctx.Err(), visit(array.NewRecordBatch(schema, columns, found.NumRows()))); err != nil {
 			return err
 		}
 	}
@@ -177,6 +258,15 @@ func (r *Reader) scanGroup(ctx context.Context, group int, want *arrow.Schema, v
 		return err
 	}
 	return nil
+}
+
+// leaves returns the Parquet columns that must be read for the wanted ones.
+func (r *Reader) leaves(want *arrow.Schema) []int {
+	leaves := wantedLeaves(r.arrow.Manifest.Fields, want.Fields())
+	if len(leaves) == 0 {
+		return wantedLeaves(r.arrow.Manifest.Fields[:1], nil) // any column tells the rows
+	}
+	return leaves
 }
 
 func fieldNamed(fields []arrow.Field, name string) int {

@@ -17,6 +17,8 @@ import (
 type Stats struct {
 	Rows    int64
 	Columns []ColumnStats
+
+	observed []vector.Memo[struct{}] // by column: the dictionary entries that the bounds already cover
 }
 
 // ColumnStats describe a top-level column. Nested columns have none.
@@ -31,7 +33,7 @@ type ColumnStats struct {
 
 // NewStats returns empty statistics. The named columns will have no bounds.
 func NewStats(schema *arrow.Schema, unbounded []string) *Stats {
-	s := &Stats{}
+	s := &Stats{observed: make([]vector.Memo[struct{}], schema.NumFields())}
 	for _, field := range schema.Fields() {
 		s.Columns = append(s.Columns, ColumnStats{
 			Name: field.Name, Type: field.Type, unbounded: field.Type.ID() == arrow.BINARY || slices.Contains(unbounded, field.Name),
@@ -55,21 +57,34 @@ func (s *Stats) Observe(batch arrow.RecordBatch) {
 	for at, column := range batch.Columns() {
 		c := &s.Columns[at]
 		c.Nulls += int64(column.NullN())
+		if c.unbounded {
+			continue
+		}
+		observe := c.observer(column, &s.observed[at])
 		for i := 0; i < column.Len() && !c.unbounded; i++ {
-			if column.IsNull(i) {
-				continue
-			}
-			switch column := column.(type) {
-			case *array.String:
-				c.addText(column.Value(i))
-			case *array.Float64:
-				c.addDouble(column.Value(i))
-			default:
-				n, ok := vector.Int(column, i)
-				c.addInt(n)
-				c.unbounded = !ok
+			if column.IsValid(i) {
+				observe(i)
 			}
 		}
+	}
+}
+
+// observer returns a function that widens the bounds to cover a cell.
+func (c *ColumnStats) observer(column arrow.Array, observed *vector.Memo[struct{}]) func(i int) {
+	if vector.IsText(column) {
+		observe := observed.Over(column, func(text string) struct{} {
+			c.addText(text)
+			return struct{}{}
+		})
+		return func(i int) { observe(i) }
+	}
+	if doubles, ok := column.(*array.Float64); ok {
+		return func(i int) { c.addDouble(doubles.Value(i)) }
+	}
+	return func(i int) {
+		n, ok := vector.Int(column, i)
+		c.addInt(n)
+		c.unbounded = !ok
 	}
 }
 

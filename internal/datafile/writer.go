@@ -13,10 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -80,6 +80,9 @@ func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bo
 	for _, name := range options.Bloom {
 		settings = append(settings, parquet.WithBloomFilterEnabledFor(name, true), parquet.WithAdaptiveBloomFilterEnabledFor(name, true))
 	}
+	if options.Thorough {
+		settings = append(settings, parquet.WithDictionaryPageSizeLimit(generalGroupBytes))
+	}
 	properties := parquet.NewWriterProperties(settings...)
 	if !ownPages {
 		w.general, err = pqarrow.NewFileWriter(columns, w.out, properties, pqarrow.DefaultWriterProps())
@@ -115,7 +118,7 @@ func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
 		}
 	}
 	if w.general != nil {
-		return w.writeGeneral(array.NewRecordBatch(w.schema, columns, batch.NumRows()), rows)
+		return w.writeGeneral(columns, rows)
 	}
 	e := takeEncoder()
 	defer e.release()
@@ -133,40 +136,19 @@ func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
 	return errors.Join(e.group.Finish(0, w.groups-1), blooms.WriteTo(w.out))
 }
 
-// generalGroupRows is where arrow-go's buffered row group is ended.
-const generalGroupRows = 32 << 10
-
-func (w *Writer) writeGeneral(batch arrow.RecordBatch, rows []int32) error {
-	for len(rows) > 0 {
-		run := 1
-		for run < len(rows) && rows[run] == rows[run-1]+1 {
-			run++
-		}
-		part := batch.NewSlice(int64(rows[0]), int64(rows[0])+int64(run))
-		if buffered, err := w.general.RowGroupNumRows(); err == nil && buffered >= generalGroupRows {
-			w.general.NewBufferedRowGroup()
-		}
-		if err := w.general.WriteBuffered(part); err != nil {
-			return err
-		}
-		w.stats.Observe(part)
-		rows = rows[run:]
-	}
-	return nil
-}
-
 // Close writes the footer, with the given key-value pairs in it.
 func (w *Writer) Close(notes map[string]string) error {
+	keys := slices.Sorted(maps.Keys(notes)) // The same rows and notes always give the same bytes.
 	if w.general != nil {
-		for key, value := range notes {
-			if err := w.general.AppendKeyValueMetadata(key, value); err != nil {
+		for _, key := range keys {
+			if err := w.general.AppendKeyValueMetadata(key, notes[key]); err != nil {
 				return err
 			}
 		}
 		return errors.Join(w.general.Close(), w.out.err)
 	}
-	for key, value := range notes {
-		if err := w.footer.AppendKeyValueMetadata(key, value); err != nil {
+	for _, key := range keys {
+		if err := w.footer.AppendKeyValueMetadata(key, notes[key]); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// AppendRows copies rows of a batch that has the builder's schema.
+// AppendRows copies rows of a batch that has the builder's schema. Its strings may be in dictionaries.
 func (b *Builder) AppendRows(batch arrow.RecordBatch, rows []int32) {
 	first := b.rows
 	for i, c := range b.columns {
@@ -37,14 +37,18 @@ func (c *Column) copier(from arrow.Array) func(i int) {
 		values := arrow.GetValues[int64](from.Data(), 1)
 		return func(i int) { c.SetLong(values[i]) }
 	case *array.Map:
+		keyID, itemID := c.Keys.Dictionary.idsOf(from.Keys()), c.Items.Dictionary.idsOf(from.Items())
 		return func(i int) {
 			c.Open()
 			for start, end := from.ValueOffsets(i); start < end; start++ {
-				if from.Items().IsNull(int(start)) {
+				var item int32
+				if from.Items().IsValid(int(start)) {
+					item = itemID(int(start))
+				} else {
+					item = c.Items.Dictionary.Add("")
 					c.nullItems = append(c.nullItems, c.entries)
 				}
-				key, item := c.Keys.Dictionary.Add(Text(from.Keys(), int(start))), c.Items.Dictionary.Add(Text(from.Items(), int(start)))
-				c.AddEntries([]int32{key}, []int32{item})
+				c.AddEntries([]int32{keyID(int(start))}, []int32{item})
 			}
 		}
 	case *array.List:
@@ -59,7 +63,21 @@ func (c *Column) copier(from arrow.Array) func(i int) {
 			}
 		}
 	}
-	return func(i int) { c.SetString(Text(from, i)) }
+	id := c.Dictionary.idsOf(from)
+	return func(i int) { c.SetInt(id(i)) }
+}
+
+// idsOf returns a function that adds a cell of a string array, and gives its id.
+func (d *Dictionary) idsOf(from arrow.Array) func(i int) int32 {
+	if _, shared := from.(*array.Dictionary); !shared {
+		return func(i int) int32 { return d.Add(Text(from, i)) }
+	}
+	id := d.copied.Over(from, d.Add)
+	return func(i int) int32 {
+		// Add sees each entry only once, and would take the column for one without repeats.
+		d.repeats++
+		return id(i)
+	}
 }
 
 // Sequence returns the row numbers below n, reusing a slice.

@@ -25,6 +25,8 @@ type Dictionary struct {
 	exact    bool // never gives up, so equal ids mean equal values and the reverse
 	binary   bool // need not be UTF-8
 	owner    *Builder
+
+	copied Memo[int32] // our ids for the entries of the dictionary that rows are being copied from
 }
 
 // Len returns the number of entries.
@@ -120,6 +122,7 @@ func (d *Dictionary) reset() {
 		d.slots = nil
 	}
 	clear(d.slots)
+	d.copied = Memo[int32]{}
 	d.follower, d.last = recycle(d.follower), 0
 	d.data, d.offsets, d.repeats, d.unique = recycle(d.data), recycle(d.offsets), 0, false
 }

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -128,9 +129,12 @@ func appendValue(b array.Builder, v reflect.Value) {
 		b.Append(arrow.Timestamp(v.Interface().(time.Time).UnixMicro()))
 	case *array.MapBuilder:
 		b.Append(true)
-		for entry := v.MapRange(); entry.Next(); {
-			appendValue(b.KeyBuilder(), entry.Key())
-			appendValue(b.ItemBuilder(), entry.Value())
+		// In order, so that the same rows always give the same bytes.
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
+		for _, key := range keys {
+			appendValue(b.KeyBuilder(), key)
+			appendValue(b.ItemBuilder(), v.MapIndex(key))
 		}
 	case *array.ListBuilder:
 		b.Append(true)
@@ -163,8 +167,8 @@ func readValue(a arrow.Array, i int, v reflect.Value) {
 		v = v.Elem()
 	}
 	switch a := a.(type) {
-	case *array.String:
-		v.SetString(strings.Clone(a.Value(i)))
+	case *array.String, *array.Dictionary:
+		v.SetString(strings.Clone(Text(a, i)))
 	case *array.Int64, *array.Int32, *array.Date32:
 		n, _ := Int(a, i)
 		v.SetInt(n)

@@ -78,8 +78,10 @@ func Value(a arrow.Array, i int) any {
 		return nil
 	}
 	switch a := a.(type) {
-	case *array.String, *array.Dictionary:
-		return Text(a, i)
+	case *array.String:
+		return a.Value(i)
+	case *array.Dictionary:
+		return Value(a.Dictionary(), a.GetValueIndex(i))
 	case *array.Int64, *array.Int32:
 		n, _ := Int(a, i)
 		return n
