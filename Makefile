@@ -63,6 +63,7 @@ fuzz:
 	go test ./internal/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
 	go test ./internal/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
 	go test ./internal/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./internal/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
 
 SCHEDULES ?= 100000
 simulate:
