@@ -172,7 +172,9 @@ func (r *Reader) RowGroups(want *arrow.Schema, match *Match) (groups []RowGroup,
 			if start < 0 || start > r.size-chunk.TotalCompressedSize {
 				return nil, errors.New("damaged Parquet file: a column lies outside the file")
 			}
-			group.Chunks = append(group.Chunks, Range{start, start + chunk.TotalCompressedSize})
+			if start < tailStart(r.size) { // The rest came with the footer.
+				group.Chunks = append(group.Chunks, Range{start, start + chunk.TotalCompressedSize})
+			}
 		}
 		groups = append(groups, group)
 	}

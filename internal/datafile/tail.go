@@ -15,13 +15,17 @@ type cachedTail struct {
 	tail  *bytes.Reader
 }
 
+// tailStart leaves room for a footer, which grows with the row groups and so with the file.
+func tailStart(size int64) int64 {
+	likelyFooter := min(max(size/512, 64<<10), 1<<20)
+	return max(size-likelyFooter, 0)
+}
+
 func cacheTail(source parquet.ReaderAtSeeker, size int64) (parquet.ReaderAtSeeker, error) {
 	if _, inMemory := source.(*bytes.Reader); inMemory {
 		return source, nil
 	}
-	// A footer grows with the row groups, and so with the file.
-	likelyFooter := min(max(size/512, 64<<10), 1<<20)
-	start := max(size-likelyFooter, 0)
+	start := tailStart(size)
 	tail := make([]byte, size-start)
 	if _, err := io.ReadFull(io.NewSectionReader(source, start, size-start), tail); err != nil {
 		return nil, err

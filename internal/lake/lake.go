@@ -236,7 +236,7 @@ func OpenArchive(ctx context.Context, root store.Store, ref Ref, folder string, 
 }
 
 func (t *Table) readFooter(ctx context.Context, f File) (*arrow.Schema, error) {
-	footer, err := t.OpenFile(ctx, f, false)
+	footer, err := t.OpenFile(ctx, f)
 	if err != nil {
 		return nil, err
 	}

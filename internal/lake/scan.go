@@ -4,78 +4,178 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/datafile"
-	"github.com/otel-lakehouse/lakehouse/internal/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/store"
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
 
-// A file up to this size is fetched in one request when most of it is wanted.
-const wholeFileLimit = 16 << 20
+// At most this many files, and this many bytes of them, are fetched ahead of the one being read.
+const filesAhead, fileBytesAhead = 16, 32 << 20
 
-// OpenFile reads a file's footer. Whole says that most of the file will be read.
-func (t *Table) OpenFile(ctx context.Context, f File, whole bool) (_ *datafile.Reader, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
-		}
-	}()
-	var source parquet.ReaderAtSeeker = store.RandomAccess(ctx, t.Store, f.Key, f.Size)
-	if whole && f.Size <= wholeFileLimit {
-		data, err := store.Get(ctx, t.Store, f.Key)
-		if err != nil {
-			return nil, err
-		}
-		source = bytes.NewReader(data)
+// OpenFile reads a file's footer.
+func (t *Table) OpenFile(ctx context.Context, f File) (*datafile.Reader, error) {
+	reader, err := datafile.Open(store.RandomAccess(ctx, t.Store, f.Key, f.Size))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
 	}
-	return datafile.Open(source)
+	return reader, nil
 }
 
 // Visit receives a batch, and the numbers of its rows that are not deleted.
 // Both last only for the call, and it may reorder or cut the numbers.
+// Strings may come as dictionary arrays; see datafile.Reader.Scan.
 type Visit func(batch arrow.RecordBatch, live []int32) error
 
-// Scan reads the wanted columns of a file, partition columns included. Match may be nil.
-func (t *Table) Scan(ctx context.Context, f File, want *arrow.Schema, match *datafile.Match, visit Visit) error {
-	reader, err := t.OpenFile(ctx, f, match == nil && 2*want.NumFields() > t.Schema.NumFields())
+// ReadRows visits the rows of one file of a scan. Call it at most once, before the scan moves on.
+type ReadRows func(visit Visit) error
+
+// ScanFiles reads the wanted columns of files, partition columns included. Match may be nil.
+// It yields each file in order, with the function that reads it. A file that cannot be read
+// stops no other.
+//
+// The loop's body runs on the caller's goroutine, and does the decoding. Meanwhile other
+// goroutines fetch ahead, in bounded memory: the next files' footers and first bytes, and
+// the next pieces of this one. They have all ended when the loop has.
+func (t *Table) ScanFiles(
+	ctx context.Context, files []File, want *arrow.Schema, match *datafile.Match,
+) iter.Seq2[File, ReadRows] {
+	return func(yield func(File, ReadRows) bool) {
+		var workers sync.WaitGroup
+		defer workers.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+
+		var queue []*fileScan
+		var queuedBytes int64
+		for waiting := files; len(waiting) > 0 || len(queue) > 0; {
+			for len(waiting) > 0 && len(queue) < filesAhead && queuedBytes+firstBytes(waiting[0]) <= fileBytesAhead {
+				s := &fileScan{table: t, file: waiting[0], want: want, match: match, opened: make(chan struct{})}
+				s.source = newPieceReader(ctx, t.Store, s.file, &workers)
+				workers.Go(func() { s.openAhead(ctx) })
+				queue = append(queue, s)
+				queuedBytes += firstBytes(s.file)
+				waiting = waiting[1:]
+			}
+			s := queue[0]
+			queue = slices.Delete(queue, 0, 1)
+			queuedBytes -= firstBytes(s.file)
+			if !yield(s.file, func(visit Visit) error { return s.read(ctx, visit) }) {
+				return
+			}
+		}
+	}
+}
+
+// firstBytes is how much of a file is fetched before its turn comes.
+func firstBytes(f File) int64 { return min(f.Size, pieceSize) }
+
+// Scan is ScanFiles for one file.
+func (t *Table) Scan(ctx context.Context, f File, want *arrow.Schema, match *datafile.Match, visit Visit) (err error) {
+	for _, read := range t.ScanFiles(ctx, []File{f}, want, match) {
+		err = read(visit)
+	}
+	return err
+}
+
+// fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
+type fileScan struct {
+	table  *Table
+	file   File
+	want   *arrow.Schema
+	match  *datafile.Match
+	source *pieceReader
+
+	opened  chan struct{} // closed once the fields below are set
+	reader  *datafile.Reader
+	groups  []datafile.RowGroup
+	deleted *roaring64.Bitmap
+	err     error
+}
+
+func (s *fileScan) openAhead(ctx context.Context) {
+	defer close(s.opened)
+	chance.Yield(ctx, "open "+s.source.url)
+	s.err = s.open(ctx)
+}
+
+func (s *fileScan) open(ctx context.Context) (err error) {
+	// A small file is fetched in one request when most of it is wanted.
+	whole := s.file.Size <= pieceSize && s.match == nil && 2*s.want.NumFields() > s.table.Schema.NumFields()
+	if whole {
+		s.reader, err = s.openWhole(ctx)
+	} else {
+		s.reader, err = datafile.Open(s.source)
+	}
 	if err != nil {
 		return err
 	}
-	deleted := roaring64.New()
-	if f.DeletionVector != nil {
-		if deleted, err = f.DeletionVector.Read(ctx, t.Store); err != nil {
-			return fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
-		}
-	}
-	if f.Excluded != nil {
-		deleted.Or(f.Excluded)
-	}
-	var live []int32
-	var visitErr error
-	err = reader.Scan(ctx, want, match, func(batch arrow.RecordBatch, first int64) error {
-		batch, err := t.withPartitions(batch, f)
+	s.deleted = roaring64.New()
+	if s.file.DeletionVector != nil {
+		s.deleted, err = s.file.DeletionVector.Read(ctx, s.table.Store)
 		if err != nil {
 			return err
 		}
-		if live = vector.Sequence(live, int(batch.NumRows())); !deleted.IsEmpty() {
-			live = slices.DeleteFunc(live, func(row int32) bool { return deleted.Contains(uint64(first) + uint64(row)) })
+	}
+	if s.file.Excluded != nil {
+		s.deleted.Or(s.file.Excluded)
+	}
+	s.groups, err = s.reader.RowGroups(s.want, s.match)
+	if err == nil && !whole {
+		s.source.plan(s.groups)
+	}
+	return err
+}
+
+func (s *fileScan) openWhole(ctx context.Context) (*datafile.Reader, error) {
+	data, err := store.Get(ctx, s.table.Store, s.file.Key)
+	if err != nil {
+		return nil, err
+	}
+	return datafile.Open(bytes.NewReader(data))
+}
+
+// read names the file in its errors, except in those that come from visit.
+func (s *fileScan) read(ctx context.Context, visit Visit) error {
+	<-s.opened
+	if s.err != nil {
+		return fmt.Errorf("%s: %w", s.source.url, s.err)
+	}
+	var live []int32
+	var visitErr error
+	visitLive := func(batch arrow.RecordBatch, firstRow int64) error {
+		batch, err := s.table.withPartitions(batch, s.file)
+		if err != nil {
+			return err
+		}
+		live = vector.Sequence(live, int(batch.NumRows()))
+		if !s.deleted.IsEmpty() {
+			isDeleted := func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) }
+			live = slices.DeleteFunc(live, isDeleted)
 		}
 		visitErr = visit(batch, live)
 		return visitErr
-	})
-	if err != nil && visitErr == nil {
-		return fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
 	}
-	return err
+	for _, group := range s.groups {
+		err := s.reader.ScanGroup(ctx, group, s.want, visitLive)
+		if visitErr != nil {
+			return err
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.source.url, err)
+		}
+		s.source.release(group)
+	}
+	return nil
 }
 
 func (t *Table) withPartitions(batch arrow.RecordBatch, f File) (arrow.RecordBatch, error) {
@@ -99,54 +199,4 @@ func (t *Table) withPartitions(batch arrow.RecordBatch, f File) (arrow.RecordBat
 		columns[at[0]] = array.NewSlice(repeated, 0, batch.NumRows())
 	}
 	return array.NewRecordBatch(batch.Schema(), columns, batch.NumRows()), nil
-}
-
-// Period is a span of event time, from Since up to but not including Until.
-// A zero end is open.
-type Period struct{ Since, Until time.Time }
-
-// Overlaps reports whether any moment from first to last lies in the period.
-func (p Period) Overlaps(first, last time.Time) bool {
-	return (p.Since.IsZero() || !last.Before(p.Since)) && (p.Until.IsZero() || first.Before(p.Until))
-}
-
-// TimeColumn returns the column that a period applies to: the event time if the table
-// has it, else a date. It is empty if there is none.
-func (t *Table) TimeColumn() string {
-	for _, name := range []string{"otel_timestamp", "commit_ts", "hour", "event_time", "ingested_at", "day"} {
-		if t.hasTime(name) {
-			return name
-		}
-	}
-	switch {
-	case t.hasTime("timestamp") && t.Schema.HasField("deployment_environment"):
-		return "timestamp"
-	case t.hasTime("ts") && !t.Schema.HasField("start_time") && (t.Schema.HasField("severityNumber") || t.Schema.HasField("labels")):
-		return "ts"
-	case t.hasTime("start_time") && !t.Schema.HasField("ts") && t.Schema.HasField("parent_tid"):
-		return "start_time"
-	case t.hasTime(rows.DateColumn):
-		return rows.DateColumn
-	}
-	return ""
-}
-
-func (t *Table) hasTime(name string) bool {
-	fields, ok := t.Schema.FieldsByName(name)
-	return ok && (fields[0].Type.ID() == arrow.TIMESTAMP || fields[0].Type.ID() == arrow.DATE32)
-}
-
-// Within returns the files that may hold rows of a period, going by partitions and statistics.
-func (t *Table) Within(p Period) []File {
-	if p == (Period{}) {
-		return t.Files
-	}
-	column := t.TimeColumn()
-	return slices.DeleteFunc(slices.Clone(t.Files), func(f File) bool {
-		if day, err := vector.ParseDay(f.Partition(rows.DateColumn)); err == nil && !p.Overlaps(day.Start(), (day+1).Start().Add(-1)) {
-			return true
-		}
-		first, last, known := f.ParseStats().TimeRange(column)
-		return known && !p.Overlaps(first, last)
-	})
 }
