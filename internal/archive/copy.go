@@ -22,16 +22,22 @@ import (
 // shardRows is how many archived rows' fingerprints are held at a time.
 const shardRows = 2_500_000
 
-var errEnough = errors.New("no more rows are wanted")
+var (
+	errEnough = errors.New("no more rows are wanted")
+	// errSendAgain means that the store asked for a file's bytes a second time. Its rows are
+	// gone by then, so the copy starts again from what the archive holds.
+	errSendAgain = errors.New("the store did not answer while a file was being sent to the archive")
+)
 
 // copyDay adds the rows of the files that the archive lacks, and returns how many files the day has.
 func (j *Job) copyDay(ctx context.Context, source *lake.Table, day vector.Day, files []lake.File, report *Report) (count int, err error) {
 	for attempt := range 10 {
 		c := dayCopy{Job: j, source: source, day: day, files: files, columns: lake.Without(source.Schema, []string{hive.OrgColumn, hive.DateColumn})}
-		if count, err = c.run(ctx, report); !errors.Is(err, store.ErrExists) {
+		count, err = c.run(ctx, report)
+		if !errors.Is(err, store.ErrExists) && !errors.Is(err, errSendAgain) {
 			break
 		}
-		select { // Another job is at it. See how far it gets.
+		select { // Another job may be at it, or our own file may yet land. See how far it gets.
 		case <-time.After(lake.Backoff(attempt)):
 		case <-ctx.Done():
 		}
@@ -70,7 +76,11 @@ func (c *dayCopy) run(ctx context.Context, report *Report) (count int, err error
 	defer stop()
 	for chosen, more := next(); more; index, count = index+1, count+1 {
 		var w *lake.SortedWriter
-		err := c.To.Create(ctx, hive.FileKey(c.source.Folder, c.day, c.day.Start(), index), func(to io.Writer) (err error) {
+		key := hive.FileKey(c.source.Folder, c.day, c.day.Start(), index)
+		err := c.To.Create(ctx, key, func(to io.Writer) (err error) {
+			if w != nil {
+				return errSendAgain
+			}
 			if w, err = lake.NewSortedWriter(to, c.columns); err != nil {
 				return err
 			}
@@ -133,8 +143,8 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
 	var prints fingerprints
 	for shard := range shards {
 		have := map[xxh3.Uint128]int32{}
-		for _, f := range c.archived.Files {
-			err := c.archived.Scan(ctx, f, c.columns, nil, func(batch arrow.RecordBatch, live []int32) error {
+		for _, read := range c.archived.ScanFiles(ctx, c.archived.Files, c.columns, nil) {
+			err := read(func(batch arrow.RecordBatch, live []int32) error {
 				fingerprint := prints.of(batch)
 				for _, row := range live {
 					if sum := fingerprint(row); sum.Hi%shards == shard {
@@ -169,9 +179,9 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
 }
 
 func (c *dayCopy) scanDay(ctx context.Context, visit lake.Visit) error {
-	for _, f := range c.files {
+	for f, read := range c.source.ScanFiles(ctx, c.files, c.columns, nil) {
 		_, told := dayOf(f)
-		err := c.source.Scan(ctx, f, c.columns, nil, func(batch arrow.RecordBatch, live []int32) error {
+		err := read(func(batch arrow.RecordBatch, live []int32) error {
 			if ingested := vector.Named(batch, rows.IngestTimeColumn); !told && ingested != nil {
 				live = slices.DeleteFunc(live, func(row int32) bool {
 					micros, ok := vector.Int(ingested, int(row))

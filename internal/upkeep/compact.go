@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/store"
 )
 
 // Outcome counts what a job did.
@@ -45,27 +46,15 @@ func view(ctx context.Context, table *delta.Table) (*lake.Table, error) {
 }
 
 // Compact merges small files, one merge at a time. A merge that fails stops no other.
+// Where files are too many for one merge, it merges them in parts, and then merges the parts.
 func Compact(ctx context.Context, table *delta.Table, policy Policy, progress Progress) (Outcome, error) {
-	t, err := view(ctx, table)
-	if err != nil {
-		return Outcome{}, err
-	}
-	merges := policy.plan(t, time.Now())
-	// Collectors that share a table then mostly work on different files.
-	rand.Shuffle(len(merges), func(i, j int) { merges[i], merges[j] = merges[j], merges[i] })
-	c := compaction{table: table, view: t, progress: progress, checked: time.Now()}
-	for _, m := range merges {
-		c.total += sizeOf(m.inputs)
-	}
-	var faults []error
-	for _, m := range merges {
-		if err := c.run(ctx, m); err != nil && !errors.Is(err, errOvertaken) {
-			if faults = append(faults, err); ctx.Err() != nil || len(faults) == 5 {
-				break
-			}
+	c := compaction{table: table, progress: progress, outputs: map[string]bool{}}
+	for {
+		again, err := c.pass(ctx, policy)
+		if err != nil || !again {
+			return c.outcome, err
 		}
 	}
-	return c.outcome, errors.Join(faults...)
 }
 
 type compaction struct {
@@ -74,7 +63,37 @@ type compaction struct {
 	progress    Progress
 	done, total int64
 	checked     time.Time
+	outputs     map[string]bool // by path
 	outcome     Outcome
+}
+
+// pass plans the merges and runs them. It reports whether any was partial.
+func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, err error) {
+	c.view, err = view(ctx, c.table)
+	if err != nil {
+		return false, err
+	}
+	c.checked = time.Now()
+	merges := policy.plan(c.view, time.Now())
+	// Collectors that share a table then mostly work on different files.
+	chance.Shuffle(ctx, merges)
+	for _, m := range merges {
+		c.total += sizeOf(m.inputs)
+		again = again || m.partial
+	}
+	var faults []error
+	for _, m := range merges {
+		err := c.run(ctx, m)
+		c.done += sizeOf(m.inputs)
+		if err == nil || errors.Is(err, errOvertaken) {
+			continue
+		}
+		faults = append(faults, err)
+		if ctx.Err() != nil || len(faults) == 5 {
+			break
+		}
+	}
+	return again, errors.Join(faults...)
 }
 
 // recheckEvery is how long two collectors can be at the same merge after one has finished it.
@@ -103,6 +122,7 @@ func (c *compaction) run(ctx context.Context, m merge) error {
 	}
 	began, key := time.Now(), lake.NewFileKey(c.view.Partitions, m.inputs[0].PartitionValues)
 	var output *delta.Add
+	// The store may call this twice. Each call reads the same inputs from the start.
 	err := c.table.Store.Put(ctx, key, func(to io.Writer) (err error) {
 		output, err = c.write(ctx, to, key, m)
 		return err
@@ -138,9 +158,36 @@ func (c *compaction) run(ctx context.Context, m merge) error {
 		}
 		return err
 	}
-	o := &c.outcome
-	o.Removed, o.RemovedBytes, o.Added, o.AddedBytes = o.Removed+len(m.inputs), o.RemovedBytes+sizeOf(m.inputs), o.Added+1, o.AddedBytes+output.Size
+	c.count(m, output)
 	return c.table.CheckpointIfDue(ctx)
+}
+
+// count adds a merge to the outcome. A file that one pass made and the next merged is left out.
+func (c *compaction) count(m merge, output *delta.Add) {
+	for _, f := range m.inputs {
+		if c.outputs[f.Path] {
+			c.outcome.Added--
+			c.outcome.AddedBytes -= f.Size
+		} else {
+			c.outcome.Removed++
+			c.outcome.RemovedBytes += f.Size
+		}
+	}
+	c.outputs[output.Path] = true
+	c.outcome.Added++
+	c.outcome.AddedBytes += output.Size
+}
+
+// explainMissing tells an input that another writer has since merged or dropped from one that is lost.
+func (c *compaction) explainMissing(ctx context.Context, f lake.File) error {
+	if err := c.table.Refresh(ctx); err != nil {
+		return err
+	}
+	if !c.table.IsLive(f.Add) {
+		return errOvertaken
+	}
+	return fmt.Errorf("%s is in the table's log but missing from the store; "+
+		"put it back, or run lakehouse verify --repair to take it out of the table", c.table.Store.URL(f.Key))
 }
 
 func (c *compaction) write(ctx context.Context, to io.Writer, key string, m merge) (*delta.Add, error) {
@@ -151,17 +198,24 @@ func (c *compaction) write(ctx context.Context, to io.Writer, key string, m merg
 	}
 	var stated, newest int64
 	counted := true
-	for _, f := range m.inputs {
+	done := c.done
+	for f, read := range c.view.ScanFiles(ctx, m.inputs, columns, nil) {
 		if err := c.stillWanted(ctx, m); err != nil {
 			return nil, err
 		}
-		if err := c.view.Scan(ctx, f, columns, nil, w.Add); err != nil {
+		err := read(w.Add)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, c.explainMissing(ctx, f)
+		}
+		if err != nil {
 			return nil, err
 		}
 		n, known := f.Rows()
-		stated, counted, newest = stated+n, counted && known, max(newest, f.Newest())
-		c.done += f.Size
-		c.progress.tell(c.done, c.total)
+		stated += n
+		counted = counted && known
+		newest = max(newest, f.Newest())
+		done += f.Size
+		c.progress.tell(done, c.total)
 	}
 	if err := errors.Join(w.Flush(), w.Close(nil)); err != nil {
 		return nil, err

@@ -26,8 +26,8 @@ const (
 	finalTier = 3
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
-	// maxRows keeps a merge well within lake.MaxDraftAge.
-	maxRows = 40_000_000
+	// These keep a merge well within lake.MaxDraftAge, and its commit small.
+	maxRows, maxBytes, maxInputs = 40_000_000, 2 << 30, 1000
 	// DayGrace is how long after midnight the day's last commits are expected.
 	DayGrace = 15 * time.Minute
 )
@@ -45,6 +45,23 @@ type Policy struct {
 type merge struct {
 	inputs []lake.File
 	tier   int
+	// partial means that the inputs are only some of those that belong together, so
+	// that the output should be merged again.
+	partial bool
+}
+
+// split cuts a merge that has too many inputs into even parts.
+func (m merge) split() []merge {
+	if len(m.inputs) <= maxInputs {
+		return []merge{m}
+	}
+	count := (len(m.inputs) + maxInputs - 1) / maxInputs
+	var parts []merge
+	for inputs := range slices.Chunk(m.inputs, (len(m.inputs)+count-1)/count) {
+		// Not the final tier, whose files are spared from being rewritten.
+		parts = append(parts, merge{inputs: inputs, tier: min(m.tier, finalTier-1), partial: true})
+	}
+	return parts
 }
 
 func tierOf(f lake.File) int {
@@ -62,6 +79,7 @@ func sizeOf(files []lake.File) (size int64) {
 // plan groups files by partition and ingest day. Files with a deletion vector are
 // left to the engine that deleted from them.
 func (p Policy) plan(t *lake.Table, now time.Time) []merge {
+	p.TargetSize = min(p.TargetSize, maxBytes)
 	groups := map[string][]lake.File{}
 	for _, f := range t.Files {
 		if f.DeletionVector == nil && f.Size < p.TargetSize && (f.Size < p.TargetSize/2 || tierOf(f) == 0) {
@@ -105,7 +123,7 @@ func (p Policy) planFinished(files []lake.File) []merge {
 	for _, bin := range p.bins(files) {
 		// A lone fresh file of ours is rewritten too: that sorts it and adds Bloom filters.
 		if len(bin) > 1 || tierOf(bin[0]) == 0 && bin[0].Tag(lake.IngestDayTag) != "" {
-			merges = append(merges, merge{bin, finalTier})
+			merges = append(merges, merge{inputs: bin, tier: finalTier}.split()...)
 		}
 	}
 	return merges
@@ -117,7 +135,7 @@ func (p Policy) planTiers(files []lake.File) []merge {
 		bins := p.bins(slices.DeleteFunc(slices.Clone(files), func(f lake.File) bool { return tierOf(f) != tier }))
 		for i, bin := range bins {
 			if full := i < len(bins)-1; full && len(bin) > 1 || tier < len(fanIn) && len(bin) >= fanIn[tier] {
-				merges = append(merges, merge{bin, tier + 1})
+				merges = append(merges, merge{inputs: bin, tier: tier + 1}.split()...)
 			}
 		}
 	}
