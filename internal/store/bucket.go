@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/azureblob" // azblob://
 	_ "gocloud.dev/blob/gcsblob"   // gs://
@@ -18,10 +19,9 @@ import (
 )
 
 const (
-	// stallLimit ends a request that makes no progress, so that a hung connection is retried.
-	stallLimit = 2 * time.Minute
-	partSize   = 8 << 20
-	probeKey   = "_lakehouse/conditional-write-probe"
+	partsAtOnce = 2
+	partSize    = 8 << 20
+	probeKey    = "_lakehouse/conditional-write-probe"
 )
 
 type bucket struct {
@@ -32,34 +32,24 @@ type bucket struct {
 
 func (b *bucket) URL(key string) string { return strings.TrimSuffix(b.base+"/"+key, "/") }
 
-// watch cancels the context when progress is not called for stallLimit.
-func watch(ctx context.Context) (_ context.Context, progress, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	timer := time.AfterFunc(stallLimit, cancel)
-	return ctx, func() { timer.Reset(stallLimit) }, func() { timer.Stop(); cancel() }
-}
-
-type progressing struct {
-	move     func([]byte) (int, error)
-	progress func()
-}
-
-func (p progressing) Read(data []byte) (int, error)  { p.progress(); return p.move(data) }
-func (p progressing) Write(data []byte) (int, error) { p.progress(); return p.move(data) }
-
 func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	ctx, progress, stop := watch(ctx)
-	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, nil)
+	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, &blob.ReaderOptions{BeforeRead: quietly})
 	if err != nil {
-		stop()
 		return nil, b.explain("read", key, err)
 	}
-	return readCloser{progressing{r.Read, progress}, func() error { defer stop(); return r.Close() }}, nil
+	return r, nil
+}
+
+// quietly keeps the S3 SDK from printing a line for each answer that has no checksum, as no range has.
+func quietly(as func(any) bool) error {
+	var options *[]func(*s3.Options)
+	if as(&options) {
+		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
+	}
+	return nil
 }
 
 func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
-	ctx, _, stop := watch(ctx)
-	defer stop()
 	attributes, err := b.blobs.Attributes(ctx, key)
 	if err != nil {
 		return Object{}, b.explain("look up", key, err)
@@ -68,14 +58,13 @@ func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
 }
 
 func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
-	ctx, progress, stop := watch(ctx)
-	defer stop()
 	options := &blob.ListOptions{Prefix: folder}
 	if !deep {
 		options.Delimiter = "/"
 	}
 	var objects []Object
-	for listing := b.blobs.List(options); ; progress() {
+	listing := b.blobs.List(options)
+	for {
 		next, err := listing.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			return objects, nil
@@ -119,43 +108,49 @@ func (b *bucket) probe(ctx context.Context) error {
 
 // Probe tests, ahead of the first create, that a store honours conditional writes.
 func Probe(ctx context.Context, s Store) error {
-	if b, ok := s.(*bucket); ok {
-		return b.probe(ctx)
+	switch s := s.(type) {
+	case *bucket:
+		return s.probe(ctx)
+	case stallLimited:
+		return Probe(ctx, s.Store)
 	}
 	return nil
 }
 
 func (b *bucket) write(ctx context.Context, key string, content Content, ifAbsent bool) error {
-	ctx, progress, stop := watch(ctx)
-	defer stop()
+	ctx, discard := context.WithCancel(ctx)
+	defer discard()
 	w, err := b.blobs.NewWriter(ctx, key, &blob.WriterOptions{
-		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: 2, ContentType: "application/octet-stream",
+		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce, ContentType: "application/octet-stream",
 	})
 	if err != nil {
 		return b.explain("write", key, err)
 	}
-	var uploadErr error
-	upload := func(data []byte) (n int, _ error) {
-		n, uploadErr = w.Write(data)
-		return n, uploadErr
+	to := &upload{to: w}
+	contentErr := content(to)
+	if contentErr != nil || to.err != nil {
+		discard() // Closing under a cancelled context stores nothing.
 	}
-	if err := content(progressing{upload, progress}); err != nil && uploadErr == nil {
-		stop() // Closing under a cancelled context discards the upload.
-		_ = w.Close()
-		return err
+	closeErr := w.Close()
+	if contentErr != nil && to.err == nil {
+		return contentErr
 	}
-	if uploadErr != nil {
-		stop()
-	}
-	if err := errors.Join(w.Close(), uploadErr); err != nil {
-		return b.explain("write", key, err)
-	}
-	return nil
+	return b.explain("write", key, errors.Join(closeErr, to.err))
+}
+
+// upload remembers the store's error, to tell it from one of the content's own.
+type upload struct {
+	to  io.Writer
+	err error
+}
+
+func (u *upload) Write(data []byte) (int, error) {
+	n, err := u.to.Write(data)
+	u.err = cmp.Or(u.err, err)
+	return n, err
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	ctx, _, stop := watch(ctx)
-	defer stop()
 	if err := b.explain("delete", key, b.blobs.Delete(ctx, key)); !errors.Is(err, ErrNotFound) {
 		return err
 	}

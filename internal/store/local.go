@@ -3,7 +3,6 @@ package store
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,10 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/vfs"
 )
 
@@ -31,7 +31,7 @@ func Local(fsys vfs.FS, root string) Store { return &local{fs: fsys, root: root}
 type local struct {
 	fs    vfs.FS
 	root  string
-	sweep sync.Once
+	swept atomic.Bool
 }
 
 func (l *local) path(key string) string { return filepath.Join(l.root, filepath.FromSlash(key)) }
@@ -122,8 +122,10 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.sweep.Do(l.removeAbandoned)
-	draft, target := l.path(Unfinished+"/"+rand.Text()), l.path(key)
+	if !l.swept.Swap(true) {
+		l.removeAbandoned()
+	}
+	draft, target := l.path(Unfinished+"/"+chance.UUID(ctx).String()), l.path(key)
 	f, err := l.fs.Create(draft)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = vfs.MkdirAll(l.fs, filepath.Dir(draft)); err == nil {

@@ -110,7 +110,7 @@ func (l Location) Open(ctx context.Context) (Store, error) {
 	if l.prefix != "" {
 		blobs = blob.PrefixedBucket(blobs, l.prefix+"/")
 	}
-	return &bucket{blobs: blobs, base: l.String()}, nil
+	return WithStallLimit(&bucket{blobs: blobs, base: l.String()}), nil
 }
 
 // Open parses a path or URL and connects to its store.

@@ -30,7 +30,8 @@ type Object struct {
 	Modified time.Time
 }
 
-// Content writes an object's bytes. If it fails, nothing is stored.
+// Content writes an object's bytes. If it fails, nothing is stored. It is called again
+// when a request is retried, and must then write from the start, or fail.
 type Content func(io.Writer) error
 
 // Store is a set of objects. It is safe for concurrent use. An object appears
