@@ -24,21 +24,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/vfs"
-)
-
-var (
-	// ErrFull means that the entry does not fit until earlier ones are released.
-	ErrFull = errors.New("the journal is full")
-	// ErrTooLarge means that the entry could never fit.
-	ErrTooLarge = errors.New("the request is larger than the journal")
-	// ErrClosed is returned by appends after Close.
-	ErrClosed = errors.New("the journal is closed")
 )
 
 const (
@@ -71,9 +62,13 @@ type Journal struct {
 	size     int64      // of the segments and the queue
 	last     uint64     // the last durable entry
 	released uint64
-	queue    []*pending
-	lastTurn chan struct{} // closed when the latest append has had its turn
 	closed   bool
+
+	queue        []*pending
+	flushing     bool // a goroutine is writing the queue
+	flushBegan   time.Time
+	flusher      sync.WaitGroup
+	lastReported chan struct{} // closed once the last entry that left the queue is reported
 
 	// writing is a lock, held across I/O, over the fields below.
 	writing chan struct{}
@@ -87,14 +82,6 @@ type segment struct {
 	first, last uint64 // last is below first while it is empty
 	size        int64
 	setAside    bool
-}
-
-type pending struct {
-	parts   [][]byte
-	size    int64
-	number  uint64
-	err     error
-	written chan struct{}
 }
 
 func (j *Journal) path(s *segment) string {
@@ -128,75 +115,6 @@ func (j *Journal) Issued(number uint64) bool {
 	return number < ours[0].first || slices.ContainsFunc(ours, func(s segment) bool { return s.first <= number && number <= s.last })
 }
 
-// Append makes the concatenated parts a durable entry. Concurrent appends share
-// one sync. Before it returns it calls then, and those calls are made one at a
-// time in order of number.
-func (j *Journal) Append(then func(number uint64), parts ...[]byte) error {
-	p := &pending{parts: parts, size: frameSize, written: make(chan struct{})}
-	for _, part := range parts {
-		p.size += int64(len(part))
-	}
-	turn := make(chan struct{})
-	previous, err := j.enqueue(p, turn)
-	if err != nil {
-		return err
-	}
-	defer close(turn)
-	select {
-	case <-p.written:
-	case j.writing <- struct{}{}:
-		j.writeQueue()
-		<-j.writing
-	}
-	if previous != nil {
-		<-previous
-	}
-	if p.err == nil {
-		then(p.number)
-	}
-	return p.err
-}
-
-func (j *Journal) enqueue(p *pending, turn chan struct{}) (previous chan struct{}, _ error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	switch {
-	case j.closed:
-		return nil, ErrClosed
-	case p.size+2*headerSize > j.options.MaxSize || p.size > math.MaxInt32:
-		return nil, ErrTooLarge
-	case j.size+p.size > j.options.MaxSize:
-		return nil, ErrFull
-	}
-	j.size += p.size
-	j.queue = append(j.queue, p)
-	previous, j.lastTurn = j.lastTurn, turn
-	return previous, nil
-}
-
-// writeQueue writes and syncs all that is queued.
-func (j *Journal) writeQueue() {
-	j.mu.Lock()
-	batch := j.queue
-	j.queue = nil
-	j.mu.Unlock()
-	if len(batch) == 0 {
-		return
-	}
-	err := j.write(batch)
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	active := j.active()
-	for _, p := range batch {
-		if p.err = err; err == nil {
-			active.last, active.size, j.last = p.number, active.size+p.size, p.number
-		} else {
-			j.size -= p.size
-		}
-		close(p.written)
-	}
-}
-
 // active may be called under either lock: the list changes only under both.
 func (j *Journal) active() *segment { return j.segments[len(j.segments)-1] }
 
@@ -209,9 +127,9 @@ func (j *Journal) write(batch []*pending) error {
 	active := j.active()
 	var frame []byte
 	for _, p := range batch {
-		p.number = j.next
+		p.result.Number = j.next
 		j.next, j.cached = j.next+1, j.cached+p.size
-		frame = appendFrame(frame[:0], active.first, p.number, p.parts)
+		frame = appendFrame(frame[:0], active.first, p.result.Number, p.parts)
 		_, _ = j.buffer.Write(frame) // Flush reports the error.
 		for _, part := range p.parts {
 			_, _ = j.buffer.Write(part)
@@ -281,7 +199,7 @@ func (j *Journal) rotate() error {
 func (j *Journal) Release(number uint64) error {
 	j.writing <- struct{}{}
 	defer func() { <-j.writing }()
-	if j.closed {
+	if j.isClosed() {
 		return nil
 	}
 	j.released = max(j.released, number)
@@ -321,10 +239,14 @@ func (j *Journal) emptyLast(cause error) error {
 	return errors.Join(j.options.FS.Truncate(j.path(last), headerSize), j.rotate())
 }
 
+func (j *Journal) isClosed() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.closed
+}
+
 // Close waits for the appends under way, and gives up the folder.
 func (j *Journal) Close() error {
-	j.writing <- struct{}{}
-	defer func() { <-j.writing }()
 	j.mu.Lock()
 	already := j.closed
 	j.closed = true
@@ -332,7 +254,10 @@ func (j *Journal) Close() error {
 	if already {
 		return nil
 	}
-	j.writeQueue()
+	j.flusher.Wait()
+	<-j.lastReported
+	j.writing <- struct{}{}
+	defer func() { <-j.writing }()
 	j.closeFile()
 	return j.lock.Close()
 }

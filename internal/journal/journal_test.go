@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,16 +22,18 @@ import (
 func open(t testing.TB, fsys vfs.FS, dir string, maxSize int64) (j *Journal, damaged *[]string) {
 	t.Helper()
 	damaged = new([]string)
-	j, err := Open(Options{FS: fsys, Dir: dir, MaxSize: maxSize, Damaged: func(path string) { *damaged = append(*damaged, path) }})
+	j, err := Open(t.Context(), Options{FS: fsys, Dir: dir, MaxSize: maxSize, Damaged: func(path string) { *damaged = append(*damaged, path) }})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, j.Close()) })
 	return j, damaged
 }
 
+func ignore(Result) {}
+
 func add(t testing.TB, j *Journal, entries ...string) (last uint64) {
 	t.Helper()
 	for _, entry := range entries {
-		require.NoError(t, j.Append(func(number uint64) { last = number }, []byte(entry[:1]), []byte(entry[1:])))
+		require.NoError(t, j.Append(t.Context(), func(r Result) { last = r.Number }, []byte(entry[:1]), []byte(entry[1:])))
 	}
 	return last
 }
@@ -102,27 +105,28 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	data[8] = 2
 	le.PutUint32(data[44:], checksum(data[:44]))
 	require.NoError(t, os.WriteFile(segment, data, 0o600))
-	_, err := Open(Options{FS: vfs.OS, Dir: dir, MaxSize: 1 << 20})
+	_, err := Open(t.Context(), Options{FS: vfs.OS, Dir: dir, MaxSize: 1 << 20})
 	require.ErrorContains(t, err, "format version 2")
 }
 
 func TestOneOwner(t *testing.T) {
 	dir := t.TempDir()
 	open(t, vfs.OS, dir, 1<<20)
-	_, err := Open(Options{FS: vfs.OS, Dir: dir, MaxSize: 1 << 20})
+	_, err := Open(t.Context(), Options{FS: vfs.OS, Dir: dir, MaxSize: 1 << 20})
 	require.ErrorContains(t, err, "in use by another collector")
 }
 
 func TestAFullJournalRecoversAndStaysWithinItsSize(t *testing.T) {
 	disk := vfs.NewMemory()
 	j, _ := open(t, disk, "/j", 4000)
-	require.ErrorIs(t, j.Append(nil, make([]byte, 4000)), ErrTooLarge)
+	require.ErrorIs(t, j.Append(t.Context(), ignore, make([]byte, 4000)), ErrTooLarge)
 	for range 3 {
 		accepted := 0
-		for j.Append(func(uint64) { accepted++ }, make([]byte, 300)) == nil {
+		for j.Append(t.Context(), ignore, make([]byte, 300)) == nil {
+			accepted++
 			require.LessOrEqual(t, j.Size(), int64(4000+headerSize))
 		}
-		require.ErrorIs(t, j.Append(nil, make([]byte, 300)), ErrFull)
+		require.ErrorIs(t, j.Append(t.Context(), ignore, make([]byte, 300)), ErrFull)
 		require.Len(t, entries(t, j, 0), accepted)
 		require.GreaterOrEqual(t, accepted, 10)
 		require.NoError(t, j.Release(j.Last()))
@@ -146,6 +150,7 @@ type slowDisk struct {
 	vfs.FS
 	syncs atomic.Int64
 	full  atomic.Bool
+	hang  time.Duration // added to each sync
 }
 
 type slowFile struct {
@@ -173,7 +178,7 @@ func (f slowFile) Write(p []byte) (int, error) {
 
 func (f slowFile) Sync() error {
 	f.disk.syncs.Add(1)
-	time.Sleep(time.Millisecond)
+	time.Sleep(time.Millisecond + f.disk.hang)
 	return f.File.Sync()
 }
 
@@ -185,7 +190,9 @@ func TestConcurrentAppendsShareASyncAndTakeTurns(t *testing.T) {
 		var turns []uint64
 		var senders sync.WaitGroup
 		for i := range 200 {
-			senders.Go(func() { _ = j.Append(func(number uint64) { turns = append(turns, number) }, fmt.Append(nil, i)) })
+			senders.Go(func() {
+				_ = j.Append(t.Context(), func(r Result) { turns = append(turns, r.Number) }, fmt.Append(nil, i))
+			})
 		}
 		senders.Wait()
 		require.Len(t, turns, 200)
@@ -194,15 +201,47 @@ func TestConcurrentAppendsShareASyncAndTakeTurns(t *testing.T) {
 	})
 }
 
+func TestOnAHungDiskAppendsLeaveInTimeAndDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &slowDisk{FS: vfs.NewMemory()}
+		j, _ := open(t, disk, "/j", 1<<20)
+		disk.hang = time.Hour
+		results := make(chan Result, 3)
+		send := func(entry string) (time.Duration, error) {
+			ctx, cancel := context.WithTimeout(t.Context(), 6*time.Second)
+			defer cancel()
+			began := time.Now()
+			err := j.Append(ctx, func(r Result) { results <- r }, []byte(entry))
+			return time.Since(began), err
+		}
+		for _, want := range []struct {
+			entry string
+			took  time.Duration
+			err   error
+		}{{"being written", 6 * time.Second, ErrUndecided}, {"queued", 6 * time.Second, ErrStalled}, {"refused", 0, ErrStalled}} {
+			took, err := send(want.entry)
+			require.ErrorIs(t, err, want.err)
+			require.Equal(t, want.took, took)
+		}
+		require.Equal(t, []Result{{Err: ErrStalled}, {Err: ErrStalled}}, []Result{<-results, <-results})
+		late := <-results
+		require.Equal(t, Result{Number: j.Last(), Late: true}, late)
+
+		disk.hang = 0
+		add(t, j, "after")
+		require.Equal(t, []string{"being written", "after"}, entries(t, j, 0))
+	})
+}
+
 func TestAFullDiskRefusesAndRecovers(t *testing.T) {
 	disk := &slowDisk{FS: vfs.NewMemory()}
 	j, _ := open(t, disk, "/j", 1<<20)
 	add(t, j, "before")
 	disk.full.Store(true)
-	require.ErrorIs(t, j.Append(nil, []byte("refused")), syscall.ENOSPC)
+	require.ErrorIs(t, j.Append(t.Context(), ignore, []byte("refused")), syscall.ENOSPC)
 	require.NoError(t, j.Close())
 	j, _ = open(t, disk, "/j", 1<<20)
-	require.ErrorIs(t, j.Append(nil, []byte("refused too")), syscall.ENOSPC)
+	require.ErrorIs(t, j.Append(t.Context(), ignore, []byte("refused too")), syscall.ENOSPC)
 	disk.full.Store(false)
 	add(t, j, "after")
 	require.Equal(t, []string{"before", "after"}, entries(t, j, 0))
@@ -228,7 +267,7 @@ func FuzzOpen(f *testing.F) {
 		file, _ = disk.Create(name)
 		_, _ = file.Write(data)
 
-		j, err := Open(Options{FS: disk, Dir: filepath.Dir(name), MaxSize: 1 << 30})
+		j, err := Open(t.Context(), Options{FS: disk, Dir: filepath.Dir(name), MaxSize: 1 << 30})
 		if err != nil {
 			require.True(t, start < headerSize || len(data) < headerSize, err)
 			return

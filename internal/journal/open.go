@@ -2,16 +2,16 @@ package journal
 
 import (
 	"bufio"
-	"crypto/rand"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
-	mathrand "math/rand/v2"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/vfs"
 )
 
@@ -21,7 +21,7 @@ const maxJump = 1 << 36
 
 // Open takes ownership of a journal's folder, making it if need be, and checks
 // every entry.
-func Open(options Options) (_ *Journal, err error) {
+func Open(ctx context.Context, options Options) (_ *Journal, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("journal %s: %w", options.Dir, err)
@@ -31,6 +31,8 @@ func Open(options Options) (_ *Journal, err error) {
 		return nil, err
 	}
 	j := &Journal{options: options, writing: make(chan struct{}, 1), buffer: bufio.NewWriterSize(nil, 32<<10)}
+	j.lastReported = make(chan struct{})
+	close(j.lastReported)
 	j.lock, err = options.FS.Lock(filepath.Join(options.Dir, "lock"))
 	if errors.Is(err, vfs.ErrLocked) {
 		return nil, errors.New("in use by another collector; give each its own journal.directory")
@@ -38,10 +40,10 @@ func Open(options Options) (_ *Journal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.recover(); err != nil {
+	if err := j.recover(ctx); err != nil {
 		return nil, errors.Join(err, j.lock.Close())
 	}
-	j.next += mathrand.Uint64N(maxJump)
+	j.next += chance.Below(ctx, uint64(maxJump))
 	j.opened = j.next + 1
 	// On a full disk an existing journal still opens: draining it frees the space.
 	if err := j.rotate(); err != nil && len(j.segments) == 0 {
@@ -68,7 +70,7 @@ func listSegments(fsys vfs.FS, dir string) ([]*segment, error) {
 	return segments, err
 }
 
-func (j *Journal) recover() (err error) {
+func (j *Journal) recover(ctx context.Context) (err error) {
 	if j.segments, err = listSegments(j.options.FS, j.options.Dir); err != nil {
 		return err
 	}
@@ -82,7 +84,7 @@ func (j *Journal) recover() (err error) {
 		if len(j.segments) > 0 {
 			return errors.New("every segment's header is damaged, so what is already committed cannot be told; move the folder away")
 		}
-		_, _ = rand.Read(j.id[:])
+		chance.Fill(ctx, j.id[:])
 	}
 	for i, s := range j.segments {
 		s.last = math.MaxUint64
