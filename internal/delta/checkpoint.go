@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -96,18 +98,18 @@ func (s *Snapshot) writeCheckpoint(to io.Writer) error {
 	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
 	add(Action{Protocol: &s.Protocol})
 	add(Action{Metadata: &metadata})
-	for _, txn := range s.Txns {
-		add(Action{Txn: &txn})
+	for _, app := range slices.Sorted(maps.Keys(s.Txns)) {
+		add(Action{Txn: new(s.Txns[app])})
 	}
-	for _, domain := range s.domains {
-		add(Action{DomainMetadata: domain})
+	for _, domain := range slices.Sorted(maps.Keys(s.domains)) {
+		add(Action{DomainMetadata: s.domains[domain]})
 	}
 	for _, file := range s.Files() {
 		kept := *file
 		kept.DataChange, kept.PartitionValues = false, orNone(kept.PartitionValues)
 		add(Action{Add: &kept})
 	}
-	for _, tombstone := range s.tombstones {
+	for _, tombstone := range s.Tombstones() {
 		kept := *tombstone
 		kept.DataChange = false
 		add(Action{Remove: &kept})

@@ -41,7 +41,7 @@ func commit(t testing.TB, table *Table, path string, properties map[string]strin
 		}
 		change = &Change{Operation: "WRITE", Add: []*Add{file}, Txns: map[string]int64{"writer": 1<<60 + s.Version}}
 		if !s.Exists() {
-			change.Metadata, err = NewMetadata([]string{}, properties).WithColumns(vector.SchemaOf[columns]())
+			change.Metadata, err = NewMetadata(context.Background(), []string{}, properties).WithColumns(vector.SchemaOf[columns]())
 		}
 		return change, err
 	})

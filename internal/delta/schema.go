@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,8 +9,8 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/google/uuid"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
 
@@ -141,9 +142,9 @@ func encodeField(f arrow.Field) json.RawMessage {
 }
 
 // NewMetadata describes a new table that has no columns yet.
-func NewMetadata(partitionColumns []string, properties map[string]string) Metadata {
+func NewMetadata(ctx context.Context, partitionColumns []string, properties map[string]string) Metadata {
 	return Metadata{
-		ID: uuid.NewString(), Format: Format{"parquet", map[string]string{}}, SchemaString: `{"type":"struct","fields":[]}`,
+		ID: chance.UUID(ctx).String(), Format: Format{"parquet", map[string]string{}}, SchemaString: `{"type":"struct","fields":[]}`,
 		PartitionColumns: partitionColumns, Configuration: orNone(properties), CreatedTime: new(time.Now().UnixMilli()),
 	}
 }

@@ -54,8 +54,10 @@ func (s *Snapshot) IsLive(file *Add) bool {
 	return s.files[idOf(file.Path, file.DeletionVector)] != nil
 }
 
-// Tombstones returns the files that were removed lately.
-func (s *Snapshot) Tombstones() []*Remove { return slices.Collect(maps.Values(s.tombstones)) }
+// Tombstones returns the files that were removed lately, in order of path.
+func (s *Snapshot) Tombstones() []*Remove {
+	return slices.SortedFunc(maps.Values(s.tombstones), func(a, b *Remove) int { return strings.Compare(a.Path, b.Path) })
+}
 
 // Apply moves the snapshot on to an entry's version.
 func (s *Snapshot) Apply(entry *Entry) {
@@ -102,8 +104,12 @@ const DefaultTombstoneAge = 7 * 24 * time.Hour
 // TombstoneAgeProperty is the table property that says otherwise.
 const TombstoneAgeProperty = "delta.deletedFileRetentionDuration"
 
+// tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
+const tombstoneGrace = 3 * 24 * time.Hour
+
 func (s *Snapshot) expireTombstones(atLeast time.Duration) {
-	oldest := time.Now().Add(-max(atLeast, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))).UnixMilli()
+	age := max(atLeast, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))
+	oldest := time.Now().Add(-age).Add(-tombstoneGrace).UnixMilli()
 	maps.DeleteFunc(s.tombstones, func(_ fileID, r *Remove) bool {
 		return r.DeletionTimestamp != nil && *r.DeletionTimestamp < oldest
 	})

@@ -19,6 +19,8 @@ type Table struct {
 	anchor     anchor
 	refreshed  time.Time
 	checkpoint int64 // the newest one known
+	seen       lastSeen
+	marked     string // the id of the table whose marker is known to be there
 }
 
 // An anchor is a log file from which the snapshot was carried forward. Clean-up
@@ -68,6 +70,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 		return t.reload(ctx)
 	}
 	t.anchor, t.refreshed = newest, time.Now().Round(0)
+	t.remember()
 	return nil
 }
 
@@ -96,12 +99,19 @@ func (t *Table) anchorHolds(ctx context.Context) (held bool, err error) {
 
 func (t *Table) reload(ctx context.Context) error {
 	t.Snapshot = NewSnapshot()
-	log, err := ListLog(ctx, t.Store)
+	log, err := t.listSurvivingLog(ctx)
 	if err != nil {
 		return err
 	}
 	snapshot, from, err := log.rebuild(ctx, log.Latest())
-	if err != nil || !snapshot.Exists() {
+	if err != nil {
+		return err
+	}
+	if !snapshot.Exists() {
+		t.remember()
+		return nil
+	}
+	if err := t.checkNotBehind(snapshot); err != nil {
 		return err
 	}
 	newest := anchor{key: EntryKey(snapshot.Version)}
@@ -121,6 +131,7 @@ func (t *Table) reload(ctx context.Context) error {
 		return errors.New("the log was cleaned up while it was read: " + err.Error())
 	}
 	t.Snapshot, t.anchor, t.refreshed = snapshot, newest, time.Now().Round(0)
+	t.remember()
 	return nil
 }
 

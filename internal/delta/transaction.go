@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math/rand/v2"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/store"
 	"github.com/otel-lakehouse/lakehouse/internal/version"
 )
@@ -58,7 +58,7 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 			return conflicts, err
 		}
 		select {
-		case <-time.After(rand.N(time.Millisecond << min(conflicts, 9))):
+		case <-time.After(chance.Below(ctx, time.Millisecond<<min(conflicts, 9))):
 		case <-ctx.Done():
 		}
 	}
@@ -77,7 +77,7 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 	if len(change.Remove) > 0 && !change.Rearranges && t.AppendOnly() {
 		return false, errors.New("delta.appendOnly forbids removing rows")
 	}
-	data, err := t.encode(change)
+	data, err := t.encode(ctx, change)
 	if err != nil {
 		return false, err
 	}
@@ -102,12 +102,13 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 	}
 	t.advance(entry)
 	t.anchor = anchor{EntryKey(entry.Version), entry}
+	t.remember()
 	return true, nil
 }
 
-func (t *Table) encode(change *Change) ([]byte, error) {
+func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 	now := time.Now().UnixMilli()
-	actions := []any{map[string]any{"commitInfo": t.commitInfo(change, now)}}
+	actions := []any{map[string]any{"commitInfo": t.commitInfo(ctx, change, now)}}
 	if !t.Exists() {
 		// Every engine reads and writes these versions.
 		actions = append(actions, Action{Protocol: &Protocol{MinReaderVersion: 1, MinWriterVersion: 2}})
@@ -115,8 +116,8 @@ func (t *Table) encode(change *Change) ([]byte, error) {
 	if change.Metadata != nil {
 		actions = append(actions, Action{Metadata: change.Metadata})
 	}
-	for app, version := range change.Txns {
-		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: version, LastUpdated: &now}})
+	for _, app := range slices.Sorted(maps.Keys(change.Txns)) {
+		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: change.Txns[app], LastUpdated: &now}})
 	}
 	for _, file := range change.Remove {
 		actions = append(actions, Action{Remove: &Remove{
@@ -140,7 +141,7 @@ func (t *Table) encode(change *Change) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
-func (t *Table) commitInfo(change *Change, now int64) map[string]any {
+func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[string]any {
 	metrics := map[string]string{}
 	for name, n := range change.Metrics {
 		metrics[name] = strconv.FormatInt(n, 10)
@@ -148,7 +149,7 @@ func (t *Table) commitInfo(change *Change, now int64) map[string]any {
 	info := map[string]any{
 		"timestamp": now, "operation": change.Operation, "operationParameters": orNone(change.Parameters),
 		"operationMetrics": metrics, "isBlindAppend": len(change.Remove) == 0, "isolationLevel": "Serializable",
-		"engineInfo": "Lakehouse/" + version.String(), "txnId": uuid.NewString(),
+		"engineInfo": "Lakehouse/" + version.String(), "txnId": chance.UUID(ctx).String(),
 	}
 	if t.Exists() {
 		info["readVersion"] = t.Version

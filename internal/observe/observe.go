@@ -117,7 +117,8 @@ func (o *Observer) Run(ctx context.Context) ([]Result, error) {
 		if err == nil && o.options.Measure {
 			health[url], err = w.measure(ctx)
 		}
-		if !o.options.Measure {
+		// A watched log that was put back in part is simply read anew.
+		if !o.options.Measure || errors.Is(err, delta.ErrLogLost) {
 			w.table = delta.NewTable(w.table.Store)
 		}
 		if results = append(results, Result{url, commits}); err != nil {

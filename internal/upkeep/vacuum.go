@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
 	"github.com/otel-lakehouse/lakehouse/internal/store"
 )
 
@@ -30,17 +31,31 @@ func unusedAmong(ctx context.Context, table *delta.Table, files []store.Object, 
 	if err != nil || !table.Exists() {
 		return nil, err
 	}
-	needed := map[string]bool{}
+	needed, removed := map[string]bool{}, map[string]bool{}
 	for _, f := range t.Files {
 		needed[f.Key] = true
 	}
-	for _, removed := range table.Tombstones() {
-		key, err := (&delta.Add{Path: removed.Path}).Key(table.Store.URL(""))
-		if err == nil && removed.DeletionTimestamp != nil && *removed.DeletionTimestamp > cutoff.UnixMilli() {
+	for _, tombstone := range table.Tombstones() {
+		key, err := (&delta.Add{Path: tombstone.Path}).Key(table.Store.URL(""))
+		if err != nil {
+			continue // It lies outside the folder.
+		}
+		removed[key] = true
+		if tombstone.DeletionTimestamp != nil && *tombstone.DeletionTimestamp > cutoff.UnixMilli() {
 			needed[key] = true
 		}
 	}
-	return slices.DeleteFunc(files, func(o store.Object) bool { return needed[o.Key] || o.Modified.After(cutoff) }), nil
+	// A file that the log does not name is an orphan only if it was written in the table's lifetime, and
+	// is under no lease. An older one may belong to a table that was here before, and whose log was lost.
+	var created time.Time
+	if millis := table.Metadata.CreatedTime; millis != nil {
+		created = time.UnixMilli(*millis)
+	}
+	leased := lake.LeasedSince(table.Snapshot)
+	return slices.DeleteFunc(files, func(o store.Object) bool {
+		orphan := !o.Modified.Before(created) && !o.Modified.After(leased)
+		return needed[o.Key] || o.Modified.After(cutoff) || !removed[o.Key] && !orphan
+	}), nil
 }
 
 // fence takes the next version. A commit that was stuck on its way, for however long,
