@@ -38,7 +38,7 @@ func (j *Job) copyDay(ctx context.Context, source *lake.Table, day vector.Day, f
 			break
 		}
 		select { // Another job may be at it, or our own file may yet land. See how far it gets.
-		case <-time.After(lake.Backoff(attempt)):
+		case <-time.After(lake.Backoff(ctx, attempt)):
 		case <-ctx.Done():
 		}
 	}

@@ -36,6 +36,8 @@ type HiveSink struct {
 	schema          *arrow.Schema
 	// Announce also keeps positions in the lake, where a copy of the journal would see them.
 	Announce bool
+	// Shared says that other processes use the same bookmarks, and that each writer makes one commit.
+	Shared bool
 
 	known map[string]bool // the bookmarks there are
 }
@@ -44,6 +46,8 @@ type bookmark struct {
 	Version  int    `json:"version"`
 	Position int64  `json:"position"`
 	Next     string `json:"next,omitempty"` // the name of the file that follows Position
+
+	claims int // how many the writer has, in a Shared sink
 }
 
 // NewHiveSink returns a sink for a table of the archive under root.
@@ -114,6 +118,10 @@ func (s *HiveSink) resolve(ctx context.Context, writer string) (mark bookmark, _
 		if err := s.lookAtNext(ctx, writer, &mark); err != nil {
 			return mark, err
 		}
+	}
+	if mark.Position == 0 && s.known[claimKey(writer, 0)] {
+		err := s.followClaims(ctx, writer, &mark)
+		return mark, err
 	}
 	if !s.Announce {
 		return mark, nil
@@ -207,6 +215,9 @@ func (d *hiveDraft) Commit(ctx context.Context, step Step) (receipt Receipt, _ e
 
 func (d *hiveDraft) attempt(ctx context.Context, step Step, index int) error {
 	s := d.sink
+	if s.Shared { // Another process may have made them since they were listed.
+		s.known[step.Writer], s.known[claimKey(step.Writer, 0)] = true, true
+	}
 	mark, err := s.resolve(ctx, step.Writer)
 	if err != nil {
 		return err
@@ -215,10 +226,7 @@ func (d *hiveDraft) attempt(ctx context.Context, step Step, index int) error {
 		if mark.Position != step.From {
 			return ErrMoved
 		}
-		if !strings.HasPrefix(mark.Next, hive.DayFolder(s.table, d.ingested)) {
-			mark.Next = hive.FileKey(s.table, d.ingested, time.Now(), index%100_000)
-		}
-		if err := s.save(ctx, step.Writer, mark); err != nil {
+		if err := d.reserveName(ctx, step.Writer, &mark, index%100_000); err != nil {
 			return err
 		}
 		if err := s.root.Create(ctx, mark.Next, d.file.content); err != nil {
@@ -230,4 +238,16 @@ func (d *hiveDraft) attempt(ctx context.Context, step Step, index int) error {
 		return err
 	}
 	return s.root.Put(ctx, s.announcement(step.Writer), store.Bytes(fmt.Append(nil, step.To)))
+}
+
+// reserveName sets the name for the draft's file, where the next attempt will find it.
+func (d *hiveDraft) reserveName(ctx context.Context, writer string, mark *bookmark, index int) error {
+	s := d.sink
+	if s.Shared {
+		return d.claim(ctx, writer, mark, index)
+	}
+	if !strings.HasPrefix(mark.Next, hive.DayFolder(s.table, d.ingested)) {
+		mark.Next = hive.FileKey(s.table, d.ingested, time.Now(), index)
+	}
+	return s.save(ctx, writer, *mark)
 }

@@ -77,7 +77,7 @@ func List(ctx context.Context, root store.Store) ([]Ref, error) {
 	return refs, err
 }
 
-// HasLog reports whether a folder has a Delta log.
+// HasLog reports whether a folder has a Delta log, or has lost one.
 func HasLog(ctx context.Context, root store.Store, folder string) (bool, error) {
 	for _, likely := range []string{delta.EntryKey(0), delta.LogFolder + "_last_checkpoint"} {
 		if _, err := root.Stat(ctx, folder+likely); err == nil {
@@ -85,7 +85,9 @@ func HasLog(ctx context.Context, root store.Store, folder string) (bool, error) 
 		}
 	}
 	inside, err := root.List(ctx, folder, false)
-	return slices.ContainsFunc(inside, func(o store.Object) bool { return o.Key == folder+delta.LogFolder }), err
+	return slices.ContainsFunc(inside, func(o store.Object) bool {
+		return o.Key == folder+delta.LogFolder || o.Key == folder+delta.MarkerKey
+	}), err
 }
 
 // Find returns the table of a name, or an error that lists the names there are.

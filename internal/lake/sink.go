@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/store"
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
@@ -32,7 +32,8 @@ type Sink interface {
 
 // State is what a sink knows of its table. An archive has no version or count of files.
 type State struct {
-	Version int64 // -1 if there is none
+	ID      string // changes when the table is made anew
+	Version int64  // -1 if there is none
 	Files   int
 }
 
@@ -51,6 +52,8 @@ type Step struct {
 	From, To int64
 	// Also sets other positions, unconditionally. Only Delta tables keep them.
 	Also map[string]int64
+	// Unused names writers that must have no position yet. Only Delta tables check them.
+	Unused []string
 }
 
 // Receipt tells what a commit took.
@@ -65,12 +68,14 @@ var (
 	ErrMoved = errors.New("the table holds another commit of this writer")
 	// ErrStale means that the draft's files waited so long that a vacuum may have taken them.
 	ErrStale = errors.New("the commit's files waited too long, and must be written again")
+	// ErrReplaced means that the table has gone since the draft was begun, and its files may have too.
+	ErrReplaced = errors.New("the table was deleted or made anew, so the commit's files must be written again")
 	// ErrOtherTable means that the folder is not ours to write in.
 	ErrOtherTable = errors.New("the folder holds some other table, and was left untouched; choose another url or table name")
 )
 
 // MinVacuumAge is the least age at which an unreferenced file is safe to delete.
-// No commit names a file that was begun more than MaxDraftAge ago.
+// No commit names a file that was begun more than MaxDraftAge ago, unless it holds a lease.
 const (
 	MinVacuumAge = time.Hour
 	MaxDraftAge  = 30 * time.Minute
@@ -80,23 +85,25 @@ const (
 func Age(since time.Time) time.Duration { return time.Now().Round(0).Sub(since) }
 
 // Final reports whether trying the same operation again cannot help.
-func Final(err error) bool { return errors.Is(err, ErrMoved) || errors.Is(err, ErrStale) }
+func Final(err error) bool {
+	return errors.Is(err, ErrMoved) || errors.Is(err, ErrStale) || errors.Is(err, ErrReplaced)
+}
 
 // Backoff returns the jittered pause before the given retry, counted from 0.
-func Backoff(retry int) time.Duration {
+func Backoff(ctx context.Context, retry int) time.Duration {
 	longest := min(100*time.Millisecond<<min(retry, 10), 15*time.Second)
-	return longest/2 + rand.N(longest/2)
+	return longest/2 + chance.Below(ctx, longest/2)
 }
 
 // Briefly is a Retry for commands, where someone waits for the outcome.
 func Briefly(ctx context.Context, operation func() error) error {
 	for retry := 0; ; retry++ {
 		err := operation()
-		if err == nil || retry == 4 || Final(err) || errors.Is(err, store.ErrUnconditional) {
+		if err == nil || retry == 4 || Final(err) || errors.Is(err, store.ErrUnconditional) || ctx.Err() != nil {
 			return err
 		}
 		select {
-		case <-time.After(Backoff(retry)):
+		case <-time.After(Backoff(ctx, retry)):
 		case <-ctx.Done():
 			return err
 		}

@@ -99,7 +99,7 @@ func (e *Endpoint) Send(ctx context.Context, r *request.Request) error {
 			return fmt.Errorf("send to %s: %w", e.url.Host, err) // The path may hold a secret.
 		}
 		select {
-		case <-time.After(max(again.pause, lake.Backoff(retries))):
+		case <-time.After(max(again.pause, lake.Backoff(ctx, retries))):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

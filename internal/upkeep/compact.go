@@ -120,7 +120,7 @@ func (c *compaction) run(ctx context.Context, m merge) error {
 	if err := c.stillWanted(ctx, m); err != nil {
 		return err
 	}
-	began, key := time.Now(), lake.NewFileKey(c.view.Partitions, m.inputs[0].PartitionValues)
+	began, key := time.Now(), lake.NewFileKey(ctx, c.view.Partitions, m.inputs[0].PartitionValues)
 	var output *delta.Add
 	// The store may call this twice. Each call reads the same inputs from the start.
 	err := c.table.Store.Put(ctx, key, func(to io.Writer) (err error) {
