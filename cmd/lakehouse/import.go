@@ -27,7 +27,7 @@ or bare, plain, gzip or zstd. FILE may be a folder, or - for standard input. One
 message may have up to 64 MiB.
 
 Importing a file again adds nothing. One that has grown, was mended, or was
-interrupted adds only the rest.`,
+interrupted adds only the rest. Several imports may run at once.`,
 		Example: `  lakehouse import ./lake exports/
   zcat old.jsonl.gz | lakehouse import s3://bucket/otel - --config collector.yaml`,
 		Args: cobra.MinimumNArgs(2),
@@ -49,7 +49,7 @@ interrupted adds only the rest.`,
 			return err
 		}
 		lake.URL, lake.Ack = arguments[0], "commit" // An import keeps no journal.
-		names, total, err := listFiles(arguments[1:])
+		inputs, err := listFiles(arguments[1:])
 		if err = errors.Join(err, lake.Check()); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ interrupted adds only the rest.`,
 			return err
 		}
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
-		err = importFiles(c, importer, names, total)
+		err = importFiles(c, importer, inputs)
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
 		for _, table := range slices.Sorted(maps.Keys(imported)) {
 			out.Row(table, imported[table])
@@ -68,11 +68,18 @@ interrupted adds only the rest.`,
 	return c
 }
 
+// input is a file that the command line names.
+type input struct {
+	name string
+	size int64
+	pipe bool
+}
+
 // listFiles opens folders up, leaving out hidden files.
-func listFiles(arguments []string) (names []string, total int64, _ error) {
+func listFiles(arguments []string) (inputs []input, _ error) {
 	for _, argument := range arguments {
 		if argument = expandHome(argument); argument == "-" {
-			names = append(names, argument)
+			inputs = append(inputs, input{name: argument, pipe: true})
 			continue
 		}
 		if info, err := os.Stat(argument); err == nil && info.IsDir() {
@@ -89,64 +96,56 @@ func listFiles(arguments []string) (names []string, total int64, _ error) {
 			}
 			info, err := os.Stat(name)
 			if err == nil {
-				names, total = append(names, name), total+info.Size()
+				inputs = append(inputs, input{name, info.Size(), !info.Mode().IsRegular()})
 			}
 			return err
 		})
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
-	if len(names) == 0 {
-		return nil, 0, errors.New("there are no files in " + strings.Join(arguments, ", "))
+	if len(inputs) == 0 {
+		return nil, errors.New("there are no files in " + strings.Join(arguments, ", "))
 	}
-	return names, total, nil
+	return inputs, nil
 }
 
-type countingReader struct {
-	io.Reader
-	count func(int)
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count(n)
-	return n, err
-}
-
-func importFiles(c *cobra.Command, importer *backfill.Importer, names []string, total int64) error {
-	tell, finish := progress(c, "importing")
-	defer finish()
-	var broken []error
-	var sum backfill.Outcome
-	var done int64
-	for _, name := range names {
-		file, release, err := openInput(c, name)
-		if err != nil {
-			broken = append(broken, err)
-			continue
-		}
-		outcome, err := importer.Import(c.Context(), name, func(first bool) io.Reader {
-			whole := io.NewSectionReader(file, 0, file.Size())
-			if first {
-				return whole
+func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) error {
+	files, before, total := make([]backfill.File, len(inputs)), make([]int64, len(inputs)), int64(0)
+	for i, in := range inputs {
+		open := func() (*io.SectionReader, func(), error) { return openInput(c, in.name) }
+		if in.pipe { // It can be read only once, so its copy is kept to the end.
+			content, release, err := open()
+			if err == nil {
+				defer release()
+				in.size = content.Size()
 			}
-			return countingReader{whole, func(n int) { done += int64(n); tell(min(done, total), total) }}
-		})
-		release()
-		if errors.As(err, new(*backfill.BrokenError)) {
-			broken = append(broken, fmt.Errorf("%w\n  %s. Mend it and import again: nothing will be doubled", err, whatIsStored(outcome)))
-		} else if err != nil {
-			return fmt.Errorf("%w\n  The import stopped in %s. Run it again to go on from the last commit", err, name)
+			open = func() (*io.SectionReader, func(), error) { return content, func() {}, err }
 		}
-		sum = backfill.Outcome{Stored: sum.Stored + outcome.Stored, Known: sum.Known + outcome.Known, Ignored: sum.Ignored + outcome.Ignored}
+		files[i], before[i] = backfill.File{Name: in.name, Open: open}, total
+		total += in.size
 	}
-	if err := importer.Finish(c.Context()); err != nil {
-		return err
-	}
+	tell, finish := progress(c, "importing")
+	importer.Progress = func(file int, read int64) { tell(min(before[file]+read, total), total) }
+	outcomes, err := importer.Run(c.Context(), files)
 	finish()
+	if err != nil {
+		return fmt.Errorf("%w\n  The import stopped. Run it again to go on from the last commit", err)
+	}
+	var faults []error
+	var sum backfill.Outcome
+	for _, outcome := range outcomes {
+		fault := outcome.Fault
+		if errors.As(fault, new(*backfill.BrokenError)) {
+			fault = fmt.Errorf("%w\n  %s. Mend it and import again: nothing will be doubled", fault, whatIsStored(outcome))
+		}
+		faults = append(faults, fault)
+		sum.Stored += outcome.Stored
+		sum.Known += outcome.Known
+		sum.Ignored += outcome.Ignored
+	}
 	note(c, "Messages: %d stored, %d imported before, %d empty or for no table.", sum.Stored, sum.Known, sum.Ignored)
-	return errors.Join(broken...)
+	return errors.Join(faults...)
 }
 
 func whatIsStored(before backfill.Outcome) string {

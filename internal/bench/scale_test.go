@@ -58,9 +58,11 @@ func imported(b *testing.B, shop *sample.Shop, signal request.Signal, records in
 	return root, func() {
 		importer, err := backfill.New(b.Context(), root, &config, nil)
 		require.NoError(b, err)
-		_, err = importer.Import(b.Context(), file.Name(), func(bool) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) })
+		open := func() (*io.SectionReader, func(), error) {
+			return io.NewSectionReader(file, 0, math.MaxInt64), func() {}, nil
+		}
+		_, err = importer.Run(b.Context(), []backfill.File{{Name: file.Name(), Open: open}})
 		require.NoError(b, err)
-		require.NoError(b, importer.Finish(b.Context()))
 		require.EqualValues(b, records, importer.Imported()[signal.String()])
 		require.NoError(b, file.Close())
 	}
@@ -160,7 +162,7 @@ func BenchmarkBacklog(b *testing.B) {
 	start := func(lake string) *ingest.Engine {
 		options := service.EngineOptions(&config, tables, store.Local(vfs.OS, lake), journal.Options{FS: vfs.OS, Dir: dir, MaxSize: 10 << 30})
 		options.Logger = zap.NewNop()
-		engine, err := ingest.Start(options)
+		engine, err := ingest.Start(b.Context(), options)
 		require.NoError(b, err)
 		return engine
 	}

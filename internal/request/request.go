@@ -3,7 +3,7 @@
 package request
 
 import (
-	"crypto/rand"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -15,6 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 )
 
 // Signal is a kind of telemetry. The numbers are stored in journals.
@@ -54,20 +56,33 @@ type Envelope struct {
 	Headers map[string]string // those that the envelope settings name, by column
 }
 
-var (
-	idPrefix = func() (prefix [10]byte) { _, _ = rand.Read(prefix[:]); return prefix }()
-	idCount  atomic.Uint64
-)
+// Stamper makes envelopes. Their ids are UUIDs that count up from a random start,
+// which take far less room in a table than wholly random ones. It is safe for concurrent use.
+type Stamper struct {
+	prefix [10]byte
+	count  atomic.Uint64
+}
 
-// NewEnvelope stamps a request. Ids are UUIDs that count up from a random start,
-// which take far less room in a table than wholly random ones.
-func NewEnvelope() Envelope {
+// NewStamper picks a random start.
+func NewStamper(ctx context.Context) *Stamper {
+	s := &Stamper{}
+	chance.Fill(ctx, s.prefix[:])
+	return s
+}
+
+// Stamp returns the envelope of a request that is accepted now.
+func (s *Stamper) Stamp() Envelope {
 	var id uuid.UUID
-	binary.BigEndian.PutUint64(id[8:], idCount.Add(1))
-	copy(id[:], idPrefix[:])
+	binary.BigEndian.PutUint64(id[8:], s.count.Add(1))
+	copy(id[:], s.prefix[:])
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8: custom
 	return Envelope{Time: time.Now().UTC().Truncate(time.Microsecond), ID: id}
 }
+
+var processStamper = NewStamper(context.Background())
+
+// NewEnvelope stamps a request with the process's own Stamper.
+func NewEnvelope() Envelope { return processStamper.Stamp() }
 
 // Request is one OTLP request. Only its signal's field is set.
 // The payload may be shared with other exporters, so nothing changes it.
