@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
 	"github.com/otel-lakehouse/lakehouse/internal/render"
 	"github.com/otel-lakehouse/lakehouse/internal/upkeep"
@@ -13,19 +14,26 @@ import (
 
 func verifyCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:     "verify LAKE [TABLE...]",
-		Short:   "Check every live file's presence, size, rows and statistics",
-		Long:    "Read every live file, and check its presence, size, rows and statistics. Each fault is a row of the output.",
+		Use:   "verify LAKE [TABLE...]",
+		Short: "Check every live file's presence, size, rows and statistics",
+		Long: `Read every live file, and check its presence, size, rows and statistics. Each fault
+is a row of the output.
+
+With --repair, missing files are taken out of their Delta table, so that it can be
+read again. Their rows are lost, so first see whether the files can be put back.`,
 		Example: "  lakehouse verify ./lake",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	format := formatFlag(c)
+	repair := c.Flags().Bool("repair", false, "take missing files out of the table, and report the rows lost")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		out, found := render.NewPrinter(c.OutOrStdout(), *format, "table", "file", "problem"), 0
+		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "file", "problem")
+		var found, repaired int
 		err := eachTable(c.Context(), arguments[0], arguments[1:], func(t *lake.Table) error {
 			tell, finish := progress(c, t.Name)
 			faults, err := upkeep.Verify(c.Context(), t, tell)
-			if finish(); err != nil {
+			finish()
+			if err != nil {
 				return err
 			}
 			for _, fault := range faults {
@@ -33,12 +41,37 @@ func verifyCommand() *cobra.Command {
 			}
 			found += len(faults)
 			note(c, "%s: %d files checked, %d faults", t.Name, len(t.Files), len(faults))
+			if !*repair || len(faults) == 0 || t.Format != lake.Delta {
+				return nil
+			}
+			removed, err := upkeep.Repair(c.Context(), delta.NewTable(t.Store), faults)
+			if err != nil {
+				return fmt.Errorf("table %s: %w", t.Name, err)
+			}
+			repaired += len(removed)
+			note(c, "%s: %d missing files taken out, %s", t.Name, len(removed), describeLoss(removed))
 			return nil
 		})
 		if found > 0 {
-			return errors.Join(err, out.Close(), fmt.Errorf("%d faults were found", found))
+			err = errors.Join(err, out.Close())
+		}
+		if found > repaired {
+			err = errors.Join(err, fmt.Errorf("%d faults were found", found-repaired))
 		}
 		return err
 	}
 	return c
+}
+
+func describeLoss(files []lake.File) string {
+	var lost int64
+	bound := ""
+	for _, f := range files {
+		rows, known := f.Rows()
+		lost += rows
+		if !known {
+			bound = "at least "
+		}
+	}
+	return fmt.Sprintf("%s%d rows lost", bound, lost)
 }

@@ -17,6 +17,8 @@ import (
 // Fault is something wrong with a live file.
 type Fault struct{ File, Problem string }
 
+const isMissing = "is missing"
+
 // Verify reads every live file, and checks its presence, size, rows and statistics.
 // The faults are in the order of the files.
 func Verify(ctx context.Context, t *lake.Table, progress Progress) ([]Fault, error) {
@@ -65,7 +67,7 @@ func lookUp(ctx context.Context, t *lake.Table) [][]string {
 			object, err := t.Store.Stat(ctx, f.Key)
 			switch {
 			case errors.Is(err, store.ErrNotFound):
-				found[i] = []string{"is missing"}
+				found[i] = []string{isMissing}
 			case err != nil:
 				found[i] = []string{err.Error()}
 			case object.Size != f.Size:
