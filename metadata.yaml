@@ -132,6 +132,12 @@ telemetry:
       description: Records in requests that were refused, by the table that they were meant for.
       unit: "{record}"
       sum: {value_type: int, monotonic: true, async: true}
+    lakehouse_set_aside_records:
+      enabled: true
+      stability: alpha
+      description: Records in requests that could not be converted and were kept in files, by table.
+      unit: "{record}"
+      sum: {value_type: int, monotonic: true, async: true}
     lakehouse_waiting_records:
       enabled: true
       stability: alpha

@@ -26,6 +26,11 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Part of the journal on {{ $labels.instance }} could not be read.
+      - alert: LakehouseRequestsSetAside
+        expr: otelcol_lakehouse_set_aside_records > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Table {{ $labels.table }} could not convert some requests, and kept them in _lakehouse/set-aside.
       - alert: LakehouseJobFailing
         expr: increase(otelcol_lakehouse_job_failures[3h]) >= 2
         labels: {severity: ticket}

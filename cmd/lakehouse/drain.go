@@ -38,7 +38,7 @@ When it succeeds, the journal's folder can be deleted.`,
 		}
 		encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
 		options.Alias, options.Logger = *alias, zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(c.ErrOrStderr())), zap.InfoLevel))
-		engine, err := ingest.Start(options)
+		engine, err := ingest.Start(c.Context(), options)
 		if err != nil {
 			return err
 		}

@@ -84,7 +84,7 @@ func (h *handle) accept(ctx context.Context, r *request.Request) error {
 		return errors.New("the exporter has not started")
 	}
 	switch err := h.shared.service.Accept(ctx, r); {
-	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge):
+	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge), errors.Is(err, ingest.ErrSetAside):
 		return consumererror.NewPermanent(grpcstatus.Error(codes.InvalidArgument, err.Error()))
 	case errors.Is(err, ingest.ErrUndecided) && h.config.Retry.Enabled && h.config.Deduplicate == 0:
 		// The sender may try again, but retry_on_failure must not: it would double the request.

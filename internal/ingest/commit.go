@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
 	"github.com/otel-lakehouse/lakehouse/internal/request"
@@ -16,6 +17,7 @@ import (
 // run feeds the table until the context ends. It never gives up on accepted data.
 func (t *table) run(ctx context.Context) {
 	defer close(t.ended)
+	chance.Yield(ctx, t.Name)
 	var tried bool
 	for restarts := 0; !tried || ctx.Err() == nil; restarts++ {
 		s := &session{table: t}
@@ -35,7 +37,10 @@ func (t *table) run(ctx context.Context) {
 		if errors.Is(err, ErrTwin) {
 			return
 		}
-		if !lake.Final(err) {
+		if errors.Is(err, errSpoiled) {
+			continue
+		}
+		if !errors.Is(err, lake.ErrMoved) && !errors.Is(err, lake.ErrReplaced) {
 			t.fail(ctx, err)
 		}
 		if s.committed {
@@ -63,7 +68,7 @@ func (t *table) retry(ctx context.Context, operation func() error) error {
 }
 
 func (t *table) pause(ctx context.Context, retries int) {
-	wait := lake.Backoff(retries)
+	wait := lake.Backoff(ctx, retries)
 	select {
 	case <-time.After(wait):
 	case <-ctx.Done():
@@ -73,6 +78,7 @@ func (t *table) pause(ctx context.Context, retries int) {
 		case <-ctx.Done():
 		}
 	}
+	chance.Yield(ctx, wait.String())
 }
 
 // session is the goroutine's state from reading the table's position until a commit
@@ -85,6 +91,7 @@ type session struct {
 	reader    *journal.Reader
 	held      *heldEntry
 	committed bool
+	cut       bool // commit at the next chance
 }
 
 // heldEntry is one that was read from the journal, but not wholly converted yet.
@@ -111,6 +118,9 @@ func (s *session) open(ctx context.Context) (err error) {
 	if !s.engine.journal.Issued(uint64(s.position)) {
 		return ErrTwin
 	}
+	if s.report.ID != "" && s.report.ID != s.Sink.State().ID {
+		s.logger.Warn("The table was deleted or made anew. Its earlier rows are gone, and new ones go to a new table")
+	}
 	s.report.State, s.report.Opened = s.Sink.State(), true
 	return nil
 }
@@ -122,6 +132,7 @@ func (s *session) close() {
 	s.backlog.add(s.landing)
 	s.backlog.add(s.pending)
 	s.rows.Reset()
+	s.spoiled, s.steps = false, 0
 	s.cursor, s.skip, s.live, s.dayEnded, s.pending, s.landing = s.done, 0, false, false, tally{}, tally{}
 }
 
@@ -139,14 +150,19 @@ func (s *session) feed(ctx context.Context) error {
 	timer := time.NewTimer(recheck)
 	defer timer.Stop()
 	for ctx.Err() == nil {
+		s.wake.clear()
 		s.mu.Lock()
+		if s.spoiled {
+			s.mu.Unlock()
+			return errSpoiled
+		}
 		commit, wait := s.due()
 		live, idle := s.live, s.live && s.pending.records == 0
 		var err error
 		if commit || s.crowded() || s.skip > 0 && s.rows.Rows() > 0 {
 			err = s.write(ctx, commit) // unlocks
 		} else if s.mu.Unlock(); !live {
-			err = s.catchUp()
+			err = s.catchUp(ctx)
 		} else {
 			if timer.Reset(min(wait, recheck)); idle {
 				timer.Stop()
@@ -157,6 +173,7 @@ func (s *session) feed(ctx context.Context) error {
 			case <-timer.C:
 			case <-ctx.Done():
 			}
+			chance.Yield(ctx, s.Name)
 		}
 		if err != nil {
 			return err
@@ -171,7 +188,7 @@ func (s *session) due() (bool, time.Duration) {
 		return false, recheck
 	}
 	wait := s.engine.options.Commit.Interval - time.Since(s.pending.oldest)
-	if s.reachedSize() || s.dayEnded || s.draft != nil && s.draft.Due() {
+	if s.reachedSize() || s.dayEnded || s.cut || s.firstPending <= s.singlyUntil || s.draft != nil && s.draft.Due() {
 		return true, 0
 	}
 	// A backlog is all overdue, and is better taken in large commits.
@@ -193,11 +210,24 @@ func (s *session) write(ctx context.Context, commit bool) error {
 		s.draft = s.Sink.Draft(s.day, s.retry)
 	}
 	if commit {
-		s.landing, s.pending, s.dayEnded = s.pending, tally{}, false
+		s.landing, s.pending, s.dayEnded, s.cut = s.pending, tally{}, false, false
 	}
-	s.beats++
+	firstEntry, lastEntry := s.firstPending, s.lastPending
+	s.step()
 	s.mu.Unlock()
 
+	err := catchPanic(func() error { return s.send(ctx, full, last, commit) })
+	if !errors.As(err, new(*panicError)) {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spoil(firstEntry, lastEntry, err)
+	return errSpoiled
+}
+
+// send adds rows to the draft, and commits it, up to the last entry, if told to.
+func (s *session) send(ctx context.Context, full *rows.Converter, last uint64, commit bool) error {
 	began := time.Now()
 	if full.Rows() > 0 {
 		if err := s.draft.Write(ctx, full.Batch()); err != nil {
@@ -238,7 +268,7 @@ func (s *session) landed(last uint64, receipt lake.Receipt) {
 }
 
 // catchUp takes the next entry from the journal, or goes live if there is none.
-func (s *session) catchUp() error {
+func (s *session) catchUp(ctx context.Context) error {
 	s.mu.Lock()
 	cursor, offered := s.cursor, s.offered
 	if s.live = cursor >= offered && s.held == nil; s.live {
@@ -249,14 +279,14 @@ func (s *session) catchUp() error {
 	}
 	s.mu.Unlock()
 	if s.held == nil {
-		if err := s.read(cursor, offered); err != nil {
+		if err := s.read(ctx, cursor, offered); err != nil {
 			return err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	entry := s.held
-	s.beats++
+	s.step()
 	if entry.request != nil && !s.convert(entry.number, &entry.head, entry.size, entry.request) {
 		return nil
 	}
@@ -269,7 +299,7 @@ func (s *session) catchUp() error {
 	return nil
 }
 
-func (s *session) read(cursor, offered uint64) error {
+func (s *session) read(ctx context.Context, cursor, offered uint64) error {
 	if s.reader == nil {
 		s.reader = s.engine.journal.ReadAfter(cursor)
 	}
@@ -282,11 +312,30 @@ func (s *session) read(cursor, offered uint64) error {
 		return nil
 	}
 	head, payload, err := request.DecodeHead(data)
-	entry := &heldEntry{number: number, head: head, size: len(payload)}
-	// This is where entries that are already in the table are skipped.
-	if err == nil && number > uint64(s.position) && s.Takes(head.Signal, head.Stream) {
-		entry.request, err = head.Request(payload)
+	if err != nil {
+		return err
 	}
-	s.held = entry
-	return err
+	s.held = &heldEntry{number: number, head: head, size: len(payload)}
+	// This is where entries that are already in the table are skipped.
+	if number <= uint64(s.position) || !s.Takes(head.Signal, head.Stream) {
+		return nil
+	}
+	s.mu.Lock()
+	fault := s.faulty[number]
+	s.mu.Unlock()
+	if fault == nil {
+		fault = catchPanic(func() (err error) {
+			s.held.request, err = head.Request(payload)
+			return err
+		})
+	}
+	if fault == nil {
+		return nil
+	}
+	if s.spoilIfBegun(number, fault) {
+		return errSpoiled
+	}
+	// A commit soon after keeps the next faulty entry from undoing all this work again.
+	s.held.request, s.cut = nil, true
+	return s.setAside(ctx, s.held, payload, fault)
 }

@@ -21,6 +21,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/lake"
@@ -63,7 +64,9 @@ type Options struct {
 	Alias string
 	// RowMemory is the memory for one table's rows; zero picks it by the number of tables.
 	RowMemory int
-	Logger    *zap.Logger
+	// SetAside takes the requests that cannot be converted.
+	SetAside store.Store
+	Logger   *zap.Logger
 	// Committed and Changed may be nil. Changed is called when a table starts or stops failing.
 	Committed func(table string, took time.Duration)
 	Changed   func()
@@ -73,7 +76,7 @@ var (
 	// ErrTwin means that a copy of the journal is, or was, in use elsewhere.
 	ErrTwin = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
 		"Give each collector a journal of its own, and commit this one's entries with `lakehouse drain --alias`")
-	// ErrUndecided means that the request was taken, but not committed in time.
+	// ErrUndecided means that the request was taken, but not stored in time.
 	// It may still be, so trying again may double it.
 	ErrUndecided = errors.New("the request is not committed yet")
 )
@@ -94,10 +97,11 @@ type Engine struct {
 	duplicates, damaged atomic.Int64
 	refusing            atomic.Bool
 
-	release  signal
-	stopping chan struct{}
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
+	release    signal
+	stopping   chan struct{}
+	background context.Context // never ends
+	cancel     context.CancelFunc
+	workers    sync.WaitGroup
 }
 
 // signal wakes a goroutine, or leaves word for it.
@@ -110,17 +114,25 @@ func (s signal) raise() {
 	}
 }
 
+// clear takes back the word that was left, if any was.
+func (s signal) clear() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // Start opens the journal and starts the tables' goroutines. It does not wait for the store.
-func Start(options Options) (_ *Engine, err error) {
+func Start(ctx context.Context, options Options) (_ *Engine, err error) {
 	options.RowMemory = cmp.Or(options.RowMemory, min(20<<20, max(4<<20, 100<<20/len(options.Tables))))
-	e := &Engine{options: options, release: make(signal, 1), stopping: make(chan struct{})}
+	e := &Engine{options: options, release: make(signal, 1), stopping: make(chan struct{}), background: context.WithoutCancel(ctx)}
 	for _, declared := range options.Tables {
 		e.tables = append(e.tables, newTable(e, declared))
 	}
-	if err := e.openJournal(); err != nil {
+	if err := e.openJournal(ctx); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(e.background)
 	e.cancel = cancel
 	for _, t := range e.tables {
 		e.workers.Go(func() { t.run(ctx) })
@@ -130,7 +142,7 @@ func Start(options Options) (_ *Engine, err error) {
 	return e, nil
 }
 
-func (e *Engine) openJournal() (err error) {
+func (e *Engine) openJournal(ctx context.Context) (err error) {
 	if e.options.Deduplicate > 0 {
 		e.recent = newRecent(e.options.Deduplicate)
 	}
@@ -147,11 +159,11 @@ func (e *Engine) openJournal() (err error) {
 		e.damaged.Add(1)
 		e.options.Logger.Error("Part of the journal is damaged and its requests are lost; the entries around it are kept", zap.String("set_aside_as", path))
 	}
-	if e.journal, err = journal.Open(options); err != nil {
+	if e.journal, err = journal.Open(ctx, options); err != nil {
 		return err
 	}
 	if err = unknown; err == nil {
-		err = e.recent.open(options.FS, filepath.Join(options.Dir, "recent"))
+		err = e.recent.open(ctx, options.FS, filepath.Join(options.Dir, "recent"))
 	}
 	if err != nil {
 		return errors.Join(err, e.journal.Close())
@@ -188,15 +200,24 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 		return nil
 	}
 	number, err := e.record(ctx, &head, r)
+	if errors.Is(err, journal.ErrUndecided) {
+		return fmt.Errorf("%w: %w", ErrUndecided, err)
+	}
 	if err != nil {
 		for _, t := range e.tables {
 			t.refuse(&head)
 		}
 		return err
 	}
-	if e.options.AwaitCommit {
-		if err := e.await(ctx, number); err != nil {
-			return fmt.Errorf("%w: %w", ErrUndecided, err)
+	if !e.options.AwaitCommit {
+		return nil
+	}
+	if err := e.await(ctx, number); err != nil {
+		return fmt.Errorf("%w: %w", ErrUndecided, err)
+	}
+	for _, t := range e.tables {
+		if t.wasSetAside(number) {
+			return fmt.Errorf("table %s: %w", t.Name, ErrSetAside)
 		}
 	}
 	return nil
@@ -221,18 +242,24 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 			return first.number, nil
 		}
 	}
-	err = e.journal.Append(func(assigned uint64) {
-		number = assigned
-		e.recent.confirm(first, head.Time, number)
+	err = e.journal.Append(ctx, func(result journal.Result) {
+		if result.Err != nil {
+			e.recent.abandon(first)
+			return
+		}
+		e.recent.confirm(first, head.Time, result.Number)
+		if result.Late { // The request is no longer ours to read.
+			e.offer(result.Number, head, len(payload), nil)
+			return
+		}
+		number = result.Number
 		e.offer(number, head, len(payload), r)
 	}, head.Encode(), payload)
-	if err != nil {
-		e.recent.abandon(first)
-	}
+	chance.Yield(ctx, string(head.ID[:]))
 	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
 		e.makeRoom()
 	}
-	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge); e.refusing.Swap(refusing) != refusing {
+	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge) && !errors.Is(ctx.Err(), context.Canceled); e.refusing.Swap(refusing) != refusing {
 		e.changed()
 	}
 	return number, err
@@ -280,9 +307,13 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 		select {
 		case <-e.release:
 		case <-ctx.Done():
+		}
+		chance.Yield(ctx, "release")
+		if ctx.Err() != nil {
 			return
 		}
-		if err := e.releaseDone(); err != nil {
+		e.release.clear()
+		if err := e.releaseDone(ctx); err != nil {
 			e.options.Logger.Debug("The journal could not be trimmed yet", zap.Error(err))
 			e.release.raise()
 		}
@@ -293,14 +324,14 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 	}
 }
 
-func (e *Engine) releaseDone() error {
+func (e *Engine) releaseDone(ctx context.Context) error {
 	if slices.ContainsFunc(e.tables, func(t *table) bool { return errors.Is(t.status().Err, ErrTwin) }) {
 		return nil
 	}
 	done, _ := e.slowest()
 	// The digests go first, since the entries that carry them are about to. But on a
 	// full disk only the release makes room, and that matters more.
-	return errors.Join(e.recent.save(), e.journal.Release(done))
+	return errors.Join(e.recent.save(ctx), e.journal.Release(done))
 }
 
 // await returns once every table is done with an entry.
@@ -320,32 +351,4 @@ func (e *Engine) Flush(ctx context.Context) error {
 		newest = max(newest, t.hurry())
 	}
 	return e.await(ctx, newest)
-}
-
-// At a stop, a table is left to its journal when it has failed for failingLimit,
-// or done nothing for stalledLimit.
-const (
-	failingLimit = 3 * time.Second
-	stalledLimit = 15 * time.Second
-)
-
-// Stop commits what waits, as far as the store allows, and closes the journal.
-func (e *Engine) Stop(ctx context.Context) error {
-	close(e.stopping)
-	var draining sync.WaitGroup
-	for _, t := range e.tables {
-		draining.Go(func() { t.drain(ctx) })
-	}
-	draining.Wait()
-	return e.Abort()
-}
-
-// Abort stops at once. What waits stays in the journal.
-func (e *Engine) Abort() error {
-	e.cancel()
-	e.workers.Wait()
-	if err := e.releaseDone(); err != nil {
-		e.options.Logger.Warn("The journal could not be trimmed", zap.Error(err))
-	}
-	return errors.Join(e.journal.Close(), e.recent.close())
 }

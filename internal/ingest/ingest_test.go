@@ -19,6 +19,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/request"
 	"github.com/otel-lakehouse/lakehouse/internal/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/sample"
+	"github.com/otel-lakehouse/lakehouse/internal/store"
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/vfs"
 )
@@ -70,7 +71,8 @@ func options(t *testing.T, sinks ...*sink) ingest.Options {
 	require.NoError(t, err)
 	o := ingest.Options{
 		Commit: ingest.Conditions{Interval: time.Hour, Bytes: 1 << 30, Records: 1 << 30}, Logger: zap.NewNop(),
-		Journal: journal.Options{FS: vfs.NewMemory(), Dir: "/journal", MaxSize: 1 << 20},
+		Journal:  journal.Options{FS: vfs.NewMemory(), Dir: "/journal", MaxSize: 1 << 20},
+		SetAside: store.Local(vfs.NewMemory(), "/set-aside"),
 	}
 	for i, s := range sinks {
 		o.Tables = append(o.Tables, ingest.Table{Name: fmt.Sprint(i), Layout: layout, Sink: s})
@@ -79,7 +81,7 @@ func options(t *testing.T, sinks ...*sink) ingest.Options {
 }
 
 func start(t *testing.T, o ingest.Options) *ingest.Engine {
-	engine, err := ingest.Start(o)
+	engine, err := ingest.Start(t.Context(), o)
 	require.NoError(t, err)
 	synctest.Wait()
 	return engine

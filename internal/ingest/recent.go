@@ -60,11 +60,11 @@ func digest(head *request.Head, payload []byte) [16]byte {
 	return [16]byte(hash.Sum(nil))
 }
 
-func (r *recent) open(fsys vfs.FS, dir string) (err error) {
+func (r *recent) open(ctx context.Context, fsys vfs.FS, dir string) (err error) {
 	if r == nil {
 		return nil
 	}
-	r.kept, err = journal.Open(journal.Options{FS: fsys, Dir: dir, MaxSize: 8 * maxRemembered * savedSize, Found: func(number uint64, data []byte) {
+	r.kept, err = journal.Open(ctx, journal.Options{FS: fsys, Dir: dir, MaxSize: 8 * maxRemembered * savedSize, Found: func(number uint64, data []byte) {
 		var at time.Time
 		for ; len(data) >= savedSize; data = data[savedSize:] {
 			at = time.UnixMicro(int64(binary.LittleEndian.Uint64(data[16:])))
@@ -139,7 +139,7 @@ func (r *recent) abandon(s *sighting) {
 	}
 }
 
-func (r *recent) save() error {
+func (r *recent) save(ctx context.Context) error {
 	if r == nil {
 		return nil
 	}
@@ -159,8 +159,11 @@ func (r *recent) save() error {
 	if len(unsaved) == 0 {
 		return nil
 	}
-	return r.kept.Append(func(number uint64) {
-		r.runs = append(r.runs, savedRun{number, time.Now()})
+	return r.kept.Append(context.WithoutCancel(ctx), func(result journal.Result) {
+		if result.Err != nil {
+			return
+		}
+		r.runs = append(r.runs, savedRun{result.Number, time.Now()})
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.unsaved = r.unsaved[len(unsaved):]

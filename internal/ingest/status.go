@@ -27,9 +27,12 @@ type TableStatus struct {
 	Imported   Amount    // in stored bytes
 	LastCommit time.Time
 	Refused    int64 // records
-	Conflicts  int64
-	Errors     int64
-	Problems   map[string]int64 // by rows.Problem's kind
+	// SetAside counts the requests that could not be converted. LastSetAside names the newest one's file and cause.
+	SetAside     Amount
+	LastSetAside string
+	Conflicts    int64
+	Errors       int64
+	Problems     map[string]int64 // by rows.Problem's kind
 	// Err is why the table cannot commit now.
 	Err error
 
@@ -82,7 +85,7 @@ func (t *table) refuse(head *request.Head) {
 func (t *table) beat() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.beats++
+	t.step()
 }
 
 // A table that keeps failing is logged this often.

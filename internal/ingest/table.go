@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,8 +41,17 @@ type table struct {
 	pending  tally      // converted but not taken by a commit yet; counts rows, not records sent
 	landing  tally      // taken by the commit under way
 
+	firstPending, lastPending uint64 // the entries from which the pending rows come
+
+	spoiled      bool             // the table must start over
+	faulty       map[uint64]error // the entries to set aside
+	singlyUntil  uint64           // entries up to here get a commit each
+	wereSetAside []uint64
+
+	steps, furthest int // work since done last moved: in this session, and in the one that came furthest
+	beats           int // counts headway
+
 	moved  chan struct{} // closed and replaced when done moves
-	beats  int           // counts signs of life
 	report TableStatus
 	logged map[[2]string]bool // the problems that the log has named
 }
@@ -63,6 +74,7 @@ func newTable(e *Engine, declared Table) *table {
 		Table: declared, engine: e, logger: e.options.Logger.With(zap.String("table", declared.Name)),
 		wake: make(signal, 1), tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
 		report: TableStatus{Name: declared.Name, Problems: map[string]int64{}}, logged: map[[2]string]bool{},
+		faulty: map[uint64]error{},
 	}
 	t.report.Version = -1
 	t.rows = t.newConverter()
@@ -94,7 +106,7 @@ func (t *table) offer(number uint64, head *request.Head, size int, r *request.Re
 		}
 	default:
 		first := t.pending.records == 0
-		if !t.live || !t.convert(number, head, size, r) {
+		if !t.live || r == nil || !t.convert(number, head, size, r) {
 			t.live = false
 			t.backlog.add(tally{int64(head.Records), int64(size), head.Time})
 		}
@@ -113,7 +125,12 @@ func (t *table) pass(number uint64) {
 }
 
 func (t *table) finish(number uint64) {
+	if number > t.done {
+		t.steps, t.furthest = 0, 0
+		t.beats++
+	}
 	t.done = number
+	maps.DeleteFunc(t.faulty, func(faulty uint64, _ error) bool { return faulty <= number })
 	close(t.moved)
 	t.moved = make(chan struct{})
 	t.engine.release.raise()
@@ -126,9 +143,19 @@ func (t *table) convert(number uint64, head *request.Head, size int, r *request.
 		return false
 	}
 	before := t.rows.Rows()
-	t.skip, whole = t.rows.Append(r, t.skip, t.engine.options.RowMemory)
+	err := catchPanic(func() error {
+		t.skip, whole = t.rows.Append(r, t.skip, t.engine.options.RowMemory)
+		return nil
+	})
+	if err != nil {
+		t.spoil(number, number, err)
+		return false
+	}
 	if added := int64(t.rows.Rows() - before); added > 0 {
-		t.day = day
+		if t.pending.records == 0 {
+			t.firstPending = number
+		}
+		t.day, t.lastPending = day, number
 		t.pending.add(tally{added, int64(size) * added / int64(head.Records), head.Time})
 	}
 	if whole {
@@ -196,26 +223,8 @@ func (t *table) await(ctx context.Context, number uint64) error {
 	}
 }
 
-// drain waits for the last commit while the table makes headway.
-func (t *table) drain(ctx context.Context) {
-	newest := t.hurry()
-	last, since := t.progress(), time.Now()
-	for ctx.Err() == nil {
-		pause, cancel := context.WithTimeout(ctx, failingLimit/4)
-		err := t.await(pause, newest)
-		expired := pause.Err() != nil
-		cancel()
-		if err == nil {
-			return
-		}
-		now := t.progress()
-		if now.beats != last.beats {
-			last, since = now, time.Now()
-		}
-		if idle := time.Since(since); !expired || idle > stalledLimit || now.failing && idle > failingLimit {
-			t.logger.Warn("Stopping with records that are not committed; a journal on disk keeps them for the next start",
-				zap.Int64("records", t.status().Waiting.Records), zap.Error(err))
-			return
-		}
-	}
+func (t *table) wasSetAside(number uint64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Contains(t.wereSetAside, number)
 }

@@ -46,6 +46,7 @@ type TelemetryBuilder struct {
 	LakehouseObservedVersion        metric.Int64ObservableGauge
 	LakehouseOldestWaitingAge       metric.Int64ObservableGauge
 	LakehouseRefusedRecords         metric.Int64ObservableCounter
+	LakehouseSetAsideRecords        metric.Int64ObservableCounter
 	LakehouseWaitingRecords         metric.Int64ObservableGauge
 }
 
@@ -315,6 +316,21 @@ func (builder *TelemetryBuilder) RegisterLakehouseRefusedRecordsCallback(cb metr
 	return nil
 }
 
+// RegisterLakehouseSetAsideRecordsCallback sets callback for observable LakehouseSetAsideRecords metric.
+func (builder *TelemetryBuilder) RegisterLakehouseSetAsideRecordsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseSetAsideRecords, obs: o})
+		return nil
+	}, builder.LakehouseSetAsideRecords)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterLakehouseWaitingRecordsCallback sets callback for observable LakehouseWaitingRecords metric.
 func (builder *TelemetryBuilder) RegisterLakehouseWaitingRecordsCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -474,6 +490,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	builder.LakehouseRefusedRecords, err = builder.meter.Int64ObservableCounter(
 		"otelcol_lakehouse_refused_records",
 		metric.WithDescription("Records in requests that were refused, by the table that they were meant for. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseSetAsideRecords, err = builder.meter.Int64ObservableCounter(
+		"otelcol_lakehouse_set_aside_records",
+		metric.WithDescription("Records in requests that could not be converted and were kept in files, by table. [Alpha]"),
 		metric.WithUnit("{record}"),
 	)
 	errs = errors.Join(errs, err)

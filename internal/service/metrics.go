@@ -71,6 +71,7 @@ func (s *Service) registerMetrics() error {
 		t.RegisterLakehouseJournalDamagedSegmentsCallback(s.ofEngine(func(e ingest.Status) int64 { return e.Damaged })),
 		t.RegisterLakehouseDuplicateRecordsCallback(s.ofEngine(func(e ingest.Status) int64 { return e.Duplicates })),
 		t.RegisterLakehouseRefusedRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Refused })),
+		t.RegisterLakehouseSetAsideRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.SetAside.Records })),
 		t.RegisterLakehouseWaitingRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Waiting.Records })),
 		t.RegisterLakehouseOldestWaitingAgeCallback(s.ofTables(func(t ingest.TableStatus) int64 { return secondsSince(t.Oldest) })),
 		t.RegisterLakehouseCommittedRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Imported.Records })),

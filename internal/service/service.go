@@ -76,6 +76,7 @@ func EngineOptions(config *settings.Lake, tables []settings.BuiltTable, root sto
 	options := ingest.Options{
 		Commit:  ingest.Conditions{Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records},
 		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: config.Deduplicate,
+		SetAside: store.Sub(root, lake.StateFolder+"set-aside"),
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
 	for _, t := range tables {
@@ -106,7 +107,7 @@ func Start(ctx context.Context, config *settings.Lake, id component.ID, telemetr
 	}
 	options := EngineOptions(config, s.Tables, s.Lake, kept)
 	options.Logger, options.Committed, options.Changed = s.logger, s.recordCommit, s.reportHealth
-	engine, err := ingest.Start(options)
+	engine, err := ingest.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +152,13 @@ func (s *Service) Accept(ctx context.Context, r *request.Request) error {
 	return s.Engine.Accept(ctx, r)
 }
 
+const (
+	// stopLimit ends a stop that is still working through a backlog. The journal keeps the rest.
+	stopLimit = time.Minute
+	// jobStopLimit is the wait for a job that is stuck in a system call.
+	jobStopLimit = 5 * time.Second
+)
+
 // Stop ends the jobs, commits what waits, and closes the journal.
 func (s *Service) Stop(ctx context.Context) error {
 	s.mu.Lock()
@@ -158,8 +166,19 @@ func (s *Service) Stop(ctx context.Context) error {
 	s.mu.Unlock()
 	s.telemetry.Shutdown()
 	s.cancel()
+	ctx, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
 	err := s.Engine.Stop(ctx)
-	s.jobs.Wait()
+	ended := make(chan struct{})
+	go func() {
+		s.jobs.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(jobStopLimit):
+		s.logger.Warn("Stopping without waiting for a background job that does not end")
+	}
 	return err
 }
 

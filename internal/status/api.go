@@ -50,7 +50,8 @@ func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 			"waiting":     object{"records": t.Waiting.Records, "bytes": t.Waiting.Bytes},
 			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
 			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(t.Err),
-			"problems": t.Problems, "rate": s.rates.of(t.Name),
+			"set_aside": object{"records": t.SetAside.Records, "files": t.SetAside.Files, "last": orNull(t.LastSetAside)},
+			"problems":  t.Problems, "rate": s.rates.of(t.Name),
 		}
 		if t.Version >= 0 {
 			table["version"], table["files"] = t.Version, t.Files

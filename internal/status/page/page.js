@@ -3,7 +3,8 @@
 /**
  * @typedef {{records: number, bytes: number, files?: number}} Amount
  * @typedef {{name: string, version: ?number, files: ?number, waiting: Amount, imported: Amount, last_commit: ?string,
- *   last_error: ?string, problems: Record<string, number>, rate: number[]}} Table
+ *   last_error: ?string, set_aside: {records: number, files: number, last: ?string},
+ *   problems: Record<string, number>, rate: number[]}} Table
  * @typedef {{project: string, source: string, base_url: string}} Stream
  * @typedef {{name: string, finished: string, summary: string, error: ?string}} Job
  * @typedef {{version: string, lake: string, format: string, ack: string, public_url: string, jobs: Job[], rate_seconds: number,
@@ -102,6 +103,12 @@ function describeCommit(table) {
   return table.version === null ? last : `${last} · version ${table.version} · ${plural(table.files ?? 0, "file")}`;
 }
 
+/** @param {Table} table */
+function describeSetAside({set_aside: {records, files, last}}) {
+  if (!files) return "";
+  return `${plural(files, "request")} with ${plural(records, "record")} could not be converted. The last is kept in ${last}`;
+}
+
 /** @param {Table[]} tables @param {Status} status */
 function showTables(tables, status) {
   const list = byId("tables");
@@ -118,6 +125,7 @@ function showTables(tables, status) {
       "imported-size": `${size(table.imported.bytes)} in ${plural(table.imported.files ?? 0, "file")}`,
       commit: describeCommit(table),
       problems: Object.entries(table.problems).map(([kind, n]) => `${count(n)} ${PROBLEMS[kind] ?? kind}`).join("; "),
+      "set-aside": describeSetAside(table),
       error: table.last_error ? `This table cannot commit, and keeps trying. The cause: ${table.last_error}` : "",
     });
     drawRate(card, table.rate, status.rate_seconds);

@@ -1,0 +1,205 @@
+package ingest_test
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/store"
+	"github.com/otel-lakehouse/lakehouse/internal/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+)
+
+const poison = "poison"
+
+// poisoned returns ten logs, of which the last has a body that the tests choke on.
+func poisoned(seed uint64) *request.Request {
+	r := logs(seed)
+	var last request.Record
+	last.Walk(r, func() bool { return true })
+	last.Log.Body().SetStr(poison)
+	return r
+}
+
+func panicOnPoison(r *rows.Row) bool {
+	if r.Log.Body().Str() == poison {
+		panic("cannot convert")
+	}
+	return true
+}
+
+// chokingSink panics when it is to write a poisoned row.
+type chokingSink struct{ *sink }
+
+func (s chokingSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+	return chokingDraft{s.sink.Draft(day, retry)}
+}
+
+type chokingDraft struct{ lake.Draft }
+
+func (d chokingDraft) Write(ctx context.Context, batch arrow.RecordBatch) error {
+	for i := range int(batch.NumRows()) {
+		if vector.Text(vector.Named(batch, "otel_body"), i) == poison {
+			panic("cannot encode")
+		}
+	}
+	return d.Draft.Write(ctx, batch)
+}
+
+func setAsideFiles(t *testing.T, s store.Store, ending string) (contents []string) {
+	objects, err := s.List(t.Context(), "", true)
+	require.NoError(t, err)
+	for _, object := range objects {
+		if filepath.Ext(object.Key) == ending {
+			data, err := store.Get(t.Context(), s, object.Key)
+			require.NoError(t, err)
+			contents = append(contents, string(data))
+		}
+	}
+	return contents
+}
+
+func TestARequestThatPanicsIsSetAsideWholeAndTheTableGoesOn(t *testing.T) {
+	for cause, spoil := range map[string]func(*ingest.Table, *sink){
+		"cannot convert": func(table *ingest.Table, _ *sink) { table.Layout.Where = panicOnPoison },
+		"cannot encode":  func(table *ingest.Table, s *sink) { table.Sink = chokingSink{s} },
+	} {
+		for _, rowMemory := range []int{1, 1 << 20} {
+			synctest.Test(t, func(t *testing.T) {
+				var s sink
+				o := options(t, &s)
+				o.RowMemory = rowMemory
+				spoil(&o.Tables[0], &s)
+				engine := start(t, o)
+				for _, r := range []*request.Request{logs(1), poisoned(2), logs(3), poisoned(4), poisoned(5), logs(6)} {
+					require.NoError(t, engine.Accept(t.Context(), r))
+				}
+				require.NoError(t, engine.Stop(t.Context()))
+
+				status := engine.Status().Tables[0]
+				require.EqualValues(t, 30, s.rows.Load())
+				require.Equal(t, []ingest.Amount{{Records: 30, Files: 3}, {}}, []ingest.Amount{status.SetAside, status.Waiting})
+				require.Contains(t, status.LastSetAside, cause)
+				payload, err := poisoned(2).Proto()
+				require.NoError(t, err)
+				kept := setAsideFiles(t, o.SetAside, ".pb")
+				require.Len(t, kept, 3)
+				require.Equal(t, string(payload), kept[0])
+				require.Contains(t, setAsideFiles(t, o.SetAside, ".json")[0], cause)
+			})
+		}
+	}
+}
+
+func TestAnEntryThatCannotBeDecodedIsSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := options(t, &s)
+		kept, err := journal.Open(t.Context(), o.Journal)
+		require.NoError(t, err)
+		head := request.Head{Envelope: request.NewEnvelope(), Signal: request.Logs, Records: 7}
+		require.NoError(t, kept.Append(t.Context(), func(journal.Result) {}, head.Encode(), []byte("\xffno protobuf")))
+		require.NoError(t, kept.Close())
+
+		engine := start(t, o)
+		require.NoError(t, engine.Accept(t.Context(), logs(1)))
+		require.NoError(t, engine.Stop(t.Context()))
+		require.EqualValues(t, 10, s.rows.Load())
+		require.Equal(t, ingest.Amount{Records: 7, Files: 1}, engine.Status().Tables[0].SetAside)
+		require.Equal(t, []string{"\xffno protobuf"}, setAsideFiles(t, o.SetAside, ".pb"))
+	})
+}
+
+func TestASenderThatAwaitsTheCommitHearsThatItsRequestWasSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := options(t, &sink{})
+		o.AwaitCommit, o.Tables[0].Layout.Where = true, panicOnPoison
+		engine := start(t, o)
+		require.ErrorIs(t, engine.Accept(t.Context(), poisoned(1)), ingest.ErrSetAside)
+		require.NoError(t, engine.Accept(t.Context(), logs(2)))
+		require.NoError(t, engine.Stop(t.Context()))
+	})
+}
+
+// stuckSink opens, and then does something other than commit.
+type stuckSink struct {
+	*sink
+	instead func() error
+}
+
+func (s stuckSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+	return stuckDraft{s.sink.Draft(day, retry), s.instead}
+}
+
+type stuckDraft struct {
+	lake.Draft
+	instead func() error
+}
+
+func (d stuckDraft) Commit(context.Context, lake.Step) (lake.Receipt, error) {
+	return lake.Receipt{}, d.instead()
+}
+
+func TestAStopEndsInTimeWhateverIsWrong(t *testing.T) {
+	for name, instead := range map[string]func() error{
+		"it fails and starts over":     func() error { return errors.New("broken") },
+		"it starts over in silence":    func() error { return lake.ErrMoved },
+		"it is stuck in a system call": func() error { time.Sleep(time.Hour); return errors.New("late") },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			o := options(t, &sink{})
+			o.Tables[0].Sink = stuckSink{&sink{}, instead}
+			engine := start(t, o)
+			require.NoError(t, engine.Accept(t.Context(), logs(1)))
+			began := time.Now()
+			require.NoError(t, engine.Stop(t.Context()))
+			require.Less(t, time.Since(began), 25*time.Second, name)
+			require.EqualValues(t, 10, engine.Status().Tables[0].Waiting.Records)
+			time.Sleep(time.Hour)
+		})
+	}
+}
+
+// hungDisk takes an hour over each sync of an entry.
+type hungDisk struct{ vfs.FS }
+
+func (d hungDisk) Append(name string) (vfs.File, error) {
+	file, err := d.FS.Append(name)
+	return hungFile{file}, err
+}
+
+type hungFile struct{ vfs.File }
+
+func (f hungFile) Sync() error {
+	time.Sleep(time.Hour)
+	return f.File.Sync()
+}
+
+func TestARequestThatOutwaitsAHungDiskIsAnsweredAndStoredWhole(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := options(t, &s)
+		o.Journal.FS = hungDisk{o.Journal.FS}
+		engine := start(t, o)
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+		defer cancel()
+		require.ErrorIs(t, engine.Accept(ctx, logs(1)), ingest.ErrUndecided)
+		err := engine.Accept(t.Context(), logs(2))
+		require.True(t, strings.Contains(err.Error(), "disk does not answer") && engine.Status().Refusing)
+		time.Sleep(time.Hour)
+		require.NoError(t, engine.Stop(t.Context()))
+		require.EqualValues(t, 10, s.rows.Load())
+	})
+}
