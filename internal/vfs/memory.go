@@ -42,8 +42,8 @@ func (m *Memory) AfterPowerCut(keep func(n int) int) *Memory {
 			return &node{data: slices.Clip(n.data[:kept]), synced: kept, modified: n.modified}
 		}
 		folder := newFolder()
-		for name, child := range n.durable {
-			folder.durable[name] = clone(child)
+		for _, name := range slices.Sorted(maps.Keys(n.durable)) {
+			folder.durable[name] = clone(n.durable[name])
 		}
 		folder.children = maps.Clone(folder.durable)
 		return folder
