@@ -126,7 +126,11 @@ func sameEnding(ctx context.Context, from, to store.Store, object store.Object) 
 
 func copyVerified(ctx context.Context, from, to store.Store, key string) error {
 	sent, stored := sha256.New(), sha256.New()
-	if err := to.Put(ctx, key, func(w io.Writer) error { return store.Copy(ctx, io.MultiWriter(w, sent), from, key) }); err != nil {
+	original := func(w io.Writer) error {
+		sent.Reset() // This may be a second attempt.
+		return store.Copy(ctx, io.MultiWriter(w, sent), from, key)
+	}
+	if err := to.Put(ctx, key, original); err != nil {
 		return err
 	}
 	err := store.Copy(ctx, stored, to, key)
