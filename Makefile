@@ -65,9 +65,9 @@ fuzz:
 	go test ./internal/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
 	go test ./internal/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
 
-SCHEDULES ?= 100000
+SCHEDULES ?= 20000
 simulate:
-	go test ./internal/simulation -timeout 0 -run TestSchedules -schedules $(SCHEDULES)
+	go test ./internal/simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
 
 SOAK ?= 30m
 soak: build

@@ -114,6 +114,7 @@ func (a *actor) live(program func(*process)) {
 	program(p)
 	died := p.dead()
 	p.kill()
+	time.Sleep(a.world.latency) // Its goroutines all wake, and find it dead.
 	a.world.awaitTurn(a.name, time.Second)
 
 	m := a.machine

@@ -271,9 +271,11 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 	}
 	for _, t := range w.tables {
 		table := k.logs[t.Name]
-		_, err := table.Commit(ctx, impatient)
-		k.explain("set properties", err)
-		_, err = upkeep.Expire(ctx, table, retention, guard)
+		if w.impatient {
+			_, err := table.Commit(ctx, impatient)
+			k.explain("set properties", err)
+		}
+		_, err := upkeep.Expire(ctx, table, retention, guard)
 		k.explain("expire", err)
 		_, err = upkeep.Compact(ctx, table, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
 		k.explain("compact", err)

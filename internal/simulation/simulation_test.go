@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -112,5 +113,6 @@ func TestMain(m *testing.M) {
 		w, _ := datafile.NewWriter(io.Discard, vector.SchemaOf[row](), datafile.Options{Thorough: thorough})
 		_ = w.Write(rows.Take(), nil)
 	}
+	debug.SetGCPercent(1000) // Little stays alive, so the default would collect all the time.
 	m.Run()
 }

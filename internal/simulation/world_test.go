@@ -31,8 +31,10 @@ type world struct {
 	oneMachine bool
 	// A wide lake has the otel schema. The others have one column, which is quicker.
 	wide, archiving bool
-	faultRate       float64
-	latency         time.Duration
+	// An impatient lake checkpoints and cleans up its logs as soon as it may.
+	impatient bool
+	faultRate float64
+	latency   time.Duration
 
 	bucket *vfs.Memory
 	shared *machine
@@ -51,6 +53,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.faultRate = pick(d, 0.003, 0.02, 0.06)
 	w.latency = pick(d, 10*time.Millisecond, 100*time.Millisecond, 100*time.Millisecond, 8*time.Second)
 	w.oneMachine, w.wide, w.archiving = d.oneIn(4), d.oneIn(8), d.oneIn(3)
+	w.impatient = d.oneIn(3)
 	w.config = settings.Default()
 	w.config.Format = pick(d, "delta", "delta", "hive")
 	w.config.Ack = pick(d, "journal", "journal", "journal", "commit")
