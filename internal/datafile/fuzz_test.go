@@ -48,7 +48,9 @@ func FuzzWriter(f *testing.F) {
 		rows, distinct := uint16(rng.IntN(1<<rng.IntN(13))), uint16(rng.IntN(1<<rng.IntN(17)))
 		f.Add(seed, uint8(seed), uint8(rng.IntN(128)), rows, distinct, uint8(rng.IntN(5)), "é", rng.Uint64())
 	}
-	f.Fuzz(func(t *testing.T, seed uint64, kind, choices uint8, rows, distinct uint16, nulls uint8, text string, word uint64) {
+	f.Fuzz(func(
+		t *testing.T, seed uint64, kind, choices uint8, rows, distinct uint16, nulls uint8, text string, word uint64,
+	) {
 		d := drawer{
 			rng: rand.New(rand.NewPCG(seed, 1)), distinct: int(distinct) + 1, nulls: int(nulls % 5),
 			text: text[:min(len(text), 200)], word: word,
