@@ -48,6 +48,11 @@ func FuzzWriter(f *testing.F) {
 		rows, distinct := uint16(rng.IntN(1<<rng.IntN(13))), uint16(rng.IntN(1<<rng.IntN(17)))
 		f.Add(seed, uint8(seed), uint8(rng.IntN(128)), rows, distinct, uint8(rng.IntN(5)), "é", rng.Uint64())
 	}
+	// Doubles with several kinds of NaN, which arrow-go's dictionary would make one.
+	doubles := uint8(slices.Index(flatTypes, vector.Double))
+	for _, choices := range []uint8{general, general | inList} {
+		f.Add(uint64(1), doubles, choices, uint16(500), uint16(2), uint8(0), "", uint64(8))
+	}
 	f.Fuzz(func(
 		t *testing.T, seed uint64, kind, choices uint8, rows, distinct uint16, nulls uint8, text string, word uint64,
 	) {

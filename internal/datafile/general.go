@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/compute"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/vector"
 )
@@ -15,6 +17,22 @@ import (
 // In a long-lived file a dictionary may grow as large: past its limit, arrow-go stores
 // a shared value again for every row.
 const generalGroupRows, generalGroupBytes = 32 << 10, 32 << 20
+
+func (w *Writer) startGeneral(settings []parquet.WriterProperty) (err error) {
+	if w.options.Thorough {
+		settings = append(settings, parquet.WithDictionaryPageSizeLimit(generalGroupBytes))
+	}
+	// arrow-go's dictionary takes every NaN for the same one. Their bits matter: Prometheus
+	// marks a stale series with one of them.
+	for _, leaf := range w.leaves.Columns() {
+		if leaf.PhysicalType() == parquet.Types.Double || leaf.PhysicalType() == parquet.Types.Float {
+			settings = append(settings, parquet.WithDictionaryFor(leaf.Path(), false))
+		}
+	}
+	properties := parquet.NewWriterProperties(settings...)
+	w.general, err = pqarrow.NewFileWriter(w.schema, w.out, properties, pqarrow.DefaultWriterProps())
+	return err
+}
 
 // writeGeneral writes through arrow-go, for a schema that our own pages do not cover.
 // arrow-go cannot take a column whose dictionary changes, so it is given plain values,

@@ -80,16 +80,12 @@ func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bo
 	for _, name := range options.Bloom {
 		settings = append(settings, parquet.WithBloomFilterEnabledFor(name, true), parquet.WithAdaptiveBloomFilterEnabledFor(name, true))
 	}
-	if options.Thorough {
-		settings = append(settings, parquet.WithDictionaryPageSizeLimit(generalGroupBytes))
-	}
 	properties := parquet.NewWriterProperties(settings...)
-	if !ownPages {
-		w.general, err = pqarrow.NewFileWriter(columns, w.out, properties, pqarrow.DefaultWriterProps())
-		return w, err
-	}
 	if w.leaves, err = pqarrow.ToParquet(columns, properties, pqarrow.DefaultWriterProps()); err != nil {
 		return nil, err
+	}
+	if !ownPages {
+		return w, w.startGeneral(settings)
 	}
 	w.footer = metadata.NewFileMetadataBuilder(w.leaves, properties, nil)
 	_, err = io.WriteString(w.out, magic)
