@@ -53,6 +53,9 @@ func FuzzWriter(f *testing.F) {
 	for _, choices := range []uint8{general, general | inList} {
 		f.Add(uint64(1), doubles, choices, uint16(500), uint16(2), uint8(0), "", uint64(8))
 	}
+	// Empty strings among others, which arrow-go's bounds would miss.
+	f.Add(uint64(7192), uint8(0), uint8(general|interned|subset|shuffled), uint16(27), uint16(2468), uint8(0),
+		"é", uint64(7991757254195826262))
 	f.Fuzz(func(
 		t *testing.T, seed uint64, kind, choices uint8, rows, distinct uint16, nulls uint8, text string, word uint64,
 	) {

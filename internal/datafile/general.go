@@ -22,11 +22,16 @@ func (w *Writer) startGeneral(settings []parquet.WriterProperty) (err error) {
 	if w.options.Thorough {
 		settings = append(settings, parquet.WithDictionaryPageSizeLimit(generalGroupBytes))
 	}
-	// arrow-go's dictionary takes every NaN for the same one. Their bits matter: Prometheus
-	// marks a stale series with one of them.
 	for _, leaf := range w.leaves.Columns() {
-		if leaf.PhysicalType() == parquet.Types.Double || leaf.PhysicalType() == parquet.Types.Float {
+		switch leaf.PhysicalType() {
+		case parquet.Types.Double, parquet.Types.Float:
+			// arrow-go's dictionary takes every NaN for the same one. Their bits matter:
+			// Prometheus marks a stale series with one of them.
 			settings = append(settings, parquet.WithDictionaryFor(leaf.Path(), false))
+		case parquet.Types.ByteArray:
+			// arrow-go's bounds can miss an empty string, and a false bound hides rows.
+			// The bounds of the whole file, which go in the log, are our own.
+			settings = append(settings, parquet.WithStatsFor(leaf.Path(), false))
 		}
 	}
 	properties := parquet.NewWriterProperties(settings...)
