@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,25 +18,36 @@ var ErrNoAnswer = errors.New("the store does not answer")
 // that a second attempt fits in the 30 seconds for which a sender usually waits.
 const StallLimit = 10 * time.Second
 
-// The SDKs do not tell how far a request's body has been sent, so sending one may
-// take as long as it would at these rates, in bytes a second. There is a rate for
-// each attempt: the first finds a dead connection soon, the second suits a slow link.
-var slowestUpload = [...]int64{1 << 20, 64 << 10}
+// Nobody can tell how much of an upload is still in the network's buffers, so one may take
+// longer by the time that its size needs at these rates, in bytes a second. The first finds a dead
+// connection soon. The second suits a slow link, and applies for a while after any stall.
+const (
+	usualRate, slowRate = 1 << 20, 64 << 10
+	slowFor             = 10 * time.Minute
+)
 
 // WithStallLimit returns a store that gives up on a request which makes no progress,
 // and tries it once more. Only the time spent waiting for the store counts.
-func WithStallLimit(s Store) Store { return stallLimited{s} }
+func WithStallLimit(s Store) Store { return stallLimited{s, new(atomic.Int64)} }
 
-type stallLimited struct{ Store }
+type stallLimited struct {
+	Store
+	lastStall *atomic.Int64 // in Unix seconds
+}
 
 // attempt runs a request under a watchdog, and again if it stalls.
 func (s stallLimited) attempt(ctx context.Context, verb, key string, request func(*watchdog) error) error {
-	for _, rate := range slowestUpload {
+	for range 2 {
+		rate := int64(usualRate)
+		if time.Since(time.Unix(s.lastStall.Load(), 0)) < slowFor {
+			rate = slowRate
+		}
 		dog := newWatchdog(ctx, rate)
 		err := request(dog)
 		if err == nil || !dog.fired() {
 			return err
 		}
+		s.lastStall.Store(time.Now().Unix())
 	}
 	return s.noAnswer(verb, key)
 }
@@ -128,7 +140,7 @@ func (d *download) Read(p []byte) (int, error) {
 	if err == nil || errors.Is(err, io.EOF) || !d.dog.fired() {
 		return n, err
 	}
-	// An object that is read whole may be replaced meanwhile, so two parts of it need not fit.
+	// An object that is read whole may be replaced meanwhile, so the rest could come from another version.
 	if d.resumed || d.length < 0 && d.offset > 0 {
 		return n, d.store.noAnswer("read", d.key)
 	}
@@ -155,7 +167,6 @@ type watchdog struct {
 	mu      sync.Mutex
 	timer   *time.Timer
 	waiting bool
-	sending int   // HTTP requests whose bodies are on their way
 	written int64 // bytes handed to the store
 }
 
@@ -165,8 +176,6 @@ func newWatchdog(ctx context.Context, rate int64) *watchdog {
 	w.timer = time.AfterFunc(StallLimit, func() { w.cancel(ErrNoAnswer) })
 	// One call may be many HTTP requests: the pages of a listing, or the parts of an upload.
 	w.ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteHeaders:         func() { w.progress(func() { w.sending++ }) },
-		WroteRequest:         func(httptrace.WroteRequestInfo) { w.progress(func() { w.sending-- }) },
 		GotFirstResponseByte: func() { w.progress(func() {}) },
 	})
 	return w
@@ -181,11 +190,8 @@ func (w *watchdog) progress(change func()) {
 		w.timer.Stop()
 		return
 	}
-	limit := StallLimit
-	if w.sending > 0 {
-		limit += time.Duration(min(w.written, partSize*partsAtOnce)) * time.Second / time.Duration(w.rate)
-	}
-	w.timer.Reset(limit)
+	onItsWay := min(w.written, partSize*partsAtOnce)
+	w.timer.Reset(StallLimit + time.Duration(onItsWay/w.rate)*time.Second)
 }
 
 func (w *watchdog) setWaiting(waiting bool) { w.progress(func() { w.waiting = waiting }) }

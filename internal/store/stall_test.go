@@ -3,7 +3,6 @@ package store_test
 import (
 	"context"
 	"io"
-	"net/http/httptrace"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -47,13 +46,10 @@ func (h *hanging) Put(ctx context.Context, key string, content store.Content) er
 	if err := content(&data); err != nil {
 		return err
 	}
-	trace := httptrace.ContextClientTrace(ctx)
-	trace.WroteHeaders()
 	select {
 	case <-time.After(h.sendTime):
 	case <-ctx.Done():
 	}
-	trace.WroteRequest(httptrace.WroteRequestInfo{})
 	if err := h.wait(ctx); err != nil {
 		return err
 	}
@@ -125,6 +121,10 @@ func TestALargeUploadGetsThroughASlowLink(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		inner := newHanging(0)
 		inner.sendTime = 100 * time.Second
-		require.NoError(t, store.WithStallLimit(inner).Put(t.Context(), "key", store.Bytes(make([]byte, 8<<20))))
+		s, began := store.WithStallLimit(inner), time.Now()
+		for _, want := range []time.Duration{118 * time.Second, 218 * time.Second} { // Only the first one stalls.
+			require.NoError(t, s.Put(t.Context(), "key", store.Bytes(make([]byte, 8<<20))))
+			require.Equal(t, want, time.Since(began))
+		}
 	})
 }
