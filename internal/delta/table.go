@@ -19,8 +19,9 @@ type Table struct {
 	anchor     anchor
 	refreshed  time.Time
 	checkpoint int64 // the newest one known
-	seen       lastSeen
-	marked     string // the id of the table whose marker is known to be there
+
+	seen, stored marker // what this Table has seen of the log, and what the folder says
+	seenSnapshot *Snapshot
 }
 
 // An anchor is a log file from which the snapshot was carried forward. Clean-up
@@ -99,7 +100,10 @@ func (t *Table) anchorHolds(ctx context.Context) (held bool, err error) {
 
 func (t *Table) reload(ctx context.Context) error {
 	t.Snapshot = NewSnapshot()
-	log, err := t.listSurvivingLog(ctx)
+	if err := t.readMarker(ctx); err != nil {
+		return err
+	}
+	log, err := ListLog(ctx, t.Store)
 	if err != nil {
 		return err
 	}
@@ -107,12 +111,12 @@ func (t *Table) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.checkNotLost(ctx, snapshot); err != nil {
+		return err
+	}
 	if !snapshot.Exists() {
 		t.remember()
 		return nil
-	}
-	if err := t.checkNotBehind(snapshot); err != nil {
-		return err
 	}
 	newest := anchor{key: EntryKey(snapshot.Version)}
 	newest.entry, err = ReadEntry(ctx, t.Store, snapshot.Version)

@@ -56,7 +56,12 @@ var ownFile = regexp.MustCompile(`^(?:[^/]+=[^/]*/)+part-[0-9a-f-]{36}\.zstd\.pa
 
 // Open implements Sink.
 func (s *DeltaSink) Open(ctx context.Context) error {
-	if err := s.table.Refresh(ctx); err != nil {
+	err := s.table.Refresh(ctx)
+	if errors.Is(err, delta.ErrLogLost) {
+		// Tell the next process, too, how far the log must reach when it is back.
+		return errors.Join(err, s.table.SaveMarker(ctx))
+	}
+	if err != nil {
 		return err
 	}
 	if !s.table.Exists() {
@@ -68,7 +73,7 @@ func (s *DeltaSink) Open(ctx context.Context) error {
 	if err := s.table.CheckWritable(); err != nil {
 		return err
 	}
-	return errors.Join(s.table.Settle(), s.table.Mark(ctx))
+	return errors.Join(s.table.Settle(), s.table.SaveMarker(ctx))
 }
 
 // checkVacant looks for files that are not the first ones of a table being created.
@@ -129,7 +134,7 @@ func (s *DeltaSink) Position(_ context.Context, writer string) (int64, error) {
 
 // Tidy implements Sink.
 func (s *DeltaSink) Tidy(ctx context.Context) error {
-	return errors.Join(s.table.Mark(ctx), s.table.CheckpointIfDue(ctx))
+	return errors.Join(s.table.SaveMarker(ctx), s.table.CheckpointIfDue(ctx))
 }
 
 // State implements Sink.
