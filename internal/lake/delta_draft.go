@@ -208,6 +208,9 @@ func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, er
 	maps.Copy(change.Txns, step.Also)
 	if d.lease.taken() {
 		change.Txns[d.lease.name] = released
+		if err := d.retry(ctx, func() error { return d.checkPresent(ctx) }); err != nil {
+			return receipt, err
+		}
 	}
 	receipt.Conflicts, err = d.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
@@ -220,6 +223,22 @@ func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, er
 		return change, nil
 	})
 	return receipt, err
+}
+
+// checkPresent guards against other engines' vacuums, which know nothing of leases.
+func (d *deltaDraft) checkPresent(ctx context.Context) error {
+	objects, err := d.sink.table.Store.List(ctx, "", true)
+	if err != nil {
+		return err
+	}
+	present := map[string]bool{}
+	for _, object := range objects {
+		present[delta.EncodePath(object.Key)] = true
+	}
+	if slices.ContainsFunc(d.adds, func(add *delta.Add) bool { return !present[add.Path] }) {
+		return ErrStale
+	}
+	return nil
 }
 
 // commit makes a planned change, if the draft's files are still safe to name.
@@ -236,6 +255,10 @@ func (d *deltaDraft) commit(ctx context.Context, plan delta.Plan) (conflicts int
 			return nil, ErrStale
 		}
 		change.Metadata, err = d.sink.widened(ctx, snapshot)
+		if err == nil && !snapshot.Exists() {
+			// A vacuum spares files that are older than the table, and stores give times in whole seconds.
+			change.Metadata.CreatedTime = new(d.oldest().Add(-time.Second).UnixMilli())
+		}
 		return change, err
 	}
 	err := d.retry(ctx, func() error {

@@ -102,6 +102,17 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 	})
 }
 
+func TestALeasedDraftDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
+		done := make(chan error, 1)
+		go func() { done <- commitDates(t.Context(), newDatedSink(folder), 200) }()
+		time.Sleep(time.Hour)
+		require.Len(t, takeAway(t, folder, "otel_date=1970-01-10/"), 1)
+		require.ErrorIs(t, <-done, lake.ErrStale)
+	})
+}
+
 // takeAway deletes the objects under a folder, and returns them in order.
 func takeAway(t *testing.T, s store.Store, folder string) (putBack []func()) {
 	objects, err := s.List(t.Context(), folder, true)
@@ -130,6 +141,7 @@ func TestALostLogStopsTheTableUntilItIsBack(t *testing.T) {
 		for _, putBack := range entries {
 			require.ErrorIs(t, commitDates(ctx, sink, 1), delta.ErrLogLost)
 			require.ErrorIs(t, sink.Open(ctx), delta.ErrLogLost)
+			require.ErrorIs(t, newDatedSink(folder).Open(ctx), delta.ErrLogLost, "after a restart")
 			putBack()
 		}
 		require.NoError(t, sink.Open(ctx))
@@ -157,7 +169,7 @@ func TestVacuumSparesTheFilesOfATableThatWasHereBefore(t *testing.T) {
 		require.NoError(t, commitDates(ctx, newDatedSink(folder), 3))
 		takeAway(t, folder, delta.LogFolder)
 		require.NoError(t, folder.Delete(ctx, delta.MarkerKey))
-		time.Sleep(time.Second)
+		time.Sleep(time.Minute)
 		require.NoError(t, commitDates(ctx, newDatedSink(folder), 1))
 		require.NoError(t, folder.Put(ctx, "otel_date=1970-01-01/orphan.parquet", store.Bytes(nil)))
 		time.Sleep(30 * 24 * time.Hour)
