@@ -17,8 +17,9 @@ import (
 // hash stands for a message and all before it in its file.
 type hash [16]byte
 
-// writer is the name under which a table keeps a position for the message. That is a mark.
-func (h hash) writer() string { return "lakehouse-import-" + hex.EncodeToString(h[:]) }
+// A table keeps positions under these names: for a message that begins a run, and for one that ends it.
+func (h hash) asFirst() string { return "lakehouse-import-run-" + hex.EncodeToString(h[:]) }
+func (h hash) asLast() string  { return "lakehouse-import-" + hex.EncodeToString(h[:]) }
 
 // run is the messages of one file that one commit adds to a table.
 type run struct {
@@ -44,23 +45,25 @@ type marks struct {
 	list   map[hash]bool
 }
 
-// leastID tells a commit's id from a message's number.
-const leastID = 1 << 61
-
 func listKey(id int64) string { return fmt.Sprintf("%016x", id) }
 
-// has reports whether the table has a message. It must be asked about a file's messages in order.
+// has reports whether the table has a message. Ask about a file's messages in order: a run's first
+// message leads to the list that has the others.
 func (m *marks) has(ctx context.Context, h hash) (bool, error) {
-	position, err := m.sink.Position(ctx, h.writer())
+	id, err := m.sink.Position(ctx, h.asFirst())
 	if err != nil {
 		return false, err
 	}
-	if position >= leastID && position != m.listed {
-		if err := m.readList(ctx, position); err != nil {
+	if id != 0 && id != m.listed {
+		if err := m.readList(ctx, id); err != nil {
 			return false, err
 		}
 	}
-	return position != 0 || m.list[h], nil
+	if id != 0 || m.list[h] {
+		return true, nil
+	}
+	number, err := m.sink.Position(ctx, h.asLast())
+	return number != 0, err
 }
 
 func (m *marks) readList(ctx context.Context, id int64) error {
@@ -77,10 +80,10 @@ func (m *marks) readList(ctx context.Context, id int64) error {
 
 // prepare lists a commit's messages, and returns the step that marks them.
 func (m *marks) prepare(ctx context.Context, runs []run, messages map[hash]bool) (lake.Step, error) {
-	step := lake.Step{Writer: runs[0].first.writer(), To: leastID + chance.Below(ctx, int64(leastID)), Also: map[string]int64{}}
+	step := lake.Step{Writer: runs[0].first.asFirst(), To: 1 + chance.Below(ctx, int64(1<<62)), Also: map[string]int64{}}
 	for _, r := range runs {
-		step.Also[r.last.writer()] = r.lastNumber
-		step.Also[r.first.writer()] = step.To
+		step.Also[r.last.asLast()] = r.lastNumber
+		step.Also[r.first.asFirst()] = step.To
 	}
 	step.Unused = slices.Collect(maps.Keys(step.Also))
 	var list []byte
