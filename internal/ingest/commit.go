@@ -216,21 +216,16 @@ func (s *session) write(ctx context.Context, commit bool) error {
 	s.step()
 	s.mu.Unlock()
 
-	err := catchPanic(func() error { return s.send(ctx, full, last, commit) })
-	if !errors.As(err, new(*panicError)) {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.spoil(firstEntry, lastEntry, err)
-	return errSpoiled
-}
-
-// send adds rows to the draft, and commits it, up to the last entry, if told to.
-func (s *session) send(ctx context.Context, full *rows.Converter, last uint64, commit bool) error {
 	began := time.Now()
 	if full.Rows() > 0 {
-		if err := s.draft.Write(ctx, full.Batch()); err != nil {
+		err := catchPanic(func() error { return s.draft.Write(ctx, full.Batch()) })
+		if errors.As(err, new(*panicError)) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.spoil(firstEntry, lastEntry, err)
+			return errSpoiled
+		}
+		if err != nil {
 			return err
 		}
 		full.Reset()
@@ -238,7 +233,12 @@ func (s *session) send(ctx context.Context, full *rows.Converter, last uint64, c
 	if !commit {
 		return nil
 	}
-	receipt, err := s.draft.Commit(ctx, lake.Step{Writer: s.writer(), From: s.position, To: int64(last)})
+	// No request is to blame for a panic here, so the table fails and its records wait.
+	var receipt lake.Receipt
+	err := catchPanic(func() (err error) {
+		receipt, err = s.draft.Commit(ctx, lake.Step{Writer: s.writer(), From: s.position, To: int64(last)})
+		return err
+	})
 	if err != nil {
 		return err
 	}

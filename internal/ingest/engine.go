@@ -259,7 +259,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
 		e.makeRoom()
 	}
-	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge) && !errors.Is(ctx.Err(), context.Canceled); e.refusing.Swap(refusing) != refusing {
+	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge) && (ctx.Err() == nil || errors.Is(err, journal.ErrStalled)); e.refusing.Swap(refusing) != refusing {
 		e.changed()
 	}
 	return number, err

@@ -155,6 +155,7 @@ func (d stuckDraft) Commit(context.Context, lake.Step) (lake.Receipt, error) {
 func TestAStopEndsInTimeWhateverIsWrong(t *testing.T) {
 	for name, instead := range map[string]func() error{
 		"it fails and starts over":     func() error { return errors.New("broken") },
+		"it panics":                    func() error { panic("no request is to blame") },
 		"it starts over in silence":    func() error { return lake.ErrMoved },
 		"it is stuck in a system call": func() error { time.Sleep(time.Hour); return errors.New("late") },
 	} {

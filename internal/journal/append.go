@@ -60,6 +60,7 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 		report(Result{Err: err})
 		return err
 	}
+	began := time.Now()
 	select {
 	case <-p.written:
 		p.reportInTurn(report, false)
@@ -67,9 +68,9 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 	case <-ctx.Done():
 	}
 	if j.withdraw(p) {
-		err := ErrStalled
-		if errors.Is(ctx.Err(), context.Canceled) {
-			err = errors.New("the sender left before the request was written")
+		err := errors.New("the sender's time ran out before the request was written")
+		if time.Since(began) > stallLimit/2 {
+			err = ErrStalled
 		}
 		report(Result{Err: err})
 		return err

@@ -116,7 +116,7 @@ func (w *world) record(who, what, outcome string) {
 // explanations are the errors to which faults, or a long sleep beside the other processes, may lead.
 var explanations = []string{
 	errInjected.Error(), "does not answer", "the journal is full", "has not finished writing",
-	"the request is not committed yet", "waited too long", "the log was cleaned up while it was read",
+	"the request is not committed yet", "waited too long", "time ran out", "the log was cleaned up while it was read",
 }
 
 // explain notes an error that nothing in the schedule accounts for. Once it is calm, none is accounted for.
