@@ -2,7 +2,7 @@
 
 MODULE  := github.com/otel-lakehouse/lakehouse
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-STAMP   := -X $(MODULE)/internal/version.stamp=$(VERSION)
+STAMP   := -X $(MODULE)/internal/foundation/version.stamp=$(VERSION)
 TOOLS   := build/tools
 SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/tools/*' ! -path '*/testdata/*') go.mod go.sum
 
@@ -21,17 +21,17 @@ bin/otelcol-lakehouse: $(TOOLS)/builder builder-config.yaml $(SOURCES)
 bin/lakehouse: $(SOURCES) $(wildcard cmd/lakehouse/*.go)
 	go build -ldflags '-s -w $(STAMP)' -o $@ ./cmd/lakehouse
 
-$(TOOLS)/builder $(TOOLS)/mdatagen: internal/tools/go.mod
-	go build -C internal/tools -o ../../$@ go.opentelemetry.io/collector/cmd/$(@F)
+$(TOOLS)/builder $(TOOLS)/mdatagen: test/tools/go.mod
+	go build -C test/tools -o ../../$@ go.opentelemetry.io/collector/cmd/$(@F)
 
-$(TOOLS)/golangci-lint: internal/tools/go.mod
-	go build -C internal/tools -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+$(TOOLS)/golangci-lint: test/tools/go.mod
+	go build -C test/tools -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 demo: build
-	@go run ./examples/demo
+	@go run ./test/demo
 
 demo-page: build
-	@go run ./examples/demo -page
+	@go run ./test/demo -page
 
 test: build
 	go test -race -timeout 30m ./...
@@ -53,25 +53,25 @@ interop: build
 install-check: build
 	scripts/install-check
 
-# ARGS may name files of OTLP, or flags; see `go run ./internal/bench -h`.
+# ARGS may name files of OTLP, or flags; see `go run ./test/bench -h`.
 bench: build
-	go run ./internal/bench $(ARGS)
+	go run ./test/bench $(ARGS)
 
 FUZZTIME ?= 10m
 fuzz:
-	go test ./internal/journal -run - -fuzz FuzzOpen -fuzztime $(FUZZTIME)
-	go test ./internal/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
-	go test ./internal/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
-	go test ./internal/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
-	go test ./internal/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
+	go test ./internal/storage/journal -run - -fuzz FuzzOpen -fuzztime $(FUZZTIME)
+	go test ./internal/table/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
+	go test ./internal/table/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
+	go test ./internal/telemetry/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./internal/columnar/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
 
 SCHEDULES ?= 20000
 simulate:
-	go test ./internal/simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
+	go test ./test/simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
 
 SOAK ?= 30m
 soak: build
-	go test ./internal/endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
+	go test ./test/endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
 
 dist: build
 	scripts/dist $(VERSION) '$(STAMP)'

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 func compactCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 
 	"github.com/otel-lakehouse/lakehouse"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
 // configFlags name an exporter in a collector's config file.

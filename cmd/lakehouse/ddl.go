@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/ddl"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func ddlCommand() *cobra.Command {

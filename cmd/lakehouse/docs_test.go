@@ -18,12 +18,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/extension/streamsextension"
-	"github.com/otel-lakehouse/lakehouse/internal/archive"
-	"github.com/otel-lakehouse/lakehouse/internal/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 var update = flag.Bool("update", false, "write the references in docs/ again")
@@ -114,7 +114,7 @@ func describeSettings(b *strings.Builder, comments map[string]string, prefix str
 
 func settingsReference(t *testing.T) string {
 	const heading = "| Key | Default | Meaning |\n|---|---|---|\n"
-	comments := fieldComments(t, "internal/settings", "internal/mapping", "internal/rows", "extension/streamsextension")
+	comments := fieldComments(t, "internal/service/settings", "internal/telemetry/mapping", "internal/telemetry/rows", "extension/streamsextension")
 	var b strings.Builder
 	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(settings.Default()))

@@ -10,10 +10,10 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 )
 
 func drainCommand() *cobra.Command {

@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/mapping"
-	"github.com/otel-lakehouse/lakehouse/internal/otlpfile"
-	"github.com/otel-lakehouse/lakehouse/internal/query"
-	"github.com/otel-lakehouse/lakehouse/internal/replay"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
+	"github.com/otel-lakehouse/lakehouse/internal/read/query"
+	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 type exportFlags struct {

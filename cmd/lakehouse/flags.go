@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func formatFlag(c *cobra.Command) *render.Format {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/backfill"
-	"github.com/otel-lakehouse/lakehouse/internal/preview"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
+	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 )
 
 func importCommand() *cobra.Command {

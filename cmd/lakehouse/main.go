@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/version"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
 )
 
 func main() {

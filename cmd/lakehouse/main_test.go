@@ -16,10 +16,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-lakehouse/lakehouse/internal/loopback"
-	"github.com/otel-lakehouse/lakehouse/internal/otlpfile"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/sample"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 const (

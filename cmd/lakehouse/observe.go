@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
 
 func observeCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 func expandHome(path string) string {

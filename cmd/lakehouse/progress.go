@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // terminalWidth returns 0 for what is not a terminal.

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/otel-lakehouse/lakehouse/internal/query"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/read/query"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
 func cacheFlags(c *cobra.Command) *query.Cache {

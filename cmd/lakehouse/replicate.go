@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 )
 
 func replicateCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/streams"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
 func secretCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/otlpfile"
-	"github.com/otel-lakehouse/lakehouse/internal/preview"
-	"github.com/otel-lakehouse/lakehouse/internal/render"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func testCommand() *cobra.Command {

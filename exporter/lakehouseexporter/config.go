@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
 // Config holds the exporter's settings. docs/settings.md describes them.

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // NewFactory returns the exporter's factory.

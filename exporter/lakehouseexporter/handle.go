@@ -12,10 +12,10 @@ import (
 	grpcstatus "google.golang.org/grpc/status"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
-	"github.com/otel-lakehouse/lakehouse/internal/status"
+	"github.com/otel-lakehouse/lakehouse/internal/service/status"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // The collector creates an exporter once for each signal, from the same Config.

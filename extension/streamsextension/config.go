@@ -6,8 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/streams"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
 // Config holds the extension's settings.

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/extension/extensionauth"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 
-	"github.com/otel-lakehouse/lakehouse/internal/streams"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
 // NewFactory returns the extension's factory.

@@ -21,14 +21,14 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
-	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Conditions say when a table commits: at the first that is reached.

@@ -12,14 +12,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
-	"github.com/otel-lakehouse/lakehouse/internal/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 const poison = "poison"

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // recent remembers the requests of the last while, to recognise a resend. A nil

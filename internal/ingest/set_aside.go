@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // An entry that cannot be decoded or converted must not stop its table. It is written to

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 )
 
 // At a stop, a table is left to its journal when it has made no headway for failingLimit

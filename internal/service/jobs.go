@@ -13,11 +13,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/archive"
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
-	"github.com/otel-lakehouse/lakehouse/internal/upkeep"
-	"github.com/otel-lakehouse/lakehouse/internal/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // JobRun is the last run of a background job.

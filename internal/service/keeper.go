@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/archive"
-	"github.com/otel-lakehouse/lakehouse/internal/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
-	"github.com/otel-lakehouse/lakehouse/internal/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // vacuumEvery spares the store a listing of every table at every pass.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
 
 func (s *Service) labels(pairs ...string) metric.MeasurementOption {

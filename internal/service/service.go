@@ -17,15 +17,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
-	"github.com/otel-lakehouse/lakehouse/internal/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/store"
-	"github.com/otel-lakehouse/lakehouse/internal/streams"
-	"github.com/otel-lakehouse/lakehouse/internal/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
 // Service is a running exporter.

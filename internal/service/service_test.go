@@ -15,10 +15,10 @@ import (
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/component/componenttest"
 
-	"github.com/otel-lakehouse/lakehouse/internal/lake"
-	"github.com/otel-lakehouse/lakehouse/internal/request"
-	"github.com/otel-lakehouse/lakehouse/internal/sample"
-	"github.com/otel-lakehouse/lakehouse/internal/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
 func start(t *testing.T, config settings.Lake) *Service {

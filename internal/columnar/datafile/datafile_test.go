@@ -1,0 +1,145 @@
+package datafile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+)
+
+type cells struct {
+	Text    *string            `json:"text"`
+	Long    *int64             `json:"long"`
+	Integer *int32             `json:"integer"`
+	Double  *float64           `json:"double"`
+	Flag    *bool              `json:"flag"`
+	List    []*int64           `json:"list"`
+	Map     map[string]*string `json:"map"`
+}
+
+// randomBatch draws from so many distinct values that each encoding and index width gets its turn.
+func randomBatch(rng *rand.Rand, rows, distinct, run int) arrow.RecordBatch {
+	var batch vector.Structs[cells]
+	var n uint64
+	for i := range rows {
+		if i%run == 0 {
+			n = rng.Uint64N(uint64(distinct)) * 0x9e3779b97f4a7c15 >> (distinct % 60)
+		}
+		row := cells{new(fmt.Sprint(n)), new(int64(n)), new(int32(n)), new(float64(n) / 8), new(n%3 == 0), []*int64{}, map[string]*string{}}
+		for item := range rng.IntN(4) {
+			row.List, row.Map[fmt.Sprint("k", item)] = append(row.List, []*int64{nil, row.Long}[rng.IntN(2)]), []*string{nil, row.Text}[rng.IntN(2)]
+		}
+		if rng.IntN(10) == 0 {
+			row = cells{}
+		}
+		batch.Add(&row)
+	}
+	return batch.Take()
+}
+
+func spell(batch arrow.RecordBatch, row int) string {
+	var values []any
+	for _, column := range batch.Columns() {
+		values = append(values, vector.Value(column, row))
+	}
+	return fmt.Sprint(values)
+}
+
+func TestOurPagesReadBackThroughArrow(t *testing.T) {
+	rng, schema := rand.New(rand.NewPCG(1, 2)), vector.SchemaOf[cells]()
+	for _, c := range [][3]int{{1, 1, 1}, {2, 1e9, 1}, {130, 1e9, 1}, {300, 2, 50}, {5000, 300, 1}, {5000, 400, 9}, {9000, 1e9, 1}, {40_000, 3000, 1}} {
+		plain := randomBatch(rng, c[0], c[1], c[2])
+		interned, chosen := vector.NewBuilder(schema), vector.Sequence(nil, c[0])
+		interned.AppendRows(plain, chosen)
+		if c[2] == 1 {
+			rng.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+		}
+		chosen = chosen[len(chosen)/10:]
+		for _, batch := range []arrow.RecordBatch{plain, interned.Batch()} {
+			var file bytes.Buffer
+			w, err := NewWriter(&file, schema, Options{})
+			require.NoError(t, err)
+			require.NoError(t, w.Write(batch, chosen))
+			require.NoError(t, w.Close(map[string]string{"note": "kept"}))
+			reader, err := Open(bytes.NewReader(file.Bytes()))
+			require.NoError(t, err)
+			require.Equal(t, "kept", reader.Note("note"))
+			observed := NewStats(schema, nil)
+			require.NoError(t, reader.Scan(t.Context(), schema, nil, func(read arrow.RecordBatch, first int64) error {
+				observed.Observe(read)
+				for i := range int(read.NumRows()) {
+					if want, got := spell(plain, int(chosen[int(first)+i])), spell(read, i); want != got {
+						return fmt.Errorf("%v, row %d: %s, not %s", c, i, got, want)
+					}
+				}
+				return nil
+			}))
+			require.Equal(t, observed.Rows, w.Stats().Rows)
+			for i := range 4 {
+				require.Equal(t, observed.Columns[i], w.Stats().Columns[i])
+			}
+		}
+	}
+}
+
+func TestANonFiniteDoubleLeavesNoBounds(t *testing.T) {
+	for _, odd := range []float64{math.NaN(), math.Inf(-1)} {
+		var rows vector.Structs[cells]
+		w, _ := NewWriter(io.Discard, vector.SchemaOf[cells](), Options{})
+		for _, value := range []float64{1, odd, 2} {
+			rows.Add(&cells{Double: &value})
+			require.NoError(t, w.Write(rows.Take(), nil))
+		}
+		least, greatest := w.Stats().Columns[3].Bounds()
+		require.Nil(t, least)
+		require.Nil(t, greatest)
+	}
+}
+
+func TestAMatchReadsOnlyTheRowGroupsThatHaveTheValue(t *testing.T) {
+	for _, options := range []Options{{}, {Bloom: []string{"text"}}} {
+		var file bytes.Buffer
+		var rows vector.Structs[cells]
+		w, _ := NewWriter(&file, vector.SchemaOf[cells](), options)
+		for i := range 1000 {
+			if rows.Add(&cells{Text: new(fmt.Sprint("id-", i))}); rows.Rows() == 250 {
+				require.NoError(t, w.Write(rows.Take(), nil))
+			}
+		}
+		require.NoError(t, w.Close(nil))
+		reader, err := Open(bytes.NewReader(file.Bytes()))
+		require.NoError(t, err)
+		var firsts []int64
+		require.NoError(t, reader.Scan(t.Context(), vector.SchemaOf[cells](), &Match{"text", "id-600"}, func(_ arrow.RecordBatch, first int64) error {
+			firsts = append(firsts, first)
+			return nil
+		}))
+		require.Equal(t, []int64{500}, firsts)
+	}
+}
+
+// BenchmarkWrite shows why the pages are encoded here.
+func BenchmarkWrite(b *testing.B) {
+	const rows = 100_000
+	schema, plain := vector.SchemaOf[cells](), randomBatch(rand.New(rand.NewPCG(1, 2)), rows, 300, 3)
+	interned := vector.NewBuilder(schema)
+	interned.AppendRows(plain, vector.Sequence(nil, rows))
+	for name, batch := range map[string]arrow.RecordBatch{"ours": interned.Batch(), "arrow-go": plain} {
+		b.Run(name, func(b *testing.B) {
+			var w *Writer
+			for b.Loop() {
+				w, _ = newWriter(io.Discard, schema, Options{}, name == "ours")
+				require.NoError(b, w.Write(batch, nil))
+				require.NoError(b, w.Close(nil))
+			}
+			b.ReportMetric(float64(w.Size())/rows, "B/row")
+		})
+	}
+}

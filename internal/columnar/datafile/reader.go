@@ -1,0 +1,302 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+)
+
+// Reader reads a Parquet file, ours or another engine's.
+type Reader struct {
+	file         *file.Reader
+	arrow        *pqarrow.FileReader
+	size         int64
+	rowsPerBatch int64
+}
+
+// A batch has at most batchRows rows, and fewer where that would exceed batchBytes.
+const batchRows, batchBytes = 1024, 4 << 20
+
+// guard turns the panics that arrow-go raises on damaged files into errors.
+func guard(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("damaged Parquet file: %v", cause)
+	}
+}
+
+// Open reads a file's footer.
+func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
+	defer guard(&err)
+	size, err := source.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	source, err = cacheTail(source, size)
+	if err != nil {
+		return nil, err
+	}
+	// We write a column chunk as one page, which may be larger than arrow-go expects.
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
+	r := &Reader{size: size, rowsPerBatch: batchRows}
+	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties))
+	if err != nil {
+		return nil, err
+	}
+	// Without the writer's own Arrow schema, the same Parquet type always reads the same way.
+	footer := r.file.MetaData()
+	for i, key := range footer.KeyValueMetadata().Keys() {
+		if key == "ARROW:schema" {
+			footer.FileMetaData.KeyValueMetadata[i].Key = "writer's ARROW:schema"
+		}
+	}
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Columns {
+			if n := chunk.MetaData.TotalCompressedSize; n < 0 || n > size {
+				return nil, errors.New("damaged Parquet file: a column is larger than the file")
+			}
+		}
+		if group.NumRows > 0 {
+			r.rowsPerBatch = min(r.rowsPerBatch, batchBytes/max(group.TotalByteSize/group.NumRows, 1)+1)
+		}
+	}
+	r.arrow, err = pqarrow.NewFileReader(r.file, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	return r, err
+}
+
+// Rows returns the number of rows that the footer states.
+func (r *Reader) Rows() int64 { return r.file.NumRows() }
+
+// Note returns a value that was given to Writer.Close, or "".
+func (r *Reader) Note(key string) string {
+	if value := r.file.MetaData().KeyValueMetadata().FindValue(key); value != nil {
+		return *value
+	}
+	return ""
+}
+
+// Schema returns the file's columns.
+func (r *Reader) Schema() (_ *arrow.Schema, err error) {
+	defer guard(&err)
+	found, err := r.arrow.Schema()
+	if err != nil {
+		return nil, err
+	}
+	fields := found.Fields()
+	for i := range fields {
+		fields[i] = arrow.Field{Name: fields[i].Name, Type: plainType(fields[i].Type), Nullable: true}
+	}
+	return arrow.NewSchema(fields, nil), nil
+}
+
+// Match picks the row groups that may hold a value in a string column.
+type Match struct{ Column, Value string }
+
+func (r *Reader) mayHold(group int, m Match) (bool, error) {
+	leaf := r.file.MetaData().Schema.ColumnIndexByName(m.Column)
+	if leaf < 0 {
+		return false, nil
+	}
+	filters, err := r.file.GetBloomFilterReader().RowGroup(group)
+	if err != nil {
+		return false, err
+	}
+	filter, err := filters.GetColumnBloomFilter(leaf)
+	if err != nil {
+		return false, err
+	}
+	if filter != nil {
+		return filter.CheckHash(metadata.GetHash(filter.Hasher(), parquet.ByteArray(m.Value))), nil
+	}
+	// With no filter, the one column is still far less to read than the row group.
+	found := false
+	only := arrow.NewSchema([]arrow.Field{{Name: m.Column, Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
+	err = r.readBatches(context.Background(), group, only, func(batch arrow.RecordBatch) error {
+		values := batch.Column(0)
+		for i := 0; i < values.Len() && !found; i++ {
+			found = vector.Text(values, i) == m.Value
+		}
+		return nil
+	})
+	return found, err
+}
+
+// Range is a run of a file's bytes, from Start up to but not including End.
+type Range struct{ Start, End int64 }
+
+// RowGroup is a part of a file that a scan reads in one go.
+type RowGroup struct {
+	// Chunks are the bytes that ScanGroup will ask its source for, so that they can be fetched ahead.
+	Chunks []Range
+
+	index          int
+	firstRow, rows int64
+}
+
+// RowGroups returns the row groups that a scan for the wanted columns must read. Match may be nil.
+func (r *Reader) RowGroups(want *arrow.Schema, match *Match) (groups []RowGroup, err error) {
+	defer guard(&err)
+	leaves := r.leaves(want)
+	var nextRow int64
+	for index, stated := range r.file.MetaData().RowGroups {
+		group := RowGroup{index: index, firstRow: nextRow, rows: stated.NumRows}
+		nextRow += stated.NumRows
+		if match != nil {
+			may, err := r.mayHold(index, *match)
+			if err != nil {
+				return nil, err
+			}
+			if !may {
+				continue
+			}
+		}
+		for _, leaf := range leaves {
+			chunk := stated.Columns[leaf].MetaData
+			start := chunk.DataPageOffset
+			if dictionaryStart := chunk.GetDictionaryPageOffset(); dictionaryStart > 0 {
+				start = min(start, dictionaryStart)
+			}
+			if start < 0 || start > r.size-chunk.TotalCompressedSize {
+				return nil, errors.New("damaged Parquet file: a column lies outside the file")
+			}
+			if start < tailStart(r.size) { // The rest came with the footer.
+				group.Chunks = append(group.Chunks, Range{start, start + chunk.TotalCompressedSize})
+			}
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}
+
+// Visit receives a batch, and the number of its first row in the file.
+type Visit func(batch arrow.RecordBatch, firstRow int64) error
+
+// Scan calls visit with batches that have exactly the wanted columns. A column that the
+// file lacks is null. Match may be nil.
+//
+// Strings and bytes that the file keeps in a dictionary come as dictionary arrays with int32
+// indices, at any depth. So a column's type may differ from one row group to the next.
+func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, match *Match, visit Visit) error {
+	groups, err := r.RowGroups(want, match)
+	if err != nil {
+		return err
+	}
+	for _, group := range groups {
+		if err := r.ScanGroup(ctx, group, want, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ScanGroup is Scan for one row group.
+func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Schema, visit Visit) (err error) {
+	defer guard(&err)
+	var rows int64
+	err = r.readBatches(ctx, group.index, want, func(batch arrow.RecordBatch) error {
+		firstRow := group.firstRow + rows
+		rows += batch.NumRows()
+		return visit(batch, firstRow)
+	})
+	if err == nil && rows != group.rows {
+		const fault = "damaged Parquet file: row group %d does not hold the rows that the footer states"
+		return fmt.Errorf(fault, group.index)
+	}
+	return err
+}
+
+func (r *Reader) readBatches(
+	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
+) error {
+	leaves := r.leaves(want)
+	properties := pqarrow.ArrowReadProperties{BatchSize: r.rowsPerBatch}
+	dictionaries := make([]*dictionary, len(leaves))
+	for i, leaf := range leaves {
+		found, err := readDictionary(r.file.RowGroup(group), leaf, r.rowsPerBatch)
+		if err != nil {
+			return err
+		}
+		dictionaries[i] = found
+		properties.SetReadDict(leaf, found != nil)
+	}
+	reader, err := pqarrow.NewFileReader(r.file, properties, memory.DefaultAllocator)
+	if err != nil {
+		return err
+	}
+	batches, err := reader.GetRecordReader(ctx, leaves, []int{group})
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	for batches.Next() {
+		found := batches.RecordBatch()
+		columns, err := attachDictionaries(found, dictionaries)
+		if err != nil {
+			return err
+		}
+		columns, err = conformFields(want.Fields(), found.Schema().Fields(), columns, int(found.NumRows()))
+		if err != nil {
+			return err
+		}
+		schema := arrow.NewSchema(withTypesOf(columns, want.Fields()), nil)
+		if err := errors.Join(ctx.Err(), visit(array.NewRecordBatch(schema, columns, found.NumRows()))); err != nil {
+			return err
+		}
+	}
+	if err := batches.Err(); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// leaves returns the Parquet columns that must be read for the wanted ones.
+func (r *Reader) leaves(want *arrow.Schema) []int {
+	leaves := wantedLeaves(r.arrow.Manifest.Fields, want.Fields())
+	if len(leaves) == 0 {
+		return wantedLeaves(r.arrow.Manifest.Fields[:1], nil) // any column tells the rows
+	}
+	return leaves
+}
+
+func fieldNamed(fields []arrow.Field, name string) int {
+	if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// wantedLeaves returns the Parquet columns under the wanted fields, or under all if want is nil.
+func wantedLeaves(fields []pqarrow.SchemaField, want []arrow.Field) []int {
+	var leaves []int
+	for _, field := range fields {
+		var inside []arrow.Field
+		if want != nil {
+			at := fieldNamed(want, field.Field.Name)
+			if at < 0 {
+				continue
+			}
+			if members, ok := want[at].Type.(*arrow.StructType); ok {
+				inside = members.Fields()
+			}
+		}
+		if field.IsLeaf() {
+			leaves = append(leaves, field.ColIndex)
+		} else {
+			leaves = append(leaves, wantedLeaves(field.Children, inside)...)
+		}
+	}
+	return leaves
+}

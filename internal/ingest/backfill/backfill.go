@@ -1,0 +1,242 @@
+// Package backfill imports files of OTLP into a lake, once however often, and by however
+// many processes at a time, it is run.
+//
+// What was imported is known by content, not by name. Each message has a hash that also
+// covers all before it in its file. So a file that was renamed or cut short adds nothing,
+// and one that has grown, was mended, or was imported only in part adds just the rest.
+// marks.go tells how a table remembers those hashes.
+package backfill
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// Importer imports files. Rows of several may share a commit.
+type Importer struct {
+	// Signal, if set, is that of protobuf files.
+	Signal *request.Signal
+	// Stream is the one that the requests count as coming from.
+	Stream request.Stream
+	// Progress, if set, is told how many bytes of a file have been read.
+	Progress func(file int, read int64)
+
+	stamper *request.Stamper
+	tables  []*table
+}
+
+// New returns an importer for the tables that the settings name. Report is told of each problem.
+func New(ctx context.Context, root store.Store, config *settings.Lake, report func(table string, p rows.Problem)) (*Importer, error) {
+	built, err := config.BuildTables()
+	if err != nil {
+		return nil, err
+	}
+	im := &Importer{stamper: request.NewStamper(ctx)}
+	for _, t := range built {
+		t.Sink = config.NewSink(root, store.Sub(root, lake.StateFolder+"imports"), t)
+		archive, isArchive := t.Sink.(*lake.HiveSink)
+		if isArchive {
+			archive.Shared = true
+		}
+		im.tables = append(im.tables, &table{
+			BuiltTable: t, oneRun: isArchive, own: map[int][]run{},
+			marks: marks{sink: t.Sink, lists: store.Sub(root, lake.StateFolder+"imported/"+t.Name)},
+			rows:  rows.NewConverter(t.Layout, func(p rows.Problem) { report(t.Name, p) }),
+		})
+	}
+	return im, nil
+}
+
+// File is a file to import. It may be opened more than once.
+type File struct {
+	Name string
+	Open func() (content *io.SectionReader, release func(), err error)
+}
+
+// Outcome counts a file's messages.
+type Outcome struct {
+	Stored  int64 // by this run
+	Known   int64 // imported before, or by another process meanwhile
+	Ignored int64 // empty, or taken by no table
+	// Fault is why the file could not be opened, or else a *BrokenError. It stops no other file.
+	Fault error
+}
+
+// BrokenError says where a file stopped making sense. The messages before are stored.
+type BrokenError struct {
+	Name  string
+	Line  int
+	Cause error
+}
+
+func (e *BrokenError) Error() string { return fmt.Sprintf("%s:%d: %v", e.Name, e.Line, e.Cause) }
+
+// Run imports the files. After an error, running it again goes on from the last commit.
+func (im *Importer) Run(ctx context.Context, files []File) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(files))
+	for first := 0; ; {
+		at, err := im.runFrom(ctx, files, first, outcomes)
+		if !errors.Is(err, lake.ErrMoved) {
+			return outcomes, err
+		}
+		// Another import has stored some of the same messages. Drop what waits, and look again.
+		first = at
+		for _, t := range im.tables {
+			if len(t.runs) > 0 {
+				first = min(first, t.runs[0].file)
+			}
+			t.discard()
+		}
+	}
+}
+
+// runFrom imports the files from first on, and returns the one at which it stopped.
+func (im *Importer) runFrom(ctx context.Context, files []File, first int, outcomes []Outcome) (at int, err error) {
+	if err := im.eachTable(func(t *table) error { return t.Sink.Open(ctx) }); err != nil {
+		return first, err
+	}
+	for at = first; at < len(files); at++ {
+		outcomes[at], err = im.importFile(ctx, at, files[at])
+		if err != nil {
+			return at, fmt.Errorf("importing %s: %w", files[at].Name, err)
+		}
+	}
+	return at, im.eachTable(func(t *table) error { return t.commit(ctx) })
+}
+
+func (im *Importer) eachTable(visit func(*table) error) error {
+	for _, t := range im.tables {
+		if err := visit(t); err != nil {
+			return fmt.Errorf("table %s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+// importFile reads a file twice: to see how much of it each table has, and to add the rest.
+func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome Outcome, _ error) {
+	content, release, err := f.Open()
+	if err != nil {
+		return Outcome{Fault: err}, nil
+	}
+	defer release()
+	if err := im.findResume(ctx, f.Name, io.NewSectionReader(content, 0, content.Size())); err != nil {
+		return outcome, err
+	}
+	decoder, reader := otlpfile.Decoder{Signal: im.Signal, Name: f.Name}, io.NewSectionReader(content, 0, content.Size())
+	err = eachMessage(f.Name, reader, func(m message) error {
+		r, err := decoder.Decode(m.Message)
+		if err != nil {
+			return &BrokenError{f.Name, m.Line, err}
+		}
+		r.Envelope = im.stamper.Stamp()
+		r.Stream = im.Stream
+		if im.Progress != nil {
+			read, _ := reader.Seek(0, io.SeekCurrent)
+			im.Progress(index, read)
+		}
+		return errors.Join(im.offer(ctx, index, m, r, &outcome), ctx.Err())
+	})
+	if errors.As(err, new(*BrokenError)) {
+		outcome.Fault = err
+	} else if err != nil {
+		return outcome, err
+	}
+	return outcome, im.eachTable(func(t *table) error { return t.endFile(ctx) })
+}
+
+// offer adds a message to the tables that lack it, and counts it.
+func (im *Importer) offer(ctx context.Context, file int, m message, r *request.Request, outcome *Outcome) error {
+	var stored, known bool
+	err := im.eachTable(func(t *table) error {
+		if !t.Takes(r.Signal, r.Stream) || r.Records() == 0 {
+			return nil
+		}
+		if m.number <= t.resume {
+			known, stored = true, stored || t.committedHere(file, m.number)
+			return nil
+		}
+		added, err := t.add(ctx, file, m, r)
+		stored = stored || added
+		return err
+	})
+	switch {
+	case stored:
+		outcome.Stored++
+	case known:
+		outcome.Known++
+	default:
+		outcome.Ignored++
+	}
+	return err
+}
+
+// findResume sets, for each table, the last of the file's messages that it has.
+func (im *Importer) findResume(ctx context.Context, name string, file io.Reader) error {
+	for _, t := range im.tables {
+		t.resume = 0
+	}
+	err := eachMessage(name, file, func(m message) error {
+		return im.eachTable(func(t *table) error {
+			stored, err := t.marks.has(ctx, m.hash)
+			if stored || t.waiting[m.hash] {
+				t.resume = m.number
+			}
+			return errors.Join(err, ctx.Err())
+		})
+	})
+	if errors.As(err, new(*BrokenError)) {
+		return nil // The second reading reports it.
+	}
+	return err
+}
+
+// message is one of a file's messages, with its number, from 1.
+type message struct {
+	otlpfile.Message
+	number int64
+	hash   hash
+}
+
+func eachMessage(name string, file io.Reader, visit func(message) error) error {
+	reader := otlpfile.NewReader(file)
+	defer reader.Close()
+	var chain [sha256.Size]byte
+	for number := int64(1); ; number++ {
+		m, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return &BrokenError{name, m.Line, err}
+		}
+		sum := sha256.New()
+		sum.Write(chain[:])
+		sum.Write(m.Data)
+		sum.Sum(chain[:0])
+		if err := visit(message{m, number, hash(chain[:])}); err != nil {
+			return err
+		}
+	}
+}
+
+// Imported returns the rows committed to each table that got any.
+func (im *Importer) Imported() map[string]int64 {
+	counts := map[string]int64{}
+	for _, t := range im.tables {
+		if t.imported > 0 {
+			counts[t.Name] = t.imported
+		}
+	}
+	return counts
+}

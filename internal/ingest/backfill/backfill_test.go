@@ -1,0 +1,139 @@
+package backfill_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// run imports files that have a message for each letter of their names, with that letter as its body.
+func run(t *testing.T, root store.Store, format, names string) (stored, known int64, _ error) {
+	var files []backfill.File
+	for name := range strings.FieldsSeq(names) {
+		var text string
+		for _, letter := range name {
+			text += fmt.Sprintf(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"%c"}}]}]}]}`, letter)
+		}
+		files = append(files, backfill.File{Name: name, Open: func() (*io.SectionReader, func(), error) {
+			return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), func() {}, nil
+		}})
+	}
+	config := settings.Default()
+	config.Format = format
+	importer, err := backfill.New(t.Context(), root, &config, nil)
+	require.NoError(t, err)
+	outcomes, err := importer.Run(t.Context(), files)
+	for _, outcome := range outcomes {
+		require.NoError(t, outcome.Fault)
+		stored, known = stored+outcome.Stored, known+outcome.Known
+	}
+	return stored, known, err
+}
+
+func bodies(t *testing.T, root store.Store) (found []string) {
+	ref, err := lake.Find(t.Context(), root, "logs")
+	require.NoError(t, err)
+	table, err := lake.Open(t.Context(), root, ref, time.Time{})
+	require.NoError(t, err)
+	for _, f := range table.Files {
+		err := table.Scan(t.Context(), f, lake.Only(table.Schema, "otel_body"), nil, func(batch arrow.RecordBatch, live []int32) error {
+			for _, row := range live {
+				found = append(found, strings.Clone(vector.Text(batch.Column(0), int(row))))
+			}
+			return nil
+		})
+		require.NoError(t, err)
+	}
+	return found
+}
+
+// interrupted runs a function just before it creates a log entry or an archive's file.
+type interrupted struct {
+	store.Store
+	meanwhile func() error
+}
+
+func (s *interrupted) Create(ctx context.Context, key string, content store.Content) error {
+	if !strings.HasPrefix(key, lake.StateFolder) {
+		if err := s.meanwhile(); err != nil {
+			return err
+		}
+	}
+	return s.Store.Create(ctx, key, content)
+}
+
+func TestImportsThatOverlapStoreEachMessageOnce(t *testing.T) {
+	for _, c := range []struct{ ours, theirs, want string }{
+		{"s a", "s b", "sab"},
+		{"a s", "b s", "sab"},
+		{"ab", "ab", "ab"},
+		{"abcd", "ab", "abcd"},
+		{"ab", "abcd", "abcd"},
+		{"abc", "abx", "abcx"},
+		{"x abc y", "ab z", "xabcyz"},
+	} {
+		for _, format := range []string{"delta", "hive"} {
+			for _, atOnce := range []bool{true, false} {
+				name := fmt.Sprintf("%v, %s, at once: %v", c, format, atOnce)
+				root := store.Local(vfs.NewMemory(), "/lake")
+				theirs := int64(-1)
+				runTheirs := func() (err error) {
+					if theirs < 0 {
+						theirs, _, err = run(t, root, format, c.theirs)
+					}
+					return err
+				}
+				if !atOnce {
+					require.NoError(t, runTheirs())
+				}
+				stored, known, err := run(t, &interrupted{root, runTheirs}, format, c.ours)
+				require.NoError(t, err)
+				require.ElementsMatch(t, strings.Split(c.want, ""), bodies(t, root), name)
+				require.EqualValues(t, len(c.want), stored+theirs, name)
+				require.EqualValues(t, len(strings.ReplaceAll(c.ours, " ", "")), stored+known, name)
+			}
+		}
+	}
+}
+
+func TestFilesOfOneImportMayOverlap(t *testing.T) {
+	for _, format := range []string{"delta", "hive"} {
+		root := store.Local(vfs.NewMemory(), "/lake")
+		stored, known, err := run(t, root, format, "abc ab abcd abx")
+		require.NoError(t, err)
+		require.Equal(t, []int64{5, 7}, []int64{stored, known})
+		require.ElementsMatch(t, []string{"a", "b", "c", "d", "x"}, bodies(t, root))
+	}
+}
+
+func TestAnArchiveImportThatDiedIsFinishedOnAnotherDay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := store.Local(vfs.NewMemory(), "/lake")
+		_, _, err := run(t, &interrupted{root, func() error { return errors.New("down") }}, "hive", "ab")
+		require.ErrorContains(t, err, "down")
+		time.Sleep(48 * time.Hour)
+		for range 2 {
+			_, _, err = run(t, root, "hive", "ab")
+			require.NoError(t, err)
+		}
+		require.Equal(t, []string{"a", "b"}, bodies(t, root))
+		today, err := root.List(t.Context(), "archive/logs/part_org_id=all/archive_date="+time.Now().UTC().Format(time.DateOnly)+"/", true)
+		require.NoError(t, err)
+		require.Len(t, today, 1)
+	})
+}

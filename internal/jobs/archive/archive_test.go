@@ -1,0 +1,161 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+var today = vector.DayOf(time.Now())
+
+// ingest commits one request of logs, ingested on a day. Each log is its body, then attributes as key=value.
+func ingest(t *testing.T, root store.Store, schemaName string, day vector.Day, logs ...string) {
+	schema, _ := rows.SchemaNamed(schemaName)
+	layout, _ := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: schema.Columns(request.Logs, nil)}, nil)
+	r := request.New(request.Logs)
+	r.Envelope = request.NewEnvelope()
+	r.Time = day.Start()
+	at := r.AppendScope("", "")
+	for _, log := range logs {
+		at.AppendEmpty()
+		at.Log.SetTimestamp(1_767_268_800e9)
+		at.Log.Body().SetStr(strings.Fields(log)[0])
+		for _, pair := range strings.Fields(log)[1:] {
+			key, value, _ := strings.Cut(pair, "=")
+			at.Attributes.PutStr(key, value)
+		}
+	}
+	converter := rows.NewConverter(layout, nil)
+	converter.Append(r, 0, 1<<20)
+	sink := lake.NewDeltaSink(store.Sub(root, "logs"), layout.Schema, []string{rows.DateColumn}, 0)
+	draft := sink.Draft(day, lake.Briefly)
+	require.NoError(t, draft.Write(t.Context(), converter.Batch()))
+	_, err := draft.Commit(t.Context(), lake.Step{Writer: r.ID.String(), To: 1})
+	require.NoError(t, err)
+}
+
+func read(t *testing.T, root store.Store, name string, columns ...string) (found []string) {
+	table, err := lake.Open(t.Context(), root, lake.Ref{Folder: name, Format: lake.Hive}, time.Time{})
+	require.NoError(t, err)
+	for _, f := range table.Files {
+		require.NoError(t, table.Scan(t.Context(), f, table.Schema, nil, func(batch arrow.RecordBatch, live []int32) error {
+			for _, row := range live {
+				var cells []string
+				for _, column := range columns {
+					cells = append(cells, fmt.Sprint(vector.Value(vector.Named(batch, column), int(row))))
+				}
+				found = append(found, strings.Clone(strings.Join(cells, " ")))
+			}
+			return nil
+		}))
+	}
+	return found
+}
+
+func newJob() *Job {
+	disk := vfs.NewMemory()
+	return &Job{From: store.Local(disk, "/hot"), To: store.Local(disk, "/cold"), Workspace: "w", Last: today - 1, FileSize: 1 << 20}
+}
+
+func runJob(t *testing.T, job *Job) *Report {
+	report, err := job.Run(t.Context())
+	require.NoError(t, err)
+	return report
+}
+
+func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
+	for schema, body := range map[string]string{"otel": "otel_body", "pinot": "body"} {
+		job := newJob()
+		table := delta.NewTable(store.Sub(job.From, "logs"))
+		expire := func() int {
+			outcome, err := upkeep.Expire(t.Context(), table, time.Hour, func(ctx context.Context, t *lake.Table, files []lake.File) ([]lake.File, error) {
+				return Archived(ctx, job.To, t, files)
+			})
+			require.NoError(t, err)
+			return outcome.Removed
+		}
+		ingest(t, job.From, schema, today-3, "a")
+		ingest(t, job.From, schema, today-1, "same", "same")
+		ingest(t, job.From, schema, today, "unfinished")
+		require.Zero(t, expire())
+		report := runJob(t, job)
+		require.Equal(t, schema == "pinot", strings.Contains(report.String(), "lacks the columns otel_attributes, message_id"))
+
+		ingest(t, job.From, schema, today-1, "same", "late")
+		_, err := upkeep.Compact(t.Context(), table, upkeep.Policy{TargetSize: 1 << 20, All: true}, nil)
+		require.NoError(t, err)
+		require.Equal(t, 1, expire())
+		runJob(t, job)
+		require.Equal(t, 1, expire())
+		require.Empty(t, runJob(t, job).Lines)
+		yesterday := " " + (today - 1).String()
+		require.ElementsMatch(t, []string{"a " + (today - 3).String(), "same" + yesterday, "same" + yesterday, "same" + yesterday, "late" + yesterday},
+			read(t, job.To, "logs", body, hive.DateColumn))
+	}
+}
+
+func TestSummaries(t *testing.T) {
+	job := newJob()
+	job.Analytics = true
+	ingest(t, job.From, "spotflow", today-1, "x host.name=h",
+		"y event.name=buy user.id=u session.id=1 value=2", "z event.name=buy user.id=u session.id=2 value=3.5", "z event.name=see user.id=u session.id=2")
+	runJob(t, job)
+	require.Equal(t, []string{"w 4 [event.name host.name session.id user.id value]"}, read(t, job.To, "log_batches", "org", "event_count", "field_names"))
+	require.ElementsMatch(t, []string{"h 1 11", "<nil> 3 113"}, read(t, job.To, "logs_sources", "source", "event_count", "byte_count"))
+	require.Contains(t, read(t, job.To, "logs_json_fields", "hour", "field_name", "event_count"), "2026-01-01 12:00:00 +0000 UTC value 2")
+	require.ElementsMatch(t, []string{"buy 1 2", "buy 2 3.5", "see 2 <nil>"}, read(t, job.To, "g_analytics", "event_id", "session_id", "value"))
+	require.Equal(t, []string{"2026-01-01 u 3 2"}, read(t, job.To, "g_analytics_snapshot_users", "day", "user_id", "event_count", "session_count"))
+	require.Equal(t, []string{"buy 5.5 2 3.5", "see <nil> <nil> <nil>"}, read(t, job.To, "g_analytics_snapshot_events", "event_id", "value_sum", "value_min", "value_max"))
+}
+
+func TestATallyThatSpillsAddsUpTheSame(t *testing.T) {
+	var results [2][]group
+	for i, budget := range []int{1 << 30, 20_000} {
+		counted, rng := newTally(budget), rand.New(rand.NewPCG(1, 1))
+		for range 5000 {
+			n := rng.Int64N(100)
+			counted.add(key{}.number(rng.Int64N(700)), &totals{Count: 1, First: n, Last: n, Values: 1, Sum: float64(n), Min: float64(n), Max: float64(n)})
+		}
+		require.Equal(t, i == 1, len(counted.runs) > 5)
+		require.NoError(t, counted.each(func(g group) error { results[i] = append(results[i], g); return nil }))
+		counted.close()
+	}
+	require.Equal(t, results[0], results[1])
+}
+
+func TestAReplicaFollowsAChangedSummaryAndAFailureIsLogged(t *testing.T) {
+	job, replica := newJob(), store.Local(vfs.NewMemory(), "/replica")
+	require.NoError(t, replica.Put(t.Context(), "archive/theirs.txt", store.Bytes(nil)))
+	for _, want := range []string{"1", "2"} {
+		ingest(t, job.From, "otel", today-1, "a")
+		runJob(t, job)
+		_, err := Replicate(t.Context(), job.To, replica, "w", nil)
+		require.NoError(t, err)
+		require.Equal(t, []string{want}, read(t, replica, "logs_sources", "event_count"))
+	}
+	_, err := replica.Stat(t.Context(), "archive/theirs.txt")
+	require.NoError(t, err)
+
+	_, err = Replicate(t.Context(), job.To, store.Sub(replica, "archive/theirs.txt"), "w", nil)
+	require.Error(t, err)
+	logs, _ := job.To.List(t.Context(), hive.AuditRoot+"replication/w/", true)
+	require.Len(t, logs, 3)
+	text, _ := store.Get(t.Context(), job.To, logs[2].Key)
+	require.Contains(t, string(text), "status: failed")
+}

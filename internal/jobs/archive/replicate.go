@@ -1,0 +1,142 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+)
+
+// Replicate copies what is new or changed in an archive and its audit logs to another
+// store, and reads each copy back. It deletes nothing that was there: a rerun of the
+// archival job replaces a summary under the same name. Its own audit log goes to the
+// source once it is done, so a replica has it one run later. Progress may be nil.
+func Replicate(ctx context.Context, from, to store.Store, workspace string, progress func(done, total int64)) (*Report, error) {
+	report := newReport("replication", workspace, from, to)
+	report.fail(replicate(ctx, from, to, report, progress))
+	return report, report.finish(ctx, from)
+}
+
+func replicate(ctx context.Context, from, to store.Store, report *Report, progress func(done, total int64)) error {
+	if from.URL("") == to.URL("") {
+		return errors.New("an archive cannot be its own replica")
+	}
+	var wanted []store.Object
+	for _, folder := range []string{hive.Root, hive.AuditRoot} {
+		news, err := differing(ctx, from, to, folder)
+		if err != nil {
+			return err
+		}
+		wanted = append(wanted, news...)
+	}
+	var done, total int64
+	for _, object := range wanted {
+		total += object.Size
+	}
+	for _, object := range wanted {
+		err := copyVerified(ctx, from, to, object.Key)
+		if done += object.Size; progress != nil {
+			progress(done, total)
+		}
+		switch {
+		case err != nil && gone(ctx, from, object.Key): // Retention got there first.
+		case err != nil && (ctx.Err() != nil || len(report.Errors) == 4):
+			return err
+		case err != nil:
+			report.fail(err)
+		default:
+			report.addCopy(ctx, to, object)
+		}
+	}
+	return nil
+}
+
+func gone(ctx context.Context, s store.Store, key string) bool {
+	_, err := s.Stat(ctx, key)
+	return errors.Is(err, store.ErrNotFound)
+}
+
+func (r *Report) addCopy(ctx context.Context, to store.Store, object store.Object) {
+	elements := strings.Split(object.Key, "/")
+	day, isData := strings.CutPrefix(path.Base(path.Dir(object.Key)), hive.DateColumn+"=")
+	if !isData {
+		r.add(elements[0], "-", 0, object.Size)
+		return
+	}
+	var count int64
+	if footer, err := datafile.Open(store.RandomAccess(ctx, to, object.Key, object.Size)); err == nil {
+		count = footer.Rows()
+	}
+	r.add(elements[1], day, count, object.Size)
+}
+
+// clockSlack allows for two stores' clocks, and for a copy that took long.
+const clockSlack = 6 * time.Hour
+
+func differing(ctx context.Context, from, to store.Store, folder string) ([]store.Object, error) {
+	originals, err := from.List(ctx, folder, true)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := to.List(ctx, folder, true)
+	if err != nil {
+		return nil, err
+	}
+	var news []store.Object
+	for _, original := range originals {
+		at, found := slices.BinarySearchFunc(copies, original.Key, func(o store.Object, key string) int { return strings.Compare(o.Key, key) })
+		same := found && copies[at].Size == original.Size
+		if same && mayBeReplaced(original.Key) && original.Modified.After(copies[at].Modified.Add(-clockSlack)) {
+			if same, err = sameEnding(ctx, from, to, original); err != nil {
+				return nil, err
+			}
+		}
+		if !same {
+			news = append(news, original)
+		}
+	}
+	return news, nil
+}
+
+func mayBeReplaced(key string) bool {
+	return slices.ContainsFunc(SummaryTables, func(table string) bool { return strings.HasPrefix(key, hive.TableFolder(table)) })
+}
+
+// sameEnding compares footers, where a summary names the files that it was built from.
+func sameEnding(ctx context.Context, from, to store.Store, object store.Object) (bool, error) {
+	length := min(object.Size, 32<<10)
+	original, replica := make([]byte, length), make([]byte, length)
+	if _, err := store.RandomAccess(ctx, from, object.Key, object.Size).ReadAt(original, object.Size-length); err != nil {
+		return false, err
+	}
+	_, err := store.RandomAccess(ctx, to, object.Key, object.Size).ReadAt(replica, object.Size-length)
+	return bytes.Equal(original, replica), err
+}
+
+func copyVerified(ctx context.Context, from, to store.Store, key string) error {
+	sent, stored := sha256.New(), sha256.New()
+	original := func(w io.Writer) error {
+		sent.Reset() // This may be a second attempt.
+		return store.Copy(ctx, io.MultiWriter(w, sent), from, key)
+	}
+	if err := to.Put(ctx, key, original); err != nil {
+		return err
+	}
+	err := store.Copy(ctx, stored, to, key)
+	if err == nil && bytes.Equal(sent.Sum(nil), stored.Sum(nil)) {
+		return nil
+	}
+	// Left in place, it would pass for a good copy next time.
+	return fmt.Errorf("the copy %s could not be verified: %w", to.URL(key), errors.Join(cmp.Or(err, errors.New("its content differs")), to.Delete(ctx, key)))
+}

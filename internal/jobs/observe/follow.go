@@ -1,0 +1,239 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+)
+
+// place is how far one of the three tables has read a watched log.
+type place struct {
+	step  int64 // counts its commits for that log; guards the others
+	next  int64 // the version to read next
+	sum   int64 // of the entry before that
+	table int64 // a hash of the watched table's id
+}
+
+func (w *watched) writer() string { return "lakehouse-observe " + w.url }
+
+func (p *place) parts() map[string]*int64 {
+	return map[string]*int64{"": &p.step, " next": &p.next, " sum": &p.sum, " table": &p.table}
+}
+
+func (w *watched) placeIn(ctx context.Context, sink *lake.DeltaSink) (p place) {
+	for suffix, part := range p.parts() {
+		*part, _ = sink.Position(ctx, w.writer()+suffix) // A Delta sink has it in memory.
+	}
+	return p
+}
+
+// follow brings the three tables up to date, and returns the commits that were new.
+func (o *Observer) follow(ctx context.Context, w *watched) (commits int64, _ error) {
+	defer func() { w.log = nil }()
+	for _, name := range Tables {
+		for sink := o.sinks[name]; sink != nil; {
+			p := pass{Observer: o, watched: w, name: name, sink: sink, place: w.placeIn(ctx, sink)}
+			more, err := p.run(ctx)
+			if err != nil && !errors.Is(err, lake.ErrMoved) { // If so, another observer was quicker.
+				return commits, err
+			}
+			if name == RawActions {
+				commits += p.taken
+			}
+			if !more && err == nil {
+				break
+			}
+		}
+	}
+	return commits, nil
+}
+
+// pass is one commit to one of the three tables.
+type pass struct {
+	*Observer
+	*watched
+	place
+	name  string
+	sink  *lake.DeltaSink
+	draft lake.Draft
+	taken int64
+
+	raw       vector.Structs[rawAction]
+	commits   vector.Structs[commitRow]
+	snapshots vector.Structs[snapshotRow]
+}
+
+const (
+	batchRows = 2048
+	// A pass ends after this many versions, so that a crash costs little.
+	maxVersions = 2000
+)
+
+func (p *pass) notice(format string, arguments ...any) {
+	if p.name == RawActions && p.options.Notice != nil {
+		p.options.Notice(p.url + ": " + fmt.Sprintf(format, arguments...))
+	}
+}
+
+// hasNews needs two requests, however long the log is.
+func (p *pass) hasNews(ctx context.Context) (news, replaced bool, _ error) {
+	if p.next == 0 {
+		return true, false, nil
+	}
+	last, err := store.Get(ctx, p.watched.table.Store, delta.EntryKey(p.next-1))
+	if errors.Is(err, store.ErrNotFound) {
+		return true, false, nil
+	}
+	if err != nil || delta.Sum(last) != p.sum {
+		return true, err == nil && p.sum != 0, err
+	}
+	if _, err = p.watched.table.Store.Stat(ctx, delta.EntryKey(p.next)); errors.Is(err, store.ErrNotFound) {
+		return false, false, nil
+	}
+	return true, false, err
+}
+
+func (p *pass) run(ctx context.Context) (more bool, err error) {
+	news, replaced, err := p.hasNews(ctx)
+	if !news || err != nil {
+		return false, err
+	}
+	source := p.watched.table
+	if p.log == nil {
+		if p.log, err = delta.ListLog(ctx, source.Store); err == nil {
+			err = source.Refresh(ctx)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if !source.Exists() {
+		return false, errors.New("there is no Delta table here")
+	}
+	id := delta.Sum([]byte(source.Metadata.ID))
+	if p.next > 0 && (replaced || id != p.place.table) {
+		p.notice("the table was dropped and made again; it is read from its start, under its new table_id")
+		p.next = 0
+	}
+	p.place.table = id
+	p.draft = p.sink.Draft(vector.DayOf(time.Now()), lake.Briefly)
+	if p.name == ActionSnapshots {
+		more, err = p.takeSnapshots(ctx)
+	} else {
+		more, err = p.takeEntries(ctx)
+	}
+	if err != nil || p.taken == 0 {
+		return false, err
+	}
+	return more, p.commit(ctx)
+}
+
+func (p *pass) commit(ctx context.Context) error {
+	if err := errors.Join(flush(ctx, p.draft, &p.raw, 1), flush(ctx, p.draft, &p.commits, 1), flush(ctx, p.draft, &p.snapshots, 1)); err != nil {
+		return err
+	}
+	step := lake.Step{Writer: p.writer(), From: p.step, To: p.step + 1, Also: map[string]int64{}}
+	p.step++
+	for suffix, part := range p.parts() {
+		step.Also[p.writer()+suffix] = *part
+	}
+	if _, err := p.draft.Commit(ctx, step); err != nil {
+		return fmt.Errorf("table %s: %w", p.name, err)
+	}
+	return p.sink.Tidy(ctx)
+}
+
+func flush[T any](ctx context.Context, draft lake.Draft, rows *vector.Structs[T], least int) error {
+	if rows.Rows() < least {
+		return nil
+	}
+	return draft.Write(ctx, rows.Take())
+}
+
+func (p *pass) full() bool { return p.taken == maxVersions || p.draft.Due() }
+
+func (p *pass) origin(version int64, committed time.Time) origin {
+	return origin{p.puid, version, committed, vector.DayOf(committed), p.watched.table.Metadata.ID}
+}
+
+// read returns an entry, and moves the place past it.
+func (p *pass) read(ctx context.Context, version int64) (*delta.Entry, origin, error) {
+	entry, err := delta.ReadEntry(ctx, p.watched.table.Store, version)
+	if err != nil {
+		return nil, origin{}, err
+	}
+	committed, err := entry.Time(ctx, p.watched.table.Store)
+	p.next, p.sum, p.taken = version+1, entry.Sum, p.taken+1
+	return entry, p.origin(version, committed), err
+}
+
+func (p *pass) takeEntries(ctx context.Context) (more bool, _ error) {
+	first, _ := slices.BinarySearch(p.log.Entries, p.next)
+	for _, version := range p.log.Entries[first:] {
+		if p.full() {
+			return true, nil
+		}
+		if version > p.next {
+			p.notice("there is a gap: versions %d to %d were cleaned up before they were read", p.next, version-1)
+		}
+		entry, at, err := p.read(ctx, version)
+		if err != nil {
+			return false, err
+		}
+		file := logFile{p.watched.table.Store.URL(delta.EntryKey(version)), p.url, time.Now(), at}
+		if info := entry.Info(); p.name == CommitInfo && info != nil {
+			p.commits.Add(&commitRow{*newHistory(info, at), file})
+			err = flush(ctx, p.draft, &p.commits, batchRows)
+		}
+		for i := 0; p.name == RawActions && i < len(entry.Lines) && err == nil; i++ {
+			p.raw.Add(newRawAction(entry.Lines[i], file))
+			err = flush(ctx, p.draft, &p.raw, batchRows)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
+	first, last := max(p.next, p.log.Earliest()), p.log.Latest()
+	if limit := p.options.SnapshotVersions; limit > 0 {
+		first = max(first, last-limit+1)
+	}
+	if first > last {
+		return false, nil
+	}
+	state, err := p.log.Snapshot(ctx, first)
+	if err != nil {
+		return false, err
+	}
+	for version := first; version <= last; version++ {
+		if p.full() {
+			return true, nil
+		}
+		entry, at, err := p.read(ctx, version)
+		if errors.Is(err, store.ErrNotFound) && version == first { // It is known only from its checkpoint.
+			at, p.next, p.sum, p.taken = p.origin(version, p.log.CheckpointTime(version)), version+1, 0, 1
+		} else if err != nil {
+			return false, err
+		}
+		if version > first {
+			state.Apply(entry)
+		}
+		for _, file := range state.Files() {
+			p.snapshots.Add(&snapshotRow{p.url, at, file})
+			if err := flush(ctx, p.draft, &p.snapshots, batchRows); err != nil {
+				return false, err
+			}
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,100 @@
+package observe
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+)
+
+func creation(id string) string {
+	return `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["somethingNew"]}}` + "\n" +
+		`{"metaData":{"id":"` + id + `","schemaString":"{}"}}` + "\n"
+}
+
+func commit(t *testing.T, dir string, version int64, lines string) {
+	require.NoError(t, store.Local(vfs.OS, dir).Put(t.Context(), delta.EntryKey(version), store.Bytes([]byte(lines))))
+}
+
+func read(t *testing.T, root store.Store, name string, columns ...string) (found []string) {
+	table, err := lake.Open(t.Context(), root, lake.Ref{Folder: name, Format: lake.Delta}, time.Time{})
+	require.NoError(t, err)
+	for _, f := range table.Files {
+		require.NoError(t, table.Scan(t.Context(), f, table.Schema, nil, func(batch arrow.RecordBatch, live []int32) error {
+			for _, row := range live {
+				var cells []any
+				for _, column := range columns {
+					cells = append(cells, vector.Value(vector.Named(batch, column), int(row)))
+				}
+				found = append(found, strings.Trim(fmt.Sprint(cells), "[]"))
+			}
+			return nil
+		}))
+	}
+	return found
+}
+
+// observed runs a new observer, as a restart would, and returns its notices.
+func observed(t *testing.T, options Options) (notices string, _ error) {
+	options.Notice = func(text string) { notices += text }
+	_, err := New(options).Run(t.Context())
+	return notices, err
+}
+
+func TestRunsAreIncrementalAndATableMadeAgainIsNoticed(t *testing.T) {
+	dir := t.TempDir()
+	root, watched := store.Local(vfs.OS, dir), filepath.Join(dir, "sales")
+	options := Options{Lake: root, Watch: []string{Self, dir + "/*"}}
+	commit(t, filepath.Join(dir, "broken"), 0, "{not json")
+	commit(t, watched, 0, creation("first")+`{"add":{"path":"a"}}`)
+	_, err := observed(t, options)
+	require.ErrorContains(t, err, "broken")
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, "broken")))
+
+	commit(t, watched, 1, `{"commitInfo":{"timestamp":1,"inCommitTimestamp":86400000,"operation":"DELETE"}}`+"\n"+`{"future":{"x":1}}`+"\n"+
+		`{"add":{"path":"a","deletionVector":{"storageType":"i","pathOrInlineDv":"x"}}}`+"\n"+`{"remove":{"path":"a"}}`+"\n"+`{"add":{"path":"b"}}`)
+	for range 2 {
+		notices, err := observed(t, options)
+		require.NoError(t, err)
+		require.Empty(t, notices)
+	}
+	require.Equal(t, []string{"1 DELETE 1970-01-02"}, read(t, root, CommitInfo, "commit_version", "operation", "commit_date"))
+	require.Contains(t, read(t, root, RawActions, "unknown_action"), `{"future":{"x":1}}`)
+	require.Len(t, read(t, root, RawActions, "path"), 8)
+
+	require.NoError(t, os.RemoveAll(watched))
+	commit(t, watched, 0, creation("second")+`{"add":{"path":"c"}}`)
+	notices, err := observed(t, options)
+	require.NoError(t, err)
+	require.Contains(t, notices, "made again")
+	require.ElementsMatch(t, []string{"first 0", "first 1", "first 1", "second 0"}, read(t, root, ActionSnapshots, "table_id", "commit_version"))
+}
+
+func TestACleanedLogStartsFromItsCheckpointAndItsGapIsReported(t *testing.T) {
+	watched := t.TempDir()
+	checkpoint := delta.LogFolder + "00000000000000000004.checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json"
+	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, store.Bytes([]byte(creation("id")+`{"add":{"path":"old"}}`))))
+	commit(t, watched, 5, `{"add":{"path":"new"}}`)
+	for limit, want := range map[int64][]string{0: {"4", "5", "5"}, 1: {"5", "5"}} {
+		root := store.Local(vfs.NewMemory(), "/lake")
+		observer := New(Options{Lake: root, Watch: []string{watched}, SnapshotVersions: limit, Measure: true, Notice: func(text string) {
+			require.Contains(t, text, "versions 0 to 4 were cleaned up")
+			want = append(want, "noticed")
+		}})
+		_, err := observer.Run(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, want, append(read(t, root, ActionSnapshots, "commit_version"), "noticed"))
+		require.Equal(t, []int64{5, 2, 2}, []int64{observer.Health()[0].Version, observer.Health()[0].Files, observer.Health()[0].SmallFiles})
+	}
+}

@@ -1,0 +1,217 @@
+// Package settings declares the exporter's settings, checks them, and turns them
+// into tables. The reference in docs/settings.md is made from the comments here.
+package settings
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// Lake holds all the settings that are Lakehouse's own.
+type Lake struct {
+	// URL is the lake: a path, or a file://, s3://, gs:// or azblob:// URL. Required.
+	URL string `mapstructure:"url"`
+	// Format is delta or hive.
+	Format string `mapstructure:"format"`
+	// Schema is otel, spotflow, pinot or keboola.
+	Schema string `mapstructure:"schema"`
+	// Commit says when a table commits: at the first of these that is reached.
+	Commit Commit `mapstructure:"commit"`
+	// Ack says when a request is answered: once it is in the journal, or, with commit, in every table.
+	Ack string `mapstructure:"ack"`
+	// Journal holds requests until every table has them.
+	Journal Journal `mapstructure:"journal"`
+	// Deduplicate is, above zero, the time within which an identical request is dropped as a resend.
+	Deduplicate time.Duration `mapstructure:"deduplicate"`
+	// Envelope gives, by envelope column, where its value comes from. The first source with a value wins.
+	Envelope rows.Envelope `mapstructure:"envelope"`
+	// Promote lists attributes to keep as typed columns, in every table without columns of its own.
+	Promote []Promotion `mapstructure:"promote"`
+	// Tables replaces the default tables, which are logs, metrics and traces.
+	Tables []Table `mapstructure:"tables"`
+	// Retention is, above zero, the age past which whole days are dropped. It is part of upkeep.
+	Retention time.Duration `mapstructure:"retention"`
+	// Upkeep compacts, applies retention, vacuums and cleans up the log.
+	Upkeep Upkeep `mapstructure:"upkeep"`
+	// Archive turns the daily archival job on.
+	Archive configoptional.Optional[Archive] `mapstructure:"archive"`
+	// Observe turns Delta logs into tables.
+	Observe Observe `mapstructure:"observe"`
+	// Status turns the status page on. It takes the collector's HTTP server settings, tls and auth among them.
+	Status configoptional.Optional[Status] `mapstructure:"status"`
+}
+
+// Commit holds the commit conditions.
+type Commit struct {
+	// Interval is the age of the oldest waiting record: 30s by default, or 1s with ack: commit.
+	Interval *time.Duration `mapstructure:"interval"`
+	// Size is the OTLP bytes waiting.
+	Size Size `mapstructure:"size"`
+	// Records is the records waiting.
+	Records int64 `mapstructure:"records"`
+}
+
+// Journal holds the journal's settings.
+type Journal struct {
+	// Directory is a folder that only this exporter uses. A local lake defaults to one under _journal; a bucket needs one.
+	Directory string `mapstructure:"directory"`
+	// MaxSize is the size at which requests are refused until the tables catch up.
+	MaxSize Size `mapstructure:"max_size"`
+}
+
+// Promotion makes an attribute a column.
+type Promotion struct {
+	// Attribute is the key, at any level.
+	Attribute string `mapstructure:"attribute"`
+	// Type is string (the default), long, double, boolean or timestamp.
+	Type string `mapstructure:"type"`
+	// Column is by default the key, with _ for each character that is no letter or digit.
+	Column string `mapstructure:"column"`
+}
+
+// Table is one table of the lake.
+type Table struct {
+	// Name is the table's folder: letters, digits, _ and -.
+	Name string `mapstructure:"name"`
+	// Signals lists those that it takes. Empty is all three, or the one that the table is named after. Keboola's allowedSignals works too.
+	Signals []string `mapstructure:"signals"`
+	// Streams lists those that it takes, as project/source. Empty is all.
+	Streams []string `mapstructure:"streams"`
+	// Where is an OTTL condition that picks its records.
+	Where string `mapstructure:"where"`
+	// Schema overrides the lake's.
+	Schema string `mapstructure:"schema"`
+	// Promote adds to the lake's promoted columns.
+	Promote []Promotion `mapstructure:"promote"`
+	// Retention overrides the lake's; 0s keeps everything.
+	Retention *time.Duration `mapstructure:"retention"`
+	// Columns is a mapping, in place of a schema.
+	Columns []mapping.Column `mapstructure:"columns"`
+}
+
+// Unmarshal also takes the two keys that Keboola spells differently.
+func (t *Table) Unmarshal(conf *confmap.Conf) error {
+	rename := func(m map[string]any, from, to string) {
+		// With both, the decoder names the one that is left over.
+		if value, ok := m[from]; ok && m[to] == nil {
+			m[to] = value
+			delete(m, from)
+		}
+	}
+	raw := conf.ToStringMap()
+	rename(raw, "allowedSignals", "signals")
+	columns, _ := raw["columns"].([]any)
+	for _, column := range columns {
+		if column, ok := column.(map[string]any); ok {
+			rename(column, "defaultValue", "default_value")
+		}
+	}
+	type plain Table
+	return confmap.NewFromStringMap(raw).Unmarshal((*plain)(t))
+}
+
+// Upkeep holds the settings of the background upkeep.
+type Upkeep struct {
+	// Enabled turns it on. Checkpoints are written either way.
+	Enabled bool `mapstructure:"enabled"`
+	// Interval is the pause between passes.
+	Interval time.Duration `mapstructure:"interval"`
+	// TargetFileSize is the size toward which files are merged.
+	TargetFileSize Size `mapstructure:"target_file_size"`
+	// VacuumAfter is how long an unused file stays, and so how far back a query can look. At least 1h.
+	VacuumAfter time.Duration `mapstructure:"vacuum_after"`
+}
+
+// Archive holds the settings of the daily jobs.
+type Archive struct {
+	// URL is where the archive lies; by default in the lake itself.
+	URL string `mapstructure:"url"`
+	// WorkspaceID names the audit logs' folder, and is the org of rows that have no workspace.
+	WorkspaceID string `mapstructure:"workspace_id"`
+	// Analytics adds the four g_analytics tables.
+	Analytics bool `mapstructure:"analytics"`
+	// Replicas lists stores to which the archive is copied after each run.
+	Replicas []string `mapstructure:"replicas"`
+}
+
+// Observe holds the settings of the Delta log tables.
+type Observe struct {
+	// Tables lists the paths or URLs to watch, with * as a wildcard, or self.
+	Tables []string `mapstructure:"tables"`
+	// Interval is the pause between runs.
+	Interval time.Duration `mapstructure:"interval"`
+	// Snapshots writes actionsnapshots, which grows with versions times files.
+	Snapshots bool `mapstructure:"snapshots"`
+	// SnapshotVersions is, above zero, how many of the newest versions each run takes snapshots of.
+	SnapshotVersions int64 `mapstructure:"snapshot_versions"`
+}
+
+// Status holds the status page's settings.
+type Status struct {
+	Server confighttp.ServerConfig `mapstructure:",squash"`
+	// PublicURL is the address of the OTLP/HTTP receiver, as the page gives it to senders.
+	PublicURL string `mapstructure:"public_url"`
+	// AllowedHosts lists further names under which the page may be reached.
+	AllowedHosts []string `mapstructure:"allowed_hosts"`
+}
+
+// Default returns the defaults.
+func Default() Lake {
+	server := confighttp.NewDefaultServerConfig()
+	server.NetAddr.Endpoint, server.NetAddr.Transport = "localhost:8890", "tcp"
+	server.WriteTimeout = 2 * time.Minute // A flush may take a while.
+	return Lake{
+		Format: "delta", Schema: "otel", Ack: "journal",
+		Commit:  Commit{Size: 256 << 20, Records: 1_000_000},
+		Journal: Journal{MaxSize: 10 << 30},
+		Upkeep:  Upkeep{Enabled: true, Interval: 5 * time.Minute, TargetFileSize: 256 << 20, VacuumAfter: 168 * time.Hour},
+		Archive: configoptional.Default(Archive{WorkspaceID: "default"}),
+		Observe: Observe{Interval: 5 * time.Minute, Snapshots: true},
+		Status:  configoptional.Default(Status{Server: server, PublicURL: "http://localhost:4318"}),
+	}
+}
+
+// AwaitsCommit reports whether ack is commit.
+func (l *Lake) AwaitsCommit() bool { return strings.EqualFold(l.Ack, "commit") }
+
+// CommitInterval returns the interval in force.
+func (l *Lake) CommitInterval() time.Duration {
+	switch {
+	case l.Commit.Interval != nil:
+		return *l.Commit.Interval
+	case l.AwaitsCommit():
+		return time.Second
+	}
+	return 30 * time.Second
+}
+
+// Size is a number of bytes, which may be written with a unit.
+type Size int64
+
+// UnmarshalText reads a size such as 256MiB or 1 GB.
+func (s *Size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
+	if err != nil || n > math.MaxInt64 || strings.Contains(string(text), ",") {
+		return fmt.Errorf("%q is no size; give bytes, or a number with a unit such as 256MiB or 1GB", text)
+	}
+	*s = Size(n)
+	return nil
+}
+
+func (s Size) String() string { return strings.ReplaceAll(humanize.IBytes(uint64(s)), " ", "") }
+
+// Set and Type make a Size a command-line flag.
+func (s *Size) Set(text string) error { return s.UnmarshalText([]byte(text)) }
+
+// Type names the flag's kind of value.
+func (*Size) Type() string { return "size" }

@@ -1,0 +1,124 @@
+// Package status serves the status page and its API. The page is embedded, and
+// makes no request to anywhere else.
+package status
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
+)
+
+//go:embed page/index.html page/page.css page/page.js
+var page embed.FS
+
+// Server is a running status server.
+type Server struct {
+	service *service.Service
+	config  *settings.Status
+	streams []request.Stream
+	rates   rates
+
+	http    *http.Server
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start serves the page of a service whose settings have a status section.
+func Start(ctx context.Context, of *service.Service, host component.Host, telemetry component.TelemetrySettings) (_ *Server, err error) {
+	s := &Server{service: of, config: of.Settings.Status.Get()}
+	for _, extension := range host.GetExtensions() {
+		if lister, ok := extension.(streams.Lister); ok {
+			s.streams = append(s.streams, lister.Streams()...)
+		}
+	}
+	if s.http, err = s.config.Server.ToServer(ctx, host.GetExtensions(), telemetry, s.routes()); err != nil {
+		return nil, fmt.Errorf("status: %w", err)
+	}
+	s.http.Handler = s.guard(s.http.Handler)
+	listener, err := s.config.Server.ToListener(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("status: %w", err)
+	}
+	background, cancel := context.WithCancel(context.Background())
+	s.cancel = cancel
+	s.running.Go(func() { s.rates.sample(background, of.Engine) })
+	s.running.Go(func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			telemetry.Logger.Error("The status page has stopped", zap.Error(err))
+		}
+	})
+	telemetry.Logger.Info("The status page is up", zap.Stringer("address", listener.Addr()))
+	return s, nil
+}
+
+// Stop closes the server.
+func (s *Server) Stop() {
+	s.cancel()
+	_ = s.http.Close()
+	s.running.Wait()
+}
+
+func (s *Server) routes() http.Handler {
+	files, _ := fs.Sub(page, "page")
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", http.FileServerFS(files))
+	mux.Handle("GET /page.css", http.FileServerFS(files))
+	mux.Handle("GET /page.js", http.FileServerFS(files))
+	mux.HandleFunc("GET /api/tables", s.getTables)
+	mux.HandleFunc("GET /api/streams", s.getStreams)
+	mux.HandleFunc("GET /api/status", s.getStatus)
+	mux.HandleFunc("POST /api/flush", s.flush)
+	mux.HandleFunc("POST /api/test/{signal}", s.test)
+	return mux
+}
+
+// guard keeps other sites' pages out: by their origin, and, where they have
+// pointed a name of their own at this address, by the Host header.
+func (s *Server) guard(next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		if !s.knownHost((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "This server does not go by that name. Add it to status.allowed_hosts if it should.", http.StatusForbidden)
+			return
+		}
+		if s.config.Server.Auth.HasValue() {
+			header.Set("WWW-Authenticate", `Basic realm="Lakehouse"`) // A browser then asks for a password.
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) knownHost(host string) bool {
+	if address := net.ParseIP(host); address != nil && (address.IsLoopback() || !s.config.OnLoopback()) {
+		return true
+	}
+	listening, _, _ := net.SplitHostPort(s.config.Server.NetAddr.Endpoint)
+	known := append([]string{"localhost", listening}, s.config.AllowedHosts...)
+	if !s.config.OnLoopback() {
+		machine, _ := os.Hostname()
+		public, _ := url.Parse(s.config.PublicURL)
+		known = append(known, machine, public.Hostname())
+	}
+	return host != "" && slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, host) })
+}

@@ -1,0 +1,169 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+)
+
+var (
+	// ErrFull means that the entry does not fit until earlier ones are released.
+	ErrFull = errors.New("the journal is full")
+	// ErrTooLarge means that the entry could never fit.
+	ErrTooLarge = errors.New("the request is larger than the journal")
+	// ErrClosed is returned by appends after Close.
+	ErrClosed = errors.New("the journal is closed")
+	// ErrStalled means that the entry was not written, because earlier writes have not finished.
+	ErrStalled = errors.New("the journal's disk does not answer")
+	// ErrUndecided means that the caller's time ran out during the write, which may still succeed.
+	ErrUndecided = errors.New("the journal's disk has not finished writing the request")
+)
+
+// stallLimit is how long one write may take before new entries are refused, and
+// so no longer pile up in memory behind it.
+const stallLimit = 10 * time.Second
+
+// Result tells how an append ended.
+type Result struct {
+	Number uint64
+	Err    error
+	// Late means that Append has already returned ErrUndecided, so its caller has gone.
+	Late bool
+}
+
+// pending is an append that is under way.
+type pending struct {
+	parts [][]byte
+	size  int64
+
+	result   Result
+	written  chan struct{} // closed once the result is set
+	previous chan struct{} // closed once the append before has reported its result
+	reported chan struct{}
+}
+
+// Append makes the concatenated parts a durable entry. Concurrent appends share one sync.
+//
+// It calls report exactly once. The calls for durable entries are made one at a time,
+// in order of number. The call comes before Append returns, unless that returns
+// ErrUndecided; then the parts must not be changed until it has come.
+func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]byte) error {
+	p := &pending{parts: parts, size: frameSize, written: make(chan struct{}), reported: make(chan struct{})}
+	for _, part := range parts {
+		p.size += int64(len(part))
+	}
+	if err := j.enqueue(ctx, p); err != nil {
+		report(Result{Err: err})
+		return err
+	}
+	began := time.Now()
+	select {
+	case <-p.written:
+		p.reportInTurn(report, false)
+		return p.result.Err
+	case <-ctx.Done():
+	}
+	if j.withdraw(p) {
+		err := errors.New("the sender's time ran out before the request was written")
+		if time.Since(began) > stallLimit/2 {
+			err = ErrStalled
+		}
+		report(Result{Err: err})
+		return err
+	}
+	go p.reportInTurn(report, true) // Close waits for it, through lastReported.
+	return ErrUndecided
+}
+
+func (p *pending) reportInTurn(report func(Result), late bool) {
+	defer close(p.reported)
+	<-p.written
+	<-p.previous
+	result := p.result
+	result.Late = late
+	report(result)
+}
+
+// enqueue adds an entry to the queue, and starts a goroutine to write it if none is running.
+func (j *Journal) enqueue(ctx context.Context, p *pending) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch {
+	case j.closed:
+		return ErrClosed
+	case p.size+2*headerSize > j.options.MaxSize || p.size > math.MaxInt32:
+		return ErrTooLarge
+	case j.size+p.size > j.options.MaxSize:
+		return ErrFull
+	case j.flushing && time.Since(j.flushBegan) > stallLimit:
+		return ErrStalled
+	}
+	j.size += p.size
+	j.queue = append(j.queue, p)
+	if !j.flushing {
+		j.flushing, j.flushBegan = true, time.Now()
+		// No caller does the writing, since one that is stuck in a system call could not leave.
+		j.flusher.Go(func() {
+			chance.Yield(ctx, j.options.Dir)
+			for j.flush() {
+			}
+		})
+	}
+	return nil
+}
+
+// withdraw takes an entry out of the queue, and reports whether it was still there.
+func (j *Journal) withdraw(p *pending) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	at := slices.Index(j.queue, p)
+	if at < 0 {
+		return false
+	}
+	j.queue = slices.Delete(j.queue, at, at+1)
+	j.size -= p.size
+	return true
+}
+
+// flush writes and syncs all that is queued, and reports whether more has been queued since.
+func (j *Journal) flush() (more bool) {
+	j.writing <- struct{}{}
+	defer func() { <-j.writing }()
+	batch := j.takeQueue()
+	var err error
+	if len(batch) > 0 {
+		err = j.write(batch)
+	}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	active := j.active()
+	for _, p := range batch {
+		if err == nil {
+			j.last, active.last = p.result.Number, p.result.Number
+			active.size += p.size
+		} else {
+			p.result = Result{Err: err}
+			j.size -= p.size
+		}
+		close(p.written)
+	}
+	j.flushing, j.flushBegan = len(j.queue) > 0, time.Now()
+	return j.flushing
+}
+
+// takeQueue empties the queue, and fixes the order in which its entries will be reported.
+func (j *Journal) takeQueue() []*pending {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	batch := j.queue
+	j.queue = nil
+	for _, p := range batch {
+		p.previous, j.lastReported = j.lastReported, p.reported
+	}
+	return batch
+}

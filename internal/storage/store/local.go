@@ -1,0 +1,187 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+)
+
+// Unfinished is the folder, at a local store's root, where objects are written
+// before they get their names. Readers of a table never meet a partial file.
+const Unfinished = "_unfinished"
+
+// A file there that nobody wrote to for this long was left by a crash.
+const abandonedAfter = 24 * time.Hour
+
+// Local returns the store in a folder. Nothing is made until the first write.
+func Local(fsys vfs.FS, root string) Store { return &local{fs: fsys, root: root} }
+
+type local struct {
+	fs    vfs.FS
+	root  string
+	swept atomic.Bool
+}
+
+func (l *local) path(key string) string { return filepath.Join(l.root, filepath.FromSlash(key)) }
+
+func (l *local) URL(key string) string {
+	return "file:///" + strings.TrimPrefix(filepath.ToSlash(l.path(key)), "/")
+}
+
+// LocalPath returns the path of a key, if its store is on the disk.
+func LocalPath(s Store, key string) (string, bool) {
+	switch s := s.(type) {
+	case *local:
+		return s.path(key), s.fs == vfs.OS
+	case sub:
+		return LocalPath(s.parent, s.prefix+key)
+	}
+	return "", false
+}
+
+func (l *local) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	f, err := l.fs.Open(l.path(key))
+	if err != nil {
+		return nil, err
+	}
+	if length < 0 {
+		length = math.MaxInt64 - offset
+	}
+	return readCloser{io.NewSectionReader(f, offset, length), f.Close}, nil
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }
+
+func (l *local) Stat(_ context.Context, key string) (Object, error) {
+	info, err := l.fs.Stat(l.path(key))
+	if err != nil {
+		return Object{}, err
+	}
+	return Object{key, info.Size(), info.ModTime()}, nil
+}
+
+func (l *local) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
+	infos, err := l.fs.ReadDir(l.path(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	for _, info := range infos {
+		key := folder + info.Name()
+		switch {
+		case key == Unfinished:
+		case !info.IsDir():
+			objects = append(objects, Object{key, info.Size(), info.ModTime()})
+		case !deep:
+			objects = append(objects, Object{Key: key + "/"})
+		default:
+			inside, err := l.List(ctx, key+"/", true)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, inside...)
+		}
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	return objects, nil
+}
+
+// Create links the finished file to its name: unlike a rename, a link never replaces.
+func (l *local) Create(ctx context.Context, key string, content Content) error {
+	return l.write(ctx, key, content, l.fs.Link)
+}
+
+func (l *local) Put(ctx context.Context, key string, content Content) error {
+	return l.write(ctx, key, content, l.fs.Rename)
+}
+
+func (l *local) write(ctx context.Context, key string, content Content, publish func(from, to string) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !l.swept.Swap(true) {
+		l.removeAbandoned()
+	}
+	draft, target := l.path(Unfinished+"/"+chance.UUID(ctx).String()), l.path(key)
+	f, err := l.fs.Create(draft)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = vfs.MkdirAll(l.fs, filepath.Dir(draft)); err == nil {
+			f, err = l.fs.Create(draft)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer l.fs.Remove(draft) //nolint:errcheck // A draft that stays is swept later.
+	w := bufio.NewWriter(f)
+	if err = content(w); err == nil {
+		err = errors.Join(w.Flush(), f.Sync())
+	}
+	if err = errors.Join(err, f.Close(), ctx.Err()); err != nil {
+		return err
+	}
+	if err := vfs.MkdirAll(l.fs, filepath.Dir(target)); err != nil {
+		return err
+	}
+	if err := publish(draft, target); err != nil {
+		return err
+	}
+	return l.fs.SyncDir(filepath.Dir(target))
+}
+
+// Settle makes an object that is visible durable too. On a disk, a writer that
+// died between naming a file and syncing its folder leaves it the one but not the other.
+func Settle(s Store, key string) error {
+	switch s := s.(type) {
+	case *local:
+		return s.fs.SyncDir(filepath.Dir(s.path(key)))
+	case sub:
+		return Settle(s.parent, s.prefix+key)
+	}
+	return nil
+}
+
+func (l *local) removeAbandoned() {
+	infos, _ := l.fs.ReadDir(l.path(Unfinished))
+	for _, info := range infos {
+		if time.Since(info.ModTime()) > abandonedAfter {
+			_ = l.fs.Remove(l.path(Unfinished + "/" + info.Name()))
+		}
+	}
+}
+
+func (l *local) Delete(_ context.Context, key string) error {
+	err := l.fs.Remove(l.path(key))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return err
+	}
+	if strings.Contains(filepath.Base(filepath.Dir(l.path(key))), "=") {
+		// As in a bucket, a partition's folder goes with its last file. This fails,
+		// harmlessly, while it holds another.
+		_ = l.fs.Remove(filepath.Dir(l.path(key)))
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"gocloud.dev/blob"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+)
+
+// Location is a parsed path or URL.
+type Location struct {
+	// Dir is the absolute path of a folder on the disk, or empty for a bucket.
+	Dir string
+
+	scheme, bucket, prefix, options string
+}
+
+// Parse reads a path, or a file, s3, gs or azblob URL.
+func Parse(text string) (Location, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return Location{}, errors.New("is empty; give a path, or a file://, s3://, gs:// or azblob:// URL")
+	}
+	scheme, rest, isURL := strings.Cut(text, "://")
+	if !isURL {
+		return parsePath(text)
+	}
+	switch scheme = strings.ToLower(scheme); scheme {
+	case "file":
+		if decoded, err := url.PathUnescape(rest); err == nil {
+			rest = decoded
+		}
+		if strings.HasPrefix(rest, "localhost/") {
+			rest = strings.TrimPrefix(rest, "localhost")
+		}
+		if filepath.VolumeName(strings.TrimPrefix(rest, "/")) != "" {
+			rest = strings.TrimPrefix(rest, "/")
+		}
+		return parsePath(rest)
+	case "s3", "gs", "azblob":
+		rest, options, _ := strings.Cut(rest, "?")
+		bucket, prefix, _ := strings.Cut(rest, "/")
+		if bucket == "" || strings.ContainsAny(bucket, "@:") {
+			return Location{}, fmt.Errorf("%s:// must be followed by a bucket's name; credentials come from the environment", scheme)
+		}
+		if decoded, err := url.PathUnescape(prefix); err == nil {
+			prefix = decoded
+		}
+		return Location{scheme: scheme, bucket: bucket, prefix: strings.Trim(prefix, "/"), options: options}, nil
+	}
+	return Location{}, fmt.Errorf("unknown scheme %q; give a path, or a file://, s3://, gs:// or azblob:// URL", scheme)
+}
+
+func parsePath(path string) (Location, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return Location{}, err
+		}
+		path = home + path[1:]
+	}
+	dir, err := filepath.Abs(path)
+	return Location{Dir: dir}, err
+}
+
+// String gives the absolute URL, without options or a trailing slash.
+func (l Location) String() string {
+	if l.Dir != "" {
+		return Local(vfs.OS, l.Dir).URL("")
+	}
+	return strings.TrimSuffix(l.scheme+"://"+l.bucket+"/"+l.prefix, "/")
+}
+
+// CutPattern splits the location before its first element with a wildcard.
+// The pattern is empty if there is none.
+func (l Location) CutPattern() (base Location, pattern []string) {
+	elements := strings.Split(filepath.ToSlash(l.Dir)+l.prefix, "/")
+	for i, element := range elements {
+		if !strings.Contains(element, "*") {
+			continue
+		}
+		if head := strings.Join(elements[:i], "/"); l.Dir != "" {
+			l.Dir = filepath.Clean(head + "/")
+		} else {
+			l.prefix = head
+		}
+		return l, elements[i:]
+	}
+	return l, nil
+}
+
+// Open connects to the store. It makes no request.
+func (l Location) Open(ctx context.Context) (Store, error) {
+	if l.Dir != "" {
+		return Local(vfs.OS, l.Dir), nil
+	}
+	// Credentials keep this context for their refreshes.
+	blobs, err := blob.OpenBucket(context.WithoutCancel(ctx), l.scheme+"://"+l.bucket+"?"+l.options)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %s", l, urlQuery.ReplaceAllString(err.Error(), "$1"))
+	}
+	if l.prefix != "" {
+		blobs = blob.PrefixedBucket(blobs, l.prefix+"/")
+	}
+	return WithStallLimit(&bucket{blobs: blobs, base: l.String()}), nil
+}
+
+// Open parses a path or URL and connects to its store.
+func Open(ctx context.Context, text string) (Store, error) {
+	location, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return location.Open(ctx)
+}
+
+// Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
+type Cache struct {
+	mu     sync.Mutex
+	stores map[string]Store
+}
+
+// Open is like the function of that name.
+func (c *Cache) Open(ctx context.Context, text string) (_ Store, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stores == nil {
+		c.stores = map[string]Store{}
+	}
+	if c.stores[text] == nil {
+		c.stores[text], err = Open(ctx, text)
+	}
+	return c.stores[text], err
+}

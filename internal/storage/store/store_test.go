@@ -1,0 +1,156 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
+)
+
+func TestEveryStoreConforms(t *testing.T) {
+	for name, start := range map[string]func(testing.TB) string{
+		"disk":  func(t testing.TB) string { return filepath.Join(t.TempDir(), "a lake é") },
+		"s3":    func(t testing.TB) string { return loopback.S3(t, nil) },
+		"gcs":   loopback.GCS,
+		"azure": loopback.Azure,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, err := store.Open(t.Context(), start(t))
+			require.NoError(t, err)
+			t.Run("reads", func(t *testing.T) { testReads(t, store.Sub(s, "reads")) })
+			t.Run("lists", func(t *testing.T) { testLists(t, store.Sub(s, "lists")) })
+			t.Run("creates once", func(t *testing.T) { testCreatesOnce(t, store.Sub(s, "creates")) })
+			t.Run("streams", func(t *testing.T) { testStreams(t, store.Sub(s, "streams")) })
+		})
+	}
+}
+
+func text(s string) store.Content { return store.Bytes([]byte(s)) }
+
+func testReads(t *testing.T, s store.Store) {
+	ctx, key := t.Context(), "day=2026-01-01/job-00:00:00Z é.txt"
+	_, err := store.Get(ctx, s, key)
+	require.ErrorIs(t, err, store.ErrNotFound)
+	_, err = s.Stat(ctx, key)
+	require.ErrorIs(t, err, store.ErrNotFound)
+
+	require.NoError(t, s.Put(ctx, key, text("old")))
+	require.NoError(t, s.Put(ctx, key, text("0123456789")))
+	object, err := s.Stat(ctx, key)
+	require.NoError(t, err)
+	require.Equal(t, store.Object{Key: key, Size: 10, Modified: object.Modified}, object)
+	part := make([]byte, 3)
+	_, err = store.RandomAccess(ctx, s, key, 10).ReadAt(part, 4)
+	require.NoError(t, err)
+	require.Equal(t, "456", string(part))
+
+	require.NoError(t, s.Delete(ctx, key))
+	require.NoError(t, s.Delete(ctx, key))
+	_, err = s.Stat(ctx, key)
+	require.ErrorIs(t, err, store.ErrNotFound)
+}
+
+func testLists(t *testing.T, s store.Store) {
+	keys := func(folder string, deep bool) (found []string) {
+		objects, err := s.List(t.Context(), folder, deep)
+		require.NoError(t, err)
+		for _, object := range objects {
+			found = append(found, object.Key)
+		}
+		return found
+	}
+	require.Empty(t, keys("", true))
+	for _, key := range []string{"b/2", "a-b", "a/x/1", "a/2"} {
+		require.NoError(t, s.Create(t.Context(), key, text(key)))
+	}
+	require.Equal(t, []string{"a-b", "a/2", "a/x/1", "b/2"}, keys("", true))
+	require.Equal(t, []string{"a-b", "a/", "b/"}, keys("", false))
+	require.Equal(t, []string{"a/2", "a/x/"}, keys("a/", false))
+}
+
+func testCreatesOnce(t *testing.T, s store.Store) {
+	require.NoError(t, s.Create(t.Context(), "taken", text("first")))
+	require.ErrorIs(t, s.Create(t.Context(), "taken", text("second")), store.ErrExists)
+	data, err := store.Get(t.Context(), s, "taken")
+	require.NoError(t, err)
+	require.Equal(t, "first", string(data))
+	if strings.HasPrefix(s.URL(""), "gs:") {
+		return // The fake checks the condition and writes in two steps.
+	}
+	var winners atomic.Int64
+	var racers sync.WaitGroup
+	for range 8 {
+		racers.Go(func() {
+			if s.Create(t.Context(), "raced", text("x")) == nil {
+				winners.Add(1)
+			}
+		})
+	}
+	racers.Wait()
+	require.EqualValues(t, 1, winners.Load())
+}
+
+func testStreams(t *testing.T, s store.Store) {
+	large := make([]byte, 18<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+	broken := errors.New("the source broke")
+	require.ErrorIs(t, s.Create(t.Context(), "large", func(w io.Writer) error { _, _ = w.Write(large); return broken }), broken)
+	_, err := s.Stat(t.Context(), "large")
+	require.ErrorIs(t, err, store.ErrNotFound)
+
+	require.NoError(t, s.Create(t.Context(), "large", store.Bytes(large)))
+	require.ErrorIs(t, s.Create(t.Context(), "large", store.Bytes(large[1:])), store.ErrExists)
+	data, err := store.Get(t.Context(), s, "large")
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(large, data))
+}
+
+func TestAStoreThatIgnoresConditionsIsRefusedByName(t *testing.T) {
+	s, err := store.Open(t.Context(), loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		r.Header.Del("If-None-Match")
+		return true
+	}))
+	require.NoError(t, err)
+	err = s.Create(t.Context(), "entry", text("x"))
+	require.ErrorIs(t, err, store.ErrUnconditional)
+	require.ErrorContains(t, err, "s3://lake/otel")
+}
+
+func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
+	s, err := store.Open(t.Context(), strings.Replace(loopback.S3(t, nil), "//lake/", "//other/", 1))
+	require.NoError(t, err)
+	_, err = store.Get(t.Context(), s, "entry")
+	require.ErrorContains(t, err, "NoSuchBucket")
+	require.NotErrorIs(t, err, store.ErrNotFound)
+}
+
+func TestSpellingsOfALocation(t *testing.T) {
+	home, _ := os.UserHomeDir()
+	here, _ := os.Getwd()
+	for given, want := range map[string]string{
+		"/data/my lake/": "file:///data/my lake", "file:///data/my%20lake": "file:///data/my lake", " FILE://localhost/data ": "file:///data",
+		"~/lake": "file://" + filepath.Join(home, "lake"), "./lake": "file://" + here + "/lake",
+		"S3://bucket/a/b/?region=x": "s3://bucket/a/b", "gs://bucket/": "gs://bucket",
+	} {
+		location, err := store.Parse(given)
+		require.NoError(t, err)
+		require.Equal(t, want, location.String())
+	}
+	for given, word := range map[string]string{"": "empty", "ftp://x/y": "ftp", "s3://key:secret@bucket": "credentials", "s3:///x": "bucket"} {
+		_, err := store.Parse(given)
+		require.ErrorContains(t, err, word)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}

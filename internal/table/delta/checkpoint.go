@@ -1,0 +1,173 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+const (
+	defaultCheckpointInterval = 100
+	hintKey                   = LogFolder + "_last_checkpoint"
+)
+
+type hint struct {
+	Version int64 `json:"version"`
+	Size    int64 `json:"size"`
+}
+
+// hint returns the version in _last_checkpoint, or 0 if it is missing or broken.
+func (t *Table) hint(ctx context.Context) int64 {
+	var h hint
+	if data, err := store.Get(ctx, t.Store, hintKey); err != nil || json.Unmarshal(data, &h) != nil {
+		return 0
+	}
+	return h.Version
+}
+
+// CheckpointIfDue writes a checkpoint if the table has passed a multiple of its
+// checkpoint interval since the newest one.
+func (t *Table) CheckpointIfDue(ctx context.Context) error {
+	interval, err := strconv.ParseInt(t.Metadata.Configuration["delta.checkpointInterval"], 10, 64)
+	if err != nil || interval < 1 {
+		interval = defaultCheckpointInterval
+	}
+	due := func(newest int64) bool { return t.Version/interval > newest/interval }
+	if !due(t.checkpoint) {
+		return nil
+	}
+	// Another writer may have made it. A hint past the log's end is not believed.
+	if hinted := t.hint(ctx); !due(hinted) && hinted <= t.Version {
+		t.checkpoint = hinted
+		return nil
+	}
+	return t.Checkpoint(ctx)
+}
+
+// Checkpoint writes a classic checkpoint of the snapshot, and points the hint file to it.
+func (t *Table) Checkpoint(ctx context.Context) error {
+	// A checkpoint must not outlive, in a power cut, the entries that it stands for.
+	if err := errors.Join(t.CheckWritable(), t.Settle()); err != nil {
+		return err
+	}
+	t.expireTombstones(t.KeepTombstones)
+	key := fmt.Sprintf("%s%020d.checkpoint.parquet", LogFolder, t.Version)
+	if err := t.Store.Create(ctx, key, t.writeCheckpoint); err != nil && !errors.Is(err, store.ErrExists) {
+		return err
+	}
+	if _, err := t.Store.Stat(ctx, key); err != nil {
+		return err
+	}
+	t.checkpoint = t.Version
+	size := 2 + len(t.Txns) + len(t.domains) + len(t.files) + len(t.tombstones)
+	data, err := json.Marshal(hint{t.Version, int64(size)})
+	if err != nil {
+		return err
+	}
+	return t.Store.Put(ctx, hintKey, store.Bytes(data))
+}
+
+func (s *Snapshot) writeCheckpoint(to io.Writer) error {
+	w, err := datafile.NewWriter(to, vector.SchemaOf[Action](), datafile.Options{})
+	if err != nil {
+		return err
+	}
+	var rows vector.Structs[Action]
+	add := func(action Action) {
+		if rows.Rows() == 4096 {
+			err = errors.Join(err, w.Write(rows.Take(), nil))
+		}
+		rows.Add(&action)
+	}
+	metadata := s.Metadata
+	metadata.Configuration, metadata.Format.Options = orNone(metadata.Configuration), orNone(metadata.Format.Options)
+	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
+	add(Action{Protocol: &s.Protocol})
+	add(Action{Metadata: &metadata})
+	for _, app := range slices.Sorted(maps.Keys(s.Txns)) {
+		add(Action{Txn: new(s.Txns[app])})
+	}
+	for _, domain := range slices.Sorted(maps.Keys(s.domains)) {
+		add(Action{DomainMetadata: s.domains[domain]})
+	}
+	for _, file := range s.Files() {
+		kept := *file
+		kept.DataChange, kept.PartitionValues = false, orNone(kept.PartitionValues)
+		add(Action{Add: &kept})
+	}
+	for _, tombstone := range s.Tombstones() {
+		kept := *tombstone
+		kept.DataChange = false
+		add(Action{Remove: &kept})
+	}
+	return errors.Join(err, w.Write(rows.Take(), nil), w.Close(nil))
+}
+
+type checkpointRow struct {
+	Action
+	Sidecar *Sidecar `json:"sidecar,omitempty"`
+}
+
+// readCheckpoint reads a classic, multi-part or V2 checkpoint.
+func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snapshot, error) {
+	s := NewSnapshot()
+	var keys []string
+	for _, part := range c.parts {
+		keys = append(keys, part.Key)
+	}
+	for i := 0; i < len(keys); i++ {
+		data, err := store.Get(ctx, from, keys[i])
+		if err == nil {
+			err = readCheckpointPart(ctx, data, strings.HasSuffix(keys[i], ".json"), func(row checkpointRow) {
+				if s.apply(row.Action); row.Sidecar != nil && i < len(c.parts) {
+					keys = append(keys, LogFolder+"_sidecars/"+path.Base(DecodePath(row.Sidecar.Path)))
+				}
+			})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("checkpoint %s: %s", keys[i], err.Error())
+		}
+	}
+	if s.Metadata.SchemaString == "" || s.Protocol.MinReaderVersion == 0 {
+		return nil, fmt.Errorf("checkpoint %s lacks the metaData or the protocol", keys[0])
+	}
+	s.Version = c.version
+	return s, nil
+}
+
+func readCheckpointPart(ctx context.Context, data []byte, isJSON bool, visit func(checkpointRow)) error {
+	if isJSON {
+		lines, err := parseLines(data)
+		for _, line := range lines {
+			visit(checkpointRow{line.Action, line.Sidecar})
+		}
+		return err
+	}
+	file, err := datafile.Open(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	return file.Scan(ctx, vector.SchemaOf[checkpointRow](), nil, func(batch arrow.RecordBatch, _ int64) error {
+		var row checkpointRow
+		for i := range int(batch.NumRows()) {
+			row = checkpointRow{}
+			vector.ReadStruct(batch, i, &row)
+			visit(row)
+		}
+		return nil
+	})
+}

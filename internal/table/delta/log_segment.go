@@ -1,0 +1,277 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// LogFolder is where a table keeps its log.
+const LogFolder = "_delta_log/"
+
+// EntryKey returns the key of a version's log entry.
+func EntryKey(version int64) string { return fmt.Sprintf("%s%020d.json", LogFolder, version) }
+
+// Entry is one commit.
+type Entry struct {
+	Version int64
+	Lines   []Line
+	// Sum tells this entry from another that took the same version.
+	Sum int64
+}
+
+// ReadEntry reads one commit. The error matches store.ErrNotFound if there is none.
+func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
+	data, err := store.Get(ctx, s, EntryKey(version))
+	if err != nil {
+		return nil, err
+	}
+	return parseEntry(version, data)
+}
+
+func parseEntry(version int64, data []byte) (*Entry, error) {
+	lines, err := parseLines(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", EntryKey(version), err)
+	}
+	return &Entry{version, lines, Sum(data)}, nil
+}
+
+// Sum is a hash that fits a txn's version.
+func Sum(data []byte) int64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write(data)
+	return int64(hash.Sum64() >> 1)
+}
+
+// Info returns the entry's commitInfo, or nil.
+func (e *Entry) Info() CommitInfo {
+	for _, line := range e.Lines {
+		if line.CommitInfo != nil {
+			return line.CommitInfo
+		}
+	}
+	return nil
+}
+
+// Time returns the in-commit timestamp, else commitInfo's, else the log file's time.
+func (e *Entry) Time(ctx context.Context, s store.Store) (time.Time, error) {
+	if millis := cmp.Or(e.Info().Long("inCommitTimestamp"), e.Info().Long("timestamp")); millis != nil {
+		return time.UnixMilli(*millis).UTC(), nil
+	}
+	object, err := s.Stat(ctx, EntryKey(e.Version))
+	return object.Modified.UTC(), err
+}
+
+// Log is a listing of a table's log.
+type Log struct {
+	// Entries are the versions that have a log entry, in order.
+	Entries []int64
+
+	store       store.Store
+	modified    map[int64]time.Time
+	checkpoints []checkpoint // the complete ones, in order
+	versioned   []versioned  // every file that clean-up may delete, in order
+}
+
+type checkpoint struct {
+	version int64
+	parts   []store.Object
+}
+
+type versioned struct {
+	version int64
+	key     string
+}
+
+var checkpointSuffix = regexp.MustCompile(`^checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[0-9a-fA-F-]{36}\.(?:json|parquet))$`)
+
+// ListLog lists a table's log. It does not trust _last_checkpoint: only a listing
+// shows a gap, into which a writer must never commit.
+func ListLog(ctx context.Context, s store.Store) (*Log, error) {
+	objects, err := s.List(ctx, LogFolder, false)
+	if err != nil {
+		return nil, err
+	}
+	log := &Log{store: s, modified: map[int64]time.Time{}}
+	type set struct {
+		version int64
+		parts   int
+	}
+	multipart := map[set][]store.Object{}
+	for _, object := range objects {
+		digits, suffix, _ := strings.Cut(strings.TrimPrefix(object.Key, LogFolder), ".")
+		number, err := strconv.ParseUint(digits, 10, 62)
+		if err != nil || len(digits) != 20 {
+			continue
+		}
+		version := int64(number)
+		log.versioned = append(log.versioned, versioned{version, object.Key})
+		if suffix == "json" {
+			log.Entries, log.modified[version] = append(log.Entries, version), object.Modified
+		} else if match := checkpointSuffix.FindStringSubmatch(suffix); match != nil && match[1] == "" {
+			log.checkpoints = append(log.checkpoints, checkpoint{version, []store.Object{object}})
+		} else if match != nil {
+			parts, _ := strconv.Atoi(match[1])
+			multipart[set{version, parts}] = append(multipart[set{version, parts}], object)
+		}
+	}
+	for id := range maps.Keys(multipart) {
+		if len(multipart[id]) == id.parts {
+			log.checkpoints = append(log.checkpoints, checkpoint{id.version, multipart[id]})
+		}
+	}
+	slices.SortStableFunc(log.checkpoints, func(a, b checkpoint) int { return cmp.Compare(a.version, b.version) })
+	return log, nil
+}
+
+// CheckpointTime returns when a version's checkpoint was written, or zero if it has none.
+func (l *Log) CheckpointTime(version int64) time.Time {
+	for _, c := range l.checkpoints {
+		if c.version == version {
+			return c.parts[0].Modified.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// Latest returns the newest version, or -1.
+func (l *Log) Latest() int64 {
+	latest := int64(-1)
+	if len(l.Entries) > 0 {
+		latest = l.Entries[len(l.Entries)-1]
+	}
+	if len(l.checkpoints) > 0 {
+		latest = max(latest, l.checkpoints[len(l.checkpoints)-1].version)
+	}
+	return latest
+}
+
+// Earliest returns the oldest version from which every later one can be rebuilt, or -1.
+func (l *Log) Earliest() int64 {
+	unbroken := l.Latest() + 1 // every entry from here on is there
+	for _, version := range slices.Backward(l.Entries) {
+		if version == unbroken-1 {
+			unbroken--
+		}
+	}
+	if unbroken == 0 {
+		return min(0, l.Latest())
+	}
+	for _, c := range l.checkpoints {
+		if c.version >= unbroken-1 {
+			return c.version
+		}
+	}
+	return -1
+}
+
+// Snapshot rebuilds the table at a version, from the newest checkpoint that can be read.
+func (l *Log) Snapshot(ctx context.Context, version int64) (*Snapshot, error) {
+	s, _, err := l.rebuild(ctx, version)
+	return s, err
+}
+
+func (l *Log) rebuild(ctx context.Context, version int64) (_ *Snapshot, from *checkpoint, _ error) {
+	s := NewSnapshot()
+	var unreadable error
+	for _, c := range slices.Backward(l.checkpoints) {
+		if c.version > version {
+			continue
+		}
+		found, err := readCheckpoint(ctx, l.store, c)
+		if err == nil {
+			s, from = found, &c
+			break
+		}
+		unreadable = cmp.Or(unreadable, err)
+	}
+	for s.Version < version {
+		entry, err := ReadEntry(ctx, l.store, s.Version+1)
+		if errors.Is(err, store.ErrNotFound) {
+			err = errors.Join(fmt.Errorf("the log has no entry or checkpoint for version %d", s.Version+1), unreadable)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		s.Apply(entry)
+	}
+	if s.Exists() && s.Metadata.SchemaString == "" {
+		return nil, nil, errors.New("the log has no metaData action")
+	}
+	return s, from, nil
+}
+
+// VersionAt returns the newest version committed by a time, or -1 if the table
+// did not exist then.
+func (l *Log) VersionAt(ctx context.Context, moment time.Time) (int64, error) {
+	var failure error
+	first, _ := slices.BinarySearch(l.Entries, l.Earliest())
+	versions := l.Entries[first:]
+	later, _ := slices.BinarySearchFunc(versions, moment, func(version int64, moment time.Time) int {
+		var committed time.Time
+		entry, err := ReadEntry(ctx, l.store, version)
+		if err == nil {
+			committed, err = entry.Time(ctx, l.store)
+		}
+		if failure = cmp.Or(failure, err); committed.After(moment) {
+			return 1
+		}
+		return -1
+	})
+	switch {
+	case later > 0:
+		return versions[later-1], failure
+	case len(versions) > 0 && versions[0] == 0:
+		return -1, failure
+	}
+	return 0, cmp.Or(failure, fmt.Errorf("the log no longer reaches back to %s", moment.Format(time.RFC3339)))
+}
+
+// CleanUp deletes the part of the log that has expired, as "Metadata Cleanup" in
+// the protocol orders. It goes oldest first, which Table relies on. Sidecars are
+// left to the engine that wrote them.
+func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
+	if strings.EqualFold(s.Metadata.Configuration["delta.enableExpiredLogCleanup"], "false") {
+		return 0, nil
+	}
+	cutoff := time.Now().Add(-s.duration("delta.logRetentionDuration", 30*24*time.Hour)).Truncate(24 * time.Hour)
+	expired := int64(-1)
+	for _, version := range l.Entries {
+		if !l.modified[version].After(cutoff) {
+			expired = version
+		}
+	}
+	var keep *checkpoint
+	for _, c := range l.checkpoints {
+		if c.version <= expired {
+			keep = &c
+		}
+	}
+	if keep == nil || l.versioned[0].version >= keep.version {
+		return 0, nil
+	}
+	if _, err := readCheckpoint(ctx, l.store, *keep); err != nil {
+		return 0, err // It would be all that is left of those versions.
+	}
+	for _, file := range l.versioned {
+		if file.version >= keep.version {
+			break
+		}
+		if err := l.store.Delete(ctx, file.key); err != nil {
+			return deleted, err
+		}
+		deleted++
+	}
+	return deleted, nil
+}

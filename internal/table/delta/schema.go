@@ -1,0 +1,207 @@
+package delta
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+)
+
+var primitives = map[string]arrow.DataType{
+	"string": vector.String, "long": vector.Long, "integer": vector.Integer, "short": arrow.PrimitiveTypes.Int16,
+	"byte": arrow.PrimitiveTypes.Int8, "float": arrow.PrimitiveTypes.Float32, "double": vector.Double,
+	"boolean": vector.Boolean, "binary": arrow.BinaryTypes.Binary, "date": vector.Date, "timestamp": vector.Timestamp,
+	"timestamp_ntz": &arrow.TimestampType{Unit: arrow.Microsecond},
+}
+
+type schemaField struct {
+	Name     string          `json:"name"`
+	Type     json.RawMessage `json:"type"`
+	Nullable bool            `json:"nullable"`
+	Metadata map[string]any  `json:"metadata"`
+}
+
+type nestedType struct {
+	Type        string          `json:"type"`
+	Fields      []schemaField   `json:"fields"`
+	ElementType json.RawMessage `json:"elementType"`
+	KeyType     json.RawMessage `json:"keyType"`
+	ValueType   json.RawMessage `json:"valueType"`
+}
+
+// Schema returns the table's columns, partition columns included.
+// All are nullable there, whatever the table demands.
+func (m Metadata) Schema() (*arrow.Schema, error) {
+	t, err := parseType([]byte(m.SchemaString))
+	if err != nil {
+		return nil, fmt.Errorf("the table's schema: %w", err)
+	}
+	columns, ok := t.(*arrow.StructType)
+	if !ok {
+		return nil, fmt.Errorf("the table's schema is %s, not a struct", TypeName(t))
+	}
+	return arrow.NewSchema(columns.Fields(), nil), nil
+}
+
+func parseType(raw json.RawMessage) (arrow.DataType, error) {
+	var name string
+	if json.Unmarshal(raw, &name) == nil {
+		var precision, scale int32
+		if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &precision, &scale); err == nil {
+			return &arrow.Decimal128Type{Precision: precision, Scale: scale}, nil
+		}
+		if t := primitives[name]; t != nil {
+			return t, nil
+		}
+		return nil, FeatureError{"type " + name}
+	}
+	var nested nestedType
+	if err := json.Unmarshal(raw, &nested); err != nil {
+		return nil, err
+	}
+	switch nested.Type {
+	case "array":
+		element, err := parseType(nested.ElementType)
+		if err != nil {
+			return nil, err
+		}
+		return vector.ListOf(element), nil
+	case "map":
+		key, err := parseType(nested.KeyType)
+		if err != nil {
+			return nil, err
+		}
+		value, err := parseType(nested.ValueType)
+		if err != nil {
+			return nil, err
+		}
+		return arrow.MapOf(key, value), nil
+	}
+	fields := make([]arrow.Field, len(nested.Fields))
+	for i, f := range nested.Fields {
+		t, err := parseType(f.Type)
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", f.Name, err)
+		}
+		fields[i] = arrow.Field{Name: f.Name, Type: t, Nullable: true}
+	}
+	return arrow.StructOf(fields...), nil
+}
+
+// TypeName spells a type as Spark SQL does, in lower case.
+func TypeName(t arrow.DataType) string {
+	switch t := t.(type) {
+	case *arrow.MapType:
+		return "map<" + TypeName(t.KeyType()) + ", " + TypeName(t.ItemType()) + ">"
+	case *arrow.ListType:
+		return "array<" + TypeName(t.Elem()) + ">"
+	case *arrow.StructType:
+		var members []string
+		for _, f := range t.Fields() {
+			members = append(members, f.Name+": "+TypeName(f.Type))
+		}
+		return "struct<" + strings.Join(members, ", ") + ">"
+	case *arrow.Decimal128Type:
+		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	}
+	for name, primitive := range primitives {
+		if arrow.TypeEqual(t, primitive) {
+			return name
+		}
+	}
+	return t.String()
+}
+
+func encodeType(t arrow.DataType) any {
+	switch t := t.(type) {
+	case *arrow.MapType:
+		return map[string]any{"type": "map", "keyType": encodeType(t.KeyType()), "valueType": encodeType(t.ItemType()), "valueContainsNull": true}
+	case *arrow.ListType:
+		return map[string]any{"type": "array", "elementType": encodeType(t.Elem()), "containsNull": true}
+	case *arrow.StructType:
+		var fields []any
+		for _, f := range t.Fields() {
+			fields = append(fields, encodeField(f))
+		}
+		return map[string]any{"type": "struct", "fields": fields}
+	}
+	return TypeName(t)
+}
+
+func encodeField(f arrow.Field) json.RawMessage {
+	kind, _ := json.Marshal(encodeType(f.Type))
+	field, _ := json.Marshal(schemaField{Name: f.Name, Type: kind, Nullable: true, Metadata: map[string]any{}})
+	return field
+}
+
+// NewMetadata describes a new table that has no columns yet.
+func NewMetadata(ctx context.Context, partitionColumns []string, properties map[string]string) Metadata {
+	return Metadata{
+		ID: chance.UUID(ctx).String(), Format: Format{"parquet", map[string]string{}}, SchemaString: `{"type":"struct","fields":[]}`,
+		PartitionColumns: partitionColumns, Configuration: orNone(properties), CreatedTime: new(time.Now().UnixMilli()),
+	}
+}
+
+// ColumnError says that a column cannot be written as it is configured.
+type ColumnError struct{ Column, Table, Wanted string }
+
+func (e ColumnError) Error() string {
+	return fmt.Sprintf("column %s is %s in the table but %s in the settings; choose another column name", e.Column, e.Table, e.Wanted)
+}
+
+// CheckColumns reports a wanted column that the table has with another type or
+// letter case, and returns the wanted columns that it lacks.
+func CheckColumns(have, want *arrow.Schema) (missing []arrow.Field, _ error) {
+	fields := have.Fields()
+	for _, wanted := range want.Fields() {
+		at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, wanted.Name) })
+		switch {
+		case at < 0:
+			missing = append(missing, wanted)
+		case fields[at].Name != wanted.Name:
+			return nil, ColumnError{wanted.Name, "spelled " + fields[at].Name, wanted.Name}
+		case TypeName(fields[at].Type) != TypeName(wanted.Type):
+			return nil, ColumnError{wanted.Name, TypeName(fields[at].Type), TypeName(wanted.Type)}
+		}
+	}
+	return missing, nil
+}
+
+// WithColumns returns the metadata with the wanted columns that it lacks, or nil if
+// it has them all. What other engines put in the schema stays as it is.
+func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) {
+	have, err := m.Schema()
+	if err != nil {
+		return nil, err
+	}
+	var schema struct {
+		Type   string            `json:"type"`
+		Fields []json.RawMessage `json:"fields"`
+	}
+	if err := json.Unmarshal([]byte(m.SchemaString), &schema); err != nil {
+		return nil, err
+	}
+	for _, raw := range schema.Fields {
+		var field schemaField
+		if json.Unmarshal(raw, &field) == nil && !field.Nullable && !slices.Contains(m.PartitionColumns, field.Name) {
+			return nil, FeatureError{"invariants (column " + field.Name + " is NOT NULL)"}
+		}
+	}
+	missing, err := CheckColumns(have, want)
+	if len(missing) == 0 {
+		return nil, err
+	}
+	for _, field := range missing {
+		schema.Fields = append(schema.Fields, encodeField(field))
+	}
+	text, err := json.Marshal(schema)
+	m.SchemaString, m.Configuration, m.Format.Options = string(text), orNone(m.Configuration), orNone(m.Format.Options)
+	return &m, err
+}

@@ -1,0 +1,174 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// Change is what one commit does.
+type Change struct {
+	Operation  string // as DESCRIBE HISTORY shows it: WRITE, OPTIMIZE, DELETE
+	Parameters map[string]string
+	Metrics    map[string]int64
+	Metadata   *Metadata // creates the table, or changes its schema
+	Txns       map[string]int64
+	Add        []*Add
+	Remove     []*Add
+	// Rearranges says that the table's rows stay the same.
+	Rearranges bool
+}
+
+// Plan decides on a change from the table's newest state, or returns nil for none.
+// It must recognise its own change: after a lost answer it is shown a snapshot that has it.
+type Plan func(*Snapshot) (*Change, error)
+
+// maxRaces ends a commit that keeps losing, so that the caller can report it and come back.
+const maxRaces = 50
+
+// Commit makes the planned change the next version. When another writer takes that
+// version it plans again. It returns how often that happened. After an error the
+// change may have been made: call Commit again with the same plan to find out.
+func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) {
+	for ; conflicts < maxRaces; conflicts++ {
+		if err := t.Refresh(ctx); err != nil {
+			return conflicts, err
+		}
+		if err := t.CheckWritable(); err != nil {
+			return conflicts, err
+		}
+		change, err := plan(t.Snapshot)
+		if err != nil {
+			return conflicts, err
+		}
+		if change == nil {
+			return conflicts, t.Settle()
+		}
+		done, err := t.attempt(ctx, change)
+		if done || err != nil {
+			return conflicts, err
+		}
+		select {
+		case <-time.After(chance.Below(ctx, time.Millisecond<<min(conflicts, 9))):
+		case <-ctx.Done():
+		}
+	}
+	return conflicts, errors.New("other writers took each version first")
+}
+
+// Settle makes sure that the commits which were read are durable.
+func (t *Table) Settle() error {
+	if !t.Exists() {
+		return nil
+	}
+	return store.Settle(t.Store, t.anchor.key)
+}
+
+func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error) {
+	if len(change.Remove) > 0 && !change.Rearranges && t.AppendOnly() {
+		return false, errors.New("delta.appendOnly forbids removing rows")
+	}
+	data, err := t.encode(ctx, change)
+	if err != nil {
+		return false, err
+	}
+	entry, err := parseEntry(t.Version+1, data)
+	if err != nil {
+		return false, err
+	}
+	err = t.Store.Create(ctx, EntryKey(entry.Version), store.Bytes(data))
+	if errors.Is(err, store.ErrExists) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	// We may have slept through a clean-up between the refresh and the create.
+	if !t.Exists() {
+		err := t.reload(ctx)
+		return err == nil && t.Metadata.ID == change.Metadata.ID, err
+	}
+	if held, err := t.anchorHolds(ctx); !held {
+		return false, err
+	}
+	t.advance(entry)
+	t.anchor = anchor{EntryKey(entry.Version), entry}
+	t.remember()
+	return true, nil
+}
+
+func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
+	now := time.Now().UnixMilli()
+	actions := []any{map[string]any{"commitInfo": t.commitInfo(ctx, change, now)}}
+	if !t.Exists() {
+		// Every engine reads and writes these versions.
+		actions = append(actions, Action{Protocol: &Protocol{MinReaderVersion: 1, MinWriterVersion: 2}})
+	}
+	if change.Metadata != nil {
+		actions = append(actions, Action{Metadata: change.Metadata})
+	}
+	for _, app := range slices.Sorted(maps.Keys(change.Txns)) {
+		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: change.Txns[app], LastUpdated: &now}})
+	}
+	for _, file := range change.Remove {
+		actions = append(actions, Action{Remove: &Remove{
+			Path: file.Path, DeletionTimestamp: &now, DataChange: !change.Rearranges, ExtendedFileMetadata: new(true),
+			PartitionValues: file.PartitionValues, Size: &file.Size, DeletionVector: file.DeletionVector,
+		}})
+	}
+	for _, file := range change.Add {
+		added := *file
+		added.DataChange = !change.Rearranges
+		actions = append(actions, Action{Add: &added})
+	}
+	var data bytes.Buffer
+	lines := json.NewEncoder(&data)
+	lines.SetEscapeHTML(false)
+	for _, action := range actions {
+		if err := lines.Encode(action); err != nil {
+			return nil, err
+		}
+	}
+	return data.Bytes(), nil
+}
+
+func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[string]any {
+	metrics := map[string]string{}
+	for name, n := range change.Metrics {
+		metrics[name] = strconv.FormatInt(n, 10)
+	}
+	info := map[string]any{
+		"timestamp": now, "operation": change.Operation, "operationParameters": orNone(change.Parameters),
+		"operationMetrics": metrics, "isBlindAppend": len(change.Remove) == 0, "isolationLevel": "Serializable",
+		"engineInfo": "Lakehouse/" + version.String(), "txnId": chance.UUID(ctx).String(),
+	}
+	if t.Exists() {
+		info["readVersion"] = t.Version
+	}
+	if t.enabled("delta.enableInCommitTimestamps") {
+		if t.anchor.entry != nil {
+			if previous := t.anchor.entry.Info().Long("inCommitTimestamp"); previous != nil {
+				now = max(now, *previous+1)
+			}
+		}
+		info["inCommitTimestamp"] = now
+	}
+	return info
+}
+
+// orNone keeps a required map from being written as null.
+func orNone[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return m
+}

@@ -1,0 +1,66 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+)
+
+// Several processes may try the same step of a Shared sink, and a bookmark cannot be
+// replaced on a condition. So they agree on the file's name through claims: numbered objects
+// beside the bookmark, each created once, that hold a name. Only the newest counts, and
+// another is made only when its name has gone to some other file.
+
+func claimKey(writer string, number int) string { return fmt.Sprintf("%s.claim-%d", writer, number) }
+
+// newestClaim returns the name in a writer's newest claim, and how many claims there are.
+func (s *HiveSink) newestClaim(ctx context.Context, writer string) (name string, count int, _ error) {
+	for ; ; count++ {
+		data, err := store.Get(ctx, s.bookmarks, claimKey(writer, count))
+		if errors.Is(err, store.ErrNotFound) {
+			return name, count, nil
+		}
+		if err != nil {
+			return "", 0, err
+		}
+		name = string(data)
+	}
+}
+
+// followClaims moves a bookmark with no position on to where the writer's claims lead.
+func (s *HiveSink) followClaims(ctx context.Context, writer string, mark *bookmark) (err error) {
+	mark.Next, mark.claims, err = s.newestClaim(ctx, writer)
+	if err != nil || mark.Next == "" {
+		return err
+	}
+	return s.lookAtNext(ctx, writer, mark)
+}
+
+// claim sets the name for the draft's file. It returns store.ErrExists if the caller must look again.
+func (d *hiveDraft) claim(ctx context.Context, writer string, mark *bookmark, index int) error {
+	s := d.sink
+	switch {
+	case mark.Next == "":
+		mark.Next = hive.FileKey(s.table, d.ingested, time.Now(), index)
+		return s.bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
+	case strings.HasPrefix(mark.Next, hive.DayFolder(s.table, d.ingested)):
+		return store.Settle(s.bookmarks, claimKey(writer, mark.claims-1))
+	}
+	// The name is of another day, and its claimant may yet use it. An empty file takes it away.
+	empty, err := newBufferedFile(s.schema)
+	if err != nil {
+		return err
+	}
+	if err := empty.Close(nil); err != nil {
+		return err
+	}
+	if err := s.root.Create(ctx, mark.Next, empty.content); err != nil {
+		return err
+	}
+	return store.ErrExists
+}

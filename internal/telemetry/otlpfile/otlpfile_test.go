@@ -1,0 +1,142 @@
+package otlpfile_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
+)
+
+func read(file []byte) (requests []*request.Request, _ error) {
+	reader, decoder := otlpfile.NewReader(bytes.NewReader(file)), otlpfile.Decoder{}
+	defer reader.Close()
+	for {
+		m, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return requests, nil
+		}
+		var r *request.Request
+		if err == nil {
+			r, err = decoder.Decode(m)
+		}
+		if err != nil {
+			return requests, fmt.Errorf("%d: %w", m.Line, err)
+		}
+		requests = append(requests, r)
+	}
+}
+
+func framed(message []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(message))), message...)
+}
+
+func zstded(data []byte) []byte { return zstd.EncodeTo(nil, data) }
+
+func gzipped(data []byte) []byte {
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, _ = w.Write(data)
+	_ = w.Close()
+	return packed.Bytes()
+}
+
+func forms(r *request.Request) map[string][]byte {
+	binaryForm, _ := r.Proto()
+	line, _ := r.JSON()
+	var pretty bytes.Buffer
+	_ = json.Indent(&pretty, line, "", "  ")
+	utf16 := func(order unicode.Endianness) []byte {
+		data, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(line)
+		return data
+	}
+	return map[string][]byte{
+		"bare": binaryForm, "framed": framed(binaryForm), "bare in gzip": gzipped(binaryForm), "framed in zstd": zstded(framed(binaryForm)),
+		"zstd in frames": framed(zstded(binaryForm)), "JSON in zstd in frames": framed(zstded(line)), "JSON in gzip": gzipped(line),
+		"blank lines": slices.Concat([]byte("\n\n"), line, []byte("\n\n")), "in an array": slices.Concat([]byte("["), line, []byte("]")),
+		"BOM and CRLF": []byte("\uFEFF" + strings.ReplaceAll(pretty.String(), "\n", "\r\n")),
+		"UTF-16LE":     utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
+	}
+}
+
+func TestEveryFormGivesTheSameRecords(t *testing.T) {
+	for _, signal := range request.Signals {
+		r := sample.NewShop(1).Next(signal, 5)
+		for name, file := range forms(r) {
+			got, err := read(file)
+			require.NoError(t, err, name)
+			require.Equal(t, sample.Records(r), sample.Records(got...), name)
+		}
+	}
+}
+
+func TestABrokenMessageIsPlacedAndThoseBeforeItAreKept(t *testing.T) {
+	line, _ := sample.NewShop(1).Next(request.Logs, 1).JSON()
+	good := string(line) + "\n\n"
+	for file, want := range map[string]string{
+		good + string(line[:50]):                   "3: the message is cut short",
+		good + `{"resourceLogs":[1 2]}` + good:     "3: is not valid JSON",
+		good + `{"level":"info"}`:                  "3: is not OTLP JSON",
+		good + "plain words":                       "3: is not OTLP JSON",
+		string(framed(line)) + "\x00\x00\x00\x09x": "2: the message is cut short",
+	} {
+		got, err := read([]byte(file))
+		require.ErrorContains(t, err, want)
+		require.Len(t, got, 1)
+	}
+}
+
+func TestAMessagePastTheLimitIsRefused(t *testing.T) {
+	bomb := zstded(append([]byte{'\n', 0}, make([]byte, otlpfile.MaxMessage)...))
+	for _, file := range [][]byte{{5, 0, 0, 0}, bomb, framed(bomb)} {
+		_, err := read(file)
+		require.ErrorIs(t, err, otlpfile.ErrTooLarge)
+	}
+}
+
+func TestEndlessNestingIsRefusedBeforeItIsDecoded(t *testing.T) {
+	var message []byte
+	wrap := func(fields ...protowire.Number) {
+		for _, field := range fields {
+			message = protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), message)
+		}
+	}
+	for range 2000 {
+		wrap(1, 5) // an array in a value
+	}
+	wrap(5, 2, 2, 1) // as a log's body
+	_, err := (&otlpfile.Decoder{Signal: new(request.Logs)}).Decode(otlpfile.Message{Data: message})
+	require.ErrorIs(t, err, request.ErrTooDeep)
+}
+
+func FuzzRead(f *testing.F) {
+	for _, signal := range request.Signals {
+		for _, file := range forms(sample.NewShop(1).Next(signal, 1).Filter(func(r *request.Record) bool { return r.Changed < request.RecordLevel })) {
+			f.Add(file[:min(len(file), 2000)])
+		}
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		requests, _ := read(file)
+		for _, r := range requests {
+			data, err := r.Proto()
+			require.NoError(t, err)
+			again, err := request.FromProto(r.Signal, data)
+			require.NoError(t, err, "what import accepts must also come back from a journal")
+			require.Equal(t, r.Records(), again.Records())
+		}
+	})
+}

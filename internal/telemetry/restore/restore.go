@@ -1,0 +1,229 @@
+// Package restore turns rows of the otel schema back into the OTLP records that
+// they came from. docs/replay.md gives the format of the columns that make it exact.
+package restore
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// ErrNotRestorable means that a table or row was not written with the otel schema.
+var ErrNotRestorable = errors.New("only rows of the otel schema can be rebuilt as OTLP; the other schemas and mappings drop types and levels")
+
+// Rebuilder collects rows into a request for each signal. Rows of one resource, scope or metric share it.
+type Rebuilder struct {
+	Collected
+
+	columns map[string]arrow.Array
+	row     int
+	entries []entry // the row's attributes
+	key     key
+
+	requests map[request.Signal]*group
+	outlines map[string]*outline
+	hidden   map[string][]hiddenEntry
+}
+
+// Collected measures what was added since the last Take. The bytes are estimates.
+type Collected struct {
+	Records int
+	// Bytes counts the records and the ordinary resources, scopes and metrics.
+	Bytes int
+	// LargeBytes counts the resources, scopes and metrics that are costly to repeat. Largest is that of one of them.
+	LargeBytes, Largest int
+}
+
+// NewRebuilder returns an empty rebuilder.
+func NewRebuilder() *Rebuilder {
+	b := &Rebuilder{columns: map[string]arrow.Array{}}
+	b.Take()
+	return b
+}
+
+// Take returns the requests, and starts afresh.
+func (b *Rebuilder) Take() (requests []*request.Request) {
+	for _, signal := range request.Signals {
+		if root := b.requests[signal]; root != nil {
+			requests = append(requests, root.at.Request)
+		}
+	}
+	b.Collected = Collected{}
+	b.key = key{numbers: map[string]int{}}
+	b.requests = map[request.Signal]*group{}
+	b.outlines = map[string]*outline{}
+	b.hidden = map[string][]hiddenEntry{}
+	return requests
+}
+
+// Use sets the batch whose rows Add takes.
+func (b *Rebuilder) Use(batch arrow.RecordBatch) {
+	b.key.seen.Forget()
+	clear(b.columns)
+	for i, column := range batch.Columns() {
+		if name, ok := strings.CutPrefix(batch.ColumnName(i), "otel_"); ok || name == rows.SignalColumn {
+			b.columns[name] = column
+		}
+	}
+}
+
+// view returns a cell that shares the batch's memory.
+func (b *Rebuilder) view(name string) string { return vector.Text(b.columns[name], b.row) }
+
+// clone returns a cell that can be kept.
+func (b *Rebuilder) clone(name string) string { return strings.Clone(b.view(name)) }
+
+// text is clone for a record's own cell, which counts towards Bytes.
+func (b *Rebuilder) text(name string) string {
+	text := b.clone(name)
+	b.Bytes += len(text)
+	return text
+}
+
+func (b *Rebuilder) long(name string) int64 {
+	n, _ := vector.Int(b.columns[name], b.row)
+	return n
+}
+
+func (b *Rebuilder) has(name string) bool {
+	column := b.columns[name]
+	return column != nil && column.IsValid(b.row)
+}
+
+// signal goes by cells that are never null, since a table may have changed its signals.
+func (b *Rebuilder) signal() request.Signal {
+	switch {
+	case b.has("instrument"):
+		return request.Metrics
+	case b.has("span_kind"):
+		return request.Traces
+	}
+	return request.Logs
+}
+
+// recordOverhead stands for the times, ids and numbers of a record.
+const recordOverhead = 100
+
+// Add rebuilds a row of the batch.
+func (b *Rebuilder) Add(row int) error {
+	b.row = row
+	o, err := b.outline()
+	if err != nil {
+		return err
+	}
+	types, rest, _ := strings.Cut(b.view("restore"), ";")
+	whole, hidden, _ := strings.Cut(rest, ";")
+	if err := b.readEntries(hidden); err != nil {
+		return err
+	}
+	outer := o.resourceEntries + o.scopeEntries
+	if outer > len(b.entries) {
+		return errMismatch
+	}
+	into, err := b.place(o, b.entries[:o.resourceEntries], b.entries[o.resourceEntries:outer])
+	if err != nil {
+		return err
+	}
+	b.Records++
+	b.Bytes += recordOverhead + len(whole) + sizeOf(b.entries[outer:])
+	if whole != "" {
+		return appendWhole(into, whole)
+	}
+	types, dropped, _ := strings.Cut(types, "#")
+	l := &letters{left: types}
+	if into.AppendEmpty(); dropped != "" {
+		l.fail(setDropped(into, dropped))
+	}
+	l.attributes(into.Attributes, b.entries[outer:])
+	if b.fill(into, l); l.left != "" {
+		l.fail(errors.New("a type has no value"))
+	}
+	return l.err
+}
+
+// readEntries lists the attributes of all three levels in order, with the hidden ones back in their places.
+func (b *Rebuilder) readEntries(hiddenText string) error {
+	hidden, err := b.hiddenEntries(hiddenText)
+	if err != nil {
+		return err
+	}
+	var at, end int64
+	visible, _ := b.columns["attributes"].(*array.Map)
+	if visible != nil && visible.IsValid(b.row) {
+		at, end = visible.ValueOffsets(b.row)
+	}
+	b.entries = b.entries[:0]
+	for at < end || len(hidden) > 0 {
+		switch {
+		case len(hidden) > 0 && hidden[0].place == len(b.entries):
+			b.entries = append(b.entries, hidden[0].entry)
+			hidden = hidden[1:]
+		case at < end:
+			e := entry{vector.Text(visible.Keys(), int(at)), vector.Text(visible.Items(), int(at))}
+			b.entries = append(b.entries, e)
+			at++
+		default:
+			return errMismatch
+		}
+	}
+	return nil
+}
+
+// hiddenEntry is an attribute that the merge hid.
+type hiddenEntry struct {
+	entry
+	place int
+}
+
+// hiddenEntries decodes the last part of otel_restore, once for all the rows that have the same.
+func (b *Rebuilder) hiddenEntries(text string) ([]hiddenEntry, error) {
+	if text == "" {
+		return nil, nil
+	}
+	b.key.start(text)
+	entries, known := b.hidden[string(b.key.bytes)]
+	if known {
+		return entries, nil
+	}
+	var triples [][3]any
+	if err := json.Unmarshal([]byte(text), &triples); err != nil {
+		return nil, errMismatch
+	}
+	for _, triple := range triples {
+		place, _ := triple[0].(float64)
+		entries = append(entries, hiddenEntry{entry{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])}, int(place)})
+	}
+	b.hidden[string(b.key.bytes)] = entries
+	b.countShared(len(text))
+	return entries, nil
+}
+
+// firstRecord decodes a request that holds one record.
+func firstRecord(signal request.Signal, data []byte) (*request.Record, error) {
+	r, err := request.FromProto(signal, data)
+	var record request.Record
+	if err != nil || record.Walk(r, func() bool { return false }) {
+		return nil, errMismatch
+	}
+	return &record, nil
+}
+
+func appendWhole(into *request.Record, encoded string) error {
+	data, _ := base64.StdEncoding.DecodeString(encoded)
+	from, err := firstRecord(into.Signal, data)
+	if err != nil || from.Instrument != into.Instrument {
+		return cmp.Or(err, errMismatch)
+	}
+	into.AppendCopy(from)
+	return nil
+}

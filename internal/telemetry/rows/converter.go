@@ -1,0 +1,181 @@
+package rows
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// Problem is something that kept a value, or a whole record, out of a table.
+type Problem struct {
+	Kind    string // one of the constants below
+	Subject string // the column, condition or instrument
+	Cause   error
+}
+
+// The kinds of Problem.
+const (
+	NoColumns       = "unsupported_instrument"
+	NotConvertible  = "not_convertible"
+	TemplateFailed  = "template_failed"
+	ConditionFailed = "condition_failed"
+)
+
+// Row is the record being converted, with what its columns share.
+type Row struct {
+	request.Record
+	Report func(Problem)
+
+	text     speller
+	merged   merger
+	promoted lookups
+	restore  restoreState
+}
+
+// Converter appends requests to one table's rows. It is not safe for concurrent use.
+type Converter struct {
+	layout  *Layout
+	builder *vector.Builder
+	plans   map[request.Signal]*plan
+	row     Row
+	first   [request.RecordLevel]int // the row at which each outer level was last filled
+	plan    *plan
+	begun   bool // those rows are of the present request
+}
+
+const instruments = pmetric.MetricTypeSummary + 1
+
+// plan holds a signal's fills by instrument and level.
+type plan [instruments][request.RecordLevel + 1][]step
+
+type step struct {
+	fill   Fill
+	column *vector.Column
+}
+
+// NewConverter returns an empty converter. It calls report for each problem.
+func NewConverter(layout *Layout, report func(Problem)) *Converter {
+	c := &Converter{layout: layout, builder: vector.NewBuilder(layout.Schema), plans: map[request.Signal]*plan{}}
+	c.row.Report, c.row.text.builder = report, c.builder
+	for signal, columns := range layout.columns {
+		p := &plan{}
+		for _, declared := range columns {
+			s := step{declared.Fill, c.builder.Column(layout.Schema.FieldIndices(declared.Name)[0])}
+			for instrument := range instruments {
+				if (signal == request.Metrics) == (instrument != pmetric.MetricTypeEmpty) &&
+					(declared.Only == pmetric.MetricTypeEmpty || declared.Only == instrument) {
+					p[instrument][declared.Per] = append(p[instrument][declared.Per], s)
+				}
+			}
+			if declared.Attribute != "" {
+				c.row.promoted.want(signal, declared.Attribute, declared.Type)
+			}
+			if declared.Type == vector.StringMap {
+				c.row.merged.column = s.column
+			}
+		}
+		c.plans[signal] = p
+	}
+	return c
+}
+
+// Append converts a request's records, leaving out the first skip of them. It stops
+// early once the rows take limit bytes, since a small request can make large rows.
+// It returns the skip to go on with, and whether the request is finished.
+func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done bool) {
+	if c.plan = c.plans[r.Signal]; c.plan == nil {
+		return 0, true
+	}
+	row := &c.row
+	var filled pmetric.MetricType // the instrument whose outer columns are open
+	done = row.Walk(r, func() bool {
+		if next >= skip && c.takes(row) {
+			before := c.builder.Size()
+			if before >= limit && c.builder.Rows() > 0 {
+				return false
+			}
+			first := !c.begun
+			if row.Changed < request.RecordLevel {
+				c.enter(filled)
+				filled = row.Instrument
+			}
+			c.fill(request.RecordLevel)
+			c.builder.EndRow()
+			if first {
+				// The first row brings the values that the others share. If these alone
+				// reached the limit, each row would be a batch with its own copy of them.
+				limit = max(limit, 2*(c.builder.Size()-before))
+			}
+		}
+		next++
+		return true
+	})
+	c.repeat(filled, request.RequestLevel)
+	c.begun, row.Record = false, request.Record{}
+	row.promoted.forget()
+	row.restore.withHidden = nil
+	return next, done
+}
+
+func (c *Converter) takes(row *Row) bool {
+	if c.layout.Where != nil && !c.layout.Where(row) {
+		return false
+	}
+	if row.Signal == request.Metrics && slices.Contains(c.layout.lacks, row.Instrument) {
+		name := InstrumentName(row.Instrument)
+		row.Report(Problem{NoColumns, name, fmt.Errorf("the schema has no columns for %s points; the otel schema has", name)})
+		return false
+	}
+	return true
+}
+
+// repeat copies the cells of the levels from outermost inwards over the rows that they enclose.
+func (c *Converter) repeat(instrument pmetric.MetricType, outermost request.Level) {
+	for level := outermost; c.begun && level < request.RecordLevel; level++ {
+		for _, s := range c.plan[instrument][level] {
+			s.column.RepeatFrom(c.first[level])
+		}
+	}
+}
+
+func (c *Converter) enter(previous pmetric.MetricType) {
+	row := &c.row
+	c.repeat(previous, row.Changed)
+	for level := row.Changed; level < request.RecordLevel; level++ {
+		c.first[level] = c.builder.Rows()
+		c.fill(level)
+		row.restore.lossy[level] = row.text.lostSomething()
+	}
+	c.begun, row.Changed = true, request.RecordLevel
+}
+
+func (c *Converter) fill(level request.Level) {
+	row := &c.row
+	row.text.reset()
+	if row.merged.column != nil {
+		row.merged.load(row, level)
+	}
+	if len(row.promoted.wanted) > 0 {
+		row.promoted.load(row, level)
+	}
+	for _, s := range c.plan[row.Instrument][level] {
+		s.fill(row, s.column)
+	}
+}
+
+// Rows returns the number of rows.
+func (c *Converter) Rows() int { return c.builder.Rows() }
+
+// Size estimates the bytes that the rows take.
+func (c *Converter) Size() int { return c.builder.Size() }
+
+// Batch returns the rows. It is valid until the next Append or Reset.
+func (c *Converter) Batch() arrow.RecordBatch { return c.builder.Batch() }
+
+// Reset drops the rows, and keeps their memory for the next ones.
+func (c *Converter) Reset() { c.builder.Reset() }

@@ -1,0 +1,73 @@
+package rows
+
+import (
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// Source says where an envelope column finds its value. The first that has one wins.
+type Source struct {
+	// Header is a request header. The receiver needs include_metadata for it.
+	Header string `mapstructure:"header"`
+	// Attribute is a resource attribute.
+	Attribute string `mapstructure:"attribute"`
+	// Default is used when nothing else has a value.
+	Default string `mapstructure:"default"`
+}
+
+// Envelope holds the configured sources, by column.
+type Envelope map[string]Source
+
+var envelopeColumns = []struct {
+	name, doc string
+	stream    func(request.Stream) string
+	unset     func(*Row) string // the value when no source has one
+}{
+	{"stream_group_name", "The stream's project.", func(s request.Stream) string { return s.Project }, nil},
+	{"stream_name", "The stream's source.", func(s request.Stream) string { return s.Source }, nil},
+	{"site_id", "As `envelope` says.", nil, nil},
+	{"device_id", "As `envelope` says; unconfigured, the resource attribute `device.id`.", nil, nil},
+	{"batch_id", "As `envelope` says, else the ingest date.", nil, func(r *Row) string { return r.Time.Format(time.DateOnly) }},
+	{"message_id", "As `envelope` says, else unique to the request.", nil, func(r *Row) string { return r.ID.String() }},
+	{"workspace_id", "The stream's workspace.", func(s request.Stream) string { return s.Workspace }, nil},
+}
+
+// EnvelopeColumns lists the columns that can be given a Source.
+func EnvelopeColumns() []string {
+	var names []string
+	for _, c := range envelopeColumns {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func (e Envelope) columns() []Column {
+	var columns []Column
+	for _, declared := range envelopeColumns {
+		source, configured := e[declared.name]
+		if !configured && declared.name == "device_id" {
+			source.Attribute = "device.id"
+		}
+		per := perRequest
+		if source.Attribute != "" {
+			per = perResource
+		}
+		columns = append(columns, column(declared.name, vector.String, per, declared.doc, func(r *Row, c *vector.Column) {
+			switch {
+			case declared.stream != nil && declared.stream(r.Stream) != "":
+				c.SetString(declared.stream(r.Stream))
+			case r.Headers[declared.name] != "":
+				c.SetString(r.Headers[declared.name])
+			case source.Attribute != "" && r.resourceText(c, source.Attribute):
+			case source.Default != "" || declared.unset == nil:
+				c.SetText(source.Default)
+			default:
+				c.SetString(declared.unset(r))
+			}
+		}))
+	}
+	return append(columns, column(IngestTimeColumn, vector.Timestamp, perRequest, "When the request was accepted.",
+		func(r *Row, c *vector.Column) { c.SetLong(r.Time.UnixMicro()) }))
+}

@@ -1,0 +1,85 @@
+package rows
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+var pinotSchema = Schema{
+	Name: "pinot",
+	Columns: func(signal request.Signal, _ Envelope) []Column {
+		return [][]Column{request.Logs: pinotLogs, request.Metrics: pinotMetrics, request.Traces: pinotTraces}[signal]
+	},
+	Lacks:     []pmetric.MetricType{pmetric.MetricTypeHistogram, pmetric.MetricTypeExponentialHistogram, pmetric.MetricTypeSummary},
+	KeepsDots: true,
+}
+
+var pinotService = Promote("service.name", "service.name", text)
+
+var pinotLogs = []Column{
+	column("severityText", text, perRecord, "The level, as the source named it.", fillSeverityText),
+	column("body", text, perRecord, "The body, as text.", fillBody),
+	column("traceId", text, perRecord, "The trace in which it was logged.", fillLogTraceID),
+	column("spanId", text, perRecord, "The span in which it was logged.", fillLogSpanID),
+	column("attributes", text, perRecord, "The log's attributes that were not promoted, as JSON.", remaining(request.Logs)),
+	column("resourceAttributes", text, perResource, "The resource's attributes, as JSON.", func(r *Row, c cell) {
+		r.setBuffer(c, r.text.object(r.scratch(), r.Resource.Attributes(), nil))
+	}),
+	pinotService,
+	column("severityNumber", vector.Integer, perRecord, "The level, from 1 to 24.", func(r *Row, c cell) { c.SetInt(int32(r.Log.SeverityNumber())) }),
+	column("ts", vector.Timestamp, perRecord, "The event time.", fillEventTime),
+	Date,
+}
+
+var pinotMetrics = []Column{
+	column("metric", text, perMetric, "The metric's name.", fillMetricName),
+	column("labels", text, perRecord, "The point's attributes, as JSON.", func(r *Row, c cell) {
+		r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, nil))
+	}),
+	column("unit", text, perMetric, "Its unit.", fillUnit),
+	column("description", text, perMetric, "Its description.", fillDescription),
+	pinotService,
+	pointValue,
+	column("ts", vector.Timestamp, perRecord, "The event time.", fillEventTime),
+	Date,
+}
+
+var pinotTraces = []Column{
+	column("Name", text, perRecord, "The operation.", fillSpanName),
+	column("Traceid", text, perRecord, "32 hex digits.", fillTraceID),
+	column("spanid", text, perRecord, "16 hex digits.", fillSpanID),
+	column("parent_tid", text, perRecord, "The parent span's id.", fillParentID),
+	column("context", text, perRecord, "The span's attributes that were not promoted, as JSON.", remaining(request.Traces)),
+	column("events", text, perRecord, "A JSON array of `name`, `timeUnixNano` and `attributes`.", func(r *Row, c cell) {
+		c.SetBytes(r.array(r.Span.Events().Len(), func(b []byte, i int) []byte { return r.appendEvent(b, r.Span.Events().At(i)) }))
+	}),
+	pinotService,
+	Promote("http.method", "http.method", text),
+	Promote("http.status_code", "http.status_code", text),
+	column("start_time", vector.Timestamp, perRecord, "The event time.", fillEventTime),
+	column("end_time", vector.Timestamp, perRecord, "When the span ended.", func(r *Row, c cell) {
+		r.Set(c, vector.Timestamp.ID(), timeValue(r.Span.EndTimestamp()))
+	}),
+	Date,
+}
+
+// remaining fills the record's attributes, less those that reached a column of this signal.
+func remaining(signal request.Signal) Fill {
+	return func(r *Row, c cell) {
+		var few [16]string
+		promoted := few[:0]
+		for i := range r.promoted.wanted {
+			wanted := &r.promoted.wanted[i]
+			if wanted.found[request.RecordLevel] && wanted.signals[signal] {
+				if _, ok := r.attributeAt(wanted, request.RecordLevel).Convert(wanted.kind); ok {
+					promoted = append(promoted, wanted.key)
+				}
+			}
+		}
+		r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, func(key string) bool { return slices.Contains(promoted, key) }))
+	}
+}

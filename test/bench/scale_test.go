@@ -1,0 +1,275 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
+	"github.com/otel-lakehouse/lakehouse/internal/read/waterfall"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
+)
+
+// These benchmarks work at a fixed scale, so run them with -benchtime 1x.
+
+// imported generates a file, and returns the work of importing it into a new lake.
+func imported(b *testing.B, shop *sample.Shop, signal request.Signal, records int, each func(*request.Request)) (root store.Store, work func()) {
+	file, err := os.Create(filepath.Join(b.TempDir(), signal.String()+".pb"))
+	require.NoError(b, err)
+	out := bufio.NewWriter(file)
+	for range records / 500 {
+		r := shop.Next(signal, 500)
+		each(r)
+		require.NoError(b, otlpfile.WriteFramed(out, r))
+	}
+	require.NoError(b, out.Flush())
+	root, config := store.Local(vfs.OS, b.TempDir()), settings.Default()
+	return root, func() {
+		importer, err := backfill.New(b.Context(), root, &config, nil)
+		require.NoError(b, err)
+		open := func() (*io.SectionReader, func(), error) {
+			return io.NewSectionReader(file, 0, math.MaxInt64), func() {}, nil
+		}
+		_, err = importer.Run(b.Context(), []backfill.File{{Name: file.Name(), Open: open}})
+		require.NoError(b, err)
+		require.EqualValues(b, records, importer.Imported()[signal.String()])
+		require.NoError(b, file.Close())
+	}
+}
+
+func openTable(b *testing.B, root store.Store, name string) *lake.Table {
+	t, err := lake.Open(b.Context(), root, lake.Ref{Folder: name, Name: name, Format: lake.Delta}, time.Time{})
+	require.NoError(b, err)
+	return t
+}
+
+func stage(b *testing.B, name string, work func(*testing.B)) {
+	b.Run(name, func(b *testing.B) { loopback.Measure(b, func() { work(b) }) })
+}
+
+func BenchmarkSpans(b *testing.B) {
+	for _, records := range []int{1_000_000, 10_000_000} {
+		shop := sample.NewShop(1)
+		shop.Step = 8 * time.Millisecond // Ten million take most of a day.
+		var trace string
+		root, work := imported(b, shop, request.Traces, records, func(r *request.Request) {
+			trace = r.Traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()
+		})
+		stage(b, fmt.Sprint("import/", records), func(*testing.B) { work() })
+		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
+			_, err := upkeep.Compact(b.Context(), delta.NewTable(store.Sub(root, "traces")), upkeep.Policy{TargetSize: 256 << 20, All: true}, nil)
+			require.NoError(b, err)
+		})
+		stage(b, fmt.Sprint("export/", records), func(b *testing.B) {
+			discard := func(_ context.Context, r *request.Request) error { return otlpfile.WriteFramed(io.Discard, r) }
+			sent, err := (&replay.Export{Table: openTable(b, root, "traces"), Send: discard}).Run(b.Context())
+			require.NoError(b, err)
+			require.EqualValues(b, records, sent)
+		})
+		stage(b, fmt.Sprint("trace/", records), func(b *testing.B) {
+			metered := &loopback.Metered{Store: root}
+			items, err := waterfall.Find(b.Context(), metered, trace, lake.Period{})
+			require.NoError(b, err)
+			require.NotEmpty(b, items)
+			reportReading(b, openTable(b, root, "traces"), metered.Bytes.Load())
+		})
+	}
+}
+
+func reportReading(b *testing.B, t *lake.Table, read int64) {
+	var size int64
+	for _, f := range t.Files {
+		size += f.Size
+	}
+	b.ReportMetric(float64(len(t.Files)), "files")
+	b.ReportMetric(float64(size)/(1<<20), "table-MiB")
+	b.ReportMetric(float64(read)/(1<<20), "read-MiB")
+}
+
+func BenchmarkLogs(b *testing.B) {
+	shop := sample.NewShop(1)
+	shop.Users, shop.Step = 1_050_000, 8*time.Millisecond
+	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
+	work()
+	stage(b, "archive", func(b *testing.B) {
+		job := archive.Job{From: root, To: root, Workspace: "w", Analytics: true, Last: vector.DayOf(time.Now()), FileSize: 256 << 20}
+		report, err := job.Run(b.Context())
+		require.NoError(b, err)
+		at := slices.IndexFunc(report.Lines, func(l archive.ReportLine) bool { return l.Table == "g_analytics_snapshot_users" })
+		b.ReportMetric(float64(report.Lines[at].Rows), "users")
+	})
+}
+
+// BenchmarkErrorsInAnHour counts what bin/lakehouse reads, the log included. It needs Linux.
+func BenchmarkErrorsInAnHour(b *testing.B) {
+	shop := sample.NewShop(1)
+	shop.Step = 8 * time.Millisecond
+	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
+	work()
+	dir, _ := store.LocalPath(root, "")
+	_, err := distro.Lakehouse(b.Context(), "compact", dir)
+	require.NoError(b, err)
+	bytesRead := func() (n int64) { // by this process and its children that have ended
+		counts, _ := os.ReadFile("/proc/self/io")
+		_, _ = fmt.Sscanf(string(counts), "rchar: %d", &n)
+		return n
+	}
+	before := bytesRead()
+	b.ResetTimer()
+	out, err := distro.Lakehouse(b.Context(), "query", dir, "--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T13:00:00Z",
+		"select otel_timestamp, otel_body from logs where otel_service_name = 'payment' and otel_severity_number >= 17")
+	require.NoError(b, err)
+	b.StopTimer()
+	b.ReportMetric(float64(strings.Count(out, "timed out")), "errors")
+	reportReading(b, openTable(b, root, "logs"), bytesRead()-before)
+}
+
+// BenchmarkBacklog fills a journal while its table cannot be written, and drains it.
+func BenchmarkBacklog(b *testing.B) {
+	config, dir := settings.Default(), b.TempDir()
+	tables, _ := config.BuildTables()
+	start := func(lake string) *ingest.Engine {
+		options := service.EngineOptions(&config, tables, store.Local(vfs.OS, lake), journal.Options{FS: vfs.OS, Dir: dir, MaxSize: 10 << 30})
+		options.Logger = zap.NewNop()
+		engine, err := ingest.Start(b.Context(), options)
+		require.NoError(b, err)
+		return engine
+	}
+	engine, shop, sent := start(os.DevNull), sample.NewShop(1), int64(0)
+	for ; engine.Status().JournalBytes < 2<<30; sent += 4000 {
+		require.NoError(b, engine.Accept(b.Context(), shop.Next(request.Traces, 4000)))
+	}
+	require.NoError(b, engine.Abort())
+	loopback.Measure(b, func() {
+		engine = start(b.TempDir())
+		require.NoError(b, engine.Stop(b.Context()))
+	})
+	require.Equal(b, sent, engine.Status().Tables[request.Traces].Imported.Records)
+	b.ReportMetric(float64(sent), "records")
+}
+
+// BenchmarkObserve takes in 10,000 commits of a table that keeps 100 live files.
+func BenchmarkObserve(b *testing.B) {
+	watched := &loopback.Metered{Store: store.Local(vfs.NewMemory(), "/watched")}
+	for version := range 10_000 {
+		entry := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,"operation":"WRITE"}}`+"\n"+`{"add":{"path":"%d","stats":"%s"}}`+"\n"+`{"remove":{"path":"%d"}}`,
+			1_767_268_800_000+30_000*version, version, strings.Repeat(fmt.Sprint(version, " "), 300), version-100)
+		if version == 0 {
+			entry += "\n" + `{"protocol":{"minReaderVersion":1}}` + "\n" + `{"metaData":{"id":"x","schemaString":"{}"}}`
+		}
+		require.NoError(b, watched.Put(b.Context(), delta.EntryKey(int64(version)), store.Bytes([]byte(entry))))
+	}
+	options := observe.Options{
+		Lake: store.Local(vfs.OS, b.TempDir()), Watch: []string{"/watched"},
+		Open: func(store.Location, context.Context) (store.Store, error) { return watched, nil },
+	}
+	run := func() {
+		_, err := observe.New(options).Run(b.Context())
+		require.NoError(b, err)
+	}
+	loopback.Measure(b, run)
+	watched.Requests.Store(0)
+	run()
+	b.ReportMetric(float64(watched.Requests.Load()), "requests-with-nothing-new")
+}
+
+// BenchmarkShape measures a request's work, from decoding it to Parquet, under several
+// table settings. They take turns, and each one's best round counts.
+// With BENCH_FILE set, it takes that file of OTLP in place of generated spans.
+func BenchmarkShape(b *testing.B) {
+	w := &workload{}
+	if name := os.Getenv("BENCH_FILE"); name != "" {
+		var err error
+		w, err = load(name)
+		require.NoError(b, err)
+	}
+	for shop := sample.NewShop(1); os.Getenv("BENCH_FILE") == "" && w.records < 50_000; {
+		w.add(shop.Next(request.Traces, 512))
+	}
+	signal, _ := request.ParseSignal(filepath.Base(w.paths[0]))
+	tables := shapes(b, signal)
+	best, converters := make([]time.Duration, len(tables)), make([]*rows.Converter, len(tables))
+	for i, t := range tables {
+		best[i], converters[i] = time.Hour, rows.NewConverter(t.Layout, func(rows.Problem) {})
+	}
+	for range 6 {
+		for i, t := range tables {
+			began := time.Now()
+			size := convertAll(b, w, signal, t.Layout, converters[i])
+			best[i] = min(best[i], time.Since(began))
+			b.ReportMetric(float64(best[i].Nanoseconds())/float64(w.records), t.Name+"-ns")
+			b.ReportMetric(float64(size)/float64(w.records), t.Name+"-B")
+		}
+	}
+}
+
+func convertAll(b *testing.B, w *workload, signal request.Signal, layout *rows.Layout, converter *rows.Converter) int64 {
+	file, _ := datafile.NewWriter(io.Discard, lake.Without(layout.Schema, []string{rows.DateColumn}), datafile.Options{})
+	for i, body := range w.bodies {
+		r, _ := request.FromProto(signal, body)
+		r.Envelope = request.NewEnvelope()
+		_, _ = r.Proto() // as for the journal
+		if converter.Append(r, 0, math.MaxInt); converter.Size() > 10<<20 || i == len(w.bodies)-1 {
+			require.NoError(b, file.Write(converter.Batch(), nil))
+			converter.Reset()
+		}
+	}
+	return file.Size()
+}
+
+func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {
+	var lookUps []mapping.Column
+	for i, path := range []string{
+		"('resource')['service.name']", "('resource')['host.name']", "('resource')['k8s.pod.name']", "('attributes')['user.id']", "('attributes')['http.route']",
+		"('attributes')['http.response.status_code']", "('attributes')['db.query.text']", "('scope')['name']", "('trace_id')", "('timestamp')",
+	} {
+		lookUps = append(lookUps, mapping.Column{Name: fmt.Sprint("c", i), Type: "template", Template: mapping.Template{Content: "Body" + path}})
+	}
+	config, signals := settings.Default(), []string{signal.String()}
+	config.Tables = []settings.Table{
+		{Name: "otel", Signals: signals},
+		{Name: "five-promoted", Signals: signals, Promote: []settings.Promotion{
+			{Attribute: "http.response.status_code", Type: "long"}, {Attribute: "http.route"}, {Attribute: "http.request.method"},
+			{Attribute: "k8s.pod.name"}, {Attribute: "deployment.environment"},
+		}},
+		{Name: "ten-look-ups", Signals: signals, Columns: lookUps},
+		{Name: "without-restore", Signals: signals},
+	}
+	built, err := config.BuildTables()
+	require.NoError(b, err)
+	columns := slices.DeleteFunc(rows.Schemas[0].Columns(signal, nil), func(c rows.Column) bool { return strings.HasPrefix(c.Name, rows.RestoreColumn) })
+	built[3].Layout, err = rows.NewLayout(map[request.Signal][]rows.Column{signal: columns}, nil)
+	require.NoError(b, err)
+	return built
+}

@@ -1,0 +1,197 @@
+// Package distro runs the built programs as a user would, for the demo, the
+// benchmark and the end-to-end tests.
+package distro
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// Settings is a part of a collector's config.
+type Settings = map[string]any
+
+// Program returns the path of a program that `make build` made, looking upwards from the working folder.
+func Program(name string) string {
+	dir, _ := os.Getwd()
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "builder-config.yaml")); err == nil || filepath.Dir(dir) == dir {
+			return filepath.Join(dir, "bin", name)
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// FreeAddress returns a loopback address that was free a moment ago.
+func FreeAddress() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// Listening reports whether something accepts connections at an address.
+func Listening(address string) bool {
+	connection, err := net.Dial("tcp", address)
+	return err == nil && connection.Close() == nil
+}
+
+// Collector is otelcol-lakehouse with a config. It can be started again after it has ended.
+type Collector struct {
+	// Config may be changed before a start.
+	Config Settings
+	// HTTP and GRPC are the addresses of its OTLP receiver.
+	HTTP, GRPC string
+	Command    *exec.Cmd
+
+	dir   string
+	ended chan struct{}
+}
+
+// New returns a collector that sends all it receives to one exporter, and keeps its config and log in a folder.
+func New(dir, exporter string, settings Settings) *Collector {
+	c := &Collector{HTTP: FreeAddress(), GRPC: FreeAddress(), dir: dir}
+	pipelines := Settings{}
+	for _, signal := range request.Signals {
+		pipelines[signal.String()] = Settings{"receivers": []string{"otlp"}, "exporters": []string{exporter}}
+	}
+	c.Config = Settings{
+		"receivers": Settings{"otlp": Settings{"protocols": Settings{"http": Settings{"endpoint": c.HTTP}, "grpc": Settings{"endpoint": c.GRPC}}}},
+		"exporters": Settings{exporter: settings},
+		"service":   Settings{"pipelines": pipelines, "telemetry": Settings{"metrics": Settings{"level": "none"}}},
+	}
+	return c
+}
+
+// Set changes the setting at the end of a path of keys.
+func (c *Collector) Set(value any, path ...string) {
+	at := c.Config
+	for _, key := range path[:len(path)-1] {
+		if at[key] == nil {
+			at[key] = Settings{}
+		}
+		at = at[key].(Settings)
+	}
+	at[path[len(path)-1]] = value
+}
+
+// ServeMetrics turns the collector's own metrics on, and returns their URL.
+func (c *Collector) ServeMetrics() string {
+	address, _ := net.ResolveTCPAddr("tcp", FreeAddress())
+	prometheus := Settings{"host": "127.0.0.1", "port": address.Port, "without_units": true, "without_type_suffix": true, "without_scope_info": true}
+	c.Set(Settings{"readers": []any{Settings{"pull": Settings{"exporter": Settings{"prometheus": prometheus}}}}}, "service", "telemetry", "metrics")
+	return "http://" + address.String() + "/metrics"
+}
+
+// ConfigFile is where Start writes the config.
+func (c *Collector) ConfigFile() string { return filepath.Join(c.dir, "collector.yaml") }
+
+// Start returns once the collector listens, or with its log if it ends first.
+func (c *Collector) Start() error {
+	config, _ := json.MarshalIndent(c.Config, "", "  ")
+	if err := errors.Join(os.MkdirAll(c.dir, 0o755), os.WriteFile(c.ConfigFile(), config, 0o600)); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(filepath.Join(c.dir, "collector.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	command, ended := exec.Command(Program("otelcol-lakehouse"), "--config", c.ConfigFile()), make(chan struct{})
+	command.Stdout, command.Stderr = log, log
+	if err := command.Start(); err != nil {
+		return fmt.Errorf("%w; run make build first", err)
+	}
+	c.Command, c.ended = command, ended
+	go func() { _ = command.Wait(); close(ended) }()
+	for !Listening(c.HTTP) {
+		select {
+		case <-ended:
+			return errors.New("the collector did not start:\n" + c.Log())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// Stop asks the collector to end, and reports if it did not end well.
+func (c *Collector) Stop() error {
+	_ = c.Command.Process.Signal(syscall.SIGTERM)
+	if <-c.ended; !c.Command.ProcessState.Success() {
+		return fmt.Errorf("the collector ended with %s:\n%s", c.Command.ProcessState, c.Log())
+	}
+	return nil
+}
+
+// Kill ends the collector at once, if it runs.
+func (c *Collector) Kill() {
+	if c.Command != nil {
+		_ = c.Command.Process.Kill()
+		<-c.ended
+	}
+}
+
+// Log returns the end of what the collector has written.
+func (c *Collector) Log() string {
+	log, _ := os.ReadFile(filepath.Join(c.dir, "collector.log"))
+	return string(log[max(len(log)-20_000, 0):])
+}
+
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: time.Minute}
+
+// Post sends protobuf to a path of the HTTP receiver. Any answer but 200 is an error.
+func (c *Collector) Post(path string, body []byte) error {
+	response, err := client.Post("http://"+c.HTTP+path, "application/x-protobuf", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if answer, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %q", response.Status, answer)
+	}
+	return nil
+}
+
+// Send posts a request.
+func (c *Collector) Send(r *request.Request) error {
+	body, _ := r.Proto()
+	return c.Post("/v1/"+r.Signal.String(), body)
+}
+
+// Lakehouse runs the command line, and returns its standard output.
+func Lakehouse(ctx context.Context, arguments ...string) (string, error) {
+	var messages bytes.Buffer
+	command := exec.CommandContext(ctx, Program("lakehouse"), arguments...)
+	command.Stderr = &messages
+	out, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("lakehouse %s: %w: %s", arguments[0], err, &messages)
+	}
+	return string(out), err
+}
+
+// PeakMiB returns a process's peak resident memory, or 0 where Linux's /proc is missing.
+func PeakMiB(pid int) float64 {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
+		kib, _ := strconv.ParseFloat(string(match[1]), 64)
+		return kib / 1024
+	}
+	return 0
+}

@@ -1,0 +1,78 @@
+package endtoend
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+)
+
+func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(4, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
+	require.NoError(t, err)
+	defer cluster.Close()
+	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	require.NoError(t, err)
+	defer producer.Close()
+	sent := 0
+	produce := func() {
+		for range 20 {
+			binary, _ := numbered(fmt.Sprint(sent)).Proto()
+			text, _ := numbered(fmt.Sprint(sent + 1)).JSON()
+			require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "otlp_logs", Value: binary}, &kgo.Record{Topic: "otlp_logs_json", Value: text}).FirstErr())
+			sent += 2
+		}
+	}
+
+	lake := t.TempDir()
+	var pages []string
+	var collectors []*distro.Collector
+	for range 2 {
+		pages = append(pages, distro.FreeAddress())
+		c := collector(t, settings{
+			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()}, "status": settings{"endpoint": pages[len(pages)-1]},
+		})
+		useKafkaExample(t, c, cluster.ListenAddrs())
+		require.NoError(t, c.Start())
+		collectors = append(collectors, c)
+	}
+	for _, page := range pages {
+		eventually(t, func() bool {
+			var tables []struct{ Imported struct{ Records int } }
+			produce()
+			return getJSON(t, "http://"+page+"/api/tables", &tables) && tables[0].Imported.Records > 0
+		})
+	}
+	produce()
+	collectors[0].Kill()
+	produce()
+	// What the dead collector had acknowledged is in its journal; the rest moves to the other.
+	lakehouse(t, "drain", "--config", collectors[0].ConfigFile())
+	eventually(t, func() bool {
+		return answer(t, lake, "select count(distinct otel_body) from logs") == fmt.Sprint(10*sent)
+	})
+	require.NoError(t, collectors[1].Stop())
+}
+
+// useKafkaExample adds the receivers of examples/kafka.yaml, pointed at the test's brokers.
+func useKafkaExample(t *testing.T, c *distro.Collector, brokers []string) {
+	text, err := os.ReadFile("../../examples/kafka.yaml")
+	require.NoError(t, err)
+	var example struct{ Receivers map[string]settings }
+	require.NoError(t, yaml.Unmarshal(text, &example))
+	names := []string{"otlp"}
+	for name, receiver := range example.Receivers {
+		require.True(t, strings.HasPrefix(name, "kafka"))
+		receiver["brokers"], receiver["session_timeout"], receiver["heartbeat_interval"] = brokers, "6s", "500ms"
+		c.Set(receiver, "receivers", name)
+		names = append(names, name)
+	}
+	c.Set(names, "service", "pipelines", "logs", "receivers")
+}

@@ -1,0 +1,92 @@
+// Package loopback starts the servers that tests use in place of S3, GCS and Azure.
+// They listen on 127.0.0.1, and take dummy credentials.
+package loopback
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	"github.com/fsouza/fake-gcs-server/fakestorage"
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+)
+
+// S3 returns the URL of a prefix in a new bucket. If intercept is set, it sees each
+// request first, and returns whether to pass it on.
+func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) string {
+	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": ""} {
+		t.Setenv(name, value)
+	}
+	backend := s3mem.New()
+	require.NoError(t, backend.CreateBucket("lake"))
+	fake := gofakes3.New(backend).Server()
+	var writing sync.Mutex // S3 checks a condition and writes in one step.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if intercept != nil && !intercept(w, r) {
+			return
+		}
+		if key := r.URL.Path[min(len(r.URL.Path), len("/lake/")):]; r.Header.Get("If-None-Match") == "*" && r.URL.Query().Has("uploadId") {
+			writing.Lock()
+			defer writing.Unlock()
+			// gofakes3 does not apply the condition to an upload in parts.
+			if _, err := backend.HeadObject("lake", key); err == nil {
+				http.Error(w, "<Error><Code>PreconditionFailed</Code></Error>", http.StatusPreconditionFailed)
+				return
+			}
+		}
+		fake.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return "s3://lake/otel?region=us-east-1&use_path_style=true&endpoint=" + server.URL
+}
+
+// GCS returns the URL of a prefix in a new bucket.
+func GCS(t testing.TB) string {
+	address := distro.FreeAddress()
+	port, err := net.ResolveTCPAddr("tcp", address)
+	require.NoError(t, err)
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(port.Port), PublicHost: address})
+	require.NoError(t, err)
+	t.Cleanup(server.Stop)
+	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "lake"})
+	t.Setenv("STORAGE_EMULATOR_HOST", address)
+	t.Setenv("GCE_METADATA_HOST", address) // Nothing may look for a real metadata server.
+	return "gs://lake/otel?anonymous=true"
+}
+
+// Azure returns the URL of a prefix in a new container. It skips the test unless
+// Azurite is on the PATH, as it is in `make interop`.
+func Azure(t testing.TB) string {
+	program, err := exec.LookPath("azurite-blob")
+	if err != nil {
+		t.Skip("azurite-blob is not on the PATH")
+	}
+	const account, key = "account", "ZHVtbXk="
+	address := distro.FreeAddress()
+	_, port, _ := net.SplitHostPort(address)
+	t.Setenv("AZURITE_ACCOUNTS", account+":"+key)
+	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port, "--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
+	server.Dir = t.TempDir()
+	require.NoError(t, server.Start())
+	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
+	connection := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;BlobEndpoint=http://%s/%[1]s;", account, key, address)
+	client, err := azblob.NewClientFromConnectionString(connection, nil)
+	require.NoError(t, err)
+	_, err = client.CreateContainer(context.Background(), "lake", nil)
+	require.NoError(t, err)
+	t.Setenv("AZURE_STORAGE_ACCOUNT", account)
+	t.Setenv("AZURE_STORAGE_KEY", key)
+	return "azblob://lake/otel?protocol=http&localemu=true&domain=" + address
+}

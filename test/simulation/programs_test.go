@@ -1,0 +1,285 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// longestStop is far above what any schedule's backlog needs, and far below a freeze.
+const longestStop = 20 * time.Minute
+
+// runEngine starts a collector's engine, uses it, and stops it.
+func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
+	w := a.world
+	kept := journal.Options{FS: p.disk, Dir: "/" + a.name, MaxSize: 48 << 10}
+	if w.config.AwaitsCommit() {
+		kept = ingest.InMemory()
+	}
+	options := service.EngineOptions(&w.config, w.tables, p.open("lake"), kept)
+	core, logged := observer.New(zap.WarnLevel)
+	options.Logger, options.RowMemory = zap.New(core), pick(a.dice, 1, 1<<20, 1<<20)
+	for i := range options.Tables {
+		if w.noTxnCheck {
+			options.Tables[i].Sink = forgetfulSink{options.Tables[i].Sink}
+		}
+	}
+	engine, err := ingest.Start(p.ctx, options)
+	if err != nil {
+		p.explain("start", err)
+		return false
+	}
+	p.Yield("started")
+	use(engine)
+	began := time.Now()
+	p.explain("stop", engine.Stop(p.ctx))
+	if took := time.Since(began); took > longestStop {
+		w.fail(fmt.Errorf("%s: the stop took %s", p.name, took))
+	}
+	p.Yield("stopped")
+	for _, line := range logged.All() {
+		switch cause, hasCause := line.ContextMap()["cause"].(string); {
+		case line.Level >= zap.ErrorLevel:
+			w.fail(fmt.Errorf("%s: %s: %s", p.name, line.Message, cause))
+		case hasCause:
+			p.explain(line.Message, errors.New(cause))
+		}
+	}
+	return true
+}
+
+// collect sends some requests through one collector, which dies and starts again at random.
+func (a *actor) collect(requests int) {
+	for requests > 0 {
+		a.live(func(p *process) {
+			stamper := request.NewStamper(p.ctx)
+			started := a.runEngine(p, func(engine *ingest.Engine) {
+				for requests > 0 && p.sleep(p.ctx, a.duration(pick(a.dice, time.Second, time.Minute, 20*time.Hour))) {
+					var senders sync.WaitGroup
+					for range 1 + a.n(2) {
+						requests--
+						sent := a.world.newRequest(a.dice, pick(a.dice, request.Signals...))
+						senders.Go(func() { p.send(engine, stamper, sent) })
+					}
+					senders.Wait()
+					p.Yield("sent")
+					if a.oneIn(8) {
+						p.kill()
+					}
+				}
+			})
+			if !started {
+				requests--
+			}
+		})
+	}
+}
+
+func (p *process) send(engine *ingest.Engine, stamper *request.Stamper, sent *sentRequest) {
+	for range 2 {
+		p.Yield(sent.name)
+		sent.Envelope = stamper.Stamp()
+		ctx, cancel := context.WithTimeout(p.ctx, pick(p.dice, 30*time.Second, 2*time.Hour))
+		err := engine.Accept(ctx, sent.Request)
+		cancel()
+		p.explain("accept", err)
+		sent.acknowledged = sent.acknowledged || err == nil
+		if p.world.config.Deduplicate == 0 || err != nil {
+			return // Only with deduplication may a sender resend.
+		}
+	}
+}
+
+// drain commits what a collector has left in its journal.
+func (a *actor) drain(p *process) {
+	a.runEngine(p, func(engine *ingest.Engine) {
+		ctx, cancel := context.WithTimeout(p.ctx, time.Hour)
+		defer cancel()
+		p.explain("check", engine.Check(ctx))
+		p.Yield("checked")
+		p.explain("flush", engine.Flush(ctx))
+		p.Yield("flushed")
+	})
+}
+
+// forgetfulSink hides how far the writer has come.
+type forgetfulSink struct{ lake.Sink }
+
+func (forgetfulSink) Position(context.Context, string) (int64, error) { return 0, nil }
+
+func (s forgetfulSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+	return forgetfulDraft{s.Sink.Draft(day, retry), s.Sink}
+}
+
+type forgetfulDraft struct {
+	lake.Draft
+	sink lake.Sink
+}
+
+func (d forgetfulDraft) Commit(ctx context.Context, step lake.Step) (_ lake.Receipt, err error) {
+	if step.From, err = d.sink.Position(ctx, step.Writer); err != nil {
+		return lake.Receipt{}, err
+	}
+	return d.Draft.Commit(ctx, step)
+}
+
+// newImportFiles returns the messages of some files of one signal. The last begins as the first does.
+func (w *world) newImportFiles(d *dice) (files [][]*sentRequest) {
+	signal := pick(d, request.Signals...)
+	for i := range 3 {
+		var file []*sentRequest
+		if i == 2 {
+			file = append(file, files[0][:d.n(len(files[0])+1)]...)
+		}
+		for range 1 + d.n(3) {
+			sent := w.newRequest(d, signal)
+			sent.imported = true
+			file = append(file, sent)
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// importSome imports some of the files, whole or as far as they have grown, while the other importers do.
+func (a *actor) importSome(all [][]*sentRequest) {
+	for range 1 + a.n(2) {
+		var files []backfill.File
+		var messages []*sentRequest
+		for range 1 + a.n(3) {
+			file := pick(a.dice, all...)
+			file = file[:pick(a.dice, len(file), 1+a.n(len(file)))]
+			files, messages = append(files, a.world.framed(file)), append(messages, file...)
+		}
+		a.live(func(p *process) {
+			p.sleep(p.ctx, pick(a.dice, 1, 1, a.duration(30*time.Hour)))
+			err := p.importFiles(files, messages[0].Signal)
+			p.explain("import", err)
+			p.Yield("imported")
+			a.world.mu.Lock()
+			defer a.world.mu.Unlock()
+			for _, sent := range messages {
+				sent.acknowledged = sent.acknowledged || err == nil
+			}
+		})
+	}
+}
+
+func (w *world) framed(messages []*sentRequest) backfill.File {
+	var data bytes.Buffer
+	for _, sent := range messages {
+		if err := otlpfile.WriteFramed(&data, sent.Request); err != nil {
+			w.fail(err)
+		}
+	}
+	return backfill.File{Name: messages[0].name, Open: func() (*io.SectionReader, func(), error) {
+		return io.NewSectionReader(bytes.NewReader(data.Bytes()), 0, int64(data.Len())), func() {}, nil
+	}}
+}
+
+func (p *process) importFiles(files []backfill.File, signal request.Signal) error {
+	importer, err := backfill.New(p.ctx, p.open("lake"), &p.world.config, func(table string, problem rows.Problem) {
+		p.world.fail(fmt.Errorf("table %s: %w", table, problem.Cause))
+	})
+	if err != nil {
+		return err
+	}
+	importer.Signal = &signal
+	outcomes, err := importer.Run(p.ctx, files)
+	for _, outcome := range outcomes {
+		err = errors.Join(err, outcome.Fault)
+	}
+	return err
+}
+
+// keep runs the background jobs some times, hours apart.
+func (a *actor) keep(rounds int) {
+	for rounds > 0 {
+		a.live(func(p *process) {
+			k := newKeeper(p)
+			for ; rounds > 0 && p.sleep(p.ctx, a.duration(15*time.Hour)); rounds-- {
+				k.maintain(vector.Day(a.n(2)))
+			}
+		})
+	}
+}
+
+type keeper struct {
+	*process
+	root, cold store.Store
+	logs       map[string]*delta.Table
+}
+
+func newKeeper(p *process) *keeper {
+	k := &keeper{process: p, root: p.open("lake"), cold: p.open("cold"), logs: map[string]*delta.Table{}}
+	for _, t := range p.world.tables {
+		k.logs[t.Name] = delta.NewTable(store.Sub(k.root, t.Name))
+	}
+	return k
+}
+
+// impatient makes a table checkpoint and clean up its log as soon as it may.
+func impatient(s *delta.Snapshot) (*delta.Change, error) {
+	if !s.Exists() || s.Metadata.Configuration["delta.checkpointInterval"] != "" {
+		return nil, nil
+	}
+	metadata := s.Metadata
+	metadata.Configuration = map[string]string{"delta.checkpointInterval": "4", "delta.logRetentionDuration": "interval 0 seconds"}
+	return &delta.Change{Operation: "SET TBLPROPERTIES", Metadata: &metadata}, nil
+}
+
+// maintain runs each background job once. It archives up to so many days ago.
+func (k *keeper) maintain(daysAgo vector.Day) {
+	w, ctx := k.world, k.ctx
+	var guard upkeep.Guard
+	if w.archiving {
+		job := archive.Job{From: k.root, To: k.cold, Workspace: "w", Last: vector.DayOf(time.Now()) - daysAgo, FileSize: 1 << 20}
+		for _, t := range w.tables {
+			job.Tables = append(job.Tables, t.Name)
+		}
+		_, err := job.Run(ctx)
+		k.explain("archive", err)
+		_, err = archive.Replicate(ctx, k.cold, k.open("replica"), "w", nil)
+		k.explain("replicate", err)
+		guard = func(ctx context.Context, t *lake.Table, expired []lake.File) ([]lake.File, error) {
+			return archive.Archived(ctx, k.cold, t, expired)
+		}
+	}
+	if w.config.TableFormat() == lake.Hive {
+		return
+	}
+	for _, t := range w.tables {
+		table := k.logs[t.Name]
+		if w.impatient {
+			_, err := table.Commit(ctx, impatient)
+			k.explain("set properties", err)
+		}
+		_, err := upkeep.Expire(ctx, table, retention, guard)
+		k.explain("expire", err)
+		_, err = upkeep.Compact(ctx, table, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
+		k.explain("compact", err)
+		_, err = upkeep.Vacuum(ctx, table, lake.MinVacuumAge, nil)
+		k.explain("vacuum", err)
+	}
+}

@@ -1,0 +1,176 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+)
+
+// sabotage takes a safeguard out, to show that the model notices.
+type sabotage struct{ noSync, noTxnCheck bool }
+
+const retention = 200 * 24 * time.Hour
+
+// world is one schedule's set-up, and what happened in it.
+type world struct {
+	sabotage
+	seed   uint64
+	config settings.Lake
+	tables []settings.BuiltTable
+	// With oneMachine, the lake is on the disk that all share. Otherwise it is a bucket.
+	oneMachine bool
+	// A wide lake has the otel schema. The others have one column, which is quicker.
+	wide, archiving bool
+	// An impatient lake checkpoints and cleans up its logs as soon as it may.
+	impatient bool
+	faultRate float64
+	latency   time.Duration
+
+	bucket *vfs.Memory
+	shared *machine
+	calm   atomic.Bool
+	late   sync.WaitGroup // writes that are still on their way
+
+	mu          sync.Mutex
+	sent        []*sentRequest
+	history     *xxh3.Hasher // of every operation
+	unexplained []error
+}
+
+func newWorld(seed uint64, s sabotage) (_ *world, err error) {
+	w := &world{sabotage: s, seed: seed, bucket: vfs.NewMemory(), shared: newMachine(), history: xxh3.New()}
+	d := newDice(seed, "world")
+	w.faultRate = pick(d, 0.003, 0.02, 0.06)
+	w.latency = pick(d, 10*time.Millisecond, 100*time.Millisecond, 100*time.Millisecond, 8*time.Second)
+	w.oneMachine, w.wide, w.archiving = d.oneIn(4), d.oneIn(8), d.oneIn(3)
+	w.impatient = d.oneIn(3)
+	w.config = settings.Default()
+	w.config.Format = pick(d, "delta", "delta", "hive")
+	w.config.Ack = pick(d, "journal", "journal", "journal", "commit")
+	w.config.Commit.Interval = new(time.Second + d.duration(time.Hour))
+	w.config.Commit.Records = int64(1 + d.n(12))
+	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
+
+	id := []mapping.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
+	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}
+	if w.wide {
+		w.config.Promote = []settings.Promotion{{Attribute: idKey}}
+	} else {
+		w.config.Tables = []settings.Table{{Name: "everything", Columns: id}}
+	}
+	w.config.Tables = append(w.config.Tables, settings.Table{Name: chosenTable, Columns: id, Where: chosenCondition})
+	w.tables, err = w.config.BuildTables()
+	return w, err
+}
+
+func (w *world) String() string {
+	return fmt.Sprintf("seed %d (%s, ack %s, one machine %v, wide %v, archiving %v)",
+		w.seed, w.config.Format, w.config.Ack, w.oneMachine, w.wide, w.archiving)
+}
+
+func (w *world) newActor(name string) *actor {
+	a := &actor{dice: newDice(w.seed, name), world: w, name: name, machine: w.shared}
+	if !w.oneMachine {
+		a.machine = newMachine()
+	}
+	return a
+}
+
+// open returns one of the stores as the process sees it.
+func (p *process) open(name string) store.Store {
+	if p.world.oneMachine {
+		return store.Local(p.disk, "/"+name)
+	}
+	return store.WithStallLimit(faultyStore{store.Local(p.world.bucket, "/"+name), p})
+}
+
+// inspect returns one of the stores as it is.
+func (w *world) inspect(name string) store.Store {
+	if w.oneMachine {
+		return store.Local(w.shared.disk, "/"+name)
+	}
+	return store.Local(w.bucket, "/"+name)
+}
+
+// record adds an event to the history, which is the same in each run of a seed.
+func (w *world) record(who, what, outcome string) {
+	line := fmt.Sprintln(time.Now().UnixNano(), who, what, outcome)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.history.WriteString(line)
+	if *showOperations {
+		fmt.Print(line)
+	}
+}
+
+// explanations are the errors to which faults, or a long sleep beside the other processes, may lead.
+var explanations = []string{
+	errInjected.Error(), "does not answer", "the journal is full", "has not finished writing",
+	"the request is not committed yet", "waited too long", "time ran out", "the log was cleaned up while it was read",
+}
+
+// explain notes an error that nothing in the schedule accounts for. Once it is calm, none is accounted for.
+func (p *process) explain(what string, err error) {
+	if err == nil || p.dead() {
+		return
+	}
+	for line := range strings.Lines(err.Error()) {
+		explained := false
+		for _, explanation := range explanations {
+			explained = explained || strings.Contains(line, explanation)
+		}
+		if !explained || p.world.calm.Load() {
+			p.world.fail(fmt.Errorf("%s: %s: %w", p.name, what, err))
+			return
+		}
+	}
+}
+
+func (w *world) fail(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unexplained = append(w.unexplained, err)
+}
+
+// run plays a schedule, lets everything recover, and returns what broke the promise.
+func (w *world) run() error {
+	d := newDice(w.seed, "cast")
+	var all sync.WaitGroup
+	var collectors []*actor
+	for i := range 1 + d.n(3) {
+		collector := w.newActor(fmt.Sprint("collector", i))
+		collectors = append(collectors, collector)
+		all.Go(func() { collector.collect(6) })
+	}
+	for i := range 2 {
+		all.Go(func() { w.newActor(fmt.Sprint("keeper", i)).keep(2) })
+	}
+	if d.oneIn(2) {
+		files := w.newImportFiles(d)
+		for i := range 2 + d.n(2) {
+			all.Go(func() { w.newActor(fmt.Sprint("importer", i)).importSome(files) })
+		}
+	}
+	all.Wait()
+	w.late.Wait()
+	w.calm.Store(true)
+	for _, collector := range collectors {
+		collector.live(collector.drain)
+	}
+	w.newActor("last keeper").live(func(p *process) {
+		for range 2 { // The second round must change nothing that the model sees.
+			newKeeper(p).maintain(0)
+		}
+	})
+	return errors.Join(append(w.unexplained, w.check())...)
+}
