@@ -43,7 +43,7 @@ func openLake(ctx context.Context, text string) (store.Store, error) {
 	if slices.ContainsFunc(inside, func(o store.Object) bool { return o.Key == delta.LogFolder }) {
 		return nil, fmt.Errorf("%s is a table; name the lake, which is the folder above it", root.URL(""))
 	}
-	if path, onDisk := store.LocalPath(root, ""); onDisk {
+	if path, onDisk := root.LocalPath(""); onDisk {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("there is no lake at %s", path)
 		}

@@ -126,12 +126,12 @@ func Start(ctx context.Context, config *settings.Lake, id component.ID, telemetr
 
 func (s *Service) check(ctx context.Context) error {
 	patience := bucketPatience
-	if _, onDisk := store.LocalPath(s.Lake, ""); onDisk {
+	if _, onDisk := s.Lake.LocalPath(""); onDisk {
 		patience = diskPatience
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := store.Probe(ctx, s.Lake); errors.Is(err, store.ErrUnconditional) {
+	if err := s.Lake.CheckCreate(ctx); errors.Is(err, store.ErrUnconditional) {
 		return err
 	}
 	return s.Engine.Check(ctx)

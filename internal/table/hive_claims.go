@@ -49,7 +49,7 @@ func (d *hiveDraft) claim(ctx context.Context, writer string, mark *bookmark, in
 		mark.Next = hive.FileKey(s.table, d.ingested, time.Now(), index)
 		return s.bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
 	case strings.HasPrefix(mark.Next, hive.DayFolder(s.table, d.ingested)):
-		return store.Settle(s.bookmarks, claimKey(writer, mark.claims-1))
+		return s.bookmarks.Sync(claimKey(writer, mark.claims-1))
 	}
 	// The name is of another day, and its claimant may yet use it. An empty file takes it away.
 	empty, err := newBufferedFile(s.schema)

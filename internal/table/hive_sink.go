@@ -151,7 +151,7 @@ func (s *HiveSink) lookAtNext(ctx context.Context, writer string, mark *bookmark
 	if last, _ := strconv.ParseInt(footer.Note(lastNote), 10, 64); footer.Note(writerNote) == writer {
 		mark.Position = max(mark.Position, last)
 	}
-	err, mark.Next = store.Settle(s.root, mark.Next), ""
+	err, mark.Next = s.root.Sync(mark.Next), ""
 	return err
 }
 

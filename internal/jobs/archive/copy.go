@@ -127,7 +127,7 @@ func (c *dayCopy) openArchived(ctx context.Context) (count, next int, err error)
 	}
 	// A job that died may have left its last file visible but not durable.
 	if len(before) > 0 {
-		err = store.Settle(c.To, before[0].Key)
+		err = c.To.Sync(before[0].Key)
 	}
 	return len(before), next, errors.Join(err, c.archived.FirstFault())
 }

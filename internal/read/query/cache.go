@@ -45,7 +45,7 @@ func cacheKey(t *lake.Table, f lake.File) string {
 // Paths returns a path on the disk for each file.
 func (c *Cache) Paths(ctx context.Context, t *lake.Table, files []lake.File) ([]string, error) {
 	paths := make([]string, len(files))
-	if root, onDisk := store.LocalPath(t.Store, ""); onDisk {
+	if root, onDisk := t.Store.LocalPath(""); onDisk {
 		for i, f := range files {
 			paths[i] = filepath.Join(root, f.Key)
 		}

@@ -32,6 +32,10 @@ type bucket struct {
 
 func (b *bucket) URL(key string) string { return strings.TrimSuffix(b.base+"/"+key, "/") }
 
+func (*bucket) LocalPath(string) (string, bool) { return "", false }
+func (*bucket) Sync(string) error               { return nil }
+func (b *bucket) Close() error                  { return b.blobs.Close() }
+
 func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
 	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, &blob.ReaderOptions{BeforeRead: quietly})
 	if err != nil {
@@ -80,7 +84,7 @@ func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, 
 }
 
 func (b *bucket) Create(ctx context.Context, key string, content Content) error {
-	if err := b.probe(ctx); err != nil {
+	if err := b.CheckCreate(ctx); err != nil {
 		return err
 	}
 	return b.write(ctx, key, content, true)
@@ -90,8 +94,8 @@ func (b *bucket) Put(ctx context.Context, key string, content Content) error {
 	return b.write(ctx, key, content, false)
 }
 
-// probe creates one key twice. A store that allows it would let two commits share a version.
-func (b *bucket) probe(ctx context.Context) error {
+// CheckCreate creates one key twice. A store that allows it would let two commits share a version.
+func (b *bucket) CheckCreate(ctx context.Context) error {
 	for attempt := 0; !b.conditional.Load(); attempt++ {
 		if attempt == 2 {
 			return fmt.Errorf("%s: %w", b.base, ErrUnconditional)
@@ -102,17 +106,6 @@ func (b *bucket) probe(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// Probe tests, ahead of the first create, that a store honours conditional writes.
-func Probe(ctx context.Context, s Store) error {
-	switch s := s.(type) {
-	case *bucket:
-		return s.probe(ctx)
-	case stallLimited:
-		return Probe(ctx, s.Store)
 	}
 	return nil
 }

@@ -40,16 +40,10 @@ func (l *local) URL(key string) string {
 	return "file:///" + strings.TrimPrefix(filepath.ToSlash(l.path(key)), "/")
 }
 
-// LocalPath returns the path of a key, if its store is on the disk.
-func LocalPath(s Store, key string) (string, bool) {
-	switch s := s.(type) {
-	case *local:
-		return s.path(key), s.fs == vfs.OS
-	case sub:
-		return LocalPath(s.parent, s.prefix+key)
-	}
-	return "", false
-}
+func (l *local) LocalPath(key string) (string, bool) { return l.path(key), l.fs == vfs.OS }
+func (l *local) Sync(key string) error               { return l.fs.SyncDir(filepath.Dir(l.path(key))) }
+func (*local) CheckCreate(context.Context) error     { return nil }
+func (*local) Close() error                          { return nil }
 
 func (l *local) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
 	if err := ctx.Err(); err != nil {
@@ -150,18 +144,6 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 		return err
 	}
 	return l.fs.SyncDir(filepath.Dir(target))
-}
-
-// Settle makes an object that is visible durable too. On a disk, a writer that
-// died between naming a file and syncing its folder leaves it the one but not the other.
-func Settle(s Store, key string) error {
-	switch s := s.(type) {
-	case *local:
-		return s.fs.SyncDir(filepath.Dir(s.path(key)))
-	case sub:
-		return Settle(s.parent, s.prefix+key)
-	}
-	return nil
 }
 
 func (l *local) removeAbandoned() {

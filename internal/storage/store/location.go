@@ -125,18 +125,43 @@ func Open(ctx context.Context, text string) (Store, error) {
 // Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
 type Cache struct {
 	mu     sync.Mutex
-	stores map[string]Store
+	stores map[Location]Store
 }
 
 // Open is like the function of that name.
-func (c *Cache) Open(ctx context.Context, text string) (_ Store, err error) {
+func (c *Cache) Open(ctx context.Context, text string) (Store, error) {
+	location, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return c.OpenLocation(ctx, location)
+}
+
+// OpenLocation is like Location's Open.
+func (c *Cache) OpenLocation(ctx context.Context, location Location) (Store, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if known := c.stores[location]; known != nil {
+		return known, nil
+	}
+	opened, err := location.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if c.stores == nil {
-		c.stores = map[string]Store{}
+		c.stores = map[Location]Store{}
 	}
-	if c.stores[text] == nil {
-		c.stores[text], err = Open(ctx, text)
+	c.stores[location] = opened
+	return opened, nil
+}
+
+// Close closes every store that was opened.
+func (c *Cache) Close() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.stores {
+		err = errors.Join(err, s.Close())
 	}
-	return c.stores[text], err
+	c.stores = nil
+	return err
 }

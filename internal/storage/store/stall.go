@@ -84,6 +84,10 @@ func (s stallLimited) Delete(ctx context.Context, key string) error {
 	return s.call(ctx, "delete", key, func(dog *watchdog) error { return s.Store.Delete(dog.ctx, key) })
 }
 
+func (s stallLimited) CheckCreate(ctx context.Context) error {
+	return s.call(ctx, "write", probeKey, func(dog *watchdog) error { return s.Store.CheckCreate(dog.ctx) })
+}
+
 func (s stallLimited) Create(ctx context.Context, key string, content Content) error {
 	return s.call(ctx, "write", key, func(dog *watchdog) error {
 		return s.Store.Create(dog.ctx, key, dog.watchContent(content))

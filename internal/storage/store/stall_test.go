@@ -128,3 +128,5 @@ func TestALargeUploadGetsThroughASlowLink(t *testing.T) {
 		}
 	})
 }
+
+func text(s string) store.Content { return store.Bytes([]byte(s)) }

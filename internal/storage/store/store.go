@@ -52,6 +52,16 @@ type Store interface {
 	Delete(ctx context.Context, key string) error
 	// URL names a key for people and other engines, without options or credentials.
 	URL(key string) string
+	// LocalPath returns the path of a key, if the store is on this machine's disk.
+	LocalPath(key string) (path string, ok bool)
+	// Sync makes an object that is visible durable too. On a disk, a writer that died between
+	// naming a file and syncing its folder leaves it the one but not the other.
+	Sync(key string) error
+	// CheckCreate returns ErrUnconditional if Create could replace an object.
+	// The first Create makes this check by itself.
+	CheckCreate(ctx context.Context) error
+	// Close releases the store's connections.
+	Close() error
 }
 
 // Bytes is the content of an object that is already in memory.
@@ -110,7 +120,7 @@ func (r ranges) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// Sub returns the store under a folder.
+// Sub returns the store under a folder. Closing it leaves its parent open.
 func Sub(s Store, folder string) Store {
 	return sub{s, strings.TrimSuffix(folder, "/") + "/"}
 }
@@ -147,4 +157,9 @@ func (s sub) Put(ctx context.Context, key string, content Content) error {
 }
 
 func (s sub) Delete(ctx context.Context, key string) error { return s.parent.Delete(ctx, s.prefix+key) }
-func (s sub) URL(key string) string                        { return s.parent.URL(s.prefix + key) }
+
+func (s sub) URL(key string) string                 { return s.parent.URL(s.prefix + key) }
+func (s sub) LocalPath(key string) (string, bool)   { return s.parent.LocalPath(s.prefix + key) }
+func (s sub) Sync(key string) error                 { return s.parent.Sync(s.prefix + key) }
+func (s sub) CheckCreate(ctx context.Context) error { return s.parent.CheckCreate(ctx) }
+func (sub) Close() error                            { return nil }

@@ -70,7 +70,7 @@ func (t *Table) Settle() error {
 	if !t.Exists() {
 		return nil
 	}
-	return store.Settle(t.Store, t.anchor.key)
+	return t.Store.Sync(t.anchor.key)
 }
 
 func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error) {
