@@ -1,0 +1,122 @@
+// Package role says what a column is for, so that no reader has to guess it from the name.
+//
+// A role is declared with its column, and rides in the Arrow field's metadata. A Delta table
+// stores it in the column's metadata, and an archive in a note in each file's footer.
+package role
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Role is what a column is for. The values are stored.
+type Role string
+
+// Key is the name under which a field's metadata holds its role.
+const Key = "lakehouse.role"
+
+// The roles of times. Such a column is a timestamp, a date, or a long of Unix nanoseconds.
+const (
+	EventTime    Role = "event_time"    // when the event happened, as well as that is known
+	EventDate    Role = "event_date"    // the UTC date of that
+	RecordTime   Role = "record_time"   // the time that the record itself gives, if any
+	SpanStart    Role = "span_start"    // counts only in the rows that have a SpanMark
+	SpanEnd      Role = "span_end"      // when a span ended
+	ObservedTime Role = "observed_time" // when a log was observed
+	IngestTime   Role = "ingest_time"   // when the request was accepted
+	OtherTime    Role = "other_time"    // fit for sorting and showing, but not known to be the event's
+)
+
+// The other roles.
+const (
+	Signal        Role = "signal"
+	Service       Role = "service"
+	Resource      Role = "resource"
+	Attributes    Role = "attributes"
+	MetricName    Role = "metric_name"
+	TraceID       Role = "trace_id"
+	SpanID        Role = "span_id"
+	ParentSpanID  Role = "parent_span_id"
+	SpanMark      Role = "span_mark" // has a value in every span's row, and in no other
+	SpanName      Role = "span_name"
+	Body          Role = "body"
+	Status        Role = "status" // a span's status code, or a log's severity text
+	StatusMessage Role = "status_message"
+	Bulky         Role = "bulky" // long text on which nobody filters
+)
+
+// Of returns a field's role, or "".
+func Of(field arrow.Field) Role {
+	value, _ := field.Metadata.GetValue(Key)
+	return Role(value)
+}
+
+// Assign returns the field with a role. The empty role changes nothing.
+func Assign(field arrow.Field, r Role) arrow.Field {
+	if r != "" {
+		field.Metadata = arrow.NewMetadata([]string{Key}, []string{string(r)})
+	}
+	return field
+}
+
+// Columns returns the names of the columns that have the first role, then the second, and so on.
+func Columns(schema *arrow.Schema, roles ...Role) []string {
+	var names []string
+	fields := schema.Fields()
+	for _, r := range roles {
+		for _, field := range fields {
+			if Of(field) == r {
+				names = append(names, field.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Has reports whether some column has one of the roles.
+func Has(schema *arrow.Schema, roles ...Role) bool { return len(Columns(schema, roles...)) > 0 }
+
+// SortKey returns the columns by which a file is sorted. It puts one metric series
+// together, and otherwise one service, in order of time.
+func SortKey(schema *arrow.Schema) []string {
+	roles := []Role{Signal, MetricName}
+	if Has(schema, MetricName) && !Has(schema, Signal) {
+		roles = append(roles, Resource, Attributes)
+	}
+	return Columns(schema, append(roles, Service, EventTime, RecordTime, SpanStart, OtherTime)...)
+}
+
+// LookedUp returns the columns in which single values are looked for, and which get Bloom filters.
+func LookedUp(schema *arrow.Schema) []string { return Columns(schema, TraceID) }
+
+// Unbounded returns the columns whose least and greatest values are not worth keeping.
+func Unbounded(schema *arrow.Schema) []string { return Columns(schema, Body, Bulky) }
+
+// TimeSource is a column that may give a row's event time.
+type TimeSource struct {
+	arrow.Field
+	// OnlyWith, if set, names a column that must have a value in the row too.
+	OnlyWith string
+}
+
+// TimeSources returns the columns that give a row's event time: the first that has a value does.
+// If that is a date, the time is known only to the day.
+func TimeSources(schema *arrow.Schema) []TimeSource {
+	roles := []Role{EventDate}
+	switch {
+	case Has(schema, EventTime):
+		roles = []Role{EventTime}
+	case Has(schema, RecordTime, SpanStart):
+		roles = []Role{RecordTime, SpanStart, ObservedTime, IngestTime, EventDate}
+	}
+	marks := Columns(schema, SpanMark)
+	var sources []TimeSource
+	for _, name := range Columns(schema, roles...) {
+		field := schema.Field(schema.FieldIndices(name)[0])
+		if Of(field) != SpanStart {
+			sources = append(sources, TimeSource{Field: field})
+		} else if len(marks) > 0 {
+			sources = append(sources, TimeSource{field, marks[0]})
+		}
+	}
+	return sources
+}
