@@ -137,7 +137,7 @@ func BenchmarkErrorsInAnHour(b *testing.B) {
 	shop.Step = 8 * time.Millisecond
 	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
 	work()
-	dir, _ := store.LocalPath(root, "")
+	dir, _ := root.LocalPath("")
 	_, err := distro.Lakehouse(b.Context(), "compact", dir)
 	require.NoError(b, err)
 	bytesRead := func() (n int64) { // by this process and its children that have ended

@@ -117,6 +117,8 @@ func (w *world) record(who, what, outcome string) {
 var explanations = []string{
 	errInjected.Error(), "does not answer", "the journal is full", "has not finished writing",
 	"the request is not committed yet", "waited too long", "time ran out", "the log was cleaned up while it was read",
+	".checkpoint.parquet: file does not exist", // after a false conflict
+	".zstd.parquet: file does not exist",       // vacuumed while its reader was frozen
 }
 
 // explain notes an error that nothing in the schedule accounts for. Once it is calm, none is accounted for.
