@@ -12,6 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
+// RoleKey is the name under which a field's metadata holds the column's role. See package role.
+const RoleKey = "lakehouse.role"
+
 // Structs builds record batches from Go structs, for rows that are not on the
 // hot path. Columns are named by json tags, and embedded structs are flattened.
 // A nil pointer, map or slice is null, as is an empty string tagged omitempty.
@@ -22,6 +25,7 @@ type Structs[T any] struct {
 
 type structField struct {
 	name      string
+	role      string
 	index     []int
 	omitEmpty bool
 	kind      reflect.Type
@@ -40,7 +44,7 @@ func fieldsOf(t reflect.Type) []structField {
 	var fields []structField
 	for _, f := range reflect.VisibleFields(t) {
 		if name, options, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields = append(fields, structField{name, f.Index, options == "omitempty", f.Type})
+			fields = append(fields, structField{name, f.Tag.Get("role"), f.Index, options == "omitempty", f.Type})
 		}
 	}
 	fieldCache.Store(t, fields)
@@ -64,7 +68,11 @@ func typeOf(t reflect.Type) arrow.DataType {
 	case reflect.Struct:
 		var fields []arrow.Field
 		for _, f := range fieldsOf(t) {
-			fields = append(fields, arrow.Field{Name: f.name, Type: typeOf(f.kind), Nullable: true})
+			field := arrow.Field{Name: f.name, Type: typeOf(f.kind), Nullable: true}
+			if f.role != "" {
+				field.Metadata = arrow.NewMetadata([]string{RoleKey}, []string{f.role})
+			}
+			fields = append(fields, field)
 		}
 		return arrow.StructOf(fields...)
 	}
@@ -73,7 +81,7 @@ func typeOf(t reflect.Type) arrow.DataType {
 	}[t.Kind()]
 }
 
-// SchemaOf returns the columns of a struct type.
+// SchemaOf returns the columns of a struct type. A tag such as `role:"event_time"` gives a column its role.
 func SchemaOf[T any]() *arrow.Schema {
 	return arrow.NewSchema(typeOf(reflect.TypeFor[T]()).(*arrow.StructType).Fields(), nil)
 }

@@ -149,7 +149,7 @@ func (t Table) mapped(signals []request.Signal) (map[request.Signal][]rows.Colum
 	for signal := range columns {
 		columns[signal] = append(columns[signal], rows.Date)
 	}
-	return columns, nil
+	return rows.RolesFromNames(columns), nil
 }
 
 func (l *Lake) ofSchema(t Table, signals []request.Signal) (map[request.Signal][]rows.Column, []pmetric.MetricType, error) {

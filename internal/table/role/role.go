@@ -6,13 +6,15 @@ package role
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // Role is what a column is for. The values are stored.
 type Role string
 
 // Key is the name under which a field's metadata holds its role.
-const Key = "lakehouse.role"
+const Key = vector.RoleKey
 
 // The roles of times. Such a column is a timestamp, a date, or a long of Unix nanoseconds.
 const (

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -69,5 +70,5 @@ func (e Envelope) columns() []Column {
 		}))
 	}
 	return append(columns, column(IngestTimeColumn, vector.Timestamp, perRequest, "When the request was accepted.",
-		func(r *Row, c *vector.Column) { c.SetLong(r.Time.UnixMicro()) }))
+		func(r *Row, c *vector.Column) { c.SetLong(r.Time.UnixMicro()) }).as(role.IngestTime))
 }

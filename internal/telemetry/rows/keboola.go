@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -16,6 +17,7 @@ import (
 // schema stores.
 type Field struct {
 	Name string
+	Role role.Role // of its column in the keboola schema
 	Type arrow.DataType
 	Per  request.Level
 	Doc  string
@@ -37,10 +39,10 @@ var keboolaSchema = Schema{Name: "keboola", Columns: func(signal request.Signal,
 				v = doubleValue(true, float64(v.Long)) // The nearest double beats a null.
 			}
 			r.Set(c, kind, v)
-		}))
+		}).as(field.Role))
 	}
 	return append(columns,
-		column("service", text, perResource, "The resource's `service.name`.", func(r *Row, c cell) { r.resourceText(c, "service.name") }),
+		column("service", text, perResource, "The resource's `service.name`.", func(r *Row, c cell) { r.resourceText(c, "service.name") }).as(role.Service),
 		column("deployment_environment", text, perResource, "The resource's `deployment.environment`, else `deployment.environment.name`.",
 			func(r *Row, c cell) { r.resourceText(c, "deployment.environment", "deployment.environment.name") }),
 		Date)
@@ -54,12 +56,12 @@ func (r *Row) idValue(id []byte) Value {
 	return borrowed(Text, r.text.buffer)
 }
 
-var timeField = Field{"timestamp", vector.Timestamp, perRecord, "The record's time; a span's start.", func(r *Row) Value { return timeValue(r.Timestamp) }}
+var timeField = Field{"timestamp", role.RecordTime, vector.Timestamp, perRecord, "The record's time; a span's start.", func(r *Row) Value { return timeValue(r.Timestamp) }}
 
 var commonFields = []Field{
-	{"attributes", text, perRecord, "The record's attributes, as JSON.", func(r *Row) Value { return Value{Kind: Object, Map: r.Attributes} }},
-	{"resource", text, perResource, "The resource's attributes, as JSON.", func(r *Row) Value { return Value{Kind: Object, Map: r.Resource.Attributes()} }},
-	{"scope", text, perScope, "JSON: `name`, `version`.", func(r *Row) Value {
+	{"attributes", role.Attributes, text, perRecord, "The record's attributes, as JSON.", func(r *Row) Value { return Value{Kind: Object, Map: r.Attributes} }},
+	{"resource", role.Resource, text, perResource, "The resource's attributes, as JSON.", func(r *Row) Value { return Value{Kind: Object, Map: r.Resource.Attributes()} }},
+	{"scope", "", text, perScope, "JSON: `name`, `version`.", func(r *Row) Value {
 		b := r.text.quote(append(r.scratch(), `{"name":`...), r.Scope.Name())
 		r.text.buffer = append(r.text.quote(append(b, `,"version":`...), r.Scope.Version()), '}')
 		return borrowed(JSON, r.text.buffer)
@@ -68,28 +70,28 @@ var commonFields = []Field{
 
 var logFields = []Field{
 	timeField,
-	{"observed_timestamp", vector.Timestamp, perRecord, "When it was observed.", func(r *Row) Value { return timeValue(r.Log.ObservedTimestamp()) }},
-	{"severity_number", long, perRecord, "The level, from 1 to 24.", func(r *Row) Value { return longValue(r.Log.SeverityNumber()) }},
-	{"severity_text", text, perRecord, "The level, as the source named it.", func(r *Row) Value { return textValue(r.Log.SeverityText()) }},
-	{"body", text, perRecord, "The body.", func(r *Row) Value { return r.ValueOf(r.Log.Body()) }},
-	{"flags", long, perRecord, "The trace flags.", func(r *Row) Value { return longValue(r.Log.Flags()) }},
-	{"trace_id", text, perRecord, "The trace in which it was logged.", func(r *Row) Value { id := r.Log.TraceID(); return r.idValue(id[:]) }},
-	{"span_id", text, perRecord, "The span in which it was logged.", func(r *Row) Value { id := r.Log.SpanID(); return r.idValue(id[:]) }},
+	{"observed_timestamp", role.ObservedTime, vector.Timestamp, perRecord, "When it was observed.", func(r *Row) Value { return timeValue(r.Log.ObservedTimestamp()) }},
+	{"severity_number", "", long, perRecord, "The level, from 1 to 24.", func(r *Row) Value { return longValue(r.Log.SeverityNumber()) }},
+	{"severity_text", role.Status, text, perRecord, "The level, as the source named it.", func(r *Row) Value { return textValue(r.Log.SeverityText()) }},
+	{"body", role.Body, text, perRecord, "The body.", func(r *Row) Value { return r.ValueOf(r.Log.Body()) }},
+	{"flags", "", long, perRecord, "The trace flags.", func(r *Row) Value { return longValue(r.Log.Flags()) }},
+	{"trace_id", role.TraceID, text, perRecord, "The trace in which it was logged.", func(r *Row) Value { id := r.Log.TraceID(); return r.idValue(id[:]) }},
+	{"span_id", role.SpanID, text, perRecord, "The span in which it was logged.", func(r *Row) Value { id := r.Log.SpanID(); return r.idValue(id[:]) }},
 }
 
 var spanFields = []Field{
 	timeField,
-	{"end_timestamp", vector.Timestamp, perRecord, "When the span ended.", func(r *Row) Value { return timeValue(r.Span.EndTimestamp()) }},
-	{"trace_id", text, perRecord, "32 hex digits.", func(r *Row) Value { id := r.Span.TraceID(); return r.idValue(id[:]) }},
-	{"span_id", text, perRecord, "16 hex digits.", func(r *Row) Value { id := r.Span.SpanID(); return r.idValue(id[:]) }},
-	{"parent_span_id", text, perRecord, "Missing for a root span.", func(r *Row) Value { id := r.Span.ParentSpanID(); return r.idValue(id[:]) }},
-	{"trace_state", text, perRecord, "The W3C trace state.", func(r *Row) Value { return textValue(r.Span.TraceState().AsRaw()) }},
-	{"name", text, perRecord, "The operation.", func(r *Row) Value { return textValue(r.Span.Name()) }},
-	{"kind", text, perRecord, "`Server`, `Client` and so on.", func(r *Row) Value { return textValue(enumName(r.Span.Kind())) }},
-	{"flags", long, perRecord, "The span's flags.", func(r *Row) Value { return longValue(r.Span.Flags()) }},
-	{"status_code", text, perRecord, "`Unset`, `Ok` or `Error`.", func(r *Row) Value { return textValue(enumName(r.Span.Status().Code())) }},
-	{"status_message", text, perRecord, "Why it failed.", func(r *Row) Value { return textValue(r.Span.Status().Message()) }},
-	{"events", text, perRecord, "A JSON array of `timestamp`, `name`, `attributes`.", func(r *Row) Value {
+	{"end_timestamp", role.SpanEnd, vector.Timestamp, perRecord, "When the span ended.", func(r *Row) Value { return timeValue(r.Span.EndTimestamp()) }},
+	{"trace_id", role.TraceID, text, perRecord, "32 hex digits.", func(r *Row) Value { id := r.Span.TraceID(); return r.idValue(id[:]) }},
+	{"span_id", role.SpanID, text, perRecord, "16 hex digits.", func(r *Row) Value { id := r.Span.SpanID(); return r.idValue(id[:]) }},
+	{"parent_span_id", role.ParentSpanID, text, perRecord, "Missing for a root span.", func(r *Row) Value { id := r.Span.ParentSpanID(); return r.idValue(id[:]) }},
+	{"trace_state", "", text, perRecord, "The W3C trace state.", func(r *Row) Value { return textValue(r.Span.TraceState().AsRaw()) }},
+	{"name", role.SpanName, text, perRecord, "The operation.", func(r *Row) Value { return textValue(r.Span.Name()) }},
+	{"kind", role.SpanMark, text, perRecord, "`Server`, `Client` and so on.", func(r *Row) Value { return textValue(enumName(r.Span.Kind())) }},
+	{"flags", "", long, perRecord, "The span's flags.", func(r *Row) Value { return longValue(r.Span.Flags()) }},
+	{"status_code", role.Status, text, perRecord, "`Unset`, `Ok` or `Error`.", func(r *Row) Value { return textValue(enumName(r.Span.Status().Code())) }},
+	{"status_message", role.StatusMessage, text, perRecord, "Why it failed.", func(r *Row) Value { return textValue(r.Span.Status().Message()) }},
+	{"events", "", text, perRecord, "A JSON array of `timestamp`, `name`, `attributes`.", func(r *Row) Value {
 		return borrowed(JSON, r.array(r.Span.Events().Len(), func(b []byte, i int) []byte {
 			event := r.Span.Events().At(i)
 			b = r.AppendJSON(append(b, `{"timestamp":`...), timeValue(event.Timestamp()))
@@ -97,7 +99,7 @@ var spanFields = []Field{
 			return append(r.text.object(append(b, `,"attributes":`...), event.Attributes(), nil), '}')
 		}))
 	}},
-	{"links", text, perRecord, "A JSON array of `trace_id`, `span_id`, `trace_state`, `attributes`, `flags`.", func(r *Row) Value {
+	{"links", "", text, perRecord, "A JSON array of `trace_id`, `span_id`, `trace_state`, `attributes`, `flags`.", func(r *Row) Value {
 		return borrowed(JSON, r.array(r.Span.Links().Len(), func(b []byte, i int) []byte {
 			return r.appendLink(b, r.Span.Links().At(i), linkKeys{`{"trace_id":`, `,"span_id":`, `,"trace_state":`})
 		}))
@@ -130,14 +132,14 @@ func ofDistribution(get func(*Row, distribution) Value, summary func(*Row) Value
 }
 
 var pointFields = []Field{
-	{"metric_name", text, perMetric, "The metric's name.", func(r *Row) Value { return textValue(r.Metric.Name()) }},
-	{"metric_description", text, perMetric, "Its description.", func(r *Row) Value { return textValue(r.Metric.Description()) }},
-	{"metric_unit", text, perMetric, "Its unit.", func(r *Row) Value { return textValue(r.Metric.Unit()) }},
-	{"metric_type", text, perMetric, "`gauge`, `sum`, `histogram`, `exponential_histogram` or `summary`.",
+	{"metric_name", role.MetricName, text, perMetric, "The metric's name.", func(r *Row) Value { return textValue(r.Metric.Name()) }},
+	{"metric_description", "", text, perMetric, "Its description.", func(r *Row) Value { return textValue(r.Metric.Description()) }},
+	{"metric_unit", "", text, perMetric, "Its unit.", func(r *Row) Value { return textValue(r.Metric.Unit()) }},
+	{"metric_type", "", text, perMetric, "`gauge`, `sum`, `histogram`, `exponential_histogram` or `summary`.",
 		func(r *Row) Value { return textValue(InstrumentName(r.Instrument)) }},
-	{"start_timestamp", vector.Timestamp, perRecord, "When the point's period began.", func(r *Row) Value { return timeValue(r.Start) }},
+	{"start_timestamp", "", vector.Timestamp, perRecord, "When the point's period began.", func(r *Row) Value { return timeValue(r.Start) }},
 	timeField,
-	{"value", double, perRecord, "Of a gauge or sum.", func(r *Row) Value {
+	{"value", "", double, perRecord, "Of a gauge or sum.", func(r *Row) Value {
 		if r.Instrument != pmetric.MetricTypeGauge && r.Instrument != pmetric.MetricTypeSum {
 			return Value{}
 		}
@@ -146,34 +148,34 @@ var pointFields = []Field{
 		}
 		return doubleValue(r.Number.ValueType() == pmetric.NumberDataPointValueTypeDouble, r.Number.DoubleValue())
 	}},
-	{"is_monotonic", vector.Boolean, perMetric, "Of a sum.", when(pmetric.MetricTypeSum, func(r *Row) Value { return BoolValue(r.Metric.Sum().IsMonotonic()) })},
-	{"aggregation_temporality", text, perMetric, "Of a sum or histogram.", func(r *Row) Value {
+	{"is_monotonic", "", vector.Boolean, perMetric, "Of a sum.", when(pmetric.MetricTypeSum, func(r *Row) Value { return BoolValue(r.Metric.Sum().IsMonotonic()) })},
+	{"aggregation_temporality", "", text, perMetric, "Of a sum or histogram.", func(r *Row) Value {
 		if t, ok := r.Temporality(); ok {
 			return textValue(enumName(t))
 		}
 		return Value{}
 	}},
-	{"count", long, perRecord, "Of a histogram or summary.", ofDistribution(
+	{"count", "", long, perRecord, "Of a histogram or summary.", ofDistribution(
 		func(r *Row, d distribution) Value { return longValue(r.saturate(d.Count())) },
 		func(r *Row) Value { return longValue(r.saturate(r.Summary.Count())) })},
-	{"sum", double, perRecord, "Of a histogram or summary.", ofDistribution(
+	{"sum", "", double, perRecord, "Of a histogram or summary.", ofDistribution(
 		func(_ *Row, d distribution) Value { return doubleValue(d.HasSum(), d.Sum()) },
 		func(r *Row) Value { return doubleValue(true, r.Summary.Sum()) })},
-	{"min", double, perRecord, "Of a histogram.", ofDistribution(func(_ *Row, d distribution) Value { return doubleValue(d.HasMin(), d.Min()) }, nil)},
-	{"max", double, perRecord, "Of a histogram.", ofDistribution(func(_ *Row, d distribution) Value { return doubleValue(d.HasMax(), d.Max()) }, nil)},
-	{"bucket_counts", text, perRecord, "Of a histogram, as JSON.", when(pmetric.MetricTypeHistogram, func(r *Row) Value {
+	{"min", "", double, perRecord, "Of a histogram.", ofDistribution(func(_ *Row, d distribution) Value { return doubleValue(d.HasMin(), d.Min()) }, nil)},
+	{"max", "", double, perRecord, "Of a histogram.", ofDistribution(func(_ *Row, d distribution) Value { return doubleValue(d.HasMax(), d.Max()) }, nil)},
+	{"bucket_counts", "", text, perRecord, "Of a histogram, as JSON.", when(pmetric.MetricTypeHistogram, func(r *Row) Value {
 		counts := r.Histogram.BucketCounts()
 		return borrowed(JSON, r.array(counts.Len(), func(b []byte, i int) []byte { return strconv.AppendInt(b, r.saturate(counts.At(i)), 10) }))
 	})},
-	{"explicit_bounds", text, perRecord, "Of a histogram, as JSON.", when(pmetric.MetricTypeHistogram, func(r *Row) Value {
+	{"explicit_bounds", "", text, perRecord, "Of a histogram, as JSON.", when(pmetric.MetricTypeHistogram, func(r *Row) Value {
 		bounds := r.Histogram.ExplicitBounds()
 		return borrowed(JSON, r.array(bounds.Len(), func(b []byte, i int) []byte { return r.text.number(b, bounds.At(i)) }))
 	})},
-	{"scale", long, perRecord, "Of an exponential histogram.",
+	{"scale", "", long, perRecord, "Of an exponential histogram.",
 		when(pmetric.MetricTypeExponentialHistogram, func(r *Row) Value { return longValue(r.Exponential.Scale()) })},
-	{"zero_count", long, perRecord, "Of an exponential histogram.",
+	{"zero_count", "", long, perRecord, "Of an exponential histogram.",
 		when(pmetric.MetricTypeExponentialHistogram, func(r *Row) Value { return longValue(r.saturate(r.Exponential.ZeroCount())) })},
-	{"quantile_values", text, perRecord, "Of a summary: a JSON array of `quantile`, `value`.", when(pmetric.MetricTypeSummary, func(r *Row) Value {
+	{"quantile_values", "", text, perRecord, "Of a summary: a JSON array of `quantile`, `value`.", when(pmetric.MetricTypeSummary, func(r *Row) Value {
 		quantiles := r.Summary.QuantileValues()
 		return borrowed(JSON, r.array(quantiles.Len(), func(b []byte, i int) []byte {
 			b = r.text.number(append(b, `{"quantile":`...), quantiles.At(i).Quantile())

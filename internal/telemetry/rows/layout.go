@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -31,6 +32,8 @@ type Column struct {
 	Name string
 	Type arrow.DataType
 	Doc  string
+	// Role tells readers and jobs what the column is for. Most columns have none.
+	Role role.Role
 	// Per is the level at which the value can change. Fill is called once for it.
 	Per  request.Level
 	Fill Fill
@@ -52,10 +55,35 @@ func column(name string, kind arrow.DataType, per request.Level, doc string, fil
 	return Column{Name: name, Type: kind, Doc: doc, Per: per, Fill: fill}
 }
 
+// as returns the column with a role.
+func (c Column) as(r role.Role) Column {
+	c.Role = r
+	return c
+}
+
+// RolesFromNames returns a user's mapping with the roles that its columns' names imply.
+func RolesFromNames(columns map[request.Signal][]Column) map[request.Signal][]Column {
+	var fields []arrow.Field
+	for _, own := range columns {
+		for _, c := range own {
+			fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type})
+		}
+	}
+	named := role.FromNames(arrow.NewSchema(fields, nil))
+	result := map[request.Signal][]Column{}
+	for signal, own := range columns {
+		for _, c := range own {
+			field := named.Field(named.FieldIndices(c.Name)[0])
+			result[signal] = append(result[signal], c.as(role.Of(field)))
+		}
+	}
+	return result
+}
+
 // Date is the column by which every table of telemetry is partitioned.
 var Date = column(DateColumn, vector.Date, perRecord, "UTC date of the event time.", func(r *Row, c *vector.Column) {
 	c.SetInt(int32(r.EventMicros() / 86_400_000_000))
-})
+}).as(role.EventDate)
 
 // Schema is a ready-made set of columns.
 type Schema struct {
@@ -93,7 +121,7 @@ type Layout struct {
 	lacks   []pmetric.MetricType
 }
 
-// NewLayout unites each signal's columns into one table.
+// NewLayout unites each signal's columns into one table. A column has the role that any signal gives it.
 func NewLayout(columns map[request.Signal][]Column, lacks []pmetric.MetricType) (*Layout, error) {
 	layout := &Layout{columns: map[request.Signal][]Column{}, lacks: lacks}
 	var fields []arrow.Field
@@ -103,18 +131,23 @@ func NewLayout(columns map[request.Signal][]Column, lacks []pmetric.MetricType) 
 			continue
 		}
 		if own = slices.Clone(own); len(columns) > 1 {
-			own = append(own, column(SignalColumn, vector.String, perRequest, "", func(r *Row, c *vector.Column) { c.SetString(r.Signal.String()) }))
+			own = append(own, column(SignalColumn, vector.String, perRequest, "", func(r *Row, c *vector.Column) { c.SetString(r.Signal.String()) }).as(role.Signal))
 		}
 		for i, c := range own {
 			if at := slices.IndexFunc(own[:i], func(earlier Column) bool { return strings.EqualFold(earlier.Name, c.Name) }); at >= 0 {
 				return nil, fmt.Errorf("columns %s and %s have the same name, letter case aside; rename one", own[at].Name, c.Name)
 			}
 			// Across signals, such twins (pinot's traceId and Traceid) are one column.
-			if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, c.Name) }); at < 0 {
+			at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, c.Name) })
+			if at < 0 {
+				at = len(fields)
 				fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type, Nullable: true})
-			} else if own[i].Name = fields[at].Name; !arrow.TypeEqual(fields[at].Type, c.Type) {
+			}
+			if !arrow.TypeEqual(fields[at].Type, c.Type) {
 				return nil, fmt.Errorf("column %s has two types in the table's signals", c.Name)
 			}
+			own[i].Name = fields[at].Name
+			fields[at] = role.Assign(fields[at], c.Role)
 		}
 		layout.columns[signal] = own
 	}

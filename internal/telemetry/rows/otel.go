@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -16,15 +17,15 @@ var otelSchema = Schema{Name: "otel", Columns: func(signal request.Signal, envel
 }}
 
 var otelCommon = []Column{
-	column("otel_timestamp", vector.Timestamp, perRecord, "The event time.", fillEventTime),
-	column("otel_service_name", text, perResource, "The resource's `service.name`.", func(r *Row, c cell) { r.resourceText(c, "service.name") }),
+	column("otel_timestamp", vector.Timestamp, perRecord, "The event time.", fillEventTime).as(role.EventTime),
+	column("otel_service_name", text, perResource, "The resource's `service.name`.", func(r *Row, c cell) { r.resourceText(c, "service.name") }).as(role.Service),
 	column("otel_scope_name", text, perScope, "The instrumentation library.", func(r *Row, c cell) { c.SetText(r.Scope.Name()) }),
 	column("otel_scope_version", text, perScope, "Its version.", func(r *Row, c cell) { c.SetText(r.Scope.Version()) }),
 }
 
 var otelLogs = []Column{
-	column("otel_trace_id", text, perRecord, "The trace in which it was logged.", fillLogTraceID),
-	column("otel_span_id", text, perRecord, "The span in which it was logged.", fillLogSpanID),
+	column("otel_trace_id", text, perRecord, "The trace in which it was logged.", fillLogTraceID).as(role.TraceID),
+	column("otel_span_id", text, perRecord, "The span in which it was logged.", fillLogSpanID).as(role.SpanID),
 	column("otel_flags", long, perRecord, "The trace flags.", func(r *Row, c cell) { c.SetLong(int64(r.Log.Flags())) }),
 	column("otel_event_name", text, perRecord, "Set if the log is an event.", func(r *Row, c cell) { c.SetText(r.Log.EventName()) }),
 }
@@ -47,7 +48,7 @@ func quantileColumn(name, doc string, part func(pmetric.SummaryDataPointValueAtQ
 
 var otelMetrics = slices.Concat(
 	[]Column{
-		column("otel_description", text, perMetric, "The metric's description.", fillDescription),
+		column("otel_description", text, perMetric, "The metric's description.", fillDescription).as(role.Bulky),
 		column("otel_exemplars", texts, perRecord, "Each as JSON: `timeUnixNano`, `value`, `traceId`, `spanId`, `attributes`.", func(r *Row, c cell) {
 			if exemplars, ok := r.Exemplars(); ok {
 				r.setTexts(c, exemplars.Len(), func(b []byte, i int) []byte { return r.appendExemplar(b, exemplars.At(i)) })

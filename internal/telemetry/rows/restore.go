@@ -10,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -20,8 +21,8 @@ const (
 )
 
 var restoreColumns = []Column{
-	column(RestoreScopeColumn, text, perMetric, "What else it takes to rebuild the resource, scope and metric.", fillRestoreScope),
-	column(RestoreColumn, text, perRecord, "What else it takes to rebuild the record.", fillRestore),
+	column(RestoreScopeColumn, text, perMetric, "What else it takes to rebuild the resource, scope and metric.", fillRestoreScope).as(role.Bulky),
+	column(RestoreColumn, text, perRecord, "What else it takes to rebuild the record.", fillRestore).as(role.Bulky),
 }
 
 type restoreState struct {

@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -24,7 +25,7 @@ var spotflowSchema = Schema{
 }
 
 func spotflowColumns(signal request.Signal, envelope Envelope) []Column {
-	attributes := column(AttributesColumn, vector.StringMap, perRecord, "Resource, scope and record attributes, merged, as text.", fillAttributes)
+	attributes := column(AttributesColumn, vector.StringMap, perRecord, "Resource, scope and record attributes, merged, as text.", fillAttributes).as(role.Attributes)
 	own := [][]Column{request.Logs: spotflowLogs, request.Metrics: spotflowMetrics, request.Traces: spotflowTraces}[signal]
 	return slices.Concat(envelope.columns(), []Column{Date, attributes}, own)
 }
@@ -42,27 +43,27 @@ func fillUnit(r *Row, c cell)         { c.SetText(r.Metric.Unit()) }
 func fillDescription(r *Row, c cell)  { c.SetText(r.Metric.Description()) }
 
 var spotflowLogs = []Column{
-	column("otel_time_unix_nano", long, perRecord, "When the event happened.", fillTime),
+	column("otel_time_unix_nano", long, perRecord, "When the event happened.", fillTime).as(role.RecordTime),
 	column("otel_observed_time_unit_nano", long, perRecord, "When it was observed. The name's `unit` is as Spotflow spells it.",
-		func(r *Row, c cell) { r.setNanos(c, r.Log.ObservedTimestamp()) }),
-	column("otel_severity_text", text, perRecord, "The level, as the source named it.", fillSeverityText),
+		func(r *Row, c cell) { r.setNanos(c, r.Log.ObservedTimestamp()) }).as(role.ObservedTime),
+	column("otel_severity_text", text, perRecord, "The level, as the source named it.", fillSeverityText).as(role.Status),
 	column("otel_severity_number", long, perRecord, "The level, from 1 to 24; errors start at 17.",
 		func(r *Row, c cell) { c.SetLong(int64(r.Log.SeverityNumber())) }),
-	column("otel_body", text, perRecord, "The body, as text.", fillBody),
+	column("otel_body", text, perRecord, "The body, as text.", fillBody).as(role.Body),
 }
 
 var spotflowTraces = []Column{
-	column("otel_start_time_unix_nano", long, perRecord, "When the span began.", fillTime),
-	column("otel_end_time_unix_nano", long, perRecord, "When it ended.", func(r *Row, c cell) { r.setNanos(c, r.Span.EndTimestamp()) }),
-	column("otel_span_name", text, perRecord, "The operation.", fillSpanName),
+	column("otel_start_time_unix_nano", long, perRecord, "When the span began.", fillTime).as(role.SpanStart),
+	column("otel_end_time_unix_nano", long, perRecord, "When it ended.", func(r *Row, c cell) { r.setNanos(c, r.Span.EndTimestamp()) }).as(role.SpanEnd),
+	column("otel_span_name", text, perRecord, "The operation.", fillSpanName).as(role.SpanName),
 	column("otel_span_kind", text, perRecord, "`Server`, `Client`, `Internal`, `Producer`, `Consumer` or `Unspecified`.",
-		func(r *Row, c cell) { c.SetString(enumName(r.Span.Kind())) }),
-	column("otel_span_id", text, perRecord, "16 hex digits.", fillSpanID),
-	column("otel_parent_span_id", text, perRecord, "Null for a root span.", fillParentID),
-	column("otel_trace_id", text, perRecord, "32 hex digits.", fillTraceID),
+		func(r *Row, c cell) { c.SetString(enumName(r.Span.Kind())) }).as(role.SpanMark),
+	column("otel_span_id", text, perRecord, "16 hex digits.", fillSpanID).as(role.SpanID),
+	column("otel_parent_span_id", text, perRecord, "Null for a root span.", fillParentID).as(role.ParentSpanID),
+	column("otel_trace_id", text, perRecord, "32 hex digits.", fillTraceID).as(role.TraceID),
 	column("otel_trace_state", text, perRecord, "The W3C trace state.", func(r *Row, c cell) { c.SetText(r.Span.TraceState().AsRaw()) }),
-	column("otel_status_code", text, perRecord, "`Unset`, `Ok` or `Error`.", func(r *Row, c cell) { c.SetString(enumName(r.Span.Status().Code())) }),
-	column("otel_status_message", text, perRecord, "Why it failed.", func(r *Row, c cell) { c.SetText(r.Span.Status().Message()) }),
+	column("otel_status_code", text, perRecord, "`Unset`, `Ok` or `Error`.", func(r *Row, c cell) { c.SetString(enumName(r.Span.Status().Code())) }).as(role.Status),
+	column("otel_status_message", text, perRecord, "Why it failed.", func(r *Row, c cell) { c.SetText(r.Span.Status().Message()) }).as(role.StatusMessage),
 	column("otel_flags", long, perRecord, "The span's flags.", func(r *Row, c cell) { c.SetLong(int64(r.Span.Flags())) }),
 	column("otel_events", texts, perRecord, "Each as JSON: `name`, `timeUnixNano`, `attributes`.", func(r *Row, c cell) {
 		r.setTexts(c, r.Span.Events().Len(), func(b []byte, i int) []byte { return r.appendEvent(b, r.Span.Events().At(i)) })
@@ -113,9 +114,9 @@ func distributionColumns[P distribution](point func(*Row) P) []Column {
 
 var spotflowMetrics = slices.Concat(
 	[]Column{
-		column("otel_time_unix_nano", long, perRecord, "When the point was taken.", fillTime),
-		column("otel_start_time_unix_nano", long, perRecord, "When its period began.", func(r *Row, c cell) { r.setNanos(c, r.Start) }),
-		column("otel_name", text, perMetric, "The metric's name.", fillMetricName),
+		column("otel_time_unix_nano", long, perRecord, "When the point was taken.", fillTime).as(role.RecordTime),
+		column("otel_start_time_unix_nano", long, perRecord, "When its period began.", func(r *Row, c cell) { r.setNanos(c, r.Start) }).as(role.SpanStart),
+		column("otel_name", text, perMetric, "The metric's name.", fillMetricName).as(role.MetricName),
 		column("otel_unit", text, perMetric, "Its unit.", fillUnit),
 		column("otel_instrument", text, perMetric, "Its type, which says which of the following columns are set.",
 			func(r *Row, c cell) { c.SetString(InstrumentName(r.Instrument)) }),
