@@ -4,7 +4,7 @@ MODULE  := github.com/otel-lakehouse/lakehouse
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 STAMP   := -X $(MODULE)/internal/foundation/version.stamp=$(VERSION)
 TOOLS   := build/tools
-SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/tools/*' ! -path '*/testdata/*') go.mod go.sum
+SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/testdata/*') go.mod go.sum
 
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
@@ -27,20 +27,27 @@ $(TOOLS)/builder $(TOOLS)/mdatagen: test/tools/go.mod
 $(TOOLS)/golangci-lint: test/tools/go.mod
 	go build -C test/tools -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
-demo: build
-	@go run ./test/demo
+# These are built and then run, since `go run` would run them in test/ and not here.
+.PHONY: $(TOOLS)/demo $(TOOLS)/bench
+$(TOOLS)/demo $(TOOLS)/bench:
+	@go build -C test -o ../$@ ./$(@F)
 
-demo-page: build
-	@go run ./test/demo -page
+demo: build $(TOOLS)/demo
+	@$(TOOLS)/demo
 
+demo-page: build $(TOOLS)/demo
+	@$(TOOLS)/demo -page
+
+# test/ is a module of its own. Go's test cache does not watch files outside a
+# module, such as bin/ and examples/, so its tests always run.
 test: build
 	go test -race -timeout 30m ./...
+	go test -C test -race -timeout 30m -count=1 ./...
 
 lint: $(TOOLS)/golangci-lint
-	go vet ./...
-	$(TOOLS)/golangci-lint run
-	go mod tidy -diff
-	interop/run lint
+	go vet ./... && $(TOOLS)/golangci-lint run && go mod tidy -diff
+	cd test && go vet ./... && ../$(TOOLS)/golangci-lint run && go mod tidy -diff
+	test/interop/run lint
 
 # mdatagen names its tests' package after the checkout's folder, so it sees that through a link.
 generate: $(TOOLS)/mdatagen
@@ -48,14 +55,14 @@ generate: $(TOOLS)/mdatagen
 	go test ./cmd/lakehouse -run TestReferences -update
 
 interop: build
-	interop/run test
+	test/interop/run test
 
 install-check: build
 	scripts/install-check
 
-# ARGS may name files of OTLP, or flags; see `go run ./test/bench -h`.
-bench: build
-	go run ./test/bench $(ARGS)
+# ARGS may name files of OTLP, or flags; see `make bench ARGS=-h`.
+bench: build $(TOOLS)/bench
+	$(TOOLS)/bench $(ARGS)
 
 FUZZTIME ?= 10m
 fuzz:
@@ -67,11 +74,11 @@ fuzz:
 
 SCHEDULES ?= 20000
 simulate:
-	go test ./test/simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
+	go test -C test ./simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
 
 SOAK ?= 30m
 soak: build
-	go test ./test/endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
+	go test -C test ./endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
 
 dist: build
 	scripts/dist $(VERSION) '$(STAMP)'

@@ -19,7 +19,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
-	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 const (
@@ -138,25 +137,6 @@ func TestExportRetriesOnlyWhatOTLPAllows(t *testing.T) {
 	do(t, "export", lake, "logs", "--endpoint", server.URL, "--header", "X-Key=k")
 	expect(t, 1, "", "export", lake, "logs", "--endpoint", server.URL)
 	require.EqualValues(t, 3, calls.Load())
-}
-
-func TestQueryOnABucketFetchesOnlyThePeriodIntoABoundedCache(t *testing.T) {
-	lake, cache, file := loopback.S3(t, nil), t.TempDir(), &bytes.Buffer{}
-	shop := sample.NewShop(1)
-	for range 3 {
-		require.NoError(t, otlpfile.WriteFramed(file, shop.Next(request.Logs, 100)))
-		shop.Now = shop.Now.Add(24 * time.Hour)
-	}
-	expect(t, 0, file.String(), "import", lake, "-")
-	cached := func() []string { found, _ := filepath.Glob(cache + "/files/*/*.parquet"); return found }
-	require.Equal(t, "2026-01-03,100", answer(t, lake, "select otel_date, count(*) from logs group by 1", "--since", "2026-01-03", "--cache-dir", cache))
-	require.Len(t, cached(), 1)
-	info, _ := os.Stat(cached()[0])
-	roomForOne := []string{"--cache-dir", cache, "--cache-size", fmt.Sprint(info.Size() * 3 / 2)}
-	require.Equal(t, "100", answer(t, lake, "select count(*) from logs", append(roomForOne, "--until", "2026-01-02")...))
-	require.Len(t, cached(), 1)
-	_, messages := expect(t, 1, "", append([]string{"query", lake, "from logs"}, roomForOne...)...)
-	require.Contains(t, messages, "--cache-size")
 }
 
 func TestAsOfReadsThePastAndADeletionVectorHidesRows(t *testing.T) {

@@ -263,7 +263,7 @@ func TestTheAlertRulesNameMetricsThatExist(t *testing.T) {
 
 func TestTheDemoAnswersItsQuestions(t *testing.T) {
 	dir := t.TempDir()
-	out, err := exec.Command("go", "build", "-o", filepath.Join(dir, "demo"), "../../test/demo").CombinedOutput()
+	out, err := exec.Command("go", "build", "-o", filepath.Join(dir, "demo"), "../demo").CombinedOutput()
 	require.NoError(t, err, string(out))
 	require.NoError(t, os.Symlink(filepath.Dir(distro.Program("lakehouse")), filepath.Join(dir, "bin")))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "builder-config.yaml"), nil, 0o600))

@@ -29,7 +29,8 @@ def test_the_page_and_its_snippet(lake):
     screenshots.mkdir(parents=True, exist_ok=True)
     with Collector(lake, commit={"interval": "1h"}) as collector:
         arguments = [shutil.which("chromium"), f"http://{collector.page}", SECRET, screenshots]
-        seen = json.loads(subprocess.run(["node", ROOT / "interop/page.js", *arguments], check=True, stdout=subprocess.PIPE).stdout)
+        browser = subprocess.run(["node", ROOT / "test/interop/page.js", *arguments], check=True, stdout=subprocess.PIPE)
+        seen = json.loads(browser.stdout)
         assert seen["endpoint"] == collector.endpoint
         lines = seen["environment"].replace("<secret>", SECRET).splitlines()
         variables = dict(shlex.split(line)[1].split("=", 1) for line in lines)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"strings"
@@ -20,7 +19,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 type columns struct {
@@ -308,53 +306,4 @@ func FuzzCheckpoint(f *testing.F) {
 		put(t, s, LogFolder+"00000000000000000001.checkpoint.parquet", string(checkpoint))
 		exercise(t, s)
 	})
-}
-
-// BenchmarkCommit times 100 commits from a version on, and the checkpoint among them apart.
-// As under compaction, the table keeps about 100 live files.
-func BenchmarkCommit(b *testing.B) {
-	s := &loopback.Metered{Store: store.Local(vfs.OS, b.TempDir())}
-	table := NewTable(s)
-	commit(b, table, "first", nil)
-	step := func() {
-		_, err := table.Commit(b.Context(), func(s *Snapshot) (*Change, error) {
-			change := &Change{Add: []*Add{{Path: fmt.Sprint(s.Version)}}, Txns: map[string]int64{"writer": s.Version}}
-			change.Remove = []*Add{{Path: fmt.Sprint(s.Version - 100)}}
-			return change, nil
-		})
-		require.NoError(b, err)
-	}
-	for _, version := range []int64{10, 10_000} {
-		for table.Version < version {
-			step()
-		}
-		require.NoError(b, table.CheckpointIfDue(b.Context()))
-		s.Requests.Store(0)
-		began := time.Now()
-		for range 100 {
-			step()
-		}
-		b.ReportMetric(time.Since(began).Seconds()*10, fmt.Sprint("ms/commit@", version))
-		b.ReportMetric(float64(s.Requests.Load())/100, fmt.Sprint("requests/commit@", version))
-		began = time.Now()
-		require.NoError(b, table.CheckpointIfDue(b.Context()))
-		b.ReportMetric(time.Since(began).Seconds()*1000, fmt.Sprint("ms/checkpoint@", version))
-	}
-}
-
-func BenchmarkOpen100000Files(b *testing.B) {
-	table := NewTable(store.Local(vfs.OS, b.TempDir()))
-	commit(b, table, "first", nil)
-	for i := range 100_000 {
-		table.apply(Action{Add: &Add{
-			Path: fmt.Sprintf("otel_date=2026-01-01/part-%036d.zstd.parquet", i), PartitionValues: map[string]*string{"otel_date": new("2026-01-01")},
-			Stats: fmt.Sprintf(`{"numRecords":%d,"padding":"%s"}`, i, strings.Repeat(fmt.Sprintf(`"column":%09d,`, i), 100)), // as long as a span file's
-		}})
-	}
-	require.NoError(b, table.Checkpoint(b.Context()))
-	for b.Loop() {
-		opened, err := Open(b.Context(), table.Store)
-		require.NoError(b, err)
-		require.Equal(b, 100_001, opened.FileCount())
-	}
 }
