@@ -1,10 +1,11 @@
 version: "2"
 
 linters:
-  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nolintlint, revive, unconvert, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, lll, misspell, nolintlint, revive, unconvert, wastedassign]
   exclusions:
     presets: [std-error-handling]
   settings:
+    lll: {line-length: 120, tab-width: 4}
     misspell:
       ignore-rules: [otel]
     revive:
@@ -17,27 +18,57 @@ linters:
         - name: unused-parameter
     depguard:
       rules:
-        no-telemetry-in-the-foundations:
-          files: ["**/internal/table/delta/**", "**/internal/storage/journal/**", "**/internal/storage/store/**", "**/internal/storage/vfs/**", "**/internal/columnar/datafile/**", "**/internal/columnar/vector/**"]
+        # A floor imports only those below it, and so do its tests. From the bottom, the floors are:
+        # foundation, storage, columnar, table, telemetry, ingest, jobs, read, service, and what is outside internal/.
+        # Each rule keeps one floor from all those below it.
+        floors-below-storage:
+          files: ["**/internal/foundation/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/storage]
+        floors-below-columnar:
+          files: ["**/internal/{foundation,storage}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/columnar]
+        floors-below-table:
+          files: ["**/internal/{foundation,storage,columnar}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/table]
+        floors-below-telemetry:
+          files: ["**/internal/{foundation,storage,columnar,table}/**"]
           deny:
-            - {pkg: go.opentelemetry.io, desc: these packages know nothing of telemetry or the collector}
-            - {pkg: github.com/open-telemetry, desc: these packages know nothing of telemetry or the collector}
-            - {pkg: github.com/otel-lakehouse/lakehouse/internal/telemetry/request, desc: these packages know nothing of telemetry}
-            - {pkg: github.com/otel-lakehouse/lakehouse/internal/telemetry/rows, desc: these packages know nothing of telemetry}
+            - pkg: github.com/otel-lakehouse/lakehouse/internal/telemetry
+            - pkg: go.opentelemetry.io
+            - pkg: github.com/open-telemetry
+        floors-below-ingest:
+          files: ["**/internal/{foundation,storage,columnar,table,telemetry}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/ingest]
+        floors-below-jobs:
+          files: ["**/internal/{foundation,storage,columnar,table,telemetry,ingest}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/jobs]
+        floors-below-service:
+          files: ["**/internal/{foundation,storage,columnar,table,telemetry,ingest,jobs,read}/**"]
+          deny:
+            - pkg: github.com/otel-lakehouse/lakehouse/internal/service
+            - pkg: github.com/otel-lakehouse/lakehouse/internal/metadata # the service's generated metrics
+        floors-below-the-components:
+          files: ["${base-path}/internal/**"]
+          deny:
+            - pkg: github.com/otel-lakehouse/lakehouse$
+            - pkg: github.com/otel-lakehouse/lakehouse/exporter
+            - pkg: github.com/otel-lakehouse/lakehouse/extension
+        read-is-for-the-command-line:
+          files: [$all, "!${base-path}/{internal/read,cmd,test}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/read]
+
         cgo-only-in-query:
-          files: ["$all", "!**/internal/read/query/**"]
-          deny:
-            - {pkg: github.com/duckdb, desc: only internal/read/query may need cgo}
-        query-only-in-the-command-line:
-          files: ["$all", "!**/cmd/lakehouse/**"]
-          deny:
-            - {pkg: github.com/otel-lakehouse/lakehouse/internal/read/query, desc: the distro is built without cgo}
+          files: [$all, "!**/internal/read/query/**"]
+          deny: [pkg: C$, pkg: github.com/duckdb]
+        query-is-for-the-command-line:
+          files: [$all, "!${base-path}/{internal/read/query,cmd}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/read/query]
         rows-do-no-io:
           files: ["**/internal/telemetry/rows/**", "!$test"]
-          deny:
-            - {pkg: os, desc: conversion is pure}
-            - {pkg: net, desc: conversion is pure}
-            - {pkg: github.com/otel-lakehouse/lakehouse/internal/storage/store, desc: conversion is pure}
+          deny: [pkg: os, pkg: net, pkg: github.com/otel-lakehouse/lakehouse/internal/storage]
+        settings-are-plain-data:
+          files: ["**/internal/service/settings/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse]
 
 formatters:
   enable: [gofmt]
