@@ -7,6 +7,7 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -105,8 +106,8 @@ type CommitInfo map[string]json.RawMessage
 // Text returns a field as a string: bare if it is one, else as JSON. It is empty if missing.
 func (c CommitInfo) Text(field string) string {
 	var text string
-	if raw := c[field]; json.Unmarshal(raw, &text) != nil {
-		return string(raw)
+	if json.Unmarshal(c[field], &text) != nil {
+		return string(c[field])
 	}
 	return text
 }
@@ -133,7 +134,7 @@ func (c CommitInfo) Texts(field string) map[string]string {
 	return texts
 }
 
-// Line is an action with the kinds that a checkpoint of ours does not hold.
+// Line is a line of a log entry: an Action, or one of the kinds that our checkpoints leave out.
 type Line struct {
 	Action
 	CommitInfo CommitInfo `json:"commitInfo,omitempty"`
@@ -144,15 +145,13 @@ type Line struct {
 
 func parseLines(data []byte) ([]Line, error) {
 	var lines []Line
-	number := 0
-	for raw := range bytes.Lines(data) {
-		number++
+	for i, raw := range bytes.Split(data, []byte("\n")) {
 		line := Line{Raw: bytes.TrimSpace(raw)}
 		if len(line.Raw) == 0 {
 			continue
 		}
 		if err := json.Unmarshal(line.Raw, &line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
 		lines = append(lines, line)
 	}
@@ -172,35 +171,26 @@ func DecodePath(path string) string {
 
 // Key returns the file's key in the table's store. It fails for a file elsewhere.
 func (a *Add) Key(tableURL string) (string, error) {
-	key := DecodePath(a.Path)
-	if absolute(key) {
-		plain := func(s string) string { _, rest, _ := strings.Cut(s, ":"); return strings.TrimLeft(rest, "/") }
-		if strings.HasPrefix(key, "/") {
-			key = "file:" + key
-		}
-		inside, ok := strings.CutPrefix(plain(key), plain(tableURL)+"/")
-		if !ok {
-			return "", fmt.Errorf("the file %s lies outside the table's folder", key)
-		}
-		key = inside
+	key, inside := DecodePath(a.Path), true
+	if strings.HasPrefix(key, "/") {
+		key = "file:" + key
 	}
-	if strings.Contains("/"+key+"/", "/../") {
-		return "", fmt.Errorf("the file %s lies outside the table's folder", key)
+	if strings.Contains(key, ":/") {
+		key, inside = strings.CutPrefix(withoutScheme(key), withoutScheme(tableURL)+"/")
+	}
+	if !inside || strings.Contains("/"+key+"/", "/../") {
+		return "", fmt.Errorf("the file %s lies outside the table's folder", DecodePath(a.Path))
 	}
 	return key, nil
 }
 
-func absolute(path string) bool { return strings.HasPrefix(path, "/") || strings.Contains(path, ":/") }
+func withoutScheme(location string) string {
+	_, rest, _ := strings.Cut(location, ":")
+	return strings.TrimLeft(rest, "/")
+}
 
 // Partition returns a partition value, or "" for null.
-func (a *Add) Partition(column string) string { return orEmpty(a.PartitionValues[column]) }
+func (a *Add) Partition(column string) string { return *cmp.Or(a.PartitionValues[column], new("")) }
 
 // Tag returns a tag, or "".
-func (a *Add) Tag(name string) string { return orEmpty(a.Tags[name]) }
-
-func orEmpty(s *string) string {
-	if s == nil {
-		return ""
-	}
-	return *s
-}
+func (a *Add) Tag(name string) string { return *cmp.Or(a.Tags[name], new("")) }

@@ -33,7 +33,8 @@ type hint struct {
 // hint returns the version in _last_checkpoint, or 0 if it is missing or broken.
 func (t *Table) hint(ctx context.Context) int64 {
 	var h hint
-	if data, err := store.Get(ctx, t.Store, hintKey); err != nil || json.Unmarshal(data, &h) != nil {
+	data, err := store.Get(ctx, t.Store, hintKey)
+	if err != nil || json.Unmarshal(data, &h) != nil {
 		return 0
 	}
 	return h.Version
@@ -50,8 +51,9 @@ func (t *Table) CheckpointIfDue(ctx context.Context) error {
 	if !due(t.checkpoint) {
 		return nil
 	}
-	// Another writer may have made it. A hint past the log's end is not believed.
-	if hinted := t.hint(ctx); !due(hinted) && hinted <= t.Version {
+	// Another writer may have written it already. A hint past the log's end is ignored.
+	hinted := t.hint(ctx)
+	if !due(hinted) && hinted <= t.Version {
 		t.checkpoint = hinted
 		return nil
 	}
@@ -65,7 +67,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	t.expireTombstones(t.KeepTombstones)
-	key := fmt.Sprintf("%s%020d.checkpoint.parquet", LogFolder, t.Version)
+	key := keyPrefix(t.Version) + ".checkpoint.parquet"
 	if err := t.Store.Create(ctx, key, t.writeCheckpoint); err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}
@@ -74,10 +76,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 	}
 	t.checkpoint = t.Version
 	size := 2 + len(t.Txns) + len(t.domains) + len(t.files) + len(t.tombstones)
-	data, err := json.Marshal(hint{t.Version, int64(size)})
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(hint{t.Version, int64(size)}) // Numbers always encode.
 	return t.Store.Put(ctx, hintKey, store.Bytes(data))
 }
 
@@ -93,8 +92,7 @@ func (s *Snapshot) writeCheckpoint(to io.Writer) error {
 		}
 		rows.Add(&action)
 	}
-	metadata := s.Metadata
-	metadata.Configuration, metadata.Format.Options = orNone(metadata.Configuration), orNone(metadata.Format.Options)
+	metadata := s.Metadata.withRequiredMaps()
 	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
 	add(Action{Protocol: &s.Protocol})
 	add(Action{Metadata: &metadata})
@@ -106,7 +104,8 @@ func (s *Snapshot) writeCheckpoint(to io.Writer) error {
 	}
 	for _, file := range s.Files() {
 		kept := *file
-		kept.DataChange, kept.PartitionValues = false, orNone(kept.PartitionValues)
+		kept.DataChange = false
+		kept.PartitionValues = orNone(kept.PartitionValues)
 		add(Action{Add: &kept})
 	}
 	for _, tombstone := range s.Tombstones() {
@@ -125,32 +124,33 @@ type checkpointRow struct {
 // readCheckpoint reads a classic, multi-part or V2 checkpoint.
 func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snapshot, error) {
 	s := NewSnapshot()
-	var keys []string
-	for _, part := range c.parts {
-		keys = append(keys, part.Key)
-	}
-	for i := 0; i < len(keys); i++ {
-		data, err := store.Get(ctx, from, keys[i])
-		if err == nil {
-			err = readCheckpointPart(ctx, data, strings.HasSuffix(keys[i], ".json"), func(row checkpointRow) {
-				if s.apply(row.Action); row.Sidecar != nil && i < len(c.parts) {
-					keys = append(keys, LogFolder+"_sidecars/"+path.Base(DecodePath(row.Sidecar.Path)))
-				}
-			})
-		}
+	parts := slices.Clone(c.parts)
+	for i := 0; i < len(parts); i++ { // The sidecars that the parts name join the list.
+		err := readCheckpointPart(ctx, from, parts[i].Key, func(row checkpointRow) {
+			s.apply(row.Action)
+			if row.Sidecar != nil && i < len(c.parts) {
+				name := path.Base(DecodePath(row.Sidecar.Path))
+				parts = append(parts, store.Object{Key: LogFolder + "_sidecars/" + name})
+			}
+		})
 		if err != nil {
-			return nil, fmt.Errorf("checkpoint %s: %s", keys[i], err.Error())
+			// The cause is not wrapped, so that a missing part is not taken for a missing table.
+			return nil, fmt.Errorf("checkpoint %s: %s", parts[i].Key, err.Error())
 		}
 	}
 	if s.Metadata.SchemaString == "" || s.Protocol.MinReaderVersion == 0 {
-		return nil, fmt.Errorf("checkpoint %s lacks the metaData or the protocol", keys[0])
+		return nil, fmt.Errorf("checkpoint %s lacks the metaData or the protocol", parts[0].Key)
 	}
 	s.Version = c.version
 	return s, nil
 }
 
-func readCheckpointPart(ctx context.Context, data []byte, isJSON bool, visit func(checkpointRow)) error {
-	if isJSON {
+func readCheckpointPart(ctx context.Context, from store.Store, key string, visit func(checkpointRow)) error {
+	data, err := store.Get(ctx, from, key)
+	if err != nil {
+		return err
+	}
+	if strings.HasSuffix(key, ".json") {
 		lines, err := parseLines(data)
 		for _, line := range lines {
 			visit(checkpointRow{line.Action, line.Sidecar})

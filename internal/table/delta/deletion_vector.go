@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -54,25 +55,21 @@ func (v *DeletionVector) Read(ctx context.Context, table store.Store) (*roaring6
 	return rows, nil
 }
 
-func (v *DeletionVector) bytes(ctx context.Context, table store.Store) (_ []byte, err error) {
-	const idLength = 20
-	var key string
-	switch text := v.PathOrInlineDv; {
-	case v.StorageType == "i":
-		return decodeZ85(text), nil
-	case v.StorageType == "u" && len(text) >= idLength:
-		id := uuid.UUID(decodeZ85(text[len(text)-idLength:]))
-		key, err = (&Add{Path: path.Join(text[:len(text)-idLength], "deletion_vector_"+id.String()+".bin")}).Key("")
-	default:
-		key, err = (&Add{Path: text}).Key(table.URL(""))
+func (v *DeletionVector) bytes(ctx context.Context, table store.Store) ([]byte, error) {
+	if v.StorageType == "i" {
+		return decodeZ85(v.PathOrInlineDv), nil
 	}
+	file := Add{Path: v.PathOrInlineDv}
+	idStart := len(file.Path) - 20 // A relative path is a folder and then a UUID, in 20 characters of Z85.
+	if v.StorageType == "u" && idStart >= 0 {
+		id := uuid.UUID(decodeZ85(file.Path[idStart:]))
+		file.Path = path.Join(file.Path[:idStart], "deletion_vector_"+id.String()+".bin")
+	}
+	key, err := file.Key(table.URL(""))
 	if err != nil {
 		return nil, err
 	}
-	offset := int64(1)
-	if v.Offset != nil {
-		offset = int64(*v.Offset)
-	}
+	offset := int64(*cmp.Or(v.Offset, new(int32(1)))) // The file's first byte is its version.
 	// The bitmap stands between its length and its checksum.
 	r, err := table.Read(ctx, key, offset+4, int64(v.SizeInBytes)+4)
 	if err != nil {
@@ -83,7 +80,8 @@ func (v *DeletionVector) bytes(ctx context.Context, table store.Store) (_ []byte
 	if err != nil {
 		return nil, err
 	}
-	if end := len(data) - 4; end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
+	end := len(data) - 4
+	if end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
 		return nil, fmt.Errorf("%s has a wrong checksum", key)
 	}
 	return data, nil

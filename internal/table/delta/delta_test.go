@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -39,7 +40,8 @@ func commit(t testing.TB, table *Table, path string, properties map[string]strin
 		}
 		change = &Change{Operation: "WRITE", Add: []*Add{file}, Txns: map[string]int64{"writer": 1<<60 + s.Version}}
 		if !s.Exists() {
-			change.Metadata, err = NewMetadata(context.Background(), []string{}, properties).WithColumns(vector.SchemaOf[columns]())
+			metadata := NewMetadata(context.Background(), []string{}, properties)
+			change.Metadata, err = metadata.WithColumns(vector.SchemaOf[columns]())
 		}
 		return change, err
 	})
@@ -129,6 +131,28 @@ func TestAWriterThatSleepsThroughACleanUpStillLands(t *testing.T) {
 	}
 }
 
+// losingStore turns down every create, as if another writer were always first.
+type losingStore struct{ store.Store }
+
+func (losingStore) Create(context.Context, string, store.Content) error { return store.ErrExists }
+
+func TestACommitThatKeepsLosingGivesUpOrEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := NewTable(losingStore{memory()})
+		plan := func(*Snapshot) (*Change, error) { return &Change{}, nil }
+		began := time.Now()
+		conflicts, err := table.Commit(t.Context(), plan)
+		require.EqualError(t, err, "other writers took each version first")
+		require.Equal(t, 50, conflicts)
+		require.InDelta(t, 16, time.Since(began).Seconds(), 6) // Forty of the pauses are 256 to 512 ms.
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err = table.Commit(ctx, plan)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
 func TestAGapInTheLogIsNeverFilled(t *testing.T) {
 	table := NewTable(memory())
 	for _, path := range []string{"a", "b", "c"} {
@@ -140,8 +164,10 @@ func TestAGapInTheLogIsNeverFilled(t *testing.T) {
 }
 
 const (
-	protocolLine = `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["v2Checkpoint"],"writerFeatures":["v2Checkpoint"]}}`
-	metadataLine = `{"metaData":{"id":"x","future":1,"format":{"provider":"parquet"},"schemaString":"{\"type\":\"struct\",\"fields\":[]}"}}`
+	protocolLine = `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,` +
+		`"readerFeatures":["v2Checkpoint"],"writerFeatures":["v2Checkpoint"]}}`
+	metadataLine = `{"metaData":{"id":"x","future":1,"format":{"provider":"parquet"},` +
+		`"schemaString":"{\"type\":\"struct\",\"fields\":[]}"}}`
 )
 
 func checkpointOf(t testing.TB, lines ...string) string {
@@ -160,20 +186,26 @@ func checkpointOf(t testing.TB, lines ...string) string {
 }
 
 func TestOtherEnginesCheckpoints(t *testing.T) {
-	const prefix, id = LogFolder + "00000000000000000005.checkpoint.", "6374b053-df23-479b-b2cf-c9c550132b49"
+	const (
+		at5, at6 = LogFolder + "00000000000000000005.checkpoint.", LogFolder + "00000000000000000006.checkpoint."
+		v2, part = at5 + "6374b053-df23-479b-b2cf-c9c550132b49", LogFolder + "_sidecars/part.parquet"
+		header   = `{"checkpointMetadata":{"version":5}}`
+	)
 	a, b, sidecar := `{"add":{"path":"a"}}`, `{"add":{"path":"b%20b"}}`, `{"sidecar":{"path":"part.parquet"}}`
 	for name, files := range map[string]map[string]string{
 		"in parts": {
-			prefix + "0000000001.0000000002.parquet": checkpointOf(t, protocolLine, a), prefix + "0000000002.0000000002.parquet": checkpointOf(t, metadataLine, b),
-			LogFolder + "00000000000000000006.checkpoint.0000000001.0000000002.parquet": "its other part was never written",
+			at5 + "0000000001.0000000002.parquet": checkpointOf(t, protocolLine, a),
+			at5 + "0000000002.0000000002.parquet": checkpointOf(t, metadataLine, b),
+			at6 + "0000000001.0000000002.parquet": "its other part was never written",
 		},
 		"V2 as JSON": {
-			prefix + id + ".json":                strings.Join([]string{`{"checkpointMetadata":{"version":5}}`, protocolLine, metadataLine, sidecar}, "\n"),
-			LogFolder + "_sidecars/part.parquet": checkpointOf(t, a, b),
+			v2 + ".json": strings.Join([]string{header, protocolLine, metadataLine, sidecar}, "\n"),
+			part:         checkpointOf(t, a, b),
 		},
 		"V2 as Parquet": {
-			prefix + id + ".parquet": checkpointOf(t, protocolLine, metadataLine, sidecar), LogFolder + "_sidecars/part.parquet": checkpointOf(t, a, b),
-			LogFolder + "00000000000000000006.checkpoint.parquet": "damaged, so the one before is used",
+			v2 + ".parquet": checkpointOf(t, protocolLine, metadataLine, sidecar),
+			part:            checkpointOf(t, a, b),
+			at6 + "parquet": "damaged, so the one before is used",
 		},
 	} {
 		s := memory()
@@ -185,12 +217,20 @@ func TestOtherEnginesCheckpoints(t *testing.T) {
 	}
 }
 
+func withProperty(pair string) string {
+	return strings.Replace(metadataLine, `"future":1`, `"configuration":{`+pair+`}`, 1)
+}
+
+func withColumn(field string) string {
+	return strings.Replace(metadataLine, `[]`, `[`+strings.ReplaceAll(field, `"`, `\"`)+`]`, 1)
+}
+
 func TestAFeatureThatWeDoNotHonourIsNamed(t *testing.T) {
 	for feature, line := range map[string]string{
-		"rowTracking":      `{"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["appendOnly","rowTracking"]}}`,
-		"checkConstraints": strings.Replace(metadataLine, `"future":1`, `"configuration":{"delta.constraints.positive":"long > 0"}`, 1),
-		"columnMapping":    strings.Replace(metadataLine, `"future":1`, `"configuration":{"delta.columnMapping.mode":"name"}`, 1),
-		"generatedColumns": strings.Replace(metadataLine, `[]`, `[{\"name\":\"n\",\"type\":\"long\",\"metadata\":{\"delta.generationExpression\":\"1\"}}]`, 1),
+		"rowTracking":      `{"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["rowTracking"]}}`,
+		"checkConstraints": withProperty(`"delta.constraints.positive":"long > 0"`),
+		"columnMapping":    withProperty(`"delta.columnMapping.mode":"name"`),
+		"generatedColumns": withColumn(`{"name":"n","type":"long","metadata":{"delta.generationExpression":"1"}}`),
 	} {
 		table := NewTable(memory())
 		commit(t, table, "a", nil)
@@ -203,9 +243,13 @@ func TestAFeatureThatWeDoNotHonourIsNamed(t *testing.T) {
 func TestAppendOnlyAllowsRearrangingButNotRemoving(t *testing.T) {
 	table := NewTable(memory())
 	commit(t, table, "a", map[string]string{"delta.appendOnly": "true"})
-	_, err := table.Commit(t.Context(), func(s *Snapshot) (*Change, error) { return &Change{Remove: s.Files()}, nil })
+	_, err := table.Commit(t.Context(), func(s *Snapshot) (*Change, error) {
+		return &Change{Remove: s.Files()}, nil
+	})
 	require.ErrorContains(t, err, "appendOnly")
-	_, err = table.Commit(t.Context(), func(s *Snapshot) (*Change, error) { return &Change{Remove: s.Files(), Rearranges: true}, nil })
+	_, err = table.Commit(t.Context(), func(s *Snapshot) (*Change, error) {
+		return &Change{Remove: s.Files(), Rearranges: true}, nil
+	})
 	require.NoError(t, err)
 }
 
@@ -232,39 +276,49 @@ func TestStatisticsRoundOutwards(t *testing.T) {
 	text, actual := describe(columns{strings.Repeat("a", 47) + "é", 1<<53 + 1, time.UnixMicro(1001)})
 	require.JSONEq(t, `{"numRecords":1,"nullCount":{"text":0,"long":0,"time":0},
 		"minValues":{"text":"`+strings.Repeat("a", 47)+`","long":9007199254740993,"time":"1970-01-01T00:00:00.001Z"},
-		"maxValues":{"text":"`+strings.Repeat("a", 46)+`b","long":9007199254740993,"time":"1970-01-01T00:00:00.002Z"}}`, text)
+		"maxValues":{"text":"`+strings.Repeat("a", 46)+`b","long":9007199254740993,"time":"1970-01-01T00:00:00.002Z"}}`,
+		text)
 	require.Contains(t, text, "9007199254740993")
 	require.Empty(t, (&Add{Stats: text}).ParseStats().Faults(actual))
 
-	other, actual := describe(columns{strings.Repeat("\U0010ffff", 20), 1<<53 + 2, time.UnixMicro(9000)}, columns{"b", 0, time.UnixMicro(0)})
+	other, actual := describe(
+		columns{strings.Repeat("\U0010ffff", 20), 1<<53 + 2, time.UnixMicro(9000)},
+		columns{"b", 0, time.UnixMicro(0)})
 	require.NotContains(t, (&Add{Stats: other}).ParseStats().MaxValues, "text")
 	require.Len(t, (&Add{Stats: text}).ParseStats().Faults(actual), 4)
 }
 
 func TestANewColumnKeepsWhatOthersPutInTheSchema(t *testing.T) {
-	const theirs = `{"name":"price","type":"decimal(9,2)","nullable":true,"metadata":{"comment":"kept","id":9007199254740993}}`
+	const theirs = `{"name":"price","type":"decimal(9,2)","nullable":true,` +
+		`"metadata":{"comment":"kept","id":9007199254740993}}`
 	metadata := Metadata{SchemaString: `{"type":"struct","fields":[` + theirs + `]}`}
 	wider, err := metadata.WithColumns(vector.SchemaOf[columns]())
 	require.NoError(t, err)
 	require.Contains(t, wider.SchemaString, theirs+`,{"name":"text","type":"string"`)
 	_, err = wider.WithColumns(arrow.NewSchema([]arrow.Field{{Name: "long", Type: vector.String}}, nil))
-	require.EqualError(t, err, "column long is long in the table but string in the settings; choose another column name")
+	require.EqualError(t, err,
+		"column long is long in the table but string in the settings; choose another column name")
 }
 
 func TestADeletionVectorInAFile(t *testing.T) {
 	bitmap, _ := roaring64.BitmapOf(3, 7, 1<<33).ToBytes()
 	body := append(binary.LittleEndian.AppendUint32(nil, vectorMagic), bitmap...)
-	file := binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32([]byte{1}, uint32(len(body))), body...), crc32.ChecksumIEEE(body))
+	file := binary.BigEndian.AppendUint32([]byte{1}, uint32(len(body)))
+	file = binary.BigEndian.AppendUint32(append(file, body...), crc32.ChecksumIEEE(body))
 	s := memory()
 	// The name and its Z85 form are the protocol's example.
 	put(t, s, "ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin", string(file))
-	deleted, err := (&DeletionVector{"u", "ab^-aqEH.-t@S}K{vb[*k^", new(int32(1)), int32(len(body)), 3}).Read(t.Context(), s)
+	deletions := DeletionVector{"u", "ab^-aqEH.-t@S}K{vb[*k^", new(int32(1)), int32(len(body)), 3}
+	deleted, err := deletions.Read(t.Context(), s)
 	require.NoError(t, err)
 	require.Equal(t, []uint64{3, 7, 1 << 33}, deleted.ToArray())
 }
 
 func TestAPathCannotLeaveTheTable(t *testing.T) {
-	for path, want := range map[string]string{"a%20b/c": "a b/c", "file:/lake/t/x": "x", "/lake/t/x": "x", "../x": "", "s3://other/x": "", "a/%2e%2e/%2e%2e/x": ""} {
+	for path, want := range map[string]string{
+		"a%20b/c": "a b/c", "file:/lake/t/x": "x", "/lake/t/x": "x",
+		"../x": "", "s3://other/x": "", "a/%2e%2e/%2e%2e/x": "",
+	} {
 		key, err := (&Add{Path: path}).Key("file:///lake/t")
 		require.Equal(t, want, key)
 		require.Equal(t, want == "", err != nil)
@@ -289,9 +343,11 @@ func exercise(t *testing.T, s store.Store) {
 }
 
 func FuzzEntry(f *testing.F) {
-	f.Add(protocolLine + "\n" + metadataLine + "\n" + `{"add":{"path":"a%20","stats":"{\"numRecords\":1}","deletionVector":{"storageType":"i","offset":1}}}`)
-	f.Add(strings.Replace(metadataLine, `[]`, `[{\"name\":\"m\",\"type\":{\"type\":\"map\",\"keyType\":\"string\",\"valueType\":\"decimal(3,1)\"}}]`, 1))
-	f.Add(`{"commitInfo":{"timestamp":"x"}}` + "\n" + `{"remove":{"path":"a","deletionTimestamp":null}}` + "\n" + `{"txn":{"appId":"a","version":1}}`)
+	f.Add(protocolLine + "\n" + metadataLine + "\n" +
+		`{"add":{"path":"a%20","stats":"{\"numRecords\":1}","deletionVector":{"storageType":"i","offset":1}}}`)
+	f.Add(withColumn(`{"name":"m","type":{"type":"map","keyType":"string","valueType":"decimal(3,1)"}}`))
+	f.Add(`{"commitInfo":{"timestamp":"x"}}` + "\n" + `{"remove":{"path":"a","deletionTimestamp":null}}` + "\n" +
+		`{"txn":{"appId":"a","version":1}}`)
 	f.Fuzz(func(t *testing.T, entry string) {
 		s := memory()
 		put(t, s, EntryKey(0), entry)
@@ -300,7 +356,8 @@ func FuzzEntry(f *testing.F) {
 }
 
 func FuzzCheckpoint(f *testing.F) {
-	f.Add([]byte(checkpointOf(f, protocolLine, metadataLine, `{"add":{"path":"a","partitionValues":{"p":null}}}`, `{"txn":{"appId":"a"}}`)))
+	f.Add([]byte(checkpointOf(f, protocolLine, metadataLine,
+		`{"add":{"path":"a","partitionValues":{"p":null}}}`, `{"txn":{"appId":"a"}}`)))
 	f.Fuzz(func(t *testing.T, checkpoint []byte) {
 		s := memory()
 		put(t, s, LogFolder+"00000000000000000001.checkpoint.parquet", string(checkpoint))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,13 +19,16 @@ import (
 const LogFolder = "_delta_log/"
 
 // EntryKey returns the key of a version's log entry.
-func EntryKey(version int64) string { return fmt.Sprintf("%s%020d.json", LogFolder, version) }
+func EntryKey(version int64) string { return keyPrefix(version) + ".json" }
+
+// keyPrefix begins the key of each of a version's files. It is padded, so keys sort by version.
+func keyPrefix(version int64) string { return fmt.Sprintf("%s%020d", LogFolder, version) }
 
 // Entry is one commit.
 type Entry struct {
 	Version int64
 	Lines   []Line
-	// Sum tells this entry from another that took the same version.
+	// Sum is a hash of the content, which tells this entry from another that had the same version.
 	Sum int64
 }
 
@@ -66,7 +68,8 @@ func (e *Entry) Info() CommitInfo {
 
 // Time returns the in-commit timestamp, else commitInfo's, else the log file's time.
 func (e *Entry) Time(ctx context.Context, s store.Store) (time.Time, error) {
-	if millis := cmp.Or(e.Info().Long("inCommitTimestamp"), e.Info().Long("timestamp")); millis != nil {
+	millis := cmp.Or(e.Info().Long("inCommitTimestamp"), e.Info().Long("timestamp"))
+	if millis != nil {
 		return time.UnixMilli(*millis).UTC(), nil
 	}
 	object, err := s.Stat(ctx, EntryKey(e.Version))
@@ -81,7 +84,7 @@ type Log struct {
 	store       store.Store
 	modified    map[int64]time.Time
 	checkpoints []checkpoint // the complete ones, in order
-	versioned   []versioned  // every file that clean-up may delete, in order
+	keys        []string     // of every file that clean-up may delete, in order
 }
 
 type checkpoint struct {
@@ -89,12 +92,9 @@ type checkpoint struct {
 	parts   []store.Object
 }
 
-type versioned struct {
-	version int64
-	key     string
-}
-
-var checkpointSuffix = regexp.MustCompile(`^checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[0-9a-fA-F-]{36}\.(?:json|parquet))$`)
+// checkpointSuffix matches classic, multi-part and V2 checkpoints. Its group is the number of parts.
+var checkpointSuffix = regexp.MustCompile(
+	`^checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[0-9a-fA-F-]{36}\.(?:json|parquet))$`)
 
 // ListLog lists a table's log. It does not trust _last_checkpoint: only a listing
 // shows a gap, into which a writer must never commit.
@@ -104,10 +104,7 @@ func ListLog(ctx context.Context, s store.Store) (*Log, error) {
 		return nil, err
 	}
 	log := &Log{store: s, modified: map[int64]time.Time{}}
-	type set struct {
-		version int64
-		parts   int
-	}
+	type set struct{ version, parts int64 }
 	multipart := map[set][]store.Object{}
 	for _, object := range objects {
 		digits, suffix, _ := strings.Cut(strings.TrimPrefix(object.Key, LogFolder), ".")
@@ -116,19 +113,23 @@ func ListLog(ctx context.Context, s store.Store) (*Log, error) {
 			continue
 		}
 		version := int64(number)
-		log.versioned = append(log.versioned, versioned{version, object.Key})
-		if suffix == "json" {
-			log.Entries, log.modified[version] = append(log.Entries, version), object.Modified
-		} else if match := checkpointSuffix.FindStringSubmatch(suffix); match != nil && match[1] == "" {
+		log.keys = append(log.keys, object.Key)
+		match := checkpointSuffix.FindStringSubmatch(suffix)
+		switch {
+		case suffix == "json":
+			log.Entries = append(log.Entries, version)
+			log.modified[version] = object.Modified
+		case match != nil && match[1] == "":
 			log.checkpoints = append(log.checkpoints, checkpoint{version, []store.Object{object}})
-		} else if match != nil {
-			parts, _ := strconv.Atoi(match[1])
-			multipart[set{version, parts}] = append(multipart[set{version, parts}], object)
+		case match != nil:
+			parts, _ := strconv.ParseInt(match[1], 10, 64)
+			id := set{version, parts}
+			multipart[id] = append(multipart[id], object)
 		}
 	}
-	for id := range maps.Keys(multipart) {
-		if len(multipart[id]) == id.parts {
-			log.checkpoints = append(log.checkpoints, checkpoint{id.version, multipart[id]})
+	for id, parts := range multipart {
+		if int64(len(parts)) == id.parts {
+			log.checkpoints = append(log.checkpoints, checkpoint{id.version, parts})
 		}
 	}
 	slices.SortStableFunc(log.checkpoints, func(a, b checkpoint) int { return cmp.Compare(a.version, b.version) })
@@ -182,6 +183,7 @@ func (l *Log) Snapshot(ctx context.Context, version int64) (*Snapshot, error) {
 	return s, err
 }
 
+// rebuild also returns the checkpoint that it began from, or nil.
 func (l *Log) rebuild(ctx context.Context, version int64) (_ *Snapshot, from *checkpoint, _ error) {
 	s := NewSnapshot()
 	var unreadable error
@@ -224,7 +226,8 @@ func (l *Log) VersionAt(ctx context.Context, moment time.Time) (int64, error) {
 		if err == nil {
 			committed, err = entry.Time(ctx, l.store)
 		}
-		if failure = cmp.Or(failure, err); committed.After(moment) {
+		failure = cmp.Or(failure, err)
+		if committed.After(moment) {
 			return 1
 		}
 		return -1
@@ -258,17 +261,15 @@ func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
 			keep = &c
 		}
 	}
-	if keep == nil || l.versioned[0].version >= keep.version {
+	if keep == nil || l.keys[0] >= keyPrefix(keep.version) {
 		return 0, nil
 	}
 	if _, err := readCheckpoint(ctx, l.store, *keep); err != nil {
-		return 0, err // It would be all that is left of those versions.
+		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
 	}
-	for _, file := range l.versioned {
-		if file.version >= keep.version {
-			break
-		}
-		if err := l.store.Delete(ctx, file.key); err != nil {
+	firstKept, _ := slices.BinarySearch(l.keys, keyPrefix(keep.version))
+	for _, key := range l.keys[:firstKept] {
+		if err := l.store.Delete(ctx, key); err != nil {
 			return deleted, err
 		}
 		deleted++

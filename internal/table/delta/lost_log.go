@@ -27,9 +27,10 @@ type marker struct {
 // The stored marker is brought up to date after this many versions.
 const markEvery = 100
 
-// remember notes the snapshot, which is known to be in the log.
-func (t *Table) remember() {
-	t.seen, t.seenSnapshot = marker{t.Metadata.ID, t.Version}, t.Snapshot
+// markSeen notes the snapshot, which is known to be in the log.
+func (t *Table) markSeen() {
+	t.seen = marker{t.Metadata.ID, t.Version}
+	t.seenSnapshot = t.Snapshot
 }
 
 // LastSeenID returns the table's id as of the last time that its log could be read, or "" if there was none.
@@ -48,10 +49,7 @@ func (t *Table) SaveMarker(ctx context.Context) error {
 	if err := t.Settle(); err != nil {
 		return err
 	}
-	data, err := json.Marshal(t.seen)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(t.seen) // A string and a number always encode.
 	if err := t.Store.Put(ctx, MarkerKey, store.Bytes(data)); err != nil {
 		return err
 	}
@@ -66,7 +64,7 @@ func (t *Table) readMarker(ctx context.Context) error {
 		return err
 	}
 	t.stored = marker{}
-	_ = json.Unmarshal(data, &t.stored) // A missing or broken one says nothing.
+	_ = json.Unmarshal(data, &t.stored) // A missing or broken marker counts as none.
 	return nil
 }
 
@@ -80,8 +78,7 @@ func (t *Table) checkNotLost(ctx context.Context, found *Snapshot) error {
 	if !remains {
 		return err
 	}
-	const advice = "put it back, or move the whole folder away to begin again"
-	return fmt.Errorf("%s: %w; %s", t.Store.URL(""), ErrLogLost, advice)
+	return fmt.Errorf("%s: %w; put it back, or move the whole folder away to begin again", t.Store.URL(""), ErrLogLost)
 }
 
 // hasRemains looks for the marker, and for the newest file that the table was seen to have.
@@ -94,11 +91,7 @@ func (t *Table) hasRemains(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, nil // It lay outside the folder.
 	}
-	_, err = t.Store.Stat(ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return t.has(ctx, key)
 }
 
 // checkNotBehind fails for a log that is being put back, and still lacks its newest entries.

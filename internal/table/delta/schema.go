@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,7 +38,7 @@ type nestedType struct {
 }
 
 // Schema returns the table's columns, partition columns included.
-// All are nullable there, whatever the table demands.
+// It gives all as nullable, even those that the table declares NOT NULL.
 func (m Metadata) Schema() (*arrow.Schema, error) {
 	t, err := parseType([]byte(m.SchemaString))
 	if err != nil {
@@ -57,7 +58,7 @@ func parseType(raw json.RawMessage) (arrow.DataType, error) {
 		if _, err := fmt.Sscanf(name, "decimal(%d,%d)", &precision, &scale); err == nil {
 			return &arrow.Decimal128Type{Precision: precision, Scale: scale}, nil
 		}
-		if t := primitives[name]; t != nil {
+		if t, ok := primitives[name]; ok {
 			return t, nil
 		}
 		return nil, FeatureError{"type " + name}
@@ -74,12 +75,9 @@ func parseType(raw json.RawMessage) (arrow.DataType, error) {
 		}
 		return vector.ListOf(element), nil
 	case "map":
-		key, err := parseType(nested.KeyType)
-		if err != nil {
-			return nil, err
-		}
-		value, err := parseType(nested.ValueType)
-		if err != nil {
+		key, keyErr := parseType(nested.KeyType)
+		value, valueErr := parseType(nested.ValueType)
+		if err := cmp.Or(keyErr, valueErr); err != nil {
 			return nil, err
 		}
 		return arrow.MapOf(key, value), nil
@@ -122,7 +120,8 @@ func TypeName(t arrow.DataType) string {
 func encodeType(t arrow.DataType) any {
 	switch t := t.(type) {
 	case *arrow.MapType:
-		return map[string]any{"type": "map", "keyType": encodeType(t.KeyType()), "valueType": encodeType(t.ItemType()), "valueContainsNull": true}
+		return map[string]any{"type": "map", "keyType": encodeType(t.KeyType()),
+			"valueType": encodeType(t.ItemType()), "valueContainsNull": true}
 	case *arrow.ListType:
 		return map[string]any{"type": "array", "elementType": encodeType(t.Elem()), "containsNull": true}
 	case *arrow.StructType:
@@ -144,16 +143,23 @@ func encodeField(f arrow.Field) json.RawMessage {
 // NewMetadata describes a new table that has no columns yet.
 func NewMetadata(ctx context.Context, partitionColumns []string, properties map[string]string) Metadata {
 	return Metadata{
-		ID: chance.UUID(ctx).String(), Format: Format{"parquet", map[string]string{}}, SchemaString: `{"type":"struct","fields":[]}`,
-		PartitionColumns: partitionColumns, Configuration: orNone(properties), CreatedTime: new(time.Now().UnixMilli()),
-	}
+		ID: chance.UUID(ctx).String(), Format: Format{Provider: "parquet"}, CreatedTime: new(time.Now().UnixMilli()),
+		SchemaString: `{"type":"struct","fields":[]}`, PartitionColumns: partitionColumns, Configuration: properties,
+	}.withRequiredMaps()
+}
+
+func (m Metadata) withRequiredMaps() Metadata {
+	m.Configuration = orNone(m.Configuration)
+	m.Format.Options = orNone(m.Format.Options)
+	return m
 }
 
 // ColumnError says that a column cannot be written as it is configured.
 type ColumnError struct{ Column, Table, Wanted string }
 
 func (e ColumnError) Error() string {
-	return fmt.Sprintf("column %s is %s in the table but %s in the settings; choose another column name", e.Column, e.Table, e.Wanted)
+	return fmt.Sprintf("column %s is %s in the table but %s in the settings; choose another column name",
+		e.Column, e.Table, e.Wanted)
 }
 
 // CheckColumns reports a wanted column that the table has with another type or
@@ -202,6 +208,6 @@ func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) {
 		schema.Fields = append(schema.Fields, encodeField(field))
 	}
 	text, err := json.Marshal(schema)
-	m.SchemaString, m.Configuration, m.Format.Options = string(text), orNone(m.Configuration), orNone(m.Format.Options)
-	return &m, err
+	m.SchemaString = string(text)
+	return new(m.withRequiredMaps()), err
 }

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -39,10 +40,7 @@ func (s *Snapshot) Exists() bool { return s.Version >= 0 }
 // Files returns the live files, oldest first.
 func (s *Snapshot) Files() []*Add {
 	return slices.SortedFunc(maps.Values(s.files), func(a, b *Add) int {
-		if a.ModificationTime != b.ModificationTime {
-			return int(min(max(a.ModificationTime-b.ModificationTime, -1), 1))
-		}
-		return strings.Compare(a.Path, b.Path)
+		return cmp.Or(cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
 	})
 }
 
@@ -56,7 +54,7 @@ func (s *Snapshot) IsLive(file *Add) bool {
 
 // Tombstones returns the files that were removed lately, in order of path.
 func (s *Snapshot) Tombstones() []*Remove {
-	return slices.SortedFunc(maps.Values(s.tombstones), func(a, b *Remove) int { return strings.Compare(a.Path, b.Path) })
+	return slices.SortedFunc(maps.Values(s.tombstones), func(a, b *Remove) int { return cmp.Compare(a.Path, b.Path) })
 }
 
 // Apply moves the snapshot on to an entry's version.
@@ -101,7 +99,7 @@ func (s *Snapshot) apply(a Action) {
 // DefaultTombstoneAge is how long a removed file is remembered, unless the table says otherwise.
 const DefaultTombstoneAge = 7 * 24 * time.Hour
 
-// TombstoneAgeProperty is the table property that says otherwise.
+// TombstoneAgeProperty is the table property that replaces DefaultTombstoneAge.
 const TombstoneAgeProperty = "delta.deletedFileRetentionDuration"
 
 // tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
@@ -131,7 +129,8 @@ var intervalUnits = map[string]time.Duration{
 // counts as for ever, since these properties guard against deleting.
 func (s *Snapshot) duration(property string, fallback time.Duration) time.Duration {
 	const forever = 100 * 365 * 24 * time.Hour
-	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s.Metadata.Configuration[property])), "interval"))
+	text := strings.ToLower(strings.TrimSpace(s.Metadata.Configuration[property]))
+	words := strings.Fields(strings.TrimPrefix(text, "interval"))
 	if len(words) == 0 {
 		return fallback
 	}

@@ -43,22 +43,24 @@ func EncodeStats(file *datafile.Stats) string {
 }
 
 func encodeBounds(column *datafile.ColumnStats) (least, greatest any, ok bool) {
-	if least, greatest = column.Bounds(); least == nil {
+	least, greatest = column.Bounds()
+	if least == nil {
 		return nil, nil, false
 	}
-	spellable := func(from, to time.Time) bool { return from.Year() >= 1 && to.Year() <= 9999 }
+	fourDigitYears := func(from, to time.Time) bool { return from.Year() >= 1 && to.Year() <= 9999 }
 	switch column.Type.ID() {
 	case arrow.STRING:
 		above, ok := roundUp(greatest.(string))
 		return prefix(least.(string)), above, ok && utf8.ValidString(least.(string)) && utf8.ValidString(above)
 	case arrow.TIMESTAMP:
 		// Round up: a maximum below the true value hides rows.
-		from, to := time.UnixMicro(least.(int64)).UTC(), time.UnixMicro(greatest.(int64)).UTC().Add(999*time.Microsecond)
+		from := time.UnixMicro(least.(int64)).UTC()
+		to := time.UnixMicro(greatest.(int64)).UTC().Add(999 * time.Microsecond)
 		zoned := column.Type.(*arrow.TimestampType).TimeZone != ""
-		return from.Format(boundTime), to.Format(boundTime), zoned && spellable(from, to)
+		return from.Format(boundTime), to.Format(boundTime), zoned && fourDigitYears(from, to)
 	case arrow.DATE32:
 		from, to := vector.Day(least.(int64)), vector.Day(greatest.(int64))
-		return from.String(), to.String(), spellable(from.Start(), to.Start())
+		return from.String(), to.String(), fourDigitYears(from.Start(), to.Start())
 	}
 	return least, greatest, true
 }
@@ -78,7 +80,8 @@ func roundUp(s string) (string, bool) {
 	}
 	for cut := prefix(s); cut != ""; {
 		last, size := utf8.DecodeLastRuneInString(cut)
-		if cut = cut[:len(cut)-size]; utf8.ValidRune(last + 1) {
+		cut = cut[:len(cut)-size]
+		if utf8.ValidRune(last + 1) {
 			return cut + string(last+1), true
 		}
 	}
@@ -119,18 +122,18 @@ func (s Stats) TimeRange(column string) (from, to time.Time, ok bool) {
 }
 
 // Faults lists where the statistics contradict what a file really holds.
-func (s Stats) Faults(actual *datafile.Stats) []string {
-	var faults []string
+func (s Stats) Faults(actual *datafile.Stats) (faults []string) {
+	fault := func(format string, values ...any) { faults = append(faults, fmt.Sprintf(format, values...)) }
 	if s.NumRecords != nil && *s.NumRecords != actual.Rows {
-		faults = append(faults, fmt.Sprintf("holds %d rows, but the log says %d", actual.Rows, *s.NumRecords))
+		fault("holds %d rows, but the log says %d", actual.Rows, *s.NumRecords)
 	}
 	for _, column := range actual.Columns {
-		if stated, ok := s.NullCount[column.Name].(json.Number); ok && stated.String() != fmt.Sprint(column.Nulls) {
-			faults = append(faults, fmt.Sprintf("column %s has %d nulls, but the log says %s", column.Name, column.Nulls, stated))
+		name := column.Name
+		if stated, ok := s.NullCount[name].(json.Number); ok && stated.String() != fmt.Sprint(column.Nulls) {
+			fault("column %s has %d nulls, but the log says %s", name, column.Nulls, stated)
 		}
 		if !s.covers(&column) {
-			faults = append(faults, fmt.Sprintf("column %s has values outside the log's range, %v to %v",
-				column.Name, s.MinValues[column.Name], s.MaxValues[column.Name]))
+			fault("column %s has values outside the log's range, %v to %v", name, s.MinValues[name], s.MaxValues[name])
 		}
 	}
 	return faults
@@ -142,21 +145,21 @@ func (s Stats) covers(column *datafile.ColumnStats) bool {
 	if least == nil || from == nil || to == nil {
 		return true
 	}
-	low, high := json.Number(fmt.Sprint(from)), json.Number(fmt.Sprint(to))
+	low, high := fmt.Sprint(from), fmt.Sprint(to)
 	switch column.Type.ID() {
 	case arrow.STRING:
-		return string(low) <= least.(string) && (greatest.(string) <= string(high) || strings.HasPrefix(greatest.(string), string(high)))
+		return low <= least.(string) && (greatest.(string) <= high || strings.HasPrefix(greatest.(string), high))
 	case arrow.TIMESTAMP:
 		first, last, ok := s.TimeRange(column.Name)
 		return !ok || first.UnixMicro() <= least.(int64) && greatest.(int64) <= last.UnixMicro()
 	case arrow.DATE32:
-		return string(low) <= vector.Day(least.(int64)).String() && vector.Day(greatest.(int64)).String() <= string(high)
+		return low <= vector.Day(least.(int64)).String() && vector.Day(greatest.(int64)).String() <= high
 	case arrow.FLOAT64:
-		first, _ := low.Float64()
-		last, _ := high.Float64()
+		first, _ := json.Number(low).Float64()
+		last, _ := json.Number(high).Float64()
 		return first <= least.(float64) && greatest.(float64) <= last
 	}
-	first, _ := low.Int64()
-	last, _ := high.Int64()
+	first, _ := json.Number(low).Int64()
+	last, _ := json.Number(high).Int64()
 	return first <= least.(int64) && greatest.(int64) <= last
 }

@@ -16,24 +16,23 @@ type Table struct {
 	// KeepTombstones is the least time for which removed files are remembered.
 	KeepTombstones time.Duration
 
-	anchor     anchor
-	refreshed  time.Time
-	checkpoint int64 // the newest one known
+	// head is the newest log file that the snapshot includes. Clean-up deletes oldest first, so
+	// while the head is still there, a missing next entry means the end of the log. Once it is
+	// gone, the next version may be one that was deleted, and no reader would see a commit there.
+	head       logFile
+	refreshed  time.Time // by the wall clock, which also runs while the machine sleeps
+	checkpoint int64     // the newest one known
 
-	seen, stored marker // what this Table has seen of the log, and what the folder says
+	seen, stored marker // what this Table has seen of the log, and what the marker file says
 	seenSnapshot *Snapshot
 }
 
-// An anchor is a log file from which the snapshot was carried forward. Clean-up
-// deletes oldest first, so while the anchor is still there, "no next entry" means
-// the end of the log. Once it is gone, the next version may be one that was
-// deleted, and a commit there would be invisible to every reader.
-type anchor struct {
+type logFile struct {
 	key   string
 	entry *Entry // nil for a checkpoint
 }
 
-// A table that was idle this long also asks the hint file whether it fell behind,
+// A table that was idle this long also reads _last_checkpoint to see whether it fell behind,
 // in case another engine cleans up in no particular order.
 const idleAfter = time.Minute
 
@@ -51,7 +50,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 	if !t.Exists() {
 		return t.reload(ctx)
 	}
-	newest := t.anchor
+	newest := t.head
 	for {
 		entry, err := ReadEntry(ctx, t.Store, t.Version+1)
 		if errors.Is(err, store.ErrNotFound) {
@@ -61,41 +60,52 @@ func (t *Table) Refresh(ctx context.Context) error {
 			return err
 		}
 		t.advance(entry)
-		newest = anchor{EntryKey(entry.Version), entry}
+		newest = logFile{EntryKey(entry.Version), entry}
 	}
-	held, err := t.anchorHolds(ctx)
+	unchanged, err := t.headUnchanged(ctx)
 	if err != nil {
 		return err
 	}
-	if !held || time.Now().Round(0).Sub(t.refreshed) > idleAfter && t.hint(ctx) > t.Version {
+	if !unchanged || time.Since(t.refreshed) > idleAfter && t.hint(ctx) > t.Version {
 		return t.reload(ctx)
 	}
-	t.anchor, t.refreshed = newest, time.Now().Round(0)
-	t.remember()
+	t.setHead(newest)
 	return nil
 }
 
 func (t *Table) advance(entry *Entry) {
-	if t.Apply(entry); entry.Version%defaultCheckpointInterval == 0 {
+	t.Apply(entry)
+	if entry.Version%defaultCheckpointInterval == 0 {
 		t.expireTombstones(t.KeepTombstones)
 	}
 }
 
-// anchorHolds compares content, not just presence: the table may have been made
-// anew, or a writer that slept may have put an entry where one was deleted.
-func (t *Table) anchorHolds(ctx context.Context) (held bool, err error) {
-	if t.anchor.entry == nil {
-		_, err = t.Store.Stat(ctx, t.anchor.key)
-		held = err == nil
-	} else {
-		var data []byte
-		data, err = store.Get(ctx, t.Store, t.anchor.key)
-		held = err == nil && Sum(data) == t.anchor.entry.Sum
+// setHead notes that the snapshot was just found to be the end of the log.
+func (t *Table) setHead(head logFile) {
+	t.head = head
+	t.refreshed = time.Now().Round(0)
+	t.markSeen()
+}
+
+// headUnchanged compares an entry's content, not just its presence: the table may have been
+// made anew, or a writer that was paused may have put an entry where one was deleted.
+func (t *Table) headUnchanged(ctx context.Context) (bool, error) {
+	if t.head.entry == nil {
+		return t.has(ctx, t.head.key)
 	}
+	data, err := store.Get(ctx, t.Store, t.head.key)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
-	return held, err
+	return err == nil && Sum(data) == t.head.entry.Sum, err
+}
+
+func (t *Table) has(ctx context.Context, key string) (bool, error) {
+	_, err := t.Store.Stat(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (t *Table) reload(ctx context.Context) error {
@@ -115,10 +125,10 @@ func (t *Table) reload(ctx context.Context) error {
 		return err
 	}
 	if !snapshot.Exists() {
-		t.remember()
+		t.markSeen()
 		return nil
 	}
-	newest := anchor{key: EntryKey(snapshot.Version)}
+	newest := logFile{key: EntryKey(snapshot.Version)}
 	newest.entry, err = ReadEntry(ctx, t.Store, snapshot.Version)
 	if errors.Is(err, store.ErrNotFound) && from != nil && from.version == snapshot.Version {
 		newest.key, err = from.parts[0].Key, nil
@@ -128,22 +138,23 @@ func (t *Table) reload(ctx context.Context) error {
 	}
 	// A slow load can be overtaken by a clean-up. If what it began from is still there, it was not.
 	origin := EntryKey(0)
-	if t.checkpoint = 0; from != nil {
+	t.checkpoint = 0
+	if from != nil {
 		origin, t.checkpoint = from.parts[0].Key, from.version
 	}
 	if _, err := t.Store.Stat(ctx, origin); err != nil {
 		return errors.New("the log was cleaned up while it was read: " + err.Error())
 	}
-	t.Snapshot, t.anchor, t.refreshed = snapshot, newest, time.Now().Round(0)
-	t.remember()
+	t.Snapshot = snapshot
+	t.setHead(newest)
 	return nil
 }
 
 // LastCommit returns the time of the newest commit.
 func (t *Table) LastCommit(ctx context.Context) (time.Time, error) {
-	if t.anchor.entry != nil {
-		return t.anchor.entry.Time(ctx, t.Store)
+	if t.head.entry != nil {
+		return t.head.entry.Time(ctx, t.Store)
 	}
-	object, err := t.Store.Stat(ctx, t.anchor.key)
+	object, err := t.Store.Stat(ctx, t.head.key)
 	return object.Modified.UTC(), err
 }

@@ -10,11 +10,12 @@ import (
 type FeatureError struct{ Feature string }
 
 func (e FeatureError) Error() string {
-	return fmt.Sprintf("the table uses the Delta feature %s, which Lakehouse does not support; drop the feature or use another table", e.Feature)
+	return "the table uses the Delta feature " + e.Feature +
+		", which Lakehouse does not support; drop the feature or use another table"
 }
 
-// Features that ask nothing of us, or that we honour, or that are harmless while
-// unused; the checks below tell whether those are used.
+// A table may list these features. Some are harmless only while they are unused,
+// so CheckReadable and CheckWritable also look for signs of their use.
 var (
 	readerFeatures = []string{
 		"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "columnMapping", "variantType",
@@ -45,7 +46,8 @@ func (s *Snapshot) CheckReadable() error {
 	if s.Protocol.MinReaderVersion > 3 {
 		return FeatureError{fmt.Sprint("reader version ", s.Protocol.MinReaderVersion)}
 	}
-	if mode := s.Metadata.Configuration["delta.columnMapping.mode"]; mode != "" && !strings.EqualFold(mode, "none") {
+	mode := s.Metadata.Configuration["delta.columnMapping.mode"]
+	if mode != "" && !strings.EqualFold(mode, "none") {
 		return FeatureError{"columnMapping"}
 	}
 	return checkFeatures(s.Protocol.ReaderFeatures, readerFeatures)

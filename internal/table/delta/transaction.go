@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
@@ -32,37 +34,43 @@ type Change struct {
 // It must recognise its own change: after a lost answer it is shown a snapshot that has it.
 type Plan func(*Snapshot) (*Change, error)
 
-// maxRaces ends a commit that keeps losing, so that the caller can report it and come back.
-const maxRaces = 50
+var errLostRace = errors.New("other writers took each version first")
+
+// raceRetries ends a commit that keeps losing, so that the caller can report it and come back.
+var raceRetries = retry.Policy{
+	FirstPause: time.Millisecond, LongestPause: 512 * time.Millisecond, MaxAttempts: 50,
+	Retryable: func(err error) bool { return errors.Is(err, errLostRace) },
+}
 
 // Commit makes the planned change the next version. When another writer takes that
 // version it plans again. It returns how often that happened. After an error the
 // change may have been made: call Commit again with the same plan to find out.
 func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) {
-	for ; conflicts < maxRaces; conflicts++ {
+	err := raceRetries.Do(ctx, func() error {
 		if err := t.Refresh(ctx); err != nil {
-			return conflicts, err
+			return err
 		}
 		if err := t.CheckWritable(); err != nil {
-			return conflicts, err
+			return err
 		}
 		change, err := plan(t.Snapshot)
 		if err != nil {
-			return conflicts, err
+			return err
 		}
 		if change == nil {
-			return conflicts, t.Settle()
+			return t.Settle()
 		}
 		done, err := t.attempt(ctx, change)
 		if done || err != nil {
-			return conflicts, err
+			return err
 		}
-		select {
-		case <-time.After(chance.Below(ctx, time.Millisecond<<min(conflicts, 9))):
-		case <-ctx.Done():
-		}
+		conflicts++
+		return errLostRace
+	})
+	if errors.Is(err, errLostRace) && ctx.Err() != nil {
+		return conflicts, ctx.Err()
 	}
-	return conflicts, errors.New("other writers took each version first")
+	return conflicts, err
 }
 
 // Settle makes sure that the commits which were read are durable.
@@ -70,9 +78,10 @@ func (t *Table) Settle() error {
 	if !t.Exists() {
 		return nil
 	}
-	return t.Store.Sync(t.anchor.key)
+	return t.Store.Sync(t.head.key)
 }
 
+// attempt writes the next version. If it is not done and there is no error, another writer was first.
 func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error) {
 	if len(change.Remove) > 0 && !change.Rearranges && t.AppendOnly() {
 		return false, errors.New("delta.appendOnly forbids removing rows")
@@ -92,17 +101,17 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 	if err != nil {
 		return false, err
 	}
-	// We may have slept through a clean-up between the refresh and the create.
+	// The version may have been free only because a clean-up deleted it after our refresh.
 	if !t.Exists() {
 		err := t.reload(ctx)
 		return err == nil && t.Metadata.ID == change.Metadata.ID, err
 	}
-	if held, err := t.anchorHolds(ctx); !held {
+	if unchanged, err := t.headUnchanged(ctx); !unchanged {
 		return false, err
 	}
 	t.advance(entry)
-	t.anchor = anchor{EntryKey(entry.Version), entry}
-	t.remember()
+	t.head = logFile{EntryKey(entry.Version), entry}
+	t.markSeen()
 	return true, nil
 }
 
@@ -121,8 +130,9 @@ func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 	}
 	for _, file := range change.Remove {
 		actions = append(actions, Action{Remove: &Remove{
-			Path: file.Path, DeletionTimestamp: &now, DataChange: !change.Rearranges, ExtendedFileMetadata: new(true),
-			PartitionValues: file.PartitionValues, Size: &file.Size, DeletionVector: file.DeletionVector,
+			Path: file.Path, DeletionTimestamp: &now, DataChange: !change.Rearranges,
+			ExtendedFileMetadata: new(true), PartitionValues: file.PartitionValues, Size: &file.Size,
+			DeletionVector: file.DeletionVector,
 		}})
 	}
 	for _, file := range change.Add {
@@ -155,10 +165,9 @@ func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[s
 		info["readVersion"] = t.Version
 	}
 	if t.enabled("delta.enableInCommitTimestamps") {
-		if t.anchor.entry != nil {
-			if previous := t.anchor.entry.Info().Long("inCommitTimestamp"); previous != nil {
-				now = max(now, *previous+1)
-			}
+		previous := cmp.Or(t.head.entry, &Entry{}).Info().Long("inCommitTimestamp")
+		if previous != nil {
+			now = max(now, *previous+1)
 		}
 		info["inCommitTimestamp"] = now
 	}
