@@ -83,9 +83,7 @@ func (p *pending) reportInTurn(report func(Result), late bool) {
 	defer close(p.reported)
 	<-p.written
 	<-p.previous
-	result := p.result
-	result.Late = late
-	report(result)
+	report(Result{Number: p.result.Number, Err: p.result.Err, Late: late})
 }
 
 // enqueue adds an entry to the queue, and starts a goroutine to write it if none is running.
@@ -105,8 +103,9 @@ func (j *Journal) enqueue(ctx context.Context, p *pending) error {
 	j.size += p.size
 	j.queue = append(j.queue, p)
 	if !j.flushing {
-		j.flushing, j.flushBegan = true, time.Now()
-		// No caller does the writing, since one that is stuck in a system call could not leave.
+		j.flushing = true
+		j.flushBegan = time.Now()
+		// A goroutine does the writing: a caller stuck in a system call could not return when its time runs out.
 		j.flusher.Go(func() {
 			chance.Yield(ctx, j.options.Dir)
 			for j.flush() {
@@ -144,7 +143,8 @@ func (j *Journal) flush() (more bool) {
 	active := j.active()
 	for _, p := range batch {
 		if err == nil {
-			j.last, active.last = p.result.Number, p.result.Number
+			j.last = p.result.Number
+			active.last = j.last
 			active.size += p.size
 		} else {
 			p.result = Result{Err: err}
@@ -152,7 +152,8 @@ func (j *Journal) flush() (more bool) {
 		}
 		close(p.written)
 	}
-	j.flushing, j.flushBegan = len(j.queue) > 0, time.Now()
+	j.flushing = len(j.queue) > 0
+	j.flushBegan = time.Now()
 	return j.flushing
 }
 
@@ -163,7 +164,8 @@ func (j *Journal) takeQueue() []*pending {
 	batch := j.queue
 	j.queue = nil
 	for _, p := range batch {
-		p.previous, j.lastReported = j.lastReported, p.reported
+		p.previous = j.lastReported
+		j.lastReported = p.reported
 	}
 	return batch
 }

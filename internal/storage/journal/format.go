@@ -34,7 +34,9 @@ type header struct {
 
 func (h header) encode() []byte {
 	b := le.AppendUint32([]byte(magic), formatVersion)
-	b = le.AppendUint64(le.AppendUint64(append(b, h.id[:]...), h.first), h.previous)
+	b = append(b, h.id[:]...)
+	b = le.AppendUint64(b, h.first)
+	b = le.AppendUint64(b, h.previous)
 	return le.AppendUint32(b, checksum(b))
 }
 
@@ -58,15 +60,16 @@ func frameSum(first uint64, frame []byte) uint32 {
 	return crc32.Update(uint32(first), castagnoli, frame[:16])
 }
 
-func appendFrame(b []byte, first, number uint64, parts [][]byte) []byte {
-	var length int
-	var sum uint32
+func encodeFrame(frame *[frameSize]byte, first, number uint64, parts [][]byte) {
+	var length, sum uint32
 	for _, part := range parts {
-		length, sum = length+len(part), crc32.Update(sum, castagnoli, part)
+		length += uint32(len(part))
+		sum = crc32.Update(sum, castagnoli, part)
 	}
-	start := len(b)
-	b = le.AppendUint32(le.AppendUint32(le.AppendUint64(b, number), uint32(length)), sum)
-	return le.AppendUint32(b, frameSum(first, b[start:]))
+	le.PutUint64(frame[0:], number)
+	le.PutUint32(frame[8:], length)
+	le.PutUint32(frame[12:], sum)
+	le.PutUint32(frame[16:], frameSum(first, frame[:]))
 }
 
 // scanner reads one segment's entries and steps over damage.
@@ -84,11 +87,17 @@ type scanner struct {
 	windowStart int64
 }
 
+// newScanner starts at a segment's first entry. It may use the buffer's memory.
+func newScanner(file io.ReaderAt, s segment, buffer []byte) scanner {
+	return scanner{file: file, first: s.first, offset: headerSize, size: s.size, last: s.first - 1, window: buffer[:0]}
+}
+
 // peek returns the n bytes at offset, which lie within the segment.
 func (s *scanner) peek(offset int64, n int) ([]byte, error) {
 	if offset < s.windowStart || offset+int64(n) > s.windowStart+int64(len(s.window)) {
 		length := int(min(int64(max(n, 64<<10)), s.size-offset))
-		s.window, s.windowStart = slices.Grow(s.window[:0], length)[:length], offset
+		s.window = slices.Grow(s.window[:0], length)[:length]
+		s.windowStart = offset
 		if read, err := s.file.ReadAt(s.window, offset); read < length {
 			s.window = s.window[:0]
 			return nil, err
@@ -115,7 +124,8 @@ func (s *scanner) next() (bool, error) {
 		if s.offset+frameSize+length > s.size {
 			break
 		}
-		if s.data, err = s.peek(s.offset+frameSize, int(length)); err != nil {
+		s.data, err = s.peek(s.offset+frameSize, int(length))
+		if err != nil {
 			return false, err
 		}
 		s.offset += frameSize + length

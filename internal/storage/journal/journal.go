@@ -42,7 +42,7 @@ type Options struct {
 	FS      vfs.FS
 	Dir     string
 	MaxSize int64
-	// Found is called by Open for each entry, in order. The data is only lent.
+	// Found is called by Open for each entry, in order. The data is valid only during the call.
 	Found func(number uint64, data []byte)
 	// Damaged is called once for each segment with unreadable entries, with the
 	// path where the segment was set aside.
@@ -70,7 +70,8 @@ type Journal struct {
 	flusher      sync.WaitGroup
 	lastReported chan struct{} // closed once the last entry that left the queue is reported
 
-	// writing is a lock, held across I/O, over the fields below.
+	// writing is a lock over the fields below, held across I/O. It is a channel
+	// because testing/synctest cannot move its clock while a goroutine waits for a mutex.
 	writing chan struct{}
 	file    vfs.File // nil when the next append needs a new segment
 	buffer  *bufio.Writer
@@ -91,13 +92,6 @@ func (j *Journal) path(s *segment) string {
 // ID names this journal for as long as its folder lives.
 func (j *Journal) ID() string { return hex.EncodeToString(j.id[:]) }
 
-// Last returns the number of the newest durable entry.
-func (j *Journal) Last() uint64 {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.last
-}
-
 // Size returns the bytes in use.
 func (j *Journal) Size() int64 {
 	j.mu.Lock()
@@ -112,10 +106,11 @@ func (j *Journal) Issued(number uint64) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	ours := append(slices.Clip(j.found), segment{first: j.opened, last: j.last})
-	return number < ours[0].first || slices.ContainsFunc(ours, func(s segment) bool { return s.first <= number && number <= s.last })
+	holdsIt := func(s segment) bool { return s.first <= number && number <= s.last }
+	return number < ours[0].first || slices.ContainsFunc(ours, holdsIt)
 }
 
-// active may be called under either lock: the list changes only under both.
+// active returns the segment that takes the appends. Either lock will do: the list changes only under both.
 func (j *Journal) active() *segment { return j.segments[len(j.segments)-1] }
 
 func (j *Journal) write(batch []*pending) error {
@@ -125,12 +120,13 @@ func (j *Journal) write(batch []*pending) error {
 		}
 	}
 	active := j.active()
-	var frame []byte
+	var frame [frameSize]byte
 	for _, p := range batch {
 		p.result.Number = j.next
-		j.next, j.cached = j.next+1, j.cached+p.size
-		frame = appendFrame(frame[:0], active.first, p.result.Number, p.parts)
-		_, _ = j.buffer.Write(frame) // Flush reports the error.
+		j.next++
+		j.cached += p.size
+		encodeFrame(&frame, active.first, p.result.Number, p.parts)
+		_, _ = j.buffer.Write(frame[:]) // Flush reports the error.
 		for _, part := range p.parts {
 			_, _ = j.buffer.Write(part)
 		}
@@ -152,47 +148,54 @@ func (j *Journal) write(batch []*pending) error {
 
 func (j *Journal) closeFile() {
 	if j.file != nil {
-		_ = j.file.Close() // What counts in it is synced.
+		_ = j.file.Close() // Every entry that was acknowledged is already synced.
 		j.file = nil
 	}
 }
 
-// rotate starts a new segment. It appears under its name only with a whole header.
+// rotate starts a new segment.
 func (j *Journal) rotate() error {
 	j.closeFile()
-	j.next++ // An empty segment, or one from a failed attempt, has the name before.
-	fsys, fresh := j.options.FS, &segment{first: j.next, last: j.next - 1, size: headerSize}
+	j.next++ // Skip a number: an empty or half-made segment may already have this name.
+	fresh := &segment{first: j.next, last: j.next - 1, size: headerSize}
 	h := header{id: j.id, first: fresh.first}
 	if len(j.segments) > 0 {
 		h.previous = j.active().last
 	}
-	draft := filepath.Join(j.options.Dir, "next.tmp")
-	_ = fsys.Remove(draft)
-	file, err := fsys.Create(draft)
+	file, err := j.createSegment(j.path(fresh), h)
 	if err != nil {
-		return err
-	}
-	_, err = file.Write(h.encode())
-	// Windows does not rename an open file.
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = fsys.Rename(draft, j.path(fresh))
-	}
-	if err == nil {
-		err = fsys.SyncDir(j.options.Dir)
-	}
-	if err == nil {
-		file, err = fsys.Append(j.path(fresh))
-	}
-	if err != nil {
-		_ = fsys.Remove(j.path(fresh))
+		_ = j.options.FS.Remove(j.path(fresh))
 		return err
 	}
 	j.file = file
 	j.buffer.Reset(file)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.segments, j.size = append(j.segments, fresh), j.size+headerSize
+	j.segments = append(j.segments, fresh)
+	j.size += headerSize
 	return nil
+}
+
+// createSegment writes the header under another name first, so that no segment has only a part of one.
+func (j *Journal) createSegment(path string, h header) (vfs.File, error) {
+	fsys, draft := j.options.FS, filepath.Join(j.options.Dir, "next.tmp")
+	_ = fsys.Remove(draft)
+	file, err := fsys.Create(draft)
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.Write(h.encode())
+	// Close it first: Windows does not rename an open file.
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return nil, err
+	}
+	if err := fsys.Rename(draft, path); err != nil {
+		return nil, err
+	}
+	if err := fsys.SyncDir(j.options.Dir); err != nil {
+		return nil, err
+	}
+	return fsys.Append(path)
 }
 
 // Release deletes the segments that hold nothing after number.
@@ -203,13 +206,12 @@ func (j *Journal) Release(number uint64) error {
 		return nil
 	}
 	j.released = max(j.released, number)
-	done := func(s *segment) bool { return s.size <= headerSize || s.last <= j.released || j.last <= j.released }
 	for len(j.segments) > 1 || j.active().size > headerSize {
 		oldest := j.segments[0]
-		if !done(oldest) {
+		if oldest.size > headerSize && min(oldest.last, j.last) > j.released {
 			break
 		}
-		// The newest segment carries the id and the numbering, so it needs an heir.
+		// The newest segment carries the id and the numbering, so a new one must exist before it goes.
 		if len(j.segments) == 1 {
 			if err := j.rotate(); err != nil {
 				return j.emptyLast(err)
@@ -219,14 +221,15 @@ func (j *Journal) Release(number uint64) error {
 			return err
 		}
 		j.mu.Lock()
-		j.segments, j.size = j.segments[1:], j.size-oldest.size
+		j.segments = j.segments[1:]
+		j.size -= oldest.size
 		j.mu.Unlock()
 	}
 	return nil
 }
 
-// emptyLast frees the only segment's space when the disk is too full for an heir.
-// It keeps the segment's range of numbers in memory, for the heir's header.
+// emptyLast frees the only segment's space when the disk is too full to start another.
+// It keeps the segment's range of numbers in memory, for the next segment's header.
 func (j *Journal) emptyLast(cause error) error {
 	last := j.active()
 	if last.size < maxSegmentSize/64 {

@@ -22,7 +22,10 @@ import (
 func open(t testing.TB, fsys vfs.FS, dir string, maxSize int64) (j *Journal, damaged *[]string) {
 	t.Helper()
 	damaged = new([]string)
-	j, err := Open(t.Context(), Options{FS: fsys, Dir: dir, MaxSize: maxSize, Damaged: func(path string) { *damaged = append(*damaged, path) }})
+	j, err := Open(t.Context(), Options{
+		FS: fsys, Dir: dir, MaxSize: maxSize,
+		Damaged: func(path string) { *damaged = append(*damaged, path) },
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, j.Close()) })
 	return j, damaged
@@ -32,8 +35,9 @@ func ignore(Result) {}
 
 func add(t testing.TB, j *Journal, entries ...string) (last uint64) {
 	t.Helper()
+	report := func(r Result) { last = r.Number }
 	for _, entry := range entries {
-		require.NoError(t, j.Append(t.Context(), func(r Result) { last = r.Number }, []byte(entry[:1]), []byte(entry[1:])))
+		require.NoError(t, j.Append(t.Context(), report, []byte(entry[:1]), []byte(entry[1:])))
 	}
 	return last
 }
@@ -49,7 +53,8 @@ func entries(t testing.TB, j *Journal, after uint64) (found []string) {
 			return found
 		}
 		require.Greater(t, number, after)
-		after, found = number, append(found, string(data))
+		after = number
+		found = append(found, string(data))
 	}
 }
 
@@ -71,7 +76,7 @@ func TestEntriesAndIDSurviveAPowerCut(t *testing.T) {
 	first := add(t, before, "one")
 	add(t, before, "two", strings.Repeat("3", 200_000))
 	after, _ := open(t, disk.AfterPowerCut(func(int) int { return 0 }), "/j", 1<<20)
-	require.Greater(t, add(t, after, "four"), before.Last())
+	require.Greater(t, add(t, after, "four"), before.last)
 	require.Equal(t, []string{"two", strings.Repeat("3", 200_000), "four"}, entries(t, after, first))
 	require.Equal(t, before.ID(), after.ID())
 }
@@ -94,7 +99,7 @@ func TestDamageToAnyByteCostsOneEntry(t *testing.T) {
 		require.NoError(t, os.WriteFile(segment, data, 0o600))
 		j, damaged := open(t, vfs.OS, dir, 1<<20)
 		require.Equal(t, []string{"first", "third"}, entries(t, j, 0))
-		require.NoError(t, j.Release(j.Last()))
+		require.NoError(t, j.Release(j.last))
 		require.Equal(t, []string{segment + ".damaged"}, *damaged)
 		require.FileExists(t, segment+".damaged")
 	}
@@ -129,7 +134,7 @@ func TestAFullJournalRecoversAndStaysWithinItsSize(t *testing.T) {
 		require.ErrorIs(t, j.Append(t.Context(), ignore, make([]byte, 300)), ErrFull)
 		require.Len(t, entries(t, j, 0), accepted)
 		require.GreaterOrEqual(t, accepted, 10)
-		require.NoError(t, j.Release(j.Last()))
+		require.NoError(t, j.Release(j.last))
 		require.EqualValues(t, headerSize, j.Size())
 	}
 }
@@ -218,14 +223,18 @@ func TestOnAHungDiskAppendsLeaveInTimeAndDoNotPileUp(t *testing.T) {
 			entry string
 			took  time.Duration
 			err   error
-		}{{"being written", 6 * time.Second, ErrUndecided}, {"queued", 6 * time.Second, ErrStalled}, {"refused", 0, ErrStalled}} {
+		}{
+			{"being written", 6 * time.Second, ErrUndecided},
+			{"queued", 6 * time.Second, ErrStalled},
+			{"refused", 0, ErrStalled},
+		} {
 			took, err := send(want.entry)
 			require.ErrorIs(t, err, want.err)
 			require.Equal(t, want.took, took)
 		}
 		require.Equal(t, []Result{{Err: ErrStalled}, {Err: ErrStalled}}, []Result{<-results, <-results})
 		late := <-results
-		require.Equal(t, Result{Number: j.Last(), Late: true}, late)
+		require.Equal(t, Result{Number: j.last, Late: true}, late)
 
 		disk.hang = 0
 		add(t, j, "after")

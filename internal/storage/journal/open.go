@@ -19,6 +19,9 @@ import (
 // and leaves room in a long for a hundred million starts.
 const maxJump = 1 << 36
 
+// unknownLast stands for a segment's last number when no header after it gives that.
+const unknownLast = math.MaxUint64
+
 // Open takes ownership of a journal's folder, making it if need be, and checks
 // every entry.
 func Open(ctx context.Context, options Options) (_ *Journal, err error) {
@@ -63,7 +66,8 @@ func listSegments(fsys vfs.FS, dir string) ([]*segment, error) {
 	var segments []*segment
 	for _, info := range infos {
 		digits, ok := strings.CutSuffix(info.Name(), ".journal")
-		if first, err := strconv.ParseUint(digits, 10, 62); ok && err == nil && first > 0 && len(digits) == 20 {
+		first, parseErr := strconv.ParseUint(digits, 10, 62)
+		if ok && parseErr == nil && first > 0 && len(digits) == 20 {
 			segments = append(segments, &segment{first: first, size: info.Size()})
 		}
 	}
@@ -71,36 +75,40 @@ func listSegments(fsys vfs.FS, dir string) ([]*segment, error) {
 }
 
 func (j *Journal) recover(ctx context.Context) (err error) {
-	if j.segments, err = listSegments(j.options.FS, j.options.Dir); err != nil {
+	j.segments, err = listSegments(j.options.FS, j.options.Dir)
+	if err != nil {
 		return err
 	}
 	headers := make([]*header, len(j.segments)+1)
 	for i, s := range j.segments {
-		if headers[i], err = j.header(s); err != nil {
+		headers[i], err = j.header(s)
+		if err != nil {
 			return fmt.Errorf("%s: %w", filepath.Base(j.path(s)), err)
 		}
 	}
 	if j.id == [16]byte{} {
 		if len(j.segments) > 0 {
-			return errors.New("every segment's header is damaged, so what is already committed cannot be told; move the folder away")
+			return errors.New("every segment's header is damaged, " +
+				"so what is already committed cannot be told; move the folder away")
 		}
 		chance.Fill(ctx, j.id[:])
 	}
 	for i, s := range j.segments {
-		s.last = math.MaxUint64
-		if heir := headers[i+1]; heir != nil {
-			s.last = heir.previous
+		s.last = unknownLast
+		if headers[i+1] != nil {
+			s.last = headers[i+1].previous
 		}
 		if err := j.check(s, headers[i] == nil); err != nil {
 			return err
 		}
-		j.size, j.found = j.size+s.size, append(j.found, *s)
+		j.size += s.size
+		j.found = append(j.found, *s)
 		j.next = max(j.next, s.first, s.last+1)
 	}
 	return nil
 }
 
-// header returns nil for a damaged one, and notes the journal's id.
+// header reads a segment's header, and notes the journal's id. It returns nil for a damaged header.
 func (j *Journal) header(s *segment) (*header, error) {
 	file, err := j.options.FS.Open(j.path(s))
 	if err != nil {
@@ -120,14 +128,14 @@ func (j *Journal) header(s *segment) (*header, error) {
 	return &h, nil
 }
 
-// check reads a segment through, and settles its last number and its size.
+// check reads a segment through, and works out its last number and its size.
 func (j *Journal) check(s *segment, badHeader bool) error {
 	file, err := j.options.FS.Open(j.path(s))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	scan := scanner{file: file, first: s.first, offset: headerSize, size: s.size, last: s.first - 1}
+	scan := newScanner(file, *s, nil)
 	for scan.last < s.last {
 		more, err := scan.next()
 		if err != nil {
@@ -141,15 +149,15 @@ func (j *Journal) check(s *segment, badHeader bool) error {
 			j.options.Found(scan.last, scan.data)
 		}
 	}
-	open := s.last == math.MaxUint64
-	if badHeader || scan.damaged || !open && scan.last < s.last && s.size > headerSize {
+	lastIsKnown := s.last != unknownLast
+	if badHeader || scan.damaged || lastIsKnown && scan.last < s.last && s.size > headerSize {
 		j.setAside(s)
 	}
-	if !open {
+	if lastIsKnown {
 		return nil
 	}
 	if s.setAside || s.size <= headerSize {
-		// A table may have committed entries that can no longer be read.
+		// A table may have committed entries that can no longer be read, so skip every number that could fit.
 		s.last = s.first + uint64(max(s.size, maxSegmentSize)/frameSize)
 	} else {
 		s.last, s.size = scan.last, scan.offset

@@ -28,7 +28,7 @@ func (r *Reader) Next() (number uint64, data []byte, err error) {
 				return 0, nil, err
 			}
 			r.file = file
-			r.scan = scanner{file: file, first: bounds.first, offset: headerSize, last: bounds.first - 1, window: r.scan.window[:0]}
+			r.scan = newScanner(file, bounds, r.scan.window)
 		}
 		r.scan.size = bounds.size
 		more, err := r.scan.next()

@@ -37,15 +37,15 @@ func (*bucket) Sync(string) error               { return nil }
 func (b *bucket) Close() error                  { return b.blobs.Close() }
 
 func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, &blob.ReaderOptions{BeforeRead: quietly})
+	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, &blob.ReaderOptions{BeforeRead: silenceChecksumLog})
 	if err != nil {
 		return nil, b.explain("read", key, err)
 	}
 	return r, nil
 }
 
-// quietly keeps the S3 SDK from printing a line for each answer that has no checksum, as no range has.
-func quietly(as func(any) bool) error {
+// silenceChecksumLog keeps the S3 SDK from logging each answer without a checksum. A range never has one.
+func silenceChecksumLog(as func(any) bool) error {
 	var options *[]func(*s3.Options)
 	if as(&options) {
 		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
@@ -114,7 +114,8 @@ func (b *bucket) write(ctx context.Context, key string, content Content, ifAbsen
 	ctx, discard := context.WithCancel(ctx)
 	defer discard()
 	w, err := b.blobs.NewWriter(ctx, key, &blob.WriterOptions{
-		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce, ContentType: "application/octet-stream",
+		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce,
+		ContentType: "application/octet-stream",
 	})
 	if err != nil {
 		return b.explain("write", key, err)
@@ -157,13 +158,15 @@ var (
 	urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
 )
 
+// explain turns an SDK's error into one line that names the object and holds no credentials.
 func (b *bucket) explain(verb, key string, err error) error {
 	if err == nil {
 		return nil
 	}
 	text := strings.Join(strings.Fields(urlQuery.ReplaceAllString(err.Error(), "$1")), " ")
 	cause := errors.New(text)
-	switch code := gcerrors.Code(err); {
+	code := gcerrors.Code(err)
+	switch {
 	case code == gcerrors.NotFound && !noBucket.MatchString(text) && verb != "write" && verb != "list":
 		cause = ErrNotFound
 	case code == gcerrors.FailedPrecondition && verb == "write":

@@ -22,7 +22,7 @@ import (
 // before they get their names. Readers of a table never meet a partial file.
 const Unfinished = "_unfinished"
 
-// A file there that nobody wrote to for this long was left by a crash.
+// A file in Unfinished that nobody wrote to for this long was left by a crash.
 const abandonedAfter = 24 * time.Hour
 
 // Local returns the store in a folder. Nothing is made until the first write.
@@ -56,15 +56,11 @@ func (l *local) Read(ctx context.Context, key string, offset, length int64) (io.
 	if length < 0 {
 		length = math.MaxInt64 - offset
 	}
-	return readCloser{io.NewSectionReader(f, offset, length), f.Close}, nil
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(f, offset, length), f}, nil
 }
-
-type readCloser struct {
-	io.Reader
-	close func() error
-}
-
-func (r readCloser) Close() error { return r.close() }
 
 func (l *local) Stat(_ context.Context, key string) (Object, error) {
 	info, err := l.fs.Stat(l.path(key))
@@ -119,10 +115,11 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	if !l.swept.Swap(true) {
 		l.removeAbandoned()
 	}
-	draft, target := l.path(Unfinished+"/"+chance.UUID(ctx).String()), l.path(key)
+	draft := l.path(Unfinished + "/" + chance.UUID(ctx).String())
 	f, err := l.fs.Create(draft)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = vfs.MkdirAll(l.fs, filepath.Dir(draft)); err == nil {
+		err = vfs.MkdirAll(l.fs, filepath.Dir(draft))
+		if err == nil {
 			f, err = l.fs.Create(draft)
 		}
 	}
@@ -131,19 +128,20 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	}
 	defer l.fs.Remove(draft) //nolint:errcheck // A draft that stays is swept later.
 	w := bufio.NewWriter(f)
-	if err = content(w); err == nil {
+	err = content(w)
+	if err == nil {
 		err = errors.Join(w.Flush(), f.Sync())
 	}
-	if err = errors.Join(err, f.Close(), ctx.Err()); err != nil {
+	if err := errors.Join(err, f.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := vfs.MkdirAll(l.fs, filepath.Dir(target)); err != nil {
+	if err := vfs.MkdirAll(l.fs, filepath.Dir(l.path(key))); err != nil {
 		return err
 	}
-	if err := publish(draft, target); err != nil {
+	if err := publish(draft, l.path(key)); err != nil {
 		return err
 	}
-	return l.fs.SyncDir(filepath.Dir(target))
+	return l.Sync(key)
 }
 
 func (l *local) removeAbandoned() {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,11 +34,10 @@ func Parse(text string) (Location, error) {
 	if !isURL {
 		return parsePath(text)
 	}
-	switch scheme = strings.ToLower(scheme); scheme {
+	scheme = strings.ToLower(scheme)
+	switch scheme {
 	case "file":
-		if decoded, err := url.PathUnescape(rest); err == nil {
-			rest = decoded
-		}
+		rest = unescape(rest)
 		if strings.HasPrefix(rest, "localhost/") {
 			rest = strings.TrimPrefix(rest, "localhost")
 		}
@@ -49,14 +49,21 @@ func Parse(text string) (Location, error) {
 		rest, options, _ := strings.Cut(rest, "?")
 		bucket, prefix, _ := strings.Cut(rest, "/")
 		if bucket == "" || strings.ContainsAny(bucket, "@:") {
-			return Location{}, fmt.Errorf("%s:// must be followed by a bucket's name; credentials come from the environment", scheme)
+			return Location{}, fmt.Errorf(
+				"%s:// must be followed by a bucket's name; credentials come from the environment", scheme)
 		}
-		if decoded, err := url.PathUnescape(prefix); err == nil {
-			prefix = decoded
-		}
-		return Location{scheme: scheme, bucket: bucket, prefix: strings.Trim(prefix, "/"), options: options}, nil
+		prefix = strings.Trim(unescape(prefix), "/")
+		return Location{scheme: scheme, bucket: bucket, prefix: prefix, options: options}, nil
 	}
 	return Location{}, fmt.Errorf("unknown scheme %q; give a path, or a file://, s3://, gs:// or azblob:// URL", scheme)
+}
+
+// unescape leaves a path as it is if it has a % that is no escape.
+func unescape(path string) string {
+	if decoded, err := url.PathUnescape(path); err == nil {
+		return decoded
+	}
+	return path
 }
 
 func parsePath(path string) (Location, error) {
@@ -83,18 +90,17 @@ func (l Location) String() string {
 // The pattern is empty if there is none.
 func (l Location) CutPattern() (base Location, pattern []string) {
 	elements := strings.Split(filepath.ToSlash(l.Dir)+l.prefix, "/")
-	for i, element := range elements {
-		if !strings.Contains(element, "*") {
-			continue
-		}
-		if head := strings.Join(elements[:i], "/"); l.Dir != "" {
-			l.Dir = filepath.Clean(head + "/")
-		} else {
-			l.prefix = head
-		}
-		return l, elements[i:]
+	at := slices.IndexFunc(elements, func(element string) bool { return strings.Contains(element, "*") })
+	if at < 0 {
+		return l, nil
 	}
-	return l, nil
+	head := strings.Join(elements[:at], "/")
+	if l.Dir != "" {
+		l.Dir = filepath.Clean(head + "/")
+	} else {
+		l.prefix = head
+	}
+	return l, elements[at:]
 }
 
 // Open connects to the store. It makes no request.
@@ -114,13 +120,7 @@ func (l Location) Open(ctx context.Context) (Store, error) {
 }
 
 // Open parses a path or URL and connects to its store.
-func Open(ctx context.Context, text string) (Store, error) {
-	location, err := Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return location.Open(ctx)
-}
+func Open(ctx context.Context, text string) (Store, error) { return new(Cache).Open(ctx, text) }
 
 // Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
 type Cache struct {
@@ -128,7 +128,7 @@ type Cache struct {
 	stores map[Location]Store
 }
 
-// Open is like the function of that name.
+// Open returns the store at a path or URL.
 func (c *Cache) Open(ctx context.Context, text string) (Store, error) {
 	location, err := Parse(text)
 	if err != nil {
@@ -137,11 +137,11 @@ func (c *Cache) Open(ctx context.Context, text string) (Store, error) {
 	return c.OpenLocation(ctx, location)
 }
 
-// OpenLocation is like Location's Open.
+// OpenLocation returns the store at a location.
 func (c *Cache) OpenLocation(ctx context.Context, location Location) (Store, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if known := c.stores[location]; known != nil {
+	if known, ok := c.stores[location]; ok {
 		return known, nil
 	}
 	opened, err := location.Open(ctx)

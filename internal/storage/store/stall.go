@@ -18,9 +18,9 @@ var ErrNoAnswer = errors.New("the store does not answer")
 // that a second attempt fits in the 30 seconds for which a sender usually waits.
 const StallLimit = 10 * time.Second
 
-// Nobody can tell how much of an upload is still in the network's buffers, so one may take
-// longer by the time that its size needs at these rates, in bytes a second. The first finds a dead
-// connection soon. The second suits a slow link, and applies for a while after any stall.
+// Nobody can tell how much of an upload is still in the network's buffers, so an upload gets extra
+// time: what its size takes at one of these rates, in bytes a second. The usual rate finds a dead
+// connection soon. The slow rate suits a slow link, and applies for a while after any stall.
 const (
 	usualRate, slowRate = 1 << 20, 64 << 10
 	slowFor             = 10 * time.Minute
@@ -185,7 +185,7 @@ func newWatchdog(ctx context.Context, rate int64) *watchdog {
 	return w
 }
 
-// progress makes a change of state, and starts the timer anew.
+// progress runs change under the lock, and then restarts the timer, or stops it if we are not waiting.
 func (w *watchdog) progress(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -194,8 +194,8 @@ func (w *watchdog) progress(change func()) {
 		w.timer.Stop()
 		return
 	}
-	onItsWay := min(w.written, partSize*partsAtOnce)
-	w.timer.Reset(StallLimit + time.Duration(onItsWay/w.rate)*time.Second)
+	inFlight := min(w.written, partSize*partsAtOnce)
+	w.timer.Reset(StallLimit + time.Duration(inFlight/w.rate)*time.Second)
 }
 
 func (w *watchdog) setWaiting(waiting bool) { w.progress(func() { w.waiting = waiting }) }

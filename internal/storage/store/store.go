@@ -55,7 +55,7 @@ type Store interface {
 	// LocalPath returns the path of a key, if the store is on this machine's disk.
 	LocalPath(key string) (path string, ok bool)
 	// Sync makes an object that is visible durable too. On a disk, a writer that died between
-	// naming a file and syncing its folder leaves it the one but not the other.
+	// naming a file and syncing its folder leaves it visible, but not durable.
 	Sync(key string) error
 	// CheckCreate returns ErrUnconditional if Create could replace an object.
 	// The first Create makes this check by itself.

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"maps"
@@ -30,8 +31,8 @@ func newFolder() *node { return &node{children: map[string]*node{}, durable: map
 // NewMemory returns an empty file system.
 func NewMemory() *Memory { return &Memory{root: newFolder()} }
 
-// AfterPowerCut returns a copy as it would be found after one: unsynced names are
-// gone, of a file's n unsynced bytes keep(n) remain, and no lock is held.
+// AfterPowerCut returns the file system as a power cut would leave it. Names that were not synced
+// are gone, and no lock is held. If a file has n bytes that were not synced, keep(n) of them remain.
 func (m *Memory) AfterPowerCut(keep func(n int) int) *Memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -55,7 +56,8 @@ func (m *Memory) find(name string) *node {
 	if filepath.Dir(name) == name {
 		return m.root
 	}
-	if parent := m.find(filepath.Dir(name)); parent != nil {
+	parent := m.find(filepath.Dir(name))
+	if parent != nil {
 		return parent.children[filepath.Base(name)]
 	}
 	return nil
@@ -91,7 +93,8 @@ func (m *Memory) detach(name string) {
 // Create implements FS.
 func (m *Memory) Create(name string) (File, error) {
 	n := &node{modified: time.Now()}
-	return memoryFile{m, n}, m.with("create", filepath.Dir(name), func(*node) error { return m.attach(name, n, false) })
+	err := m.with("create", filepath.Dir(name), func(*node) error { return m.attach(name, n, false) })
+	return memoryFile{m, n}, err
 }
 
 // Append implements FS.
@@ -169,7 +172,8 @@ func (m *Memory) Lock(name string) (lock io.Closer, err error) {
 		if n.locked {
 			return ErrLocked
 		}
-		n.locked, lock = true, memoryLock{m, n}
+		n.locked = true
+		lock = memoryLock{m, n}
 		return nil
 	})
 	return lock, err
@@ -192,18 +196,15 @@ type memoryFile struct {
 func (f memoryFile) Write(p []byte) (int, error) {
 	f.fs.mu.Lock()
 	defer f.fs.mu.Unlock()
-	f.node.data, f.node.modified = append(f.node.data, p...), time.Now()
+	f.node.data = append(f.node.data, p...)
+	f.node.modified = time.Now()
 	return len(p), nil
 }
 
 func (f memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 	f.fs.mu.Lock()
 	defer f.fs.mu.Unlock()
-	n := copy(p, f.node.data[min(int(offset), len(f.node.data)):])
-	if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
+	return bytes.NewReader(f.node.data).ReadAt(p, offset)
 }
 
 func (f memoryFile) Sync() error {
