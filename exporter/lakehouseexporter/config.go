@@ -27,7 +27,8 @@ func defaultConfig() component.Config {
 	retry := configretry.NewDefaultBackOffConfig()
 	retry.Enabled = false
 	queue := exporterhelper.NewDefaultQueueConfig()
-	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault()) // A batch would merge requests of several streams.
+	// Batching stays off when the queue is turned on: a batch would merge requests of several streams.
+	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault())
 	return &Config{
 		Lake:    settings.Default(),
 		Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},

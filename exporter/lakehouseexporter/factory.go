@@ -50,6 +50,7 @@ func (h *handle) options() []exporterhelper.Option {
 	return []exporterhelper.Option{
 		exporterhelper.WithStart(h.start), exporterhelper.WithShutdown(h.shutdown),
 		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
-		exporterhelper.WithTimeout(h.config.Timeout), exporterhelper.WithRetry(h.config.Retry), exporterhelper.WithQueue(h.config.Queue),
+		exporterhelper.WithTimeout(h.config.Timeout), exporterhelper.WithRetry(h.config.Retry),
+		exporterhelper.WithQueue(h.config.Queue),
 	}
 }

@@ -45,18 +45,21 @@ func (h *handle) start(ctx context.Context, host component.Host) (err error) {
 	s := running.byConfig[h.config]
 	if s == nil {
 		s = &shared{}
-		if s.service, err = service.Start(ctx, &h.config.Lake, h.settings.ID, h.settings.TelemetrySettings); err != nil {
+		s.service, err = service.Start(ctx, &h.config.Lake, h.settings.ID, h.settings.TelemetrySettings)
+		if err != nil {
 			return err
 		}
 		if h.config.Status.HasValue() {
-			if s.page, err = status.Start(ctx, s.service, host, h.settings.TelemetrySettings); err != nil {
+			s.page, err = status.Start(ctx, s.service, host, h.settings.TelemetrySettings)
+			if err != nil {
 				return errors.Join(err, s.service.Stop(ctx))
 			}
 		}
 		running.byConfig[h.config] = s
 	}
 	s.service.ReportTo(host)
-	s.users, h.shared = s.users+1, s
+	s.users++
+	h.shared = s
 	return nil
 }
 
@@ -67,7 +70,9 @@ func (h *handle) shutdown(ctx context.Context) error {
 	if s == nil || h.stopped {
 		return nil
 	}
-	if s.users, h.stopped = s.users-1, true; s.users > 0 {
+	h.stopped = true
+	s.users--
+	if s.users > 0 {
 		return nil
 	}
 	delete(running.byConfig, h.config)
@@ -77,19 +82,19 @@ func (h *handle) shutdown(ctx context.Context) error {
 	return s.service.Stop(ctx)
 }
 
-// accept words its errors for the OTLP receiver, which answers 400 only to
-// InvalidArgument, and 503 to Unavailable and to plain errors.
+// accept passes a request on, and chooses the error that makes the OTLP receiver answer rightly:
+// it answers 400 only to InvalidArgument, and 503 to Unavailable and to plain errors.
 func (h *handle) accept(ctx context.Context, r *request.Request) error {
 	if h.shared == nil {
 		return errors.New("the exporter has not started")
 	}
-	switch err := h.shared.service.Accept(ctx, r); {
+	err := h.shared.service.Accept(ctx, r)
+	switch {
 	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge), errors.Is(err, ingest.ErrSetAside):
 		return consumererror.NewPermanent(grpcstatus.Error(codes.InvalidArgument, err.Error()))
 	case errors.Is(err, ingest.ErrUndecided) && h.config.Retry.Enabled && h.config.Deduplicate == 0:
 		// The sender may try again, but retry_on_failure must not: it would double the request.
 		return consumererror.NewPermanent(grpcstatus.Error(codes.Unavailable, err.Error()))
-	default:
-		return err
 	}
+	return err
 }

@@ -49,7 +49,8 @@ func (c *Config) registry() (*streams.Registry, error) {
 		for _, secret := range s.Secrets {
 			secrets = append(secrets, string(secret))
 		}
-		if err := registry.Add(request.Stream{Project: s.Project, Source: s.Source, Workspace: s.WorkspaceID}, secrets); err != nil {
+		stream := request.Stream{Project: s.Project, Source: s.Source, Workspace: s.WorkspaceID}
+		if err := registry.Add(stream, secrets); err != nil {
 			return nil, fmt.Errorf("streams[%d] (%s/%s): %w", i, s.Project, s.Source, err)
 		}
 	}

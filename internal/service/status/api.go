@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,12 +44,13 @@ func errorText(err error) any {
 func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 	tables := []object{}
 	for _, t := range s.service.Engine.Status().Tables {
+		aside := t.SetAside
 		table := object{
 			"name": t.Name, "version": nil, "files": nil,
 			"waiting":     object{"records": t.Waiting.Records, "bytes": t.Waiting.Bytes},
 			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
 			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(t.Err),
-			"set_aside": object{"records": t.SetAside.Records, "files": t.SetAside.Files, "last": orNull(t.LastSetAside)},
+			"set_aside": object{"records": aside.Records, "files": aside.Files, "last": orNull(t.LastSetAside)},
 			"problems":  t.Problems, "rate": s.rates.of(t.Name),
 		}
 		if t.Version >= 0 {
@@ -67,7 +67,8 @@ func (s *Server) getStreams(w http.ResponseWriter, _ *http.Request) {
 	streams := []object{}
 	for _, stream := range s.streams {
 		streams = append(streams, object{
-			"project": stream.Project, "source": stream.Source, "base_url": s.publicURL() + "/otlp/" + stream.Project + "/" + stream.Source,
+			"project": stream.Project, "source": stream.Source,
+			"base_url": s.publicURL() + "/otlp/" + stream.Project + "/" + stream.Source,
 		})
 	}
 	answer(w, streams)
@@ -77,12 +78,18 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 	config, state := s.service.Settings, s.service.Engine.Status()
 	jobs := []object{}
 	for _, run := range s.service.Jobs() {
-		jobs = append(jobs, object{"name": run.Name, "finished": run.Finished.UTC(), "summary": run.Summary, "error": errorText(run.Err)})
+		jobs = append(jobs, object{
+			"name": run.Name, "finished": run.Finished.UTC(), "summary": run.Summary, "error": errorText(run.Err),
+		})
 	}
 	answer(w, object{
-		"version": version.String(), "lake": s.service.Lake.URL(""), "format": config.TableFormat(), "ack": strings.ToLower(config.Ack),
-		"public_url": s.publicURL(), "jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
-		"commit":  object{"interval_seconds": config.CommitInterval().Seconds(), "bytes": config.Commit.Size, "records": config.Commit.Records},
+		"version": version.String(), "lake": s.service.Lake.URL(""), "public_url": s.publicURL(),
+		"format": config.TableFormat(), "ack": strings.ToLower(config.Ack),
+		"jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
+		"commit": object{
+			"interval_seconds": config.CommitInterval().Seconds(),
+			"bytes":            config.Commit.Size, "records": config.Commit.Records,
+		},
 		"journal": object{"bytes": state.JournalBytes, "max_bytes": state.JournalLimit, "refusing": state.Refusing},
 	})
 }
@@ -105,7 +112,8 @@ const (
 	answerLimit  = 16 << 20
 )
 
-func (s *Server) test(w http.ResponseWriter, r *http.Request) {
+// testPayload answers with the rows that a request would become, and stores nothing.
+func (s *Server) testPayload(w http.ResponseWriter, r *http.Request) {
 	signal, err := request.ParseSignal(r.PathValue("signal"))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusNotFound)
@@ -126,14 +134,16 @@ func (s *Server) test(w http.ResponseWriter, r *http.Request) {
 	}
 	payload.Envelope = request.NewEnvelope()
 	payload.Stream = preview.ParseStream(r.URL.Query().Get("stream"))
-	if at := slices.IndexFunc(s.streams, func(known request.Stream) bool {
-		return known.Project == payload.Stream.Project && known.Source == payload.Stream.Source
-	}); at >= 0 {
-		payload.Stream = s.streams[at]
+	for _, known := range s.streams {
+		if known.Project == payload.Stream.Project && known.Source == payload.Stream.Source {
+			payload.Stream = known // It has the workspace too.
+			break
+		}
 	}
 	results, size := []preview.Row{}, 0
 	err = preview.Rows(s.service.Tables, payload, func(string, rows.Problem) {}, func(row preview.Row) bool {
-		results, size = append(results, row), size+len(row.Row)
+		results = append(results, row)
+		size += len(row.Row)
 		return size <= answerLimit && r.Context().Err() == nil
 	})
 	switch {

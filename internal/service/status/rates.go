@@ -21,8 +21,7 @@ type rates struct {
 
 func (r *rates) sample(ctx context.Context, engine *ingest.Engine) {
 	totals := map[string]int64{}
-	ticker := time.NewTicker(sampleEvery)
-	defer ticker.Stop()
+	ticks := time.Tick(sampleEvery)
 	for {
 		recent := map[string][]float64{}
 		for _, t := range engine.Status().Tables {
@@ -37,7 +36,7 @@ func (r *rates) sample(ctx context.Context, engine *ingest.Engine) {
 		r.recent = recent
 		r.mu.Unlock()
 		select {
-		case <-ticker.C:
+		case <-ticks:
 		case <-ctx.Done():
 			return
 		}

@@ -41,14 +41,17 @@ type Server struct {
 }
 
 // Start serves the page of a service whose settings have a status section.
-func Start(ctx context.Context, of *service.Service, host component.Host, telemetry component.TelemetrySettings) (_ *Server, err error) {
+func Start(
+	ctx context.Context, of *service.Service, host component.Host, telemetry component.TelemetrySettings,
+) (_ *Server, err error) {
 	s := &Server{service: of, config: of.Settings.Status.Get()}
 	for _, extension := range host.GetExtensions() {
 		if lister, ok := extension.(streams.Lister); ok {
 			s.streams = append(s.streams, lister.Streams()...)
 		}
 	}
-	if s.http, err = s.config.Server.ToServer(ctx, host.GetExtensions(), telemetry, s.routes()); err != nil {
+	s.http, err = s.config.Server.ToServer(ctx, host.GetExtensions(), telemetry, s.routes())
+	if err != nil {
 		return nil, fmt.Errorf("status: %w", err)
 	}
 	s.http.Handler = s.guard(s.http.Handler)
@@ -85,21 +88,23 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /api/streams", s.getStreams)
 	mux.HandleFunc("GET /api/status", s.getStatus)
 	mux.HandleFunc("POST /api/flush", s.flush)
-	mux.HandleFunc("POST /api/test/{signal}", s.test)
+	mux.HandleFunc("POST /api/test/{signal}", s.testPayload)
 	return mux
 }
 
-// guard keeps other sites' pages out: by their origin, and, where they have
-// pointed a name of their own at this address, by the Host header.
+// guard refuses requests from other sites' pages. It checks their origin, and also the
+// Host header, since a site can point a name of its own at this address (DNS rebinding).
 func (s *Server) guard(next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		header.Set("Content-Security-Policy",
+			"default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 		if !s.knownHost((&url.URL{Host: r.Host}).Hostname()) {
-			http.Error(w, "This server does not go by that name. Add it to status.allowed_hosts if it should.", http.StatusForbidden)
+			http.Error(w, "This server does not go by that name. Add it to status.allowed_hosts if it should.",
+				http.StatusForbidden)
 			return
 		}
 		if s.config.Server.Auth.HasValue() {
@@ -110,7 +115,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 }
 
 func (s *Server) knownHost(host string) bool {
-	if address := net.ParseIP(host); address != nil && (address.IsLoopback() || !s.config.OnLoopback()) {
+	address := net.ParseIP(host)
+	if address != nil && (address.IsLoopback() || !s.config.OnLoopback()) {
 		return true
 	}
 	listening, _, _ := net.SplitHostPort(s.config.Server.NetAddr.Endpoint)
