@@ -31,19 +31,24 @@ func writeChart(path string, bars []bar) error {
 				most.cpu, most.bytes = max(most.cpu, other.cpu), max(most.bytes, other.bytes)
 			}
 		}
-		if y += line; i == 0 || bars[i-1].workload != b.workload {
+		y += line
+		if i == 0 || bars[i-1].workload != b.workload {
 			y += line / 2
 			text(10, y, bold, b.workload)
 		}
 		text(left-10, y, ` text-anchor="end"`, b.exporter)
-		colour := map[bool]string{true: "#08688f", false: "#b4c0ca"}[b.exporter == "lakehouse"]
+		colour := "#b4c0ca"
+		if b.exporter == "lakehouse" {
+			colour = "#08688f"
+		}
 		for side, pair := range [][2]float64{{b.cpu, most.cpu}, {b.bytes, most.bytes}} {
 			x, width := left+side*panel, int(length*pair[0]/pair[1])
-			fmt.Fprintf(&body, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"14\" fill=\"%s\"/>\n", x, y-12, width, colour)
+			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%d" height="14" fill="%s"/>`+"\n", x, y-12, width, colour)
 			text(x+width+6, y, "", fmt.Sprintf("%.1f", pair[0]))
 		}
 	}
-	const frame = `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13" fill="#17232e">
+	const frame = `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d"
+ font-family="sans-serif" font-size="13" fill="#17232e">
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s</svg>
 `

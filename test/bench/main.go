@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -44,7 +45,8 @@ var exporters = []string{"nop", "file json+zstd", "file proto+zstd", "lakehouse"
 func main() {
 	flag.Var(&format, "format", "table, csv or json")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [FILE...]\nEach FILE of OTLP is a workload. With none, a seeded generator makes three that never repeat.")
+		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [FILE...]\n"+
+			"Each FILE of OTLP is a workload. With none, a seeded generator makes three that never repeat.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -63,7 +65,9 @@ type workload struct {
 
 func (w *workload) add(r *request.Request) {
 	body, _ := r.Proto()
-	w.paths, w.bodies, w.records = append(w.paths, "/v1/"+r.Signal.String()), append(w.bodies, body), w.records+r.Records()
+	w.paths = append(w.paths, "/v1/"+r.Signal.String())
+	w.bodies = append(w.bodies, body)
+	w.records += r.Records()
 }
 
 func generate(signal request.Signal) *workload {
@@ -80,7 +84,8 @@ func load(name string) (*workload, error) {
 		return nil, err
 	}
 	defer file.Close()
-	w, reader, decoder := &workload{name: filepath.Base(name)}, otlpfile.NewReader(file), otlpfile.Decoder{Name: name}
+	w := &workload{name: filepath.Base(name)}
+	reader, decoder := otlpfile.NewReader(file), otlpfile.Decoder{Name: name}
 	defer reader.Close()
 	for {
 		m, err := reader.Next()
@@ -99,7 +104,8 @@ func load(name string) (*workload, error) {
 }
 
 func compare(files []string) error {
-	out := render.NewPrinter(os.Stdout, format, "workload", "exporter", "cpu_us", "x_nop", "peak_mib", "bytes", "compacted", "k_records_s", "cores", "p99_ms")
+	out := render.NewPrinter(os.Stdout, format,
+		"workload", "exporter", "cpu_us", "x_nop", "peak_mib", "bytes", "compacted", "k_records_s", "cores", "p99_ms")
 	var workloads []func() (*workload, error)
 	for _, name := range files {
 		workloads = append(workloads, func() (*workload, error) { return load(name) })
@@ -147,12 +153,13 @@ func (w *workload) measure(out *render.Printer, bars *[]bar) error {
 	}
 	var floor time.Duration
 	for _, exporter := range exporters {
-		slices.SortFunc(samples[exporter], func(a, b result) int { return int(a.cpu - b.cpu) })
+		slices.SortFunc(samples[exporter], func(a, b result) int { return cmp.Compare(a.cpu, b.cpu) })
 		r := samples[exporter][*runs/2]
 		once := r
 		if passes > 1 { // A repeat would compress to nothing.
 			var err error
-			if once, err = w.run(exporter, 1); err != nil {
+			once, err = w.run(exporter, 1)
+			if err != nil {
 				return err
 			}
 		}
@@ -160,13 +167,15 @@ func (w *workload) measure(out *render.Printer, bars *[]bar) error {
 			r.peak = max(r.peak, other.peak)
 		}
 		sent, stored := float64(passes*w.records), float64(w.records)
+		cpu, bytes := r.cpu.Seconds()*1e6/sent, float64(once.bytes)/stored
 		if exporter == "nop" {
 			floor = r.cpu
 		} else {
-			*bars = append(*bars, bar{w.name, exporter, r.cpu.Seconds() * 1e6 / sent, float64(once.bytes) / stored})
+			*bars = append(*bars, bar{w.name, exporter, cpu, bytes})
 		}
-		out.Row(w.name, exporter, rounded(r.cpu.Seconds()*1e6/sent), rounded(r.cpu.Seconds()/floor.Seconds()), int(r.peak), rounded(float64(once.bytes)/stored),
-			rounded(float64(once.compacted)/stored), int(sent/r.wall.Seconds()/1000), rounded(r.cpu.Seconds()/r.wall.Seconds()), rounded(r.p99.Seconds()*1000))
+		out.Row(w.name, exporter, rounded(cpu), rounded(r.cpu.Seconds()/floor.Seconds()), int(r.peak),
+			rounded(bytes), rounded(float64(once.compacted)/stored), int(sent/r.wall.Seconds()/1000),
+			rounded(r.cpu.Seconds()/r.wall.Seconds()), rounded(r.p99.Seconds()*1000))
 	}
 	return nil
 }
@@ -178,12 +187,14 @@ func newCollector(exporter, dir, out string) *distro.Collector {
 	case "lakehouse":
 		settings := distro.Settings{"url": out}
 		if *busy {
-			settings["commit"], settings["upkeep"] = distro.Settings{"interval": "100ms"}, distro.Settings{"interval": "100ms"}
+			settings["commit"] = distro.Settings{"interval": "100ms"}
+			settings["upkeep"] = distro.Settings{"interval": "100ms"}
 		}
 		return distro.New(dir, exporter, settings)
 	}
-	encoding := map[bool]string{true: "json", false: "proto"}[exporter == "file json+zstd"]
-	return distro.New(dir, "file", distro.Settings{"path": filepath.Join(out, "data"), "compression": "zstd", "format": encoding})
+	encoding, _, _ := strings.Cut(strings.TrimPrefix(exporter, "file "), "+")
+	settings := distro.Settings{"path": filepath.Join(out, "data"), "compression": "zstd", "format": encoding}
+	return distro.New(dir, "file", settings)
 }
 
 // cpuSoFar is zero where Linux's /proc is missing.
@@ -191,7 +202,8 @@ func cpuSoFar(pid int) time.Duration {
 	const userTicks, tick = 13, 10 * time.Millisecond
 	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
 	var user, system time.Duration
-	if fields := strings.Fields(string(stat)); len(fields) > userTicks+1 {
+	fields := strings.Fields(string(stat))
+	if len(fields) > userTicks+1 {
 		_, _ = fmt.Sscan(fields[userTicks]+" "+fields[userTicks+1], &user, &system)
 	}
 	return (user + system) * tick
@@ -211,25 +223,29 @@ func (w *workload) run(exporter string, passes int) (r result, _ error) {
 	}
 	defer collector.Kill()
 	began, starting := time.Now(), cpuSoFar(collector.Command.Process.Pid)
-	if r.p99, err = w.send(collector, passes); err != nil {
+	r.p99, err = w.send(collector, passes)
+	if err != nil {
 		return r, err
 	}
 	r.peak = distro.PeakMiB(collector.Command.Process.Pid)
 	if err := collector.Stop(); err != nil {
 		return r, err
 	}
-	r.wall, r.cpu = time.Since(began), collector.Command.ProcessState.UserTime()+collector.Command.ProcessState.SystemTime()-starting
+	r.wall = time.Since(began)
+	r.cpu = collector.Command.ProcessState.UserTime() + collector.Command.ProcessState.SystemTime() - starting
 	if exporter != "lakehouse" {
 		r.bytes, err = folderSize(out)
 		r.compacted = r.bytes
 		return r, err
 	}
-	if r.bytes, err = liveSize(out, passes*w.records); err != nil || passes > 1 {
+	r.bytes, err = liveSize(out, passes*w.records)
+	if err != nil || passes > 1 {
 		return r, err
 	}
-	if _, err = distro.Lakehouse(context.Background(), "compact", out); err == nil {
-		r.compacted, err = liveSize(out, w.records)
+	if _, err := distro.Lakehouse(context.Background(), "compact", out); err != nil {
+		return r, err
 	}
+	r.compacted, err = liveSize(out, w.records)
 	return r, err
 }
 
@@ -275,7 +291,8 @@ func liveSize(dir string, records int) (size int64, _ error) {
 		}
 		for _, f := range t.Files {
 			n, _ := f.Rows()
-			size, records = size+f.Size, records-int(n)
+			size += f.Size
+			records -= int(n)
 		}
 	}
 	if err == nil && records != 0 {

@@ -44,7 +44,9 @@ import (
 // These benchmarks work at a fixed scale, so run them with -benchtime 1x.
 
 // imported generates a file, and returns the work of importing it into a new lake.
-func imported(b *testing.B, shop *sample.Shop, signal request.Signal, records int, each func(*request.Request)) (root store.Store, work func()) {
+func imported(
+	b *testing.B, shop *sample.Shop, signal request.Signal, records int, each func(*request.Request),
+) (root store.Store, work func()) {
 	file, err := os.Create(filepath.Join(b.TempDir(), signal.String()+".pb"))
 	require.NoError(b, err)
 	out := bufio.NewWriter(file)
@@ -88,7 +90,8 @@ func BenchmarkSpans(b *testing.B) {
 		})
 		stage(b, fmt.Sprint("import/", records), func(*testing.B) { work() })
 		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
-			_, err := upkeep.Compact(b.Context(), delta.NewTable(store.Sub(root, "traces")), upkeep.Policy{TargetSize: 256 << 20, All: true}, nil)
+			policy := upkeep.Policy{TargetSize: 256 << 20, All: true}
+			_, err := upkeep.Compact(b.Context(), delta.NewTable(store.Sub(root, "traces")), policy, nil)
 			require.NoError(b, err)
 		})
 		stage(b, fmt.Sprint("export/", records), func(b *testing.B) {
@@ -123,10 +126,14 @@ func BenchmarkLogs(b *testing.B) {
 	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
 	work()
 	stage(b, "archive", func(b *testing.B) {
-		job := archive.Job{From: root, To: root, Workspace: "w", Analytics: true, Last: vector.DayOf(time.Now()), FileSize: 256 << 20}
+		job := archive.Job{
+			From: root, To: root, Workspace: "w", Analytics: true, Last: vector.DayOf(time.Now()), FileSize: 256 << 20,
+		}
 		report, err := job.Run(b.Context())
 		require.NoError(b, err)
-		at := slices.IndexFunc(report.Lines, func(l archive.ReportLine) bool { return l.Table == "g_analytics_snapshot_users" })
+		at := slices.IndexFunc(report.Lines, func(l archive.ReportLine) bool {
+			return l.Table == "g_analytics_snapshot_users"
+		})
 		b.ReportMetric(float64(report.Lines[at].Rows), "users")
 	})
 }
@@ -147,8 +154,10 @@ func BenchmarkErrorsInAnHour(b *testing.B) {
 	}
 	before := bytesRead()
 	b.ResetTimer()
-	out, err := distro.Lakehouse(b.Context(), "query", dir, "--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T13:00:00Z",
-		"select otel_timestamp, otel_body from logs where otel_service_name = 'payment' and otel_severity_number >= 17")
+	out, err := distro.Lakehouse(b.Context(), "query", dir,
+		"--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T13:00:00Z",
+		"select otel_timestamp, otel_body from logs "+
+			"where otel_service_name = 'payment' and otel_severity_number >= 17")
 	require.NoError(b, err)
 	b.StopTimer()
 	b.ReportMetric(float64(strings.Count(out, "timed out")), "errors")
@@ -160,7 +169,8 @@ func BenchmarkBacklog(b *testing.B) {
 	config, dir := settings.Default(), b.TempDir()
 	tables, _ := config.BuildTables()
 	start := func(lake string) *ingest.Engine {
-		options := service.EngineOptions(&config, tables, store.Local(vfs.OS, lake), journal.Options{FS: vfs.OS, Dir: dir, MaxSize: 10 << 30})
+		options := service.EngineOptions(&config, tables, store.Local(vfs.OS, lake),
+			journal.Options{FS: vfs.OS, Dir: dir, MaxSize: 10 << 30})
 		options.Logger = zap.NewNop()
 		engine, err := ingest.Start(b.Context(), options)
 		require.NoError(b, err)
@@ -183,10 +193,13 @@ func BenchmarkBacklog(b *testing.B) {
 func BenchmarkObserve(b *testing.B) {
 	watched := &loopback.Metered{Store: store.Local(vfs.NewMemory(), "/watched")}
 	for version := range 10_000 {
-		entry := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,"operation":"WRITE"}}`+"\n"+`{"add":{"path":"%d","stats":"%s"}}`+"\n"+`{"remove":{"path":"%d"}}`,
+		entry := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,"operation":"WRITE"}}
+{"add":{"path":"%d","stats":"%s"}}
+{"remove":{"path":"%d"}}`,
 			1_767_268_800_000+30_000*version, version, strings.Repeat(fmt.Sprint(version, " "), 300), version-100)
 		if version == 0 {
-			entry += "\n" + `{"protocol":{"minReaderVersion":1}}` + "\n" + `{"metaData":{"id":"x","schemaString":"{}"}}`
+			entry += "\n" + `{"protocol":{"minReaderVersion":1}}`
+			entry += "\n" + `{"metaData":{"id":"x","schemaString":"{}"}}`
 		}
 		require.NoError(b, watched.Put(b.Context(), delta.EntryKey(int64(version)), store.Bytes([]byte(entry))))
 	}
@@ -209,19 +222,21 @@ func BenchmarkObserve(b *testing.B) {
 // With BENCH_FILE set, it takes that file of OTLP in place of generated spans.
 func BenchmarkShape(b *testing.B) {
 	w := &workload{}
-	if name := os.Getenv("BENCH_FILE"); name != "" {
+	name := os.Getenv("BENCH_FILE")
+	if name != "" {
 		var err error
 		w, err = load(name)
 		require.NoError(b, err)
 	}
-	for shop := sample.NewShop(1); os.Getenv("BENCH_FILE") == "" && w.records < 50_000; {
+	for shop := sample.NewShop(1); name == "" && w.records < 50_000; {
 		w.add(shop.Next(request.Traces, 512))
 	}
 	signal, _ := request.ParseSignal(filepath.Base(w.paths[0]))
 	tables := shapes(b, signal)
 	best, converters := make([]time.Duration, len(tables)), make([]*rows.Converter, len(tables))
 	for i, t := range tables {
-		best[i], converters[i] = time.Hour, rows.NewConverter(t.Layout, func(rows.Problem) {})
+		best[i] = time.Hour
+		converters[i] = rows.NewConverter(t.Layout, func(rows.Problem) {})
 	}
 	for range 6 {
 		for i, t := range tables {
@@ -234,13 +249,17 @@ func BenchmarkShape(b *testing.B) {
 	}
 }
 
-func convertAll(b *testing.B, w *workload, signal request.Signal, layout *rows.Layout, converter *rows.Converter) int64 {
-	file, _ := datafile.NewWriter(io.Discard, lake.Without(layout.Schema, []string{rows.DateColumn}), datafile.Options{})
+func convertAll(
+	b *testing.B, w *workload, signal request.Signal, layout *rows.Layout, converter *rows.Converter,
+) int64 {
+	stored := lake.Without(layout.Schema, []string{rows.DateColumn})
+	file, _ := datafile.NewWriter(io.Discard, stored, datafile.Options{})
 	for i, body := range w.bodies {
 		r, _ := request.FromProto(signal, body)
 		r.Envelope = request.NewEnvelope()
 		_, _ = r.Proto() // as for the journal
-		if converter.Append(r, 0, math.MaxInt); converter.Size() > 10<<20 || i == len(w.bodies)-1 {
+		converter.Append(r, 0, math.MaxInt)
+		if converter.Size() > 10<<20 || i == len(w.bodies)-1 {
 			require.NoError(b, file.Write(converter.Batch(), nil))
 			converter.Reset()
 		}
@@ -251,16 +270,19 @@ func convertAll(b *testing.B, w *workload, signal request.Signal, layout *rows.L
 func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {
 	var lookUps []mapping.Column
 	for i, path := range []string{
-		"('resource')['service.name']", "('resource')['host.name']", "('resource')['k8s.pod.name']", "('attributes')['user.id']", "('attributes')['http.route']",
-		"('attributes')['http.response.status_code']", "('attributes')['db.query.text']", "('scope')['name']", "('trace_id')", "('timestamp')",
+		"('resource')['service.name']", "('resource')['host.name']", "('resource')['k8s.pod.name']",
+		"('attributes')['user.id']", "('attributes')['http.route']", "('attributes')['http.response.status_code']",
+		"('attributes')['db.query.text']", "('scope')['name']", "('trace_id')", "('timestamp')",
 	} {
-		lookUps = append(lookUps, mapping.Column{Name: fmt.Sprint("c", i), Type: "template", Template: mapping.Template{Content: "Body" + path}})
+		template := mapping.Template{Content: "Body" + path}
+		lookUps = append(lookUps, mapping.Column{Name: fmt.Sprint("c", i), Type: "template", Template: template})
 	}
 	config, signals := settings.Default(), []string{signal.String()}
 	config.Tables = []settings.Table{
 		{Name: "otel", Signals: signals},
 		{Name: "five-promoted", Signals: signals, Promote: []settings.Promotion{
-			{Attribute: "http.response.status_code", Type: "long"}, {Attribute: "http.route"}, {Attribute: "http.request.method"},
+			{Attribute: "http.response.status_code", Type: "long"},
+			{Attribute: "http.route"}, {Attribute: "http.request.method"},
 			{Attribute: "k8s.pod.name"}, {Attribute: "deployment.environment"},
 		}},
 		{Name: "ten-look-ups", Signals: signals, Columns: lookUps},
@@ -268,7 +290,9 @@ func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {
 	}
 	built, err := config.BuildTables()
 	require.NoError(b, err)
-	columns := slices.DeleteFunc(rows.Schemas[0].Columns(signal, nil), func(c rows.Column) bool { return strings.HasPrefix(c.Name, rows.RestoreColumn) })
+	columns := slices.DeleteFunc(rows.Schemas[0].Columns(signal, nil), func(c rows.Column) bool {
+		return strings.HasPrefix(c.Name, rows.RestoreColumn)
+	})
 	built[3].Layout, err = rows.NewLayout(map[request.Signal][]rows.Column{signal: columns}, nil)
 	require.NoError(b, err)
 	return built

@@ -1,8 +1,9 @@
 // Demo starts the distro, sends it a small shop's telemetry with the OpenTelemetry
-// Go SDK, and asks the lake three questions. `make demo` runs it.
+// Go SDK, and asks the lake a few questions. `make demo` runs it.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -31,8 +32,8 @@ from traces group by 1, 2 order by p95_ms desc`},
   round((t.otel_end_time_unix_nano - t.otel_start_time_unix_nano) / 1e6) as ms, t.otel_trace_id as trace_id
 from logs l join traces t using (otel_trace_id, otel_span_id)
 where l.otel_severity_number >= 17 order by ms desc limit 3`},
-	{"Metrics, this machine's among them", `select otel_name as metric, otel_instrument as instrument, count(*) as points
-from metrics group by 1, 2 order by 1`},
+	{"Metrics, this machine's among them", `select otel_name as metric, otel_instrument as instrument,
+  count(*) as points from metrics group by 1, 2 order by 1`},
 }
 
 func main() {
@@ -40,7 +41,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := demo(ctx, *page)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -57,10 +59,13 @@ func unlessTaken(address string) string {
 func newCollector(secret, pageAddress string) *distro.Collector {
 	c := distro.New("build/demo", "lakehouse", settings{"url": lake, "commit": settings{"interval": "10s"}})
 	c.Set(settings{"endpoint": pageAddress, "public_url": "http://" + c.HTTP}, "exporters", "lakehouse", "status")
-	c.Set([]any{settings{"project": "shop", "source": "web", "secret": secret}}, "extensions", "lakehouse_streams", "streams")
+	stream := settings{"project": "shop", "source": "web", "secret": secret}
+	c.Set([]any{stream}, "extensions", "lakehouse_streams", "streams")
 	c.Set([]string{"lakehouse_streams"}, "service", "extensions")
-	c.Set(settings{"http": settings{"endpoint": c.HTTP, "middlewares": []any{settings{"id": "lakehouse_streams"}}}}, "receivers", "otlp", "protocols")
-	c.Set(settings{"collection_interval": "1s", "initial_delay": "0s", "scrapers": settings{"memory": nil, "load": nil}}, "receivers", "host_metrics")
+	receiver := settings{"endpoint": c.HTTP, "middlewares": []any{settings{"id": "lakehouse_streams"}}}
+	c.Set(settings{"http": receiver}, "receivers", "otlp", "protocols")
+	c.Set(settings{"collection_interval": "1s", "initial_delay": "0s"}, "receivers", "host_metrics")
+	c.Set(settings{"memory": nil, "load": nil}, "receivers", "host_metrics", "scrapers")
 	c.Set([]string{"otlp", "host_metrics"}, "service", "pipelines", "metrics", "receivers")
 	return c
 }
@@ -74,13 +79,13 @@ func demo(ctx context.Context, page bool) error {
 	defer collector.Kill()
 	fmt.Println("A collector is running. Sending it logs, metrics and traces with the Go SDK.")
 	if page {
-		fmt.Printf("Watch them land at http://%s, and press Ctrl-C to finish.\nTo send your own, the stream's secret is %s\n", pageAddress, secret)
-		_ = exec.Command(map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"], "http://"+pageAddress).Start()
+		fmt.Printf("Watch them land at http://%s, and press Ctrl-C to finish.\n", pageAddress)
+		fmt.Println("To send your own, the stream's secret is", secret)
+		opener := cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open")
+		_ = exec.Command(opener, "http://"+pageAddress).Start()
 	}
-	if err := runShop(ctx, "http://"+collector.HTTP+"/otlp/shop/web", secret, page); ctx.Err() == nil && err != nil {
-		return errors.Join(err, collector.Stop())
-	}
-	if err := collector.Stop(); err != nil && ctx.Err() == nil {
+	err := errors.Join(runShop(ctx, "http://"+collector.HTTP+"/otlp/shop/web", secret, page), collector.Stop())
+	if err != nil && ctx.Err() == nil { // Ctrl-C is no failure.
 		return err
 	}
 	fmt.Printf("It has committed them to Delta tables in %s.\n", lake)

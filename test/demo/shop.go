@@ -43,10 +43,14 @@ func (s *service) connect(ctx context.Context) error {
 	if err := errors.Join(spansErr, recordsErr, pointsErr); err != nil {
 		return err
 	}
-	identity := resource.NewSchemaless(attribute.String("service.name", s.name), attribute.String("deployment.environment", "demo"))
-	traces := sdktrace.NewTracerProvider(sdktrace.WithResource(identity), sdktrace.WithBatcher(spans, sdktrace.WithBatchTimeout(time.Second)))
-	logs := sdklog.NewLoggerProvider(sdklog.WithResource(identity), sdklog.WithProcessor(sdklog.NewBatchProcessor(records)))
-	metrics := sdkmetric.NewMeterProvider(sdkmetric.WithResource(identity), sdkmetric.WithReader(sdkmetric.NewPeriodicReader(points)))
+	identity := resource.NewSchemaless(attribute.String("service.name", s.name),
+		attribute.String("deployment.environment", "demo"))
+	traces := sdktrace.NewTracerProvider(sdktrace.WithResource(identity),
+		sdktrace.WithBatcher(spans, sdktrace.WithBatchTimeout(time.Second)))
+	logs := sdklog.NewLoggerProvider(sdklog.WithResource(identity),
+		sdklog.WithProcessor(sdklog.NewBatchProcessor(records)))
+	metrics := sdkmetric.NewMeterProvider(sdkmetric.WithResource(identity),
+		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(points)))
 	s.tracer, s.logger = traces.Tracer("shop"), logs.Logger("shop")
 	s.shutdown = func(ctx context.Context) error {
 		return errors.Join(traces.Shutdown(ctx), logs.Shutdown(ctx), metrics.Shutdown(ctx))
@@ -83,26 +87,31 @@ func (s *service) serve(ctx context.Context, start time.Time, user string) time.
 // runShop plays 300 orders, or, if endless, orders until the context ends.
 func runShop(ctx context.Context, endpoint, secret string, endless bool) (err error) {
 	// These are the variables that the status page gives.
-	err = errors.Join(os.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint), os.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+	err = errors.Join(os.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint),
+		os.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
 		os.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer%20"+secret))
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
 		if ctx.Err() == nil { // Ctrl-C also stops the collector, under the SDK's last requests.
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}))
-	stock := &service{name: "stock", operation: "reserve items", failure: "item is out of stock", typical: 12 * time.Millisecond}
-	payment := &service{name: "payment", operation: "charge card", failure: "card declined", typical: 80 * time.Millisecond}
-	checkout := &service{name: "checkout", operation: "POST /orders", typical: 5 * time.Millisecond, calls: []*service{stock, payment}}
+	const ms = time.Millisecond
+	stock := &service{name: "stock", operation: "reserve items", failure: "item is out of stock", typical: 12 * ms}
+	payment := &service{name: "payment", operation: "charge card", failure: "card declined", typical: 80 * ms}
+	checkout := &service{name: "checkout", operation: "POST /orders", typical: 5 * ms}
+	checkout.calls = []*service{stock, payment}
 	for _, s := range []*service{stock, payment, checkout} {
-		if err = errors.Join(err, s.connect(ctx)); err != nil {
+		err = errors.Join(err, s.connect(ctx))
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, s.shutdown(ctx)) }()
 	}
 	for order := 0; ctx.Err() == nil && (endless || order < 300); order++ {
 		checkout.serve(ctx, time.Now(), fmt.Sprint("user-", rand.IntN(40)))
-		if time.Sleep(5 * time.Millisecond); endless {
-			time.Sleep(rand.N(100 * time.Millisecond))
+		time.Sleep(5 * ms)
+		if endless {
+			time.Sleep(rand.N(100 * ms))
 		}
 	}
 	return nil

@@ -14,8 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,7 +28,8 @@ type Settings = map[string]any
 func Program(name string) string {
 	dir, _ := os.Getwd()
 	for {
-		if _, err := os.Stat(filepath.Join(dir, "builder-config.yaml")); err == nil || filepath.Dir(dir) == dir {
+		_, err := os.Stat(filepath.Join(dir, "builder-config.yaml"))
+		if err == nil || filepath.Dir(dir) == dir {
 			return filepath.Join(dir, "bin", name)
 		}
 		dir = filepath.Dir(dir)
@@ -66,15 +66,14 @@ type Collector struct {
 
 // New returns a collector that sends all it receives to one exporter, and keeps its config and log in a folder.
 func New(dir, exporter string, settings Settings) *Collector {
-	c := &Collector{HTTP: FreeAddress(), GRPC: FreeAddress(), dir: dir}
-	pipelines := Settings{}
+	c := &Collector{Config: Settings{}, HTTP: FreeAddress(), GRPC: FreeAddress(), dir: dir}
+	c.Set(c.HTTP, "receivers", "otlp", "protocols", "http", "endpoint")
+	c.Set(c.GRPC, "receivers", "otlp", "protocols", "grpc", "endpoint")
+	c.Set(settings, "exporters", exporter)
+	c.Set("none", "service", "telemetry", "metrics", "level")
 	for _, signal := range request.Signals {
-		pipelines[signal.String()] = Settings{"receivers": []string{"otlp"}, "exporters": []string{exporter}}
-	}
-	c.Config = Settings{
-		"receivers": Settings{"otlp": Settings{"protocols": Settings{"http": Settings{"endpoint": c.HTTP}, "grpc": Settings{"endpoint": c.GRPC}}}},
-		"exporters": Settings{exporter: settings},
-		"service":   Settings{"pipelines": pipelines, "telemetry": Settings{"metrics": Settings{"level": "none"}}},
+		pipeline := Settings{"receivers": []string{"otlp"}, "exporters": []string{exporter}}
+		c.Set(pipeline, "service", "pipelines", signal.String())
 	}
 	return c
 }
@@ -94,8 +93,12 @@ func (c *Collector) Set(value any, path ...string) {
 // ServeMetrics turns the collector's own metrics on, and returns their URL.
 func (c *Collector) ServeMetrics() string {
 	address, _ := net.ResolveTCPAddr("tcp", FreeAddress())
-	prometheus := Settings{"host": "127.0.0.1", "port": address.Port, "without_units": true, "without_type_suffix": true, "without_scope_info": true}
-	c.Set(Settings{"readers": []any{Settings{"pull": Settings{"exporter": Settings{"prometheus": prometheus}}}}}, "service", "telemetry", "metrics")
+	prometheus := Settings{
+		"host": "127.0.0.1", "port": address.Port,
+		"without_units": true, "without_type_suffix": true, "without_scope_info": true,
+	}
+	reader := Settings{"pull": Settings{"exporter": Settings{"prometheus": prometheus}}}
+	c.Set(Settings{"readers": []any{reader}}, "service", "telemetry", "metrics")
 	return "http://" + address.String() + "/metrics"
 }
 
@@ -113,11 +116,12 @@ func (c *Collector) Start() error {
 		return err
 	}
 	defer log.Close()
-	command, ended := exec.Command(Program("otelcol-lakehouse"), "--config", c.ConfigFile()), make(chan struct{})
+	command := exec.Command(Program("otelcol-lakehouse"), "--config", c.ConfigFile())
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("%w; run make build first", err)
 	}
+	ended := make(chan struct{})
 	c.Command, c.ended = command, ended
 	go func() { _ = command.Wait(); close(ended) }()
 	for !Listening(c.HTTP) {
@@ -133,7 +137,8 @@ func (c *Collector) Start() error {
 // Stop asks the collector to end, and reports if it did not end well.
 func (c *Collector) Stop() error {
 	_ = c.Command.Process.Signal(syscall.SIGTERM)
-	if <-c.ended; !c.Command.ProcessState.Success() {
+	<-c.ended
+	if !c.Command.ProcessState.Success() {
 		return fmt.Errorf("the collector ended with %s:\n%s", c.Command.ProcessState, c.Log())
 	}
 	return nil
@@ -162,7 +167,8 @@ func (c *Collector) Post(path string, body []byte) error {
 		return err
 	}
 	defer response.Body.Close()
-	if answer, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+	answer, _ := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s: %q", response.Status, answer)
 	}
 	return nil
@@ -188,10 +194,9 @@ func Lakehouse(ctx context.Context, arguments ...string) (string, error) {
 
 // PeakMiB returns a process's peak resident memory, or 0 where Linux's /proc is missing.
 func PeakMiB(pid int) float64 {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
-		kib, _ := strconv.ParseFloat(string(match[1]), 64)
-		return kib / 1024
-	}
-	return 0
+	status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status"))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib / 1024
 }

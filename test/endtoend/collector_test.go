@@ -35,8 +35,11 @@ func collector(t *testing.T, exporter settings) *distro.Collector {
 }
 
 func withStreams(c *distro.Collector) {
-	c.Set([]any{settings{"project": "shop", "source": "web", "secret": strings.Repeat("old", 11), "secrets": []string{secret}, "workspace_id": "w1"}},
-		"extensions", "lakehouse_streams", "streams")
+	stream := settings{
+		"project": "shop", "source": "web", "workspace_id": "w1",
+		"secret": strings.Repeat("old", 11), "secrets": []string{secret},
+	}
+	c.Set([]any{stream}, "extensions", "lakehouse_streams", "streams")
 	c.Set([]string{"lakehouse_streams"}, "service", "extensions")
 	c.Set([]any{settings{"id": "lakehouse_streams"}}, "receivers", "otlp", "protocols", "http", "middlewares")
 	c.Set("lakehouse_streams", "receivers", "otlp", "protocols", "grpc", "auth", "authenticator")
@@ -76,7 +79,8 @@ func call(t *testing.T, method, url, body string, headers ...string) (int, strin
 	out, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	require.NoError(t, err)
 	for i := 0; i < len(headers); i += 2 {
-		if out.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		out.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			out.Host = headers[i+1]
 		}
 	}
@@ -109,14 +113,17 @@ func exported(t *testing.T, lake string, signal request.Signal) (requests []*req
 func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
 	for _, format := range []string{"delta", "hive"} {
 		lake := filepath.Join(t.TempDir(), "my lake [é]")
-		c, shop := collector(t, settings{"url": lake, "format": format, "envelope": settings{"site_id": settings{"header": "x-site"}}}), sample.NewShop(1)
+		shop := sample.NewShop(1)
+		c := collector(t, settings{"url": lake, "format": format})
+		c.Set("x-site", "exporters", "lakehouse", "envelope", "site_id", "header")
 		withStreams(c)
 		c.Set(true, "receivers", "otlp", "protocols", "http", "include_metadata")
 		c.Set(true, "receivers", "otlp", "protocols", "grpc", "include_metadata")
 		require.NoError(t, c.Start())
 		sent := map[request.Signal][]*request.Request{}
 		for _, address := range []string{"grpc://" + c.GRPC, "http://" + c.HTTP + "/otlp/shop/web"} {
-			require.ErrorContains(t, sendTo(t, address, strings.Repeat("x", 36), numbered("refused")), "unknown stream or wrong secret")
+			err := sendTo(t, address, strings.Repeat("x", 36), numbered("refused"))
+			require.ErrorContains(t, err, "unknown stream or wrong secret")
 			for _, signal := range request.Signals {
 				sent[signal] = append(sent[signal], shop.Next(signal, 200))
 				require.NoError(t, sendTo(t, address, secret, sent[signal][len(sent[signal])-1]))
@@ -126,7 +133,8 @@ func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
 		for signal, requests := range sent {
 			require.Equal(t, sample.Records(requests...), sample.Records(exported(t, lake, signal)...))
 		}
-		require.Equal(t, "shop,web,w1,brno,400", answer(t, lake, "select stream_group_name, stream_name, workspace_id, site_id, count(*) from logs group by all"))
+		require.Equal(t, "shop,web,w1,brno,400", answer(t, lake,
+			"select stream_group_name, stream_name, workspace_id, site_id, count(*) from logs group by all"))
 		require.NotContains(t, c.Log(), secret)
 	}
 }
@@ -140,7 +148,10 @@ func TestAnOutageShowsInMetricsAndOnThePageAndALeftJournalDrains(t *testing.T) {
 		return !down.Load()
 	})
 	page := distro.FreeAddress()
-	c := collector(t, settings{"url": lake, "commit": settings{"interval": "50ms"}, "journal": settings{"directory": t.TempDir()}, "status": settings{"endpoint": page}})
+	c := collector(t, settings{
+		"url": lake, "commit": settings{"interval": "50ms"},
+		"journal": settings{"directory": t.TempDir()}, "status": settings{"endpoint": page},
+	})
 	metrics := c.ServeMetrics()
 	shows := func(name, value string) func() bool {
 		return func() bool {
@@ -198,9 +209,11 @@ func TestAnotherTablesFolderIsLeftUntouched(t *testing.T) {
 }
 
 func TestTheStatusServerIsGuarded(t *testing.T) {
-	require.ErrorContains(t, collector(t, settings{"url": t.TempDir(), "status": settings{"endpoint": "example.invalid:8890"}}).Start(), "needs status.auth")
+	exposed := collector(t, settings{"url": t.TempDir(), "status": settings{"endpoint": "example.invalid:8890"}})
+	require.ErrorContains(t, exposed.Start(), "needs status.auth")
 	address := distro.FreeAddress()
-	c := collector(t, settings{"url": t.TempDir(), "status": settings{"endpoint": address, "auth": settings{"authenticator": "basicauth"}}})
+	c := collector(t, settings{"url": t.TempDir(), "status": settings{"endpoint": address}})
+	c.Set("basicauth", "exporters", "lakehouse", "status", "auth", "authenticator")
 	withStreams(c)
 	c.Set("admin:password", "extensions", "basicauth", "htpasswd", "inline")
 	c.Set([]string{"lakehouse_streams", "basicauth"}, "service", "extensions")
@@ -215,12 +228,15 @@ func TestTheStatusServerIsGuarded(t *testing.T) {
 	expect(http.StatusUnauthorized, http.MethodGet, page, "")
 	expect(http.StatusOK, http.MethodGet, page, "", password...)
 	expect(http.StatusForbidden, http.MethodGet, page+"/api/tables", "", append(password, "Host", "rebound.example")...)
-	expect(http.StatusForbidden, http.MethodPost, page+"/api/flush", "", append(password, "Origin", "https://elsewhere.example")...)
-	expect(http.StatusRequestEntityTooLarge, http.MethodPost, page+"/api/test/logs", strings.Repeat(" ", 2<<20), password...)
+	expect(http.StatusForbidden, http.MethodPost, page+"/api/flush", "",
+		append(password, "Origin", "https://elsewhere.example")...)
+	expect(http.StatusRequestEntityTooLarge, http.MethodPost, page+"/api/test/logs",
+		strings.Repeat(" ", 2<<20), password...)
 	expect(http.StatusBadRequest, http.MethodPost, page+"/api/test/logs", "{", password...)
 	require.JSONEq(t, `[{"project":"shop","source":"web","base_url":"http://localhost:4318/otlp/shop/web"}]`,
 		expect(http.StatusOK, http.MethodGet, page+"/api/streams", "", password...))
-	mistake := expect(http.StatusNotFound, http.MethodPost, "http://"+c.HTTP+"/otlp/shop/web/"+secret+"/v1/traces/v1/traces", "")
+	doubled := "http://" + c.HTTP + "/otlp/shop/web/" + secret + "/v1/traces/v1/traces"
+	mistake := expect(http.StatusNotFound, http.MethodPost, doubled, "")
 	require.Contains(t, mistake, "OTEL_EXPORTER_OTLP_ENDPOINT")
 	require.NotContains(t, mistake, secret)
 }
@@ -228,7 +244,8 @@ func TestTheStatusServerIsGuarded(t *testing.T) {
 func TestASecretInThePathReachesNoSpan(t *testing.T) {
 	c := collector(t, settings{"url": t.TempDir()})
 	withStreams(c)
-	c.Set([]any{settings{"simple": settings{"exporter": settings{"console": settings{}}}}}, "service", "telemetry", "traces", "processors")
+	toConsole := settings{"simple": settings{"exporter": settings{"console": settings{}}}}
+	c.Set([]any{toConsole}, "service", "telemetry", "traces", "processors")
 	require.NoError(t, c.Start())
 	body, _ := numbered("a").Proto()
 	require.NoError(t, c.Post("/otlp/shop/web/"+secret+"/v1/logs", body))
@@ -245,7 +262,8 @@ func TestEveryExampleConfigIsValid(t *testing.T) {
 	require.NotEmpty(t, released)
 	for _, config := range append(configs, released...) {
 		validate := exec.Command(distro.Program("otelcol-lakehouse"), "validate", "--config", config)
-		validate.Env = append(os.Environ(), "WEB_SECRET="+secret, "STATUS_PASSWORD=x", "LAKE_URL=s3://bucket/otel", "BACKEND_ENDPOINT=127.0.0.1:4317")
+		validate.Env = append(os.Environ(), "WEB_SECRET="+secret, "STATUS_PASSWORD=x",
+			"LAKE_URL=s3://bucket/otel", "BACKEND_ENDPOINT=127.0.0.1:4317")
 		out, err := validate.CombinedOutput()
 		require.NoError(t, err, "%s: %s", config, out)
 	}
@@ -274,7 +292,8 @@ func TestTheDemoAnswersItsQuestions(t *testing.T) {
 	for _, found := range []string{"card declined", "POST /orders", "shop.request.duration", "system.memory.usage"} {
 		require.Contains(t, string(out), found)
 	}
-	require.Equal(t, "900", answer(t, filepath.Join(dir, "lake"), "select count(*) from logs join traces using (otel_trace_id, otel_span_id, stream_name)"))
+	require.Equal(t, "900", answer(t, filepath.Join(dir, "lake"),
+		"select count(*) from logs join traces using (otel_trace_id, otel_span_id, stream_name)"))
 }
 
 func getJSON(t *testing.T, url string, into any) bool {

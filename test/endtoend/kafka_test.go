@@ -15,10 +15,12 @@ import (
 )
 
 func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(4, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1),
+		kfake.SeedTopics(4, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
 	require.NoError(t, err)
 	defer cluster.Close()
-	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...),
+		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	require.NoError(t, err)
 	defer producer.Close()
 	sent := 0
@@ -26,7 +28,8 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 		for range 20 {
 			binary, _ := numbered(fmt.Sprint(sent)).Proto()
 			text, _ := numbered(fmt.Sprint(sent + 1)).JSON()
-			require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "otlp_logs", Value: binary}, &kgo.Record{Topic: "otlp_logs_json", Value: text}).FirstErr())
+			records := []*kgo.Record{{Topic: "otlp_logs", Value: binary}, {Topic: "otlp_logs_json", Value: text}}
+			require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
 			sent += 2
 		}
 	}
@@ -37,7 +40,8 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 	for range 2 {
 		pages = append(pages, distro.FreeAddress())
 		c := collector(t, settings{
-			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()}, "status": settings{"endpoint": pages[len(pages)-1]},
+			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
+			"status": settings{"endpoint": pages[len(pages)-1]},
 		})
 		useKafkaExample(t, c, cluster.ListenAddrs())
 		require.NoError(t, c.Start())
@@ -70,7 +74,9 @@ func useKafkaExample(t *testing.T, c *distro.Collector, brokers []string) {
 	names := []string{"otlp"}
 	for name, receiver := range example.Receivers {
 		require.True(t, strings.HasPrefix(name, "kafka"))
-		receiver["brokers"], receiver["session_timeout"], receiver["heartbeat_interval"] = brokers, "6s", "500ms"
+		receiver["brokers"] = brokers
+		receiver["session_timeout"] = "6s"
+		receiver["heartbeat_interval"] = "500ms"
 		c.Set(receiver, "receivers", name)
 		names = append(names, name)
 	}

@@ -8,9 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,7 +39,11 @@ func TestSoak(t *testing.T) {
 		return !failing
 	})
 	cold, page := t.TempDir(), distro.FreeAddress()
-	collectors := []*distro.Collector{soakCollector(t, lake, cold, page), soakCollector(t, lake, cold, distro.FreeAddress()), soakCollector(t, lake, cold, distro.FreeAddress())}
+	collectors := []*distro.Collector{
+		soakCollector(t, lake, cold, page),
+		soakCollector(t, lake, cold, distro.FreeAddress()),
+		soakCollector(t, lake, cold, distro.FreeAddress()),
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), *soakFor)
 	defer cancel()
 	pause := func(d time.Duration) bool {
@@ -58,7 +60,8 @@ func TestSoak(t *testing.T) {
 		running.Go(func() {
 			for n := 0; pause(100 * time.Millisecond); n++ {
 				r := numbered(fmt.Sprint(i, "-", n))
-				r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SetSeverityNumber(plog.SeverityNumberError)
+				first := r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)
+				first.SetSeverityNumber(plog.SeverityNumberError)
 				body, _ := r.Proto()
 				// As an SDK does, it resends until it is answered.
 				for tries := 0; c.Post("/otlp/shop/web/"+secret+"/v1/logs", body) != nil && tries < 300; tries++ {
@@ -100,11 +103,14 @@ func TestSoak(t *testing.T) {
 	lakehouse(t, "archive", lake, "--to", cold, "--date", time.Now().UTC().Format(time.DateOnly))
 	lakehouse(t, "archive", lake, "--to", cold)
 	for _, where := range []string{lake, cold} {
-		require.Equal(t, fmt.Sprint(10*requests, ",", 10*requests), answer(t, where, "select count(*), count(distinct otel_body) from logs"))
-		require.Equal(t, fmt.Sprint(requests, ",", requests), answer(t, where, "select count(*), count(distinct body) from errors"))
+		require.Equal(t, fmt.Sprint(10*requests, ",", 10*requests),
+			answer(t, where, "select count(*), count(distinct otel_body) from logs"))
+		require.Equal(t, fmt.Sprint(requests, ",", requests),
+			answer(t, where, "select count(*), count(distinct body) from errors"))
 		lakehouse(t, "verify", where)
 	}
-	require.Equal(t, "0", answer(t, lake, "select count(*) - count(distinct (path, commit_version)) from commitinfosnapshots"))
+	require.Equal(t, "0", answer(t, lake,
+		"select count(*) - count(distinct (path, commit_version)) from commitinfosnapshots"))
 	for i, name := range []string{"MiB", "goroutines", "file handles", "live files"} {
 		quarter := len(levels[i]) / 4
 		early, late := median(levels[i][quarter:2*quarter]), median(levels[i][3*quarter:])
@@ -115,14 +121,21 @@ func TestSoak(t *testing.T) {
 
 func soakCollector(t *testing.T, lake, cold, page string) *distro.Collector {
 	c := collector(t, settings{
-		"url": lake, "commit": settings{"interval": "3s"}, "journal": settings{"directory": t.TempDir()}, "deduplicate": "3m", "retention": "72h",
-		"promote": []any{settings{"attribute": "user.id"}}, "upkeep": settings{"interval": "20s", "vacuum_after": "1h"},
+		"url": lake, "commit": settings{"interval": "3s"}, "journal": settings{"directory": t.TempDir()},
+		"deduplicate": "3m", "retention": "72h", "promote": []any{settings{"attribute": "user.id"}},
+		"upkeep": settings{"interval": "20s", "vacuum_after": "1h"},
 		"tables": []any{settings{"name": "logs"}, settings{
-			"name": "errors", "signals": []string{"logs"}, "streams": []string{"shop/web"}, "where": "log.severity_number >= 17",
-			"columns": []any{settings{"name": "body", "type": "template", "template": settings{"content": "std.asciiUpper(Body('body'))"}}},
+			"name": "errors", "signals": []string{"logs"}, "streams": []string{"shop/web"},
+			"where": "log.severity_number >= 17",
+			"columns": []any{settings{
+				"name": "body", "type": "template", "template": settings{"content": "std.asciiUpper(Body('body'))"},
+			}},
 		}},
-		"archive": settings{"url": cold, "analytics": true, "replicas": []string{filepath.Join(t.TempDir(), "replica")}},
-		"observe": settings{"tables": []string{"self"}, "interval": "1m", "snapshot_versions": 1}, "status": settings{"endpoint": page},
+		"archive": settings{
+			"url": cold, "analytics": true, "replicas": []string{filepath.Join(t.TempDir(), "replica")},
+		},
+		"observe": settings{"tables": []string{"self"}, "interval": "1m", "snapshot_versions": 1},
+		"status":  settings{"endpoint": page},
 	})
 	withStreams(c)
 	require.NoError(t, c.Start())
@@ -136,7 +149,9 @@ func measure(t *testing.T, pid int, page string) [4]float64 {
 	getJSON(t, "http://"+page+"/api/tables", &tables)
 	handles, _ := os.ReadDir(fmt.Sprint("/proc/", pid, "/fd"))
 	text, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status"))
-	kib, _ := strconv.ParseFloat(strings.Trim(regexp.MustCompile(`VmRSS:\s*\d+`).FindString(string(text)), "VmRS: \t"), 64)
+	_, rest, _ := strings.Cut(string(text), "VmRSS:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib)
 	return [4]float64{kib / 1024, status.Goroutines, float64(len(handles)), tables[0].Files}
 }
 

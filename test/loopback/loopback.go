@@ -4,11 +4,12 @@ package loopback
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os/exec"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,9 +26,10 @@ import (
 // S3 returns the URL of a prefix in a new bucket. If intercept is set, it sees each
 // request first, and returns whether to pass it on.
 func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) string {
-	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": ""} {
-		t.Setenv(name, value)
-	}
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_PROFILE", "")
 	backend := s3mem.New()
 	require.NoError(t, backend.CreateBucket("lake"))
 	fake := gofakes3.New(backend).Server()
@@ -36,11 +38,11 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 		if intercept != nil && !intercept(w, r) {
 			return
 		}
-		if key := r.URL.Path[min(len(r.URL.Path), len("/lake/")):]; r.Header.Get("If-None-Match") == "*" && r.URL.Query().Has("uploadId") {
+		if r.Header.Get("If-None-Match") == "*" && r.URL.Query().Has("uploadId") {
 			writing.Lock()
 			defer writing.Unlock()
 			// gofakes3 does not apply the condition to an upload in parts.
-			if _, err := backend.HeadObject("lake", key); err == nil {
+			if _, err := backend.HeadObject("lake", strings.TrimPrefix(r.URL.Path, "/lake/")); err == nil {
 				http.Error(w, "<Error><Code>PreconditionFailed</Code></Error>", http.StatusPreconditionFailed)
 				return
 			}
@@ -54,9 +56,9 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 // GCS returns the URL of a prefix in a new bucket.
 func GCS(t testing.TB) string {
 	address := distro.FreeAddress()
-	port, err := net.ResolveTCPAddr("tcp", address)
-	require.NoError(t, err)
-	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(port.Port), PublicHost: address})
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{
+		Scheme: "http", Host: "127.0.0.1", Port: netip.MustParseAddrPort(address).Port(), PublicHost: address,
+	})
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "lake"})
@@ -76,12 +78,14 @@ func Azure(t testing.TB) string {
 	address := distro.FreeAddress()
 	_, port, _ := net.SplitHostPort(address)
 	t.Setenv("AZURITE_ACCOUNTS", account+":"+key)
-	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port, "--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
+	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port,
+		"--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
 	server.Dir = t.TempDir()
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
-	connection := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;BlobEndpoint=http://%s/%[1]s;", account, key, address)
+	connection := "DefaultEndpointsProtocol=http;AccountName=" + account + ";AccountKey=" + key +
+		";BlobEndpoint=http://" + address + "/" + account + ";"
 	client, err := azblob.NewClientFromConnectionString(connection, nil)
 	require.NoError(t, err)
 	_, err = client.CreateContainer(context.Background(), "lake", nil)

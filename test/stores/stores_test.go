@@ -106,7 +106,11 @@ func testStreams(t *testing.T, s store.Store) {
 	large := make([]byte, 18<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
 	broken := errors.New("the source broke")
-	require.ErrorIs(t, s.Create(t.Context(), "large", func(w io.Writer) error { _, _ = w.Write(large); return broken }), broken)
+	breakAtTheEnd := func(w io.Writer) error {
+		_, _ = w.Write(large)
+		return broken
+	}
+	require.ErrorIs(t, s.Create(t.Context(), "large", breakAtTheEnd), broken)
 	_, err := s.Stat(t.Context(), "large")
 	require.ErrorIs(t, err, store.ErrNotFound)
 
