@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
 
 var (
@@ -168,4 +169,37 @@ func (j *Journal) takeQueue() []*pending {
 		j.lastReported = p.reported
 	}
 	return batch
+}
+
+func (j *Journal) write(batch []*pending) error {
+	if j.file == nil || j.active().size >= min(maxSegmentSize, j.options.MaxSize/16)+headerSize {
+		if err := j.rotate(); err != nil {
+			return err
+		}
+	}
+	active := j.active()
+	var frame [frameSize]byte
+	for _, p := range batch {
+		p.result.Number = j.next
+		j.next++
+		j.cached += p.size
+		encodeFrame(&frame, active.first, p.result.Number, p.parts)
+		_, _ = j.buffer.Write(frame[:]) // Flush reports the error.
+		for _, part := range p.parts {
+			_, _ = j.buffer.Write(part)
+		}
+	}
+	err := j.buffer.Flush()
+	if err == nil {
+		err = j.file.Sync()
+	}
+	if err != nil {
+		// After a failed sync the file's state is unknown, so it takes no more entries.
+		j.closeFile()
+		_ = j.options.FS.Truncate(j.path(active), active.size)
+	} else if j.cached >= uncacheAt {
+		vfs.Uncache(j.file) // Only a table that falls behind reads it.
+		j.cached = 0
+	}
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"path/filepath"
 	"strconv"
@@ -164,22 +163,4 @@ func (j *Journal) check(s *segment, badHeader bool) error {
 	}
 	// This cuts off a torn tail, and syncs what a killed process had only written.
 	return j.options.FS.Truncate(j.path(s), s.size)
-}
-
-// setAside keeps a damaged segment's bytes under another name.
-func (j *Journal) setAside(s *segment) {
-	j.mu.Lock()
-	already := s.setAside
-	s.setAside = true
-	j.mu.Unlock()
-	if already {
-		return
-	}
-	kept := j.path(s) + ".damaged"
-	if err := j.options.FS.Link(j.path(s), kept); err != nil && !errors.Is(err, fs.ErrExist) {
-		kept = j.path(s)
-	}
-	if j.options.Damaged != nil {
-		j.options.Damaged(kept)
-	}
 }

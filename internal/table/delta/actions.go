@@ -6,9 +6,7 @@
 package delta
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
@@ -98,64 +96,6 @@ type Sidecar struct {
 	Path             string `json:"path"`
 	SizeInBytes      int64  `json:"sizeInBytes"`
 	ModificationTime int64  `json:"modificationTime"`
-}
-
-// CommitInfo is free-form: the protocol fixes none of its fields' types.
-type CommitInfo map[string]json.RawMessage
-
-// Text returns a field as a string: bare if it is one, else as JSON. It is empty if missing.
-func (c CommitInfo) Text(field string) string {
-	var text string
-	if json.Unmarshal(c[field], &text) != nil {
-		return string(c[field])
-	}
-	return text
-}
-
-// Long returns a field that is a whole number, or nil.
-func (c CommitInfo) Long(field string) *int64 {
-	var n *int64
-	if json.Unmarshal(c[field], &n) != nil {
-		return nil
-	}
-	return n
-}
-
-// Texts returns a field that is an object, with each value as Text gives it, or nil.
-func (c CommitInfo) Texts(field string) map[string]string {
-	var object CommitInfo
-	if json.Unmarshal(c[field], &object) != nil || object == nil {
-		return nil
-	}
-	texts := make(map[string]string, len(object))
-	for key := range object {
-		texts[key] = object.Text(key)
-	}
-	return texts
-}
-
-// Line is a line of a log entry: an Action, or one of the kinds that our checkpoints leave out.
-type Line struct {
-	Action
-	CommitInfo CommitInfo `json:"commitInfo,omitempty"`
-	Sidecar    *Sidecar   `json:"sidecar,omitempty"`
-	// Raw is the line as it was read.
-	Raw []byte `json:"-"`
-}
-
-func parseLines(data []byte) ([]Line, error) {
-	var lines []Line
-	for i, raw := range bytes.Split(data, []byte("\n")) {
-		line := Line{Raw: bytes.TrimSpace(raw)}
-		if len(line.Raw) == 0 {
-			continue
-		}
-		if err := json.Unmarshal(line.Raw, &line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
-		}
-		lines = append(lines, line)
-	}
-	return lines, nil
 }
 
 // EncodePath turns a file's key into a path for an action.

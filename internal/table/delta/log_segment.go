@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,67 +13,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
-
-// LogFolder is where a table keeps its log.
-const LogFolder = "_delta_log/"
-
-// EntryKey returns the key of a version's log entry.
-func EntryKey(version int64) string { return keyPrefix(version) + ".json" }
-
-// keyPrefix begins the key of each of a version's files. It is padded, so keys sort by version.
-func keyPrefix(version int64) string { return fmt.Sprintf("%s%020d", LogFolder, version) }
-
-// Entry is one commit.
-type Entry struct {
-	Version int64
-	Lines   []Line
-	// Sum is a hash of the content, which tells this entry from another that had the same version.
-	Sum int64
-}
-
-// ReadEntry reads one commit. The error matches store.ErrNotFound if there is none.
-func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
-	data, err := store.Get(ctx, s, EntryKey(version))
-	if err != nil {
-		return nil, err
-	}
-	return parseEntry(version, data)
-}
-
-func parseEntry(version int64, data []byte) (*Entry, error) {
-	lines, err := parseLines(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", EntryKey(version), err)
-	}
-	return &Entry{version, lines, Sum(data)}, nil
-}
-
-// Sum is a hash that fits a txn's version.
-func Sum(data []byte) int64 {
-	hash := fnv.New64a()
-	_, _ = hash.Write(data)
-	return int64(hash.Sum64() >> 1)
-}
-
-// Info returns the entry's commitInfo, or nil.
-func (e *Entry) Info() CommitInfo {
-	for _, line := range e.Lines {
-		if line.CommitInfo != nil {
-			return line.CommitInfo
-		}
-	}
-	return nil
-}
-
-// Time returns the in-commit timestamp, else commitInfo's, else the log file's time.
-func (e *Entry) Time(ctx context.Context, s store.Store) (time.Time, error) {
-	millis := cmp.Or(e.Info().Long("inCommitTimestamp"), e.Info().Long("timestamp"))
-	if millis != nil {
-		return time.UnixMilli(*millis).UTC(), nil
-	}
-	object, err := s.Stat(ctx, EntryKey(e.Version))
-	return object.Modified.UTC(), err
-}
 
 // Log is a listing of a table's log.
 type Log struct {

@@ -1,0 +1,132 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// LogFolder is where a table keeps its log.
+const LogFolder = "_delta_log/"
+
+// EntryKey returns the key of a version's log entry.
+func EntryKey(version int64) string { return keyPrefix(version) + ".json" }
+
+// keyPrefix begins the key of each of a version's files. It is padded, so keys sort by version.
+func keyPrefix(version int64) string { return fmt.Sprintf("%s%020d", LogFolder, version) }
+
+// Entry is one commit.
+type Entry struct {
+	Version int64
+	Lines   []Line
+	// Sum is a hash of the content, which tells this entry from another that had the same version.
+	Sum int64
+}
+
+// ReadEntry reads one commit. The error matches store.ErrNotFound if there is none.
+func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
+	data, err := store.Get(ctx, s, EntryKey(version))
+	if err != nil {
+		return nil, err
+	}
+	return parseEntry(version, data)
+}
+
+func parseEntry(version int64, data []byte) (*Entry, error) {
+	lines, err := parseLines(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", EntryKey(version), err)
+	}
+	return &Entry{version, lines, Sum(data)}, nil
+}
+
+// Sum is a hash that fits a txn's version.
+func Sum(data []byte) int64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write(data)
+	return int64(hash.Sum64() >> 1)
+}
+
+// Info returns the entry's commitInfo, or nil.
+func (e *Entry) Info() CommitInfo {
+	for _, line := range e.Lines {
+		if line.CommitInfo != nil {
+			return line.CommitInfo
+		}
+	}
+	return nil
+}
+
+// Time returns the in-commit timestamp, else commitInfo's, else the log file's time.
+func (e *Entry) Time(ctx context.Context, s store.Store) (time.Time, error) {
+	millis := cmp.Or(e.Info().Long("inCommitTimestamp"), e.Info().Long("timestamp"))
+	if millis != nil {
+		return time.UnixMilli(*millis).UTC(), nil
+	}
+	object, err := s.Stat(ctx, EntryKey(e.Version))
+	return object.Modified.UTC(), err
+}
+
+// Line is a line of a log entry: an Action, or one of the kinds that our checkpoints leave out.
+type Line struct {
+	Action
+	CommitInfo CommitInfo `json:"commitInfo,omitempty"`
+	Sidecar    *Sidecar   `json:"sidecar,omitempty"`
+	// Raw is the line as it was read.
+	Raw []byte `json:"-"`
+}
+
+func parseLines(data []byte) ([]Line, error) {
+	var lines []Line
+	for i, raw := range bytes.Split(data, []byte("\n")) {
+		line := Line{Raw: bytes.TrimSpace(raw)}
+		if len(line.Raw) == 0 {
+			continue
+		}
+		if err := json.Unmarshal(line.Raw, &line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// CommitInfo is free-form: the protocol fixes none of its fields' types.
+type CommitInfo map[string]json.RawMessage
+
+// Text returns a field as a string: bare if it is one, else as JSON. It is empty if missing.
+func (c CommitInfo) Text(field string) string {
+	var text string
+	if json.Unmarshal(c[field], &text) != nil {
+		return string(c[field])
+	}
+	return text
+}
+
+// Long returns a field that is a whole number, or nil.
+func (c CommitInfo) Long(field string) *int64 {
+	var n *int64
+	if json.Unmarshal(c[field], &n) != nil {
+		return nil
+	}
+	return n
+}
+
+// Texts returns a field that is an object, with each value as Text gives it, or nil.
+func (c CommitInfo) Texts(field string) map[string]string {
+	var object CommitInfo
+	if json.Unmarshal(c[field], &object) != nil || object == nil {
+		return nil
+	}
+	texts := make(map[string]string, len(object))
+	for key := range object {
+		texts[key] = object.Text(key)
+	}
+	return texts
+}
