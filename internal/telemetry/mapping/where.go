@@ -21,43 +21,57 @@ import (
 // Condition tests a record. It is safe for concurrent use.
 type Condition func(*request.Record) (bool, error)
 
-// ParseCondition reads an OTTL condition on the records of a signal.
-func ParseCondition(text string, signal request.Signal) (Condition, error) {
-	switch signal {
-	case request.Logs:
-		return parse(text, ottllog.NewParser, ottllog.EnablePathContextNames(), func(r *request.Record) *ottllog.TransformContext {
+// parsers holds a parser for the OTTL context of each signal.
+var parsers = [...]func(text string) (Condition, error){
+	request.Logs: parserOf(ottllog.NewParser, ottllog.EnablePathContextNames(),
+		func(r *request.Record) *ottllog.TransformContext {
 			return ottllog.NewTransformContext(r.ResourceLogs, r.ScopeLogs, r.Log)
-		})
-	case request.Metrics:
-		return parse(text, ottldatapoint.NewParser, ottldatapoint.EnablePathContextNames(), func(r *request.Record) *ottldatapoint.TransformContext {
+		}),
+	request.Metrics: parserOf(ottldatapoint.NewParser, ottldatapoint.EnablePathContextNames(),
+		func(r *request.Record) *ottldatapoint.TransformContext {
 			return ottldatapoint.NewTransformContext(r.ResourceMetrics, r.ScopeMetrics, r.Metric, r.Point())
-		})
-	}
-	return parse(text, ottlspan.NewParser, ottlspan.EnablePathContextNames(), func(r *request.Record) *ottlspan.TransformContext {
-		return ottlspan.NewTransformContext(r.ResourceSpans, r.ScopeSpans, r.Span)
-	})
+		}),
+	request.Traces: parserOf(ottlspan.NewParser, ottlspan.EnablePathContextNames(),
+		func(r *request.Record) *ottlspan.TransformContext {
+			return ottlspan.NewTransformContext(r.ResourceSpans, r.ScopeSpans, r.Span)
+		}),
 }
 
-type newParser[K any] func(map[string]ottl.Factory[K], component.TelemetrySettings, ...ottl.Option[K]) (ottl.Parser[K], error)
+// ParseCondition reads an OTTL condition on the records of a signal.
+func ParseCondition(text string, signal request.Signal) (Condition, error) {
+	return parsers[signal](text)
+}
 
-func parse[K interface{ Close() }](text string, create newParser[K], prefixed ottl.Option[K], enter func(*request.Record) K) (Condition, error) {
-	try := func(options ...ottl.Option[K]) (*ottl.Condition[K], error) {
-		parser, err := create(ottlfuncs.StandardConverters[K](), component.TelemetrySettings{Logger: zap.NewNop()}, options...)
+func parserOf[K interface{ Close() }](
+	create func(map[string]ottl.Factory[K], component.TelemetrySettings, ...ottl.Option[K]) (ottl.Parser[K], error),
+	prefixed ottl.Option[K], enter func(*request.Record) K,
+) func(string) (Condition, error) {
+	settings := component.TelemetrySettings{Logger: zap.NewNop()}
+	parse := func(text string, options ...ottl.Option[K]) (Condition, error) {
+		parser, err := create(ottlfuncs.StandardConverters[K](), settings, options...)
 		if err != nil {
 			return nil, err
 		}
-		return parser.ParseCondition(text)
+		condition, err := parser.ParseCondition(text)
+		return evaluator(condition, enter), err
 	}
-	condition, err := try(prefixed)
-	if err != nil {
-		// Older conditions say severity_number for log.severity_number.
-		if condition, _ = try(); condition == nil {
-			return nil, err
+	return func(text string) (Condition, error) {
+		condition, err := parse(text, prefixed)
+		if err == nil {
+			return condition, nil
 		}
+		// Older conditions say severity_number for log.severity_number.
+		if older, failure := parse(text); failure == nil {
+			return older, nil
+		}
+		return nil, err
 	}
+}
+
+func evaluator[K interface{ Close() }](condition *ottl.Condition[K], enter func(*request.Record) K) Condition {
 	return func(r *request.Record) (holds bool, err error) {
 		defer func() {
-			// The record is already accepted: it must not stop the collector at every start.
+			// The record is already in the journal, so a panic would stop the collector at every start.
 			if cause := recover(); cause != nil {
 				holds, err = false, fmt.Errorf("%v", cause)
 			}
@@ -65,17 +79,19 @@ func parse[K interface{ Close() }](text string, create newParser[K], prefixed ot
 		in := enter(r)
 		defer in.Close()
 		return condition.Eval(context.Background(), in)
-	}, nil
+	}
 }
 
 // Where returns a table's filter. A condition that fails on a record counts as false.
 func Where(text string, signals []request.Signal) (func(*rows.Row) bool, error) {
 	conditions := make([]Condition, len(request.Signals))
 	for _, signal := range signals {
-		var err error
-		if conditions[signal], err = ParseCondition(text, signal); err != nil {
-			return nil, fmt.Errorf("%q is no condition on %s (a table's signals say which it must fit): %w", text, signal, err)
+		condition, err := ParseCondition(text, signal)
+		if err != nil {
+			const fault = "%q is no condition on %s (a table's signals say which it must fit): %w"
+			return nil, fmt.Errorf(fault, text, signal, err)
 		}
+		conditions[signal] = condition
 	}
 	return func(r *rows.Row) bool {
 		holds, err := conditions[r.Signal](&r.Record)

@@ -24,7 +24,7 @@ type Decoder struct {
 	previous *request.Signal
 }
 
-var rootKey = regexp.MustCompile(`"resource(?:_l|L)ogs"|"resource(?:_m|M)etrics"|"resource(?:_s|S)pans"`)
+var rootKey = regexp.MustCompile(`"(resource(?:_logs|Logs|_metrics|Metrics|_spans|Spans))"`)
 
 // Decode returns a message's request, which has passed its Check.
 func (d *Decoder) Decode(m Message) (r *request.Request, err error) {
@@ -44,13 +44,15 @@ func decodeJSON(data []byte) (*request.Request, error) {
 	if !json.Valid(data) {
 		return nil, fmt.Errorf("is not valid JSON: %w", json.Unmarshal(data, &struct{}{}))
 	}
-	switch key := string(rootKey.Find(data)); {
-	case strings.HasSuffix(key, `ogs"`), strings.Trim(string(data[:min(len(data), 64)]), "{} \t\n") == "":
-		return request.FromJSON(request.Logs, data)
-	case strings.HasSuffix(key, `etrics"`):
-		return request.FromJSON(request.Metrics, data)
-	case key != "":
-		return request.FromJSON(request.Traces, data)
+	if strings.Trim(string(data[:min(len(data), 64)]), "{} \t\n") == "" {
+		return request.FromJSON(request.Logs, data) // An empty request has no records, so any signal will do.
+	}
+	key := rootKey.FindSubmatch(data)
+	for _, signal := range request.Signals {
+		root := signal.Definition().Fields().ByNumber(1)
+		if key != nil && (string(key[1]) == root.JSONName() || string(key[1]) == root.TextName()) {
+			return request.FromJSON(signal, data)
+		}
 	}
 	return nil, errors.New("is not OTLP JSON: it has no resourceLogs, resourceMetrics or resourceSpans")
 }
@@ -60,20 +62,21 @@ func (d *Decoder) decodeProto(data []byte) (*request.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := fit(data, request.Definitions[signal], maxNesting, false); err != nil {
+	if err := fit(data, signal.Definition(), maxNesting, false); err != nil {
 		return nil, fmt.Errorf("is not OTLP protobuf of %s: %w", signal, err)
 	}
 	return request.FromProto(signal, data)
 }
 
-// signalOf tries each definition, since protobuf does not name its message.
+// signalOf tries each definition, since protobuf does not name its message. If that leaves a doubt,
+// it goes by the message before, and then by the file's name.
 func (d *Decoder) signalOf(data []byte) (request.Signal, error) {
 	if d.Signal != nil {
 		return *d.Signal, nil
 	}
 	var fitting, named []request.Signal
 	for _, signal := range request.Signals {
-		if fit(data, request.Definitions[signal], maxNesting, true) == nil {
+		if fit(data, signal.Definition(), maxNesting, true) == nil {
 			fitting = append(fitting, signal)
 		}
 		if strings.Contains(strings.ToLower(filepath.Base(d.Name)), signal.String()) {
@@ -99,7 +102,7 @@ func holdsNothing(data []byte) bool {
 	return err == nil && r.Records() == 0
 }
 
-// maxNesting is in messages, of which a level of a map takes three. It stops a
+// maxNesting counts protobuf messages; each level of a map takes three. It stops a
 // crafted message long before pdata's decoder would run out of stack.
 const maxNesting = 3*request.MaxDepth + 20
 
@@ -119,7 +122,8 @@ func fit(data []byte, definition protoreflect.MessageDescriptor, depth int, stri
 		}
 		value := data[tag : tag+length]
 		data = data[tag+length:]
-		switch field := definition.Fields().ByNumber(number); {
+		field := definition.Fields().ByNumber(number)
+		switch {
 		case field == nil && !strict:
 		case field == nil, wire != WireType(field.Kind()) && (!field.IsList() || wire != protowire.BytesType):
 			return fmt.Errorf("field %d does not fit %s", number, definition.Name())
@@ -128,7 +132,8 @@ func fit(data []byte, definition protoreflect.MessageDescriptor, depth int, stri
 			if err := fit(inner, field.Message(), depth-1, strict); err != nil {
 				return err
 			}
-		case strict && field.Name() == "trace_id" && length != 1 && length != 17, strict && field.Name() == "span_id" && length != 1 && length != 9:
+		case strict && field.Name() == "trace_id" && length != 1 && length != 1+16,
+			strict && field.Name() == "span_id" && length != 1 && length != 1+8:
 			return fmt.Errorf("%s has the wrong length", field.Name())
 		}
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // MaxMessage is the size limit of one request, after decompression.
@@ -75,15 +74,17 @@ func (r *Reader) decompressor(head []byte, from io.Reader, level int) (_ io.Read
 	case !bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
 		return nil, nil
 	case r.zstd[level] == nil:
-		r.zstd[level], err = zstd.NewReader(from, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2*MaxMessage))
+		r.zstd[level], err = zstd.NewReader(from,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2*MaxMessage))
 		return r.zstd[level], err
 	}
 	return r.zstd[level], r.zstd[level].Reset(from)
 }
 
-func isText(head []byte) bool {
-	return !slices.ContainsFunc(head[:min(len(head), 256)], func(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' })
-}
+func isControl(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' }
+
+// utf16Starts are the two byte-order marks, and a little-endian brace.
+var utf16Starts = []string{"\xff\xfe", "\xfe\xff", "{\x00"}
 
 func (r *Reader) detect() (Message, error) {
 	head, _ := r.in.Peek(256)
@@ -94,14 +95,16 @@ func (r *Reader) detect() (Message, error) {
 	if unpacked != nil {
 		r.in = bufio.NewReaderSize(unpacked, 64<<10)
 	}
-	if head, err = r.in.Peek(256); len(head) == 0 {
+	head, err = r.in.Peek(256)
+	if len(head) == 0 {
 		return Message{Line: 1}, err
 	}
-	switch wide := len(head) > 1 && (head[0] == 0xff && head[1] == 0xfe || head[0] == 0xfe && head[1] == 0xff || head[0] == '{' && head[1] == 0); {
-	case wide:
-		r.in = bufio.NewReader(transform.NewReader(r.in, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()))
-		r.read, r.line = r.readJSON, 1
-	case isText(head), head[0] == '{':
+	switch {
+	case slices.Contains(utf16Starts, string(head[:min(len(head), 2)])):
+		utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+		r.in = bufio.NewReader(utf16.NewDecoder().Reader(r.in))
+		fallthrough
+	case head[0] == '{', !slices.ContainsFunc(head, isControl):
 		r.read, r.line = r.readJSON, 1
 	case head[0] == '\n': // field 1, with a length
 		r.read = r.readBare
@@ -162,14 +165,16 @@ func (r *Reader) readFramed() (Message, error) {
 }
 
 // readJSON finds the end of the next object by its brackets. Carriage returns are
-// dropped, so that a file's line endings do not change what it counts as.
+// dropped, so that a file gives the same messages whichever line endings it has.
 func (r *Reader) readJSON() (Message, error) {
 	if err := r.skipToObject(); err != nil {
 		return Message{Line: r.line}, err
 	}
 	m := Message{JSON: true, Line: r.line}
 	r.message.Reset()
-	for depth, quoted, escaped := 0, false, false; r.message.Len() <= MaxMessage; {
+	var depth int
+	var quoted, escaped bool
+	for r.message.Len() <= MaxMessage {
 		b, err := r.in.ReadByte()
 		switch {
 		case err != nil:
@@ -191,7 +196,8 @@ func (r *Reader) readJSON() (Message, error) {
 		case b == '}' || b == ']':
 			depth--
 		}
-		if r.message.WriteByte(b); depth == 0 {
+		r.message.WriteByte(b)
+		if depth == 0 {
 			m.Data = r.message.Bytes()
 			return m, nil
 		}
@@ -202,7 +208,8 @@ func (r *Reader) readJSON() (Message, error) {
 // skipToObject passes white space, byte-order marks, and the punctuation of an array around the objects.
 func (r *Reader) skipToObject() error {
 	for skipped := 0; skipped <= MaxMessage; skipped++ {
-		switch c, _, err := r.in.ReadRune(); {
+		c, _, err := r.in.ReadRune()
+		switch {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return cutShort(err)
 		case err != nil:

@@ -40,34 +40,30 @@ func fits(v pcommon.Value, depth int) bool {
 // and passes over the resources, scopes and metrics that have no records, since they are not stored.
 func (r *Request) allValues(holds func(pcommon.Value) bool) bool {
 	var record Record
-	return record.Walk(r, func() bool { return record.allNewValues(holds) })
+	ownValues := descriptions[r.Signal].ownValues
+	return record.Walk(r, func() bool {
+		ok := allIn(record.Attributes, holds) && ownValues(&record, holds) &&
+			(record.Changed > ResourceLevel || allIn(record.Resource.Attributes(), holds)) &&
+			(record.Changed > ScopeLevel || allIn(record.Scope.Attributes(), holds))
+		record.Changed = RecordLevel
+		return ok
+	})
 }
 
-// allNewValues tests the record's values, and those of the levels that it does not share with the record before.
-func (r *Record) allNewValues(holds func(pcommon.Value) bool) bool {
-	ok := allIn(r.Attributes, holds) &&
-		(r.Changed > ResourceLevel || allIn(r.Resource.Attributes(), holds)) &&
-		(r.Changed > ScopeLevel || allIn(r.Scope.Attributes(), holds))
-	switch r.Signal {
-	case Logs:
-		ok = ok && holds(r.Log.Body())
-	case Traces:
-		for _, event := range r.Span.Events().All() {
-			ok = ok && allIn(event.Attributes(), holds)
-		}
-		for _, link := range r.Span.Links().All() {
-			ok = ok && allIn(link.Attributes(), holds)
-		}
-	case Metrics:
-		ok = ok && (r.Changed > MetricLevel || allIn(r.Metric.Metadata(), holds))
-		if exemplars, has := r.Exemplars(); has {
-			for _, exemplar := range exemplars.All() {
-				ok = ok && allIn(exemplar.FilteredAttributes(), holds)
-			}
+// list is any of pdata's slices.
+type list[T any] interface {
+	Len() int
+	At(int) T
+}
+
+// allWithin reports whether a test holds for the attributes of each event, link or exemplar.
+func allWithin[T any, S list[T]](items S, attributes func(T) pcommon.Map, holds func(pcommon.Value) bool) bool {
+	for i := range items.Len() {
+		if !allIn(attributes(items.At(i)), holds) {
+			return false
 		}
 	}
-	r.Changed = RecordLevel
-	return ok
+	return true
 }
 
 func allIn(m pcommon.Map, holds func(pcommon.Value) bool) bool {

@@ -7,19 +7,9 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/xpdata"
-	logs "go.opentelemetry.io/proto/otlp/logs/v1"
-	metrics "go.opentelemetry.io/proto/otlp/metrics/v1"
-	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
-
-// Definitions gives the protobuf definition of each signal's request.
-var Definitions = map[Signal]protoreflect.MessageDescriptor{
-	Logs:    (&logs.LogsData{}).ProtoReflect().Descriptor(),
-	Metrics: (&metrics.MetricsData{}).ProtoReflect().Descriptor(),
-	Traces:  (&traces.TracesData{}).ProtoReflect().Descriptor(),
-}
 
 // tooDeepForPdata recognises pdata's limit of 100 nested messages, which about 32 nested maps reach.
 // It goes by the text, since pdata does not export the error.
@@ -33,11 +23,11 @@ func tooDeepForPdata(err error) bool {
 //
 // Resources, scopes and metrics without records are left out: Check does not limit their depth.
 func unmarshalDeep(signal Signal, data []byte) (*Request, error) {
-	disguised, err := disguiseValues(data, Definitions[signal])
+	disguised, err := disguiseValues(data, signal.Definition())
 	if err != nil {
 		return nil, err
 	}
-	r, err := unmarshal(signal, disguised)
+	r, err := descriptions[signal].fromProto(disguised)
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +38,7 @@ func unmarshalDeep(signal Signal, data []byte) (*Request, error) {
 		}
 		return err == nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
+	return r, err
 }
 
 // wireField is a field of a protobuf message.
@@ -91,7 +78,8 @@ func eachField(message []byte, visit func(wireField) error) error {
 		}
 		f := wireField{tag: tag{field, kind}, whole: message[:length]}
 		_, _, tagLength := protowire.ConsumeTag(message)
-		switch value := f.whole[tagLength:]; kind {
+		value := f.whole[tagLength:]
+		switch kind {
 		case protowire.BytesType:
 			f.content, _ = protowire.ConsumeBytes(value)
 		case protowire.VarintType:

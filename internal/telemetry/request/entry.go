@@ -35,7 +35,7 @@ func appendText(b []byte, text string) []byte {
 func (e *Envelope) AppendOrigin(b []byte) []byte {
 	b = appendText(appendText(appendText(b, e.Stream.Project), e.Stream.Source), e.Stream.Workspace)
 	b = binary.AppendUvarint(b, uint64(len(e.Headers)))
-	if len(e.Headers) > 0 {
+	if len(e.Headers) > 0 { // Sorting allocates, even for no keys.
 		for _, column := range slices.Sorted(maps.Keys(e.Headers)) {
 			b = appendText(appendText(b, column), e.Headers[column])
 		}
@@ -58,9 +58,12 @@ func DecodeHead(entry []byte) (h Head, payload []byte, err error) {
 	if len(entry) < fixedHead || entry[0] != entryVersion || int(entry[1]) >= len(Signals) {
 		return h, nil, errEntry
 	}
-	h.Signal, h.Records = Signal(entry[1]), int(binary.LittleEndian.Uint32(entry[2:]))
+	h.Signal = Signal(entry[1])
+	h.Records = int(binary.LittleEndian.Uint32(entry[2:]))
 	h.Time = time.UnixMicro(int64(binary.LittleEndian.Uint64(entry[6:]))).UTC()
-	h.ID, h.Digest, payload = [16]byte(entry[14:]), [16]byte(entry[30:]), entry[fixedHead:]
+	h.ID = [16]byte(entry[14:])
+	h.Digest = [16]byte(entry[30:])
+	payload = entry[fixedHead:]
 	count := func() int {
 		n, size := binary.Uvarint(payload)
 		if size <= 0 || n > uint64(len(payload)-size) {

@@ -5,9 +5,6 @@ package request
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,32 +15,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 )
-
-// Signal is a kind of telemetry. The numbers are stored in journals.
-type Signal byte
-
-// The signals.
-const (
-	Logs Signal = iota
-	Metrics
-	Traces
-)
-
-// Signals lists them all.
-var Signals = []Signal{Logs, Metrics, Traces}
-
-var signalNames = []string{"logs", "metrics", "traces"}
-
-func (s Signal) String() string { return signalNames[s] }
-
-// ParseSignal reads a signal's name, in any letter case.
-func ParseSignal(name string) (Signal, error) {
-	at := slices.Index(signalNames, strings.ToLower(name))
-	if at < 0 {
-		return 0, fmt.Errorf("unknown signal %q; use logs, metrics or traces", name)
-	}
-	return Signal(at), nil
-}
 
 // Stream names the application that a request came from. It is zero without one.
 type Stream struct{ Project, Source, Workspace string }
@@ -75,7 +46,8 @@ func (s *Stamper) Stamp() Envelope {
 	var id uuid.UUID
 	binary.BigEndian.PutUint64(id[8:], s.count.Add(1))
 	copy(id[:], s.prefix[:])
-	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8: custom
+	id[6] = id[6]&0x0f | 0x80 // version 8: custom
+	id[8] = id[8]&0x3f | 0x80 // the variant of RFC 9562
 	return Envelope{Time: time.Now().UTC().Truncate(time.Microsecond), ID: id}
 }
 
@@ -96,80 +68,33 @@ type Request struct {
 
 // New returns an empty request of a signal.
 func New(signal Signal) *Request {
-	switch signal {
-	case Logs:
-		return &Request{Signal: signal, Logs: plog.NewLogs()}
-	case Metrics:
-		return &Request{Signal: signal, Metrics: pmetric.NewMetrics()}
-	}
-	return &Request{Signal: signal, Traces: ptrace.NewTraces()}
+	r := &Request{Signal: signal}
+	descriptions[signal].create(r)
+	return r
 }
 
 // Records returns the number of logs, points or spans.
-func (r *Request) Records() int {
-	switch r.Signal {
-	case Logs:
-		return r.Logs.LogRecordCount()
-	case Metrics:
-		return r.Metrics.DataPointCount()
-	}
-	return r.Traces.SpanCount()
-}
+func (r *Request) Records() int { return descriptions[r.Signal].records(r) }
+
+// Size returns the length of the payload as OTLP protobuf.
+func (r *Request) Size() int { return descriptions[r.Signal].size(r) }
 
 // Proto returns the payload as OTLP protobuf.
-func (r *Request) Proto() ([]byte, error) {
-	switch r.Signal {
-	case Logs:
-		return (&plog.ProtoMarshaler{}).MarshalLogs(r.Logs)
-	case Metrics:
-		return (&pmetric.ProtoMarshaler{}).MarshalMetrics(r.Metrics)
-	}
-	return (&ptrace.ProtoMarshaler{}).MarshalTraces(r.Traces)
-}
+func (r *Request) Proto() ([]byte, error) { return descriptions[r.Signal].toProto(r) }
 
 // JSON returns the payload as OTLP JSON.
-func (r *Request) JSON() ([]byte, error) {
-	switch r.Signal {
-	case Logs:
-		return (&plog.JSONMarshaler{}).MarshalLogs(r.Logs)
-	case Metrics:
-		return (&pmetric.JSONMarshaler{}).MarshalMetrics(r.Metrics)
-	}
-	return (&ptrace.JSONMarshaler{}).MarshalTraces(r.Traces)
-}
+func (r *Request) JSON() ([]byte, error) { return descriptions[r.Signal].toJSON(r) }
 
 // FromProto decodes OTLP protobuf, with values nested as deep as MaxDepth.
 func FromProto(signal Signal, data []byte) (*Request, error) {
-	r, err := unmarshal(signal, data)
+	r, err := descriptions[signal].fromProto(data)
 	if tooDeepForPdata(err) {
 		return unmarshalDeep(signal, data)
 	}
 	return r, err
 }
 
-func unmarshal(signal Signal, data []byte) (_ *Request, err error) {
-	r := &Request{Signal: signal}
-	switch signal {
-	case Logs:
-		r.Logs, err = (&plog.ProtoUnmarshaler{}).UnmarshalLogs(data)
-	case Metrics:
-		r.Metrics, err = (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics(data)
-	default:
-		r.Traces, err = (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(data)
-	}
-	return r, err
-}
-
 // FromJSON decodes OTLP JSON.
-func FromJSON(signal Signal, data []byte) (_ *Request, err error) {
-	r := &Request{Signal: signal}
-	switch signal {
-	case Logs:
-		r.Logs, err = (&plog.JSONUnmarshaler{}).UnmarshalLogs(data)
-	case Metrics:
-		r.Metrics, err = (&pmetric.JSONUnmarshaler{}).UnmarshalMetrics(data)
-	default:
-		r.Traces, err = (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(data)
-	}
-	return r, err
+func FromJSON(signal Signal, data []byte) (*Request, error) {
+	return descriptions[signal].fromJSON(data)
 }

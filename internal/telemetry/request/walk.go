@@ -70,131 +70,34 @@ func (r *Record) EventMicros() int64 {
 	return r.Time.UnixMicro()
 }
 
-// Exemplars returns a point's exemplars. A summary has none to return.
-func (r *Record) Exemplars() (_ pmetric.ExemplarSlice, ok bool) {
-	switch r.Instrument {
-	case pmetric.MetricTypeGauge, pmetric.MetricTypeSum:
-		return r.Number.Exemplars(), true
-	case pmetric.MetricTypeHistogram:
-		return r.Histogram.Exemplars(), true
-	case pmetric.MetricTypeExponentialHistogram:
-		return r.Exponential.Exemplars(), true
-	}
-	return pmetric.ExemplarSlice{}, false
-}
+// Dropped counts what the sender left out of a record.
+type Dropped struct{ Attributes, Events, Links uint32 }
 
-// Temporality returns that of a sum or a histogram of either kind.
-func (r *Record) Temporality() (_ pmetric.AggregationTemporality, ok bool) {
-	switch r.Instrument {
-	case pmetric.MetricTypeSum:
-		return r.Metric.Sum().AggregationTemporality(), true
-	case pmetric.MetricTypeHistogram:
-		return r.Metric.Histogram().AggregationTemporality(), true
-	case pmetric.MetricTypeExponentialHistogram:
-		return r.Metric.ExponentialHistogram().AggregationTemporality(), true
+// Dropped returns the record's own dropped counts.
+func (r *Record) Dropped() Dropped { return descriptions[r.Signal].dropped(r) }
+
+// SizeOf returns the bytes of protobuf that one level takes, without those inside it. It may be a few too many.
+func (r *Record) SizeOf(level Level) int {
+	const framing = 6 // the most that a tag and a length add to a message
+	if level < RecordLevel {
+		return framing + r.Only(level).Size()
 	}
-	return 0, false
+	return framing + descriptions[r.Signal].recordSize(r)
 }
 
 // Walk points r at each record of a request in turn, while visit returns true.
 // It reports whether it reached the end.
 func (r *Record) Walk(request *Request, visit func() bool) bool {
 	*r = Record{Request: request}
-	switch request.Signal {
-	case Logs:
-		return r.walkLogs(visit)
-	case Metrics:
-		return r.walkMetrics(visit)
-	}
-	return r.walkSpans(visit)
+	return descriptions[request.Signal].walk(r, visit)
 }
 
 func (r *Record) enterResource(resource pcommon.Resource, schemaURL string) {
-	r.Resource, r.ResourceSchemaURL, r.Changed = resource, schemaURL, min(r.Changed, ResourceLevel)
+	r.Resource, r.ResourceSchemaURL = resource, schemaURL
+	r.Changed = min(r.Changed, ResourceLevel)
 }
 
 func (r *Record) enterScope(scope pcommon.InstrumentationScope, schemaURL string) {
-	r.Scope, r.ScopeSchemaURL, r.Changed = scope, schemaURL, min(r.Changed, ScopeLevel)
-}
-
-func (r *Record) walkLogs(visit func() bool) bool {
-	for _, r.ResourceLogs = range r.Logs.ResourceLogs().All() {
-		r.enterResource(r.ResourceLogs.Resource(), r.ResourceLogs.SchemaUrl())
-		for _, r.ScopeLogs = range r.ResourceLogs.ScopeLogs().All() {
-			r.enterScope(r.ScopeLogs.Scope(), r.ScopeLogs.SchemaUrl())
-			for _, r.Log = range r.ScopeLogs.LogRecords().All() {
-				if r.Attributes, r.Timestamp = r.Log.Attributes(), r.Log.Timestamp(); !visit() {
-					return false
-				}
-			}
-		}
-	}
-	return true
-}
-
-func (r *Record) walkSpans(visit func() bool) bool {
-	for _, r.ResourceSpans = range r.Traces.ResourceSpans().All() {
-		r.enterResource(r.ResourceSpans.Resource(), r.ResourceSpans.SchemaUrl())
-		for _, r.ScopeSpans = range r.ResourceSpans.ScopeSpans().All() {
-			r.enterScope(r.ScopeSpans.Scope(), r.ScopeSpans.SchemaUrl())
-			for _, r.Span = range r.ScopeSpans.Spans().All() {
-				if r.Attributes, r.Timestamp = r.Span.Attributes(), r.Span.StartTimestamp(); !visit() {
-					return false
-				}
-			}
-		}
-	}
-	return true
-}
-
-func (r *Record) walkMetrics(visit func() bool) bool {
-	for _, r.ResourceMetrics = range r.Metrics.ResourceMetrics().All() {
-		r.enterResource(r.ResourceMetrics.Resource(), r.ResourceMetrics.SchemaUrl())
-		for _, r.ScopeMetrics = range r.ResourceMetrics.ScopeMetrics().All() {
-			r.enterScope(r.ScopeMetrics.Scope(), r.ScopeMetrics.SchemaUrl())
-			for _, r.Metric = range r.ScopeMetrics.Metrics().All() {
-				if r.Instrument, r.Changed = r.Metric.Type(), min(r.Changed, MetricLevel); !r.walkMetric(visit) {
-					return false
-				}
-			}
-		}
-	}
-	return true
-}
-
-func (r *Record) walkMetric(visit func() bool) bool {
-	switch r.Instrument {
-	case pmetric.MetricTypeGauge:
-		return walkPoints(r, &r.Number, r.Metric.Gauge().DataPoints(), visit)
-	case pmetric.MetricTypeSum:
-		return walkPoints(r, &r.Number, r.Metric.Sum().DataPoints(), visit)
-	case pmetric.MetricTypeHistogram:
-		return walkPoints(r, &r.Histogram, r.Metric.Histogram().DataPoints(), visit)
-	case pmetric.MetricTypeExponentialHistogram:
-		return walkPoints(r, &r.Exponential, r.Metric.ExponentialHistogram().DataPoints(), visit)
-	case pmetric.MetricTypeSummary:
-		return walkPoints(r, &r.Summary, r.Metric.Summary().DataPoints(), visit)
-	}
-	return true
-}
-
-type point interface {
-	Attributes() pcommon.Map
-	Timestamp() pcommon.Timestamp
-	StartTimestamp() pcommon.Timestamp
-	Flags() pmetric.DataPointFlags
-}
-
-func walkPoints[P point, S interface {
-	Len() int
-	At(int) P
-}](r *Record, current *P, points S, visit func() bool) bool {
-	for i := range points.Len() {
-		p := points.At(i)
-		*current, r.Attributes, r.Timestamp, r.Start, r.PointFlags = p, p.Attributes(), p.Timestamp(), p.StartTimestamp(), p.Flags()
-		if !visit() {
-			return false
-		}
-	}
-	return true
+	r.Scope, r.ScopeSchemaURL = scope, schemaURL
+	r.Changed = min(r.Changed, ScopeLevel)
 }

@@ -3,7 +3,7 @@ package restore
 import (
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -20,8 +20,8 @@ type group struct {
 	inner map[string]*group // by key
 }
 
-// key tells groups apart by their texts. A long text stands in it as a
-// number, so a row pays nothing for the length of what it shares.
+// key tells groups apart by their texts. A long text is replaced by a number,
+// so that the rows that share it do not each copy and hash it.
 type key struct {
 	bytes   []byte
 	size    int // of the texts
@@ -62,7 +62,7 @@ func (k *key) number(text string) int {
 	return n
 }
 
-// outline is the content of otel_restore_scope.
+// outline is a decoded cell of otel_restore_scope. It describes the levels that enclose a record.
 type outline struct {
 	V                                 int
 	Resource, Scope                   string
@@ -73,16 +73,12 @@ type outline struct {
 
 	resourceEntries, scopeEntries int
 	exact                         *request.Record             // OTLP, decoded
-	parts                         [request.RecordLevel]string // what the outline says of each level, for the level's key
+	parts                         [request.RecordLevel]string // what the cell says of each level, for the level's key
 }
 
-// outline decodes the row's outline, once for all the rows that have the same.
-func (b *Rebuilder) outline() (*outline, error) {
+// outline decodes the row's otel_restore_scope, once for all the rows that have the same.
+func (b *Rebuilder) outline(signal request.Signal) (*outline, error) {
 	text := b.view("restore_scope")
-	if text == "" {
-		return nil, ErrNotRestorable
-	}
-	signal := b.signal()
 	b.key.start(signal.String(), text)
 	if o := b.outlines[string(b.key.bytes)]; o != nil {
 		return o, nil
@@ -100,7 +96,7 @@ func decodeOutline(signal request.Signal, text string) (*outline, error) {
 	o := &outline{}
 	err := json.Unmarshal([]byte(text), o)
 	if err != nil || o.V != 1 {
-		return nil, fmt.Errorf("%s is in an unknown format; it may come from a newer Lakehouse", rows.RestoreScopeColumn)
+		return nil, errors.New(rows.RestoreScopeColumn + " is in an unknown format; it may come from a newer Lakehouse")
 	}
 	o.resourceEntries = topLevel(o.Resource)
 	o.scopeEntries = topLevel(o.Scope)
@@ -137,8 +133,7 @@ func (b *Rebuilder) countShared(size int) {
 }
 
 // place returns the scope, or metric, to which the row's record belongs.
-func (b *Rebuilder) place(o *outline, resource, scope []entry) (*request.Record, error) {
-	signal := b.signal()
+func (b *Rebuilder) place(signal request.Signal, o *outline, resource, scope []entry) (*request.Record, error) {
 	g := b.requests[signal]
 	if g == nil {
 		g = &group{at: request.Record{Request: request.New(signal)}}

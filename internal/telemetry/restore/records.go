@@ -1,8 +1,6 @@
 package restore
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -15,31 +13,16 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
-// fill sets all but the attributes of the record that was just appended.
-// It takes letters in the order of the columns, as they were written.
-func (b *Rebuilder) fill(into *request.Record, l *letters) {
-	switch into.Signal {
-	case request.Logs:
-		b.fillLog(into.Log, l)
-	case request.Traces:
-		b.fillSpan(into.Span, l)
-	case request.Metrics:
-		b.fillPoint(into, l)
-	}
-}
-
-func setDropped(into *request.Record, counts string) error {
-	var attributes, events, links uint32
-	_, err := fmt.Sscanf(counts, "%d,%d,%d", &attributes, &events, &links)
-	switch into.Signal {
-	case request.Logs:
-		into.Log.SetDroppedAttributesCount(attributes)
-	case request.Traces:
-		into.Span.SetDroppedAttributesCount(attributes)
-		into.Span.SetDroppedEventsCount(events)
-		into.Span.SetDroppedLinksCount(links)
-	}
-	return err
+// signals holds, for each signal, a column that is set in all its rows and in no others, and a function
+// that sets all but the attributes of a new record. That function must read values in the order of the
+// columns, since their type letters were written in that order.
+var signals = [...]struct {
+	mark string
+	fill func(*Rebuilder, *request.Record, *letters)
+}{
+	request.Logs:    {"severity_number", (*Rebuilder).fillLog},
+	request.Metrics: {"instrument", (*Rebuilder).fillPoint},
+	request.Traces:  {"span_kind", (*Rebuilder).fillSpan},
 }
 
 func (b *Rebuilder) time(name string) pcommon.Timestamp { return pcommon.Timestamp(b.long(name)) }
@@ -79,7 +62,9 @@ func (b *Rebuilder) items(name string, l *letters, visit func(item)) {
 	b.each(name, func(items arrow.Array, at int) { visit(l.item(vector.Text(items, at))) })
 }
 
-func (b *Rebuilder) fillLog(log plog.LogRecord, l *letters) {
+func (b *Rebuilder) fillLog(into *request.Record, l *letters) {
+	log := into.Log
+	log.SetDroppedAttributesCount(l.dropped.Attributes)
 	log.SetTimestamp(b.time("time_unix_nano"))
 	log.SetObservedTimestamp(b.time("observed_time_unit_nano"))
 	log.SetSeverityText(b.text("severity_text"))
@@ -94,7 +79,11 @@ func (b *Rebuilder) fillLog(log plog.LogRecord, l *letters) {
 	}
 }
 
-func (b *Rebuilder) fillSpan(span ptrace.Span, l *letters) {
+func (b *Rebuilder) fillSpan(into *request.Record, l *letters) {
+	span := into.Span
+	span.SetDroppedAttributesCount(l.dropped.Attributes)
+	span.SetDroppedEventsCount(l.dropped.Events)
+	span.SetDroppedLinksCount(l.dropped.Links)
 	span.SetStartTimestamp(b.time("start_time_unix_nano"))
 	span.SetEndTimestamp(b.time("end_time_unix_nano"))
 	span.SetName(b.text("span_name"))
@@ -136,7 +125,8 @@ type settableDistribution interface {
 }
 
 func (b *Rebuilder) fillPoint(into *request.Record, l *letters) {
-	prefix, point := rows.InstrumentName(into.Instrument)+"_", into.Point().(settablePoint)
+	prefix := rows.InstrumentName(into.Instrument) + "_"
+	point := into.Point().(settablePoint)
 	point.SetTimestamp(b.time("time_unix_nano"))
 	point.SetStartTimestamp(b.time("start_time_unix_nano"))
 	point.SetFlags(pmetric.DataPointFlags(b.long(prefix + "flags")))
@@ -149,7 +139,8 @@ func (b *Rebuilder) fillPoint(into *request.Record, l *letters) {
 	switch p := point.(type) {
 	case pmetric.NumberDataPoint:
 		b.double(prefix+"value", func(value float64) {
-			if p.SetDoubleValue(value); l.next() == rows.IntLetter {
+			p.SetDoubleValue(value)
+			if l.next() == rows.IntLetter {
 				p.SetIntValue(int64(value))
 			}
 		})
@@ -184,7 +175,8 @@ func fillExemplar(e pmetric.Exemplar, it item, l *letters) {
 	e.SetTraceID(l.traceID(it.TraceID))
 	e.SetSpanID(l.spanID(it.SpanID))
 	value := pcommon.NewValueEmpty()
-	switch l.json(value, tokens(string(it.Value))); value.Type() {
+	l.json(value, tokens(string(it.Value)))
+	switch value.Type() {
 	case pcommon.ValueTypeInt:
 		e.SetIntValue(value.Int())
 	case pcommon.ValueTypeDouble:

@@ -3,7 +3,6 @@
 package restore
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -19,7 +18,8 @@ import (
 )
 
 // ErrNotRestorable means that a table or row was not written with the otel schema.
-var ErrNotRestorable = errors.New("only rows of the otel schema can be rebuilt as OTLP; the other schemas and mappings drop types and levels")
+var ErrNotRestorable = errors.New("only rows of the otel schema can be rebuilt as OTLP; " +
+	"the other schemas and mappings drop types and levels")
 
 // Rebuilder collects rows into a request for each signal. Rows of one resource, scope or metric share it.
 type Rebuilder struct {
@@ -40,7 +40,7 @@ type Collected struct {
 	Records int
 	// Bytes counts the records and the ordinary resources, scopes and metrics.
 	Bytes int
-	// LargeBytes counts the resources, scopes and metrics that are costly to repeat. Largest is that of one of them.
+	// LargeBytes counts the resources, scopes and metrics that are costly to repeat. Largest is the largest's size.
 	LargeBytes, Largest int
 }
 
@@ -100,15 +100,14 @@ func (b *Rebuilder) has(name string) bool {
 	return column != nil && column.IsValid(b.row)
 }
 
-// signal goes by cells that are never null, since a table may have changed its signals.
-func (b *Rebuilder) signal() request.Signal {
-	switch {
-	case b.has("instrument"):
-		return request.Metrics
-	case b.has("span_kind"):
-		return request.Traces
+// signalOfRow goes by the cells, not by the signal column, since a table may have changed its signals.
+func (b *Rebuilder) signalOfRow() (request.Signal, error) {
+	for signal, s := range signals {
+		if b.has(s.mark) && b.view("restore_scope") != "" {
+			return request.Signal(signal), nil
+		}
 	}
-	return request.Logs
+	return 0, ErrNotRestorable
 }
 
 // recordOverhead stands for the times, ids and numbers of a record.
@@ -117,7 +116,11 @@ const recordOverhead = 100
 // Add rebuilds a row of the batch.
 func (b *Rebuilder) Add(row int) error {
 	b.row = row
-	o, err := b.outline()
+	signal, err := b.signalOfRow()
+	if err != nil {
+		return err
+	}
+	o, err := b.outline(signal)
 	if err != nil {
 		return err
 	}
@@ -130,7 +133,7 @@ func (b *Rebuilder) Add(row int) error {
 	if outer > len(b.entries) {
 		return errMismatch
 	}
-	into, err := b.place(o, b.entries[:o.resourceEntries], b.entries[o.resourceEntries:outer])
+	into, err := b.place(signal, o, b.entries[:o.resourceEntries], b.entries[o.resourceEntries:outer])
 	if err != nil {
 		return err
 	}
@@ -141,11 +144,14 @@ func (b *Rebuilder) Add(row int) error {
 	}
 	types, dropped, _ := strings.Cut(types, "#")
 	l := &letters{left: types}
-	if into.AppendEmpty(); dropped != "" {
-		l.fail(setDropped(into, dropped))
+	if dropped != "" {
+		_, err := fmt.Sscanf(dropped, "%d,%d,%d", &l.dropped.Attributes, &l.dropped.Events, &l.dropped.Links)
+		l.fail(err)
 	}
+	into.AppendEmpty()
 	l.attributes(into.Attributes, b.entries[outer:])
-	if b.fill(into, l); l.left != "" {
+	signals[signal].fill(b, into, l)
+	if l.left != "" {
 		l.fail(errors.New("a type has no value"))
 	}
 	return l.err
@@ -222,7 +228,7 @@ func appendWhole(into *request.Record, encoded string) error {
 	data, _ := base64.StdEncoding.DecodeString(encoded)
 	from, err := firstRecord(into.Signal, data)
 	if err != nil || from.Instrument != into.Instrument {
-		return cmp.Or(err, errMismatch)
+		return errMismatch
 	}
 	into.AppendCopy(from)
 	return nil

@@ -12,16 +12,17 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 var errMismatch = errors.New("the restore columns do not fit the row; was it changed by another engine?")
 
-// letters reads values from their text and the letters that tell their types.
-// It keeps its first error.
+// letters decodes values from their text and the letters that tell their types. It keeps its first error.
 type letters struct {
-	left string
-	err  error
+	left    string          // the letters not yet used
+	dropped request.Dropped // the counts that follow a record's letters
+	err     error
 }
 
 func (l *letters) fail(err error) {
@@ -40,7 +41,7 @@ func (l *letters) next() byte {
 	return letter
 }
 
-// topLevel counts the values that some letters describe.
+// topLevel counts the values that some letters describe. Capitals describe the scalars inside a value.
 func topLevel(types string) (n int) {
 	for i := range len(types) {
 		if types[i] >= 'a' {
@@ -51,7 +52,8 @@ func topLevel(types string) (n int) {
 }
 
 func (l *letters) value(into pcommon.Value, text string) {
-	switch letter := l.next(); letter {
+	letter := l.next()
+	switch letter {
 	case rows.StringLetter:
 		into.SetStr(strings.Clone(text))
 	case rows.IntLetter:
@@ -89,11 +91,13 @@ func (l *letters) token(from *json.Decoder) json.Token {
 }
 
 func (l *letters) json(into pcommon.Value, from *json.Decoder) {
-	switch token := l.token(from); token {
+	token := l.token(from)
+	switch token {
 	case json.Delim('{'):
 		l.members(into.SetEmptyMap(), from)
 	case json.Delim('['):
-		for items := into.SetEmptySlice(); l.err == nil && from.More(); {
+		items := into.SetEmptySlice()
+		for l.err == nil && from.More() {
 			l.json(items.AppendEmpty(), from)
 		}
 		l.token(from)
@@ -156,17 +160,19 @@ func (l *letters) item(text string) (it item) {
 	return it
 }
 
-func (l *letters) id(into []byte, text string) {
+// id decodes a trace's or span's id. An empty text gives zeros.
+func (l *letters) id(into []byte, text string) []byte {
 	if len(text) == 2*len(into) {
 		_, err := hex.Decode(into, []byte(text))
 		l.fail(err)
 	} else if text != "" {
 		l.fail(fmt.Errorf("%q is no id", text))
 	}
+	return into
 }
 
-func (l *letters) traceID(text string) (id pcommon.TraceID) { l.id(id[:], text); return id }
-func (l *letters) spanID(text string) (id pcommon.SpanID)   { l.id(id[:], text); return id }
+func (l *letters) traceID(text string) [16]byte { return [16]byte(l.id(make([]byte, 16), text)) }
+func (l *letters) spanID(text string) [8]byte   { return [8]byte(l.id(make([]byte, 8), text)) }
 
 // enum reads a name as pdata prints it, or digits.
 func enum[E interface {

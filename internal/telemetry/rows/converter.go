@@ -64,18 +64,18 @@ func NewConverter(layout *Layout, report func(Problem)) *Converter {
 	c.row.Report, c.row.text.builder = report, c.builder
 	for signal, columns := range layout.columns {
 		p := &plan{}
-		for _, declared := range columns {
-			s := step{declared.Fill, c.builder.Column(layout.Schema.FieldIndices(declared.Name)[0])}
+		for _, column := range columns {
+			s := step{column.Fill, c.builder.Column(layout.Schema.FieldIndices(column.Name)[0])}
 			for instrument := range instruments {
 				if (signal == request.Metrics) == (instrument != pmetric.MetricTypeEmpty) &&
-					(declared.Only == pmetric.MetricTypeEmpty || declared.Only == instrument) {
-					p[instrument][declared.Per] = append(p[instrument][declared.Per], s)
+					(column.Only == pmetric.MetricTypeEmpty || column.Only == instrument) {
+					p[instrument][column.Per] = append(p[instrument][column.Per], s)
 				}
 			}
-			if declared.Attribute != "" {
-				c.row.promoted.want(signal, declared.Attribute, declared.Type)
+			if column.Attribute != "" {
+				c.row.promoted.want(signal, column.Attribute, column.Type)
 			}
-			if declared.Type == vector.StringMap {
+			if column.Type == vector.StringMap {
 				c.row.merged.column = s.column
 			}
 		}

@@ -30,8 +30,10 @@ var envelopeColumns = []struct {
 	{"stream_name", "The stream's source.", func(s request.Stream) string { return s.Source }, nil},
 	{"site_id", "As `envelope` says.", nil, nil},
 	{"device_id", "As `envelope` says; unconfigured, the resource attribute `device.id`.", nil, nil},
-	{"batch_id", "As `envelope` says, else the ingest date.", nil, func(r *Row) string { return r.Time.Format(time.DateOnly) }},
-	{"message_id", "As `envelope` says, else unique to the request.", nil, func(r *Row) string { return r.ID.String() }},
+	{"batch_id", "As `envelope` says, else the ingest date.", nil,
+		func(r *Row) string { return r.Time.Format(time.DateOnly) }},
+	{"message_id", "As `envelope` says, else unique to the request.", nil,
+		func(r *Row) string { return r.ID.String() }},
 	{"workspace_id", "The stream's workspace.", func(s request.Stream) string { return s.Workspace }, nil},
 }
 
@@ -46,29 +48,29 @@ func EnvelopeColumns() []string {
 
 func (e Envelope) columns() []Column {
 	var columns []Column
-	for _, declared := range envelopeColumns {
-		source, configured := e[declared.name]
-		if !configured && declared.name == "device_id" {
+	for _, spec := range envelopeColumns {
+		source, configured := e[spec.name]
+		if !configured && spec.name == "device_id" {
 			source.Attribute = "device.id"
 		}
 		per := perRequest
 		if source.Attribute != "" {
 			per = perResource
 		}
-		columns = append(columns, column(declared.name, vector.String, per, declared.doc, func(r *Row, c *vector.Column) {
+		columns = append(columns, column(spec.name, text, per, spec.doc, func(r *Row, c cell) {
 			switch {
-			case declared.stream != nil && declared.stream(r.Stream) != "":
-				c.SetString(declared.stream(r.Stream))
-			case r.Headers[declared.name] != "":
-				c.SetString(r.Headers[declared.name])
-			case source.Attribute != "" && r.resourceText(c, source.Attribute):
-			case source.Default != "" || declared.unset == nil:
+			case spec.stream != nil && spec.stream(r.Stream) != "":
+				c.SetString(spec.stream(r.Stream))
+			case r.Headers[spec.name] != "":
+				c.SetString(r.Headers[spec.name])
+			case source.Attribute != "" && r.resourceText(c, source.Attribute): // which has set the cell
+			case source.Default != "" || spec.unset == nil:
 				c.SetText(source.Default)
 			default:
-				c.SetString(declared.unset(r))
+				c.SetString(spec.unset(r))
 			}
 		}))
 	}
 	return append(columns, column(IngestTimeColumn, vector.Timestamp, perRequest, "When the request was accepted.",
-		func(r *Row, c *vector.Column) { c.SetLong(r.Time.UnixMicro()) }).as(role.IngestTime))
+		func(r *Row, c cell) { c.SetLong(r.Time.UnixMicro()) }).as(role.IngestTime))
 }

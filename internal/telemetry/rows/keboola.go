@@ -26,7 +26,7 @@ type Field struct {
 
 // Fields returns the flattened record of a signal.
 func Fields(signal request.Signal) []Field {
-	return slices.Concat([][]Field{request.Logs: logFields, request.Metrics: pointFields, request.Traces: spanFields}[signal], commonFields)
+	return slices.Concat(declared[signal].fields, commonFields)
 }
 
 var keboolaSchema = Schema{Name: "keboola", Columns: func(signal request.Signal, _ Envelope) []Column {

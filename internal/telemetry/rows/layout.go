@@ -1,5 +1,5 @@
 // Package rows turns OTLP records into Arrow record batches. It declares the
-// schemas, merges attributes and spells values. It does no I/O.
+// schemas, merges attributes and formats values as text. It does no I/O.
 package rows
 
 import (
@@ -84,6 +84,16 @@ func RolesFromNames(columns map[request.Signal][]Column) map[request.Signal][]Co
 var Date = column(DateColumn, vector.Date, perRecord, "UTC date of the event time.", func(r *Row, c *vector.Column) {
 	c.SetInt(int32(r.EventMicros() / 86_400_000_000))
 }).as(role.EventDate)
+
+// declared lists what each signal has in the ready-made schemas. The otel schema adds to spotflow's columns.
+var declared = [...]struct {
+	spotflow, otel, pinot []Column
+	fields                []Field
+}{
+	request.Logs:    {spotflowLogs, otelLogs, pinotLogs, logFields},
+	request.Metrics: {spotflowMetrics, otelMetrics, pinotMetrics, pointFields},
+	request.Traces:  {spotflowTraces, nil, pinotTraces, spanFields},
+}
 
 // Schema is a ready-made set of columns.
 type Schema struct {

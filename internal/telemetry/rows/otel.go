@@ -11,9 +11,8 @@ import (
 )
 
 var otelSchema = Schema{Name: "otel", Columns: func(signal request.Signal, envelope Envelope) []Column {
-	own := [][]Column{request.Logs: otelLogs, request.Metrics: otelMetrics, request.Traces: nil}[signal]
-	// The restore columns come last: they record what the others noted.
-	return slices.Concat(spotflowColumns(signal, envelope), otelCommon, own, restoreColumns)
+	// The restore columns come last, since they hold what filling the others has lost.
+	return slices.Concat(spotflowColumns(signal, envelope), otelCommon, declared[signal].otel, restoreColumns)
 }}
 
 var otelCommon = []Column{

@@ -11,11 +11,9 @@ import (
 )
 
 var pinotSchema = Schema{
-	Name: "pinot",
-	Columns: func(signal request.Signal, _ Envelope) []Column {
-		return [][]Column{request.Logs: pinotLogs, request.Metrics: pinotMetrics, request.Traces: pinotTraces}[signal]
-	},
-	Lacks:     []pmetric.MetricType{pmetric.MetricTypeHistogram, pmetric.MetricTypeExponentialHistogram, pmetric.MetricTypeSummary},
+	Name:      "pinot",
+	Columns:   func(signal request.Signal, _ Envelope) []Column { return declared[signal].pinot },
+	Lacks:     append([]pmetric.MetricType{pmetric.MetricTypeHistogram}, spotflowSchema.Lacks...),
 	KeepsDots: true,
 }
 
@@ -26,7 +24,7 @@ var pinotLogs = []Column{
 	column("body", text, perRecord, "The body, as text.", fillBody).as(role.Body),
 	column("traceId", text, perRecord, "The trace in which it was logged.", fillLogTraceID).as(role.TraceID),
 	column("spanId", text, perRecord, "The span in which it was logged.", fillLogSpanID).as(role.SpanID),
-	column("attributes", text, perRecord, "The log's attributes that were not promoted, as JSON.", remaining(request.Logs)).as(role.Attributes),
+	column("attributes", text, perRecord, "The log's attributes that were not promoted, as JSON.", fillUnpromoted).as(role.Attributes),
 	column("resourceAttributes", text, perResource, "The resource's attributes, as JSON.", func(r *Row, c cell) {
 		r.setBuffer(c, r.text.object(r.scratch(), r.Resource.Attributes(), nil))
 	}),
@@ -54,7 +52,7 @@ var pinotTraces = []Column{
 	column("Traceid", text, perRecord, "32 hex digits.", fillTraceID).as(role.TraceID),
 	column("spanid", text, perRecord, "16 hex digits.", fillSpanID).as(role.SpanID),
 	column("parent_tid", text, perRecord, "The parent span's id.", fillParentID).as(role.ParentSpanID),
-	column("context", text, perRecord, "The span's attributes that were not promoted, as JSON.", remaining(request.Traces)).as(role.SpanMark),
+	column("context", text, perRecord, "The span's attributes that were not promoted, as JSON.", fillUnpromoted).as(role.SpanMark),
 	column("events", text, perRecord, "A JSON array of `name`, `timeUnixNano` and `attributes`.", func(r *Row, c cell) {
 		c.SetBytes(r.array(r.Span.Events().Len(), func(b []byte, i int) []byte { return r.appendEvent(b, r.Span.Events().At(i)) }))
 	}),
@@ -68,19 +66,18 @@ var pinotTraces = []Column{
 	Date,
 }
 
-// remaining fills the record's attributes, less those that reached a column of this signal.
-func remaining(signal request.Signal) Fill {
-	return func(r *Row, c cell) {
-		var few [16]string
-		promoted := few[:0]
-		for i := range r.promoted.wanted {
-			wanted := &r.promoted.wanted[i]
-			if wanted.found[request.RecordLevel] && wanted.signals[signal] {
-				if _, ok := r.attributeAt(wanted, request.RecordLevel).Convert(wanted.kind); ok {
-					promoted = append(promoted, wanted.key)
-				}
+// fillUnpromoted fills the record's attributes, less those that reached a column of the record's signal.
+func fillUnpromoted(r *Row, c cell) {
+	var few [16]string
+	promoted := few[:0]
+	for i := range r.promoted.wanted {
+		wanted := &r.promoted.wanted[i]
+		if wanted.found[request.RecordLevel] && wanted.signals&(1<<r.Signal) != 0 {
+			if _, ok := r.attributeAt(wanted, request.RecordLevel).Convert(wanted.kind); ok {
+				promoted = append(promoted, wanted.key)
 			}
 		}
-		r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, func(key string) bool { return slices.Contains(promoted, key) }))
 	}
+	omit := func(key string) bool { return slices.Contains(promoted, key) }
+	r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, omit))
 }

@@ -51,7 +51,7 @@ type lookups struct {
 type lookup struct {
 	key     string
 	kind    arrow.Type
-	signals [request.Traces + 1]bool // those that have a column for it
+	signals uint8 // a bit for each signal that has a column for it
 	values  [request.RecordLevel + 1]pcommon.Value
 	found   [request.RecordLevel + 1]bool
 	shared  [request.RecordLevel][]encoded // the resource's and the scope's value, for each column that has used it
@@ -69,7 +69,7 @@ func (l *lookups) want(signal request.Signal, key string, kind arrow.DataType) {
 		l.wanted = append(l.wanted, lookup{key: key, kind: kind.ID()})
 		l.lengths |= 1 << (len(key) & 63)
 	}
-	l.find(key).signals[signal] = true
+	l.find(key).signals |= 1 << signal
 }
 
 func (l *lookups) find(key string) *lookup {

@@ -95,7 +95,10 @@ func fillRestoreScope(r *Row, c cell) {
 }
 
 func fillRestore(r *Row, c cell) {
-	b := r.appendDropped(r.text.types)
+	b := r.text.types
+	if dropped := r.Dropped(); dropped != (request.Dropped{}) {
+		b = fmt.Appendf(b, "#%d,%d,%d", dropped.Attributes, dropped.Events, dropped.Links)
+	}
 	whole := r.text.lostSomething()
 	if whole {
 		b = appendOTLP(append(b[:0], ';'), r.Only(request.RecordLevel))
@@ -143,21 +146,6 @@ func (r *Row) internWithHidden(c cell, parts []byte) int32 {
 	}
 	state.withHidden[string(state.key)] = id
 	return id
-}
-
-// appendDropped adds the record's own dropped counts, if it has any.
-func (r *Row) appendDropped(b []byte) []byte {
-	var attributes, events, links uint32
-	switch r.Signal {
-	case request.Logs:
-		attributes = r.Log.DroppedAttributesCount()
-	case request.Traces:
-		attributes, events, links = r.Span.DroppedAttributesCount(), r.Span.DroppedEventsCount(), r.Span.DroppedLinksCount()
-	}
-	if attributes|events|links == 0 {
-		return b
-	}
-	return fmt.Appendf(b, "#%d,%d,%d", attributes, events, links)
 }
 
 func appendOTLP(b []byte, part *request.Request) []byte {

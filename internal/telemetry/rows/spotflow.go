@@ -25,10 +25,11 @@ var spotflowSchema = Schema{
 }
 
 func spotflowColumns(signal request.Signal, envelope Envelope) []Column {
-	attributes := column(AttributesColumn, vector.StringMap, perRecord, "Resource, scope and record attributes, merged, as text.", fillAttributes).as(role.Attributes)
-	own := [][]Column{request.Logs: spotflowLogs, request.Metrics: spotflowMetrics, request.Traces: spotflowTraces}[signal]
-	return slices.Concat(envelope.columns(), []Column{Date, attributes}, own)
+	return slices.Concat(envelope.columns(), []Column{Date, mergedAttributes}, declared[signal].spotflow)
 }
+
+var mergedAttributes = column(AttributesColumn, vector.StringMap, perRecord,
+	"Resource, scope and record attributes, merged, as text.", fillAttributes).as(role.Attributes)
 
 func fillTime(r *Row, c cell)         { r.setNanos(c, r.Timestamp) }
 func fillSeverityText(r *Row, c cell) { c.SetText(r.Log.SeverityText()) }

@@ -57,7 +57,7 @@ func mustDecode(signal request.Signal, data []byte) *request.Request {
 // often a value is an awkward one: invalid text, NaN, a huge number, a dropped count,
 // or arrays and maps nested as deep as request.MaxDepth.
 func Random(rng *rand.Rand, signal request.Signal, oddness float64) *request.Request {
-	return mustDecode(signal, chance{Rand: rng, oddness: oddness}.message(request.Definitions[signal], 0))
+	return mustDecode(signal, chance{Rand: rng, oddness: oddness}.message(signal.Definition(), 0))
 }
 
 type chance struct {
@@ -185,13 +185,13 @@ func EachField(signal request.Signal) map[string]*request.Request {
 		for _, f := range fieldsOf(m) {
 			switch longer := append(slices.Clip(path), f); {
 			case f.Kind() != protoreflect.MessageKind:
-				requests[name+string(f.Name())] = mustDecode(signal, only(request.Definitions[signal], longer))
+				requests[name+string(f.Name())] = mustDecode(signal, only(signal.Definition(), longer))
 			case !slices.Contains(path, f):
 				visit(f.Message(), longer, name+string(f.Name())+".")
 			}
 		}
 	}
-	visit(request.Definitions[signal], nil, "")
+	visit(signal.Definition(), nil, "")
 	return requests
 }
 
@@ -220,7 +220,7 @@ func only(m message, path []field) (b []byte) {
 func Records(requests ...*request.Request) (records []string) {
 	for _, r := range requests {
 		data, _ := r.Proto()
-		records = append(records, flatten(data, request.Definitions[r.Signal], "")...)
+		records = append(records, flatten(data, r.Signal.Definition(), "")...)
 	}
 	slices.Sort(records)
 	return records
