@@ -37,7 +37,7 @@ type encoder struct {
 // span is a run of an array's positions that hold values.
 type span struct{ start, end int32 }
 
-// Encoders are few and large, and a sync.Pool would drop them at each collection.
+// idleEncoders is not a sync.Pool, which would drop these few, large encoders at each garbage collection.
 var idleEncoders = make(chan *encoder, 2)
 
 func takeEncoder() *encoder {
@@ -96,7 +96,8 @@ func (e *encoder) shredFlat(column arrow.Array, rows []int32, stats *ColumnStats
 		stats.Nulls += int64(len(rows))
 		return
 	}
-	valid, offset, full := column.NullBitmapBytes(), column.Data().Offset(), column.NullN() == 0
+	valid, offset := column.NullBitmapBytes(), column.Data().Offset()
+	full := column.NullN() == 0
 	for len(rows) > 0 {
 		first, run := rows[0], 1
 		present := full || bitutil.BitIsSet(valid, offset+int(first))
@@ -188,14 +189,17 @@ func (e *encoder) chunk(leaf arrow.Array, stats *ColumnStats) error {
 	// The page writer is told of no codec, since the pages reach it compressed.
 	out := e.writer.out
 	info := metadata.ChunkMetaInfo{NumValues: int64(e.definition.total), IndexPageOffset: -1}
-	pages, err := file.NewPageWriter(out, compress.Codecs.Uncompressed, 0, meta, 0, 0, memory.DefaultAllocator, false, nil, nil)
+	pages, err := file.NewPageWriter(
+		out, compress.Codecs.Uncompressed, 0, meta, 0, 0, memory.DefaultAllocator, false, nil, nil)
 	if err != nil {
 		return err
 	}
-	start, saved := out.Tell(), 0
+	start := out.Tell()
+	saved := 0 // by compression
 	used := metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{encoding: 1}}
 	if entries > 0 {
-		info.DictPageOffset, used.DictEncodingStats = start, map[parquet.Encoding]int32{parquet.Encodings.Plain: 1}
+		info.DictPageOffset = start
+		used.DictEncodingStats = map[parquet.Encoding]int32{parquet.Encodings.Plain: 1}
 		packed := e.compress(e.dictionary)
 		saved += len(e.dictionary) - len(packed)
 		_, _ = out.Write(dictionaryPageHeader(len(e.dictionary), len(packed), entries))
@@ -204,9 +208,10 @@ func (e *encoder) chunk(leaf arrow.Array, stats *ColumnStats) error {
 		}
 	}
 	info.DataPageOffset = out.Tell()
-	packed, rle := e.compress(e.page), parquet.Encodings.RLE
+	packed := e.compress(e.page)
 	saved += len(e.page) - len(packed)
-	page := file.NewDataPageV1(memory.NewBufferBytes(packed), int32(info.NumValues), encoding, rle, rle, int32(len(e.page)))
+	page := file.NewDataPageV1(memory.NewBufferBytes(packed), int32(info.NumValues),
+		encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(e.page)))
 	if _, err := pages.WriteDataPage(page); err != nil {
 		return err
 	}

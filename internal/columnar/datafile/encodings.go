@@ -27,7 +27,8 @@ func (l *levels) add(level byte, n int) {
 func (l *levels) endRun() {
 	if l.run > 0 {
 		l.runs = append(binary.AppendUvarint(l.runs, uint64(l.run)<<1), l.level)
-		l.total, l.run = l.total+l.run, 0
+		l.total += l.run
+		l.run = 0
 	}
 }
 

@@ -35,9 +35,8 @@ type ColumnStats struct {
 func NewStats(schema *arrow.Schema, unbounded []string) *Stats {
 	s := &Stats{observed: make([]vector.Memo[struct{}], schema.NumFields())}
 	for _, field := range schema.Fields() {
-		s.Columns = append(s.Columns, ColumnStats{
-			Name: field.Name, Type: field.Type, unbounded: field.Type.ID() == arrow.BINARY || slices.Contains(unbounded, field.Name),
-		})
+		noBounds := field.Type.ID() == arrow.BINARY || slices.Contains(unbounded, field.Name)
+		s.Columns = append(s.Columns, ColumnStats{Name: field.Name, Type: field.Type, unbounded: noBounds})
 	}
 	return s
 }
@@ -104,7 +103,7 @@ func (c *ColumnStats) addText(v string) { widen(c, v, strings.Clone) }
 
 func (c *ColumnStats) addDouble(v float64) {
 	// Engines disagree on where NaN sorts, and JSON has no infinity.
-	c.unbounded = c.unbounded || v-v != 0
+	c.unbounded = c.unbounded || math.IsNaN(v) || math.IsInf(v, 0)
 	widen(c, v, same)
 }
 
@@ -128,19 +127,21 @@ const longestFooterBound = 128
 func (c *ColumnStats) encode(nulls int64) metadata.EncodedStatistics {
 	var encoded metadata.EncodedStatistics
 	encoded.SetNullCount(nulls)
-	le := binary.LittleEndian
-	switch least, greatest := c.Bounds(); least := least.(type) {
+	bytesOf := func(word uint64) []byte {
+		return binary.LittleEndian.AppendUint64(nil, word)[:c.Type.(arrow.FixedWidthDataType).Bytes()]
+	}
+	least, greatest := c.Bounds()
+	switch least := least.(type) {
 	case int64:
-		width := c.Type.(arrow.FixedWidthDataType).Bytes()
-		encoded.SetMin(le.AppendUint64(nil, uint64(least))[:width]).SetMax(le.AppendUint64(nil, uint64(greatest.(int64)))[:width])
+		encoded.SetMin(bytesOf(uint64(least))).SetMax(bytesOf(uint64(greatest.(int64))))
 	case float64:
-		// Parquet wants a zero bound to cover both zeros.
+		// Parquet wants a zero bound to cover both zeros. Adding 0 turns -0 into +0.
 		if least == 0 {
 			least = math.Copysign(0, -1)
 		}
-		encoded.SetMin(le.AppendUint64(nil, math.Float64bits(least))).SetMax(le.AppendUint64(nil, math.Float64bits(greatest.(float64)+0)))
+		encoded.SetMin(bytesOf(math.Float64bits(least))).SetMax(bytesOf(math.Float64bits(greatest.(float64) + 0)))
 	case string:
-		if greatest := greatest.(string); len(least) <= longestFooterBound && len(greatest) <= longestFooterBound {
+		if greatest := greatest.(string); max(len(least), len(greatest)) <= longestFooterBound {
 			encoded.SetMin([]byte(least)).SetMax([]byte(greatest))
 		}
 	}

@@ -67,7 +67,9 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 	if len(e.remap) < source.Len() {
 		e.remap = make([]int32, 2*source.Len())
 	}
-	remap, distinct, distinctBytes := e.remap, e.distinct[:0], 0
+	remap := e.remap // by old id: the new one plus 1, or 0 if it is not in use
+	distinct := e.distinct[:0]
+	distinctBytes := 0
 	for i, id := range e.ids {
 		if remap[id] == 0 {
 			distinct = append(distinct, id)
@@ -87,6 +89,7 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 	}
 	e.addBloom(stats.Name, values, distinct)
 
+	// A dictionary does not pay when most values are distinct, unless the repeated ones are long.
 	if len(distinct) > len(e.ids)/2 && len(distinct) > 8 {
 		e.words = e.words[:0]
 		total := 0
@@ -113,9 +116,10 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 
 // numbers encodes e.words, which are longs or the bits of doubles.
 func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
-	var repetitive bool
+	ids, repetitive := e.table.intern(e.ids, e.words)
+	e.ids = ids
 	distinct := e.words
-	if e.ids, repetitive = e.table.intern(e.ids, e.words); repetitive {
+	if repetitive {
 		distinct = e.table.values
 	}
 	if doubles {
@@ -157,7 +161,8 @@ type wordTable struct {
 func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bool) {
 	limit := min(len(words)/8+1, 1<<16)
 	width := bits.Len(uint(2 * limit))
-	t.slots, t.values = slices.Grow(t.slots[:0], 1<<width)[:1<<width], t.values[:0]
+	t.values = t.values[:0]
+	t.slots = slices.Grow(t.slots[:0], 1<<width)[:1<<width]
 	clear(t.slots)
 	ids = slices.Grow(ids[:0], len(words))[:len(words)]
 	for i, v := range words {
@@ -167,9 +172,10 @@ func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bo
 		}
 		at := uint64(v) * 0x9e3779b97f4a7c15 >> (64 - width)
 		for probes := 0; t.slots[at] != 0 && t.values[t.slots[at]-1] != v; probes++ {
-			if at = (at + 1) & (1<<width - 1); probes > 256 {
-				return ids, false // values chosen to collide
+			if probes > 256 {
+				return ids, false // The values were chosen to collide.
 			}
+			at = (at + 1) & (1<<width - 1)
 		}
 		if t.slots[at] == 0 {
 			if len(t.values) == limit {

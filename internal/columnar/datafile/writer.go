@@ -76,12 +76,16 @@ func NewWriter(to io.Writer, columns *arrow.Schema, options Options) (*Writer, e
 
 func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bool) (_ *Writer, err error) {
 	w := &Writer{schema: columns, options: options, out: &counter{to: to}, stats: NewStats(columns, options.Unbounded)}
-	settings := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStoreDecimalAsInteger(true)}
+	settings := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStoreDecimalAsInteger(true),
+	}
 	for _, name := range options.Bloom {
-		settings = append(settings, parquet.WithBloomFilterEnabledFor(name, true), parquet.WithAdaptiveBloomFilterEnabledFor(name, true))
+		settings = append(settings,
+			parquet.WithBloomFilterEnabledFor(name, true), parquet.WithAdaptiveBloomFilterEnabledFor(name, true))
 	}
 	properties := parquet.NewWriterProperties(settings...)
-	if w.leaves, err = pqarrow.ToParquet(columns, properties, pqarrow.DefaultWriterProps()); err != nil {
+	w.leaves, err = pqarrow.ToParquet(columns, properties, pqarrow.DefaultWriterProps())
+	if err != nil {
 		return nil, err
 	}
 	if !ownPages {
@@ -109,7 +113,8 @@ func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
 	}
 	columns := make([]arrow.Array, w.schema.NumFields())
 	for i := range columns {
-		if columns[i] = vector.Named(batch, w.schema.Field(i).Name); columns[i] == nil {
+		columns[i] = vector.Named(batch, w.schema.Field(i).Name)
+		if columns[i] == nil {
 			return fmt.Errorf("the rows lack the column %s", w.schema.Field(i).Name)
 		}
 	}
@@ -118,7 +123,8 @@ func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
 	}
 	e := takeEncoder()
 	defer e.release()
-	e.writer, e.group, e.blooms = w, w.footer.AppendRowGroup(), map[string]metadata.BloomFilterBuilder{}
+	e.writer, e.group = w, w.footer.AppendRowGroup()
+	e.blooms = map[string]metadata.BloomFilterBuilder{}
 	for i, column := range columns {
 		if err := e.column(column, rows, &w.stats.Columns[i]); err != nil {
 			return fmt.Errorf("column %s: %w", w.schema.Field(i).Name, err)
@@ -134,19 +140,17 @@ func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
 
 // Close writes the footer, with the given key-value pairs in it.
 func (w *Writer) Close(notes map[string]string) error {
-	keys := slices.Sorted(maps.Keys(notes)) // The same rows and notes always give the same bytes.
+	addNote := w.footer.AppendKeyValueMetadata
 	if w.general != nil {
-		for _, key := range keys {
-			if err := w.general.AppendKeyValueMetadata(key, notes[key]); err != nil {
-				return err
-			}
-		}
-		return errors.Join(w.general.Close(), w.out.err)
+		addNote = w.general.AppendKeyValueMetadata
 	}
-	for _, key := range keys {
-		if err := w.footer.AppendKeyValueMetadata(key, notes[key]); err != nil {
+	for _, key := range slices.Sorted(maps.Keys(notes)) { // The same rows and notes always give the same bytes.
+		if err := addNote(key, notes[key]); err != nil {
 			return err
 		}
+	}
+	if w.general != nil {
+		return errors.Join(w.general.Close(), w.out.err)
 	}
 	footer, err := w.footer.Finish()
 	if err != nil {
@@ -167,7 +171,8 @@ func (e *encoder) addBloom(name string, values textValues, ids []int32) {
 	if !slices.Contains(e.writer.options.Bloom, name) {
 		return
 	}
-	filter := metadata.NewBloomFilterFromNDVAndFPP(uint32(len(ids)), bloomFalsePositives, 1<<20, memory.DefaultAllocator)
+	count := uint32(len(ids))
+	filter := metadata.NewBloomFilterFromNDVAndFPP(count, bloomFalsePositives, 1<<20, memory.DefaultAllocator)
 	for _, id := range ids {
 		filter.InsertHash(filter.Hasher().Sum64(values.at(id)))
 	}

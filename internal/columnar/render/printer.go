@@ -23,7 +23,8 @@ const (
 
 // Set reads a format's name.
 func (f *Format) Set(name string) error {
-	if *f = Format(strings.ToLower(name)); *f != Table && *f != CSV && *f != JSON {
+	*f = Format(strings.ToLower(name))
+	if *f != Table && *f != CSV && *f != JSON {
 		return errors.New("use table, csv or json")
 	}
 	return nil
@@ -76,7 +77,8 @@ func (p *Printer) Row(values ...any) {
 		case p.format == Table && value == nil:
 			cells[i] = "NULL"
 		case p.format == Table:
-			cells[i], p.numeric[i] = Safe(cell), !isString && notNumber == nil
+			cells[i] = Safe(cell)
+			p.numeric[i] = !isString && notNumber == nil
 		case isString && notNumber != nil && strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@\t\r") == 0:
 			cells[i] = "'" + SafeLines(cell) // A spreadsheet would run it as a formula.
 		default:
@@ -85,7 +87,10 @@ func (p *Printer) Row(values ...any) {
 	}
 	if p.format == CSV {
 		_ = p.csv.Write(cells)
-	} else if p.page = append(p.page, cells); len(p.page) == pageRows {
+		return
+	}
+	p.page = append(p.page, cells)
+	if len(p.page) == pageRows {
 		p.printPage()
 	}
 }
@@ -94,7 +99,8 @@ func (p *Printer) Row(values ...any) {
 const widestPadding = 100
 
 func (p *Printer) printPage() {
-	header, rule, widths := make([]string, len(p.names)), make([]string, len(p.names)), make([]int, len(p.names))
+	header, rule := make([]string, len(p.names)), make([]string, len(p.names))
+	widths := make([]int, len(p.names))
 	for i, name := range p.names {
 		header[i] = Safe(name)
 		widths[i] = runewidth.StringWidth(header[i])

@@ -67,7 +67,7 @@ func Object(names []string, values []any) json.RawMessage {
 	return json.RawMessage("{" + strings.Join(members, ",") + "}")
 }
 
-// text spells a cell: a string bare, and a list or map as JSON.
+// text formats a cell: a string as it is, and a list or map as JSON.
 func text(value any) (_ string, isString bool) {
 	if value == nil {
 		return "", false
@@ -75,15 +75,15 @@ func text(value any) (_ string, isString bool) {
 	if s, ok := value.(string); ok {
 		return s, true
 	}
-	spelled := encode(value)
+	encoded := encode(value)
 	var bare string
-	if json.Unmarshal([]byte(spelled), &bare) == nil {
+	if json.Unmarshal([]byte(encoded), &bare) == nil {
 		return bare, false
 	}
-	return spelled, false
+	return encoded, false
 }
 
-// Safe spells out the characters that a terminal would act on.
+// Safe escapes the characters that a terminal would act on.
 func Safe(s string) string { return escape(s, "") }
 
 // SafeLines is Safe for text that may span lines.
@@ -93,7 +93,8 @@ func escape(s, allowed string) string {
 	harmful := func(r rune) bool {
 		return (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(allowed, r)
 	}
-	if s = strings.ToValidUTF8(s, "\uFFFD"); !strings.ContainsFunc(s, harmful) {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if !strings.ContainsFunc(s, harmful) {
 		return s
 	}
 	var b strings.Builder

@@ -42,7 +42,8 @@ func Supports(schema *arrow.Schema) bool {
 			t = String
 		}
 		switch t.ID() {
-		case arrow.STRING, arrow.BINARY, arrow.INT64, arrow.INT32, arrow.FLOAT64, arrow.BOOL, arrow.TIMESTAMP, arrow.DATE32:
+		case arrow.STRING, arrow.BINARY, arrow.BOOL,
+			arrow.INT64, arrow.INT32, arrow.FLOAT64, arrow.TIMESTAMP, arrow.DATE32:
 		default:
 			return false
 		}
@@ -109,7 +110,8 @@ func (b *Builder) Reset() {
 
 // Batch returns the rows, sharing the builder's memory. Strings come as dictionary arrays.
 func (b *Builder) Batch() arrow.RecordBatch {
-	fields, arrays := b.schema.Fields(), make([]arrow.Array, len(b.columns))
+	fields := b.schema.Fields()
+	arrays := make([]arrow.Array, len(fields))
 	for i, c := range b.columns {
 		arrays[i] = array.MakeFromData(c.data(b.rows))
 		fields[i].Type = arrays[i].DataType()
@@ -207,7 +209,8 @@ func (c *Column) RepeatFrom(first int) {
 	if first+1 >= end || first>>3 >= len(c.valid) || !bitutil.BitIsSet(c.valid, first) {
 		return
 	}
-	if c.valid = lengthen(c.valid, (end+7)>>3); end-first < 32 {
+	c.valid = lengthen(c.valid, (end+7)>>3)
+	if end-first < 32 { // For a short run, a loop is quicker than the call.
 		for row := first + 1; row < end; row++ {
 			c.valid[row>>3] |= 1 << (row & 7)
 		}
@@ -257,14 +260,14 @@ func (c *Column) AddEntries(keys, items []int32) {
 }
 
 func (c *Column) reset() {
+	if c == nil {
+		return
+	}
 	c.valid, c.words, c.ids = recycle(c.valid), recycle(c.words), recycle(c.ids)
 	c.entries, c.nullItems = 0, nil
 	c.Dictionary.reset()
-	for _, child := range []*Column{c.Keys, c.Items} {
-		if child != nil {
-			child.reset()
-		}
-	}
+	c.Keys.reset()
+	c.Items.reset()
 }
 
 // padded gives a slice n elements; one that was never set borrows the builder's zeros.
@@ -310,9 +313,11 @@ func (c *Column) dataWith(n int, valid *memory.Buffer, nulls int) *array.Data {
 			items := c.Items.data(c.entries)
 			return build(ListOf(items.DataType()), offsets, items)
 		}
-		keys, items := c.Keys.dataWith(c.entries, nil, 0), c.Items.dataWith(c.entries, c.itemBits(), len(c.nullItems))
+		keys := c.Keys.dataWith(c.entries, nil, 0)
+		items := c.Items.dataWith(c.entries, c.itemBits(), len(c.nullItems))
 		t := arrow.MapOf(keys.DataType(), items.DataType())
-		return build(t, offsets, array.NewData(t.Elem(), c.entries, []*memory.Buffer{nil}, []arrow.ArrayData{keys, items}, 0, 0))
+		pairs := array.NewData(t.Elem(), c.entries, []*memory.Buffer{nil}, []arrow.ArrayData{keys, items}, 0, 0)
+		return build(t, offsets, pairs)
 	}
 	return build(c.kind, padded(c.owner, &c.ids, n))
 }

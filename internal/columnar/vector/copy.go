@@ -17,7 +17,8 @@ func (b *Builder) AppendRows(batch arrow.RecordBatch, rows []int32) {
 		}
 		set := c.copier(from)
 		for at, row := range rows {
-			if b.rows = first + at; from.IsValid(int(row)) {
+			b.rows = first + at
+			if from.IsValid(int(row)) {
 				set(int(row))
 			}
 		}
@@ -74,7 +75,7 @@ func (d *Dictionary) idsOf(from arrow.Array) func(i int) int32 {
 	}
 	id := d.copied.Over(from, d.Add)
 	return func(i int) int32 {
-		// Add sees each entry only once, and would take the column for one without repeats.
+		// Count the repeat here: Add sees each entry only once, and would conclude that the column has none.
 		d.repeats++
 		return id(i)
 	}

@@ -21,8 +21,8 @@ type Dictionary struct {
 	follower []int32  // by id: the entry that came after it last time
 	last     int32
 	repeats  int
-	unique   bool // gave up: every value gets a new entry
-	exact    bool // never gives up, so equal ids mean equal values and the reverse
+	unique   bool // it has stopped looking for repeats, so every value gets a new entry
+	exact    bool // it never stops looking, so two ids are equal exactly when their values are
 	binary   bool // need not be UTF-8
 	owner    *Builder
 
@@ -45,11 +45,12 @@ func (d *Dictionary) AddBytes(b []byte) int32 { return d.Add(view(b)) }
 // Add returns the id of a value, and copies the value if it is new.
 // Only a new value is checked for invalid UTF-8.
 func (d *Dictionary) Add(s string) int32 {
-	// Telemetry repeats in the same order, so what followed the last value before is
-	// a good guess, and costs no hash.
+	// Values tend to repeat in the same order. So first try the entry that followed
+	// the last one before, which takes no hashing.
 	if int(d.last) < len(d.follower) {
 		if guess := d.follower[d.last]; d.Value(guess) == s {
-			d.last, d.repeats = guess, d.repeats+1
+			d.last = guess
+			d.repeats++
 			return guess
 		}
 	}
@@ -74,7 +75,8 @@ func (d *Dictionary) find(s string) int32 {
 		hash = maphash.String(seed, s) >> 32
 		mask := uint64(len(d.slots) - 1)
 		for i := hash; ; i++ {
-			if slot = &d.slots[i&mask]; *slot == 0 {
+			slot = &d.slots[i&mask]
+			if *slot == 0 {
 				break
 			}
 			if id := int32(*slot) - 1; *slot>>32 == hash && d.Value(id) == s {
@@ -123,8 +125,9 @@ func (d *Dictionary) reset() {
 	}
 	clear(d.slots)
 	d.copied = Memo[int32]{}
-	d.follower, d.last = recycle(d.follower), 0
-	d.data, d.offsets, d.repeats, d.unique = recycle(d.data), recycle(d.offsets), 0, false
+	d.data, d.offsets, d.follower = recycle(d.data), recycle(d.offsets), recycle(d.follower)
+	d.last, d.repeats = 0, 0
+	d.unique = false
 }
 
 const keepSmall = 1 << 14

@@ -31,7 +31,10 @@ func Sort(batch arrow.RecordBatch, rows []int32, by []string) {
 
 func sortKeys(column arrow.Array) []int64 {
 	keys := make([]int64, column.Len())
-	key := func(i int) int64 { n, _ := Int(column, i); return n }
+	key := func(i int) int64 {
+		n, _ := Int(column, i)
+		return n
+	}
 	switch column := column.(type) {
 	case *array.Dictionary:
 		ranks := rank(column.Dictionary())
@@ -45,7 +48,8 @@ func sortKeys(column arrow.Array) []int64 {
 		}
 	}
 	for i := range keys {
-		if keys[i] = math.MinInt64; column.IsValid(i) {
+		keys[i] = math.MinInt64
+		if column.IsValid(i) {
 			keys[i] = key(i)
 		}
 	}
@@ -59,7 +63,8 @@ func rank(entries arrow.Array) []int64 {
 	slices.SortFunc(order, compare)
 	ranks := make([]int64, len(order))
 	for i, id := range order {
-		if ranks[id] = int64(i); i > 0 && compare(order[i-1], id) == 0 {
+		ranks[id] = int64(i)
+		if i > 0 && compare(order[i-1], id) == 0 {
 			ranks[id] = ranks[order[i-1]]
 		}
 	}

@@ -77,7 +77,8 @@ func typeOf(t reflect.Type) arrow.DataType {
 		return arrow.StructOf(fields...)
 	}
 	return map[reflect.Kind]arrow.DataType{
-		reflect.String: String, reflect.Bool: Boolean, reflect.Int32: Integer, reflect.Int64: Long, reflect.Float64: Double,
+		reflect.String: String, reflect.Bool: Boolean,
+		reflect.Int32: Integer, reflect.Int64: Long, reflect.Float64: Double,
 	}[t.Kind()]
 }
 

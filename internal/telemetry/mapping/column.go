@@ -50,19 +50,21 @@ func (m Column) Declare(signals []request.Signal) (map[request.Signal]rows.Colum
 	if err != nil {
 		return nil, fmt.Errorf("data_type: %w", err)
 	}
-	id, fallback := kind.ID(), valueOf(m.DefaultValue)
-	if _, ok := fallback.Convert(id); !ok && fallback.Kind != rows.Missing && (fallback.Kind != rows.Text || fallback.Text != "") {
+	id := kind.ID()
+	fallback := valueOf(m.DefaultValue)
+	blank := fallback.Kind == rows.Missing || fallback.Kind == rows.Text && fallback.Text == ""
+	if _, ok := fallback.Convert(id); !ok && !blank {
 		return nil, fmt.Errorf("default_value is no %s", m.DataType)
 	}
 	newReader, err := m.compile(signals)
 	if err != nil {
 		return nil, err
 	}
-	misfit := rows.Problem{Kind: rows.NotConvertible, Subject: m.Name, Cause: errors.New("a value does not convert to " + m.DataType)}
+	misfit := errors.New("a value does not convert to " + m.DataType)
 	columns := map[request.Signal]rows.Column{}
 	for _, signal := range signals {
 		source := newReader(rows.Fields(signal))
-		columns[signal] = rows.Column{Name: m.Name, Type: kind, Per: source.per, Fill: func(r *rows.Row, c *vector.Column) {
+		fill := func(r *rows.Row, c *vector.Column) {
 			v, err := source.read(r)
 			switch {
 			case err != nil:
@@ -70,10 +72,11 @@ func (m Column) Declare(signals []request.Signal) (map[request.Signal]rows.Colum
 			case r.Set(c, id, v):
 				return
 			case v.Kind != rows.Missing:
-				r.Report(misfit)
+				r.Report(rows.Problem{Kind: rows.NotConvertible, Subject: m.Name, Cause: misfit})
 			}
 			r.Set(c, id, fallback)
-		}}
+		}
+		columns[signal] = rows.Column{Name: m.Name, Type: kind, Per: source.per, Fill: fill}
 	}
 	return columns, nil
 }
@@ -96,7 +99,9 @@ func (m Column) compile(signals []request.Signal) (func([]rows.Field) reader, er
 	case "body":
 		return path(nil).reader, nil
 	case "datetime":
-		return fixed(request.RequestLevel, func(r *rows.Row) rows.Value { return rows.Value{Kind: rows.Time, Long: r.Time.UnixNano()} }), nil
+		return fixed(request.RequestLevel, func(r *rows.Row) rows.Value {
+			return rows.Value{Kind: rows.Time, Long: r.Time.UnixNano()}
+		}), nil
 	case "uuid":
 		return fixed(request.RecordLevel, func(*rows.Row) rows.Value {
 			return rows.Value{Kind: rows.Text, Text: uuid.Must(uuid.NewV7()).String()}

@@ -107,7 +107,7 @@ func newInterpreter(fields []rows.Field) *interpreter {
 	in.vm.MaxStack = maxStack
 	in.vm.Importer(&jsonnet.MemoryImporter{})
 	in.vm.SetTraceOut(io.Discard)
-	in.vm.NativeFunction(&jsonnet.NativeFunction{Name: "body", Params: ast.Identifiers{"path"}, Func: func(arguments []any) (any, error) {
+	body := func(arguments []any) (any, error) {
 		steps, err := parsePath(fmt.Sprint(arguments[0]))
 		if err != nil {
 			return nil, err
@@ -116,14 +116,16 @@ func newInterpreter(fields []rows.Field) *interpreter {
 		var decoded any
 		err = json.Unmarshal(in.row.AppendJSON(nil, v), &decoded)
 		return decoded, err
-	}})
+	}
+	in.vm.NativeFunction(&jsonnet.NativeFunction{Name: "body", Params: ast.Identifiers{"path"}, Func: body})
 	return in
 }
 
 func (in *interpreter) run(program ast.Node, r *rows.Row) (rows.Value, error) {
 	in.row = r
 	result, err := in.vm.Evaluate(program)
-	if in.row = nil; err != nil {
+	in.row = nil
+	if err != nil {
 		return rows.Value{}, err
 	}
 	return scalarOf([]byte(result)), nil

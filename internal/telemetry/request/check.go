@@ -50,14 +50,14 @@ func (r *Request) allValues(holds func(pcommon.Value) bool) bool {
 	})
 }
 
-// list is any of pdata's slices.
-type list[T any] interface {
+// List is any of pdata's slices.
+type List[T any] interface {
 	Len() int
 	At(int) T
 }
 
 // allWithin reports whether a test holds for the attributes of each event, link or exemplar.
-func allWithin[T any, S list[T]](items S, attributes func(T) pcommon.Map, holds func(pcommon.Value) bool) bool {
+func allWithin[T any, S List[T]](items S, attributes func(T) pcommon.Map, holds func(pcommon.Value) bool) bool {
 	for i := range items.Len() {
 		if !allIn(attributes(items.At(i)), holds) {
 			return false

@@ -87,7 +87,7 @@ type point interface {
 	Flags() pmetric.DataPointFlags
 }
 
-func walkPoints[P point, S list[P]](r *Record, current *P, points S, visit func() bool) bool {
+func walkPoints[P point, S List[P]](r *Record, current *P, points S, visit func() bool) bool {
 	for i := range points.Len() {
 		p := points.At(i)
 		*current = p

@@ -62,8 +62,8 @@ func (k *key) number(text string) int {
 	return n
 }
 
-// outline is a decoded cell of otel_restore_scope. It describes the levels that enclose a record.
-type outline struct {
+// scopeCell is a decoded cell of otel_restore_scope. It describes the levels that enclose a record.
+type scopeCell struct {
 	V                                 int
 	Resource, Scope                   string
 	ResourceSchemaURL, ScopeSchemaURL string
@@ -76,48 +76,48 @@ type outline struct {
 	parts                         [request.RecordLevel]string // what the cell says of each level, for the level's key
 }
 
-// outline decodes the row's otel_restore_scope, once for all the rows that have the same.
-func (b *Rebuilder) outline(signal request.Signal) (*outline, error) {
+// scopeCell decodes the row's otel_restore_scope, once for all the rows that have the same.
+func (b *Rebuilder) scopeCell(signal request.Signal) (*scopeCell, error) {
 	text := b.view("restore_scope")
 	b.key.start(signal.String(), text)
-	if o := b.outlines[string(b.key.bytes)]; o != nil {
-		return o, nil
+	if cell := b.scopeCells[string(b.key.bytes)]; cell != nil {
+		return cell, nil
 	}
-	o, err := decodeOutline(signal, text)
+	cell, err := decodeScopeCell(signal, text)
 	if err != nil {
 		return nil, err
 	}
-	b.outlines[string(b.key.bytes)] = o
+	b.scopeCells[string(b.key.bytes)] = cell
 	b.countShared(len(text))
-	return o, nil
+	return cell, nil
 }
 
-func decodeOutline(signal request.Signal, text string) (*outline, error) {
-	o := &outline{}
-	err := json.Unmarshal([]byte(text), o)
-	if err != nil || o.V != 1 {
+func decodeScopeCell(signal request.Signal, text string) (*scopeCell, error) {
+	cell := &scopeCell{}
+	err := json.Unmarshal([]byte(text), cell)
+	if err != nil || cell.V != 1 {
 		return nil, errors.New(rows.RestoreScopeColumn + " is in an unknown format; it may come from a newer Lakehouse")
 	}
-	o.resourceEntries = topLevel(o.Resource)
-	o.scopeEntries = topLevel(o.Scope)
-	if o.OTLP == nil {
-		o.parts[request.ResourceLevel] = o.Resource + ";" + o.ResourceSchemaURL
-		o.parts[request.ScopeLevel] = o.Scope + ";" + o.ScopeSchemaURL
-		o.parts[request.MetricLevel] = o.MetadataTypes + ";" + string(o.Metadata)
-		return o, nil
+	cell.resourceEntries = topLevel(cell.Resource)
+	cell.scopeEntries = topLevel(cell.Scope)
+	if cell.OTLP == nil {
+		cell.parts[request.ResourceLevel] = cell.Resource + ";" + cell.ResourceSchemaURL
+		cell.parts[request.ScopeLevel] = cell.Scope + ";" + cell.ScopeSchemaURL
+		cell.parts[request.MetricLevel] = cell.MetadataTypes + ";" + string(cell.Metadata)
+		return cell, nil
 	}
-	o.exact, err = firstRecord(signal, o.OTLP)
+	cell.exact, err = firstRecord(signal, cell.OTLP)
 	if err != nil {
 		return nil, err
 	}
 	for level := request.ResourceLevel; level < request.RecordLevel; level++ {
-		data, err := o.exact.Only(level).Proto()
+		data, err := cell.exact.Only(level).Proto()
 		if err != nil {
 			return nil, err
 		}
-		o.parts[level] = "otlp:" + string(data)
+		cell.parts[level] = "otlp:" + string(data)
 	}
-	return o, nil
+	return cell, nil
 }
 
 // large is the size from which a resource, scope or metric counts as costly to repeat.
@@ -133,7 +133,7 @@ func (b *Rebuilder) countShared(size int) {
 }
 
 // place returns the scope, or metric, to which the row's record belongs.
-func (b *Rebuilder) place(signal request.Signal, o *outline, resource, scope []entry) (*request.Record, error) {
+func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scope []entry) (*request.Record, error) {
 	g := b.requests[signal]
 	if g == nil {
 		g = &group{at: request.Record{Request: request.New(signal)}}
@@ -145,11 +145,11 @@ func (b *Rebuilder) place(signal request.Signal, o *outline, resource, scope []e
 	}
 	attributes := [request.RecordLevel][]entry{request.ResourceLevel: resource, request.ScopeLevel: scope}
 	for level := request.ResourceLevel; level <= innermost; level++ {
-		b.setKey(level, o, attributes[level])
+		b.setKey(level, cell, attributes[level])
 		inner := g.inner[string(b.key.bytes)]
 		if inner == nil {
 			inner = &group{at: g.at}
-			if err := b.appendLevel(&inner.at, level, o, attributes[level]); err != nil {
+			if err := b.appendLevel(&inner.at, level, cell, attributes[level]); err != nil {
 				return nil, err
 			}
 			if g.inner == nil {
@@ -164,8 +164,8 @@ func (b *Rebuilder) place(signal request.Signal, o *outline, resource, scope []e
 }
 
 // setKey makes the key of the row's resource, scope or metric.
-func (b *Rebuilder) setKey(level request.Level, o *outline, attributes []entry) {
-	b.key.start(o.parts[level])
+func (b *Rebuilder) setKey(level request.Level, cell *scopeCell, attributes []entry) {
+	b.key.start(cell.parts[level])
 	b.key.addEntries(attributes)
 	switch level {
 	case request.ScopeLevel:
@@ -177,27 +177,27 @@ func (b *Rebuilder) setKey(level request.Level, o *outline, attributes []entry) 
 }
 
 // appendLevel adds the row's resource, scope or metric.
-func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, o *outline, attributes []entry) error {
-	var l letters
+func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, cell *scopeCell, attributes []entry) error {
+	var d decoder
 	switch {
-	case o.exact != nil:
-		into.AppendLevelOf(o.exact, level)
+	case cell.exact != nil:
+		into.AppendLevelOf(cell.exact, level)
 	case level == request.ResourceLevel:
-		into.AppendResource(o.ResourceSchemaURL)
-		l.left = o.Resource
-		l.attributes(into.Resource.Attributes(), attributes)
+		into.AppendResource(cell.ResourceSchemaURL)
+		d.left = cell.Resource
+		d.attributes(into.Resource.Attributes(), attributes)
 	case level == request.ScopeLevel:
-		into.AppendResourceScope(o.ScopeSchemaURL)
+		into.AppendResourceScope(cell.ScopeSchemaURL)
 		into.Scope.SetName(b.clone("scope_name"))
 		into.Scope.SetVersion(b.clone("scope_version"))
-		l.left = o.Scope
-		l.attributes(into.Scope.Attributes(), attributes)
+		d.left = cell.Scope
+		d.attributes(into.Scope.Attributes(), attributes)
 	default:
 		b.appendMetric(into)
-		l.left = o.MetadataTypes
-		l.object(into.Metric.Metadata(), o.Metadata)
+		d.left = cell.MetadataTypes
+		d.object(into.Metric.Metadata(), cell.Metadata)
 	}
-	return l.err
+	return d.err
 }
 
 func (b *Rebuilder) appendMetric(into *request.Record) {

@@ -18,7 +18,7 @@ import (
 // columns, since their type letters were written in that order.
 var signals = [...]struct {
 	mark string
-	fill func(*Rebuilder, *request.Record, *letters)
+	fill func(*Rebuilder, *request.Record, *decoder)
 }{
 	request.Logs:    {"severity_number", (*Rebuilder).fillLog},
 	request.Metrics: {"instrument", (*Rebuilder).fillPoint},
@@ -58,56 +58,56 @@ func (b *Rebuilder) doubles(name string) (values []float64) {
 	return values
 }
 
-func (b *Rebuilder) items(name string, l *letters, visit func(item)) {
-	b.each(name, func(items arrow.Array, at int) { visit(l.item(vector.Text(items, at))) })
+func (b *Rebuilder) items(name string, d *decoder, visit func(item)) {
+	b.each(name, func(items arrow.Array, at int) { visit(d.item(vector.Text(items, at))) })
 }
 
-func (b *Rebuilder) fillLog(into *request.Record, l *letters) {
+func (b *Rebuilder) fillLog(into *request.Record, d *decoder) {
 	log := into.Log
-	log.SetDroppedAttributesCount(l.dropped.Attributes)
+	log.SetDroppedAttributesCount(d.dropped.Attributes)
 	log.SetTimestamp(b.time("time_unix_nano"))
 	log.SetObservedTimestamp(b.time("observed_time_unit_nano"))
 	log.SetSeverityText(b.text("severity_text"))
 	log.SetSeverityNumber(plog.SeverityNumber(b.long("severity_number")))
-	log.SetTraceID(l.traceID(b.view("trace_id")))
-	log.SetSpanID(l.spanID(b.view("span_id")))
+	log.SetTraceID(d.traceID(b.view("trace_id")))
+	log.SetSpanID(d.spanID(b.view("span_id")))
 	log.SetFlags(plog.LogRecordFlags(b.long("flags")))
 	log.SetEventName(b.text("event_name"))
 	if b.has("body") {
 		b.Bytes += len(b.view("body"))
-		l.value(log.Body(), b.view("body"))
+		d.value(log.Body(), b.view("body"))
 	}
 }
 
-func (b *Rebuilder) fillSpan(into *request.Record, l *letters) {
+func (b *Rebuilder) fillSpan(into *request.Record, d *decoder) {
 	span := into.Span
-	span.SetDroppedAttributesCount(l.dropped.Attributes)
-	span.SetDroppedEventsCount(l.dropped.Events)
-	span.SetDroppedLinksCount(l.dropped.Links)
+	span.SetDroppedAttributesCount(d.dropped.Attributes)
+	span.SetDroppedEventsCount(d.dropped.Events)
+	span.SetDroppedLinksCount(d.dropped.Links)
 	span.SetStartTimestamp(b.time("start_time_unix_nano"))
 	span.SetEndTimestamp(b.time("end_time_unix_nano"))
 	span.SetName(b.text("span_name"))
 	span.SetKind(enum[ptrace.SpanKind](b.view("span_kind")))
-	span.SetSpanID(l.spanID(b.view("span_id")))
-	span.SetParentSpanID(l.spanID(b.view("parent_span_id")))
-	span.SetTraceID(l.traceID(b.view("trace_id")))
+	span.SetSpanID(d.spanID(b.view("span_id")))
+	span.SetParentSpanID(d.spanID(b.view("parent_span_id")))
+	span.SetTraceID(d.traceID(b.view("trace_id")))
 	span.TraceState().FromRaw(b.text("trace_state"))
 	span.Status().SetCode(enum[ptrace.StatusCode](b.view("status_code")))
 	span.Status().SetMessage(b.text("status_message"))
 	span.SetFlags(uint32(b.long("flags")))
-	b.items("events", l, func(it item) {
+	b.items("events", d, func(it item) {
 		event := span.Events().AppendEmpty()
 		event.SetName(it.Name)
 		event.SetTimestamp(pcommon.Timestamp(it.TimeUnixNano))
-		l.object(event.Attributes(), it.Attributes)
+		d.object(event.Attributes(), it.Attributes)
 	})
-	b.items("links", l, func(it item) {
+	b.items("links", d, func(it item) {
 		link := span.Links().AppendEmpty()
-		link.SetTraceID(l.traceID(it.TraceID))
-		link.SetSpanID(l.spanID(it.SpanID))
+		link.SetTraceID(d.traceID(it.TraceID))
+		link.SetSpanID(d.spanID(it.SpanID))
 		link.TraceState().FromRaw(it.TraceState)
 		link.SetFlags(it.Flags)
-		l.object(link.Attributes(), it.Attributes)
+		d.object(link.Attributes(), it.Attributes)
 	})
 }
 
@@ -124,23 +124,23 @@ type settableDistribution interface {
 	SetMax(float64)
 }
 
-func (b *Rebuilder) fillPoint(into *request.Record, l *letters) {
+func (b *Rebuilder) fillPoint(into *request.Record, d *decoder) {
 	prefix := rows.InstrumentName(into.Instrument) + "_"
 	point := into.Point().(settablePoint)
 	point.SetTimestamp(b.time("time_unix_nano"))
 	point.SetStartTimestamp(b.time("start_time_unix_nano"))
 	point.SetFlags(pmetric.DataPointFlags(b.long(prefix + "flags")))
-	if d, ok := point.(settableDistribution); ok {
-		d.SetCount(uint64(b.long(prefix + "count")))
-		b.double(prefix+"sum", d.SetSum)
-		b.double(prefix+"min", d.SetMin)
-		b.double(prefix+"max", d.SetMax)
+	if p, ok := point.(settableDistribution); ok {
+		p.SetCount(uint64(b.long(prefix + "count")))
+		b.double(prefix+"sum", p.SetSum)
+		b.double(prefix+"min", p.SetMin)
+		b.double(prefix+"max", p.SetMax)
 	}
 	switch p := point.(type) {
 	case pmetric.NumberDataPoint:
 		b.double(prefix+"value", func(value float64) {
 			p.SetDoubleValue(value)
-			if l.next() == rows.IntLetter {
+			if d.next() == rows.IntLetter {
 				p.SetIntValue(int64(value))
 			}
 		})
@@ -166,21 +166,21 @@ func (b *Rebuilder) fillPoint(into *request.Record, l *letters) {
 		}
 	}
 	if exemplars, ok := into.Exemplars(); ok {
-		b.items("exemplars", l, func(it item) { fillExemplar(exemplars.AppendEmpty(), it, l) })
+		b.items("exemplars", d, func(it item) { fillExemplar(exemplars.AppendEmpty(), it, d) })
 	}
 }
 
-func fillExemplar(e pmetric.Exemplar, it item, l *letters) {
+func fillExemplar(e pmetric.Exemplar, it item, d *decoder) {
 	e.SetTimestamp(pcommon.Timestamp(it.TimeUnixNano))
-	e.SetTraceID(l.traceID(it.TraceID))
-	e.SetSpanID(l.spanID(it.SpanID))
+	e.SetTraceID(d.traceID(it.TraceID))
+	e.SetSpanID(d.spanID(it.SpanID))
 	value := pcommon.NewValueEmpty()
-	l.json(value, tokens(string(it.Value)))
+	d.json(value, tokens(string(it.Value)))
 	switch value.Type() {
 	case pcommon.ValueTypeInt:
 		e.SetIntValue(value.Int())
 	case pcommon.ValueTypeDouble:
 		e.SetDoubleValue(value.Double())
 	}
-	l.object(e.FilteredAttributes(), it.Attributes)
+	d.object(e.FilteredAttributes(), it.Attributes)
 }

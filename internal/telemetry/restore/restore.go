@@ -30,9 +30,9 @@ type Rebuilder struct {
 	entries []entry // the row's attributes
 	key     key
 
-	requests map[request.Signal]*group
-	outlines map[string]*outline
-	hidden   map[string][]hiddenEntry
+	requests   map[request.Signal]*group
+	scopeCells map[string]*scopeCell
+	hidden     map[string][]hiddenEntry
 }
 
 // Collected measures what was added since the last Take. The bytes are estimates.
@@ -61,7 +61,7 @@ func (b *Rebuilder) Take() (requests []*request.Request) {
 	b.Collected = Collected{}
 	b.key = key{numbers: map[string]int{}}
 	b.requests = map[request.Signal]*group{}
-	b.outlines = map[string]*outline{}
+	b.scopeCells = map[string]*scopeCell{}
 	b.hidden = map[string][]hiddenEntry{}
 	return requests
 }
@@ -120,7 +120,7 @@ func (b *Rebuilder) Add(row int) error {
 	if err != nil {
 		return err
 	}
-	o, err := b.outline(signal)
+	cell, err := b.scopeCell(signal)
 	if err != nil {
 		return err
 	}
@@ -129,11 +129,11 @@ func (b *Rebuilder) Add(row int) error {
 	if err := b.readEntries(hidden); err != nil {
 		return err
 	}
-	outer := o.resourceEntries + o.scopeEntries
+	outer := cell.resourceEntries + cell.scopeEntries
 	if outer > len(b.entries) {
 		return errMismatch
 	}
-	into, err := b.place(signal, o, b.entries[:o.resourceEntries], b.entries[o.resourceEntries:outer])
+	into, err := b.place(signal, cell, b.entries[:cell.resourceEntries], b.entries[cell.resourceEntries:outer])
 	if err != nil {
 		return err
 	}
@@ -143,18 +143,18 @@ func (b *Rebuilder) Add(row int) error {
 		return appendWhole(into, whole)
 	}
 	types, dropped, _ := strings.Cut(types, "#")
-	l := &letters{left: types}
+	d := &decoder{left: types}
 	if dropped != "" {
-		_, err := fmt.Sscanf(dropped, "%d,%d,%d", &l.dropped.Attributes, &l.dropped.Events, &l.dropped.Links)
-		l.fail(err)
+		_, err := fmt.Sscanf(dropped, "%d,%d,%d", &d.dropped.Attributes, &d.dropped.Events, &d.dropped.Links)
+		d.fail(err)
 	}
 	into.AppendEmpty()
-	l.attributes(into.Attributes, b.entries[outer:])
-	signals[signal].fill(b, into, l)
-	if l.left != "" {
-		l.fail(errors.New("a type has no value"))
+	d.attributes(into.Attributes, b.entries[outer:])
+	signals[signal].fill(b, into, d)
+	if d.left != "" {
+		d.fail(errors.New("a type has no value"))
 	}
-	return l.err
+	return d.err
 }
 
 // readEntries lists the attributes of all three levels in order, with the hidden ones back in their places.

@@ -18,26 +18,26 @@ import (
 
 var errMismatch = errors.New("the restore columns do not fit the row; was it changed by another engine?")
 
-// letters decodes values from their text and the letters that tell their types. It keeps its first error.
-type letters struct {
+// decoder reads values from their text and the letters that tell their types. It keeps its first error.
+type decoder struct {
 	left    string          // the letters not yet used
 	dropped request.Dropped // the counts that follow a record's letters
 	err     error
 }
 
-func (l *letters) fail(err error) {
-	if l.err == nil && err != nil {
-		l.err = fmt.Errorf("%w (%w)", errMismatch, err)
+func (d *decoder) fail(err error) {
+	if d.err == nil && err != nil {
+		d.err = fmt.Errorf("%w (%w)", errMismatch, err)
 	}
 }
 
-func (l *letters) next() byte {
-	if l.left == "" {
-		l.fail(errors.New("a value has no type"))
+func (d *decoder) next() byte {
+	if d.left == "" {
+		d.fail(errors.New("a value has no type"))
 		return rows.EmptyLetter
 	}
-	letter := l.left[0] | ('a' - 'A')
-	l.left = l.left[1:]
+	letter := d.left[0] | ('a' - 'A')
+	d.left = d.left[1:]
 	return letter
 }
 
@@ -51,76 +51,76 @@ func topLevel(types string) (n int) {
 	return n
 }
 
-func (l *letters) value(into pcommon.Value, text string) {
-	letter := l.next()
+func (d *decoder) value(into pcommon.Value, text string) {
+	letter := d.next()
 	switch letter {
 	case rows.StringLetter:
 		into.SetStr(strings.Clone(text))
 	case rows.IntLetter:
 		n, err := strconv.ParseInt(text, 10, 64)
 		into.SetInt(n)
-		l.fail(err)
+		d.fail(err)
 	case rows.DoubleLetter:
 		f, err := strconv.ParseFloat(text, 64)
 		into.SetDouble(f)
-		l.fail(err)
+		d.fail(err)
 	case rows.BoolLetter:
 		into.SetBool(text == "true")
 	case rows.BytesLetter:
 		data, err := base64.StdEncoding.DecodeString(text)
 		into.SetEmptyBytes().FromRaw(data)
-		l.fail(err)
+		d.fail(err)
 	case rows.JSONLetter:
-		l.json(into, tokens(text))
+		d.json(into, tokens(text))
 	case rows.EmptyLetter:
 	default:
-		l.fail(fmt.Errorf("unknown type %c", letter))
+		d.fail(fmt.Errorf("unknown type %c", letter))
 	}
 }
 
 func tokens(text string) *json.Decoder {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	return decoder
+	from := json.NewDecoder(strings.NewReader(text))
+	from.UseNumber()
+	return from
 }
 
-func (l *letters) token(from *json.Decoder) json.Token {
+func (d *decoder) token(from *json.Decoder) json.Token {
 	token, err := from.Token()
-	l.fail(err)
+	d.fail(err)
 	return token
 }
 
-func (l *letters) json(into pcommon.Value, from *json.Decoder) {
-	token := l.token(from)
+func (d *decoder) json(into pcommon.Value, from *json.Decoder) {
+	token := d.token(from)
 	switch token {
 	case json.Delim('{'):
-		l.members(into.SetEmptyMap(), from)
+		d.members(into.SetEmptyMap(), from)
 	case json.Delim('['):
 		items := into.SetEmptySlice()
-		for l.err == nil && from.More() {
-			l.json(items.AppendEmpty(), from)
+		for d.err == nil && from.More() {
+			d.json(items.AppendEmpty(), from)
 		}
-		l.token(from)
+		d.token(from)
 	default:
-		l.value(into, fmt.Sprint(token))
+		d.value(into, fmt.Sprint(token))
 	}
 }
 
-func (l *letters) members(into pcommon.Map, from *json.Decoder) {
+func (d *decoder) members(into pcommon.Map, from *json.Decoder) {
 	var members xpdata.MapBuilder
-	for l.err == nil && from.More() {
-		key := fmt.Sprint(l.token(from))
-		l.json(members.AppendEmpty(key), from)
+	for d.err == nil && from.More() {
+		key := fmt.Sprint(d.token(from))
+		d.json(members.AppendEmpty(key), from)
 	}
 	members.UnsafeIntoMap(into)
-	l.token(from)
+	d.token(from)
 }
 
-func (l *letters) object(into pcommon.Map, text json.RawMessage) {
+func (d *decoder) object(into pcommon.Map, text json.RawMessage) {
 	if len(text) > len("{}") {
 		from := tokens(string(text))
-		l.token(from)
-		l.members(into, from)
+		d.token(from)
+		d.members(into, from)
 	}
 }
 
@@ -135,14 +135,14 @@ func sizeOf(entries []entry) (size int) {
 
 // attributes fills a map. Like members, it uses a MapBuilder, since a Map searches all its keys
 // for each one that is put. The builder needs distinct keys, and no level is stored with a key twice.
-func (l *letters) attributes(into pcommon.Map, entries []entry) {
+func (d *decoder) attributes(into pcommon.Map, entries []entry) {
 	if len(entries) == 0 {
 		return
 	}
 	var attributes xpdata.MapBuilder
 	attributes.EnsureCapacity(len(entries))
 	for _, e := range entries {
-		l.value(attributes.AppendEmpty(strings.Clone(e.key)), e.text)
+		d.value(attributes.AppendEmpty(strings.Clone(e.key)), e.text)
 	}
 	attributes.UnsafeIntoMap(into)
 }
@@ -155,24 +155,24 @@ type item struct {
 	Value, Attributes                 json.RawMessage
 }
 
-func (l *letters) item(text string) (it item) {
-	l.fail(json.Unmarshal([]byte(text), &it))
+func (d *decoder) item(text string) (it item) {
+	d.fail(json.Unmarshal([]byte(text), &it))
 	return it
 }
 
 // id decodes a trace's or span's id. An empty text gives zeros.
-func (l *letters) id(into []byte, text string) []byte {
+func (d *decoder) id(into []byte, text string) []byte {
 	if len(text) == 2*len(into) {
 		_, err := hex.Decode(into, []byte(text))
-		l.fail(err)
+		d.fail(err)
 	} else if text != "" {
-		l.fail(fmt.Errorf("%q is no id", text))
+		d.fail(fmt.Errorf("%q is no id", text))
 	}
 	return into
 }
 
-func (l *letters) traceID(text string) [16]byte { return [16]byte(l.id(make([]byte, 16), text)) }
-func (l *letters) spanID(text string) [8]byte   { return [8]byte(l.id(make([]byte, 8), text)) }
+func (d *decoder) traceID(text string) [16]byte { return [16]byte(d.id(make([]byte, 16), text)) }
+func (d *decoder) spanID(text string) [8]byte   { return [8]byte(d.id(make([]byte, 8), text)) }
 
 // enum reads a name as pdata prints it, or digits.
 func enum[E interface {

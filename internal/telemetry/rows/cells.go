@@ -13,7 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// These set a cell by the rules that hold in every schema.
+// The functions in this file set cells by the rules that hold in every schema.
 
 func (r *Row) setNanos(c *vector.Column, t pcommon.Timestamp) {
 	if request.Usable(t) {
@@ -30,21 +30,25 @@ func (r *Row) saturate(count uint64) int64 {
 
 func (r *Row) setID(c *vector.Column, id []byte) {
 	if !allZero(id) {
-		r.text.buffer = hex.AppendEncode(r.text.buffer[:0], id)
-		c.SetBytes(r.text.buffer)
+		r.setText(c, hex.AppendEncode(r.scratch(), id))
 	}
 }
 
 func (r *Row) setTraceID(c *vector.Column, id pcommon.TraceID) { r.setID(c, id[:]) }
 func (r *Row) setSpanID(c *vector.Column, id pcommon.SpanID)   { r.setID(c, id[:]) }
 
-// setBuffer sets text that was appended to r.scratch().
-func (r *Row) setBuffer(c *vector.Column, b []byte) {
+// scratch returns the row's buffer, empty. Whoever appends to it stores the result back, to keep its capacity.
+func (r *Row) scratch() []byte { return r.text.buffer[:0] }
+
+// setText sets text that was appended to r.scratch().
+func (r *Row) setText(c *vector.Column, b []byte) {
 	r.text.buffer = b
 	c.SetBytes(b)
 }
 
-func (r *Row) scratch() []byte { return r.text.buffer[:0] }
+func (r *Row) setObject(c *vector.Column, m pcommon.Map, omit func(key string) bool) {
+	r.setText(c, r.text.object(r.scratch(), m, omit))
+}
 
 func fillBody(r *Row, c *vector.Column) {
 	if body := r.Log.Body(); body.Type() != pcommon.ValueTypeEmpty {
@@ -58,7 +62,8 @@ func fillNumber(r *Row, c *vector.Column) {
 	switch r.Number.ValueType() {
 	case pmetric.NumberDataPointValueTypeInt:
 		value, exact := exactDouble(r.Number.IntValue())
-		r.text.types, r.text.lossy = append(r.text.types, IntLetter), r.text.lossy || !exact
+		r.text.types = append(r.text.types, IntLetter)
+		r.text.lossy = r.text.lossy || !exact
 		c.SetDouble(value)
 	case pmetric.NumberDataPointValueTypeDouble:
 		r.text.types = append(r.text.types, DoubleLetter)
@@ -85,10 +90,10 @@ func (r *Row) setCounts(c *vector.Column, counts pcommon.UInt64Slice) {
 	}
 }
 
-func setDoubles(c *vector.Column, n int, at func(int) float64) {
+func setDoubles[T any, S request.List[T]](c *vector.Column, items S, value func(T) float64) {
 	c.Open()
-	for i := range n {
-		c.Items.SetDouble(at(i))
+	for i := range items.Len() {
+		c.Items.SetDouble(value(items.At(i)))
 		c.EndItem()
 	}
 }
@@ -104,7 +109,7 @@ func enumName[E interface {
 	return strconv.Itoa(int(e))
 }
 
-// InstrumentName spells a metric's type as the tables do.
+// InstrumentName returns the name that the tables give a metric's type.
 func InstrumentName(instrument pmetric.MetricType) string {
 	return [instruments]string{"", "gauge", "sum", "histogram", "exponential_histogram", "summary"}[instrument]
 }
@@ -123,7 +128,8 @@ func Last(m pcommon.Map, key string) (value pcommon.Value, found bool) {
 func (r *Row) resourceText(c *vector.Column, keys ...string) bool {
 	for _, key := range keys {
 		if v, ok := Last(r.Resource.Attributes(), key); ok {
-			if r.text.buffer = r.text.text(r.scratch(), v); len(r.text.buffer) > 0 {
+			r.text.buffer = r.text.text(r.scratch(), v)
+			if len(r.text.buffer) > 0 {
 				c.SetBytes(r.text.buffer)
 				return true
 			}
@@ -139,16 +145,22 @@ func (r *Row) appendEvent(b []byte, event ptrace.SpanEvent) []byte {
 	return append(r.text.object(append(b, `","attributes":`...), event.Attributes(), nil), '}')
 }
 
-// linkKeys spells the three keys of a link that differ between schemas.
-type linkKeys [3]string
+var (
+	camelCaseLink = linkAppender(`{"traceId":`, `,"spanId":`, `,"traceState":`)
+	snakeCaseLink = linkAppender(`{"trace_id":`, `,"span_id":`, `,"trace_state":`)
+)
 
-func (r *Row) appendLink(b []byte, link ptrace.SpanLink, keys linkKeys) []byte {
-	r.text.lossy = r.text.lossy || link.DroppedAttributesCount() > 0
-	traceID, spanID := link.TraceID(), link.SpanID()
-	b = quoteID(append(quoteID(append(b, keys[0]...), traceID[:]), keys[1]...), spanID[:])
-	b = r.text.quote(append(b, keys[2]...), link.TraceState().AsRaw())
-	b = r.text.object(append(b, `,"attributes":`...), link.Attributes(), nil)
-	return append(strconv.AppendUint(append(b, `,"flags":`...), uint64(link.Flags()), 10), '}')
+// linkAppender takes the three keys of a link that differ between schemas.
+func linkAppender(traceKey, spanKey, stateKey string) appender[ptrace.SpanLink] {
+	return func(r *Row, b []byte, link ptrace.SpanLink) []byte {
+		r.text.lossy = r.text.lossy || link.DroppedAttributesCount() > 0
+		traceID, spanID := link.TraceID(), link.SpanID()
+		b = quoteID(append(b, traceKey...), traceID[:])
+		b = quoteID(append(b, spanKey...), spanID[:])
+		b = r.text.quote(append(b, stateKey...), link.TraceState().AsRaw())
+		b = r.text.object(append(b, `,"attributes":`...), link.Attributes(), nil)
+		return append(strconv.AppendUint(append(b, `,"flags":`...), uint64(link.Flags()), 10), '}')
+	}
 }
 
 func (r *Row) appendExemplar(b []byte, e pmetric.Exemplar) []byte {
@@ -164,25 +176,28 @@ func (r *Row) appendExemplar(b []byte, e pmetric.Exemplar) []byte {
 	}
 	r.text.types = append(r.text.types, letter)
 	traceID, spanID := e.TraceID(), e.SpanID()
-	b = quoteID(append(quoteID(append(b, `,"traceId":`...), traceID[:]), `,"spanId":`...), spanID[:])
+	b = quoteID(append(b, `,"traceId":`...), traceID[:])
+	b = quoteID(append(b, `,"spanId":`...), spanID[:])
 	return append(r.text.object(append(b, `,"attributes":`...), e.FilteredAttributes(), nil), '}')
 }
 
-// setTexts sets a list of n texts.
-func (r *Row) setTexts(c *vector.Column, n int, appendAt func(b []byte, i int) []byte) {
+// appender appends an item's JSON to b.
+type appender[T any] func(r *Row, b []byte, item T) []byte
+
+// setTexts sets a list that has the JSON of each item.
+func setTexts[T any, S request.List[T]](r *Row, c *vector.Column, items S, appendItem appender[T]) {
 	c.Open()
-	for i := range n {
-		r.setBuffer(c.Items, appendAt(r.scratch(), i))
+	for i := range items.Len() {
+		r.setText(c.Items, appendItem(r, r.scratch(), items.At(i)))
 		c.EndItem()
 	}
 }
 
-// array spells n items as one JSON array.
-func (r *Row) array(n int, appendAt func(b []byte, i int) []byte) []byte {
+// jsonArray returns the items as one JSON array, in the row's buffer.
+func jsonArray[T any, S request.List[T]](r *Row, items S, appendItem appender[T]) Value {
 	b := append(r.scratch(), '[')
-	for i := range n {
-		b = appendAt(comma(b), i)
+	for i := range items.Len() {
+		b = appendItem(r, comma(b), items.At(i))
 	}
-	r.text.buffer = append(b, ']')
-	return r.text.buffer
+	return r.borrowed(JSON, append(b, ']'))
 }

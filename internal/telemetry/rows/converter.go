@@ -31,7 +31,7 @@ type Row struct {
 	request.Record
 	Report func(Problem)
 
-	text     speller
+	text     formatter
 	merged   merger
 	promoted lookups
 	restore  restoreState
@@ -45,7 +45,7 @@ type Converter struct {
 	row     Row
 	first   [request.RecordLevel]int // the row at which each outer level was last filled
 	plan    *plan
-	begun   bool // those rows are of the present request
+	begun   bool // the present request has a row, so first is valid
 }
 
 const instruments = pmetric.MetricTypeSummary + 1
@@ -61,7 +61,8 @@ type step struct {
 // NewConverter returns an empty converter. It calls report for each problem.
 func NewConverter(layout *Layout, report func(Problem)) *Converter {
 	c := &Converter{layout: layout, builder: vector.NewBuilder(layout.Schema), plans: map[request.Signal]*plan{}}
-	c.row.Report, c.row.text.builder = report, c.builder
+	c.row.Report = report
+	c.row.text.builder = c.builder
 	for signal, columns := range layout.columns {
 		p := &plan{}
 		for _, column := range columns {
@@ -88,7 +89,8 @@ func NewConverter(layout *Layout, report func(Problem)) *Converter {
 // early once the rows take limit bytes, since a small request can make large rows.
 // It returns the skip to go on with, and whether the request is finished.
 func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done bool) {
-	if c.plan = c.plans[r.Signal]; c.plan == nil {
+	c.plan = c.plans[r.Signal]
+	if c.plan == nil {
 		return 0, true
 	}
 	row := &c.row
@@ -116,7 +118,8 @@ func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done 
 		return true
 	})
 	c.repeat(filled, request.RequestLevel)
-	c.begun, row.Record = false, request.Record{}
+	c.begun = false
+	row.Record = request.Record{}
 	row.promoted.forget()
 	row.restore.withHidden = nil
 	return next, done
@@ -128,7 +131,8 @@ func (c *Converter) takes(row *Row) bool {
 	}
 	if row.Signal == request.Metrics && slices.Contains(c.layout.lacks, row.Instrument) {
 		name := InstrumentName(row.Instrument)
-		row.Report(Problem{NoColumns, name, fmt.Errorf("the schema has no columns for %s points; the otel schema has", name)})
+		cause := fmt.Errorf("the schema has no columns for %s points; the otel schema has", name)
+		row.Report(Problem{NoColumns, name, cause})
 		return false
 	}
 	return true
@@ -143,6 +147,7 @@ func (c *Converter) repeat(instrument pmetric.MetricType, outermost request.Leve
 	}
 }
 
+// enter finishes the outer levels that the walk has left, and fills the new ones in the current row.
 func (c *Converter) enter(previous pmetric.MetricType) {
 	row := &c.row
 	c.repeat(previous, row.Changed)
@@ -151,7 +156,8 @@ func (c *Converter) enter(previous pmetric.MetricType) {
 		c.fill(level)
 		row.restore.lossy[level] = row.text.lostSomething()
 	}
-	c.begun, row.Changed = true, request.RecordLevel
+	c.begun = true
+	row.Changed = request.RecordLevel
 }
 
 func (c *Converter) fill(level request.Level) {

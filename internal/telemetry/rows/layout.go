@@ -51,6 +51,14 @@ const (
 	perRecord   = request.RecordLevel
 )
 
+type cell = *vector.Column
+
+var (
+	text, long, double = vector.String, vector.Long, vector.Double
+
+	texts, longs, doubles = vector.ListOf(text), vector.ListOf(long), vector.ListOf(double)
+)
+
 func column(name string, kind arrow.DataType, per request.Level, doc string, fill Fill) Column {
 	return Column{Name: name, Type: kind, Doc: doc, Per: per, Fill: fill}
 }
@@ -61,29 +69,26 @@ func (c Column) as(r role.Role) Column {
 	return c
 }
 
-// RolesFromNames returns a user's mapping with the roles that its columns' names imply.
+// RolesFromNames gives the columns of a user's mapping the roles that their names imply, and returns them.
 func RolesFromNames(columns map[request.Signal][]Column) map[request.Signal][]Column {
-	var fields []arrow.Field
 	for _, own := range columns {
+		var fields []arrow.Field
 		for _, c := range own {
 			fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type})
 		}
-	}
-	named := role.FromNames(arrow.NewSchema(fields, nil))
-	result := map[request.Signal][]Column{}
-	for signal, own := range columns {
-		for _, c := range own {
-			field := named.Field(named.FieldIndices(c.Name)[0])
-			result[signal] = append(result[signal], c.as(role.Of(field)))
+		for i, field := range role.FromNames(arrow.NewSchema(fields, nil)).Fields() {
+			own[i].Role = role.Of(field)
 		}
 	}
-	return result
+	return columns
 }
 
 // Date is the column by which every table of telemetry is partitioned.
-var Date = column(DateColumn, vector.Date, perRecord, "UTC date of the event time.", func(r *Row, c *vector.Column) {
-	c.SetInt(int32(r.EventMicros() / 86_400_000_000))
-}).as(role.EventDate)
+var Date = column(DateColumn, vector.Date, perRecord, "UTC date of the event time.",
+	func(r *Row, c cell) { c.SetInt(int32(r.EventMicros() / 86_400_000_000)) }).as(role.EventDate)
+
+var signalColumn = column(SignalColumn, text, perRequest, "",
+	func(r *Row, c cell) { c.SetString(r.Signal.String()) }).as(role.Signal)
 
 // declared lists what each signal has in the ready-made schemas. The otel schema adds to spotflow's columns.
 var declared = [...]struct {
@@ -140,14 +145,17 @@ func NewLayout(columns map[request.Signal][]Column, lacks []pmetric.MetricType) 
 		if !ok {
 			continue
 		}
-		if own = slices.Clone(own); len(columns) > 1 {
-			own = append(own, column(SignalColumn, vector.String, perRequest, "", func(r *Row, c *vector.Column) { c.SetString(r.Signal.String()) }).as(role.Signal))
+		own = slices.Clone(own)
+		if len(columns) > 1 {
+			own = append(own, signalColumn)
 		}
 		for i, c := range own {
-			if at := slices.IndexFunc(own[:i], func(earlier Column) bool { return strings.EqualFold(earlier.Name, c.Name) }); at >= 0 {
-				return nil, fmt.Errorf("columns %s and %s have the same name, letter case aside; rename one", own[at].Name, c.Name)
+			first := slices.IndexFunc(own, func(other Column) bool { return strings.EqualFold(other.Name, c.Name) })
+			if first < i {
+				const fault = "columns %s and %s have the same name, letter case aside; rename one"
+				return nil, fmt.Errorf(fault, own[first].Name, c.Name)
 			}
-			// Across signals, such twins (pinot's traceId and Traceid) are one column.
+			// Across signals, names that differ only in case (pinot's traceId and Traceid) are one column.
 			at := slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, c.Name) })
 			if at < 0 {
 				at = len(fields)

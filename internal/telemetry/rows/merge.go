@@ -1,6 +1,8 @@
 package rows
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -46,14 +48,17 @@ func (m *merger) load(r *Row, level request.Level) {
 	}
 }
 
-// load assumes that no key repeats, and starts again with their last places if one does.
+// load first assumes that no key repeats, with last nil. If one does, it starts again
+// with the last place of each key, and takes only the attributes in those places.
 func (a *attributes) load(r *Row, column *vector.Column, from pcommon.Map, last map[string]int) {
-	a.keys, a.values, r.text.types = a.keys[:0], a.values[:0], r.text.types[:0]
+	a.keys, a.values = a.keys[:0], a.values[:0]
+	r.text.types = r.text.types[:0]
 	a.stamp++
 	place := 0
 	for name, value := range from.All() {
 		key := column.Keys.Dictionary.Add(name)
-		if place++; last != nil && last[validText(name)] != place {
+		place++
+		if last != nil && last[validText(name)] != place {
 			continue
 		}
 		if a.has(key) {
@@ -64,19 +69,13 @@ func (a *attributes) load(r *Row, column *vector.Column, from pcommon.Map, last 
 			a.stamps = append(a.stamps, make([]uint64, int(key)+1-len(a.stamps))...)
 		}
 		a.stamps[key] = a.stamp
-		a.keys, a.values = append(a.keys, key), append(a.values, r.text.intern(&column.Items.Dictionary, value))
+		a.keys = append(a.keys, key)
+		a.values = append(a.values, r.text.intern(&column.Items.Dictionary, value))
 	}
 }
 
 func (a *attributes) hides(outer *attributes) bool {
-	if len(outer.keys) > 0 {
-		for _, key := range a.keys {
-			if outer.has(key) {
-				return true
-			}
-		}
-	}
-	return false
+	return len(outer.keys) > 0 && slices.ContainsFunc(a.keys, outer.has)
 }
 
 func fillAttributes(r *Row, c *vector.Column) {

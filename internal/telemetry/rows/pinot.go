@@ -24,21 +24,21 @@ var pinotLogs = []Column{
 	column("body", text, perRecord, "The body, as text.", fillBody).as(role.Body),
 	column("traceId", text, perRecord, "The trace in which it was logged.", fillLogTraceID).as(role.TraceID),
 	column("spanId", text, perRecord, "The span in which it was logged.", fillLogSpanID).as(role.SpanID),
-	column("attributes", text, perRecord, "The log's attributes that were not promoted, as JSON.", fillUnpromoted).as(role.Attributes),
-	column("resourceAttributes", text, perResource, "The resource's attributes, as JSON.", func(r *Row, c cell) {
-		r.setBuffer(c, r.text.object(r.scratch(), r.Resource.Attributes(), nil))
-	}),
+	column("attributes", text, perRecord, "The log's attributes that were not promoted, as JSON.",
+		fillUnpromoted).as(role.Attributes),
+	column("resourceAttributes", text, perResource, "The resource's attributes, as JSON.",
+		func(r *Row, c cell) { r.setObject(c, r.Resource.Attributes(), nil) }),
 	pinotService,
-	column("severityNumber", vector.Integer, perRecord, "The level, from 1 to 24.", func(r *Row, c cell) { c.SetInt(int32(r.Log.SeverityNumber())) }),
+	column("severityNumber", vector.Integer, perRecord, "The level, from 1 to 24.",
+		func(r *Row, c cell) { c.SetInt(int32(r.Log.SeverityNumber())) }),
 	column("ts", vector.Timestamp, perRecord, "The event time.", fillEventTime).as(role.EventTime),
 	Date,
 }
 
 var pinotMetrics = []Column{
 	column("metric", text, perMetric, "The metric's name.", fillMetricName).as(role.MetricName),
-	column("labels", text, perRecord, "The point's attributes, as JSON.", func(r *Row, c cell) {
-		r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, nil))
-	}).as(role.Attributes),
+	column("labels", text, perRecord, "The point's attributes, as JSON.",
+		func(r *Row, c cell) { r.setObject(c, r.Attributes, nil) }).as(role.Attributes),
 	column("unit", text, perMetric, "Its unit.", fillUnit),
 	column("description", text, perMetric, "Its description.", fillDescription),
 	pinotService,
@@ -52,17 +52,16 @@ var pinotTraces = []Column{
 	column("Traceid", text, perRecord, "32 hex digits.", fillTraceID).as(role.TraceID),
 	column("spanid", text, perRecord, "16 hex digits.", fillSpanID).as(role.SpanID),
 	column("parent_tid", text, perRecord, "The parent span's id.", fillParentID).as(role.ParentSpanID),
-	column("context", text, perRecord, "The span's attributes that were not promoted, as JSON.", fillUnpromoted).as(role.SpanMark),
-	column("events", text, perRecord, "A JSON array of `name`, `timeUnixNano` and `attributes`.", func(r *Row, c cell) {
-		c.SetBytes(r.array(r.Span.Events().Len(), func(b []byte, i int) []byte { return r.appendEvent(b, r.Span.Events().At(i)) }))
-	}),
+	column("context", text, perRecord, "The span's attributes that were not promoted, as JSON.",
+		fillUnpromoted).as(role.SpanMark),
+	column("events", text, perRecord, "A JSON array of `name`, `timeUnixNano` and `attributes`.",
+		func(r *Row, c cell) { c.SetString(jsonArray(r, r.Span.Events(), (*Row).appendEvent).Text) }),
 	pinotService,
 	Promote("http.method", "http.method", text),
 	Promote("http.status_code", "http.status_code", text),
 	column("start_time", vector.Timestamp, perRecord, "The event time.", fillEventTime).as(role.EventTime),
-	column("end_time", vector.Timestamp, perRecord, "When the span ended.", func(r *Row, c cell) {
-		r.Set(c, vector.Timestamp.ID(), timeValue(r.Span.EndTimestamp()))
-	}).as(role.SpanEnd),
+	column("end_time", vector.Timestamp, perRecord, "When the span ended.",
+		func(r *Row, c cell) { r.Set(c, vector.Timestamp.ID(), timeValue(r.Span.EndTimestamp())) }).as(role.SpanEnd),
 	Date,
 }
 
@@ -78,6 +77,5 @@ func fillUnpromoted(r *Row, c cell) {
 			}
 		}
 	}
-	omit := func(key string) bool { return slices.Contains(promoted, key) }
-	r.setBuffer(c, r.text.object(r.scratch(), r.Attributes, omit))
+	r.setObject(c, r.Attributes, func(key string) bool { return slices.Contains(promoted, key) })
 }

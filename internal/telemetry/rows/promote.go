@@ -13,29 +13,23 @@ import (
 
 // ColumnName returns the default name of an attribute's promoted column.
 func (s Schema) ColumnName(attribute string) string {
-	if s.KeepsDots {
-		return strings.Map(func(r rune) rune { return keepIf(r, r == '.') }, attribute)
-	}
-	return strings.Map(func(r rune) rune { return keepIf(r, false) }, attribute)
-}
-
-func keepIf(r rune, keep bool) rune {
-	if keep || unicode.IsLetter(r) || unicode.IsDigit(r) {
-		return r
-	}
-	return '_'
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' && s.KeepsDots {
+			return r
+		}
+		return '_'
+	}, attribute)
 }
 
 // Promote declares a column that holds a merged attribute.
 func Promote(name, attribute string, kind arrow.DataType) Column {
 	id := kind.ID()
-	problem := Problem{NotConvertible, name, errors.New("attribute " + attribute + " has a value that does not convert to the column's type")}
+	cause := errors.New("attribute " + attribute + " has a value that does not convert to the column's type")
 	promoted := column(name, kind, perRecord, "The attribute `"+attribute+"`.", func(r *Row, c cell) {
-		switch v := r.encodeAttribute(c, id, attribute); {
-		case v.converts:
+		if v := r.encodeAttribute(c, id, attribute); v.converts {
 			setWord(c, id, v.word)
-		case v.present:
-			r.Report(problem)
+		} else if v.present {
+			r.Report(Problem{NotConvertible, name, cause})
 		}
 	})
 	promoted.Attribute = attribute
@@ -107,7 +101,7 @@ func (l *lookups) load(r *Row, level request.Level) {
 	}
 }
 
-// forget lets go of the request.
+// forget drops the references to the request, so that it can be collected.
 func (l *lookups) forget() {
 	for i := range l.wanted {
 		clear(l.wanted[i].values[:])
@@ -121,11 +115,10 @@ func (r *Row) encodeAttribute(c cell, t arrow.Type, key string) encoded {
 	if wanted.found[request.RecordLevel] {
 		return r.encodeAt(c, t, wanted, request.RecordLevel)
 	}
-	level := request.ScopeLevel
-	if !wanted.found[level] {
-		level = request.ResourceLevel
-	}
-	if !wanted.found[level] {
+	level := request.ResourceLevel
+	if wanted.found[request.ScopeLevel] {
+		level = request.ScopeLevel
+	} else if !wanted.found[level] {
 		return encoded{}
 	}
 	for _, earlier := range wanted.shared[level] {

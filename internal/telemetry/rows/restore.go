@@ -21,21 +21,22 @@ const (
 )
 
 var restoreColumns = []Column{
-	column(RestoreScopeColumn, text, perMetric, "What else it takes to rebuild the resource, scope and metric.", fillRestoreScope).as(role.Bulky),
+	column(RestoreScopeColumn, text, perMetric, "What else it takes to rebuild the resource, scope and metric.",
+		fillRestoreScope).as(role.Bulky),
 	column(RestoreColumn, text, perRecord, "What else it takes to rebuild the record.", fillRestore).as(role.Bulky),
 }
 
 type restoreState struct {
-	lossy [request.RecordLevel]bool
-	plain plainOutline
+	lossy [request.RecordLevel]bool // by level: its columns have lost something
+	plain cachedScope
 
 	withHidden map[string]int32 // the ids of the present request's cells that have hidden attributes
 	key        []byte
 }
 
-// plainOutline is the last cell of otel_restore_scope that had neither metadata nor OTLP. It spells
-// what the resource holds, which may be much, so it is kept for the resource's next metrics and scopes.
-type plainOutline struct {
+// cachedScope is the last cell of otel_restore_scope that had neither metadata nor OTLP. Such a cell has a letter
+// for each of the resource's attributes, which may be many, so it is reused for the next metrics and scopes.
+type cachedScope struct {
 	id             int32
 	known          bool
 	scopeTypes     []byte
@@ -43,7 +44,7 @@ type plainOutline struct {
 }
 
 // follow forgets the cell unless it also fits the row's resource and scope.
-func (p *plainOutline) follow(r *Row) {
+func (p *cachedScope) follow(r *Row) {
 	if r.Changed > request.ScopeLevel {
 		return
 	}
@@ -116,7 +117,7 @@ func fillRestore(r *Row, c cell) {
 }
 
 // internWithHidden returns the id of a cell that has the given first parts, and then the row's hidden attributes.
-// Many rows may hide one large value, so the cell is looked for by the attributes' ids before it is spelled.
+// Many rows may hide one large value, so the cell is looked up by the attributes' ids before its text is made.
 func (r *Row) internWithHidden(c cell, parts []byte) int32 {
 	state := &r.restore
 	state.key = append(state.key[:0], parts...)

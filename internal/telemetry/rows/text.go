@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -24,30 +25,33 @@ const (
 	JSONLetter   = 'j' // followed by a capital letter for each scalar inside
 )
 
-// speller writes values as text, and notes what the text does not tell.
-type speller struct {
+// formatter writes values as text, and notes for the restore columns what the text alone does not tell.
+type formatter struct {
 	buffer  []byte
 	types   []byte // a letter for each value written
-	lossy   bool   // text and letters together do not give some value back
+	lossy   bool   // some value cannot be rebuilt from its text and its letter
 	builder *vector.Builder
 }
 
-func (s *speller) reset() { s.types, s.lossy, s.builder.Replaced = s.types[:0], false, false }
+func (f *formatter) reset() {
+	f.types = f.types[:0]
+	f.lossy, f.builder.Replaced = false, false
+}
 
-func (s *speller) lostSomething() bool { return s.lossy || s.builder.Replaced }
+func (f *formatter) lostSomething() bool { return f.lossy || f.builder.Replaced }
 
 // intern adds a value's text to a dictionary.
-func (s *speller) intern(d *vector.Dictionary, v pcommon.Value) int32 {
+func (f *formatter) intern(d *vector.Dictionary, v pcommon.Value) int32 {
 	if v.Type() == pcommon.ValueTypeStr {
-		s.types = append(s.types, StringLetter)
+		f.types = append(f.types, StringLetter)
 		return d.Add(v.Str())
 	}
-	s.buffer = s.text(s.buffer[:0], v)
-	return d.AddBytes(s.buffer)
+	f.buffer = f.text(f.buffer[:0], v)
+	return d.AddBytes(f.buffer)
 }
 
 // text appends the text of a value.
-func (s *speller) text(b []byte, v pcommon.Value) []byte {
+func (f *formatter) text(b []byte, v pcommon.Value) []byte {
 	letter := byte(EmptyLetter)
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
@@ -57,36 +61,37 @@ func (s *speller) text(b []byte, v pcommon.Value) []byte {
 	case pcommon.ValueTypeBool:
 		letter, b = BoolLetter, strconv.AppendBool(b, v.Bool())
 	case pcommon.ValueTypeDouble:
-		letter, b = DoubleLetter, s.double(b, v.Double())
+		letter, b = DoubleLetter, f.double(b, v.Double())
 	case pcommon.ValueTypeBytes:
 		letter, b = BytesLetter, base64.StdEncoding.AppendEncode(b, v.Bytes().AsRaw())
 	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
-		s.types = append(s.types, JSONLetter)
-		inside := len(s.types)
-		b = s.json(b, v)
-		for i := inside; i < len(s.types); i++ {
-			s.types[i] -= 'a' - 'A'
+		f.types = append(f.types, JSONLetter)
+		inside := len(f.types)
+		b = f.json(b, v)
+		for i := inside; i < len(f.types); i++ {
+			f.types[i] -= 'a' - 'A'
 		}
 		return b
 	}
-	s.types = append(s.types, letter)
+	f.types = append(f.types, letter)
 	return b
 }
 
-// double spells a number as pdata does.
-func (s *speller) double(b []byte, f float64) []byte {
-	switch abs := math.Abs(f); {
-	case math.IsNaN(f):
-		s.lossy = true // There are many NaNs.
+// double formats a number as pdata does.
+func (f *formatter) double(b []byte, x float64) []byte {
+	abs := math.Abs(x)
+	switch {
+	case math.IsNaN(x):
+		f.lossy = true // The text does not tell which of the many NaNs it was.
 		return append(b, "NaN"...)
-	case math.IsInf(f, 1):
+	case math.IsInf(x, 1):
 		return append(b, "Infinity"...)
-	case math.IsInf(f, -1):
+	case math.IsInf(x, -1):
 		return append(b, "-Infinity"...)
 	case abs == 0 || 1e-6 <= abs && abs < 1e21:
-		return strconv.AppendFloat(b, f, 'f', -1, 64)
+		return strconv.AppendFloat(b, x, 'f', -1, 64)
 	}
-	b = strconv.AppendFloat(b, f, 'e', -1, 64)
+	b = strconv.AppendFloat(b, x, 'e', -1, 64)
 	if exponent := len(b) - 2; b[exponent] == '0' && b[exponent-1] == '-' {
 		b = append(b[:exponent], b[exponent+1])
 	}
@@ -94,35 +99,35 @@ func (s *speller) double(b []byte, f float64) []byte {
 }
 
 // number appends a double as JSON, where a non-finite one must be a string.
-func (s *speller) number(b []byte, f float64) []byte {
-	if f-f != 0 {
-		return append(s.double(append(b, '"'), f), '"')
+func (f *formatter) number(b []byte, x float64) []byte {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return append(f.double(append(b, '"'), x), '"')
 	}
-	return s.double(b, f)
+	return f.double(b, x)
 }
 
-func (s *speller) json(b []byte, v pcommon.Value) []byte {
+func (f *formatter) json(b []byte, v pcommon.Value) []byte {
 	switch v.Type() {
 	case pcommon.ValueTypeMap:
-		return s.object(b, v.Map(), nil)
+		return f.object(b, v.Map(), nil)
 	case pcommon.ValueTypeSlice:
 		b = append(b, '[')
 		for _, item := range v.Slice().All() {
-			b = s.json(comma(b), item)
+			b = f.json(comma(b), item)
 		}
 		return append(b, ']')
 	case pcommon.ValueTypeStr:
-		s.types = append(s.types, StringLetter)
-		return s.quote(b, v.Str())
+		f.types = append(f.types, StringLetter)
+		return f.quote(b, v.Str())
 	case pcommon.ValueTypeDouble:
-		s.types = append(s.types, DoubleLetter)
-		return s.number(b, v.Double())
+		f.types = append(f.types, DoubleLetter)
+		return f.number(b, v.Double())
 	case pcommon.ValueTypeBytes:
-		return append(s.text(append(b, '"'), v), '"')
+		return append(f.text(append(b, '"'), v), '"')
 	case pcommon.ValueTypeEmpty:
-		return append(s.text(b, v), "null"...)
+		return append(f.text(b, v), "null"...)
 	}
-	return s.text(b, v)
+	return f.text(b, v)
 }
 
 // comma separates a member from the one before, if there is one.
@@ -134,16 +139,16 @@ func comma(b []byte) []byte {
 }
 
 // object appends a map as JSON. Of a repeated key only the last is written.
-func (s *speller) object(b []byte, m pcommon.Map, omit func(key string) bool) []byte {
+func (f *formatter) object(b []byte, m pcommon.Map, omit func(key string) bool) []byte {
 	last := lastPlaces(m)
 	b = append(b, '{')
 	place := 0
 	for key, v := range m.All() {
 		place++
 		if last != nil && last[validText(key)] != place {
-			s.lossy = s.lossy || !utf8.ValidString(key)
+			f.lossy = f.lossy || !utf8.ValidString(key)
 		} else if omit == nil || !omit(key) {
-			b = s.json(append(s.quote(comma(b), key), ':'), v)
+			b = f.json(append(f.quote(comma(b), key), ':'), v)
 		}
 	}
 	return append(b, '}')
@@ -156,27 +161,26 @@ func validText(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-// lastPlaces returns where each key stands last, counted from 1, or nil if none repeats.
+// lastPlaces returns where each key stands last, counted from 1. It is nil for a small map in which none repeats.
 func lastPlaces(m pcommon.Map) map[string]int {
 	if m.Len() < 2 {
 		return nil
 	}
+	// Most maps are small and have no repeats, which can be seen without allocating.
 	var few [32]string
-	keys, suspect := few[:0], m.Len() > len(few)
+	keys := few[:0]
 	for key := range m.All() {
-		if suspect {
-			break
-		}
 		key = validText(key)
-		for _, earlier := range keys {
-			suspect = suspect || earlier == key
+		if m.Len() > len(few) || slices.Contains(keys, key) {
+			break
 		}
 		keys = append(keys, key)
 	}
-	if !suspect {
+	if len(keys) == m.Len() {
 		return nil
 	}
-	last, place := make(map[string]int, m.Len()), 0
+	last := make(map[string]int, m.Len())
+	place := 0
 	for key := range m.All() {
 		place++
 		last[validText(key)] = place
@@ -185,9 +189,9 @@ func lastPlaces(m pcommon.Map) map[string]int {
 }
 
 // quote appends a JSON string.
-func (s *speller) quote(b []byte, text string) []byte {
+func (f *formatter) quote(b []byte, text string) []byte {
 	if !utf8.ValidString(text) {
-		text, s.lossy = validText(text), true
+		text, f.lossy = validText(text), true
 	}
 	b = append(b, '"')
 	start := 0
@@ -196,7 +200,8 @@ func (s *speller) quote(b []byte, text string) []byte {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
-		b, start = append(b, text[start:i]...), i+1
+		b = append(b, text[start:i]...)
+		start = i + 1
 		if at := strings.IndexByte("\"\\\n\r\t", c); at >= 0 {
 			b = append(b, '\\', `"\nrt`[at])
 		} else {
@@ -206,14 +211,7 @@ func (s *speller) quote(b []byte, text string) []byte {
 	return append(append(b, text[start:]...), '"')
 }
 
-func allZero(id []byte) bool {
-	for _, b := range id {
-		if b != 0 {
-			return false
-		}
-	}
-	return true
-}
+func allZero(id []byte) bool { return !slices.ContainsFunc(id, func(b byte) bool { return b != 0 }) }
 
 // quoteID appends an id as JSON: hex, or null if it is all zero.
 func quoteID(b, id []byte) []byte {

@@ -40,7 +40,9 @@ type Value struct {
 	Map    pcommon.Map
 }
 
-func borrowed(kind Kind, b []byte) Value {
+// borrowed returns a value whose text was appended to r.scratch().
+func (r *Row) borrowed(kind Kind, b []byte) Value {
+	r.text.buffer = b
 	return Value{Kind: kind, Text: unsafe.String(unsafe.SliceData(b), len(b))}
 }
 
@@ -90,11 +92,10 @@ func (r *Row) ValueOf(v pcommon.Value) Value {
 		return BoolValue(v.Bool())
 	case pcommon.ValueTypeMap:
 		return Value{Kind: Object, Map: v.Map()}
+	case pcommon.ValueTypeBytes:
+		return r.borrowed(Text, r.text.text(r.scratch(), v))
 	}
-	if r.text.buffer = r.text.text(r.scratch(), v); v.Type() == pcommon.ValueTypeBytes {
-		return borrowed(Text, r.text.buffer)
-	}
-	return borrowed(JSON, r.text.buffer)
+	return r.borrowed(JSON, r.text.text(r.scratch(), v))
 }
 
 // AppendJSON appends a value as JSON. The buffer must not be the row's own.
@@ -176,7 +177,7 @@ func setWord(c *vector.Column, t arrow.Type, word int64) {
 const earliestNanos = 1e17
 
 // Convert returns the value as a long, the bits of a double, 0 or 1, or microseconds.
-// Whatever is not missing converts to a string, with no result to return.
+// For a string it reports only whether there is a value, since any value converts to one.
 func (v Value) Convert(t arrow.Type) (_ int64, ok bool) {
 	if t == arrow.STRING {
 		return 0, v.Kind != Missing
@@ -212,7 +213,8 @@ func parseScalar(s string) Value {
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil {
 		return longValue(n)
 	}
-	// Past 2^53, digits without an exponent name a number that a double may not hold.
 	f, err := strconv.ParseFloat(s, 64)
-	return doubleValue(err == nil && !strings.ContainsAny(s, "xX_") && (!(math.Abs(f) >= 1<<53) || strings.ContainsAny(s, "eEnN")), f)
+	// Past 2^53, digits without an exponent name a number that a double may not hold. NaN and Inf pass by their n.
+	inexact := math.Abs(f) >= 1<<53 && !strings.ContainsAny(s, "eEnN")
+	return doubleValue(err == nil && !inexact && !strings.ContainsAny(s, "xX_"), f)
 }

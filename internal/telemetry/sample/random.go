@@ -24,7 +24,8 @@ type (
 // encloses reports whether a field lies on the way from a request to its records.
 func encloses(f field) bool {
 	name := string(f.Name())
-	return f.ContainingOneof() != nil && f.ContainingOneof().Name() == "data" || strings.HasPrefix(name, "resource_") || strings.HasPrefix(name, "scope_") ||
+	return f.ContainingOneof() != nil && f.ContainingOneof().Name() == "data" ||
+		strings.HasPrefix(name, "resource_") || strings.HasPrefix(name, "scope_") ||
 		slices.Contains([]string{"log_records", "spans", "metrics", "data_points"}, name)
 }
 
@@ -79,7 +80,8 @@ func (c chance) message(m message, depth int) (b []byte) {
 			if chosen[oneof.Name()] == nil {
 				chosen[oneof.Name()] = oneof.Fields().Get(c.IntN(oneof.Fields().Len()))
 			}
-			if count = 0; chosen[oneof.Name()] == f {
+			count = 0
+			if chosen[oneof.Name()] == f {
 				count = 1
 			}
 		} else if f.IsList() {
@@ -87,7 +89,8 @@ func (c chance) message(m message, depth int) (b []byte) {
 		} else if f.Name() == "key" || f.Name() == "value" {
 			count = 1
 		}
-		if rare := strings.HasPrefix(string(f.Name()), "dropped_") || f.Name() == "entity_refs"; rare && !c.odd() || depth > 12 {
+		rare := strings.HasPrefix(string(f.Name()), "dropped_") || f.Name() == "entity_refs"
+		if rare && !c.odd() || depth > 12 {
 			count = 0
 		}
 		for range count {
@@ -128,9 +131,11 @@ func (c chance) deepValue(value message) []byte {
 func (c chance) scalar(b []byte, f field) []byte {
 	switch f.Kind() {
 	case protoreflect.StringKind:
-		text := pick(c.Rand, "", "a", "b", "service.name", "3", "NaN", `{"x":1}`, "q\"\\\t\x00\n;é日🙂\uFFFD", fmt.Sprint("k", c.IntN(20)))
+		text := pick(c.Rand, "", "a", "b", "service.name", "3", "NaN", `{"x":1}`,
+			"q\"\\\t\x00\n;é日🙂\uFFFD", fmt.Sprint("k", c.IntN(20)))
 		if c.odd() {
-			text = pick(c.Rand, "\xff", "\xc0", "a\xff\xfeb", strings.Repeat("\U0010ffff", 40), strings.Repeat("z", 3000))
+			text = pick(c.Rand, "\xff", "\xc0", "a\xff\xfeb",
+				strings.Repeat("\U0010ffff", 40), strings.Repeat("z", 3000))
 		}
 		return appendBytes(b, f, []byte(text))
 	case protoreflect.BytesKind:
@@ -142,7 +147,8 @@ func (c chance) scalar(b []byte, f field) []byte {
 	case protoreflect.DoubleKind:
 		value := pick(c.Rand, 0, 3, -0.1, 1e-9, 1e21, math.Copysign(0, -1), c.NormFloat64())
 		if c.odd() {
-			value = pick(c.Rand, math.NaN(), math.Float64frombits(0x7ff0000000000002), math.Inf(1), math.Inf(-1), math.MaxFloat64, 5e-324)
+			staleMark := math.Float64frombits(0x7ff0000000000002)
+			value = pick(c.Rand, math.NaN(), staleMark, math.Inf(1), math.Inf(-1), math.MaxFloat64, 5e-324)
 		}
 		return appendNumber(b, f, math.Float64bits(value))
 	}
@@ -167,13 +173,15 @@ func idLength(f field, otherwise int) int {
 }
 
 func appendNumber(b []byte, f field, value uint64) []byte {
-	switch wire := otlpfile.WireType(f.Kind()); wire {
+	wire := otlpfile.WireType(f.Kind())
+	b = protowire.AppendTag(b, f.Number(), wire)
+	switch wire {
 	case protowire.Fixed64Type:
-		return protowire.AppendFixed64(protowire.AppendTag(b, f.Number(), wire), value)
+		return protowire.AppendFixed64(b, value)
 	case protowire.Fixed32Type:
-		return protowire.AppendFixed32(protowire.AppendTag(b, f.Number(), wire), uint32(value))
+		return protowire.AppendFixed32(b, uint32(value))
 	}
-	return protowire.AppendVarint(protowire.AppendTag(b, f.Number(), protowire.VarintType), value)
+	return protowire.AppendVarint(b, value)
 }
 
 // EachField returns, for every field in a signal's definitions, a request of one
@@ -183,7 +191,8 @@ func EachField(signal request.Signal) map[string]*request.Request {
 	var visit func(m message, path []field, name string)
 	visit = func(m message, path []field, name string) {
 		for _, f := range fieldsOf(m) {
-			switch longer := append(slices.Clip(path), f); {
+			longer := append(slices.Clip(path), f)
+			switch {
 			case f.Kind() != protoreflect.MessageKind:
 				requests[name+string(f.Name())] = mustDecode(signal, only(signal.Definition(), longer))
 			case !slices.Contains(path, f):
@@ -203,7 +212,8 @@ func only(m message, path []field) (b []byte) {
 	if len(path) == 0 {
 		return b
 	}
-	switch f := path[0]; f.Kind() {
+	f := path[0]
+	switch f.Kind() {
 	case protoreflect.MessageKind:
 		return appendBytes(b, f, only(f.Message(), path[1:]))
 	case protoreflect.StringKind, protoreflect.BytesKind:
@@ -215,7 +225,7 @@ func only(m message, path []field) (b []byte) {
 	}
 }
 
-// Records spells each record with all that encloses it, in a form and order that ignore
+// Records prints each record with all that encloses it, in a form and order that ignore
 // what OTLP gives no meaning: the grouping into requests, and the order and repeats of keys.
 func Records(requests ...*request.Request) (records []string) {
 	for _, r := range requests {
@@ -227,12 +237,13 @@ func Records(requests ...*request.Request) (records []string) {
 }
 
 func flatten(data []byte, m message, outer string) (records []string) {
-	own, inner := spell(data, m)
+	own, inner := describe(data, m)
 	if !slices.ContainsFunc(fieldsOf(m), encloses) {
 		return []string{outer + own}
 	}
 	for _, child := range inner {
-		records = append(records, flatten(child.data, child.field.Message(), outer+own+string(child.field.Name())+": ")...)
+		prefix := outer + own + string(child.field.Name()) + ": "
+		records = append(records, flatten(child.data, child.field.Message(), prefix)...)
 	}
 	return records
 }
@@ -242,14 +253,15 @@ type child struct {
 	data  []byte
 }
 
-func spell(data []byte, m message) (_ string, enclosed []child) {
+func describe(data []byte, m message) (_ string, enclosed []child) {
 	var parts []string
 	keyed := map[string]string{}
 	for len(data) > 0 {
 		number, wire, tag := protowire.ConsumeTag(data)
 		length := protowire.ConsumeFieldValue(number, wire, data[tag:])
 		f, value := m.Fields().ByNumber(number), data[tag:tag+length]
-		if data = data[tag+length:]; wire == protowire.BytesType {
+		data = data[tag+length:]
+		if wire == protowire.BytesType {
 			value, _ = protowire.ConsumeBytes(value)
 		}
 		switch {
@@ -258,7 +270,7 @@ func spell(data []byte, m message) (_ string, enclosed []child) {
 		case f.Kind() != protoreflect.MessageKind:
 			parts = append(parts, fmt.Sprintf("%s=%q", f.Name(), value))
 		default:
-			inside, _ := spell(value, f.Message())
+			inside, _ := describe(value, f.Message())
 			if text := string(f.Name()) + "{" + inside + "}"; f.Message().Name() == "KeyValue" {
 				key, _, _ := strings.Cut(text, "value{")
 				keyed[key] = text

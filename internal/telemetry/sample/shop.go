@@ -37,7 +37,9 @@ func NewShop(seed uint64) *Shop {
 
 var (
 	services = []string{"frontend", "checkout", "cart", "catalog", "payment", "shipping", "search", "email"}
-	routes   = []string{"/api/cart", "/api/products/{id}", "/api/checkout", "/api/search", "/api/orders/{id}", "/healthz"}
+	routes   = []string{
+		"/api/cart", "/api/products/{id}", "/api/checkout", "/api/search", "/api/orders/{id}", "/healthz",
+	}
 )
 
 const podsPerService = 3
@@ -48,7 +50,8 @@ func (s *Shop) Next(signal request.Signal, records int) *request.Request {
 	r.Envelope = request.NewEnvelope()
 	for records > 0 {
 		pod := s.rng.IntN(len(services) * podsPerService)
-		at, n := r.AppendScope("https://opentelemetry.io/schemas/1.37.0", ""), min(records, 32+s.rng.IntN(96))
+		at := r.AppendScope("https://opentelemetry.io/schemas/1.37.0", "")
+		n := min(records, 32+s.rng.IntN(96))
 		describePod(at, pod)
 		switch signal {
 		case request.Logs:
@@ -58,7 +61,7 @@ func (s *Shop) Next(signal request.Signal, records int) *request.Request {
 		case request.Traces:
 			s.spans(at.ScopeSpans.Spans(), n)
 		case request.Metrics:
-			n = s.scrape(at.ScopeMetrics.Metrics(), pod)
+			n = s.scrape(at, pod)
 		}
 		records -= n
 	}
@@ -68,9 +71,11 @@ func (s *Shop) Next(signal request.Signal, records int) *request.Request {
 func describePod(at *request.Record, pod int) {
 	service, resource := services[pod/podsPerService], at.Resource.Attributes()
 	for _, pair := range [][2]string{
-		{"service.name", service}, {"service.version", "2.14.1"}, {"deployment.environment", "production"}, {"cloud.region", "eu-west-1"},
-		{"k8s.namespace.name", "shop"}, {"k8s.pod.name", fmt.Sprintf("%s-7d9f8b6c5-%05x", service, pod*40503&0xfffff)},
-		{"host.name", fmt.Sprint("node-", pod%5)}, {"telemetry.sdk.language", "go"}, {"telemetry.sdk.version", "1.40.0"},
+		{"service.name", service}, {"service.version", "2.14.1"}, {"deployment.environment", "production"},
+		{"cloud.region", "eu-west-1"}, {"k8s.namespace.name", "shop"},
+		{"k8s.pod.name", fmt.Sprintf("%s-7d9f8b6c5-%05x", service, pod*40503&0xfffff)},
+		{"host.name", fmt.Sprint("node-", pod%5)}, {"telemetry.sdk.language", "go"},
+		{"telemetry.sdk.version", "1.40.0"},
 	} {
 		resource.PutStr(pair[0], pair[1])
 	}
@@ -95,7 +100,8 @@ func (s *Shop) describeCall(into pcommon.Map, failed bool) (route string) {
 	route = pick(s.rng, routes...)
 	into.PutStr("http.request.method", pick(s.rng, "GET", "GET", "GET", "POST"))
 	into.PutStr("http.route", route)
-	if into.PutInt("http.response.status_code", 200); failed {
+	into.PutInt("http.response.status_code", 200)
+	if failed {
 		into.PutInt("http.response.status_code", pick[int64](s.rng, 500, 503))
 	}
 	into.PutStr("user.id", fmt.Sprint("u", s.rng.IntN(s.Users)))
@@ -108,14 +114,17 @@ func (s *Shop) log(log plog.LogRecord) {
 	log.SetTimestamp(s.tick())
 	log.SetObservedTimestamp(log.Timestamp())
 	log.SetSeverityNumber(plog.SeverityNumberInfo)
-	log.Body().SetStr(fmt.Sprintf("served %s in %d ms with %d items for order %d", route, s.rng.IntN(300), s.rng.IntN(12), s.rng.IntN(1e6)))
+	log.Body().SetStr(fmt.Sprintf("served %s in %d ms with %d items for order %d",
+		route, s.rng.IntN(300), s.rng.IntN(12), s.rng.IntN(1e6)))
 	if failed {
 		log.SetSeverityNumber(plog.SeverityNumberError)
-		log.Body().SetStr(fmt.Sprintf("%s failed: upstream 10.2.%d.%d:8080 timed out", route, s.rng.IntN(8), s.rng.IntN(250)))
+		log.Body().SetStr(fmt.Sprintf("%s failed: upstream 10.2.%d.%d:8080 timed out",
+			route, s.rng.IntN(8), s.rng.IntN(250)))
 	} else if s.rng.IntN(3) == 0 {
 		log.SetEventName(pick(s.rng, "page.view", "cart.add", "order.paid"))
 	}
-	if log.SetSeverityText(log.SeverityNumber().String()); s.rng.IntN(4) == 0 {
+	log.SetSeverityText(log.SeverityNumber().String())
+	if s.rng.IntN(4) == 0 {
 		trace, span := s.ids()
 		log.SetTraceID(trace)
 		log.SetSpanID(span)
@@ -125,7 +134,8 @@ func (s *Shop) log(log plog.LogRecord) {
 func (s *Shop) spans(into ptrace.SpanSlice, n int) {
 	var root ptrace.Span
 	for i := range n {
-		span, failed := into.AppendEmpty(), s.rng.IntN(50) == 0
+		span := into.AppendEmpty()
+		failed := s.rng.IntN(50) == 0
 		trace, id := s.ids()
 		span.SetSpanID(id)
 		span.SetStartTimestamp(s.tick())
@@ -155,56 +165,50 @@ func (s *Shop) spans(into ptrace.SpanSlice, n int) {
 	}
 }
 
-func (s *Shop) scrape(into pmetric.MetricSlice, pod int) (points int) {
+// metricNames are four sums, four gauges and a histogram.
+var metricNames = []string{
+	"requests", "errors", "retries", "cache.hits",
+	"queue.depth", "connections", "memory.usage", "cpu.utilization", "duration",
+}
+
+func (s *Shop) scrape(at *request.Record, pod int) (points int) {
 	s.Now = s.Now.Add(60 * s.Step)
 	now := s.tick()
-	for i, name := range []string{"requests", "errors", "retries", "cache.hits", "queue.depth", "connections", "memory.usage", "cpu.utilization", "duration"} {
-		metric := into.AppendEmpty()
-		metric.SetName("shop." + name)
-		metric.SetDescription("The shop's " + name + ", by route.")
+	for i, name := range metricNames {
+		at.Instrument = pmetric.MetricTypeHistogram
+		if i < 4 {
+			at.Instrument = pmetric.MetricTypeSum
+		} else if i < 8 {
+			at.Instrument = pmetric.MetricTypeGauge
+		}
+		at.AppendMetric(pmetric.AggregationTemporalityCumulative, true)
+		at.Metric.SetName("shop." + name)
+		at.Metric.SetDescription("The shop's " + name + ", by route.")
 		for j, route := range routes {
 			key := [2]int{pod, i*len(routes) + j}
 			if s.rng.IntN(3) == 0 {
 				s.counters[key] += float64(s.rng.IntN(40))
 			}
-			point := s.point(metric, i, s.counters[key])
-			point.SetTimestamp(now)
-			point.Attributes().PutStr("http.route", route)
-			points++
+			appendPoint(at, now, s.counters[key])
+			at.Attributes.PutStr("http.route", route)
 		}
 	}
-	return points
+	return len(metricNames) * len(routes)
 }
 
-func (s *Shop) point(metric pmetric.Metric, i int, total float64) interface {
-	SetTimestamp(pcommon.Timestamp)
-	Attributes() pcommon.Map
-} {
-	fresh := metric.Type() == pmetric.MetricTypeEmpty
-	switch {
-	case i < 4:
-		if fresh {
-			metric.SetEmptySum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
-			metric.Sum().SetIsMonotonic(true)
-		}
-		point := metric.Sum().DataPoints().AppendEmpty()
-		point.SetIntValue(int64(total))
-		return point
-	case i < 8:
-		if fresh {
-			metric.SetEmptyGauge()
-		}
-		point := metric.Gauge().DataPoints().AppendEmpty()
-		point.SetDoubleValue(float64(int(total)%100) / 4)
-		return point
+func appendPoint(at *request.Record, now pcommon.Timestamp, total float64) {
+	at.AppendEmpty()
+	at.Point().(interface{ SetTimestamp(pcommon.Timestamp) }).SetTimestamp(now)
+	switch at.Instrument {
+	case pmetric.MetricTypeSum:
+		at.Number.SetIntValue(int64(total))
+	case pmetric.MetricTypeGauge:
+		at.Number.SetDoubleValue(float64(int(total)%100) / 4)
+	default:
+		n := uint64(total)
+		at.Histogram.ExplicitBounds().FromRaw([]float64{0.01, 0.1, 1})
+		at.Histogram.BucketCounts().FromRaw([]uint64{n / 2, n - n/2 - n/8, n / 8, 0})
+		at.Histogram.SetCount(n)
+		at.Histogram.SetSum(total * 0.043)
 	}
-	if fresh {
-		metric.SetEmptyHistogram().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
-	}
-	point, n := metric.Histogram().DataPoints().AppendEmpty(), uint64(total)
-	point.ExplicitBounds().FromRaw([]float64{0.01, 0.1, 1})
-	point.BucketCounts().FromRaw([]uint64{n / 2, n - n/2 - n/8, n / 8, 0})
-	point.SetCount(n)
-	point.SetSum(total * 0.043)
-	return point
 }

@@ -52,7 +52,8 @@ func (r *Registry) Add(stream request.Stream, secrets []string) error {
 	if !pathElement.MatchString(stream.Project) || !pathElement.MatchString(stream.Source) {
 		return errors.New("project and source must be letters, digits and . _ ~ -, and begin with a letter or digit")
 	}
-	if slices.ContainsFunc(r.streams, func(s request.Stream) bool { return s.Project == stream.Project && s.Source == stream.Source }) {
+	same := func(s request.Stream) bool { return s.Project == stream.Project && s.Source == stream.Source }
+	if slices.ContainsFunc(r.streams, same) {
 		return errors.New("the stream is listed twice")
 	}
 	if len(secrets) == 0 {
@@ -81,7 +82,8 @@ func (r *Registry) Streams() []request.Stream { return slices.Clone(r.streams) }
 
 // find takes the same time whichever secret it is given.
 func (r *Registry) find(secret string) (request.Stream, bool) {
-	hash, found := sha256.Sum256([]byte(secret)), -1
+	hash := sha256.Sum256([]byte(secret))
+	found := -1
 	for _, k := range r.keys {
 		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash[:], k.hash[:]), k.stream, found)
 	}
@@ -123,12 +125,13 @@ var (
 // them on as requests to /v1/<signal>.
 func (r *Registry) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
-		// The receiver's own span was given the whole path before we saw it.
+		// The receiver's own span already has the whole path, which may hold a secret, so overwrite it.
 		span := trace.SpanFromContext(in.Context())
 		span.SetAttributes(attribute.String("url.path", "/otlp"))
 		if match := doubled.FindStringSubmatch(in.URL.Path); match != nil {
-			http.Error(w, "The path has its signal twice. The SDK appends /v1/"+match[1]+" by itself, "+
-				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/"+match[1]+".", http.StatusNotFound)
+			advice := "The path has its signal twice. The SDK appends /v1/" + match[1] + " by itself, " +
+				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/" + match[1] + "."
+			http.Error(w, advice, http.StatusNotFound)
 			return
 		}
 		match := route.FindStringSubmatch(in.URL.Path)
