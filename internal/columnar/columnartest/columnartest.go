@@ -1,14 +1,34 @@
-// Package columnartest supports the tests of packages that write or read Parquet.
+// Package columnartest supports the tests of packages that make Arrow batches or Parquet files.
 package columnartest
 
 import (
+	"bytes"
 	"io"
+	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
+
+// RequireValid checks that a batch passes Arrow's full validation, and comes back the same through IPC.
+func RequireValid(t testing.TB, batch arrow.RecordBatch) {
+	require.NoError(t, array.ValidateRecordFull(batch))
+	var stream bytes.Buffer
+	require.NoError(t, ipc.NewWriter(&stream, ipc.WithSchema(batch.Schema())).Write(batch))
+	reader, err := ipc.NewReader(&stream)
+	require.NoError(t, err)
+	back, err := reader.Read()
+	require.NoError(t, err)
+	require.NoError(t, array.ValidateRecordFull(back))
+	require.True(t, batch.Schema().Equal(back.Schema()))
+	require.True(t, array.RecordApproxEqual(batch, back, array.WithAbsTolerance(0), array.WithNaNsEqual(true)))
+}
 
 // WarmUp makes the zstd encoders and the decoder that the whole process shares. Call it from TestMain.
 // They make channels at first use, and a channel made in a synctest bubble cannot be used outside it.

@@ -32,9 +32,13 @@ func randomBatch(rng *rand.Rand, rows, distinct, run int) arrow.RecordBatch {
 		if i%run == 0 {
 			n = rng.Uint64N(uint64(distinct)) * 0x9e3779b97f4a7c15 >> (distinct % 60)
 		}
-		row := cells{new(fmt.Sprint(n)), new(int64(n)), new(int32(n)), new(float64(n) / 8), new(n%3 == 0), []*int64{}, map[string]*string{}}
+		row := cells{
+			Text: new(fmt.Sprint(n)), Long: new(int64(n)), Integer: new(int32(n)), Double: new(float64(n) / 8),
+			Flag: new(n%3 == 0), List: []*int64{}, Map: map[string]*string{},
+		}
 		for item := range rng.IntN(4) {
-			row.List, row.Map[fmt.Sprint("k", item)] = append(row.List, []*int64{nil, row.Long}[rng.IntN(2)]), []*string{nil, row.Text}[rng.IntN(2)]
+			row.List = append(row.List, []*int64{nil, row.Long}[rng.IntN(2)])
+			row.Map[fmt.Sprint("k", item)] = []*string{nil, row.Text}[rng.IntN(2)]
 		}
 		if rng.IntN(10) == 0 {
 			row = cells{}
@@ -54,7 +58,10 @@ func spell(batch arrow.RecordBatch, row int) string {
 
 func TestOurPagesReadBackThroughArrow(t *testing.T) {
 	rng, schema := rand.New(rand.NewPCG(1, 2)), vector.SchemaOf[cells]()
-	for _, c := range [][3]int{{1, 1, 1}, {2, 1e9, 1}, {130, 1e9, 1}, {300, 2, 50}, {5000, 300, 1}, {5000, 400, 9}, {9000, 1e9, 1}, {40_000, 3000, 1}} {
+	for _, c := range [][3]int{ // rows, distinct values, length of a run
+		{1, 1, 1}, {2, 1e9, 1}, {130, 1e9, 1}, {300, 2, 50},
+		{5000, 300, 1}, {5000, 400, 9}, {9000, 1e9, 1}, {40_000, 3000, 1},
+	} {
 		plain := randomBatch(rng, c[0], c[1], c[2])
 		interned, chosen := vector.NewBuilder(schema), vector.Sequence(nil, c[0])
 		interned.AppendRows(plain, chosen)
@@ -109,7 +116,8 @@ func TestAMatchReadsOnlyTheRowGroupsThatHaveTheValue(t *testing.T) {
 		var rows vector.Structs[cells]
 		w, _ := NewWriter(&file, vector.SchemaOf[cells](), options)
 		for i := range 1000 {
-			if rows.Add(&cells{Text: new(fmt.Sprint("id-", i))}); rows.Rows() == 250 {
+			rows.Add(&cells{Text: new(fmt.Sprint("id-", i))})
+			if rows.Rows() == 250 {
 				require.NoError(t, w.Write(rows.Take(), nil))
 			}
 		}
@@ -117,29 +125,11 @@ func TestAMatchReadsOnlyTheRowGroupsThatHaveTheValue(t *testing.T) {
 		reader, err := Open(bytes.NewReader(file.Bytes()))
 		require.NoError(t, err)
 		var firsts []int64
-		require.NoError(t, reader.Scan(t.Context(), vector.SchemaOf[cells](), &Match{"text", "id-600"}, func(_ arrow.RecordBatch, first int64) error {
+		visit := func(_ arrow.RecordBatch, first int64) error {
 			firsts = append(firsts, first)
 			return nil
-		}))
+		}
+		require.NoError(t, reader.Scan(t.Context(), vector.SchemaOf[cells](), &Match{"text", "id-600"}, visit))
 		require.Equal(t, []int64{500}, firsts)
-	}
-}
-
-// BenchmarkWrite shows why the pages are encoded here.
-func BenchmarkWrite(b *testing.B) {
-	const rows = 100_000
-	schema, plain := vector.SchemaOf[cells](), randomBatch(rand.New(rand.NewPCG(1, 2)), rows, 300, 3)
-	interned := vector.NewBuilder(schema)
-	interned.AppendRows(plain, vector.Sequence(nil, rows))
-	for name, batch := range map[string]arrow.RecordBatch{"ours": interned.Batch(), "arrow-go": plain} {
-		b.Run(name, func(b *testing.B) {
-			var w *Writer
-			for b.Loop() {
-				w, _ = newWriter(io.Discard, schema, Options{}, name == "ours")
-				require.NoError(b, w.Write(batch, nil))
-				require.NoError(b, w.Close(nil))
-			}
-			b.ReportMetric(float64(w.Size())/rows, "B/row")
-		})
 	}
 }

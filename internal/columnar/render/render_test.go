@@ -28,10 +28,12 @@ func TestTelemetryCannotSteerATerminal(t *testing.T) {
 }
 
 func TestCSVCannotRunInASpreadsheet(t *testing.T) {
-	require.Equal(t, "v\n'=1+1\n'@SUM(A1)\n'-x\n' +a\n-5\n-2.5\nplain\n", printed(t, CSV, "=1+1", "@SUM(A1)", "-x", " +a", "-5", -2.5, "plain"))
+	require.Equal(t, "v\n'=1+1\n'@SUM(A1)\n'-x\n' +a\n-5\n-2.5\nplain\n",
+		printed(t, CSV, "=1+1", "@SUM(A1)", "-x", " +a", "-5", -2.5, "plain"))
 }
 
 func TestValuesPrintReadably(t *testing.T) {
-	require.Equal(t, "{\"v\":9007199254740993}\n{\"v\":[\"NaN\"]}\n", printed(t, JSON, int64(1<<53+1), []any{math.NaN()}))
+	require.Equal(t, "{\"v\":9007199254740993}\n{\"v\":[\"NaN\"]}\n",
+		printed(t, JSON, int64(1<<53+1), []any{math.NaN()}))
 	require.Equal(t, "v\n─────────\n{\"a\":\"<\"}\nNULL\n", printed(t, Table, map[string]any{"a": "<"}, nil))
 }

@@ -65,11 +65,18 @@ func forms(r *request.Request) map[string][]byte {
 		return data
 	}
 	return map[string][]byte{
-		"bare": binaryForm, "framed": framed(binaryForm), "bare in gzip": gzipped(binaryForm), "framed in zstd": zstded(framed(binaryForm)),
-		"zstd in frames": framed(zstded(binaryForm)), "JSON in zstd in frames": framed(zstded(line)), "JSON in gzip": gzipped(line),
-		"blank lines": slices.Concat([]byte("\n\n"), line, []byte("\n\n")), "in an array": slices.Concat([]byte("["), line, []byte("]")),
-		"BOM and CRLF": []byte("\uFEFF" + strings.ReplaceAll(pretty.String(), "\n", "\r\n")),
-		"UTF-16LE":     utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
+		"bare":                   binaryForm,
+		"framed":                 framed(binaryForm),
+		"bare in gzip":           gzipped(binaryForm),
+		"framed in zstd":         zstded(framed(binaryForm)),
+		"zstd in frames":         framed(zstded(binaryForm)),
+		"JSON in zstd in frames": framed(zstded(line)),
+		"JSON in gzip":           gzipped(line),
+		"blank lines":            slices.Concat([]byte("\n\n"), line, []byte("\n\n")),
+		"in an array":            slices.Concat([]byte("["), line, []byte("]")),
+		"BOM and CRLF":           []byte("\uFEFF" + strings.ReplaceAll(pretty.String(), "\n", "\r\n")),
+		"UTF-16LE":               utf16(unicode.LittleEndian),
+		"UTF-16BE":               utf16(unicode.BigEndian),
 	}
 }
 
@@ -125,7 +132,8 @@ func TestEndlessNestingIsRefusedBeforeItIsDecoded(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, signal := range request.Signals {
-		for _, file := range forms(sample.NewShop(1).Next(signal, 1).Filter(func(r *request.Record) bool { return r.Changed < request.RecordLevel })) {
+		first := func(r *request.Record) bool { return r.Changed < request.RecordLevel }
+		for _, file := range forms(sample.NewShop(1).Next(signal, 1).Filter(first)) {
 			f.Add(file[:min(len(file), 2000)])
 		}
 	}

@@ -116,7 +116,9 @@ func name(e fmt.Stringer) string {
 }
 
 func reference(r *request.Record) row {
-	own := map[request.Signal]func(*request.Record) row{request.Logs: referenceLog, request.Traces: referenceSpan, request.Metrics: referencePoint}[r.Signal](r)
+	own := map[request.Signal]func(*request.Record) row{
+		request.Logs: referenceLog, request.Traces: referenceSpan, request.Metrics: referencePoint,
+	}[r.Signal](r)
 	event := r.Time
 	for _, t := range []any{own["observed_time_unit_nano"], nanos(r.Timestamp)} {
 		if t != nil {
@@ -131,7 +133,9 @@ func reference(r *request.Record) row {
 		"timestamp": event, "date": vector.DayOf(event), "attributes": merged, "service_name": orNull(service),
 		"scope_name": orNull(r.Scope.Name()), "scope_version": orNull(r.Scope.Version()),
 	})
-	all := row{"ingress_enqueued_date_time": r.Time, "message_id": r.ID.String(), "batch_id": r.Time.Format(time.DateOnly)}
+	all := row{
+		"ingress_enqueued_date_time": r.Time, "message_id": r.ID.String(), "batch_id": r.Time.Format(time.DateOnly),
+	}
 	for column, value := range own {
 		all["otel_"+column] = value
 	}
@@ -142,8 +146,9 @@ func referenceLog(r *request.Record) row {
 	log := r.Log
 	own := row{
 		"time_unix_nano": nanos(log.Timestamp()), "observed_time_unit_nano": nanos(log.ObservedTimestamp()),
-		"severity_text": orNull(log.SeverityText()), "severity_number": int64(log.SeverityNumber()), "flags": int64(log.Flags()),
-		"trace_id": orNull(log.TraceID().String()), "span_id": orNull(log.SpanID().String()), "event_name": orNull(log.EventName()),
+		"severity_text": orNull(log.SeverityText()), "severity_number": int64(log.SeverityNumber()),
+		"trace_id": orNull(log.TraceID().String()), "span_id": orNull(log.SpanID().String()),
+		"flags": int64(log.Flags()), "event_name": orNull(log.EventName()),
 	}
 	if log.Body().Type() != pcommon.ValueTypeEmpty {
 		own["body"] = text(log.Body())
@@ -154,38 +159,48 @@ func referenceLog(r *request.Record) row {
 func referenceSpan(r *request.Record) row {
 	span, events, links := r.Span, []any{}, []any{}
 	for _, e := range span.Events().All() {
-		events = append(events, asJSON(row{"name": valid(e.Name()), "timeUnixNano": strconv.FormatUint(uint64(e.Timestamp()), 10), "attributes": typedMap(e.Attributes())}))
+		events = append(events, asJSON(row{
+			"name": valid(e.Name()), "timeUnixNano": strconv.FormatUint(uint64(e.Timestamp()), 10),
+			"attributes": typedMap(e.Attributes()),
+		}))
 	}
 	for _, l := range span.Links().All() {
 		links = append(links, asJSON(row{
-			"traceId": orNull(l.TraceID().String()), "spanId": orNull(l.SpanID().String()), "traceState": valid(l.TraceState().AsRaw()),
-			"attributes": typedMap(l.Attributes()), "flags": l.Flags(),
+			"traceId": orNull(l.TraceID().String()), "spanId": orNull(l.SpanID().String()),
+			"traceState": valid(l.TraceState().AsRaw()), "attributes": typedMap(l.Attributes()), "flags": l.Flags(),
 		}))
 	}
 	return row{
-		"start_time_unix_nano": nanos(span.StartTimestamp()), "end_time_unix_nano": nanos(span.EndTimestamp()), "span_name": orNull(span.Name()),
-		"span_kind": name(span.Kind()), "span_id": orNull(span.SpanID().String()), "parent_span_id": orNull(span.ParentSpanID().String()),
-		"trace_id": orNull(span.TraceID().String()), "trace_state": orNull(span.TraceState().AsRaw()), "status_code": name(span.Status().Code()),
-		"status_message": orNull(span.Status().Message()), "flags": int64(span.Flags()), "events": events, "links": links,
+		"start_time_unix_nano": nanos(span.StartTimestamp()), "end_time_unix_nano": nanos(span.EndTimestamp()),
+		"span_name": orNull(span.Name()), "span_kind": name(span.Kind()),
+		"span_id": orNull(span.SpanID().String()), "parent_span_id": orNull(span.ParentSpanID().String()),
+		"trace_id": orNull(span.TraceID().String()), "trace_state": orNull(span.TraceState().AsRaw()),
+		"status_code": name(span.Status().Code()), "status_message": orNull(span.Status().Message()),
+		"flags": int64(span.Flags()), "events": events, "links": links,
 	}
 }
 
 func referenceInstrument(r *request.Record) (string, row) {
-	switch m := r.Metric; m.Type() {
+	m := r.Metric
+	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
 		p := r.Histogram
 		return "histogram", row{
-			"count": count(p.Count()), "sum": optional(p.HasSum(), p.Sum()), "min": optional(p.HasMin(), p.Min()), "max": optional(p.HasMax(), p.Max()),
-			"bucket_counts": counts(p.BucketCounts()), "explicit_bounds": list(p.ExplicitBounds().AsRaw(), func(f float64) any { return f }),
+			"count": count(p.Count()), "sum": optional(p.HasSum(), p.Sum()),
+			"min": optional(p.HasMin(), p.Min()), "max": optional(p.HasMax(), p.Max()),
+			"bucket_counts":           counts(p.BucketCounts()),
+			"explicit_bounds":         list(p.ExplicitBounds().AsRaw(), func(f float64) any { return f }),
 			"aggregation_temporality": name(m.Histogram().AggregationTemporality()),
 		}
 	case pmetric.MetricTypeExponentialHistogram:
 		p := r.Exponential
 		return "exponential_histogram", row{
-			"count": count(p.Count()), "sum": optional(p.HasSum(), p.Sum()), "min": optional(p.HasMin(), p.Min()), "max": optional(p.HasMax(), p.Max()),
+			"count": count(p.Count()), "sum": optional(p.HasSum(), p.Sum()),
+			"min": optional(p.HasMin(), p.Min()), "max": optional(p.HasMax(), p.Max()),
 			"scale": int64(p.Scale()), "zero_count": count(p.ZeroCount()), "zero_threshold": p.ZeroThreshold(),
-			"positive_offset": int64(p.Positive().Offset()), "positive_bucket_counts": counts(p.Positive().BucketCounts()),
-			"negative_offset": int64(p.Negative().Offset()), "negative_bucket_counts": counts(p.Negative().BucketCounts()),
+			"positive_offset": int64(p.Positive().Offset()), "negative_offset": int64(p.Negative().Offset()),
+			"positive_bucket_counts":  counts(p.Positive().BucketCounts()),
+			"negative_bucket_counts":  counts(p.Negative().BucketCounts()),
 			"aggregation_temporality": name(m.ExponentialHistogram().AggregationTemporality()),
 		}
 	case pmetric.MetricTypeSummary:
@@ -193,7 +208,9 @@ func referenceInstrument(r *request.Record) (string, row) {
 		for _, q := range r.Summary.QuantileValues().All() {
 			quantiles, values = append(quantiles, q.Quantile()), append(values, q.Value())
 		}
-		return "summary", row{"count": count(r.Summary.Count()), "sum": r.Summary.Sum(), "quantiles": quantiles, "values": values}
+		return "summary", row{
+			"count": count(r.Summary.Count()), "sum": r.Summary.Sum(), "quantiles": quantiles, "values": values,
+		}
 	}
 	value := optional(r.Number.ValueType() == pmetric.NumberDataPointValueTypeDouble, r.Number.DoubleValue())
 	if r.Number.ValueType() == pmetric.NumberDataPointValueTypeInt {
@@ -202,13 +219,17 @@ func referenceInstrument(r *request.Record) (string, row) {
 	if r.Metric.Type() == pmetric.MetricTypeGauge {
 		return "gauge", row{"value": value}
 	}
-	return "sum", row{"value": value, "is_monotonic": r.Metric.Sum().IsMonotonic(), "aggregation_temporality": name(r.Metric.Sum().AggregationTemporality())}
+	return "sum", row{
+		"value": value, "is_monotonic": m.Sum().IsMonotonic(),
+		"aggregation_temporality": name(m.Sum().AggregationTemporality()),
+	}
 }
 
 func referencePoint(r *request.Record) row {
 	instrument, own := referenceInstrument(r)
 	all := row{
-		"time_unix_nano": nanos(r.Timestamp), "start_time_unix_nano": nanos(r.Start), "instrument": instrument, instrument + "_flags": int64(r.PointFlags),
+		"time_unix_nano": nanos(r.Timestamp), "start_time_unix_nano": nanos(r.Start),
+		"instrument": instrument, instrument + "_flags": int64(r.PointFlags),
 		"name": orNull(r.Metric.Name()), "unit": orNull(r.Metric.Unit()), "description": orNull(r.Metric.Description()),
 	}
 	for column, value := range own {
@@ -218,11 +239,13 @@ func referencePoint(r *request.Record) row {
 		spelled := []any{}
 		for _, e := range exemplars.All() {
 			value := map[pmetric.ExemplarValueType]any{
-				pmetric.ExemplarValueTypeInt: e.IntValue(), pmetric.ExemplarValueTypeDouble: typed(pcommon.NewValueDouble(e.DoubleValue())),
+				pmetric.ExemplarValueTypeInt:    e.IntValue(),
+				pmetric.ExemplarValueTypeDouble: typed(pcommon.NewValueDouble(e.DoubleValue())),
 			}[e.ValueType()]
 			spelled = append(spelled, asJSON(row{
-				"timeUnixNano": strconv.FormatUint(uint64(e.Timestamp()), 10), "value": value, "traceId": orNull(e.TraceID().String()),
-				"spanId": orNull(e.SpanID().String()), "attributes": typedMap(e.FilteredAttributes()),
+				"timeUnixNano": strconv.FormatUint(uint64(e.Timestamp()), 10), "value": value,
+				"traceId": orNull(e.TraceID().String()), "spanId": orNull(e.SpanID().String()),
+				"attributes": typedMap(e.FilteredAttributes()),
 			}))
 		}
 		all["exemplars"] = spelled

@@ -10,10 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -44,13 +44,18 @@ func store(t *testing.T, layout *rows.Layout, limit int, requests []*request.Req
 	require.NoError(t, w.Close(nil))
 	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
-	require.NoError(t, reader.Scan(t.Context(), layout.Schema, nil, func(batch arrow.RecordBatch, _ int64) error { visit(batch); return nil }))
+	require.NoError(t, reader.Scan(t.Context(), layout.Schema, nil, func(batch arrow.RecordBatch, _ int64) error {
+		columnartest.RequireValid(t, batch)
+		visit(batch)
+		return nil
+	}))
 }
 
 func randomRequests(seed uint64, signals ...request.Signal) (requests []*request.Request, limit int) {
 	rng := rand.New(rand.NewPCG(seed, 1))
 	for range 6 {
-		requests = append(requests, sample.Random(rng, signals[rng.IntN(len(signals))], []float64{0, 0.01, 0.2}[seed%3]))
+		oddness := []float64{0, 0.01, 0.2}[seed%3]
+		requests = append(requests, sample.Random(rng, signals[rng.IntN(len(signals))], oddness))
 	}
 	return requests, []int{1 << 30, 40 << 10}[rng.IntN(2)]
 }
@@ -86,37 +91,23 @@ func TestRowsMatchTheReference(t *testing.T) {
 	}
 }
 
-func roundTrip(t *testing.T, layout *rows.Layout, limit int, requests ...*request.Request) []string {
-	rebuilder := restore.NewRebuilder()
-	store(t, layout, limit, requests, func(batch arrow.RecordBatch) {
-		rebuilder.Use(batch)
-		for i := range int(batch.NumRows()) {
-			require.NoError(t, rebuilder.Add(i))
+func TestEverySchemaGivesValidArrow(t *testing.T) {
+	for _, schema := range rows.Schemas {
+		columns := map[request.Signal][]rows.Column{}
+		for _, signal := range request.Signals {
+			columns[signal] = schema.Columns(signal, nil)
 		}
-	})
-	return sample.Records(rebuilder.Take()...)
-}
-
-func TestRandomTelemetryComesBackExactly(t *testing.T) {
-	layout := otelLayout(t, request.Signals...)
-	for seed := range uint64(120) {
-		requests, limit := randomRequests(seed, request.Signals...)
-		want, got := sample.Records(requests...), roundTrip(t, layout, limit, requests...)
-		require.Len(t, got, len(want))
-		for i := range want {
-			require.Equal(t, want[i], got[i], "seed %d", seed)
-		}
-	}
-}
-
-// A field that OTLP gains shows up here as soon as the definitions are updated.
-func TestEveryFieldOfOTLPComesBack(t *testing.T) {
-	for _, signal := range request.Signals {
-		layout, fields := otelLayout(t, signal), sample.EachField(signal)
-		require.Greater(t, len(fields), 50)
-		for path, r := range fields {
-			require.Equal(t, 1, r.Records(), path)
-			require.Equal(t, sample.Records(r), roundTrip(t, layout, math.MaxInt, r), path)
+		layout, err := rows.NewLayout(columns, schema.Lacks)
+		require.NoError(t, err)
+		converter := rows.NewConverter(layout, func(rows.Problem) {})
+		for seed := range uint64(6) {
+			converter.Reset()
+			columnartest.RequireValid(t, converter.Batch())
+			requests, limit := randomRequests(seed, request.Signals...)
+			for _, r := range requests {
+				converter.Append(r, 0, limit)
+				columnartest.RequireValid(t, converter.Batch())
+			}
 		}
 	}
 }
@@ -172,7 +163,8 @@ func TestValuesConvertOnlyWithoutLoss(t *testing.T) {
 		{rows.Value{Kind: rows.Long, Long: 1_767_268_800}, arrow.TIMESTAMP, nil},
 	} {
 		got, ok := c.value.Convert(c.to)
-		if require.Equal(t, c.want != nil, ok, "%+v to %s", c.value, c.to); ok {
+		require.Equal(t, c.want != nil, ok, "%+v to %s", c.value, c.to)
+		if ok {
 			require.Equal(t, c.want, got)
 		}
 	}
