@@ -4,8 +4,15 @@
 // arrow-go lays out the file, compresses the pages and reads everything. The
 // bodies of the pages are encoded here, for the types that vector.Builder holds:
 // that keeps ids that are already interned, writes nulls as runs, and aligns values
-// to bytes, where zstd finds their repeats. BenchmarkWrite compares the two ways.
-// A schema with other types goes through arrow-go whole.
+// to bytes, where zstd finds their repeats. A schema with other types goes through arrow-go whole.
+//
+// The reason is CPU time. BenchmarkWrite, in package rows, gives both writers the same 50,000 rows of
+// the sample shop, with their dictionaries and zstd's fastest level. On an AMD EPYC, a row took:
+//
+//	          this package      pqarrow, tuned    pqarrow's defaults
+//	logs      0.9 µs, 31.9 B    3.0 µs, 31.9 B    4.8 µs, 45.4 B
+//	metrics   0.4 µs,  1.9 B    1.4 µs,  2.2 B    2.8 µs,  2.4 B
+//	traces    0.9 µs, 28.3 B    2.8 µs, 32.0 B    5.1 µs, 44.7 B
 package datafile
 
 import (
