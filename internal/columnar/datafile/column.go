@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"runtime"
 	"slices"
@@ -253,24 +252,4 @@ func (e *encoder) compress(data []byte) []byte {
 	}
 	e.packed = with().EncodeAll(data, e.packed[:0])
 	return e.packed
-}
-
-// textValues are the strings of an array, or of a dictionary array's dictionary.
-type textValues struct {
-	offsets []int32
-	data    []byte
-}
-
-func (t textValues) at(i int32) []byte { return t.data[t.offsets[i]:t.offsets[i+1]] }
-
-func (t textValues) bounds(ids []int32) (least, greatest []byte) {
-	least, greatest = t.at(ids[0]), t.at(ids[0])
-	for _, id := range ids[1:] {
-		if v := t.at(id); bytes.Compare(v, least) < 0 {
-			least = v
-		} else if bytes.Compare(v, greatest) > 0 {
-			greatest = v
-		}
-	}
-	return least, greatest
 }

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -8,7 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
 // values appends the leaf's values to the page, in the encoding that suits them.
@@ -187,4 +190,39 @@ func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bo
 		ids[i] = t.slots[at] - 1
 	}
 	return ids, true
+}
+
+// textValues are the strings of an array, or of a dictionary array's dictionary.
+type textValues struct {
+	offsets []int32
+	data    []byte
+}
+
+func (t textValues) at(i int32) []byte { return t.data[t.offsets[i]:t.offsets[i+1]] }
+
+func (t textValues) bounds(ids []int32) (least, greatest []byte) {
+	least, greatest = t.at(ids[0]), t.at(ids[0])
+	for _, id := range ids[1:] {
+		if v := t.at(id); bytes.Compare(v, least) < 0 {
+			least = v
+		} else if bytes.Compare(v, greatest) > 0 {
+			greatest = v
+		}
+	}
+	return least, greatest
+}
+
+// bloomFalsePositives is the aim; the filter's size is then rounded up to a power of two.
+const bloomFalsePositives = 0.02
+
+func (e *encoder) addBloom(name string, values textValues, ids []int32) {
+	if !slices.Contains(e.writer.options.Bloom, name) {
+		return
+	}
+	count := uint32(len(ids))
+	filter := metadata.NewBloomFilterFromNDVAndFPP(count, bloomFalsePositives, 1<<20, memory.DefaultAllocator)
+	for _, id := range ids {
+		filter.InsertHash(filter.Hasher().Sum64(values.at(id)))
+	}
+	e.blooms[name] = filter
 }

@@ -24,7 +24,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -169,19 +168,4 @@ func (w *Writer) Close(notes map[string]string) error {
 	}
 	_, err = w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
 	return err
-}
-
-// bloomFalsePositives is the aim; the filter's size is then rounded up to a power of two.
-const bloomFalsePositives = 0.02
-
-func (e *encoder) addBloom(name string, values textValues, ids []int32) {
-	if !slices.Contains(e.writer.options.Bloom, name) {
-		return
-	}
-	count := uint32(len(ids))
-	filter := metadata.NewBloomFilterFromNDVAndFPP(count, bloomFalsePositives, 1<<20, memory.DefaultAllocator)
-	for _, id := range ids {
-		filter.InsertHash(filter.Hasher().Sum64(values.at(id)))
-	}
-	e.blooms[name] = filter
 }
