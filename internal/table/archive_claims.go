@@ -1,10 +1,10 @@
-package lake
+package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -19,9 +19,9 @@ import (
 func claimKey(writer string, number int) string { return fmt.Sprintf("%s.claim-%d", writer, number) }
 
 // newestClaim returns the name in a writer's newest claim, and how many claims there are.
-func (s *HiveSink) newestClaim(ctx context.Context, writer string) (name string, count int, _ error) {
+func (s *archiveSink) newestClaim(ctx context.Context, writer string) (name string, count int, _ error) {
 	for ; ; count++ {
-		data, err := store.Get(ctx, s.bookmarks, claimKey(writer, count))
+		data, err := store.Get(ctx, s.Bookmarks, claimKey(writer, count))
 		if errors.Is(err, store.ErrNotFound) {
 			return name, count, nil
 		}
@@ -33,34 +33,30 @@ func (s *HiveSink) newestClaim(ctx context.Context, writer string) (name string,
 }
 
 // followClaims moves a bookmark with no position on to where the writer's claims lead.
-func (s *HiveSink) followClaims(ctx context.Context, writer string, mark *bookmark) (err error) {
+func (s *archiveSink) followClaims(ctx context.Context, writer string, mark *bookmark) (err error) {
 	mark.Next, mark.claims, err = s.newestClaim(ctx, writer)
-	if err != nil || mark.Next == "" {
+	if err != nil {
 		return err
 	}
 	return s.lookAtNext(ctx, writer, mark)
 }
 
-// claim sets the name for the draft's file. It returns store.ErrExists if the caller must look again.
-func (d *hiveDraft) claim(ctx context.Context, writer string, mark *bookmark, index int) error {
-	s := d.sink
-	switch {
-	case mark.Next == "":
-		mark.Next = hive.FileKey(s.table, d.ingested, time.Now(), index)
-		return s.bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
-	case strings.HasPrefix(mark.Next, hive.DayFolder(s.table, d.ingested)):
-		return s.bookmarks.Sync(claimKey(writer, mark.claims-1))
+// claim sets the name for the draft's file. It returns store.ErrExists if the name that it tried is taken.
+func (d *archiveDraft) claim(ctx context.Context, writer string, mark *bookmark, index int) error {
+	if mark.Next == "" {
+		mark.Next = hive.FileKey(d.folder, d.ingested, time.Now(), index)
+		return d.Bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
 	}
-	// The name is of another day, and its claimant may yet use it. An empty file takes it away.
-	empty, err := newBufferedFile(s.schema)
+	if d.isOfItsDay(mark.Next) {
+		return d.Bookmarks.Sync(claimKey(writer, mark.claims-1))
+	}
+	// The name is of another day, and its claimant may yet use it. So take it, with an empty file.
+	empty, err := newBufferedFile(d.Schema)
 	if err != nil {
 		return err
 	}
-	if err := empty.Close(nil); err != nil {
+	if err := empty.Close(ArchiveNotes(d.Schema, empty.Stats())); err != nil {
 		return err
 	}
-	if err := s.root.Create(ctx, mark.Next, empty.content); err != nil {
-		return err
-	}
-	return store.ErrExists
+	return cmp.Or(d.root.Create(ctx, mark.Next, empty.content), store.ErrExists)
 }

@@ -1,6 +1,7 @@
-package lake
+package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -27,7 +28,7 @@ const (
 // deltaDraft writes a file for each partition, and then commits them all.
 // Uploads run side by side, but none outlives the call that started it.
 type deltaDraft struct {
-	sink     *DeltaSink
+	*deltaSink
 	ingested vector.Day
 	retry    Retry
 	columns  *arrow.Schema
@@ -50,7 +51,7 @@ type partitionFile struct {
 // Row numbers are reused from batch to batch. One slice is kept, not one for each table.
 var idleNumbers = make(chan []int32, 1)
 
-func (d *deltaDraft) Write(ctx context.Context, batch arrow.RecordBatch) error {
+func (d *deltaDraft) Write(ctx context.Context, batch arrow.RecordBatch) (err error) {
 	var numbers []int32
 	select {
 	case numbers = <-idleNumbers:
@@ -64,38 +65,39 @@ func (d *deltaDraft) Write(ctx context.Context, batch arrow.RecordBatch) error {
 		}
 	}()
 	d.rows += batch.NumRows()
-	return d.uploading(ctx, func(upload func(at int) error) error {
-		for _, group := range partition(batch, numbers, d.sink.partitions) {
-			at, err := d.fileFor(group.values)
-			if err != nil {
-				return err
-			}
-			if err := d.open[at].Write(batch, group.rows); err != nil {
-				return err
-			}
-			if at < maxOpenFiles && d.heldBytes() < draftBytes {
-				continue
-			}
-			if err := upload(at); err != nil {
+	uploads := d.newUploads(ctx)
+	defer func() { err = cmp.Or(uploads.Wait(), err) }()
+	for _, group := range partition(batch, numbers, d.Partitions) {
+		file, err := d.fileFor(group.values)
+		if err != nil {
+			return err
+		}
+		if err := file.Write(batch, group.rows); err != nil {
+			return err
+		}
+		if len(d.open) > maxOpenFiles || d.heldBytes() >= draftBytes {
+			if err := uploads.start(file); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
-// fileFor returns the place of a partition's file among the open ones, and opens it if need be.
-func (d *deltaDraft) fileFor(values []string) (int, error) {
-	at := slices.IndexFunc(d.open, func(f *partitionFile) bool { return slices.Equal(f.values, values) })
-	if at >= 0 {
-		return at, nil
+// fileFor returns a partition's open file, and opens one if need be.
+func (d *deltaDraft) fileFor(values []string) (*partitionFile, error) {
+	for _, file := range d.open {
+		if slices.Equal(file.values, values) {
+			return file, nil
+		}
 	}
-	file, err := newBufferedFile(d.columns)
+	buffer, err := newBufferedFile(d.columns)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	d.open = append(d.open, &partitionFile{file, values})
-	return len(d.open) - 1, nil
+	file := &partitionFile{buffer, values}
+	d.open = append(d.open, file)
+	return file, nil
 }
 
 func (d *deltaDraft) heldBytes() (held int64) {
@@ -105,43 +107,47 @@ func (d *deltaDraft) heldBytes() (held int64) {
 	return held
 }
 
-// uploading runs work, which may start the upload of open files, and waits for those uploads.
-func (d *deltaDraft) uploading(ctx context.Context, work func(upload func(at int) error) error) (err error) {
-	uploads, ctx := errgroup.WithContext(ctx)
-	uploads.SetLimit(uploadsAtOnce)
-	defer func() {
-		if failed := uploads.Wait(); failed != nil {
-			err = failed
-		}
-	}()
-	return work(func(at int) error {
-		file := d.open[at]
-		d.open = slices.Delete(d.open, at, at+1)
-		if err := errors.Join(ctx.Err(), file.Close(nil), d.takeLeaseIfOld(ctx)); err != nil {
-			return err
-		}
-		uploads.Go(func() error { return d.upload(ctx, file) })
-		return nil
-	})
+// uploads are those that one call of a draft has started. That call waits for them.
+type uploads struct {
+	*errgroup.Group
+	ctx   context.Context // ends when one of them fails
+	draft *deltaDraft
+}
+
+func (d *deltaDraft) newUploads(ctx context.Context) uploads {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(uploadsAtOnce)
+	return uploads{group, ctx, d}
+}
+
+// start closes an open file, and begins its upload as soon as there is room for one more.
+func (u uploads) start(file *partitionFile) error {
+	d := u.draft
+	d.open = slices.DeleteFunc(d.open, func(f *partitionFile) bool { return f == file })
+	if err := errors.Join(u.ctx.Err(), file.Close(nil), d.takeLeaseIfOld(u.ctx)); err != nil {
+		return err
+	}
+	u.Go(func() error { return d.upload(u.ctx, file) })
+	return nil
 }
 
 func (d *deltaDraft) upload(ctx context.Context, file *partitionFile) error {
-	chance.Yield(ctx, d.sink.table.Store.URL(strings.Join(file.values, "/")))
+	chance.Yield(ctx, d.log.Store.URL(strings.Join(file.values, "/")))
 	values := map[string]*string{}
-	for i, name := range d.sink.partitions {
+	for i, name := range d.Partitions {
 		values[name] = &file.values[i]
 	}
 	var key string
 	var began time.Time
 	err := d.retry(ctx, func() error {
 		// Each attempt takes a new name, since an earlier attempt's file may be old by now.
-		began, key = time.Now(), NewFileKey(ctx, d.sink.partitions, values)
-		return d.sink.table.Store.Put(ctx, key, file.content)
+		began, key = time.Now(), newFileKey(ctx, d.Partitions, values)
+		return d.log.Store.Put(ctx, key, file.content)
 	})
 	if err != nil {
 		return err
 	}
-	add := NewAdd(key, values, map[string]*string{IngestDayTag: new(d.ingested.String())}, file.Writer)
+	add := newFile(key, values, d.ingested, file.Writer).action()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.adds) == 0 || began.Before(d.began) {
@@ -161,13 +167,13 @@ func (d *deltaDraft) oldest() time.Time {
 	return d.began
 }
 
-func (d *deltaDraft) Due() bool { return len(d.adds) >= maxAdds || Age(d.oldest()) > MaxDraftAge/3 }
+func (d *deltaDraft) Due() bool { return len(d.adds) >= maxAdds || age(d.oldest()) > MaxDraftAge/3 }
 
 // takeLeaseIfOld keeps a draft that is still uploading from going stale. It is needed only when
 // a single request makes a great many files: otherwise the draft is committed when it is Due.
 func (d *deltaDraft) takeLeaseIfOld(ctx context.Context) error {
 	oldest := d.oldest()
-	if d.lease.taken() || Age(oldest) < MaxDraftAge/2 {
+	if d.lease.taken() || age(oldest) < MaxDraftAge/2 {
 		return nil
 	}
 	wanted := newLease(ctx, oldest)
@@ -182,15 +188,11 @@ func (d *deltaDraft) takeLeaseIfOld(ctx context.Context) error {
 }
 
 func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, err error) {
-	err = d.uploading(ctx, func(upload func(at int) error) error {
-		for len(d.open) > 0 {
-			if err := upload(0); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	uploads := d.newUploads(ctx)
+	for err == nil && len(d.open) > 0 {
+		err = uploads.start(d.open[0])
+	}
+	if err := cmp.Or(uploads.Wait(), err); err != nil {
 		return receipt, err
 	}
 	slices.SortFunc(d.adds, func(a, b *delta.Add) int { return strings.Compare(a.Path, b.Path) })
@@ -214,7 +216,8 @@ func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, er
 	}
 	receipt.Conflicts, err = d.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
-		switch position := snapshot.Txns[step.Writer].Version; {
+		position := snapshot.Txns[step.Writer].Version
+		switch {
 		case position == step.To:
 			return nil, nil
 		case position != step.From, slices.ContainsFunc(step.Unused, hasPosition):
@@ -227,7 +230,7 @@ func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, er
 
 // checkPresent guards against other engines' vacuums, which know nothing of leases.
 func (d *deltaDraft) checkPresent(ctx context.Context) error {
-	objects, err := d.sink.table.Store.List(ctx, "", true)
+	objects, err := d.log.Store.List(ctx, "", true)
 	if err != nil {
 		return err
 	}
@@ -251,18 +254,19 @@ func (d *deltaDraft) commit(ctx context.Context, plan delta.Plan) (conflicts int
 		if change == nil {
 			return nil, err
 		}
-		if oldest := d.oldest(); Age(oldest) > MaxDraftAge && !d.lease.covers(snapshot, oldest) {
+		oldest := d.oldest()
+		if age(oldest) > MaxDraftAge && !d.lease.covers(snapshot, oldest) {
 			return nil, ErrStale
 		}
-		change.Metadata, err = d.sink.widened(ctx, snapshot)
+		change.Metadata, err = d.widened(ctx)
 		if err == nil && !snapshot.Exists() {
 			// A vacuum spares files that are older than the table, and stores give times in whole seconds.
-			change.Metadata.CreatedTime = new(d.oldest().Add(-time.Second).UnixMilli())
+			change.Metadata.CreatedTime = new(oldest.Add(-time.Second).UnixMilli())
 		}
 		return change, err
 	}
 	err := d.retry(ctx, func() error {
-		lost, err := d.sink.table.Commit(ctx, guarded)
+		lost, err := d.log.Commit(ctx, guarded)
 		conflicts += lost
 		return err
 	})

@@ -1,4 +1,4 @@
-package lake
+package table
 
 import (
 	"context"
@@ -34,17 +34,18 @@ func (l lease) taken() bool { return l.name != "" }
 // covers reports whether the table holds the lease, and it protects a file that was begun at some time.
 func (l lease) covers(snapshot *delta.Snapshot, begun time.Time) bool {
 	since := time.UnixMilli(l.since)
-	return l.taken() && snapshot.Txns[l.name].Version == l.since && !begun.Before(since) && Age(since) < maxLeaseAge
+	return l.taken() && snapshot.Txns[l.name].Version == l.since && !begun.Before(since) && age(since) < maxLeaseAge
 }
 
-// LeasedSince returns the time from which a vacuum must keep uncommitted files, or the present
+// leasedSince returns the time from which a vacuum must keep uncommitted files, or the present
 // if there is no lease. It allows as much for clocks that differ as MinVacuumAge does.
-func LeasedSince(snapshot *delta.Snapshot) time.Time {
+func leasedSince(snapshot *delta.Snapshot) time.Time {
 	const slack = MinVacuumAge - MaxDraftAge
 	earliest := time.Now()
 	for name, txn := range snapshot.Txns {
 		since := time.UnixMilli(txn.Version)
-		if strings.HasPrefix(name, leasePrefix) && Age(since) < maxLeaseAge+slack && since.Add(-slack).Before(earliest) {
+		inForce := strings.HasPrefix(name, leasePrefix) && age(since) < maxLeaseAge+slack
+		if inForce && since.Add(-slack).Before(earliest) {
 			earliest = since.Add(-slack)
 		}
 	}

@@ -1,4 +1,4 @@
-package lake_test
+package table
 
 import (
 	"context"
@@ -11,10 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -23,14 +21,16 @@ type datedRow struct {
 	N    int64      `json:"n"`
 }
 
-func newDatedSink(folder store.Store) *lake.DeltaSink {
-	return lake.NewDeltaSink(folder, vector.SchemaOf[datedRow](), []string{"otel_date"}, 0)
+func tableIn(folder store.Store) Table { return &deltaTable{log: delta.NewTable(folder)} }
+
+func newDatedSink(folder store.Store) Sink {
+	return tableIn(folder).NewSink(SinkOptions{Schema: vector.SchemaOf[datedRow](), Partitions: []string{"otel_date"}})
 }
 
 func once(_ context.Context, operation func() error) error { return operation() }
 
 // commitDates commits one row for each of so many dates.
-func commitDates(ctx context.Context, sink *lake.DeltaSink, dates int) error {
+func commitDates(ctx context.Context, sink Sink, dates int) error {
 	var batch vector.Structs[datedRow]
 	for day := range dates {
 		batch.Add(&datedRow{Date: vector.Day(day)})
@@ -40,7 +40,7 @@ func commitDates(ctx context.Context, sink *lake.DeltaSink, dates int) error {
 	if err := draft.Write(ctx, batch.Take()); err != nil {
 		return err
 	}
-	if _, err := draft.Commit(ctx, lake.Step{Writer: "w", From: from, To: from + 1}); err != nil {
+	if _, err := draft.Commit(ctx, Step{Writer: "w", From: from, To: from + 1}); err != nil {
 		return err
 	}
 	return sink.Tidy(ctx)
@@ -74,7 +74,8 @@ func (s *slowUploads) Put(ctx context.Context, key string, content store.Content
 
 func TestManyDatesGoUpSideBySide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		folder, began := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 50 * time.Millisecond}, time.Now()
+		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 50 * time.Millisecond}
+		began := time.Now()
 		require.NoError(t, commitDates(t.Context(), newDatedSink(folder), 500))
 		require.Less(t, time.Since(began), 2*time.Second)
 		require.Equal(t, 500, liveFiles(t, folder))
@@ -89,7 +90,7 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 		go func() { done <- commitDates(t.Context(), sink, 400) }()
 		for range 5 {
 			time.Sleep(time.Hour)
-			_, err := upkeep.Vacuum(t.Context(), delta.NewTable(folder), lake.MinVacuumAge, nil)
+			_, err := tableIn(folder).Vacuum(t.Context(), Vacuum{Age: MinVacuumAge})
 			require.NoError(t, err)
 		}
 		require.NoError(t, <-done)
@@ -98,7 +99,7 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 
 		table, err := delta.Open(t.Context(), folder)
 		require.NoError(t, err)
-		require.Equal(t, time.Now(), lake.LeasedSince(table.Snapshot), "the lease is released")
+		require.Equal(t, time.Now(), leasedSince(table.Snapshot), "the lease is released")
 	})
 }
 
@@ -109,7 +110,7 @@ func TestALeasedDraftDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
 		go func() { done <- commitDates(t.Context(), newDatedSink(folder), 200) }()
 		time.Sleep(time.Hour)
 		require.Len(t, takeAway(t, folder, "otel_date=1970-01-10/"), 1)
-		require.ErrorIs(t, <-done, lake.ErrStale)
+		require.ErrorIs(t, <-done, ErrStale)
 	})
 }
 
@@ -156,7 +157,7 @@ func TestATableWhoseWholeFolderIsGoneBeginsAgain(t *testing.T) {
 	require.NoError(t, commitDates(ctx, sink, 2))
 	first := sink.State().ID
 	takeAway(t, folder, "")
-	require.ErrorIs(t, commitDates(ctx, sink, 1), lake.ErrReplaced)
+	require.ErrorIs(t, commitDates(ctx, sink, 1), ErrReplaced)
 	require.NoError(t, sink.Open(ctx))
 	require.NoError(t, commitDates(ctx, sink, 1))
 	require.NotEqual(t, first, sink.State().ID)
@@ -173,9 +174,43 @@ func TestVacuumSparesTheFilesOfATableThatWasHereBefore(t *testing.T) {
 		require.NoError(t, commitDates(ctx, newDatedSink(folder), 1))
 		require.NoError(t, folder.Put(ctx, "otel_date=1970-01-01/orphan.parquet", store.Bytes(nil)))
 		time.Sleep(30 * 24 * time.Hour)
-		unused, err := upkeep.Unused(ctx, delta.NewTable(folder), time.Hour)
+		done, err := tableIn(folder).Vacuum(ctx, Vacuum{Age: time.Hour})
 		require.NoError(t, err)
-		require.Len(t, unused, 1)
-		require.Contains(t, unused[0].Key, "orphan")
+		require.Len(t, done.Deleted, 1)
+		require.Contains(t, done.Deleted[0].Key, "orphan")
+		require.Equal(t, 3, done.Spared)
 	})
+}
+
+func TestVacuumTouchesOnlyThisTablesUnusedDataFiles(t *testing.T) {
+	ctx, folder := t.Context(), store.Local(vfs.NewMemory(), "/t")
+	require.NoError(t, commitDates(ctx, newDatedSink(folder), 2))
+	const day, orphan = "otel_date=1970-01-02/", "otel_date=1970-01-02/orphan.parquet"
+	others := []string{"notes.parquet", day + "notes.txt", day + "_x.parquet", "backup/" + day + "x.parquet"}
+	for _, key := range append(others, orphan) {
+		require.NoError(t, folder.Put(ctx, key, store.Bytes([]byte("x"))))
+	}
+	deleted := func(vacuum Vacuum) (keys []string) {
+		done, err := tableIn(folder).Vacuum(ctx, vacuum)
+		require.NoError(t, err)
+		for _, object := range done.Deleted {
+			keys = append(keys, object.Key)
+		}
+		return keys
+	}
+	require.Empty(t, deleted(Vacuum{Age: time.Hour}))
+	require.Equal(t, []string{orphan}, deleted(Vacuum{DryRun: true}))
+	require.Equal(t, []string{orphan}, deleted(Vacuum{}))
+	require.Empty(t, deleted(Vacuum{}))
+	for _, key := range others {
+		_, err := folder.Stat(ctx, key)
+		require.NoError(t, err)
+	}
+	require.Equal(t, 2, liveFiles(t, folder))
+}
+
+func TestThousandsOfDatesLandInTheirPartitions(t *testing.T) {
+	folder := store.Local(vfs.NewMemory(), "/t")
+	require.NoError(t, commitDates(t.Context(), newDatedSink(folder), 2000))
+	require.Equal(t, 2000, liveFiles(t, folder))
 }

@@ -1,42 +1,69 @@
-package upkeep
+package table
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// Unused lists the table's data files that no version has needed for the given time:
-// removed ones, and ones that were never committed. Below lake.MinVacuumAge, it may
-// list a file that a commit in flight is about to name.
-func Unused(ctx context.Context, table *delta.Table, age time.Duration) ([]store.Object, error) {
-	cutoff := time.Now().Add(-age)
-	if err := table.Refresh(ctx); err != nil || !table.Exists() {
-		return nil, err
+// Vacuum also deletes the part of the log that has expired.
+func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ error) {
+	cutoff := time.Now().Add(-v.Age)
+	if err := t.refresh(ctx); err != nil || !t.log.Exists() {
+		return done, err
 	}
-	files, err := dataFiles(ctx, table.Store, "", table.Metadata.PartitionColumns)
+	files, err := dataFiles(ctx, t.log.Store, "", t.log.Metadata.PartitionColumns)
 	if err != nil {
-		return nil, err
+		return done, err
 	}
-	return unusedAmong(ctx, table, files, cutoff)
+	unused, err := t.unusedAmong(ctx, files, cutoff)
+	if err != nil || v.DryRun {
+		return unused, err
+	}
+	done.Spared = unused.Spared
+	if len(unused.Deleted) > 0 {
+		if err := t.fence(ctx, len(unused.Deleted)); err != nil {
+			return done, err
+		}
+		unused, err = t.unusedAmong(ctx, unused.Deleted, cutoff)
+	}
+	if err != nil || !t.log.Exists() {
+		return done, err
+	}
+	for _, file := range unused.Deleted {
+		if err := t.log.Store.Delete(ctx, file.Key); err != nil {
+			return done, err
+		}
+		done.Deleted = append(done.Deleted, file)
+		v.Progress.Tell(int64(len(done.Deleted)), int64(len(unused.Deleted)))
+	}
+	listing, err := delta.ListLog(ctx, t.log.Store)
+	if err == nil {
+		_, err = listing.CleanUp(ctx, t.log.Snapshot)
+	}
+	return done, err
 }
 
-func unusedAmong(ctx context.Context, table *delta.Table, files []store.Object, cutoff time.Time) ([]store.Object, error) {
-	t, err := view(ctx, table)
-	if err != nil || !table.Exists() {
-		return nil, err
+// unusedAmong returns those of the files that no version has needed since the cutoff.
+func (t *deltaTable) unusedAmong(ctx context.Context, files []store.Object, cutoff time.Time) (Vacuumed, error) {
+	now, err := t.Snapshot(ctx, View{ForChange: true})
+	if errors.Is(err, ErrEmpty) {
+		return Vacuumed{}, nil
+	}
+	if err != nil {
+		return Vacuumed{}, err
 	}
 	needed, removed := map[string]bool{}, map[string]bool{}
-	for _, f := range t.Files {
+	for _, f := range now.Files {
 		needed[f.Key] = true
 	}
-	for _, tombstone := range table.Tombstones() {
-		key, err := (&delta.Add{Path: tombstone.Path}).Key(table.Store.URL(""))
+	for _, tombstone := range t.log.Tombstones() {
+		key, err := (&delta.Add{Path: tombstone.Path}).Key(now.Store.URL(""))
 		if err != nil {
 			continue // It lies outside the folder.
 		}
@@ -45,27 +72,35 @@ func unusedAmong(ctx context.Context, table *delta.Table, files []store.Object, 
 			needed[key] = true
 		}
 	}
-	// A file that the log does not name is an orphan only if it was written in the table's lifetime, and
-	// is under no lease. An older one may belong to a table that was here before, and whose log was lost.
 	var created time.Time
-	if millis := table.Metadata.CreatedTime; millis != nil {
+	if millis := t.log.Metadata.CreatedTime; millis != nil {
 		created = time.UnixMilli(*millis)
 	}
-	leased := lake.LeasedSince(table.Snapshot)
-	return slices.DeleteFunc(files, func(o store.Object) bool {
-		orphan := !o.Modified.Before(created) && !o.Modified.After(leased)
-		return needed[o.Key] || o.Modified.After(cutoff) || !removed[o.Key] && !orphan
-	}), nil
+	leased := leasedSince(t.log.Snapshot)
+	var unused Vacuumed
+	for _, file := range files {
+		switch {
+		case needed[file.Key], file.Modified.After(cutoff):
+		case removed[file.Key]:
+			unused.Deleted = append(unused.Deleted, file)
+		case file.Modified.Before(created): // It may belong to a table that was here before, and lost its log.
+			unused.Spared++
+		case !file.Modified.After(leased): // It was never committed, and no draft holds a lease on it.
+			unused.Deleted = append(unused.Deleted, file)
+		}
+	}
+	return unused, nil
 }
 
-// fence takes the next version. A commit that was stuck on its way, for however long,
-// has now either landed or lost its place; and planned again, it finds its files stale.
-func fence(ctx context.Context, table *delta.Table, files int) error {
-	_, err := table.Commit(ctx, func(s *delta.Snapshot) (*delta.Change, error) {
+// fence takes the next version. A commit that was stuck on its way, for however long, has
+// now either landed or lost its place. When it is planned again, it finds that its files are stale.
+func (t *deltaTable) fence(ctx context.Context, files int) error {
+	_, err := t.log.Commit(ctx, func(s *delta.Snapshot) (*delta.Change, error) {
 		if !s.Exists() {
 			return nil, nil
 		}
-		return &delta.Change{Operation: "VACUUM START", Metrics: map[string]int64{"numFilesToDelete": int64(files)}}, nil
+		metrics := map[string]int64{"numFilesToDelete": int64(files)}
+		return &delta.Change{Operation: "VACUUM START", Metrics: metrics}, nil
 	})
 	return err
 }
@@ -76,13 +111,15 @@ func dataFiles(ctx context.Context, s store.Store, folder string, partitions []s
 	if err != nil {
 		return nil, err
 	}
-	if folder != "" && slices.ContainsFunc(objects, func(o store.Object) bool { return o.Key == folder+delta.LogFolder }) {
+	isLog := func(o store.Object) bool { return o.Key == folder+delta.LogFolder }
+	if folder != "" && slices.ContainsFunc(objects, isLog) {
 		return nil, nil // Someone keeps another table here.
 	}
 	var files []store.Object
 	for _, object := range objects {
-		switch name := object.Key[len(folder):]; {
-		case len(partitions) == 0 && strings.HasSuffix(name, ".parquet") && !strings.ContainsAny(name[:1], "_."):
+		name := strings.TrimPrefix(object.Key, folder)
+		switch {
+		case len(partitions) == 0 && strings.HasSuffix(name, ".parquet") && !hidden(name):
 			files = append(files, object)
 		case len(partitions) > 0 && strings.HasPrefix(name, partitions[0]+"=") && strings.HasSuffix(name, "/"):
 			inside, err := dataFiles(ctx, s, object.Key, partitions[1:])
@@ -93,30 +130,4 @@ func dataFiles(ctx context.Context, s store.Store, folder string, partitions []s
 		}
 	}
 	return files, nil
-}
-
-// Vacuum deletes the unused files, and the part of the log that has expired.
-func Vacuum(ctx context.Context, table *delta.Table, age time.Duration, progress Progress) (outcome Outcome, _ error) {
-	cutoff := time.Now().Add(-age)
-	unused, err := Unused(ctx, table, age)
-	if err == nil && len(unused) > 0 {
-		if err = fence(ctx, table, len(unused)); err == nil {
-			unused, err = unusedAmong(ctx, table, unused, cutoff)
-		}
-	}
-	if err != nil || !table.Exists() {
-		return outcome, err
-	}
-	for _, file := range unused {
-		if err := table.Store.Delete(ctx, file.Key); err != nil {
-			return outcome, err
-		}
-		outcome.Removed, outcome.RemovedBytes = outcome.Removed+1, outcome.RemovedBytes+file.Size
-		progress.tell(int64(outcome.Removed), int64(len(unused)))
-	}
-	log, err := delta.ListLog(ctx, table.Store)
-	if err == nil {
-		_, err = log.CleanUp(ctx, table.Snapshot)
-	}
-	return outcome, err
 }

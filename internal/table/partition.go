@@ -1,4 +1,4 @@
-package lake
+package table
 
 import (
 	"context"
@@ -11,15 +11,16 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 )
 
-type rowGroup struct {
+type partitionRows struct {
 	values []string
 	rows   []int32
 }
 
-// partition groups rows by their values in the partition columns.
-func partition(batch arrow.RecordBatch, numbers []int32, names []string) []*rowGroup {
-	var groups []*rowGroup
-	byKey := map[string]*rowGroup{}
+// partition groups rows by their values in the partition columns. It takes them a run at a time,
+// since most batches are of one date throughout.
+func partition(batch arrow.RecordBatch, numbers []int32, names []string) []*partitionRows {
+	var groups []*partitionRows
+	byKey := map[string]*partitionRows{}
 	for len(numbers) > 0 {
 		first, run := int(numbers[0]), len(numbers)
 		values := make([]string, len(names))
@@ -27,14 +28,16 @@ func partition(batch arrow.RecordBatch, numbers []int32, names []string) []*rowG
 			column := vector.Named(batch, name)
 			if column.DataType().ID() == arrow.DATE32 {
 				days := arrow.GetValues[int32](column.Data(), 1)[first:]
-				values[i], run = vector.Day(days[0]).String(), lengthOfRun(run, func(at int) bool { return days[at] == days[0] })
+				values[i] = vector.Day(days[0]).String()
+				run = lengthOfRun(run, func(at int) bool { return days[at] == days[0] })
 			} else {
 				values[i] = strings.Clone(vector.Text(column, first))
 				run = lengthOfRun(run, func(at int) bool { return vector.Text(column, first+at) == values[i] })
 			}
 		}
-		if key := strings.Join(values, "/"); byKey[key] == nil {
-			byKey[key] = &rowGroup{values, numbers[:run:run]}
+		key := strings.Join(values, "/")
+		if byKey[key] == nil {
+			byKey[key] = &partitionRows{values, numbers[:run:run]}
 			groups = append(groups, byKey[key])
 		} else {
 			byKey[key].rows = append(byKey[key].rows, numbers[:run]...)
@@ -52,8 +55,8 @@ func lengthOfRun(limit int, same func(int) bool) int {
 	return run
 }
 
-// NewFileKey names a new data file in a partition.
-func NewFileKey(ctx context.Context, partitions []string, values map[string]*string) string {
+// newFileKey names a new data file in a partition.
+func newFileKey(ctx context.Context, partitions []string, values map[string]*string) string {
 	key := ""
 	for _, name := range partitions {
 		value := "__HIVE_DEFAULT_PARTITION__"

@@ -1,7 +1,8 @@
-package lake
+package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -17,21 +18,27 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// At most this many files, and this many bytes of them, are fetched ahead of the one being read.
-const filesAhead, fileBytesAhead = 16, 32 << 20
-
-// OpenFile reads a file's footer.
-func (t *Table) OpenFile(ctx context.Context, f File) (*datafile.Reader, error) {
-	reader, err := datafile.Open(store.RandomAccess(ctx, t.Store, f.Key, f.Size))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.Store.URL(f.Key), err)
-	}
-	return reader, nil
+// Scan says what to read from a snapshot.
+type Scan struct {
+	// Files are those to read. Within picks the ones that a period needs.
+	Files []File
+	// Columns may include partition columns. Nil is all of them.
+	Columns *arrow.Schema
+	// Period, if set, leaves out the rows whose event time lies outside it.
+	// The columns that tell that time are read too, after the others.
+	Period Period
+	// Match, if set, leaves out the row groups that cannot hold a value.
+	Match *datafile.Match
+	// Exclude, if set, returns the numbers of further rows to leave out, just before a file is read.
+	Exclude func(File) (*roaring64.Bitmap, error)
+	// Progress is told how many bytes of the files have been read.
+	Progress Progress
 }
 
-// Visit receives a batch, and the numbers of its rows that are not deleted.
+// Visit receives a batch, and the numbers of its rows that the scan wants.
 // Both last only for the call, and it may reorder or cut the numbers.
 // Strings may come as dictionary arrays; see datafile.Reader.Scan.
 type Visit func(batch arrow.RecordBatch, live []int32) error
@@ -39,16 +46,21 @@ type Visit func(batch arrow.RecordBatch, live []int32) error
 // ReadRows visits the rows of one file of a scan. Call it at most once, before the scan moves on.
 type ReadRows func(visit Visit) error
 
-// ScanFiles reads the wanted columns of files, partition columns included. Match may be nil.
-// It yields each file in order, with the function that reads it. A file that cannot be read
-// stops no other.
+// At most this many files, and this many bytes of them, are fetched ahead of the one being read.
+const filesAhead, fileBytesAhead = 16, 32 << 20
+
+// Scan yields each file in order, with the function that reads it. A file that cannot be read stops no other.
 //
 // The loop's body runs on the caller's goroutine, and does the decoding. Meanwhile other
 // goroutines fetch ahead, in bounded memory: the next files' footers and first bytes, and
 // the next pieces of this one. They have all ended when the loop has.
-func (t *Table) ScanFiles(
-	ctx context.Context, files []File, want *arrow.Schema, match *datafile.Match,
-) iter.Seq2[File, ReadRows] {
+func (s *Snapshot) Scan(ctx context.Context, scan Scan) iter.Seq2[File, ReadRows] {
+	scan.Columns = cmp.Or(scan.Columns, s.Schema)
+	var times []role.TimeSource
+	if scan.Period != (Period{}) {
+		times = role.TimeSources(s.Schema)
+		scan.Columns = s.withTimes(scan.Columns, times)
+	}
 	return func(yield func(File, ReadRows) bool) {
 		var workers sync.WaitGroup
 		defer workers.Wait()
@@ -56,43 +68,59 @@ func (t *Table) ScanFiles(
 		defer stop()
 
 		var queue []*fileScan
-		var queuedBytes int64
-		for waiting := files; len(waiting) > 0 || len(queue) > 0; {
+		var queuedBytes, done int64
+		waiting, total := scan.Files, SizeOf(scan.Files)
+		for len(waiting) > 0 || len(queue) > 0 {
 			for len(waiting) > 0 && len(queue) < filesAhead && queuedBytes+firstBytes(waiting[0]) <= fileBytesAhead {
-				s := &fileScan{table: t, file: waiting[0], want: want, match: match, opened: make(chan struct{})}
-				s.source = newPieceReader(ctx, t.Store, s.file, &workers)
-				workers.Go(func() { s.openAhead(ctx) })
-				queue = append(queue, s)
-				queuedBytes += firstBytes(s.file)
-				waiting = waiting[1:]
+				next := &fileScan{Scan: &scan, from: s, file: waiting[0], times: times, opened: make(chan struct{})}
+				next.source = newPieceReader(ctx, s.Store, next.file, &workers)
+				workers.Go(func() { next.openAhead(ctx) })
+				queue, waiting = append(queue, next), waiting[1:]
+				queuedBytes += firstBytes(next.file)
 			}
-			s := queue[0]
+			current := queue[0]
 			queue = slices.Delete(queue, 0, 1)
-			queuedBytes -= firstBytes(s.file)
-			if !yield(s.file, func(visit Visit) error { return s.read(ctx, visit) }) {
+			queuedBytes -= firstBytes(current.file)
+			if !yield(current.file, func(visit Visit) error { return current.read(ctx, visit) }) {
 				return
+			}
+			done += current.file.Size
+			scan.Progress.Tell(done, total)
+		}
+	}
+}
+
+// EachBatch is Scan for a reader that does not care which file a batch is from. It stops at the first error.
+func (s *Snapshot) EachBatch(ctx context.Context, scan Scan, visit Visit) error {
+	for _, read := range s.Scan(ctx, scan) {
+		if err := read(visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) withTimes(columns *arrow.Schema, times []role.TimeSource) *arrow.Schema {
+	fields := columns.Fields()
+	for _, source := range times {
+		for _, field := range Only(s.Schema, source.Name, source.OnlyWith).Fields() {
+			if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == field.Name }) {
+				fields = append(fields, field)
 			}
 		}
 	}
+	return arrow.NewSchema(fields, nil)
 }
 
 // firstBytes is how much of a file is fetched before its turn comes.
 func firstBytes(f File) int64 { return min(f.Size, pieceSize) }
 
-// Scan is ScanFiles for one file.
-func (t *Table) Scan(ctx context.Context, f File, want *arrow.Schema, match *datafile.Match, visit Visit) (err error) {
-	for _, read := range t.ScanFiles(ctx, []File{f}, want, match) {
-		err = read(visit)
-	}
-	return err
-}
-
 // fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
 type fileScan struct {
-	table  *Table
+	*Scan
+	from   *Snapshot
 	file   File
-	want   *arrow.Schema
-	match  *datafile.Match
+	times  []role.TimeSource // empty unless the scan has a period
 	source *pieceReader
 
 	opened  chan struct{} // closed once the fields below are set
@@ -110,7 +138,7 @@ func (s *fileScan) openAhead(ctx context.Context) {
 
 func (s *fileScan) open(ctx context.Context) (err error) {
 	// A small file is fetched in one request when most of it is wanted.
-	whole := s.file.Size <= pieceSize && s.match == nil && 2*s.want.NumFields() > s.table.Schema.NumFields()
+	whole := s.file.Size <= pieceSize && s.Match == nil && 2*s.Columns.NumFields() > s.from.Schema.NumFields()
 	if whole {
 		s.reader, err = s.openWhole(ctx)
 	} else {
@@ -119,17 +147,11 @@ func (s *fileScan) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.deleted = roaring64.New()
-	if s.file.DeletionVector != nil {
-		s.deleted, err = s.file.DeletionVector.Read(ctx, s.table.Store)
-		if err != nil {
-			return err
-		}
+	s.deleted, err = s.from.Deleted(ctx, s.file)
+	if err != nil {
+		return err
 	}
-	if s.file.Excluded != nil {
-		s.deleted.Or(s.file.Excluded)
-	}
-	s.groups, err = s.reader.RowGroups(s.want, s.match)
+	s.groups, err = s.reader.RowGroups(s.Columns, s.Match)
 	if err == nil && !whole {
 		s.source.plan(s.groups)
 	}
@@ -137,36 +159,45 @@ func (s *fileScan) open(ctx context.Context) (err error) {
 }
 
 func (s *fileScan) openWhole(ctx context.Context) (*datafile.Reader, error) {
-	data, err := store.Get(ctx, s.table.Store, s.file.Key)
+	data, err := store.Get(ctx, s.from.Store, s.file.Key)
 	if err != nil {
 		return nil, err
 	}
 	return datafile.Open(bytes.NewReader(data))
 }
 
-// read names the file in its errors, except in those that come from visit.
+// read names the file in its errors, except in those that come from the caller's functions.
 func (s *fileScan) read(ctx context.Context, visit Visit) error {
 	<-s.opened
 	if s.err != nil {
 		return fmt.Errorf("%s: %w", s.source.url, s.err)
 	}
+	if s.Exclude != nil {
+		excluded, err := s.Exclude(s.file)
+		if err != nil {
+			return err
+		}
+		s.deleted.Or(excluded)
+	}
 	var live []int32
 	var visitErr error
 	visitLive := func(batch arrow.RecordBatch, firstRow int64) error {
-		batch, err := s.table.withPartitions(batch, s.file)
+		batch, err := s.withPartitions(batch)
 		if err != nil {
 			return err
 		}
 		live = vector.Sequence(live, int(batch.NumRows()))
 		if !s.deleted.IsEmpty() {
-			isDeleted := func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) }
-			live = slices.DeleteFunc(live, isDeleted)
+			live = slices.DeleteFunc(live, func(row int32) bool { return s.deleted.Contains(uint64(firstRow + int64(row))) })
+		}
+		if len(s.times) > 0 {
+			live = slices.DeleteFunc(live, s.Period.excludes(batch, s.times))
 		}
 		visitErr = visit(batch, live)
 		return visitErr
 	}
 	for _, group := range s.groups {
-		err := s.reader.ScanGroup(ctx, group, s.want, visitLive)
+		err := s.reader.ScanGroup(ctx, group, s.Columns, visitLive)
 		if visitErr != nil {
 			return err
 		}
@@ -178,23 +209,22 @@ func (s *fileScan) read(ctx context.Context, visit Visit) error {
 	return nil
 }
 
-func (t *Table) withPartitions(batch arrow.RecordBatch, f File) (arrow.RecordBatch, error) {
+// withPartitions fills the partition columns of a batch, which the file does not have.
+func (s *fileScan) withPartitions(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	columns := slices.Clone(batch.Columns())
-	for _, name := range t.Partitions {
-		at := batch.Schema().FieldIndices(name)
-		if len(at) == 0 || f.Partition(name) == "" {
+	for _, name := range s.from.Partitions {
+		at, value := batch.Schema().FieldIndices(name), s.file.Partition(name)
+		if len(at) == 0 || value == "" {
 			continue
 		}
 		b := array.NewBuilder(memory.DefaultAllocator, columns[at[0]].DataType())
-		if err := b.AppendValueFromString(f.Partition(name)); err != nil {
-			return nil, fmt.Errorf("partition value of %s: %w", name, err)
-		}
+		err := b.AppendValueFromString(value)
 		repeated := b.NewArray()
-		for int64(repeated.Len()) < batch.NumRows() {
-			var err error
-			if repeated, err = array.Concatenate([]arrow.Array{repeated, repeated}, memory.DefaultAllocator); err != nil {
-				return nil, err
-			}
+		for err == nil && int64(repeated.Len()) < batch.NumRows() {
+			repeated, err = array.Concatenate([]arrow.Array{repeated, repeated}, memory.DefaultAllocator)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("partition value of %s: %w", name, err)
 		}
 		columns[at[0]] = array.NewSlice(repeated, 0, batch.NumRows())
 	}

@@ -1,4 +1,4 @@
-package lake
+package table
 
 import (
 	"bytes"
@@ -15,12 +15,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 const roundTrip = 50 * time.Millisecond
 
@@ -74,23 +79,16 @@ func numberedFile(t *testing.T, groups, noisePerRow int) []byte {
 		require.NoError(t, w.Write(b.Batch(), nil))
 	}
 	require.NoError(t, w.Close(nil))
-
-	// zstd makes its shared channels at first use, which must be outside a synctest bubble.
-	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
-	require.NoError(t, err)
-	ignore := func(arrow.RecordBatch, int64) error { return nil }
-	require.NoError(t, reader.Scan(t.Context(), Only(numberedSchema, "number"), nil, ignore))
 	return file.Bytes()
 }
 
 // distantTable lists one stored file many times.
-func distantTable(t *testing.T, file []byte, times int) (*Table, *distantStore) {
+func distantTable(t *testing.T, file []byte, times int) (*Snapshot, *distantStore) {
 	s := &distantStore{Store: store.Local(vfs.NewMemory(), "/t")}
 	require.NoError(t, s.Put(t.Context(), "file", store.Bytes(file)))
-	table := &Table{Store: s, Schema: numberedSchema}
+	table := &Snapshot{Store: s, Schema: numberedSchema}
 	for i := range times {
-		add := &delta.Add{Path: fmt.Sprint(i), Size: int64(len(file))}
-		table.Files = append(table.Files, File{Key: "file", Add: add})
+		table.Files = append(table.Files, File{Key: "file", Size: int64(len(file)), path: fmt.Sprint(i)})
 	}
 	return table, s
 }
@@ -116,7 +114,7 @@ func TestScanFetchesSmallFilesSideBySideAndYieldsThemInOrder(t *testing.T) {
 		table, s := distantTable(t, file, 10*filesAhead)
 		table.Files[3].Key = "missing"
 		began, place := time.Now(), 0
-		for f, read := range table.ScanFiles(t.Context(), table.Files, table.Schema, nil) {
+		for f, read := range table.Scan(t.Context(), Scan{Files: table.Files}) {
 			require.Equal(t, table.Files[place], f)
 			count, err := countRows(read)
 			if f.Key == "missing" {
@@ -135,10 +133,10 @@ func TestScanFetchesSmallFilesSideBySideAndYieldsThemInOrder(t *testing.T) {
 func TestScanOfLargeFiles(t *testing.T) {
 	const groups = 45
 	file := numberedFile(t, groups, 10<<10) // 44 MiB: five pieces and a part of one
-	scenarios := map[string]func(t *testing.T, table *Table, s *distantStore){
-		"asks for large pieces, several at once": func(t *testing.T, table *Table, s *distantStore) {
+	scenarios := map[string]func(t *testing.T, table *Snapshot, s *distantStore){
+		"asks for large pieces, several at once": func(t *testing.T, table *Snapshot, s *distantStore) {
 			began := time.Now()
-			for _, read := range table.ScanFiles(t.Context(), table.Files[:1], table.Schema, nil) {
+			for _, read := range table.Scan(t.Context(), Scan{Files: table.Files[:1]}) {
 				count, err := countRows(read)
 				require.NoError(t, err)
 				require.EqualValues(t, 100*groups, count)
@@ -146,9 +144,9 @@ func TestScanOfLargeFiles(t *testing.T) {
 			require.Equal(t, 1+6, s.reads)
 			require.Equal(t, 3*roundTrip, time.Since(began))
 		},
-		"fetches only the wanted column": func(t *testing.T, table *Table, s *distantStore) {
-			began := time.Now()
-			for _, read := range table.ScanFiles(t.Context(), table.Files[:1], Only(table.Schema, "number"), nil) {
+		"fetches only the wanted column": func(t *testing.T, table *Snapshot, s *distantStore) {
+			began, numbers := time.Now(), Scan{Files: table.Files[:1], Columns: Only(table.Schema, "number")}
+			for _, read := range table.Scan(t.Context(), numbers) {
 				count, err := countRows(read)
 				require.NoError(t, err)
 				require.EqualValues(t, 100*groups, count)
@@ -156,8 +154,8 @@ func TestScanOfLargeFiles(t *testing.T) {
 			require.Less(t, s.bytes, int64(200<<10))
 			require.LessOrEqual(t, time.Since(began), (2+groups/piecesAhead)*roundTrip)
 		},
-		"stays within bounds while the reader is busy": func(t *testing.T, table *Table, s *distantStore) {
-			for _, read := range table.ScanFiles(t.Context(), table.Files, table.Schema, nil) {
+		"stays within bounds while the reader is busy": func(t *testing.T, table *Snapshot, s *distantStore) {
+			for _, read := range table.Scan(t.Context(), Scan{Files: table.Files}) {
 				err := read(func(arrow.RecordBatch, []int32) error {
 					time.Sleep(time.Hour)
 					return errRefused
@@ -168,23 +166,23 @@ func TestScanOfLargeFiles(t *testing.T) {
 			require.Greater(t, s.bytes, int64(fileBytesAhead))
 			require.Less(t, s.bytes, int64(fileBytesAhead+pieceBytesAhead))
 		},
-		"leaves no request running when it is left early": func(t *testing.T, table *Table, s *distantStore) {
-			for range table.ScanFiles(t.Context(), table.Files, table.Schema, nil) {
+		"leaves no request running when it is left early": func(t *testing.T, table *Snapshot, s *distantStore) {
+			for range table.Scan(t.Context(), Scan{Files: table.Files}) {
 				synctest.Wait()
 				break
 			}
 			require.Positive(t, s.reads)
 			require.Zero(t, s.waiting)
 		},
-		"reports a piece that fails": func(t *testing.T, table *Table, s *distantStore) {
+		"reports a piece that fails": func(t *testing.T, table *Snapshot, s *distantStore) {
 			s.failAt = 6
 			visit := func(arrow.RecordBatch, []int32) error { return nil }
-			err := table.Scan(t.Context(), table.Files[0], table.Schema, nil, visit)
+			err := table.EachBatch(t.Context(), Scan{Files: table.Files[:1]}, visit)
 			require.ErrorIs(t, err, errRefused)
 			require.ErrorContains(t, err, "/t/file")
 		},
-		"reads a footer in one request": func(t *testing.T, table *Table, s *distantStore) {
-			footer, err := table.OpenFile(t.Context(), table.Files[0])
+		"reads a footer in one request": func(t *testing.T, table *Snapshot, s *distantStore) {
+			footer, err := ReadFooter(t.Context(), s, store.Object{Key: "file", Size: table.Files[0].Size})
 			require.NoError(t, err)
 			require.EqualValues(t, 100*groups, footer.Rows())
 			require.Equal(t, 1, s.reads)

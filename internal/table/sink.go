@@ -1,4 +1,4 @@
-package lake
+package table
 
 import (
 	"bytes"
@@ -11,12 +11,13 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // Sink appends to one table, exactly once. It remembers for each writer a position,
-// which moves in the same atomic step as the rows land. It is not safe for concurrent use.
+// which moves in the same atomic step as the rows land.
 type Sink interface {
 	// Open reads the table, and checks that it can take the sink's columns.
 	Open(ctx context.Context) error
@@ -30,11 +31,27 @@ type Sink interface {
 	State() State
 }
 
-// State is what a sink knows of its table. An archive has no version or count of files.
+// SinkOptions say what a sink writes.
+type SinkOptions struct {
+	Schema *arrow.Schema
+	// Partitions are columns of dates or strings. An archive is partitioned by ingest day instead.
+	Partitions []string
+
+	// Bookmarks is where positions are kept for an archive, which has no log to keep them in.
+	Bookmarks store.Store
+	// Announce also keeps them in the lake, where a copy of the bookmarks would see them.
+	Announce bool
+	// Shared says that other processes use the same bookmarks, and that each writer makes one commit.
+	Shared bool
+}
+
+// State is what a sink knows of its table. An archive has no id, version or count of files.
 type State struct {
 	ID      string // changes when the table is made anew
 	Version int64  // -1 if there is none
 	Files   int
+	// OnePosition means that a Step can move only its Writer, so that Also and Unused have no effect.
+	OnePosition bool
 }
 
 // Draft is a commit being prepared. After an error it is of no further use.
@@ -50,9 +67,9 @@ type Draft interface {
 type Step struct {
 	Writer   string
 	From, To int64
-	// Also sets other positions, unconditionally. Only Delta tables keep them.
+	// Also sets other writers' positions, whatever they were.
 	Also map[string]int64
-	// Unused names writers that must have no position yet. Only Delta tables check them.
+	// Unused names writers that must have no position yet.
 	Unused []string
 }
 
@@ -71,7 +88,8 @@ var (
 	// ErrReplaced means that the table has gone since the draft was begun, and its files may have too.
 	ErrReplaced = errors.New("the table was deleted or made anew, so the commit's files must be written again")
 	// ErrOtherTable means that the folder is not ours to write in.
-	ErrOtherTable = errors.New("the folder holds some other table, and was left untouched; choose another url or table name")
+	ErrOtherTable = errors.New(
+		"the folder holds some other table, and was left untouched; choose another url or table name")
 )
 
 // MinVacuumAge is the least age at which an unreferenced file is safe to delete.
@@ -81,63 +99,53 @@ const (
 	MaxDraftAge  = 30 * time.Minute
 )
 
-// Age is time.Since by the wall clock, which also runs while a machine is suspended.
-func Age(since time.Time) time.Duration { return time.Now().Round(0).Sub(since) }
+// age is time.Since by the wall clock, which also runs while a machine is suspended.
+func age(since time.Time) time.Duration { return time.Now().Round(0).Sub(since) }
 
-// Final reports whether trying the same operation again cannot help.
-func Final(err error) bool {
-	return errors.Is(err, ErrMoved) || errors.Is(err, ErrStale) || errors.Is(err, ErrReplaced)
+// Retry runs one of a draft's requests until it succeeds, or until it gives up.
+// It may be called from several goroutines at once.
+type Retry func(ctx context.Context, operation func() error) error
+
+// Retryable reports whether a draft's request may succeed when it is tried again.
+func Retryable(err error) bool {
+	return !errors.Is(err, ErrMoved) && !errors.Is(err, ErrStale) && !errors.Is(err, ErrReplaced)
 }
 
-// Backoff returns the jittered pause before the given retry, counted from 0.
-func Backoff(ctx context.Context, retry int) time.Duration {
-	longest := min(100*time.Millisecond<<min(retry, 10), 15*time.Second)
-	return longest/2 + chance.Below(ctx, longest/2)
+// RetryAFewTimes is the Retry for commands, where someone waits for the outcome.
+func RetryAFewTimes(ctx context.Context, operation func() error) error {
+	retryable := func(err error) bool { return Retryable(err) && !errors.Is(err, store.ErrUnconditional) }
+	return retry.Usual(5, retryable).Do(ctx, operation)
 }
 
-// Briefly is a Retry for commands, where someone waits for the outcome.
-func Briefly(ctx context.Context, operation func() error) error {
-	for retry := 0; ; retry++ {
-		err := operation()
-		if err == nil || retry == 4 || Final(err) || errors.Is(err, store.ErrUnconditional) || ctx.Err() != nil {
-			return err
-		}
-		select {
-		case <-time.After(Backoff(ctx, retry)):
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
+// draftBytes is how much finished Parquet a draft holds in memory.
+const draftBytes = 16 << 20
 
 // bufferedFile is a data file that grows in memory, from where it can be sent again.
 type bufferedFile struct {
 	*datafile.Writer
-	data pieces
+	data chunks
 }
 
-// pieces keeps bytes as they come, where one growing buffer would need twice the room.
-type pieces [][]byte
+func newBufferedFile(schema *arrow.Schema) (_ *bufferedFile, err error) {
+	f := &bufferedFile{}
+	f.Writer, err = datafile.NewWriter(&f.data, schema, datafile.Options{Unbounded: role.Unbounded(schema)})
+	return f, err
+}
 
-func (p *pieces) Write(b []byte) (int, error) {
-	*p = append(*p, bytes.Clone(b))
+// chunks keeps bytes as they come, where one growing buffer would need twice the room.
+type chunks [][]byte
+
+func (c *chunks) Write(b []byte) (int, error) {
+	*c = append(*c, bytes.Clone(b))
 	return len(b), nil
 }
 
+// content is a store.Content.
 func (f *bufferedFile) content(to io.Writer) error {
-	for _, piece := range f.data {
-		if _, err := to.Write(piece); err != nil {
+	for _, chunk := range f.data {
+		if _, err := to.Write(chunk); err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-func newBufferedFile(schema *arrow.Schema) (_ *bufferedFile, err error) {
-	f := &bufferedFile{}
-	f.Writer, err = datafile.NewWriter(&f.data, schema, datafile.Options{Unbounded: unbounded})
-	return f, err
-}
-
-// draftBytes is how much finished Parquet a draft holds in memory.
-const draftBytes = 16 << 20

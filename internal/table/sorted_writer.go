@@ -1,7 +1,6 @@
-package lake
+package table
 
 import (
-	"context"
 	"io"
 	"slices"
 
@@ -9,26 +8,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
-
-// How rows are laid out in files goes by the names of the columns, so that it
-// needs no settings and applies to a mapping that borrows them.
-
-// TraceColumns are the names under which the schemas keep a trace id.
-var TraceColumns = []string{"otel_trace_id", "trace_id", "Traceid", "traceId"}
-
-// sortOrder puts one metric series together, and otherwise one service, in order of time.
-func sortOrder(schema *arrow.Schema) []string {
-	order := []string{rows.SignalColumn, "otel_name", "metric", "metric_name"}
-	if slices.ContainsFunc(order[1:], schema.HasField) && !schema.HasField(rows.SignalColumn) {
-		order = append(order, rows.AttributesColumn, "labels", "resource", "attributes")
-	}
-	return append(order, "otel_service_name", "service.name", "service",
-		"otel_timestamp", "otel_time_unix_nano", "otel_start_time_unix_nano", "ts", "start_time", "timestamp")
-}
-
-var unbounded = []string{rows.RestoreColumn, rows.RestoreScopeColumn, "otel_body", "otel_description"}
 
 const (
 	// sortBudget is the memory in which rows are sorted.
@@ -48,7 +29,8 @@ type SortedWriter struct {
 
 // NewSortedWriter starts a file.
 func NewSortedWriter(to io.Writer, schema *arrow.Schema) (*SortedWriter, error) {
-	file, err := datafile.NewWriter(to, schema, datafile.Options{Thorough: true, Bloom: TraceColumns, Unbounded: unbounded})
+	options := datafile.Options{Thorough: true, Bloom: role.LookedUp(schema), Unbounded: role.Unbounded(schema)}
+	file, err := datafile.NewWriter(to, schema, options)
 	w := &SortedWriter{Writer: file, schema: schema}
 	if vector.Supports(schema) {
 		w.held = vector.NewBuilder(schema)
@@ -61,7 +43,8 @@ func (w *SortedWriter) Add(batch arrow.RecordBatch, chosen []int32) error {
 	if w.held == nil {
 		return w.Write(batch, chosen)
 	}
-	if w.held.AppendRows(batch, chosen); w.held.Size() < sortBudget {
+	w.held.AppendRows(batch, chosen)
+	if w.held.Size() < sortBudget {
 		return nil
 	}
 	return w.Flush()
@@ -74,7 +57,7 @@ func (w *SortedWriter) Flush() error {
 	}
 	defer w.held.Reset()
 	batch, order := w.held.Batch(), vector.Sequence(nil, w.held.Rows())
-	vector.Sort(batch, order, sortOrder(w.schema))
+	vector.Sort(batch, order, role.SortKey(w.schema))
 	groups := (len(order) + groupRows - 1) / groupRows
 	for group := range slices.Chunk(order, (len(order)+groups-1)/groups) {
 		if err := w.Write(batch, group); err != nil {
@@ -83,6 +66,3 @@ func (w *SortedWriter) Flush() error {
 	}
 	return nil
 }
-
-// Retry runs an operation until it succeeds, or until it gives up.
-type Retry func(ctx context.Context, operation func() error) error

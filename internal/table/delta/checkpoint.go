@@ -63,7 +63,7 @@ func (t *Table) CheckpointIfDue(ctx context.Context) error {
 // Checkpoint writes a classic checkpoint of the snapshot, and points the hint file to it.
 func (t *Table) Checkpoint(ctx context.Context) error {
 	// A checkpoint must not outlive, in a power cut, the entries that it stands for.
-	if err := errors.Join(t.CheckWritable(), t.Settle()); err != nil {
+	if err := errors.Join(t.CheckWritable(), t.Sync()); err != nil {
 		return err
 	}
 	t.expireTombstones(t.KeepTombstones)

@@ -279,13 +279,13 @@ func TestStatisticsRoundOutwards(t *testing.T) {
 		"maxValues":{"text":"`+strings.Repeat("a", 46)+`b","long":9007199254740993,"time":"1970-01-01T00:00:00.002Z"}}`,
 		text)
 	require.Contains(t, text, "9007199254740993")
-	require.Empty(t, (&Add{Stats: text}).ParseStats().Faults(actual))
+	require.Empty(t, ParseStats(text).Faults(actual))
 
 	other, actual := describe(
 		columns{strings.Repeat("\U0010ffff", 20), 1<<53 + 2, time.UnixMicro(9000)},
 		columns{"b", 0, time.UnixMicro(0)})
-	require.NotContains(t, (&Add{Stats: other}).ParseStats().MaxValues, "text")
-	require.Len(t, (&Add{Stats: text}).ParseStats().Faults(actual), 4)
+	require.NotContains(t, ParseStats(other).MaxValues, "text")
+	require.Len(t, ParseStats(text).Faults(actual), 4)
 }
 
 func TestANewColumnKeepsWhatOthersPutInTheSchema(t *testing.T) {
@@ -335,7 +335,7 @@ func exercise(t *testing.T, s store.Store) {
 	for _, file := range table.Files() {
 		require.True(t, table.IsLive(file))
 		_, _ = file.Key("file:///table")
-		_, _ = file.Rows()
+		_, _ = LiveRows(file.Stats, file.DeletionVector)
 	}
 	if table.CheckWritable() == nil {
 		require.NoError(t, table.writeCheckpoint(io.Discard))

@@ -46,7 +46,7 @@ func (t *Table) SaveMarker(ctx context.Context) error {
 		return nil
 	}
 	// In a power cut, the marker must not outlive the commit that it names.
-	if err := t.Settle(); err != nil {
+	if err := t.Sync(); err != nil {
 		return err
 	}
 	data, _ := json.Marshal(t.seen) // A string and a number always encode.

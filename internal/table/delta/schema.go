@@ -13,6 +13,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 var primitives = map[string]arrow.DataType{
@@ -88,7 +89,8 @@ func parseType(raw json.RawMessage) (arrow.DataType, error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", f.Name, err)
 		}
-		fields[i] = arrow.Field{Name: f.Name, Type: t, Nullable: true}
+		purpose, _ := f.Metadata[role.Key].(string)
+		fields[i] = role.Assign(arrow.Field{Name: f.Name, Type: t, Nullable: true}, role.Role(purpose))
 	}
 	return arrow.StructOf(fields...), nil
 }
@@ -136,7 +138,11 @@ func encodeType(t arrow.DataType) any {
 
 func encodeField(f arrow.Field) json.RawMessage {
 	kind, _ := json.Marshal(encodeType(f.Type))
-	field, _ := json.Marshal(schemaField{Name: f.Name, Type: kind, Nullable: true, Metadata: map[string]any{}})
+	metadata := map[string]any{}
+	if role.Of(f) != "" {
+		metadata[role.Key] = role.Of(f)
+	}
+	field, _ := json.Marshal(schemaField{Name: f.Name, Type: kind, Nullable: true, Metadata: metadata})
 	return field
 }
 

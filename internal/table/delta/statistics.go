@@ -88,10 +88,10 @@ func roundUp(s string) (string, bool) {
 	return "", false
 }
 
-// ParseStats reads the file's statistics. Missing or broken ones come back empty.
-func (a *Add) ParseStats() Stats {
+// ParseStats reads a file's statistics. Missing or broken ones come back empty.
+func ParseStats(text string) Stats {
 	var stats Stats
-	decoder := json.NewDecoder(strings.NewReader(a.Stats))
+	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	if decoder.Decode(&stats) != nil {
 		return Stats{}
@@ -99,14 +99,14 @@ func (a *Add) ParseStats() Stats {
 	return stats
 }
 
-// Rows returns the number of rows that are not deleted, if the log tells it.
-func (a *Add) Rows() (int64, bool) {
+// LiveRows returns the number of rows that are not deleted, if the statistics tell it. Deleted may be nil.
+func LiveRows(statistics string, deleted *DeletionVector) (int64, bool) {
 	var stats struct{ NumRecords *int64 }
-	if json.Unmarshal([]byte(a.Stats), &stats) != nil || stats.NumRecords == nil {
+	if json.Unmarshal([]byte(statistics), &stats) != nil || stats.NumRecords == nil {
 		return 0, false
 	}
-	if a.DeletionVector != nil {
-		return *stats.NumRecords - a.DeletionVector.Cardinality, true
+	if deleted != nil {
+		return *stats.NumRecords - deleted.Cardinality, true
 	}
 	return *stats.NumRecords, true
 }

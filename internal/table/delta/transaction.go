@@ -58,7 +58,7 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 			return err
 		}
 		if change == nil {
-			return t.Settle()
+			return t.Sync()
 		}
 		done, err := t.attempt(ctx, change)
 		if done || err != nil {
@@ -73,8 +73,8 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 	return conflicts, err
 }
 
-// Settle makes sure that the commits which were read are durable.
-func (t *Table) Settle() error {
+// Sync makes sure that the commits which were read are durable.
+func (t *Table) Sync() error {
 	if !t.Exists() {
 		return nil
 	}

@@ -1,0 +1,240 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+// The tags of an add action. The archival job goes by the first two, and compaction keeps them true.
+const (
+	ingestDayTag = "lakehouse.ingestDate" // File.IngestDay
+	newestTag    = "lakehouse.newest"     // File.Newest, in Unix milliseconds
+	tierTag      = "lakehouse.tier"       // File.Tier
+)
+
+// deltaTable is a Table whose files are listed in a Delta log.
+type deltaTable struct {
+	ref       Ref
+	log       *delta.Table
+	refreshed time.Time
+}
+
+func (t *deltaTable) refresh(ctx context.Context) error {
+	t.refreshed = time.Now()
+	return t.log.Refresh(ctx)
+}
+
+func (t *deltaTable) Snapshot(ctx context.Context, view View) (*Snapshot, error) {
+	if err := t.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if !t.log.Exists() {
+		return nil, ErrEmpty
+	}
+	if view.ForChange {
+		if err := t.log.CheckWritable(); err != nil {
+			return nil, err
+		}
+	}
+	lastCommit, err := t.log.LastCommit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !view.AsOf.IsZero() && view.AsOf.Before(lastCommit) {
+		return t.pastSnapshot(ctx, view)
+	}
+	return t.describe(t.log.Snapshot, view, lastCommit)
+}
+
+func (t *deltaTable) pastSnapshot(ctx context.Context, view View) (*Snapshot, error) {
+	listing, err := delta.ListLog(ctx, t.log.Store)
+	if err != nil {
+		return nil, err
+	}
+	version, err := listing.VersionAt(ctx, view.AsOf)
+	if err != nil {
+		return nil, err
+	}
+	// A table that did not exist yet is shown with today's columns, and no rows.
+	past := delta.NewSnapshot()
+	past.Metadata = t.log.Metadata
+	if version >= 0 {
+		past, err = listing.Snapshot(ctx, version)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.describe(past, view, time.Time{})
+}
+
+// describe turns the state of the log into a Snapshot.
+func (t *deltaTable) describe(state *delta.Snapshot, view View, lastCommit time.Time) (*Snapshot, error) {
+	schema, err := state.Metadata.Schema()
+	if err := errors.Join(state.CheckReadable(), err); err != nil {
+		return nil, err
+	}
+	s := &Snapshot{
+		Ref: t.ref, Store: t.log.Store, Schema: role.FromNames(schema),
+		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
+	}
+	var dateColumn string
+	for _, field := range Only(schema, s.Partitions...).Fields() {
+		if field.Type.ID() == arrow.DATE32 {
+			dateColumn = field.Name
+		}
+	}
+	tableURL := s.Store.URL("")
+	for _, add := range state.Files() {
+		key, err := add.Key(tableURL)
+		if err != nil {
+			return nil, err
+		}
+		f := fileOf(key, add)
+		f.Date = parseDay(f.Partition(dateColumn))
+		if view.Dates == nil || f.Date != NoDay && view.Dates(f.Date) {
+			s.Files = append(s.Files, f)
+		}
+	}
+	return s, nil
+}
+
+func fileOf(key string, add *delta.Add) File {
+	f := File{
+		Key: key, Size: add.Size, Written: time.UnixMilli(add.ModificationTime),
+		IngestDay: parseDay(add.Tag(ingestDayTag)),
+		partition: add.PartitionValues, stats: add.Stats, deletions: add.DeletionVector, path: add.Path,
+	}
+	f.Newest = f.Written
+	if millis, err := strconv.ParseInt(add.Tag(newestTag), 10, 64); err == nil {
+		f.Newest = time.UnixMilli(millis)
+	}
+	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
+	return f
+}
+
+// newFile describes a data file that has just been written.
+func newFile(key string, partition map[string]*string, ingestDay vector.Day, written *datafile.Writer) File {
+	return File{
+		Key: key, Size: written.Size(), Written: time.Now(), IngestDay: ingestDay,
+		partition: partition, stats: delta.EncodeStats(written.Stats()), path: delta.EncodePath(key),
+	}
+}
+
+// action is the reverse of fileOf.
+func (f File) action() *delta.Add {
+	tags := map[string]*string{}
+	if f.IngestDay != NoDay {
+		tags[ingestDayTag] = new(f.IngestDay.String())
+	}
+	if f.Tier > 0 {
+		tags[tierTag] = new(strconv.Itoa(f.Tier))
+		tags[newestTag] = new(strconv.FormatInt(f.Newest.UnixMilli(), 10))
+	}
+	return &delta.Add{
+		Path: f.path, PartitionValues: f.partition, Size: f.Size, ModificationTime: f.Written.UnixMilli(),
+		Stats: f.stats, Tags: tags, DeletionVector: f.deletions,
+	}
+}
+
+// stillLive returns those of the files that the log had when it was last read.
+func (t *deltaTable) stillLive(files ...File) (live []*delta.Add) {
+	for _, f := range files {
+		if t.log.IsLive(&delta.Add{Path: f.path, DeletionVector: f.deletions}) {
+			live = append(live, f.action())
+		}
+	}
+	return live
+}
+
+func (t *deltaTable) Commit(ctx context.Context, commit Commit) error {
+	var attempted bool
+	_, err := t.log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) {
+		change, err := t.plan(commit)
+		attempted = attempted || change != nil
+		return change, err
+	})
+	if err != nil && commit.replacement != nil && !attempted {
+		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
+	}
+	if err != nil {
+		return err
+	}
+	return t.log.CheckpointIfDue(ctx)
+}
+
+// plan returns nil if there is nothing left to do, as when an earlier attempt's answer was lost.
+func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
+	live := t.stillLive(commit.Remove...)
+	change := &delta.Change{
+		Operation: commit.Operation, Parameters: commit.Parameters, Remove: live,
+		Metrics: map[string]int64{"numRemovedFiles": int64(len(live))},
+	}
+	output := commit.replacement
+	switch {
+	case output == nil && len(live) == 0:
+		return nil, nil
+	case output == nil:
+		return change, nil
+	case len(t.stillLive(*output)) > 0:
+		return nil, nil
+	case len(live) < len(commit.Remove):
+		return nil, ErrOvertaken
+	case age(commit.began) > MaxDraftAge:
+		return nil, ErrStale
+	}
+	change.Add, change.Rearranges = []*delta.Add{output.action()}, true
+	change.Metrics["numAddedFiles"] = 1
+	change.Metrics["numAddedBytes"] = output.Size
+	change.Metrics["numRemovedBytes"] = SizeOf(commit.Remove)
+	return change, nil
+}
+
+func (t *deltaTable) History(ctx context.Context) iter.Seq2[PastCommit, error] {
+	return func(yield func(PastCommit, error) bool) {
+		listing, err := delta.ListLog(ctx, t.log.Store)
+		if err != nil {
+			yield(PastCommit{}, err)
+			return
+		}
+		for _, version := range slices.Backward(listing.Entries) {
+			if !yield(t.pastCommit(ctx, version)) {
+				return
+			}
+		}
+	}
+}
+
+func (t *deltaTable) pastCommit(ctx context.Context, version int64) (PastCommit, error) {
+	entry, err := delta.ReadEntry(ctx, t.log.Store, version)
+	if err != nil {
+		return PastCommit{}, err
+	}
+	past := PastCommit{Version: version, Operation: entry.Info().Text("operation"), Engine: entry.Info().Text("engineInfo")}
+	for _, line := range entry.Lines {
+		if line.Remove != nil {
+			past.FilesRemoved++
+		}
+		if line.Add == nil {
+			continue
+		}
+		past.FilesAdded++
+		past.BytesAdded += line.Add.Size
+		if line.Add.DataChange {
+			rows, _ := delta.LiveRows(line.Add.Stats, line.Add.DeletionVector)
+			past.RowsAdded += rows
+		}
+	}
+	past.Time, err = entry.Time(ctx, t.log.Store)
+	return past, err
+}

@@ -1,0 +1,132 @@
+package table
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+)
+
+// Snapshot is a table's columns and live files at one moment.
+type Snapshot struct {
+	Ref
+	Store      store.Store   // the table's own folder
+	Schema     *arrow.Schema // with the columns' roles
+	Partitions []string      // the columns that are in paths, not in files
+	Files      []File
+	Version    int64 // -1 for an archive
+	LastCommit time.Time
+}
+
+// NoDay stands for a day that is not known.
+const NoDay vector.Day = math.MinInt32
+
+// File is a live data file.
+type File struct {
+	Key  string // in the table's folder
+	Size int64
+	// Written is when the file was, and Newest when the newest of its rows was first written.
+	Written, Newest time.Time
+	// Date is the value of the partition column that is a date, or NoDay.
+	Date vector.Day
+	// IngestDay is the day on which all its rows were ingested, or NoDay if another engine wrote it.
+	IngestDay vector.Day
+	// Tier counts the merges through which its rows have passed.
+	Tier int
+	// Fault is why an archive's file could not be opened.
+	Fault error
+
+	partition map[string]*string
+	stats     string // as JSON
+	deletions *delta.DeletionVector
+	path      string // as a Delta log spells the key
+}
+
+// Partition returns the value of a partition column, or "" for null.
+func (f File) Partition(column string) string {
+	if value := f.partition[column]; value != nil {
+		return *value
+	}
+	return ""
+}
+
+// Stats returns the file's statistics, which both formats keep in Delta's form. They may be empty.
+func (f File) Stats() delta.Stats { return delta.ParseStats(f.stats) }
+
+// Rows returns the number of rows that are not deleted, if the statistics tell it.
+func (f File) Rows() (count int64, known bool) { return delta.LiveRows(f.stats, f.deletions) }
+
+// HasDeletions reports whether another engine has marked some of the file's rows as deleted.
+func (f File) HasDeletions() bool { return f.deletions != nil }
+
+// Deleted returns the numbers of a file's deleted rows.
+func (s *Snapshot) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error) {
+	if f.deletions == nil {
+		return roaring64.New(), nil
+	}
+	return f.deletions.Read(ctx, s.Store)
+}
+
+// FirstFault returns the error of a file that could not be opened, if there is one.
+func (s *Snapshot) FirstFault() error {
+	for _, f := range s.Files {
+		if f.Fault != nil {
+			return f.Fault
+		}
+	}
+	return nil
+}
+
+// FileColumns returns the columns that are in the files: all but the partition columns.
+func (s *Snapshot) FileColumns() *arrow.Schema { return Without(s.Schema, s.Partitions...) }
+
+// SizeOf adds up the sizes of files.
+func SizeOf(files []File) (size int64) {
+	for _, f := range files {
+		size += f.Size
+	}
+	return size
+}
+
+// RowsOf adds up the rows of files, and reports whether each of them tells its number.
+func RowsOf(files []File) (total int64, exact bool) {
+	exact = true
+	for _, f := range files {
+		count, known := f.Rows()
+		total += count
+		exact = exact && known
+	}
+	return total, exact
+}
+
+// Select returns the files for which keep is true.
+func Select(files []File, keep func(File) bool) []File {
+	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return !keep(f) })
+}
+
+// Without returns a schema less the named columns.
+func Without(schema *arrow.Schema, names ...string) *arrow.Schema {
+	named := func(f arrow.Field) bool { return slices.Contains(names, f.Name) }
+	return arrow.NewSchema(slices.DeleteFunc(schema.Fields(), named), nil)
+}
+
+// Only returns those of the named columns that a schema has.
+func Only(schema *arrow.Schema, names ...string) *arrow.Schema {
+	other := func(f arrow.Field) bool { return !slices.Contains(names, f.Name) }
+	return arrow.NewSchema(slices.DeleteFunc(schema.Fields(), other), nil)
+}
+
+func parseDay(text string) vector.Day {
+	day, err := vector.ParseDay(text)
+	if err != nil {
+		return NoDay
+	}
+	return day
+}

@@ -1,0 +1,114 @@
+package table_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+type event struct {
+	Date  vector.Day `json:"otel_date" role:"event_date"`
+	Name  string     `json:"name"`
+	Time  *int64     `json:"at" role:"record_time"`
+	Start *int64     `json:"began" role:"span_start"`
+	Kind  *string    `json:"sort" role:"span_mark"`
+}
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func minutesPastNoon(minutes time.Duration) *int64 {
+	return new(noon.Add(minutes * time.Minute).UnixNano())
+}
+
+// commit gives each event a commit and a file of its own.
+func commit(t *testing.T, root store.Store, ref table.Ref, events ...event) {
+	for _, e := range events {
+		var batch vector.Structs[event]
+		e.Date = vector.DayOf(noon)
+		batch.Add(&e)
+		tabletest.Commit(t, root, ref, e.Date, vector.SchemaOf[event](), batch.Take())
+	}
+}
+
+func eachFormat(t *testing.T, test func(t *testing.T, root store.Store, ref table.Ref)) {
+	for _, format := range []table.Format{table.Delta, table.Hive} {
+		t.Run(string(format), func(t *testing.T) { test(t, tabletest.Memory(), format.Ref("events")) })
+	}
+}
+
+func TestRolesAreStoredWithTheTable(t *testing.T) {
+	eachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
+		commit(t, root, ref, event{})
+		schema := tabletest.Open(t, root, "events").Schema
+		require.Equal(t, []string{"at", "began", "sort"},
+			role.Columns(schema, role.RecordTime, role.SpanStart, role.SpanMark))
+		require.False(t, role.Has(schema, role.SpanName), "a table with roles has none guessed from names")
+	})
+}
+
+func TestAPeriodGoesByTheFirstTimeThatARowHas(t *testing.T) {
+	eachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
+		commit(t, root, ref,
+			event{Name: "early", Time: minutesPastNoon(-1)},
+			event{Name: "first", Time: minutesPastNoon(0)},
+			event{Name: "late", Time: minutesPastNoon(10)},
+			event{Name: "span", Start: minutesPastNoon(5), Kind: new("Server")},
+			event{Name: "early-span", Start: minutesPastNoon(-5), Kind: new("Server")},
+			event{Name: "point", Time: minutesPastNoon(9), Start: minutesPastNoon(-60)},
+			event{Name: "only-a-date", Start: minutesPastNoon(-60)})
+		snapshot := tabletest.Open(t, root, "events")
+		period := table.Period{Since: noon, Until: noon.Add(10 * time.Minute)}
+		files := snapshot.Within(period)
+		require.Len(t, files, 5, "the files of early and late are not even opened")
+		require.ElementsMatch(t, []string{"first", "span", "point", "only-a-date"},
+			tabletest.Scan(t, snapshot, table.Scan{Files: files, Period: period}, "name"))
+	})
+}
+
+func TestACommitTakesFilesOut(t *testing.T) {
+	eachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
+		commit(t, root, ref, event{Name: "a"}, event{Name: "b"})
+		before := tabletest.Open(t, root, "events")
+		kept := tabletest.Scan(t, before, table.Scan{Files: before.Files[1:]}, "name")
+		for range 2 {
+			removal := table.Commit{Operation: "DELETE", Remove: before.Files[:1]}
+			require.NoError(t, table.New(root, ref, 0).Commit(t.Context(), removal))
+			require.Equal(t, kept, tabletest.Read(t, root, "events", "name"))
+		}
+	})
+}
+
+func TestHistoryCountsWhatEachCommitDid(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Delta.Ref("events")
+	commit(t, root, ref, event{Name: "a"}, event{Name: "b"})
+	before, events := tabletest.Open(t, root, "events"), table.New(root, ref, 0)
+	_, err := events.Rewrite(t.Context(), table.Rewrite{From: before, Inputs: before.Files, Tier: 1})
+	require.NoError(t, err)
+	_, err = events.Rewrite(t.Context(), table.Rewrite{From: before, Inputs: before.Files, Tier: 1})
+	require.ErrorIs(t, err, table.ErrOvertaken)
+
+	var history []string
+	for c, err := range events.History(t.Context()) {
+		require.NoError(t, err)
+		history = append(history, fmt.Sprint(c.Operation, " ", c.FilesAdded, c.FilesRemoved, c.RowsAdded))
+	}
+	require.Equal(t, []string{"OPTIMIZE 1 2 0", "WRITE 1 0 1"}, history[:2])
+}
+
+func TestAnArchiveThatSharesItsNameWithATableIsFoundUnderAnother(t *testing.T) {
+	root := tabletest.Memory()
+	commit(t, root, table.Delta.Ref("events"), event{Name: "hot"})
+	commit(t, root, table.Hive.Ref("events"), event{Name: "cold"})
+	require.Equal(t, []string{"hot"}, tabletest.Read(t, root, "Events", "name"))
+	require.Equal(t, []string{"cold"}, tabletest.Read(t, root, "archive.events", "name"))
+	_, err := table.Find(t.Context(), root, "other")
+	require.ErrorContains(t, err, `it has ["events" "archive.events"]`)
+}

@@ -1,0 +1,80 @@
+// Package tabletest fills and reads tables, for the tests of the packages that work on them.
+package tabletest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// Memory returns an empty lake.
+func Memory() store.Store { return store.Local(vfs.NewMemory(), "/lake") }
+
+// Append commits rows to a Delta table, as ingested today. They are structs with an otel_date.
+func Append[T any](t testing.TB, root store.Store, name string, rows ...T) {
+	t.Helper()
+	var batch vector.Structs[T]
+	for _, row := range rows {
+		batch.Add(&row)
+	}
+	Commit(t, root, table.Delta.Ref(name), vector.DayOf(time.Now()), vector.SchemaOf[T](), batch.Take())
+}
+
+// Commit adds a batch to a table.
+func Commit(
+	t testing.TB, root store.Store, ref table.Ref, ingested vector.Day, schema *arrow.Schema, batch arrow.RecordBatch,
+) {
+	t.Helper()
+	bookmarks := store.Sub(root, table.StateFolder+"test")
+	options := table.SinkOptions{Schema: schema, Partitions: []string{"otel_date"}, Bookmarks: bookmarks}
+	sink := table.New(root, ref, 0).NewSink(options)
+	require.NoError(t, sink.Open(t.Context()))
+	position, err := sink.Position(t.Context(), "test")
+	require.NoError(t, err)
+	draft := sink.Draft(ingested, table.RetryAFewTimes)
+	require.NoError(t, draft.Write(t.Context(), batch))
+	_, err = draft.Commit(t.Context(), table.Step{Writer: "test", From: position, To: position + 1})
+	require.NoError(t, err)
+}
+
+// Open returns a table as it is now.
+func Open(t testing.TB, root store.Store, name string) *table.Snapshot {
+	t.Helper()
+	ref, err := table.Find(t.Context(), root, name)
+	require.NoError(t, err)
+	snapshot, err := table.Open(t.Context(), root, ref, table.View{})
+	require.NoError(t, err)
+	return snapshot
+}
+
+// Read returns each row of a table as the named cells, with spaces between them.
+func Read(t testing.TB, root store.Store, name string, columns ...string) []string {
+	t.Helper()
+	snapshot := Open(t, root, name)
+	return Scan(t, snapshot, table.Scan{Files: snapshot.Files}, columns...)
+}
+
+// Scan is Read for some of a snapshot's rows.
+func Scan(t testing.TB, from *table.Snapshot, scan table.Scan, columns ...string) (rows []string) {
+	t.Helper()
+	require.NoError(t, from.EachBatch(t.Context(), scan, func(batch arrow.RecordBatch, live []int32) error {
+		for _, row := range live {
+			var cells []string
+			for _, column := range columns {
+				cells = append(cells, fmt.Sprint(vector.Value(vector.Named(batch, column), int(row))))
+			}
+			rows = append(rows, strings.Join(cells, " "))
+		}
+		return nil
+	}))
+	return rows
+}
