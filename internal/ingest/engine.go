@@ -1,10 +1,21 @@
 // Package ingest moves requests through the journal into tables, exactly once.
 //
-// Accept makes a request durable, and converts it for each table that is keeping
-// up. Each table has a goroutine that writes files and commits them. A table that
-// falls behind, or must start over, reads the journal instead, so an outage costs
-// disk and not memory. A commit covers whole entries, and records the last one's
-// number under the journal's id.
+// A request takes these steps:
+//
+//  1. Accept checks and encodes it. Requests do this concurrently, each on its sender's goroutine.
+//  2. The journal gives it a number and syncs it. One sync serves all the requests that are waiting.
+//  3. It is offered to each table's feed, serially and in order of number. If the table is keeping up, the
+//     request is converted to rows there and then. Otherwise only its size is noted. Now the sender is answered.
+//  4. Each table has a worker, and the workers run concurrently. One reads the journal while its table is
+//     behind, so an outage costs disk and not memory. It writes the rows as Parquet, and commits when a
+//     condition is met. A commit covers whole entries, and records the last one's number under the journal's id.
+//  5. Once every table is past a segment of the journal, one goroutine deletes it.
+//
+// When a commit cannot go ahead, the worker drops all that is in memory, asks the table how far it
+// has got, and reads the journal from there. That one path serves crashes, lost answers and bugs alike.
+//
+// What a table does next is decided by its state (state.go), which does no I/O. The feed (feed.go) holds
+// that state and the rows under one lock, and the worker (worker.go) carries the decisions out.
 package ingest
 
 import (
@@ -12,7 +23,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -21,11 +31,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -43,12 +52,13 @@ type Table struct {
 	Name    string
 	Layout  *rows.Layout
 	Streams []string // as project/source; empty for all
-	Sink    lake.Sink
+	Sink    table.Sink
 }
 
 // Takes reports whether requests of a signal and stream are for the table.
 func (t *Table) Takes(signal request.Signal, stream request.Stream) bool {
-	return t.Layout.Takes(signal) && (len(t.Streams) == 0 || slices.Contains(t.Streams, stream.Project+"/"+stream.Source))
+	takesStream := len(t.Streams) == 0 || slices.Contains(t.Streams, stream.Project+"/"+stream.Source)
+	return takesStream && t.Layout.Takes(signal)
 }
 
 // Options configure an Engine.
@@ -72,98 +82,83 @@ type Options struct {
 	Changed   func()
 }
 
-var (
-	// ErrTwin means that a copy of the journal is, or was, in use elsewhere.
-	ErrTwin = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
-		"Give each collector a journal of its own, and commit this one's entries with `lakehouse drain --alias`")
-	// ErrUndecided means that the request was taken, but not stored in time.
-	// It may still be, so trying again may double it.
-	ErrUndecided = errors.New("the request is not committed yet")
-)
+// ErrJournalCopied means that a copy of the journal is, or was, in use elsewhere.
+var ErrJournalCopied = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
+	"Give each collector a journal of its own, and commit this one's entries with `lakehouse drain --alias`")
 
 // Misconfigured reports whether an error lasts until someone changes the settings.
 func Misconfigured(err error) bool {
-	return errors.Is(err, ErrTwin) || errors.Is(err, lake.ErrOtherTable) || errors.Is(err, store.ErrUnconditional) ||
-		errors.As(err, new(delta.ColumnError))
+	return errors.Is(err, ErrJournalCopied) || errors.Is(err, table.ErrOtherTable) ||
+		errors.Is(err, store.ErrUnconditional) || errors.As(err, new(delta.ColumnError))
 }
 
 // Engine feeds a set of tables from one journal. It is safe for concurrent use.
 type Engine struct {
 	options Options
 	journal *journal.Journal
-	recent  *recent // nil unless resends are dropped
-	tables  []*table
+	resends *resends // nil unless they are dropped
+	feeds   []*feed
 
 	duplicates, damaged atomic.Int64
 	refusing            atomic.Bool
 
-	release    signal
-	stopping   chan struct{}
-	background context.Context // never ends
-	cancel     context.CancelFunc
-	workers    sync.WaitGroup
+	release wakeup
+	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.
+	running, patient    context.Context
+	abort, losePatience context.CancelFunc
+	goroutines          sync.WaitGroup
 }
 
-// signal wakes a goroutine, or leaves word for it.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// clear takes back the word that was left, if any was.
-func (s signal) clear() {
-	select {
-	case <-s:
-	default:
-	}
-}
-
-// Start opens the journal and starts the tables' goroutines. It does not wait for the store.
-func Start(ctx context.Context, options Options) (_ *Engine, err error) {
+// Start opens the journal and starts the tables' workers. It does not wait for the store.
+func Start(ctx context.Context, options Options) (*Engine, error) {
 	options.RowMemory = cmp.Or(options.RowMemory, min(20<<20, max(4<<20, 100<<20/len(options.Tables))))
-	e := &Engine{options: options, release: make(signal, 1), stopping: make(chan struct{}), background: context.WithoutCancel(ctx)}
+	if options.Changed == nil {
+		options.Changed = func() {}
+	}
+	e := &Engine{options: options, release: newWakeup()}
 	for _, declared := range options.Tables {
-		e.tables = append(e.tables, newTable(e, declared))
+		e.feeds = append(e.feeds, newFeed(e, declared))
 	}
 	if err := e.openJournal(ctx); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(e.background)
-	e.cancel = cancel
-	for _, t := range e.tables {
-		e.workers.Go(func() { t.run(ctx) })
+	e.running, e.abort = context.WithCancel(context.WithoutCancel(ctx))
+	e.patient, e.losePatience = context.WithCancel(e.running)
+	for _, f := range e.feeds {
+		e.goroutines.Go(func() { f.work(e.running) })
 	}
-	e.workers.Go(func() { e.releaseSegments(ctx) })
+	e.goroutines.Go(func() { e.releaseSegments(e.running) })
 	e.release.raise()
 	return e, nil
 }
 
 func (e *Engine) openJournal(ctx context.Context) (err error) {
 	if e.options.Deduplicate > 0 {
-		e.recent = newRecent(e.options.Deduplicate)
+		e.resends = newResends(e.options.Deduplicate)
 	}
-	var unknown error
+	var unknownFormat error
 	options := e.options.Journal
 	options.Found = func(number uint64, data []byte) {
 		head, payload, err := request.DecodeHead(data)
-		if unknown = cmp.Or(unknown, err); err == nil {
-			e.recent.remember(head.Digest, head.Time, true)
-			e.offer(number, &head, len(payload), nil)
+		if err != nil {
+			unknownFormat = err
+			return
 		}
+		e.resends.remember(head.Digest, head.Time, true)
+		e.offer(entry{number: number, head: &head, size: len(payload)})
 	}
 	options.Damaged = func(path string) {
 		e.damaged.Add(1)
-		e.options.Logger.Error("Part of the journal is damaged and its requests are lost; the entries around it are kept", zap.String("set_aside_as", path))
+		e.options.Logger.Error("Part of the journal is damaged and its requests are lost; the entries around it are kept",
+			zap.String("set_aside_as", path))
 	}
-	if e.journal, err = journal.Open(ctx, options); err != nil {
+	e.journal, err = journal.Open(ctx, options)
+	if err != nil {
 		return err
 	}
-	if err = unknown; err == nil {
-		err = e.recent.open(ctx, options.FS, filepath.Join(options.Dir, "recent"))
+	err = unknownFormat
+	if err == nil {
+		err = e.resends.open(ctx, options.FS, filepath.Join(options.Dir, "recent"))
 	}
 	if err != nil {
 		return errors.Join(err, e.journal.Close())
@@ -181,174 +176,33 @@ func InMemory() journal.Options {
 // the errors that only a change of settings can mend.
 func (e *Engine) Check(ctx context.Context) error {
 	var faults []error
-	for _, t := range e.tables {
+	for _, f := range e.feeds {
 		select {
-		case <-t.tried:
+		case <-f.tried:
 		case <-ctx.Done():
 		}
-		if err := t.status().Err; Misconfigured(err) {
-			faults = append(faults, fmt.Errorf("table %s: %w", t.Name, err))
+		if err := f.health.err(); Misconfigured(err) {
+			faults = append(faults, fmt.Errorf("table %s: %w", f.Name, err))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-// Accept takes a request. If it returns nil, the request will be in each of its tables once.
-func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
-	head := request.Head{Envelope: r.Envelope, Signal: r.Signal, Records: r.Records()}
-	if head.Records == 0 {
-		return nil
-	}
-	number, err := e.record(ctx, &head, r)
-	if errors.Is(err, journal.ErrUndecided) {
-		return fmt.Errorf("%w: %w", ErrUndecided, err)
-	}
-	if err != nil {
-		for _, t := range e.tables {
-			t.refuse(&head)
-		}
-		return err
-	}
-	if !e.options.AwaitCommit {
-		return nil
-	}
-	if err := e.await(ctx, number); err != nil {
-		return fmt.Errorf("%w: %w", ErrUndecided, err)
-	}
-	for _, t := range e.tables {
-		if t.wasSetAside(number) {
-			return fmt.Errorf("table %s: %w", t.Name, ErrSetAside)
-		}
-	}
-	return nil
-}
+// wakeup wakes a goroutine, at once or when it next waits.
+type wakeup chan struct{}
 
-func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Request) (number uint64, err error) {
-	if err := r.Check(); err != nil {
-		return 0, err
-	}
-	payload, err := r.Proto()
-	if err != nil {
-		return 0, err
-	}
-	var first *sighting
-	if e.recent != nil {
-		var resent bool
-		head.Digest = digest(head, payload)
-		if first, resent, err = e.recent.claim(ctx, head.Digest); err != nil {
-			return 0, err
-		} else if resent {
-			e.duplicates.Add(int64(head.Records))
-			return first.number, nil
-		}
-	}
-	err = e.journal.Append(ctx, func(result journal.Result) {
-		if result.Err != nil {
-			e.recent.abandon(first)
-			return
-		}
-		e.recent.confirm(first, head.Time, result.Number)
-		if result.Late { // The request is no longer ours to read.
-			e.offer(result.Number, head, len(payload), nil)
-			return
-		}
-		number = result.Number
-		e.offer(number, head, len(payload), r)
-	}, head.Encode(), payload)
-	chance.Yield(ctx, string(head.ID[:]))
-	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
-		e.makeRoom()
-	}
-	if refusing := err != nil && !errors.Is(err, journal.ErrTooLarge) && (ctx.Err() == nil || errors.Is(err, journal.ErrStalled)); e.refusing.Swap(refusing) != refusing {
-		e.changed()
-	}
-	return number, err
-}
+func newWakeup() wakeup { return make(wakeup, 1) }
 
-// offer shows an entry to every table. The request is nil if it is not in hand.
-func (e *Engine) offer(number uint64, head *request.Head, size int, r *request.Request) {
-	for _, t := range e.tables {
-		t.offer(number, head, size, r)
+func (w wakeup) raise() {
+	select {
+	case w <- struct{}{}:
+	default:
 	}
 }
 
-func (e *Engine) changed() {
-	if e.options.Changed != nil {
-		e.options.Changed()
+func (w wakeup) clear() {
+	select {
+	case <-w:
+	default:
 	}
-}
-
-// slowest returns the number up to which every table is done, and a table that is no further.
-func (e *Engine) slowest() (number uint64, slowest *table) {
-	number = math.MaxUint64
-	for _, t := range e.tables {
-		if done := t.progress().done; done < number {
-			number, slowest = done, t
-		}
-	}
-	return number, slowest
-}
-
-// makeRoom hurries the table that keeps the oldest segment alive.
-func (e *Engine) makeRoom() {
-	_, t := e.slowest()
-	t.hurry()
-	e.release.raise()
-}
-
-// releasePause keeps a stream of tiny commits from starting a segment each.
-const releasePause = 200 * time.Millisecond
-
-func (e *Engine) releaseSegments(ctx context.Context) {
-	for _, t := range e.tables {
-		<-t.tried // The old segments are what shows a copied journal up.
-	}
-	for {
-		select {
-		case <-e.release:
-		case <-ctx.Done():
-		}
-		chance.Yield(ctx, "release")
-		if ctx.Err() != nil {
-			return
-		}
-		e.release.clear()
-		if err := e.releaseDone(ctx); err != nil {
-			e.options.Logger.Debug("The journal could not be trimmed yet", zap.Error(err))
-			e.release.raise()
-		}
-		select {
-		case <-time.After(releasePause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (e *Engine) releaseDone(ctx context.Context) error {
-	if slices.ContainsFunc(e.tables, func(t *table) bool { return errors.Is(t.status().Err, ErrTwin) }) {
-		return nil
-	}
-	done, _ := e.slowest()
-	// The digests go first, since the entries that carry them are about to. But on a
-	// full disk only the release makes room, and that matters more.
-	return errors.Join(e.recent.save(ctx), e.journal.Release(done))
-}
-
-// await returns once every table is done with an entry.
-func (e *Engine) await(ctx context.Context, number uint64) error {
-	for _, t := range e.tables {
-		if err := t.await(ctx, number); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Flush commits all that waits.
-func (e *Engine) Flush(ctx context.Context) error {
-	var newest uint64
-	for _, t := range e.tables {
-		newest = max(newest, t.hurry())
-	}
-	return e.await(ctx, newest)
 }

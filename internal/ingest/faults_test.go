@@ -17,7 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -43,11 +43,11 @@ func panicOnPoison(r *rows.Row) bool {
 // chokingSink panics when it is to write a poisoned row.
 type chokingSink struct{ *sink }
 
-func (s chokingSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+func (s chokingSink) Draft(day vector.Day, retry table.Retry) table.Draft {
 	return chokingDraft{s.sink.Draft(day, retry)}
 }
 
-type chokingDraft struct{ lake.Draft }
+type chokingDraft struct{ table.Draft }
 
 func (d chokingDraft) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	for i := range int(batch.NumRows()) {
@@ -73,8 +73,8 @@ func setAsideFiles(t *testing.T, s store.Store, ending string) (contents []strin
 
 func TestARequestThatPanicsIsSetAsideWholeAndTheTableGoesOn(t *testing.T) {
 	for cause, spoil := range map[string]func(*ingest.Table, *sink){
-		"cannot convert": func(table *ingest.Table, _ *sink) { table.Layout.Where = panicOnPoison },
-		"cannot encode":  func(table *ingest.Table, s *sink) { table.Sink = chokingSink{s} },
+		"cannot convert": func(to *ingest.Table, _ *sink) { to.Layout.Where = panicOnPoison },
+		"cannot encode":  func(to *ingest.Table, s *sink) { to.Sink = chokingSink{s} },
 	} {
 		for _, rowMemory := range []int{1, 1 << 20} {
 			synctest.Test(t, func(t *testing.T) {
@@ -139,24 +139,24 @@ type stuckSink struct {
 	instead func() error
 }
 
-func (s stuckSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+func (s stuckSink) Draft(day vector.Day, retry table.Retry) table.Draft {
 	return stuckDraft{s.sink.Draft(day, retry), s.instead}
 }
 
 type stuckDraft struct {
-	lake.Draft
+	table.Draft
 	instead func() error
 }
 
-func (d stuckDraft) Commit(context.Context, lake.Step) (lake.Receipt, error) {
-	return lake.Receipt{}, d.instead()
+func (d stuckDraft) Commit(context.Context, table.Step) (table.Receipt, error) {
+	return table.Receipt{}, d.instead()
 }
 
 func TestAStopEndsInTimeWhateverIsWrong(t *testing.T) {
 	for name, instead := range map[string]func() error{
 		"it fails and starts over":     func() error { return errors.New("broken") },
 		"it panics":                    func() error { panic("no request is to blame") },
-		"it starts over in silence":    func() error { return lake.ErrMoved },
+		"it starts over in silence":    func() error { return table.ErrMoved },
 		"it is stuck in a system call": func() error { time.Sleep(time.Hour); return errors.New("late") },
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -33,9 +33,11 @@ type sink struct {
 
 func (s *sink) Open(context.Context) error                      { return s.reachable() }
 func (s *sink) Position(context.Context, string) (int64, error) { return s.position.Load(), nil }
-func (s *sink) Draft(_ vector.Day, retry lake.Retry) lake.Draft { return &draft{sink: s, retry: retry} }
-func (*sink) Tidy(context.Context) error                        { return nil }
-func (*sink) State() lake.State                                 { return lake.State{} }
+func (s *sink) Draft(_ vector.Day, retry table.Retry) table.Draft {
+	return &draft{sink: s, retry: retry}
+}
+func (*sink) Tidy(context.Context) error { return nil }
+func (*sink) State() table.State         { return table.State{} }
 
 func (s *sink) reachable() error {
 	if s.down.Load() {
@@ -46,7 +48,7 @@ func (s *sink) reachable() error {
 
 type draft struct {
 	*sink
-	retry lake.Retry
+	retry table.Retry
 	held  int64
 }
 
@@ -56,14 +58,14 @@ func (d *draft) Write(_ context.Context, batch arrow.RecordBatch) error {
 }
 func (*draft) Due() bool { return false }
 
-func (d *draft) Commit(ctx context.Context, step lake.Step) (lake.Receipt, error) {
+func (d *draft) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
 	err := d.retry(ctx, d.reachable)
 	if err == nil {
 		d.position.Store(step.To)
 		d.rows.Add(d.held)
 		d.commits.Add(1)
 	}
-	return lake.Receipt{}, err
+	return table.Receipt{}, err
 }
 
 func options(t *testing.T, sinks ...*sink) ingest.Options {

@@ -3,12 +3,14 @@ package ingest
 import (
 	"context"
 	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Amount is some records, their bytes, and the files that hold them.
@@ -19,7 +21,7 @@ type TableStatus struct {
 	Name string
 	// Opened is true once the table was found fit for its columns.
 	Opened bool
-	lake.State
+	table.State
 	// Waiting is in OTLP bytes. It may count records that the table's filter will
 	// drop, or that it already has, until the table has read them from the journal.
 	Waiting    Amount
@@ -35,8 +37,6 @@ type TableStatus struct {
 	Problems     map[string]int64 // by rows.Problem's kind
 	// Err is why the table cannot commit now.
 	Err error
-
-	errLogged time.Time
 }
 
 // Status tells how the engine is doing.
@@ -51,77 +51,139 @@ type Status struct {
 
 // Status returns a copy of the present state.
 func (e *Engine) Status() Status {
-	s := Status{
+	status := Status{
 		JournalBytes: e.journal.Size(), JournalLimit: e.options.Journal.MaxSize, Refusing: e.refusing.Load(),
 		Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
 	}
-	for _, t := range e.tables {
-		s.Tables = append(s.Tables, t.status())
+	for _, f := range e.feeds {
+		waiting := f.progress().waiting
+		f.health.update(func(s *TableStatus) {
+			copied := *s
+			copied.Problems = maps.Clone(s.Problems)
+			copied.Waiting = Amount{Records: waiting.records, Bytes: waiting.bytes}
+			if waiting.records > 0 {
+				copied.Oldest = waiting.oldest
+			}
+			status.Tables = append(status.Tables, copied)
+		})
 	}
-	return s
+	return status
 }
 
-func (t *table) status() TableStatus {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s, waiting := t.report, t.landing
-	waiting.add(t.pending)
-	waiting.add(t.backlog)
-	s.Problems, s.Waiting = maps.Clone(s.Problems), Amount{Records: waiting.records, Bytes: waiting.bytes}
-	if waiting.records > 0 {
-		s.Oldest = waiting.oldest
-	}
-	return s
+// health keeps one table's status, and writes its lines in the log.
+// Its lock may be taken while the feed's is held, but not the other way round.
+type health struct {
+	logger  *zap.Logger
+	changed func()
+
+	mu             sync.Mutex
+	status         TableStatus
+	failureLogged  time.Time
+	problemsLogged map[[2]string]bool
+	wereSetAside   []uint64 // the newest entries that were, for the senders that may be waiting
 }
 
-func (t *table) refuse(head *request.Head) {
-	if t.Takes(head.Signal, head.Stream) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.report.Refused += int64(head.Records)
+func newHealth(name string, options *Options) *health {
+	return &health{
+		logger: options.Logger.With(zap.String("table", name)), changed: options.Changed,
+		status:         TableStatus{Name: name, State: table.State{Version: -1}, Problems: map[string]int64{}},
+		problemsLogged: map[[2]string]bool{},
 	}
 }
 
-func (t *table) beat() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.step()
+func (h *health) update(change func(*TableStatus)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change(&h.status)
+}
+
+func (h *health) err() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.status.Err
+}
+
+func (h *health) opened(now table.State) {
+	h.update(func(s *TableStatus) {
+		if s.ID != "" && s.ID != now.ID {
+			h.logger.Warn("The table was deleted or made anew. Its earlier rows are gone, and new ones go to a new table")
+		}
+		s.State, s.Opened = now, true
+	})
+}
+
+func (h *health) committed(records int64, receipt table.Receipt, now table.State) {
+	h.update(func(s *TableStatus) {
+		s.Imported.Records += records
+		s.Imported.Bytes += receipt.Bytes
+		s.Imported.Files += int64(receipt.Files)
+		s.Conflicts += int64(receipt.Conflicts)
+		s.State, s.LastCommit = now, time.Now()
+	})
+}
+
+func (h *health) problem(p rows.Problem) {
+	h.update(func(s *TableStatus) {
+		s.Problems[p.Kind]++
+		key := [2]string{p.Kind, p.Subject}
+		if !h.problemsLogged[key] {
+			h.problemsLogged[key] = true
+			h.logger.Warn("A record or value did not fit the table; later ones are only counted",
+				zap.String("problem", p.Kind), zap.String("in", p.Subject), zap.String("cause", p.Cause.Error()))
+		}
+	})
+}
+
+const rememberedSetAside = 4096
+
+func (h *health) setAside(e *entry, file string, cause error) {
+	h.update(func(s *TableStatus) {
+		if slices.Contains(h.wereSetAside, e.number) {
+			return // The table has started over, and met it again.
+		}
+		h.wereSetAside = append(h.wereSetAside[max(0, len(h.wereSetAside)-rememberedSetAside):], e.number)
+		s.SetAside.Files++
+		s.SetAside.Records += int64(e.head.Records)
+		s.LastSetAside = file + ": " + cause.Error()
+		h.logger.Error("A request could not be converted, and was set aside; the table goes on without it",
+			zap.String("file", file), zap.Int("records", e.head.Records), zap.String("cause", cause.Error()))
+	})
+}
+
+func (h *health) wasSetAside(number uint64) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Contains(h.wereSetAside, number)
 }
 
 // A table that keeps failing is logged this often.
 const logEvery = time.Minute
 
-func (t *table) fail(ctx context.Context, err error) {
-	if err == nil || ctx.Err() != nil {
+// fail notes why the table cannot commit, unless that is only because it is being stopped.
+func (h *health) fail(ctx context.Context, err error) {
+	if ctx.Err() != nil {
 		return
 	}
-	t.mu.Lock()
-	r := &t.report
-	known := r.Err
-	if r.Err = err; known != err { //nolint:errorlint // The very same failure may be reported twice.
-		r.Errors++
-	}
-	log := time.Since(r.errLogged) >= logEvery
-	if log {
-		r.errLogged = time.Now()
-	}
-	t.mu.Unlock()
-	if log {
-		t.logger.Warn("The table cannot commit; its records wait in the journal", zap.String("cause", err.Error()))
-	}
-	if known == nil || Misconfigured(err) != Misconfigured(known) {
-		t.engine.changed()
+	var before error
+	h.update(func(s *TableStatus) {
+		before, s.Err = s.Err, err
+		s.Errors++
+		if time.Since(h.failureLogged) >= logEvery {
+			h.failureLogged = time.Now()
+			h.logger.Warn("The table cannot commit; its records wait in the journal", zap.String("cause", err.Error()))
+		}
+	})
+	if before == nil || Misconfigured(err) != Misconfigured(before) {
+		h.changed()
 	}
 }
 
-// recover notes that the table works.
-func (t *table) recover() {
-	t.mu.Lock()
-	failed := t.report.Err != nil
-	t.report.Err = nil
-	t.mu.Unlock()
-	if failed {
-		t.logger.Info("The table works again")
-		t.engine.changed()
+// works notes that the table is not failing.
+func (h *health) works() {
+	var before error
+	h.update(func(s *TableStatus) { before, s.Err = s.Err, nil })
+	if before != nil {
+		h.logger.Info("The table works again")
+		h.changed()
 	}
 }

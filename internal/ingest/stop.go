@@ -22,13 +22,17 @@ const (
 
 // Stop commits what waits, as far as the store allows, and closes the journal.
 func (e *Engine) Stop(ctx context.Context) error {
-	close(e.stopping)
+	e.losePatience()
 	var draining sync.WaitGroup
-	for _, t := range e.tables {
-		draining.Go(func() { t.drain(ctx) })
+	for _, f := range e.feeds {
+		draining.Go(func() { f.drain(ctx) })
 	}
+	drained := inBackground(func() error {
+		draining.Wait()
+		return nil
+	})
 	select {
-	case <-inBackground(func() error { draining.Wait(); return nil }):
+	case <-drained:
 	case <-ctx.Done():
 	}
 	chance.Yield(ctx, "stop")
@@ -37,22 +41,22 @@ func (e *Engine) Stop(ctx context.Context) error {
 
 // Abort stops at once. What waits stays in the journal.
 func (e *Engine) Abort() error {
-	e.cancel()
+	e.abort()
 	select {
 	case err := <-inBackground(e.close):
 		return err
 	case <-time.After(abortLimit):
-		e.options.Logger.Warn("Stopping without waiting for a disk that does not answer; the journal keeps what was accepted")
+		e.options.Logger.Warn("Stopping without waiting for a disk that does not answer; the journal keeps its entries")
 		return nil
 	}
 }
 
 func (e *Engine) close() error {
-	e.workers.Wait()
-	if err := e.releaseDone(e.background); err != nil {
+	e.goroutines.Wait()
+	if err := e.releaseDone(); err != nil {
 		e.options.Logger.Warn("The journal could not be trimmed", zap.Error(err))
 	}
-	return errors.Join(e.journal.Close(), e.recent.close())
+	return errors.Join(e.journal.Close(), e.resends.close())
 }
 
 // inBackground starts work that may never end, and gives its result if it does.
@@ -63,44 +67,30 @@ func inBackground(work func() error) <-chan error {
 }
 
 // drain waits for the last commit while the table makes headway.
-func (t *table) drain(ctx context.Context) {
-	chance.Yield(ctx, "drain "+t.Name)
-	t.forgetFurthest()
-	newest := t.hurry()
-	chance.Yield(ctx, "drain "+t.Name)
-	last, since := t.progress(), time.Now()
+func (f *feed) drain(ctx context.Context) {
+	chance.Yield(ctx, "drain "+f.Name)
+	f.update(func(s *state) { s.headway.mostSteps = 0 }) // Work that an earlier outage undid counts once more.
+	newest := f.hurry()
+	chance.Yield(ctx, "drain "+f.Name)
+	headway, since := f.progress().headway, time.Now()
 	for {
 		pause, cancel := context.WithTimeout(ctx, failingLimit/4)
-		err := t.await(pause, newest)
+		err := f.await(pause, newest)
 		ended := pause.Err() == nil || ctx.Err() != nil
 		cancel()
 		if err == nil {
 			return
 		}
-		now := t.progress()
-		if now.beats != last.beats {
-			last, since = now, time.Now()
+		now := f.progress()
+		if now.headway != headway {
+			headway, since = now.headway, time.Now()
 		}
-		if idle := time.Since(since); ended || idle > stalledLimit || now.failing && idle > failingLimit {
-			t.logger.Warn("Stopping with records that are not committed; a journal on disk keeps them for the next start",
-				zap.Int64("records", t.status().Waiting.Records), zap.Error(err))
+		idle := time.Since(since)
+		if ended || idle > stalledLimit || idle > failingLimit && f.health.err() != nil {
+			f.health.logger.Warn(
+				"Stopping with records that are not committed; a journal on disk keeps them for the next start",
+				zap.Int64("records", now.waiting.records), zap.Error(err))
 			return
 		}
 	}
-}
-
-// step counts a piece of work. It is headway only if the table has not come this far since its last
-// commit: one that keeps starting over does the same work again and again. The caller holds t.mu.
-func (t *table) step() {
-	t.steps++
-	if t.steps > t.furthest {
-		t.furthest = t.steps
-		t.beats++
-	}
-}
-
-func (t *table) forgetFurthest() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.furthest = 0
 }

@@ -14,9 +14,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -32,29 +32,21 @@ type Importer struct {
 	Progress func(file int, read int64)
 
 	stamper *request.Stamper
-	tables  []*table
+	tables  []*target
 }
 
-// New returns an importer for the tables that the settings name. Report is told of each problem.
-func New(ctx context.Context, root store.Store, config *settings.Lake, report func(table string, p rows.Problem)) (*Importer, error) {
-	built, err := config.BuildTables()
-	if err != nil {
-		return nil, err
-	}
+// New returns an importer for some tables of a lake, whose sinks must be Shared. Report is told of each problem.
+func New(ctx context.Context, root store.Store, tables []ingest.Table, report func(string, rows.Problem)) *Importer {
 	im := &Importer{stamper: request.NewStamper(ctx)}
-	for _, t := range built {
-		t.Sink = config.NewSink(root, store.Sub(root, lake.StateFolder+"imports"), t)
-		archive, isArchive := t.Sink.(*lake.HiveSink)
-		if isArchive {
-			archive.Shared = true
-		}
-		im.tables = append(im.tables, &table{
-			BuiltTable: t, oneRun: isArchive, own: map[int][]run{},
-			marks: marks{sink: t.Sink, lists: store.Sub(root, lake.StateFolder+"imported/"+t.Name)},
-			rows:  rows.NewConverter(t.Layout, func(p rows.Problem) { report(t.Name, p) }),
+	for _, t := range tables {
+		im.tables = append(im.tables, &target{
+			Table: t, own: map[int][]run{}, waiting: map[hash]bool{},
+			committer: ingest.Committer{Sink: t.Sink, Retry: table.RetryAFewTimes},
+			marks:     marks{sink: t.Sink, lists: store.Sub(root, table.StateFolder+"imported/"+t.Name)},
+			rows:      rows.NewConverter(t.Layout, func(p rows.Problem) { report(t.Name, p) }),
 		})
 	}
-	return im, nil
+	return im
 }
 
 // File is a file to import. It may be opened more than once.
@@ -86,7 +78,7 @@ func (im *Importer) Run(ctx context.Context, files []File) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(files))
 	for first := 0; ; {
 		at, err := im.runFrom(ctx, files, first, outcomes)
-		if !errors.Is(err, lake.ErrMoved) {
+		if !errors.Is(err, table.ErrMoved) {
 			return outcomes, err
 		}
 		// Another import has stored some of the same messages. Drop what waits, and look again.
@@ -102,7 +94,7 @@ func (im *Importer) Run(ctx context.Context, files []File) ([]Outcome, error) {
 
 // runFrom imports the files from first on, and returns the one at which it stopped.
 func (im *Importer) runFrom(ctx context.Context, files []File, first int, outcomes []Outcome) (at int, err error) {
-	if err := im.eachTable(func(t *table) error { return t.Sink.Open(ctx) }); err != nil {
+	if err := im.eachTable(func(t *target) error { return t.Sink.Open(ctx) }); err != nil {
 		return first, err
 	}
 	for at = first; at < len(files); at++ {
@@ -111,10 +103,10 @@ func (im *Importer) runFrom(ctx context.Context, files []File, first int, outcom
 			return at, fmt.Errorf("importing %s: %w", files[at].Name, err)
 		}
 	}
-	return at, im.eachTable(func(t *table) error { return t.commit(ctx) })
+	return at, im.eachTable(func(t *target) error { return t.commit(ctx) })
 }
 
-func (im *Importer) eachTable(visit func(*table) error) error {
+func (im *Importer) eachTable(visit func(*target) error) error {
 	for _, t := range im.tables {
 		if err := visit(t); err != nil {
 			return fmt.Errorf("table %s: %w", t.Name, err)
@@ -133,7 +125,8 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 	if err := im.findResume(ctx, f.Name, io.NewSectionReader(content, 0, content.Size())); err != nil {
 		return outcome, err
 	}
-	decoder, reader := otlpfile.Decoder{Signal: im.Signal, Name: f.Name}, io.NewSectionReader(content, 0, content.Size())
+	decoder := otlpfile.Decoder{Signal: im.Signal, Name: f.Name}
+	reader := io.NewSectionReader(content, 0, content.Size())
 	err = eachMessage(f.Name, reader, func(m message) error {
 		r, err := decoder.Decode(m.Message)
 		if err != nil {
@@ -152,18 +145,19 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 	} else if err != nil {
 		return outcome, err
 	}
-	return outcome, im.eachTable(func(t *table) error { return t.endFile(ctx) })
+	return outcome, im.eachTable(func(t *target) error { return t.endFile(ctx) })
 }
 
 // offer adds a message to the tables that lack it, and counts it.
 func (im *Importer) offer(ctx context.Context, file int, m message, r *request.Request, outcome *Outcome) error {
 	var stored, known bool
-	err := im.eachTable(func(t *table) error {
+	err := im.eachTable(func(t *target) error {
 		if !t.Takes(r.Signal, r.Stream) || r.Records() == 0 {
 			return nil
 		}
 		if m.number <= t.resume {
-			known, stored = true, stored || t.committedHere(file, m.number)
+			known = true
+			stored = stored || t.committedHere(file, m.number)
 			return nil
 		}
 		added, err := t.add(ctx, file, m, r)
@@ -187,7 +181,7 @@ func (im *Importer) findResume(ctx context.Context, name string, file io.Reader)
 		t.resume = 0
 	}
 	err := eachMessage(name, file, func(m message) error {
-		return im.eachTable(func(t *table) error {
+		return im.eachTable(func(t *target) error {
 			stored, err := t.marks.has(ctx, m.hash)
 			if stored || t.waiting[m.hash] {
 				t.resume = m.number

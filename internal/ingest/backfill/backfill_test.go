@@ -10,15 +10,19 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // run imports files that have a message for each letter of their names, with that letter as its body.
@@ -27,16 +31,21 @@ func run(t *testing.T, root store.Store, format, names string) (stored, known in
 	for name := range strings.FieldsSeq(names) {
 		var text string
 		for _, letter := range name {
-			text += fmt.Sprintf(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"%c"}}]}]}]}`, letter)
+			const message = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"%c"}}]}]}]}`
+			text += fmt.Sprintf(message, letter)
 		}
 		files = append(files, backfill.File{Name: name, Open: func() (*io.SectionReader, func(), error) {
 			return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), func() {}, nil
 		}})
 	}
-	config := settings.Default()
-	config.Format = format
-	importer, err := backfill.New(t.Context(), root, &config, nil)
+	columns := rows.Schemas[0].Columns(request.Logs, nil)
+	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: columns}, nil)
 	require.NoError(t, err)
+	sink := table.New(root, table.Format(format).Ref("logs"), 0).NewSink(table.SinkOptions{
+		Schema: layout.Schema, Partitions: []string{rows.DateColumn},
+		Bookmarks: store.Sub(root, table.StateFolder), Shared: true,
+	})
+	importer := backfill.New(t.Context(), root, []ingest.Table{{Name: "logs", Layout: layout, Sink: sink}}, nil)
 	outcomes, err := importer.Run(t.Context(), files)
 	for _, outcome := range outcomes {
 		require.NoError(t, outcome.Fault)
@@ -45,21 +54,13 @@ func run(t *testing.T, root store.Store, format, names string) (stored, known in
 	return stored, known, err
 }
 
-func bodies(t *testing.T, root store.Store) (found []string) {
-	ref, err := lake.Find(t.Context(), root, "logs")
-	require.NoError(t, err)
-	table, err := lake.Open(t.Context(), root, ref, time.Time{})
-	require.NoError(t, err)
-	for _, f := range table.Files {
-		err := table.Scan(t.Context(), f, lake.Only(table.Schema, "otel_body"), nil, func(batch arrow.RecordBatch, live []int32) error {
-			for _, row := range live {
-				found = append(found, strings.Clone(vector.Text(batch.Column(0), int(row))))
-			}
-			return nil
-		})
-		require.NoError(t, err)
-	}
-	return found
+func bodies(t *testing.T, root store.Store) []string {
+	return tabletest.Read(t, root, "logs", "otel_body")
+}
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
 }
 
 // interrupted runs a function just before it creates a log entry or an archive's file.
@@ -69,7 +70,7 @@ type interrupted struct {
 }
 
 func (s *interrupted) Create(ctx context.Context, key string, content store.Content) error {
-	if !strings.HasPrefix(key, lake.StateFolder) {
+	if !strings.HasPrefix(key, table.StateFolder) {
 		if err := s.meanwhile(); err != nil {
 			return err
 		}
@@ -132,7 +133,7 @@ func TestAnArchiveImportThatDiedIsFinishedOnAnotherDay(t *testing.T) {
 			require.NoError(t, err)
 		}
 		require.Equal(t, []string{"a", "b"}, bodies(t, root))
-		today, err := root.List(t.Context(), "archive/logs/part_org_id=all/archive_date="+time.Now().UTC().Format(time.DateOnly)+"/", true)
+		today, err := root.List(t.Context(), hive.DayFolder("logs", vector.DayOf(time.Now())), true)
 		require.NoError(t, err)
 		require.Len(t, today, 1)
 	})

@@ -11,7 +11,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // hash stands for a message and all before it in its file.
@@ -38,7 +38,7 @@ type run struct {
 // that is named after the id and written before the commit. A Delta table also marks each run's last
 // message with its number in the file, so a whole file is recognised even without that object.
 type marks struct {
-	sink  lake.Sink
+	sink  table.Sink
 	lists store.Store
 
 	listed int64 // the commit whose list was read last
@@ -79,16 +79,18 @@ func (m *marks) readList(ctx context.Context, id int64) error {
 }
 
 // prepare lists a commit's messages, and returns the step that marks them.
-func (m *marks) prepare(ctx context.Context, runs []run, messages map[hash]bool) (lake.Step, error) {
-	step := lake.Step{Writer: runs[0].first.asFirst(), To: 1 + chance.Below(ctx, int64(1<<62)), Also: map[string]int64{}}
+func (m *marks) prepare(ctx context.Context, runs []run, messages map[hash]bool) (table.Step, error) {
+	id := 1 + chance.Below(ctx, int64(1<<62))
+	step := table.Step{Writer: runs[0].first.asFirst(), To: id, Also: map[string]int64{}}
 	for _, r := range runs {
 		step.Also[r.last.asLast()] = r.lastNumber
-		step.Also[r.first.asFirst()] = step.To
+		step.Also[r.first.asFirst()] = id
 	}
 	step.Unused = slices.Collect(maps.Keys(step.Also))
 	var list []byte
-	for _, h := range slices.SortedFunc(maps.Keys(messages), func(a, b hash) int { return bytes.Compare(a[:], b[:]) }) {
+	byBytes := func(a, b hash) int { return bytes.Compare(a[:], b[:]) }
+	for _, h := range slices.SortedFunc(maps.Keys(messages), byBytes) {
 		list = append(list, h[:]...)
 	}
-	return step, lake.Briefly(ctx, func() error { return m.lists.Put(ctx, listKey(step.To), store.Bytes(list)) })
+	return step, table.RetryAFewTimes(ctx, func() error { return m.lists.Put(ctx, listKey(id), store.Bytes(list)) })
 }

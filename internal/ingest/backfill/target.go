@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -17,15 +16,14 @@ const (
 	maxRuns    = 1000
 )
 
-// table collects the next commit of one table.
-type table struct {
-	settings.BuiltTable
+// target collects the next commit of one table.
+type target struct {
+	ingest.Table
 	marks  marks
-	oneRun bool  // a commit can mark only one
 	resume int64 // the last message of the present file that the table has
 
 	rows        *rows.Converter
-	draft       lake.Draft
+	committer   ingest.Committer
 	day         vector.Day
 	runs        []run
 	waiting     map[hash]bool // the messages of those runs
@@ -36,13 +34,13 @@ type table struct {
 }
 
 // add converts a message, and reports whether it gave any rows.
-func (t *table) add(ctx context.Context, file int, m message, r *request.Request) (added bool, _ error) {
+func (t *target) add(ctx context.Context, file int, m message, r *request.Request) (added bool, _ error) {
 	day := vector.DayOf(r.Time)
-	if t.draft == nil || day != t.day || t.waitingRows >= commitRows || t.draft.Due() {
+	if day != t.day || t.waitingRows >= commitRows || t.committer.Due() {
 		if err := t.commit(ctx); err != nil {
 			return false, err
 		}
-		t.draft, t.day, t.waiting = t.Sink.Draft(day, lake.Briefly), day, map[hash]bool{}
+		t.day = day
 	}
 	rowsBefore := t.waitingRows
 	for skip, done := 0, false; !done; {
@@ -61,7 +59,7 @@ func (t *table) add(ctx context.Context, file int, m message, r *request.Request
 	return t.waitingRows > rowsBefore, nil
 }
 
-func (t *table) extendRun(file int, m message) {
+func (t *target) extendRun(file int, m message) {
 	if len(t.runs) == 0 || t.runs[len(t.runs)-1].file != file {
 		t.runs = append(t.runs, run{file: file, first: m.hash, firstNumber: m.number})
 	}
@@ -70,23 +68,23 @@ func (t *table) extendRun(file int, m message) {
 	t.waiting[m.hash] = true
 }
 
-func (t *table) write(ctx context.Context) error {
+func (t *target) write(ctx context.Context) error {
 	if t.rows.Rows() == 0 {
 		return nil
 	}
 	defer t.rows.Reset()
-	return t.draft.Write(ctx, t.rows.Batch())
+	return t.committer.Write(ctx, t.day, t.rows.Batch())
 }
 
 // endFile commits if the next file's run would not fit.
-func (t *table) endFile(ctx context.Context) error {
-	if t.oneRun || len(t.runs) >= maxRuns {
+func (t *target) endFile(ctx context.Context) error {
+	if t.Sink.State().OnePosition || len(t.runs) >= maxRuns {
 		return t.commit(ctx)
 	}
 	return nil
 }
 
-func (t *table) commit(ctx context.Context) error {
+func (t *target) commit(ctx context.Context) error {
 	if len(t.runs) == 0 {
 		return nil
 	}
@@ -97,7 +95,7 @@ func (t *table) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := t.draft.Commit(ctx, step); err != nil {
+	if _, err := t.committer.Commit(ctx, step); err != nil {
 		return err
 	}
 	for _, r := range t.runs {
@@ -105,16 +103,19 @@ func (t *table) commit(ctx context.Context) error {
 	}
 	t.imported += t.waitingRows
 	t.discard()
-	return t.Sink.Tidy(ctx)
+	return nil
 }
 
 // discard forgets what waits.
-func (t *table) discard() {
+func (t *target) discard() {
 	t.rows.Reset()
-	t.draft, t.runs, t.waiting, t.waitingRows = nil, nil, nil, 0
+	t.committer.Discard()
+	clear(t.waiting)
+	t.runs, t.waitingRows = nil, 0
 }
 
 // committedHere reports whether it was this import that committed a message.
-func (t *table) committedHere(file int, number int64) bool {
-	return slices.ContainsFunc(t.own[file], func(r run) bool { return r.firstNumber <= number && number <= r.lastNumber })
+func (t *target) committedHere(file int, number int64) bool {
+	holds := func(r run) bool { return r.firstNumber <= number && number <= r.lastNumber }
+	return slices.ContainsFunc(t.own[file], holds)
 }

@@ -1,0 +1,53 @@
+package ingest
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// Committer takes one table's rows to their commits. A collector's workers, imports and
+// observers all commit through it. It is for one goroutine.
+type Committer struct {
+	Sink  table.Sink
+	Retry table.Retry
+	// Warn, if set, is told when the chores after a commit fail. Otherwise Commit returns that error.
+	Warn func(error)
+
+	draft table.Draft
+}
+
+// Write adds rows to the next commit, all of whose rows must be of one ingest day.
+func (c *Committer) Write(ctx context.Context, ingested vector.Day, batch arrow.RecordBatch) error {
+	if c.draft == nil {
+		c.draft = c.Sink.Draft(ingested, c.Retry)
+	}
+	return c.draft.Write(ctx, batch)
+}
+
+// Due reports whether what was written should be committed at the next chance.
+func (c *Committer) Due() bool { return c.draft != nil && c.draft.Due() }
+
+// Commit lands what was written, and moves the writer's position. Whatever comes of it, the next Write starts afresh.
+func (c *Committer) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
+	defer c.Discard()
+	if c.draft == nil {
+		c.draft = c.Sink.Draft(table.NoDay, c.Retry) // It has no rows, and only moves the position.
+	}
+	receipt, err := c.draft.Commit(ctx, step)
+	if err != nil {
+		return receipt, err
+	}
+	err = c.Sink.Tidy(ctx)
+	if err != nil && c.Warn != nil {
+		c.Warn(err)
+		return receipt, nil
+	}
+	return receipt, err
+}
+
+// Discard forgets what was written.
+func (c *Committer) Discard() { c.draft = nil }

@@ -1,0 +1,283 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// work feeds the table until the context ends. It never gives up on accepted data.
+func (f *feed) work(ctx context.Context) {
+	defer close(f.ended)
+	markTried := sync.OnceFunc(func() { close(f.tried) })
+	defer markTried()
+	chance.Yield(ctx, f.Name)
+	retryable := func(err error) bool { return !errors.Is(err, ErrJournalCopied) }
+	var err error
+	for err == nil && ctx.Err() == nil {
+		err = f.persist(ctx, retryable, func() error {
+			w := f.newWorker(ctx)
+			defer w.close()
+			err := w.open(ctx)
+			if err == nil {
+				markTried()
+				return w.run(ctx)
+			}
+			f.health.fail(ctx, err)
+			markTried()
+			return err
+		})
+	}
+}
+
+// persist tries an operation until it succeeds, fails for good or the context ends.
+// The pauses are short once the engine is stopping.
+func (f *feed) persist(ctx context.Context, retryable func(error) bool, operation func() error) error {
+	policy := retry.Usual(0, func(err error) bool { return ctx.Err() == nil && retryable(err) })
+	if f.engine.patient.Err() == nil {
+		err := policy.Do(f.engine.patient, operation)
+		if err == nil || !policy.Retryable(err) {
+			return err
+		}
+		chance.Yield(ctx, "hurry "+f.Name+err.Error())
+	}
+	policy.LongestPause = failingLimit / 10
+	return policy.Do(ctx, operation)
+}
+
+// retry is the table's table.Retry.
+func (f *feed) retry(ctx context.Context, operation func() error) error {
+	return f.persist(ctx, table.Retryable, func() error {
+		err := operation()
+		if err == nil {
+			f.update(func(s *state) { s.headway.step() })
+		} else if table.Retryable(err) {
+			f.health.fail(ctx, err)
+		}
+		return err
+	})
+}
+
+// worker lives from reading the table's position until a commit cannot go ahead.
+// Then all that was in memory is dropped, and a new worker reads it from the journal again.
+type worker struct {
+	*feed
+	committer Committer
+	writer    string
+	position  int64           // in the table, as we last saw or set it
+	spare     *rows.Converter // takes the place of the feed's rows while those are written
+	reader    *journal.Reader
+	held      *entry // was read from the journal, but is not wholly converted yet
+	committed bool
+}
+
+func (f *feed) newWorker(ctx context.Context) *worker {
+	warn := func(err error) {
+		if ctx.Err() == nil {
+			f.health.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))
+		}
+	}
+	return &worker{
+		feed: f, committer: Committer{Sink: f.Sink, Retry: f.retry, Warn: warn}, spare: f.newConverter(),
+		writer: "lakehouse-" + f.engine.journal.ID() + f.engine.options.Alias,
+	}
+}
+
+func (w *worker) open(ctx context.Context) (err error) {
+	if err := w.Sink.Open(ctx); err != nil {
+		return err
+	}
+	w.position, err = w.Sink.Position(ctx, w.writer)
+	if err != nil {
+		return err
+	}
+	if !w.engine.journal.Issued(uint64(w.position)) {
+		return ErrJournalCopied
+	}
+	w.health.opened(w.Sink.State())
+	return nil
+}
+
+func (w *worker) close() {
+	w.closeReader()
+	w.update(func(s *state) {
+		s.startOver()
+		w.rows = w.newConverter()
+	})
+}
+
+func (w *worker) closeReader() {
+	if w.reader != nil {
+		w.reader.Close()
+		w.reader = nil
+	}
+}
+
+// run works until it must start over. It returns nil if the next worker need not pause first.
+func (w *worker) run(ctx context.Context) (err error) {
+	for err == nil {
+		switch t := w.nextTask(); t.action {
+		case startOver:
+			return nil
+		case writeRows, commitRows:
+			err = w.write(ctx, t)
+		case readJournal:
+			err = w.catchUp(ctx)
+		case sleep:
+			w.sleep(ctx, t.longest)
+		}
+		err = cmp.Or(err, ctx.Err())
+	}
+	// After these two there is nothing wrong: the table has only turned out to be elsewhere than we thought.
+	if !errors.Is(err, table.ErrMoved) && !errors.Is(err, table.ErrReplaced) {
+		w.health.fail(ctx, err)
+	}
+	if w.committed {
+		return nil
+	}
+	return err
+}
+
+// task is a decision, with what the worker needs to carry it out without the lock.
+type task struct {
+	action  action
+	longest time.Duration // of a sleep
+
+	rows        *rows.Converter
+	day         vector.Day
+	first, last uint64 // the entries from which the draft's rows come
+	upTo        uint64 // the position after a commit
+}
+
+func (w *worker) nextTask() (t task) {
+	w.wake.clear()
+	draftDue := w.committer.Due()
+	w.update(func(s *state) {
+		t.action, t.longest = s.next(facts{time.Now(), w.rows.Rows() > 0, w.crowded(), draftDue})
+		if t.action != writeRows && t.action != commitRows {
+			return
+		}
+		t = task{action: t.action, rows: w.rows, day: s.day, first: s.first, last: s.last, upTo: s.cursor}
+		w.rows, w.spare = w.spare, w.rows
+		s.headway.step()
+		if t.action == commitRows {
+			s.beginCommit()
+		}
+	})
+	return t
+}
+
+func (w *worker) sleep(ctx context.Context, longest time.Duration) {
+	w.closeReader()
+	var due <-chan time.Time
+	if longest > 0 {
+		due = time.After(longest)
+	} else {
+		w.health.works() // Nothing waits, so nothing is failing.
+	}
+	select {
+	case <-w.wake:
+	case <-due:
+	case <-ctx.Done():
+	}
+	chance.Yield(ctx, w.Name)
+}
+
+// write turns the task's rows into Parquet, and commits if the task says so.
+func (w *worker) write(ctx context.Context, t task) error {
+	began := time.Now()
+	if t.rows.Rows() > 0 {
+		err := catchPanic(func() error { return w.committer.Write(ctx, t.day, t.rows.Batch()) })
+		if errors.As(err, new(*panicError)) {
+			w.update(func(s *state) { s.spoil(t.first, t.last, err) })
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		t.rows.Reset()
+	}
+	if t.action != commitRows {
+		return nil
+	}
+	// No request is to blame for a panic from here on, so the table fails and its records wait.
+	var receipt table.Receipt
+	err := catchPanic(func() (err error) {
+		receipt, err = w.committer.Commit(ctx, table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo)})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.position, w.committed = int64(t.upTo), true
+	if report := w.engine.options.Committed; report != nil {
+		report(w.Name, time.Since(began))
+	}
+	w.health.works()
+	w.update(func(s *state) {
+		w.health.committed(s.landing.records, receipt, w.Sink.State())
+		s.committed(t.upTo)
+	})
+	return nil
+}
+
+// catchUp converts the next entry of the journal, or as much of it as there is room for.
+func (w *worker) catchUp(ctx context.Context) error {
+	if w.held == nil {
+		if err := w.read(ctx); err != nil || w.held == nil {
+			return err
+		}
+	}
+	w.update(func(s *state) {
+		e := *w.held
+		s.headway.step()
+		if e.request != nil && !w.convert(e) {
+			return
+		}
+		s.pass(e.number)
+		if w.Takes(e.head.Signal, e.head.Stream) {
+			s.leftBacklog(e.tally())
+		}
+		w.held = nil
+	})
+	return nil
+}
+
+// read takes hold of the next entry, if there is one. It is decoded only if the table has a use for it.
+func (w *worker) read(ctx context.Context) error {
+	var before state
+	w.update(func(s *state) { before = *s })
+	if w.reader == nil {
+		w.reader = w.engine.journal.ReadAfter(before.cursor)
+	}
+	number, data, err := w.reader.Next()
+	if err != nil {
+		return err
+	}
+	if number == 0 { // What was left is damaged.
+		w.update(func(s *state) { s.pass(before.offered) })
+		return nil
+	}
+	head, payload, err := request.DecodeHead(data)
+	if err != nil {
+		return err
+	}
+	w.held = &entry{number: number, head: &head, size: len(payload)}
+	alreadyInTable := number <= uint64(w.position)
+	if alreadyInTable || number <= before.cursor || !w.Takes(head.Signal, head.Stream) {
+		return nil
+	}
+	return w.decode(ctx, payload)
+}
