@@ -2,22 +2,20 @@ package archive
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -43,30 +41,10 @@ func ingest(t *testing.T, root store.Store, schemaName string, day vector.Day, l
 	}
 	converter := rows.NewConverter(layout, nil)
 	converter.Append(r, 0, 1<<20)
-	sink := lake.NewDeltaSink(store.Sub(root, "logs"), layout.Schema, []string{rows.DateColumn}, 0)
-	draft := sink.Draft(day, lake.Briefly)
-	require.NoError(t, draft.Write(t.Context(), converter.Batch()))
-	_, err := draft.Commit(t.Context(), lake.Step{Writer: r.ID.String(), To: 1})
-	require.NoError(t, err)
+	tabletest.Commit(t, root, table.Delta.Ref("logs"), day, layout.Schema, converter.Batch())
 }
 
-func read(t *testing.T, root store.Store, name string, columns ...string) (found []string) {
-	table, err := lake.Open(t.Context(), root, lake.Ref{Folder: name, Format: lake.Hive}, time.Time{})
-	require.NoError(t, err)
-	for _, f := range table.Files {
-		require.NoError(t, table.Scan(t.Context(), f, table.Schema, nil, func(batch arrow.RecordBatch, live []int32) error {
-			for _, row := range live {
-				var cells []string
-				for _, column := range columns {
-					cells = append(cells, fmt.Sprint(vector.Value(vector.Named(batch, column), int(row))))
-				}
-				found = append(found, strings.Clone(strings.Join(cells, " ")))
-			}
-			return nil
-		}))
-	}
-	return found
-}
+var read = tabletest.Read
 
 func newJob() *Job {
 	disk := vfs.NewMemory()
@@ -82,11 +60,12 @@ func runJob(t *testing.T, job *Job) *Report {
 func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
 	for schema, body := range map[string]string{"otel": "otel_body", "pinot": "body"} {
 		job := newJob()
-		table := delta.NewTable(store.Sub(job.From, "logs"))
+		logs := table.New(job.From, table.Delta.Ref("logs"), 0)
+		guard := func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
+			return Archived(ctx, job.To, expired)
+		}
 		expire := func() int {
-			outcome, err := upkeep.Expire(t.Context(), table, time.Hour, func(ctx context.Context, t *lake.Table, files []lake.File) ([]lake.File, error) {
-				return Archived(ctx, job.To, t, files)
-			})
+			outcome, err := upkeep.Expire(t.Context(), logs, time.Hour, guard)
 			require.NoError(t, err)
 			return outcome.Removed
 		}
@@ -98,7 +77,7 @@ func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
 		require.Equal(t, schema == "pinot", strings.Contains(report.String(), "lacks the columns otel_attributes, message_id"))
 
 		ingest(t, job.From, schema, today-1, "same", "late")
-		_, err := upkeep.Compact(t.Context(), table, upkeep.Policy{TargetSize: 1 << 20, All: true}, nil)
+		_, err := upkeep.Compact(t.Context(), logs, upkeep.Policy{TargetSize: 1 << 20, All: true}, nil)
 		require.NoError(t, err)
 		require.Equal(t, 1, expire())
 		runJob(t, job)

@@ -35,10 +35,16 @@ func newReport(kind, workspace string, from, to store.Store) *Report {
 func (r *Report) add(table, day string, rows, bytes int64) {
 	at := slices.IndexFunc(r.Lines, func(l ReportLine) bool { return l.Table == table && l.Day == day })
 	if at < 0 {
-		at, r.Lines = len(r.Lines), append(r.Lines, ReportLine{Table: table, Day: day})
+		at = len(r.Lines)
+		r.Lines = append(r.Lines, ReportLine{Table: table, Day: day})
 	}
-	line := &r.Lines[at]
-	line.Files, line.Rows, line.Bytes = line.Files+1, line.Rows+rows, line.Bytes+bytes
+	r.Lines[at].add(ReportLine{Files: 1, Rows: rows, Bytes: bytes})
+}
+
+func (l *ReportLine) add(more ReportLine) {
+	l.Files += more.Files
+	l.Rows += more.Rows
+	l.Bytes += more.Bytes
 }
 
 func (r *Report) warn(text string) {
@@ -56,7 +62,7 @@ func (r *Report) fail(err error) {
 // Total adds up the lines.
 func (r *Report) Total() (total ReportLine) {
 	for _, line := range r.Lines {
-		total.Files, total.Rows, total.Bytes = total.Files+line.Files, total.Rows+line.Rows, total.Bytes+line.Bytes
+		total.add(line)
 	}
 	return total
 }
@@ -68,10 +74,11 @@ func (r *Report) String() string {
 	}
 	var b strings.Builder
 	total := r.Total()
-	fmt.Fprintf(&b, "job: %s\nstatus: %s\nworkspace: %s\nfrom: %s\nto: %s\nstarted: %s\nfinished: %s\nfiles: %d\nrows: %d\nbytes: %d\n",
-		r.Kind, status, r.Workspace, r.From, r.To, r.Started.Format(time.RFC3339), r.Finished.Format(time.RFC3339), total.Files, total.Rows, total.Bytes)
-	for _, line := range r.Lines {
-		fmt.Fprintf(&b, "wrote: table=%s day=%s files=%d rows=%d bytes=%d\n", line.Table, line.Day, line.Files, line.Rows, line.Bytes)
+	fmt.Fprintf(&b, "job: %s\nstatus: %s\nworkspace: %s\nfrom: %s\nto: %s\n", r.Kind, status, r.Workspace, r.From, r.To)
+	fmt.Fprintf(&b, "started: %s\nfinished: %s\n", r.Started.Format(time.RFC3339), r.Finished.Format(time.RFC3339))
+	fmt.Fprintf(&b, "files: %d\nrows: %d\nbytes: %d\n", total.Files, total.Rows, total.Bytes)
+	for _, l := range r.Lines {
+		fmt.Fprintf(&b, "wrote: table=%s day=%s files=%d rows=%d bytes=%d\n", l.Table, l.Day, l.Files, l.Rows, l.Bytes)
 	}
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&b, "warning: %s\n", warning)
@@ -94,7 +101,8 @@ func (r *Report) finish(ctx context.Context, stores ...store.Store) error {
 		// Names count in seconds, and another job may have begun in the same one.
 		for late := range 100 {
 			key := hive.AuditKey(r.Kind, r.Workspace, r.Started.Add(time.Duration(late)*time.Second))
-			if err = s.Create(writing, key, store.Bytes([]byte(r.String()))); !errors.Is(err, store.ErrExists) {
+			err = s.Create(writing, key, store.Bytes([]byte(r.String())))
+			if !errors.Is(err, store.ErrExists) {
 				break
 			}
 		}

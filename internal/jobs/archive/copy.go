@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,9 +13,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -29,29 +30,28 @@ var (
 	errSendAgain = errors.New("the store did not answer while a file was being sent to the archive")
 )
 
-// copyDay adds the rows of the files that the archive lacks, and returns how many files the day has.
-func (j *Job) copyDay(ctx context.Context, source *lake.Table, day vector.Day, files []lake.File, report *Report) (count int, err error) {
-	for attempt := range 10 {
-		c := dayCopy{Job: j, source: source, day: day, files: files, columns: lake.Without(source.Schema, []string{hive.OrgColumn, hive.DateColumn})}
-		count, err = c.run(ctx, report)
-		if !errors.Is(err, store.ErrExists) && !errors.Is(err, errSendAgain) {
-			break
-		}
-		select { // Another job may be at it, or our own file may yet land. See how far it gets.
-		case <-time.After(lake.Backoff(ctx, attempt)):
-		case <-ctx.Done():
-		}
-	}
-	return count, err
-}
-
+// dayCopy adds those rows of one ingest day that the archive lacks.
 type dayCopy struct {
 	*Job
-	source   *lake.Table
-	day      vector.Day
-	files    []lake.File
+	source *table.Snapshot
+	day    vector.Day
+	files  []table.File // of the source, that may have such rows
+	report *Report
+
 	columns  *arrow.Schema
-	archived *lake.Table
+	archived *table.Snapshot
+}
+
+// run returns how many files the archive's day has afterwards.
+func (c *dayCopy) run(ctx context.Context) (count int, err error) {
+	c.columns = table.Without(c.source.Schema, hive.OrgColumn, hive.DateColumn)
+	// Another job may be at it, or our own file may yet land. The next attempt sees how far it got.
+	retryable := func(err error) bool { return errors.Is(err, store.ErrExists) || errors.Is(err, errSendAgain) }
+	err = retry.Usual(10, retryable).Do(ctx, func() error {
+		count, err = c.attempt(ctx)
+		return err
+	})
+	return count, err
 }
 
 type chosenRows struct {
@@ -59,11 +59,12 @@ type chosenRows struct {
 	rows  []int32
 }
 
-func (c *dayCopy) run(ctx context.Context, report *Report) (count int, err error) {
-	count, index, err := c.openArchived(ctx)
+func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
+	count, index, err := c.lookAtArchive(ctx)
 	if err != nil {
 		return 0, err
 	}
+	// The scan hands out rows, and an upload asks for them, so the scan is turned into an iterator.
 	var scanErr error
 	next, stop := iter.Pull(func(yield func(chosenRows) bool) {
 		scanErr = c.scanMissing(ctx, func(batch arrow.RecordBatch, chosen []int32) error {
@@ -74,93 +75,88 @@ func (c *dayCopy) run(ctx context.Context, report *Report) (count int, err error
 		})
 	})
 	defer stop()
-	for chosen, more := next(); more; index, count = index+1, count+1 {
-		var w *lake.SortedWriter
-		key := hive.FileKey(c.source.Folder, c.day, c.day.Start(), index)
-		err := c.To.Create(ctx, key, func(to io.Writer) (err error) {
+	chosen, more := next()
+	for more {
+		var w *table.SortedWriter
+		err := c.To.Create(ctx, c.fileKey(index), func(to io.Writer) (err error) {
 			if w != nil {
 				return errSendAgain
 			}
-			if w, err = lake.NewSortedWriter(to, c.columns); err != nil {
-				return err
-			}
-			for more && (w.Size() < c.FileSize || w.Stats().Rows == 0) {
-				if err := w.Add(chosen.batch, chosen.rows); err != nil {
-					return err
-				}
+			w, err = table.NewSortedWriter(to, c.columns)
+			for err == nil && more && (w.Size() < c.FileSize || w.Stats().Rows == 0) {
+				err = w.Add(chosen.batch, chosen.rows)
 				chosen, more = next()
 			}
-			if err := errors.Join(scanErr, w.Flush()); err != nil {
+			if err := cmp.Or(err, scanErr); err != nil {
 				return err
 			}
-			return w.Close(map[string]string{lake.StatsNote: delta.EncodeStats(w.Stats())})
+			if err := w.Flush(); err != nil {
+				return err
+			}
+			return w.Close(table.ArchiveNotes(c.columns, w.Stats()))
 		})
 		if err != nil {
 			return 0, err
 		}
-		report.add(c.source.Folder, c.day.String(), w.Stats().Rows, w.Size())
+		c.report.add(c.source.Folder, c.day.String(), w.Stats().Rows, w.Size())
+		index++
+		count++
 	}
 	return count, scanErr
 }
 
-// openArchived finds the files to compare with, and returns how many the day has and its next number.
-func (c *dayCopy) openArchived(ctx context.Context) (count, next int, err error) {
-	name := c.source.Folder
-	folder := hive.DayFolder(name, c.day)
-	before, err := hive.Files(ctx, c.To, folder)
+func (c *dayCopy) fileKey(index int) string {
+	return hive.FileKey(c.source.Folder, c.day, c.day.Start(), index)
+}
+
+// lookAtArchive finds the files to compare with, and returns how many the day has and its next number.
+func (c *dayCopy) lookAtArchive(ctx context.Context) (count, next int, _ error) {
+	before, err := hive.Files(ctx, c.To, hive.DayFolder(c.source.Folder, c.day))
 	if err != nil {
 		return 0, 0, err
 	}
-	// A file that lost its tag, in a schema with no ingest time, may hold rows of any day.
-	compared := folder
-	if !c.columns.HasField(rows.IngestTimeColumn) && slices.ContainsFunc(c.files, func(f lake.File) bool { _, told := dayOf(f); return !told }) {
-		compared = hive.TableFolder(name)
-	}
-	if c.archived, err = lake.OpenArchive(ctx, c.To, lake.Ref{Folder: name, Format: lake.Hive}, compared, time.Time{}); err != nil {
+	// A file that lost its ingest day, in a schema with no ingest time, may hold rows of any day.
+	anyDay := !c.columns.HasField(rows.IngestTimeColumn) &&
+		slices.ContainsFunc(c.files, func(f table.File) bool { return f.IngestDay == table.NoDay })
+	c.archived, err = c.openArchived(ctx, c.source.Folder, func(day vector.Day) bool { return anyDay || day == c.day })
+	if err != nil || len(before) == 0 {
 		return 0, 0, err
 	}
 	// The number comes from the earlier listing, so if the day has grown since, it is taken.
 	for _, f := range before {
-		if f.Key == hive.FileKey(name, c.day, c.day.Start(), f.Index) {
+		if f.Key == c.fileKey(f.Index) {
 			next = max(next, f.Index+1)
 		}
 	}
 	// A job that died may have left its last file visible but not durable.
-	if len(before) > 0 {
-		err = c.To.Sync(before[0].Key)
-	}
-	return len(before), next, errors.Join(err, c.archived.FirstFault())
+	return len(before), next, c.To.Sync(before[0].Key)
 }
 
 // scanMissing visits the day's rows less the archived ones. Identical rows count one by one.
-func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
-	var total int64
-	for _, f := range c.archived.Files {
-		n, _ := f.Rows()
-		total += n
+// To bound the memory, the rows are compared in shards, by their fingerprints.
+func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
+	total, _ := table.RowsOf(c.archived.Files)
+	if total == 0 {
+		return c.scanDay(ctx, visit)
 	}
 	shards := uint64(total/shardRows + 1)
 	var prints fingerprints
 	for shard := range shards {
 		have := map[xxh3.Uint128]int32{}
-		for _, read := range c.archived.ScanFiles(ctx, c.archived.Files, c.columns, nil) {
-			err := read(func(batch arrow.RecordBatch, live []int32) error {
-				fingerprint := prints.of(batch)
-				for _, row := range live {
-					if sum := fingerprint(row); sum.Hi%shards == shard {
-						have[sum]++
-					}
+		countArchived := func(batch arrow.RecordBatch, live []int32) error {
+			fingerprint := prints.of(batch)
+			for _, row := range live {
+				if sum := fingerprint(row); sum.Hi%shards == shard {
+					have[sum]++
 				}
-				return nil
-			})
-			if err != nil {
-				return err
 			}
+			return nil
 		}
-		err := c.scanDay(ctx, func(batch arrow.RecordBatch, live []int32) error {
-			if total == 0 {
-				return visit(batch, live)
-			}
+		err := c.archived.EachBatch(ctx, table.Scan{Files: c.archived.Files, Columns: c.columns}, countArchived)
+		if err != nil {
+			return err
+		}
+		err = c.scanDay(ctx, func(batch arrow.RecordBatch, live []int32) error {
 			fingerprint := prints.of(batch)
 			return visit(batch, slices.DeleteFunc(live, func(row int32) bool {
 				sum := fingerprint(row)
@@ -178,20 +174,21 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit lake.Visit) error {
 	return nil
 }
 
-func (c *dayCopy) scanDay(ctx context.Context, visit lake.Visit) error {
-	for f, read := range c.source.ScanFiles(ctx, c.files, c.columns, nil) {
-		_, told := dayOf(f)
+// scanDay visits the source's rows that were ingested on the day.
+func (c *dayCopy) scanDay(ctx context.Context, visit table.Visit) error {
+	for f, read := range c.source.Scan(ctx, table.Scan{Files: c.files, Columns: c.columns}) {
 		err := read(func(batch arrow.RecordBatch, live []int32) error {
-			if ingested := vector.Named(batch, rows.IngestTimeColumn); !told && ingested != nil {
-				live = slices.DeleteFunc(live, func(row int32) bool {
-					micros, ok := vector.Int(ingested, int(row))
-					if !ok {
-						micros = f.Newest() * 1000
-					}
-					return vector.DayOf(time.UnixMicro(micros)) != c.day
-				})
+			ingested := vector.Named(batch, rows.IngestTimeColumn)
+			if f.IngestDay != table.NoDay || ingested == nil {
+				return visit(batch, live)
 			}
-			return visit(batch, live)
+			return visit(batch, slices.DeleteFunc(live, func(row int32) bool {
+				micros, isSet := vector.Int(ingested, int(row))
+				if !isSet {
+					micros = f.Newest.UnixMicro()
+				}
+				return vector.DayOf(time.UnixMicro(micros)) != c.day
+			}))
 		})
 		if err != nil {
 			return err

@@ -22,8 +22,10 @@ type event struct {
 
 // The summaries cannot do without the first columns, and use the others if they are there.
 var (
-	neededColumns = []string{rows.AttributesColumn, "message_id", rows.IngestTimeColumn, "otel_body", "otel_severity_number"}
-	otherColumns  = []string{
+	neededColumns = []string{
+		rows.AttributesColumn, "message_id", rows.IngestTimeColumn, "otel_body", "otel_severity_number",
+	}
+	otherColumns = []string{
 		"workspace_id", "device_id", "otel_service_name", "otel_event_name", rows.SignalColumn,
 		"otel_timestamp", "otel_time_unix_nano", "otel_observed_time_unit_nano",
 	}
@@ -48,7 +50,7 @@ func (e *event) hour() int64 { return e.time - e.time%3_600_000_000 }
 func (e *event) day() int64  { return e.time / 86_400_000_000 }
 
 // readEvents visits the logs among a batch's rows.
-func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit func(*event)) {
+func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit func(*event) error) error {
 	columns := map[string]arrow.Array{}
 	for i, column := range batch.Columns() {
 		columns[batch.ColumnName(i)] = column
@@ -62,19 +64,22 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 		if signal := text(rows.SignalColumn); signal != "" && signal != "logs" {
 			continue
 		}
-		e.keys, e.values, e.totals = e.keys[:0], e.values[:0], totals{Count: 1, Bytes: int64(len(text("otel_body")))}
+		e.keys, e.values = e.keys[:0], e.values[:0]
+		e.totals = totals{Count: 1, Bytes: int64(len(text("otel_body")))}
 		if attributes != nil && attributes.IsValid(int(row)) {
 			for at, end := attributes.ValueOffsets(int(row)); at < end; at++ {
 				k, v := vector.Text(attributes.Keys(), int(at)), vector.Text(attributes.Items(), int(at))
-				e.keys, e.values, e.totals.Bytes = append(e.keys, k), append(e.values, v), e.totals.Bytes+int64(len(k)+len(v))
+				e.keys, e.values = append(e.keys, k), append(e.values, v)
+				e.totals.Bytes += int64(len(k) + len(v))
 			}
 		}
-		e.org, e.message, e.device = cmp.Or(text("workspace_id"), workspace), text("message_id"), text("device_id")
-		e.service, e.name = cmp.Or(text("otel_service_name"), e.attribute("service.name")), cmp.Or(text("otel_event_name"), e.attribute("event.name"))
+		e.org = cmp.Or(text("workspace_id"), workspace)
+		e.message, e.device = text("message_id"), text("device_id")
+		e.service = cmp.Or(text("otel_service_name"), e.attribute("service.name"))
+		e.name = cmp.Or(text("otel_event_name"), e.attribute("event.name"))
 		e.ingested = number(rows.IngestTimeColumn)
-		if e.time = number("otel_timestamp"); e.time == 0 {
-			e.time = cmp.Or(number("otel_time_unix_nano"), number("otel_observed_time_unit_nano"), e.ingested*1000) / 1000
-		}
+		nanos := cmp.Or(number("otel_time_unix_nano"), number("otel_observed_time_unit_nano"), e.ingested*1000)
+		e.time = cmp.Or(number("otel_timestamp"), nanos/1000)
 		e.totals.First, e.totals.Last = e.time, e.time
 		if number("otel_severity_number") >= leastError {
 			e.totals.Errors = 1
@@ -84,8 +89,11 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 				e.totals.Values, e.totals.Sum, e.totals.Min, e.totals.Max = 1, *value, *value, *value
 			}
 		}
-		visit(&e)
+		if err := visit(&e); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // parseFinite returns nil unless a text is a finite number.

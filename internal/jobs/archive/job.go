@@ -15,11 +15,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -41,19 +40,20 @@ type Job struct {
 // Run archives what is not archived yet. A table or day that fails stops no other.
 func (j *Job) Run(ctx context.Context) (*Report, error) {
 	report := newReport("archival", j.Workspace, j.From, j.To)
-	refs, err := lake.List(ctx, j.From)
+	refs, err := table.List(ctx, j.From)
 	report.fail(err)
 	if err == nil && len(refs) == 0 && j.Tables == nil {
 		report.fail(fmt.Errorf("%s has no tables", j.From.URL("")))
 	}
 	hasLogs := false
 	for _, ref := range refs {
-		copied := ref.Name != ref.Folder || ref.Format == lake.Hive && slices.Contains(SummaryTables, ref.Folder)
-		if !copied && (j.Tables == nil || slices.Contains(j.Tables, ref.Name)) {
-			hasLogs = hasLogs || ref.Name == logsTable
-			if err := j.table(ctx, ref, report); err != nil {
-				report.fail(fmt.Errorf("table %s: %w", ref.Name, err))
-			}
+		isOurOutput := ref.Name != ref.Folder || slices.Contains(SummaryTables, ref.Folder)
+		if isOurOutput || j.Tables != nil && !slices.Contains(j.Tables, ref.Name) {
+			continue
+		}
+		hasLogs = hasLogs || ref.Name == logsTable
+		if err := j.archiveTable(ctx, ref, report); err != nil {
+			report.fail(fmt.Errorf("table %s: %w", ref.Name, err))
 		}
 	}
 	if !hasLogs && len(refs) > 0 {
@@ -62,37 +62,41 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	return report, report.finish(ctx, j.To, j.From)
 }
 
-func (j *Job) table(ctx context.Context, ref lake.Ref, report *Report) error {
-	source, err := lake.Open(ctx, j.From, ref, time.Time{})
-	if errors.Is(err, lake.ErrEmpty) {
+// maxFailures ends a job in which nothing seems to work.
+const maxFailures = 5
+
+func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) error {
+	source, err := table.New(j.From, ref, 0).Snapshot(ctx, table.View{})
+	if errors.Is(err, table.ErrEmpty) {
 		return nil
 	}
-	if err != nil || ref.Format == lake.Delta && !slices.Equal(source.Partitions, []string{rows.DateColumn}) {
+	if err != nil {
 		return err
 	}
-	days := byIngestDay(source, source.Files)
-	if ref.Name == logsTable {
-		// A summary may be missing for a day that has since left the lake.
+	if !slices.Equal(source.Partitions, []string{rows.DateColumn}) && !slices.Contains(source.Partitions, hive.DateColumn) {
+		return nil // It is no table of telemetry.
+	}
+	filesOf := byIngestDay(source)
+	days := slices.Collect(maps.Keys(filesOf))
+	if ref.Name == logsTable { // A summary may be missing for a day that has since left the lake.
 		archived, err := hive.Days(ctx, j.To, ref.Folder)
 		if err != nil {
 			return err
 		}
-		for _, day := range archived {
-			if _, ok := days[day]; !ok {
-				days[day] = nil
-			}
-		}
+		days = append(days, archived...)
 	}
+	slices.Sort(days)
 	var faults []error
-	for _, day := range slices.Sorted(maps.Keys(days)) {
+	for _, day := range slices.Compact(days) {
 		if day < j.First || day > j.Last {
 			continue
 		}
 		if j.Progress != nil {
 			j.Progress(ref.Name, day)
 		}
-		if err := j.day(ctx, source, day, days[day], report); err != nil {
-			if faults = append(faults, fmt.Errorf("%s: %w", day, err)); ctx.Err() != nil || len(faults) == 5 {
+		if err := j.archiveDay(ctx, source, day, filesOf[day], report); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", day, err))
+			if ctx.Err() != nil || len(faults) == maxFailures {
 				break
 			}
 		}
@@ -100,7 +104,9 @@ func (j *Job) table(ctx context.Context, ref lake.Ref, report *Report) error {
 	return errors.Join(faults...)
 }
 
-func (j *Job) day(ctx context.Context, source *lake.Table, day vector.Day, files []lake.File, report *Report) error {
+func (j *Job) archiveDay(
+	ctx context.Context, source *table.Snapshot, day vector.Day, files []table.File, report *Report,
+) error {
 	done, err := readLedger(ctx, j.To, source, day)
 	if err != nil {
 		return err
@@ -112,20 +118,26 @@ func (j *Job) day(ctx context.Context, source *lake.Table, day vector.Day, files
 	if len(present) < done.Files {
 		clear(done.Parts) // Someone deleted from the archive.
 	}
+	done.Files = len(present)
 	news := done.lacking(files)
-	inPlace := source.Format == lake.Hive && j.From.URL("") == j.To.URL("")
-	if done.Files = len(present); len(news) > 0 && !inPlace {
-		if done.Files, err = j.copyDay(ctx, source, day, news, report); err != nil {
-			return err
-		}
+	isItsOwnArchive := source.Store.URL("") == j.To.URL(hive.TableFolder(source.Folder))
+	if len(news) > 0 && !isItsOwnArchive {
+		done.Files, err = (&dayCopy{Job: j, source: source, day: day, files: news, report: report}).run(ctx)
 	}
-	if source.Name == logsTable {
-		if err := j.summarise(ctx, day, report); err != nil {
-			return err
-		}
+	if err == nil && source.Name == logsTable {
+		err = j.summarise(ctx, day, report)
 	}
-	if len(news) == 0 {
-		return nil
+	if err != nil || len(news) == 0 {
+		return err
 	}
 	return done.record(ctx, j.To, news)
+}
+
+// openArchived returns the archived files of some of a table's days, all of which must be readable.
+func (j *Job) openArchived(ctx context.Context, name string, days func(vector.Day) bool) (*table.Snapshot, error) {
+	archived, err := table.New(j.To, table.Hive.Ref(name), 0).Snapshot(ctx, table.View{Dates: days})
+	if err != nil {
+		return nil, err
+	}
+	return archived, archived.FirstFault()
 }

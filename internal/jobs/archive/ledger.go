@@ -8,13 +8,11 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -33,7 +31,7 @@ type part struct {
 	Newest int64 `json:"newest"`
 }
 
-func partsOf(files []lake.File) map[string]part {
+func partsOf(files []table.File) map[string]part {
 	parts := map[string]part{}
 	for _, f := range files {
 		n, known := f.Rows()
@@ -41,15 +39,15 @@ func partsOf(files []lake.File) map[string]part {
 			n = f.Size
 		}
 		date := f.Partition(rows.DateColumn)
-		parts[date] = part{parts[date].Rows + n, max(parts[date].Newest, f.Newest())}
+		parts[date] = part{parts[date].Rows + n, max(parts[date].Newest, f.Newest.UnixMilli())}
 	}
 	return parts
 }
 
-func readLedger(ctx context.Context, to store.Store, source *lake.Table, day vector.Day) (*ledger, error) {
+func readLedger(ctx context.Context, to store.Store, source *table.Snapshot, day vector.Day) (*ledger, error) {
 	// Several lakes may share an archive.
 	url := source.Store.URL("")
-	key := fmt.Sprintf("%sarchived/%s/%s-%x.json", lake.StateFolder, path.Base(url), day, delta.Sum([]byte(url)))
+	key := fmt.Sprintf("%sarchived/%s/%s-%x.json", table.StateFolder, path.Base(url), day, delta.Sum([]byte(url)))
 	l := &ledger{key: key}
 	data, err := store.Get(ctx, to, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -62,42 +60,26 @@ func readLedger(ctx context.Context, to store.Store, source *lake.Table, day vec
 }
 
 // lacking returns all the files of each partition that has changed.
-func (l *ledger) lacking(files []lake.File) []lake.File {
+func (l *ledger) lacking(files []table.File) []table.File {
 	now := partsOf(files)
-	return slices.DeleteFunc(slices.Clone(files), func(f lake.File) bool {
+	return table.Select(files, func(f table.File) bool {
 		date := f.Partition(rows.DateColumn)
-		return l.Parts[date] == now[date]
+		return l.Parts[date] != now[date]
 	})
 }
 
-func (l *ledger) record(ctx context.Context, to store.Store, files []lake.File) error {
+func (l *ledger) record(ctx context.Context, to store.Store, files []table.File) error {
 	l.Version = 1
 	maps.Copy(l.Parts, partsOf(files))
 	data, _ := json.Marshal(l)
 	return to.Put(ctx, l.key, store.Bytes(data))
 }
 
-// dayOf returns the ingest day of all a file's rows, if the file tells it.
-func dayOf(f lake.File) (vector.Day, bool) {
-	day, err := vector.ParseDay(f.Tag(lake.IngestDayTag) + f.Partition(hive.DateColumn))
-	return day, err == nil
-}
-
 // byIngestDay lists each file under every day of which it may have rows.
-func byIngestDay(t *lake.Table, files []lake.File) map[vector.Day][]lake.File {
-	days := map[vector.Day][]lake.File{}
-	for _, f := range files {
-		first, told := dayOf(f)
-		last := first
-		if !told { // Another engine rewrote it.
-			first = vector.DayOf(time.UnixMilli(f.Newest()))
-			last = first
-			if from, to, ok := f.ParseStats().TimeRange(rows.IngestTimeColumn); ok {
-				first, last = vector.DayOf(from), vector.DayOf(to)
-			} else if date, err := vector.ParseDay(f.Partition(rows.DateColumn)); err == nil && t.Schema.HasField(rows.IngestTimeColumn) {
-				first = max(min(date, last)-1, last-366)
-			}
-		}
+func byIngestDay(s *table.Snapshot) map[vector.Day][]table.File {
+	days := map[vector.Day][]table.File{}
+	for _, f := range s.Files {
+		first, last := ingestDays(s, f)
 		for day := first; day <= last; day++ {
 			days[day] = append(days[day], f)
 		}
@@ -105,18 +87,34 @@ func byIngestDay(t *lake.Table, files []lake.File) map[vector.Day][]lake.File {
 	return days
 }
 
-// Archived returns those of the files all of whose rows are in the archive.
-// They must be whole partitions of the table.
-func Archived(ctx context.Context, to store.Store, t *lake.Table, files []lake.File) ([]lake.File, error) {
+func ingestDays(s *table.Snapshot, f table.File) (first, last vector.Day) {
+	if f.IngestDay != table.NoDay {
+		return f.IngestDay, f.IngestDay
+	}
+	// Another engine rewrote the file.
+	if from, to, ok := f.Stats().TimeRange(rows.IngestTimeColumn); ok {
+		return vector.DayOf(from), vector.DayOf(to)
+	}
+	written := vector.DayOf(f.Newest)
+	if f.Date != table.NoDay && s.Schema.HasField(rows.IngestTimeColumn) {
+		return max(min(f.Date, written)-1, written-366), written
+	}
+	return written, written
+}
+
+// Archived returns those of a snapshot's files all of whose rows are in the archive.
+// The snapshot must have whole partitions of its table.
+func Archived(ctx context.Context, to store.Store, s *table.Snapshot) ([]table.File, error) {
 	waiting := map[string]bool{}
-	for day, ofDay := range byIngestDay(t, files) {
-		done, err := readLedger(ctx, to, t, day)
+	filesOf := byIngestDay(s)
+	for _, day := range slices.Sorted(maps.Keys(filesOf)) {
+		done, err := readLedger(ctx, to, s, day)
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range done.lacking(ofDay) {
+		for _, f := range done.lacking(filesOf[day]) {
 			waiting[f.Key] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(f lake.File) bool { return waiting[f.Key] }), nil
+	return table.Select(s.Files, func(f table.File) bool { return !waiting[f.Key] }), nil
 }

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
@@ -22,13 +22,15 @@ import (
 // store, and reads each copy back. It deletes nothing that was there: a rerun of the
 // archival job replaces a summary under the same name. Its own audit log goes to the
 // source once it is done, so a replica has it one run later. Progress may be nil.
-func Replicate(ctx context.Context, from, to store.Store, workspace string, progress func(done, total int64)) (*Report, error) {
+func Replicate(
+	ctx context.Context, from, to store.Store, workspace string, progress table.Progress,
+) (*Report, error) {
 	report := newReport("replication", workspace, from, to)
 	report.fail(replicate(ctx, from, to, report, progress))
 	return report, report.finish(ctx, from)
 }
 
-func replicate(ctx context.Context, from, to store.Store, report *Report, progress func(done, total int64)) error {
+func replicate(ctx context.Context, from, to store.Store, report *Report, progress table.Progress) error {
 	if from.URL("") == to.URL("") {
 		return errors.New("an archive cannot be its own replica")
 	}
@@ -46,12 +48,11 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 	}
 	for _, object := range wanted {
 		err := copyVerified(ctx, from, to, object.Key)
-		if done += object.Size; progress != nil {
-			progress(done, total)
-		}
+		done += object.Size
+		progress.Tell(done, total)
 		switch {
 		case err != nil && gone(ctx, from, object.Key): // Retention got there first.
-		case err != nil && (ctx.Err() != nil || len(report.Errors) == 4):
+		case err != nil && (ctx.Err() != nil || len(report.Errors) == maxFailures-1):
 			return err
 		case err != nil:
 			report.fail(err)
@@ -75,7 +76,7 @@ func (r *Report) addCopy(ctx context.Context, to store.Store, object store.Objec
 		return
 	}
 	var count int64
-	if footer, err := datafile.Open(store.RandomAccess(ctx, to, object.Key, object.Size)); err == nil {
+	if footer, err := table.ReadFooter(ctx, to, object); err == nil {
 		count = footer.Rows()
 	}
 	r.add(elements[1], day, count, object.Size)
@@ -95,10 +96,13 @@ func differing(ctx context.Context, from, to store.Store, folder string) ([]stor
 	}
 	var news []store.Object
 	for _, original := range originals {
-		at, found := slices.BinarySearchFunc(copies, original.Key, func(o store.Object, key string) int { return strings.Compare(o.Key, key) })
+		at, found := slices.BinarySearchFunc(copies, original, func(a, b store.Object) int {
+			return strings.Compare(a.Key, b.Key)
+		})
 		same := found && copies[at].Size == original.Size
 		if same && mayBeReplaced(original.Key) && original.Modified.After(copies[at].Modified.Add(-clockSlack)) {
-			if same, err = sameEnding(ctx, from, to, original); err != nil {
+			same, err = sameEnding(ctx, from, to, original)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -110,17 +114,19 @@ func differing(ctx context.Context, from, to store.Store, folder string) ([]stor
 }
 
 func mayBeReplaced(key string) bool {
-	return slices.ContainsFunc(SummaryTables, func(table string) bool { return strings.HasPrefix(key, hive.TableFolder(table)) })
+	holdsIt := func(summary string) bool { return strings.HasPrefix(key, hive.TableFolder(summary)) }
+	return slices.ContainsFunc(SummaryTables, holdsIt)
 }
 
 // sameEnding compares footers, where a summary names the files that it was built from.
 func sameEnding(ctx context.Context, from, to store.Store, object store.Object) (bool, error) {
 	length := min(object.Size, 32<<10)
 	original, replica := make([]byte, length), make([]byte, length)
-	if _, err := store.RandomAccess(ctx, from, object.Key, object.Size).ReadAt(original, object.Size-length); err != nil {
+	_, err := store.RandomAccess(ctx, from, object.Key, object.Size).ReadAt(original, object.Size-length)
+	if err != nil {
 		return false, err
 	}
-	_, err := store.RandomAccess(ctx, to, object.Key, object.Size).ReadAt(replica, object.Size-length)
+	_, err = store.RandomAccess(ctx, to, object.Key, object.Size).ReadAt(replica, object.Size-length)
 	return bytes.Equal(original, replica), err
 }
 
@@ -138,5 +144,6 @@ func copyVerified(ctx context.Context, from, to store.Store, key string) error {
 		return nil
 	}
 	// Left in place, it would pass for a good copy next time.
-	return fmt.Errorf("the copy %s could not be verified: %w", to.URL(key), errors.Join(cmp.Or(err, errors.New("its content differs")), to.Delete(ctx, key)))
+	err = errors.Join(cmp.Or(err, errors.New("its content differs")), to.Delete(ctx, key))
+	return fmt.Errorf("the copy %s could not be verified: %w", to.URL(key), err)
 }

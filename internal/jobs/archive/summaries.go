@@ -72,7 +72,7 @@ func moment(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
 type logBatch struct {
 	Org          string    `json:"org"`
 	MessageID    string    `json:"message_id,omitempty"`
-	IngestedAt   time.Time `json:"ingested_at"`
+	IngestedAt   time.Time `json:"ingested_at" role:"event_time"`
 	EventCount   int64     `json:"event_count"`
 	ByteCount    int64     `json:"byte_count"`
 	FieldNames   []string  `json:"field_names"`
@@ -85,14 +85,14 @@ func (b *logBatch) sortMembers() { slices.Sort(b.FieldNames) }
 
 type jsonField struct {
 	Org        string    `json:"org"`
-	Hour       time.Time `json:"hour"`
+	Hour       time.Time `json:"hour" role:"event_time"`
 	FieldName  string    `json:"field_name"`
 	EventCount int64     `json:"event_count"`
 }
 
 type logSource struct {
 	Org        string    `json:"org"`
-	Hour       time.Time `json:"hour"`
+	Hour       time.Time `json:"hour" role:"event_time"`
 	Source     string    `json:"source,omitempty"`
 	Service    string    `json:"service,omitempty"`
 	EventCount int64     `json:"event_count"`
@@ -102,7 +102,7 @@ type logSource struct {
 
 type analyticsEvent struct {
 	Org        string            `json:"org"`
-	EventTime  time.Time         `json:"event_time"`
+	EventTime  time.Time         `json:"event_time" role:"event_time"`
 	EventID    string            `json:"event_id"`
 	UserID     string            `json:"user_id,omitempty"`
 	SessionID  string            `json:"session_id,omitempty"`
@@ -116,14 +116,14 @@ type analyticsEvent struct {
 
 type eventID struct {
 	Org        string    `json:"org"`
-	Hour       time.Time `json:"hour"`
+	Hour       time.Time `json:"hour" role:"event_time"`
 	EventID    string    `json:"event_id"`
 	EventCount int64     `json:"event_count"`
 }
 
 type userDay struct {
 	Org          string     `json:"org"`
-	Day          vector.Day `json:"day"`
+	Day          vector.Day `json:"day" role:"event_time"`
 	UserID       string     `json:"user_id"`
 	EventCount   int64      `json:"event_count"`
 	SessionCount int64      `json:"session_count"`
@@ -133,7 +133,7 @@ type userDay struct {
 
 type userEventDay struct {
 	Org        string     `json:"org"`
-	Day        vector.Day `json:"day"`
+	Day        vector.Day `json:"day" role:"event_time"`
 	UserID     string     `json:"user_id"`
 	EventID    string     `json:"event_id"`
 	EventCount int64      `json:"event_count"`

@@ -11,8 +11,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -27,11 +28,7 @@ func analyticsJob(t testing.TB, r *request.Request) *Job {
 	r.Time = (today - 1).Start()
 	converter := rows.NewConverter(layout, nil)
 	converter.Append(r, 0, math.MaxInt)
-	sink := lake.NewDeltaSink(store.Sub(job.From, "logs"), layout.Schema, []string{rows.DateColumn}, 0)
-	draft := sink.Draft(today-1, lake.Briefly)
-	require.NoError(t, draft.Write(t.Context(), converter.Batch()))
-	_, err = draft.Commit(t.Context(), lake.Step{Writer: "test", To: 1})
-	require.NoError(t, err)
+	tabletest.Commit(t, job.From, table.Delta.Ref("logs"), today-1, layout.Schema, converter.Batch())
 	return job
 }
 

@@ -7,15 +7,12 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
@@ -40,13 +37,14 @@ func (j *Job) summarise(ctx context.Context, day vector.Day, report *Report) err
 			fmt.Fprintln(hash, f.Key, f.Size)
 		}
 		s := summariser{Job: j, day: day, inputs: fmt.Sprintf("%x", hash.Sum(nil)[:16]), report: report}
-		stale := slices.DeleteFunc(slices.Clone(summaries), func(table summary) bool {
-			return table.analytics && !j.Analytics || s.current(ctx, table)
+		stale := slices.DeleteFunc(slices.Clone(summaries), func(kind summary) bool {
+			return kind.analytics && !j.Analytics || s.current(ctx, kind)
 		})
 		if len(stale) == 0 {
 			return nil
 		}
-		if built, err := s.build(ctx, stale); !built {
+		built, err := s.build(ctx, stale)
+		if !built {
 			return err
 		}
 	}
@@ -57,40 +55,38 @@ type summariser struct {
 	*Job
 	day    vector.Day
 	inputs string
-	logs   *lake.Table
+	logs   *table.Snapshot
 	report *Report
 	long   longTexts // those in the keys of the tallies
 }
 
-func (s *summariser) key(table summary) string {
-	return hive.FileKey(table.name, s.day, s.day.Start(), 0)
+func (s *summariser) key(kind summary) string {
+	return hive.FileKey(kind.name, s.day, s.day.Start(), 0)
 }
 
-func (s *summariser) current(ctx context.Context, table summary) bool {
-	object, err := s.To.Stat(ctx, s.key(table))
+func (s *summariser) current(ctx context.Context, kind summary) bool {
+	object, err := s.To.Stat(ctx, s.key(kind))
 	if err != nil {
 		return false
 	}
-	footer, err := datafile.Open(store.RandomAccess(ctx, s.To, object.Key, object.Size))
+	footer, err := table.ReadFooter(ctx, s.To, object)
 	return err == nil && footer.Note(inputsNote) == s.inputs
 }
 
-func (s *summariser) build(ctx context.Context, tables []summary) (built bool, err error) {
-	s.logs, err = lake.OpenArchive(ctx, s.To, lake.Ref{Folder: logsTable, Format: lake.Hive}, hive.DayFolder(logsTable, s.day), time.Time{})
-	if err == nil {
-		err = s.logs.FirstFault()
-	}
+func (s *summariser) build(ctx context.Context, stale []summary) (built bool, err error) {
+	s.logs, err = s.openArchived(ctx, logsTable, func(day vector.Day) bool { return day == s.day })
 	if err != nil {
 		return false, err
 	}
-	if missing := slices.DeleteFunc(slices.Clone(neededColumns), s.logs.Schema.HasField); len(missing) > 0 {
+	missing := slices.DeleteFunc(slices.Clone(neededColumns), s.logs.Schema.HasField)
+	if len(missing) > 0 {
 		s.report.warn("no summaries were built, since table logs lacks the columns " + strings.Join(missing, ", "))
 		return false, nil
 	}
-	tallies := make([]*tally, len(tables))
-	adders := make([]func(key), len(tables))
+	tallies := make([]*tally, len(stale))
+	adders := make([]func(key), len(stale))
 	var current *event
-	for i := range tables {
+	for i := range stale {
 		tallies[i] = newTally(tallyBudget)
 		defer tallies[i].close()
 		adders[i] = func(k key) { tallies[i].add(k, &current.totals) }
@@ -98,16 +94,16 @@ func (s *summariser) build(ctx context.Context, tables []summary) (built bool, e
 	scratch := key{bytes: make([]byte, 0, 1024), long: &s.long}
 	err = s.events(ctx, s.long.seen.Forget, func(e *event) error {
 		current = e
-		for i, table := range tables {
-			if table.count != nil && (!table.analytics || e.name != "") {
-				table.count(scratch.text(e.org), e, adders[i])
+		for i, kind := range stale {
+			if kind.count != nil && (!kind.analytics || e.name != "") {
+				kind.count(scratch.text(e.org), e, adders[i])
 			}
 		}
 		return nil
 	})
-	for i, table := range tables {
+	for i, kind := range stale {
 		if err == nil {
-			err = s.write(ctx, table, tallies[i])
+			err = s.write(ctx, kind, tallies[i])
 		}
 		tallies[i].close()
 	}
@@ -116,35 +112,26 @@ func (s *summariser) build(ctx context.Context, tables []summary) (built bool, e
 
 // events visits the day's logs. It calls endBatch when the memory of their texts is about to be given up.
 func (s *summariser) events(ctx context.Context, endBatch func(), visit func(*event) error) error {
-	columns := lake.Only(s.logs.Schema, slices.Concat(neededColumns, otherColumns)...)
-	for _, f := range s.logs.Files {
-		err := s.logs.Scan(ctx, f, columns, nil, func(batch arrow.RecordBatch, live []int32) (err error) {
-			defer endBatch()
-			readEvents(batch, live, s.Workspace, func(e *event) {
-				if err == nil {
-					err = visit(e)
-				}
-			})
-			return err
-		})
+	columns := table.Only(s.logs.Schema, slices.Concat(neededColumns, otherColumns)...)
+	scan := table.Scan{Files: s.logs.Files, Columns: columns}
+	return s.logs.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		defer endBatch()
+		return readEvents(batch, live, s.Workspace, visit)
+	})
+}
+
+func (s *summariser) write(ctx context.Context, kind summary, counted *tally) error {
+	var w *datafile.Writer
+	err := s.To.Put(ctx, s.key(kind), func(to io.Writer) (err error) {
+		w, err = datafile.NewWriter(to, kind.schema, datafile.Options{})
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (s *summariser) write(ctx context.Context, table summary, counted *tally) error {
-	var w *datafile.Writer
-	err := s.To.Put(ctx, s.key(table), func(to io.Writer) (err error) {
-		if w, err = datafile.NewWriter(to, table.schema, datafile.Options{}); err != nil {
-			return err
-		}
-		out := newBatcher(table.schema, func(batch arrow.RecordBatch) error { return w.Write(batch, nil) })
-		if table.each == nil {
-			err = table.write(counted, &s.long, out)
+		out := newBatcher(kind.schema, func(batch arrow.RecordBatch) error { return w.Write(batch, nil) })
+		if kind.each == nil {
+			err = kind.write(counted, &s.long, out)
 		} else {
-			err = s.events(ctx, out.forget, func(e *event) error { return table.each(e, out) })
+			err = s.events(ctx, out.forget, func(e *event) error { return kind.each(e, out) })
 		}
 		if err == nil {
 			err = out.flush()
@@ -152,11 +139,13 @@ func (s *summariser) write(ctx context.Context, table summary, counted *tally) e
 		if err != nil {
 			return err
 		}
-		return w.Close(map[string]string{inputsNote: s.inputs, lake.StatsNote: delta.EncodeStats(w.Stats())})
+		notes := table.ArchiveNotes(kind.schema, w.Stats())
+		notes[inputsNote] = s.inputs
+		return w.Close(notes)
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", table.name, err)
+		return fmt.Errorf("%s: %w", kind.name, err)
 	}
-	s.report.add(table.name, s.day.String(), w.Stats().Rows, w.Size())
+	s.report.add(kind.name, s.day.String(), w.Stats().Rows, w.Size())
 	return nil
 }

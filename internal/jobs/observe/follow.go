@@ -8,26 +8,27 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // place is how far one of the three tables has read a watched log.
 type place struct {
-	step  int64 // counts its commits for that log; guards the others
-	next  int64 // the version to read next
-	sum   int64 // of the entry before that
-	table int64 // a hash of the watched table's id
+	step    int64 // counts its commits for that log; guards the others
+	next    int64 // the version to read next
+	sum     int64 // of the entry before that
+	tableID int64 // a hash of the watched table's id
 }
 
 func (w *watched) writer() string { return "lakehouse-observe " + w.url }
 
 func (p *place) parts() map[string]*int64 {
-	return map[string]*int64{"": &p.step, " next": &p.next, " sum": &p.sum, " table": &p.table}
+	return map[string]*int64{"": &p.step, " next": &p.next, " sum": &p.sum, " table": &p.tableID}
 }
 
-func (w *watched) placeIn(ctx context.Context, sink *lake.DeltaSink) (p place) {
+func (w *watched) placeIn(ctx context.Context, sink table.Sink) (p place) {
 	for suffix, part := range p.parts() {
 		*part, _ = sink.Position(ctx, w.writer()+suffix) // A Delta sink has it in memory.
 	}
@@ -36,12 +37,13 @@ func (w *watched) placeIn(ctx context.Context, sink *lake.DeltaSink) (p place) {
 
 // follow brings the three tables up to date, and returns the commits that were new.
 func (o *Observer) follow(ctx context.Context, w *watched) (commits int64, _ error) {
-	defer func() { w.log = nil }()
+	defer func() { w.listing = nil }()
 	for _, name := range Tables {
 		for sink := o.sinks[name]; sink != nil; {
-			p := pass{Observer: o, watched: w, name: name, sink: sink, place: w.placeIn(ctx, sink)}
+			p := pass{Observer: o, watched: w, name: name, place: w.placeIn(ctx, sink)}
+			p.committer = ingest.Committer{Sink: sink, Retry: table.RetryAFewTimes}
 			more, err := p.run(ctx)
-			if err != nil && !errors.Is(err, lake.ErrMoved) { // If so, another observer was quicker.
+			if err != nil && !errors.Is(err, table.ErrMoved) { // If so, another observer was quicker.
 				return commits, err
 			}
 			if name == RawActions {
@@ -60,10 +62,9 @@ type pass struct {
 	*Observer
 	*watched
 	place
-	name  string
-	sink  *lake.DeltaSink
-	draft lake.Draft
-	taken int64
+	name      string
+	committer ingest.Committer
+	taken     int64
 
 	raw       vector.Structs[rawAction]
 	commits   vector.Structs[commitRow]
@@ -87,14 +88,15 @@ func (p *pass) hasNews(ctx context.Context) (news, replaced bool, _ error) {
 	if p.next == 0 {
 		return true, false, nil
 	}
-	last, err := store.Get(ctx, p.watched.table.Store, delta.EntryKey(p.next-1))
+	last, err := store.Get(ctx, p.source.Store, delta.EntryKey(p.next-1))
 	if errors.Is(err, store.ErrNotFound) {
 		return true, false, nil
 	}
 	if err != nil || delta.Sum(last) != p.sum {
 		return true, err == nil && p.sum != 0, err
 	}
-	if _, err = p.watched.table.Store.Stat(ctx, delta.EntryKey(p.next)); errors.Is(err, store.ErrNotFound) {
+	_, err = p.source.Store.Stat(ctx, delta.EntryKey(p.next))
+	if errors.Is(err, store.ErrNotFound) {
 		return false, false, nil
 	}
 	return true, false, err
@@ -105,9 +107,10 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 	if !news || err != nil {
 		return false, err
 	}
-	source := p.watched.table
-	if p.log == nil {
-		if p.log, err = delta.ListLog(ctx, source.Store); err == nil {
+	source := p.source
+	if p.listing == nil {
+		p.listing, err = delta.ListLog(ctx, source.Store)
+		if err == nil {
 			err = source.Refresh(ctx)
 		}
 		if err != nil {
@@ -118,12 +121,11 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 		return false, errors.New("there is no Delta table here")
 	}
 	id := delta.Sum([]byte(source.Metadata.ID))
-	if p.next > 0 && (replaced || id != p.place.table) {
+	if p.next > 0 && (replaced || id != p.tableID) {
 		p.notice("the table was dropped and made again; it is read from its start, under its new table_id")
 		p.next = 0
 	}
-	p.place.table = id
-	p.draft = p.sink.Draft(vector.DayOf(time.Now()), lake.Briefly)
+	p.tableID = id
 	if p.name == ActionSnapshots {
 		more, err = p.takeSnapshots(ctx)
 	} else {
@@ -136,47 +138,50 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 }
 
 func (p *pass) commit(ctx context.Context) error {
-	if err := errors.Join(flush(ctx, p.draft, &p.raw, 1), flush(ctx, p.draft, &p.commits, 1), flush(ctx, p.draft, &p.snapshots, 1)); err != nil {
+	err := errors.Join(flush(ctx, p, &p.raw, 1), flush(ctx, p, &p.commits, 1), flush(ctx, p, &p.snapshots, 1))
+	if err != nil {
 		return err
 	}
-	step := lake.Step{Writer: p.writer(), From: p.step, To: p.step + 1, Also: map[string]int64{}}
+	step := table.Step{Writer: p.writer(), From: p.step, To: p.step + 1, Also: map[string]int64{}}
 	p.step++
 	for suffix, part := range p.parts() {
 		step.Also[p.writer()+suffix] = *part
 	}
-	if _, err := p.draft.Commit(ctx, step); err != nil {
+	if _, err := p.committer.Commit(ctx, step); err != nil {
 		return fmt.Errorf("table %s: %w", p.name, err)
 	}
-	return p.sink.Tidy(ctx)
+	return nil
 }
 
-func flush[T any](ctx context.Context, draft lake.Draft, rows *vector.Structs[T], least int) error {
+// flush writes the rows that have been collected, if there are at least so many.
+func flush[T any](ctx context.Context, p *pass, rows *vector.Structs[T], least int) error {
 	if rows.Rows() < least {
 		return nil
 	}
-	return draft.Write(ctx, rows.Take())
+	return p.committer.Write(ctx, vector.DayOf(time.Now()), rows.Take())
 }
 
-func (p *pass) full() bool { return p.taken == maxVersions || p.draft.Due() }
+func (p *pass) full() bool { return p.taken == maxVersions || p.committer.Due() }
 
 func (p *pass) origin(version int64, committed time.Time) origin {
-	return origin{p.puid, version, committed, vector.DayOf(committed), p.watched.table.Metadata.ID}
+	return origin{p.puid, version, committed, vector.DayOf(committed), p.source.Metadata.ID}
 }
 
 // read returns an entry, and moves the place past it.
 func (p *pass) read(ctx context.Context, version int64) (*delta.Entry, origin, error) {
-	entry, err := delta.ReadEntry(ctx, p.watched.table.Store, version)
+	entry, err := delta.ReadEntry(ctx, p.source.Store, version)
 	if err != nil {
 		return nil, origin{}, err
 	}
-	committed, err := entry.Time(ctx, p.watched.table.Store)
-	p.next, p.sum, p.taken = version+1, entry.Sum, p.taken+1
+	committed, err := entry.Time(ctx, p.source.Store)
+	p.next, p.sum = version+1, entry.Sum
+	p.taken++
 	return entry, p.origin(version, committed), err
 }
 
 func (p *pass) takeEntries(ctx context.Context) (more bool, _ error) {
-	first, _ := slices.BinarySearch(p.log.Entries, p.next)
-	for _, version := range p.log.Entries[first:] {
+	first, _ := slices.BinarySearch(p.listing.Entries, p.next)
+	for _, version := range p.listing.Entries[first:] {
 		if p.full() {
 			return true, nil
 		}
@@ -187,14 +192,14 @@ func (p *pass) takeEntries(ctx context.Context) (more bool, _ error) {
 		if err != nil {
 			return false, err
 		}
-		file := logFile{p.watched.table.Store.URL(delta.EntryKey(version)), p.url, time.Now(), at}
+		file := logFile{p.source.Store.URL(delta.EntryKey(version)), p.url, time.Now(), at}
 		if info := entry.Info(); p.name == CommitInfo && info != nil {
 			p.commits.Add(&commitRow{*newHistory(info, at), file})
-			err = flush(ctx, p.draft, &p.commits, batchRows)
+			err = flush(ctx, p, &p.commits, batchRows)
 		}
 		for i := 0; p.name == RawActions && i < len(entry.Lines) && err == nil; i++ {
 			p.raw.Add(newRawAction(entry.Lines[i], file))
-			err = flush(ctx, p.draft, &p.raw, batchRows)
+			err = flush(ctx, p, &p.raw, batchRows)
 		}
 		if err != nil {
 			return false, err
@@ -204,14 +209,14 @@ func (p *pass) takeEntries(ctx context.Context) (more bool, _ error) {
 }
 
 func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
-	first, last := max(p.next, p.log.Earliest()), p.log.Latest()
+	first, last := max(p.next, p.listing.Earliest()), p.listing.Latest()
 	if limit := p.options.SnapshotVersions; limit > 0 {
 		first = max(first, last-limit+1)
 	}
 	if first > last {
 		return false, nil
 	}
-	state, err := p.log.Snapshot(ctx, first)
+	state, err := p.listing.Snapshot(ctx, first)
 	if err != nil {
 		return false, err
 	}
@@ -221,7 +226,9 @@ func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
 		}
 		entry, at, err := p.read(ctx, version)
 		if errors.Is(err, store.ErrNotFound) && version == first { // It is known only from its checkpoint.
-			at, p.next, p.sum, p.taken = p.origin(version, p.log.CheckpointTime(version)), version+1, 0, 1
+			at = p.origin(version, p.listing.CheckpointTime(version))
+			p.next, p.sum = version+1, 0
+			p.taken++
 		} else if err != nil {
 			return false, err
 		}
@@ -230,7 +237,7 @@ func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
 		}
 		for _, file := range state.Files() {
 			p.snapshots.Add(&snapshotRow{p.url, at, file})
-			if err := flush(ctx, p.draft, &p.snapshots, batchRows); err != nil {
+			if err := flush(ctx, p, &p.snapshots, batchRows); err != nil {
 				return false, err
 			}
 		}

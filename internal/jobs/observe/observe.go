@@ -6,8 +6,9 @@
 package observe
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha1" //nolint:gosec // The puid is a name, not a safeguard.
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,7 +22,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -37,7 +38,9 @@ var Tables = []string{RawActions, CommitInfo, ActionSnapshots}
 
 // Schemas gives each table's columns.
 var Schemas = map[string]*arrow.Schema{
-	RawActions: vector.SchemaOf[rawAction](), CommitInfo: vector.SchemaOf[commitRow](), ActionSnapshots: vector.SchemaOf[snapshotRow](),
+	RawActions:      vector.SchemaOf[rawAction](),
+	CommitInfo:      vector.SchemaOf[commitRow](),
+	ActionSnapshots: vector.SchemaOf[snapshotRow](),
 }
 
 // Self stands for every Delta table of the lake.
@@ -56,16 +59,14 @@ type Options struct {
 	Measure bool
 	// Notice is told of gaps, and of tables that were made anew.
 	Notice func(string)
-	// Open connects to a store; nil is store.Location's Open.
-	Open func(store.Location, context.Context) (store.Store, error)
 }
 
 // Observer follows some tables. Only Health may be called during a Run.
 type Observer struct {
 	options Options
-	sinks   map[string]*lake.DeltaSink
-	stores  map[string]store.Store // by pattern
-	watched map[string]*watched    // by URL
+	sinks   map[string]table.Sink
+	stores  store.Cache
+	watched map[string]*watched // by URL
 
 	mu     sync.Mutex
 	health map[string]Health
@@ -83,17 +84,18 @@ const SmallFile = 32 << 20
 
 // New returns an observer that has read nothing yet.
 func New(options Options) *Observer {
-	if options.Open == nil {
-		options.Open = store.Location.Open
-	}
-	o := &Observer{options: options, sinks: map[string]*lake.DeltaSink{}, stores: map[string]store.Store{}}
+	o := &Observer{options: options, sinks: map[string]table.Sink{}}
 	for _, name := range Tables {
 		if name != ActionSnapshots || !options.NoSnapshots {
-			o.sinks[name] = lake.NewDeltaSink(store.Sub(options.Lake, name), Schemas[name], []string{"puid", "commit_date"}, 0)
+			columns := table.SinkOptions{Schema: Schemas[name], Partitions: []string{"puid", "commit_date"}}
+			o.sinks[name] = table.New(options.Lake, table.Delta.Ref(name), 0).NewSink(columns)
 		}
 	}
 	return o
 }
+
+// Close releases the stores of the watched tables.
+func (o *Observer) Close() error { return o.stores.Close() }
 
 // Result tells what a run took in from one table.
 type Result struct {
@@ -119,9 +121,10 @@ func (o *Observer) Run(ctx context.Context) ([]Result, error) {
 		}
 		// A watched log that was put back in part is simply read anew.
 		if !o.options.Measure || errors.Is(err, delta.ErrLogLost) {
-			w.table = delta.NewTable(w.table.Store)
+			w.source = delta.NewTable(w.source.Store)
 		}
-		if results = append(results, Result{url, commits}); err != nil {
+		results = append(results, Result{url, commits})
+		if err != nil {
 			delete(health, url)
 			faults = append(faults, fmt.Errorf("%s: %w", url, err))
 		}
@@ -152,9 +155,8 @@ func (o *Observer) discover(ctx context.Context) (faults []error) {
 			if slices.ContainsFunc(Tables, func(name string) bool { return url == o.options.Lake.URL(name) }) {
 				continue
 			}
-			if o.watched[url] = known[url]; known[url] == nil {
-				o.watched[url] = &watched{url: url, puid: fmt.Sprintf("%x", sha1.Sum([]byte(url)))[:7], table: delta.NewTable(s)} //nolint:gosec // as above
-			}
+			puid := fmt.Sprintf("%x", sha1.Sum([]byte(url)))[:7]
+			o.watched[url] = cmp.Or(known[url], &watched{url: url, puid: puid, source: delta.NewTable(s)})
 		}
 	}
 	return faults
@@ -169,21 +171,21 @@ func (o *Observer) expand(ctx context.Context, pattern string) ([]store.Store, e
 		return nil, err
 	}
 	base, elements := location.CutPattern()
-	if o.stores[pattern] == nil {
-		if o.stores[pattern], err = o.options.Open(base, ctx); err != nil {
-			return nil, err
-		}
+	s, err := o.stores.OpenLocation(ctx, base)
+	if err != nil {
+		return nil, err
 	}
 	if len(elements) == 0 {
-		return []store.Store{o.stores[pattern]}, nil
+		return []store.Store{s}, nil
 	}
-	return matching(ctx, o.stores[pattern], elements)
+	return matching(ctx, s, elements)
 }
 
 // matching finds the tables in the folders that a pattern's elements lead to.
 func matching(ctx context.Context, s store.Store, elements []string) (found []store.Store, _ error) {
 	if len(elements) == 0 {
-		if isTable, err := lake.HasLog(ctx, s, ""); !isTable {
+		isTable, err := table.HasLog(ctx, s, "")
+		if !isTable {
 			return nil, err
 		}
 		return []store.Store{s}, nil
@@ -191,9 +193,11 @@ func matching(ctx context.Context, s store.Store, elements []string) (found []st
 	objects, err := s.List(ctx, "", false)
 	for _, object := range objects {
 		name, isFolder := strings.CutSuffix(object.Key, "/")
-		if matches, _ := path.Match(elements[0], name); isFolder && matches && !strings.HasPrefix(name, "_") {
+		matches, _ := path.Match(elements[0], name)
+		if isFolder && matches && !strings.HasPrefix(name, "_") {
 			inside, fault := matching(ctx, store.Sub(s, name), elements[1:])
-			found, err = append(found, inside...), errors.Join(err, fault)
+			found = append(found, inside...)
+			err = errors.Join(err, fault)
 		}
 	}
 	return found, err
@@ -202,20 +206,22 @@ func matching(ctx context.Context, s store.Store, elements []string) (found []st
 // watched is a table being followed.
 type watched struct {
 	url, puid string
-	table     *delta.Table
-	log       *delta.Log // listed once in a run, and only if there is news
+	source    *delta.Table
+	listing   *delta.Log // listed once in a run, and only if there is news
 }
 
 func (w *watched) measure(ctx context.Context) (h Health, err error) {
-	if err := w.table.Refresh(ctx); err != nil {
+	if err := w.source.Refresh(ctx); err != nil {
 		return h, err
 	}
-	h.Path, h.Version = w.url, w.table.Version
-	for _, f := range w.table.Files() {
-		if h.Files, h.Bytes = h.Files+1, h.Bytes+f.Size; f.Size < SmallFile {
+	h.Path, h.Version = w.url, w.source.Version
+	for _, f := range w.source.Files() {
+		h.Files++
+		h.Bytes += f.Size
+		if f.Size < SmallFile {
 			h.SmallFiles++
 		}
 	}
-	h.LastCommit, err = w.table.LastCommit(ctx)
+	h.LastCommit, err = w.source.LastCommit(ctx)
 	return h, err
 }

@@ -1,21 +1,16 @@
 package observe
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
 func creation(id string) string {
@@ -27,23 +22,7 @@ func commit(t *testing.T, dir string, version int64, lines string) {
 	require.NoError(t, store.Local(vfs.OS, dir).Put(t.Context(), delta.EntryKey(version), store.Bytes([]byte(lines))))
 }
 
-func read(t *testing.T, root store.Store, name string, columns ...string) (found []string) {
-	table, err := lake.Open(t.Context(), root, lake.Ref{Folder: name, Format: lake.Delta}, time.Time{})
-	require.NoError(t, err)
-	for _, f := range table.Files {
-		require.NoError(t, table.Scan(t.Context(), f, table.Schema, nil, func(batch arrow.RecordBatch, live []int32) error {
-			for _, row := range live {
-				var cells []any
-				for _, column := range columns {
-					cells = append(cells, vector.Value(vector.Named(batch, column), int(row)))
-				}
-				found = append(found, strings.Trim(fmt.Sprint(cells), "[]"))
-			}
-			return nil
-		}))
-	}
-	return found
-}
+var read = tabletest.Read
 
 // observed runs a new observer, as a restart would, and returns its notices.
 func observed(t *testing.T, options Options) (notices string, _ error) {

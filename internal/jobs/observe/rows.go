@@ -12,7 +12,7 @@ import (
 type origin struct {
 	PUID          string     `json:"puid"`
 	CommitVersion int64      `json:"commit_version"`
-	CommitTS      time.Time  `json:"commit_ts"`
+	CommitTS      time.Time  `json:"commit_ts" role:"event_time"`
 	CommitDate    vector.Day `json:"commit_date"`
 	// TableID tells a table from an earlier one at the same path.
 	TableID string `json:"table_id"`
@@ -107,9 +107,11 @@ type snapshotRow struct {
 func newHistory(info delta.CommitInfo, at origin) *history {
 	h := &history{
 		Version: at.CommitVersion, Timestamp: at.CommitTS, UserID: info.Text("userId"), UserName: info.Text("userName"),
-		Operation: info.Text("operation"), OperationParameters: info.Texts("operationParameters"), ClusterID: info.Text("clusterId"),
-		ReadVersion: info.Long("readVersion"), IsolationLevel: info.Text("isolationLevel"), OperationMetrics: info.Texts("operationMetrics"),
-		UserMetadata: info.Text("userMetadata"), EngineInfo: info.Text("engineInfo"), TxnID: info.Text("txnId"), Tags: info.Texts("tags"),
+		Operation: info.Text("operation"), OperationParameters: info.Texts("operationParameters"),
+		ClusterID: info.Text("clusterId"), ReadVersion: info.Long("readVersion"),
+		IsolationLevel: info.Text("isolationLevel"), OperationMetrics: info.Texts("operationMetrics"),
+		UserMetadata: info.Text("userMetadata"), EngineInfo: info.Text("engineInfo"),
+		TxnID: info.Text("txnId"), Tags: info.Texts("tags"),
 	}
 	if blind := info.Text("isBlindAppend"); blind == "true" || blind == "false" {
 		h.IsBlindAppend = new(blind == "true")

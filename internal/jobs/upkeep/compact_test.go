@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -13,29 +14,30 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
 // smallFiles makes a table of files with one row each.
 func smallFiles(t *testing.T, count int) store.Store {
-	s, ctx := memory(), t.Context()
-	appendRows(t, s, row{1, "a"})
-	table := delta.NewTable(s)
-	first, err := view(ctx, table)
+	root, ctx := tabletest.Memory(), t.Context()
+	tabletest.Append(t, root, "t", row{1, "a"})
+	folder := store.Sub(root, "t")
+	_, err := delta.NewTable(folder).Commit(ctx, func(s *delta.Snapshot) (*delta.Change, error) {
+		first := s.Files()[0]
+		data, err := store.Get(ctx, folder, first.Path)
+		change := &delta.Change{Operation: "WRITE"}
+		for i := 1; i < count; i++ {
+			add := *first
+			add.Path = fmt.Sprintf("copy-%d.parquet", i)
+			require.NoError(t, folder.Put(ctx, add.Path, store.Bytes(data)))
+			change.Add = append(change.Add, &add)
+		}
+		return change, err
+	})
 	require.NoError(t, err)
-	data, err := store.Get(ctx, s, first.Files[0].Key)
-	require.NoError(t, err)
-	change := &delta.Change{Operation: "WRITE"}
-	for i := 1; i < count; i++ {
-		add := *first.Files[0].Add
-		add.Path = fmt.Sprintf("copy-%d.parquet", i)
-		require.NoError(t, s.Put(ctx, add.Path, store.Bytes(data)))
-		change.Add = append(change.Add, &add)
-	}
-	_, err = table.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) { return change, nil })
-	require.NoError(t, err)
-	return s
+	return root
 }
 
 // distant takes 50 ms over each read and look-up.
@@ -55,19 +57,12 @@ func (s *distant) Stat(ctx context.Context, key string) (store.Object, error) {
 	return s.Store.Stat(ctx, key)
 }
 
-func withFakeTime(t *testing.T, test func(*testing.T)) {
-	// zstd makes its shared channels at first use, which must be outside a synctest bubble.
-	_, err := Compact(t.Context(), delta.NewTable(smallFiles(t, 2)), everything, nil)
-	require.NoError(t, err)
-	synctest.Test(t, test)
-}
-
 func TestADaysSmallFilesInADistantStoreBecomeOneInOneCall(t *testing.T) {
-	withFakeTime(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		const count = 2880
 		s := &distant{Store: smallFiles(t, count)}
 		began := time.Now()
-		outcome, err := Compact(t.Context(), delta.NewTable(s), Policy{TargetSize: 256 << 20, All: true}, nil)
+		outcome, err := Compact(t.Context(), tableOf(s), Policy{TargetSize: 256 << 20, All: true}, nil)
 		require.NoError(t, err)
 		require.Less(t, time.Since(began), 15*time.Second, "one after another, the reads take 144 s")
 		require.Less(t, s.reads.Load(), int64(count+50))
@@ -80,16 +75,13 @@ func TestADaysSmallFilesInADistantStoreBecomeOneInOneCall(t *testing.T) {
 func TestNoMergeOutgrowsItsBounds(t *testing.T) {
 	for _, size := range []int64{1, 100 << 20} {
 		for _, all := range []bool{false, true} {
-			table := &lake.Table{}
-			for range 2*maxInputs + 1 {
-				add := &delta.Add{Size: size, ModificationTime: time.Now().UnixMilli()}
-				table.Files = append(table.Files, lake.File{Add: add})
-			}
-			merges := Policy{TargetSize: 1 << 40, Quiet: time.Hour, All: all}.plan(table, time.Now())
+			file := table.File{Size: size, Newest: time.Now(), Date: table.NoDay, IngestDay: table.NoDay}
+			snapshot := &table.Snapshot{Files: slices.Repeat([]table.File{file}, 2*maxInputs+1)}
+			merges := Policy{TargetSize: 1 << 40, Quiet: time.Hour, All: all}.plan(snapshot, time.Now())
 			require.NotEmpty(t, merges)
 			for _, m := range merges {
 				require.LessOrEqual(t, len(m.inputs), maxInputs)
-				require.LessOrEqual(t, sizeOf(m.inputs), int64(maxBytes))
+				require.LessOrEqual(t, table.SizeOf(m.inputs), int64(maxBytes))
 			}
 		}
 	}
@@ -113,7 +105,7 @@ func (s *askingTwice) Put(ctx context.Context, key string, content store.Content
 func TestAMergeThatIsSentTwiceIsTheSameBothTimes(t *testing.T) {
 	s := &askingTwice{Store: smallFiles(t, 3)}
 	progress := func(done, total int64) { require.LessOrEqual(t, done, total) }
-	_, err := Compact(t.Context(), delta.NewTable(s), everything, progress)
+	_, err := Compact(t.Context(), tableOf(s), everything, progress)
 	require.NoError(t, err)
 	second, err := store.Get(t.Context(), s, s.key)
 	require.NoError(t, err)
@@ -124,23 +116,22 @@ func TestAMergeThatIsSentTwiceIsTheSameBothTimes(t *testing.T) {
 
 func TestAMissingInputPointsToRepair(t *testing.T) {
 	s := smallFiles(t, 3)
-	require.NoError(t, s.Delete(t.Context(), "copy-1.parquet"))
-	_, err := Compact(t.Context(), delta.NewTable(s), everything, nil)
+	require.NoError(t, s.Delete(t.Context(), "t/copy-1.parquet"))
+	_, err := Compact(t.Context(), tableOf(s), everything, nil)
 	require.ErrorContains(t, err, "copy-1.parquet")
 	require.ErrorContains(t, err, "lakehouse verify --repair")
 }
 
 func TestVerifyLooksAtFilesSideBySideAndNamesEachFault(t *testing.T) {
-	withFakeTime(t, func(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		s := &distant{Store: smallFiles(t, 160)}
-		table, err := view(t.Context(), delta.NewTable(s))
-		require.NoError(t, err)
-		missing, cut, damaged := table.Files[5], table.Files[50], table.Files[100]
-		require.NoError(t, s.Delete(t.Context(), missing.Key))
-		require.NoError(t, s.Put(t.Context(), cut.Key, store.Bytes([]byte("x"))))
-		require.NoError(t, s.Put(t.Context(), damaged.Key, store.Bytes(make([]byte, damaged.Size))))
+		snapshot := tabletest.Open(t, s, "t")
+		missing, cut, damaged := snapshot.Files[5], snapshot.Files[50], snapshot.Files[100]
+		require.NoError(t, snapshot.Store.Delete(t.Context(), missing.Key))
+		require.NoError(t, snapshot.Store.Put(t.Context(), cut.Key, store.Bytes([]byte("x"))))
+		require.NoError(t, snapshot.Store.Put(t.Context(), damaged.Key, store.Bytes(make([]byte, damaged.Size))))
 		began := time.Now()
-		faults, err := Verify(t.Context(), table, nil)
+		faults, err := Verify(t.Context(), snapshot, nil)
 		require.NoError(t, err)
 		require.LessOrEqual(t, time.Since(began), time.Second)
 		require.Len(t, faults, 3)

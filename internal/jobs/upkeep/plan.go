@@ -1,22 +1,15 @@
-// Package upkeep keeps tables small and quick to read: it compacts, drops old
-// days, vacuums, cleans up the log, and verifies. Any number of processes may do
-// so at once, beside the writers.
 package upkeep
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
-
-// tierTag counts the tiers through which a file's rows have passed.
-const tierTag = "lakehouse.tier"
 
 // A tier is merged into the next when it has this many files. At a commit every 30
 // seconds, that leaves about 16 files in the third, which merge when the day is over.
@@ -26,7 +19,7 @@ const (
 	finalTier = 3
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
-	// These keep a merge well within lake.MaxDraftAge, and its commit small.
+	// These keep a merge well within table.MaxDraftAge, and its commit small.
 	maxRows, maxBytes, maxInputs = 40_000_000, 2 << 30, 1000
 	// DayGrace is how long after midnight the day's last commits are expected.
 	DayGrace = 15 * time.Minute
@@ -43,7 +36,7 @@ type Policy struct {
 
 // merge is some files that are to become one.
 type merge struct {
-	inputs []lake.File
+	inputs []table.File
 	tier   int
 	// partial means that the inputs are only some of those that belong together, so
 	// that the output should be merged again.
@@ -64,37 +57,27 @@ func (m merge) split() []merge {
 	return parts
 }
 
-func tierOf(f lake.File) int {
-	tier, _ := strconv.Atoi(f.Tag(tierTag))
-	return min(max(tier, 0), finalTier)
-}
-
-func sizeOf(files []lake.File) (size int64) {
-	for _, f := range files {
-		size += f.Size
-	}
-	return size
-}
-
-// plan groups files by partition and ingest day. Files with a deletion vector are
+// plan groups files by partition and ingest day. Files with deleted rows are
 // left to the engine that deleted from them.
-func (p Policy) plan(t *lake.Table, now time.Time) []merge {
+func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 	p.TargetSize = min(p.TargetSize, maxBytes)
-	groups := map[string][]lake.File{}
-	for _, f := range t.Files {
-		if f.DeletionVector == nil && f.Size < p.TargetSize && (f.Size < p.TargetSize/2 || tierOf(f) == 0) {
-			key := []string{f.Tag(lake.IngestDayTag)}
-			for _, name := range t.Partitions {
-				key = append(key, strconv.Quote(f.Partition(name)))
-			}
-			groups[strings.Join(key, "/")] = append(groups[strings.Join(key, "/")], f)
+	groups := map[string][]table.File{}
+	for _, f := range s.Files {
+		small := f.Size < p.TargetSize/2 || f.Size < p.TargetSize && f.Tier == 0
+		if !small || f.HasDeletions() {
+			continue
 		}
+		key := fmt.Sprint(f.IngestDay)
+		for _, name := range s.Partitions {
+			key += strconv.Quote(f.Partition(name))
+		}
+		groups[key] = append(groups[key], f)
 	}
 	var merges []merge
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		files := groups[key]
-		slices.SortStableFunc(files, func(a, b lake.File) int { return int(min(max(a.Newest()-b.Newest(), -1), 1)) })
-		if p.All || p.finished(files, now) {
+		slices.SortStableFunc(files, func(a, b table.File) int { return a.Newest.Compare(b.Newest) })
+		if p.All || p.finished(files[len(files)-1], now) {
 			merges = append(merges, p.planFinished(files)...)
 		} else {
 			merges = append(merges, p.planTiers(files)...)
@@ -103,38 +86,36 @@ func (p Policy) plan(t *lake.Table, now time.Time) []merge {
 	return merges
 }
 
-func (p Policy) finished(files []lake.File, now time.Time) bool {
-	newest, today := files[len(files)-1], vector.DayOf(now.Add(-DayGrace))
-	if ingested, err := vector.ParseDay(newest.Tag(lake.IngestDayTag)); err == nil && ingested < today {
-		return true
-	}
-	written := time.UnixMilli(newest.Newest())
-	date, err := vector.ParseDay(newest.Partition(rows.DateColumn))
-	return (err == nil && date < today || vector.DayOf(written) < today) && now.Sub(written) >= p.Quiet
+// finished reports, from a group's newest file, whether the group is likely to get no more.
+func (p Policy) finished(newest table.File, now time.Time) bool {
+	isPast := func(day vector.Day) bool { return day != table.NoDay && day < vector.DayOf(now.Add(-DayGrace)) }
+	quiet := now.Sub(newest.Newest) >= p.Quiet
+	return isPast(newest.IngestDay) || quiet && (isPast(newest.Date) || isPast(vector.DayOf(newest.Newest)))
 }
 
-func (p Policy) planFinished(files []lake.File) []merge {
+func (p Policy) planFinished(files []table.File) []merge {
 	// A finished file is rewritten for latecomers only once they match it in size.
-	total := sizeOf(files)
-	files = slices.DeleteFunc(files, func(f lake.File) bool {
-		return !p.All && tierOf(f) == finalTier && f.Size > trivialSize && 2*f.Size > total
+	total := table.SizeOf(files)
+	files = slices.DeleteFunc(files, func(f table.File) bool {
+		return !p.All && f.Tier >= finalTier && f.Size > trivialSize && 2*f.Size > total
 	})
 	var merges []merge
 	for _, bin := range p.bins(files) {
 		// A lone fresh file of ours is rewritten too: that sorts it and adds Bloom filters.
-		if len(bin) > 1 || tierOf(bin[0]) == 0 && bin[0].Tag(lake.IngestDayTag) != "" {
+		if len(bin) > 1 || bin[0].Tier == 0 && bin[0].IngestDay != table.NoDay {
 			merges = append(merges, merge{inputs: bin, tier: finalTier}.split()...)
 		}
 	}
 	return merges
 }
 
-func (p Policy) planTiers(files []lake.File) []merge {
+func (p Policy) planTiers(files []table.File) []merge {
 	var merges []merge
 	for tier := range finalTier {
-		bins := p.bins(slices.DeleteFunc(slices.Clone(files), func(f lake.File) bool { return tierOf(f) != tier }))
+		bins := p.bins(table.Select(files, func(f table.File) bool { return f.Tier == tier }))
 		for i, bin := range bins {
-			if full := i < len(bins)-1; full && len(bin) > 1 || tier < len(fanIn) && len(bin) >= fanIn[tier] {
+			full := i < len(bins)-1 && len(bin) > 1
+			if full || tier < len(fanIn) && len(bin) >= fanIn[tier] {
 				merges = append(merges, merge{inputs: bin, tier: tier + 1}.split()...)
 			}
 		}
@@ -143,15 +124,17 @@ func (p Policy) planTiers(files []lake.File) []merge {
 }
 
 // bins cuts files, in order, into runs of at most the target size.
-func (p Policy) bins(files []lake.File) [][]lake.File {
-	var bins [][]lake.File
-	var size, count int64
+func (p Policy) bins(files []table.File) (bins [][]table.File) {
+	var size, rows int64
 	for _, f := range files {
-		n, _ := f.Rows()
-		if size, count = size+f.Size, count+n; len(bins) == 0 || size > p.TargetSize || count > maxRows {
-			bins, size, count = append(bins, nil), f.Size, n
+		count, _ := f.Rows()
+		if len(bins) == 0 || size+f.Size > p.TargetSize || rows+count > maxRows {
+			bins = append(bins, nil)
+			size, rows = 0, 0
 		}
 		bins[len(bins)-1] = append(bins[len(bins)-1], f)
+		size += f.Size
+		rows += count
 	}
 	return bins
 }

@@ -4,18 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
 type row struct {
@@ -31,70 +29,56 @@ type theirRow struct {
 	} `json:"extra"`
 }
 
-func appendRows[T any](t *testing.T, s store.Store, rows ...T) {
-	var batch vector.Structs[T]
-	for _, r := range rows {
-		batch.Add(&r)
-	}
-	sink := lake.NewDeltaSink(s, vector.SchemaOf[T](), []string{"otel_date"}, 0)
-	require.NoError(t, sink.Open(t.Context()))
-	draft := sink.Draft(vector.DayOf(time.Now()), lake.Briefly)
-	require.NoError(t, draft.Write(t.Context(), batch.Take()))
-	from, _ := sink.Position(t.Context(), "w")
-	_, err := draft.Commit(t.Context(), lake.Step{Writer: "w", From: from, To: from + 1})
-	require.NoError(t, err)
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
 }
 
-func contents(t *testing.T, s store.Store) (files int, rows []string) {
-	table, err := view(t.Context(), delta.NewTable(s))
-	require.NoError(t, err)
-	for _, f := range table.Files {
-		require.NoError(t, table.Scan(t.Context(), f, table.Schema, nil, func(batch arrow.RecordBatch, live []int32) error {
-			for _, i := range live {
-				rows = append(rows, fmt.Sprint(vector.Value(batch.Column(1), int(i)), " ", vector.Value(vector.Named(batch, "extra"), int(i))))
-			}
-			return nil
-		}))
-	}
-	return len(table.Files), rows
-}
+// The tests' lakes have one table, which is named t.
+func tableOf(root store.Store) table.Table { return table.New(root, table.Delta.Ref("t"), 0) }
 
-func memory() store.Store { return store.Local(vfs.NewMemory(), "/t") }
+func contents(t *testing.T, root store.Store) (files int, rows []string) {
+	return len(tabletest.Open(t, root, "t").Files), tabletest.Read(t, root, "t", "otel_service_name", "extra")
+}
 
 var everything = Policy{TargetSize: 1 << 20, All: true}
 
 func TestADayOfCommitsRewritesARecordThreeTimesAndEndsAsOneFile(t *testing.T) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	policy, table := Policy{TargetSize: 256 << 20, Quiet: 10 * time.Minute}, &lake.Table{Partitions: []string{"otel_date"}}
-	file := func(size int64, tier int, newest int64) lake.File {
-		return lake.File{Add: &delta.Add{
-			Size: size, ModificationTime: newest, PartitionValues: map[string]*string{"otel_date": new("2026-01-01")},
-			Tags: map[string]*string{tierTag: new(strconv.Itoa(tier)), lake.IngestDayTag: new("2026-01-01")},
-		}}
+	policy, today := Policy{TargetSize: 256 << 20, Quiet: 10 * time.Minute}, vector.DayOf(now)
+	s := &table.Snapshot{}
+	add := func(size int64, tier int) {
+		s.Files = append(s.Files, table.File{
+			Key: fmt.Sprint(now, tier), Size: size, Tier: tier, Newest: now, Date: today, IngestDay: today,
+		})
 	}
 	var rewritten int64
 	for commit := range 2880 + 60 {
-		if now = now.Add(30 * time.Second); commit < 2880 {
-			table.Files = append(table.Files, file(50_000, 0, now.UnixMilli()))
+		now = now.Add(30 * time.Second)
+		if commit < 2880 {
+			add(50_000, 0)
 		}
-		for _, m := range policy.plan(table, now) {
-			table.Files = slices.DeleteFunc(table.Files, func(f lake.File) bool { return slices.Contains(m.inputs, f) })
-			table.Files, rewritten = append(table.Files, file(sizeOf(m.inputs), m.tier, now.UnixMilli())), rewritten+sizeOf(m.inputs)
+		for _, m := range policy.plan(s, now) {
+			for _, input := range m.inputs {
+				s.Files = slices.DeleteFunc(s.Files, func(f table.File) bool { return f.Key == input.Key })
+			}
+			add(table.SizeOf(m.inputs), m.tier)
+			rewritten += table.SizeOf(m.inputs)
 		}
-		require.LessOrEqual(t, len(table.Files), 45)
+		require.LessOrEqual(t, len(s.Files), 45)
 	}
-	require.Len(t, table.Files, 1)
-	require.LessOrEqual(t, rewritten, 3*sizeOf(table.Files))
+	require.Len(t, s.Files, 1)
+	require.LessOrEqual(t, rewritten, 3*table.SizeOf(s.Files))
 
-	table.Files = append(table.Files, file(10, 0, now.UnixMilli()))
-	require.Len(t, policy.plan(table, now)[0].inputs, 1, "a latecomer must not rewrite the whole day")
+	add(10, 0)
+	require.Len(t, policy.plan(s, now)[0].inputs, 1, "a latecomer must not rewrite the whole day")
 }
 
 func TestCompactionSortsAndKeepsColumnsThatItDoesNotKnow(t *testing.T) {
-	s := memory()
-	appendRows(t, s, row{1, "c"}, row{1, "a"})
-	appendRows(t, s, row{1, "b"})
-	_, err := Compact(t.Context(), delta.NewTable(s), everything, nil)
+	s := tabletest.Memory()
+	tabletest.Append(t, s, "t", row{1, "c"}, row{1, "a"})
+	tabletest.Append(t, s, "t", row{1, "b"})
+	_, err := Compact(t.Context(), tableOf(s), everything, nil)
 	require.NoError(t, err)
 	files, rows := contents(t, s)
 	require.Equal(t, []any{1, []string{"a <nil>", "b <nil>", "c <nil>"}}, []any{files, rows})
@@ -103,8 +87,8 @@ func TestCompactionSortsAndKeepsColumnsThatItDoesNotKnow(t *testing.T) {
 	theirs.Extra = &struct {
 		N int64 `json:"n"`
 	}{7}
-	appendRows(t, s, theirs)
-	_, err = Compact(t.Context(), delta.NewTable(s), everything, nil)
+	tabletest.Append(t, s, "t", theirs)
+	_, err = Compact(t.Context(), tableOf(s), everything, nil)
 	require.NoError(t, err)
 	files, rows = contents(t, s)
 	require.Equal(t, 1, files)
@@ -122,45 +106,15 @@ func (s interrupted) Put(ctx context.Context, key string, content store.Content)
 }
 
 func TestAMergeWhoseInputsWentMeanwhileIsAbandoned(t *testing.T) {
-	s := memory()
-	appendRows(t, s, row{1, "a"})
-	appendRows(t, s, row{1, "b"})
-	outcome, err := Compact(t.Context(), delta.NewTable(interrupted{s, func() {
-		_, err := Expire(t.Context(), delta.NewTable(s), time.Hour, nil)
+	s := tabletest.Memory()
+	tabletest.Append(t, s, "t", row{1, "a"})
+	tabletest.Append(t, s, "t", row{1, "b"})
+	outcome, err := Compact(t.Context(), tableOf(interrupted{s, func() {
+		_, err := Expire(t.Context(), tableOf(s), time.Hour, nil)
 		require.NoError(t, err)
 	}}), everything, nil)
 	require.NoError(t, err)
 	require.Zero(t, outcome)
 	files, _ := contents(t, s)
 	require.Zero(t, files)
-}
-
-func TestVacuumTouchesOnlyThisTablesUnusedDataFiles(t *testing.T) {
-	s := memory()
-	appendRows(t, s, row{1, "a"})
-	others := []string{"notes.parquet", "otel_date=1970-01-02/notes.txt", "otel_date=1970-01-02/_x.parquet", "backup/otel_date=1970-01-02/x.parquet"}
-	for _, key := range append(others, "otel_date=1970-01-02/orphan.parquet") {
-		require.NoError(t, s.Put(t.Context(), key, store.Bytes([]byte("x"))))
-	}
-	young, err := Vacuum(t.Context(), delta.NewTable(s), time.Hour, nil)
-	require.NoError(t, err)
-	old, err := Vacuum(t.Context(), delta.NewTable(s), 0, nil)
-	require.NoError(t, err)
-	require.Equal(t, []Outcome{{}, {Removed: 1, RemovedBytes: 1}}, []Outcome{young, old})
-	for _, key := range others {
-		_, err := s.Stat(t.Context(), key)
-		require.NoError(t, err)
-	}
-	_, rows := contents(t, s)
-	require.Len(t, rows, 1)
-}
-
-func TestThousandsOfDatesLandInTheirPartitions(t *testing.T) {
-	s, rows := memory(), make([]row, 4000)
-	for i := range rows {
-		rows[i] = row{vector.Day(i % 2000), "a"}
-	}
-	appendRows(t, s, rows...)
-	files, found := contents(t, s)
-	require.Equal(t, []int{2000, 4000}, []int{files, len(found)})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
@@ -11,7 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Fault is something wrong with a live file.
@@ -21,33 +22,22 @@ const isMissing = "is missing"
 
 // Verify reads every live file, and checks its presence, size, rows and statistics.
 // The faults are in the order of the files.
-func Verify(ctx context.Context, t *lake.Table, progress Progress) ([]Fault, error) {
-	found := lookUp(ctx, t)
-	var present []lake.File
-	var places []int
-	for i, f := range t.Files {
-		if len(found[i]) == 0 {
-			present = append(present, f)
-			places = append(places, i)
-		}
-	}
-	columns := lake.Without(t.Schema, t.Partitions)
-	done, total := int64(0), sizeOf(present)
-	for f, read := range t.ScanFiles(ctx, present, columns, nil) {
-		found[places[0]] = problems(f, columns, read)
-		places = places[1:]
+func Verify(ctx context.Context, s *table.Snapshot, progress table.Progress) ([]Fault, error) {
+	problems := lookUp(ctx, s)
+	present := table.Select(s.Files, func(f table.File) bool { return problems[f.Key] == nil })
+	columns := s.FileColumns()
+	for f, read := range s.Scan(ctx, table.Scan{Files: present, Columns: columns, Progress: progress}) {
 		if ctx.Err() != nil {
 			break
 		}
-		done += f.Size
-		progress.tell(done, total)
+		problems[f.Key] = compare(f, columns, read)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	var faults []Fault
-	for i, f := range t.Files {
-		for _, problem := range found[i] {
+	for _, f := range s.Files {
+		for _, problem := range problems[f.Key] {
 			faults = append(faults, Fault{f.Key, problem})
 		}
 	}
@@ -56,32 +46,35 @@ func Verify(ctx context.Context, t *lake.Table, progress Progress) ([]Fault, err
 
 const lookUpsAtOnce = 16
 
-// lookUp returns, for each file, what is wrong with its presence or size.
-func lookUp(ctx context.Context, t *lake.Table) [][]string {
-	found := make([][]string, len(t.Files))
+// lookUp returns, by key, what is wrong with the files' presence or size.
+func lookUp(ctx context.Context, s *table.Snapshot) map[string][]string {
+	problems := map[string][]string{}
+	var mu sync.Mutex
 	var lookUps errgroup.Group
 	lookUps.SetLimit(lookUpsAtOnce)
-	for i, f := range t.Files {
+	for _, f := range s.Files {
 		lookUps.Go(func() error {
-			chance.Yield(ctx, "look up "+t.Store.URL(f.Key))
-			object, err := t.Store.Stat(ctx, f.Key)
+			chance.Yield(ctx, "look up "+s.Store.URL(f.Key))
+			object, err := s.Store.Stat(ctx, f.Key)
+			mu.Lock()
+			defer mu.Unlock()
 			switch {
 			case errors.Is(err, store.ErrNotFound):
-				found[i] = []string{isMissing}
+				problems[f.Key] = []string{isMissing}
 			case err != nil:
-				found[i] = []string{err.Error()}
+				problems[f.Key] = []string{err.Error()}
 			case object.Size != f.Size:
-				found[i] = []string{fmt.Sprintf("has %d bytes, but the log says %d", object.Size, f.Size)}
+				problems[f.Key] = []string{fmt.Sprintf("has %d bytes, but the log says %d", object.Size, f.Size)}
 			}
 			return nil
 		})
 	}
 	_ = lookUps.Wait() // Each error stays with its file.
-	return found
+	return problems
 }
 
-// problems reads a file, and compares its rows with what the log says of them.
-func problems(f lake.File, columns *arrow.Schema, read lake.ReadRows) []string {
+// compare reads a file, and returns where its rows differ from what the log says of them.
+func compare(f table.File, columns *arrow.Schema, read table.ReadRows) []string {
 	actual := datafile.NewStats(columns, nil)
 	err := read(func(batch arrow.RecordBatch, _ []int32) error {
 		actual.Observe(batch)
@@ -90,10 +83,25 @@ func problems(f lake.File, columns *arrow.Schema, read lake.ReadRows) []string {
 	if err != nil {
 		return []string{"cannot be read: " + err.Error()}
 	}
-	stated := f.ParseStats()
-	if f.DeletionVector != nil {
-		// These may describe only the rows that are left.
+	stated := f.Stats()
+	if f.HasDeletions() { // These may describe only the rows that are left.
 		stated.MinValues, stated.MaxValues, stated.NullCount = nil, nil, nil
 	}
 	return stated.Faults(actual)
+}
+
+// Repair takes the files that Verify found missing out of the table, so that it can be read
+// again. It returns those that it took out. Their rows are lost.
+func Repair(ctx context.Context, t table.Table, faults []Fault) ([]table.File, error) {
+	missing := map[string]bool{}
+	for _, fault := range faults {
+		missing[fault.File] = missing[fault.File] || fault.Problem == isMissing
+	}
+	// A file that is no longer live was compacted and vacuumed while Verify ran.
+	now, err := t.Snapshot(ctx, table.View{ForChange: true})
+	if err != nil {
+		return nil, err
+	}
+	lost := table.Select(now.Files, func(f table.File) bool { return missing[f.Key] })
+	return lost, t.Commit(ctx, table.Commit{Operation: "FSCK", Remove: lost})
 }
