@@ -9,25 +9,27 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
-type table struct {
-	*lake.Table
+// target is a table, with its name and place as an engine needs them.
+type target struct {
+	*table.Snapshot
 	name, url string
 }
 
 // Statements registers a table. Each statement ends in a semicolon and a new line.
-func (d Dialect) Statements(t *lake.Table) string {
-	return d.register(d, &table{t, strings.ReplaceAll(t.Name, ".", "_"), d.location(t.Store.URL(""))})
+func (d Dialect) Statements(t *table.Snapshot) string {
+	return d.register(d, &target{t, strings.ReplaceAll(t.Name, ".", "_"), d.location(t.Store.URL(""))})
 }
 
 // location spells a URL as the engine expects it.
 func (d Dialect) location(url string) string {
 	if rest, ok := strings.CutPrefix(url, "azblob://"); ok {
 		container, prefix, _ := strings.Cut(rest, "/")
-		return "abfss://" + container + "@" + cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), "ACCOUNT") + ".dfs.core.windows.net/" + prefix
+		account := cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), "ACCOUNT")
+		return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
 	}
 	if d.Name == "duckdb" {
 		return strings.TrimPrefix(url, "file://")
@@ -45,20 +47,27 @@ func (d Dialect) columns(schema *arrow.Schema) string {
 
 const partitions = hive.OrgColumn + ", " + hive.DateColumn
 
-func registerSpark(d Dialect, t *table) string {
+func registerSpark(d Dialect, t *target) string {
 	// Spark allows only letters, digits and _ in a table's name.
 	name := d.Identifier(strings.ReplaceAll(t.name, "-", "_"))
-	if t.Format == lake.Delta {
+	if t.Format == table.Delta {
 		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s USING DELTA LOCATION %s;\n", name, d.Literal(t.url))
 	}
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s %s\nUSING PARQUET\nPARTITIONED BY (%s)\nLOCATION %s;\nALTER TABLE %[1]s RECOVER PARTITIONS;\n",
-		name, d.columns(t.Schema), partitions, d.Literal(t.url))
+	return fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s %s
+USING PARQUET
+PARTITIONED BY (%s)
+LOCATION %s;
+ALTER TABLE %[1]s RECOVER PARTITIONS;
+`, name, d.columns(t.Schema), partitions, d.Literal(t.url))
 }
 
-func registerAthena(d Dialect, t *table) string {
+func registerAthena(d Dialect, t *target) string {
 	name, folder := d.Identifier(strings.ReplaceAll(t.name, "-", "_")), d.Literal(t.url+"/")
-	if t.Format == lake.Delta {
-		return fmt.Sprintf("CREATE EXTERNAL TABLE IF NOT EXISTS %s\nLOCATION %s\nTBLPROPERTIES ('table_type' = 'DELTA');\n", name, folder)
+	if t.Format == table.Delta {
+		return fmt.Sprintf(`CREATE EXTERNAL TABLE IF NOT EXISTS %s
+LOCATION %s
+TBLPROPERTIES ('table_type' = 'DELTA');
+`, name, folder)
 	}
 	first := "NOW"
 	if len(t.Files) > 0 {
@@ -79,23 +88,28 @@ TBLPROPERTIES (
   'projection.archive_date.interval.unit' = 'DAYS',
   'storage.location.template' = %s
 );
-`, name, d.columns(lake.Without(t.Schema, t.Partitions)), folder, first, d.Literal(t.url+"/part_org_id=${part_org_id}/archive_date=${archive_date}/"))
+`, name, d.columns(t.FileColumns()), folder, first,
+		d.Literal(t.url+"/part_org_id=${part_org_id}/archive_date=${archive_date}/"))
 }
 
-func registerTrino(d Dialect, t *table) string {
+func registerTrino(d Dialect, t *target) string {
 	name := strings.ToLower(t.name)
-	if t.Format == lake.Delta {
-		return fmt.Sprintf("CALL system.register_table(schema_name => CURRENT_SCHEMA, table_name => %s, table_location => %s);\n", d.Literal(name), d.Literal(t.url))
+	if t.Format == table.Delta {
+		return fmt.Sprintf(
+			"CALL system.register_table(schema_name => CURRENT_SCHEMA, table_name => %s, table_location => %s);\n",
+			d.Literal(name), d.Literal(t.url))
 	}
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s %s\nWITH (format = 'PARQUET', partitioned_by = ARRAY['part_org_id', 'archive_date'], external_location = %s);\n"+
-		"CALL system.sync_partition_metadata(CURRENT_SCHEMA, %s, 'FULL');\n", d.Identifier(name), d.columns(t.Schema), d.Literal(t.url), d.Literal(name))
+	return fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s %s
+WITH (format = 'PARQUET', partitioned_by = ARRAY['part_org_id', 'archive_date'], external_location = %s);
+CALL system.sync_partition_metadata(CURRENT_SCHEMA, %s, 'FULL');
+`, d.Identifier(name), d.columns(t.Schema), d.Literal(t.url), d.Literal(name))
 }
 
-func registerDuckDB(d Dialect, t *table) string {
+func registerDuckDB(d Dialect, t *target) string {
 	source := "delta_scan(" + d.Literal(t.url) + ")"
-	if t.Format == lake.Hive {
-		source = "read_parquet(" + d.Literal(Glob(t.url)+"/*/*/*.parquet") +
-			",\n  hive_partitioning = true, hive_types = {'part_org_id': VARCHAR, 'archive_date': DATE}, union_by_name = true)"
+	if t.Format == table.Hive {
+		source = "read_parquet(" + d.Literal(Glob(t.url)+"/*/*/*.parquet") + ",\n  hive_partitioning = true, " +
+			"hive_types = {'part_org_id': VARCHAR, 'archive_date': DATE}, union_by_name = true)"
 	}
 	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT * FROM %s;\n", d.Identifier(t.name), source)
 }

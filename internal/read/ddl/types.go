@@ -15,28 +15,38 @@ type Dialect struct {
 	// The formats of a list, a map, a struct and one of its members.
 	list, mapOf, structOf, member string
 	localTime                     string
-	register                      func(Dialect, *table) string
+	register                      func(Dialect, *target) string
 }
 
 func primitives(text, integer, single, binary, timestamp string) map[arrow.Type]string {
 	return map[arrow.Type]string{
-		arrow.STRING: text, arrow.INT64: "BIGINT", arrow.INT32: integer, arrow.INT16: "SMALLINT", arrow.INT8: "TINYINT",
-		arrow.FLOAT32: single, arrow.FLOAT64: "DOUBLE", arrow.BOOL: "BOOLEAN", arrow.BINARY: binary, arrow.DATE32: "DATE", arrow.TIMESTAMP: timestamp,
+		arrow.INT64: "BIGINT", arrow.INT32: integer, arrow.INT16: "SMALLINT", arrow.INT8: "TINYINT",
+		arrow.FLOAT32: single, arrow.FLOAT64: "DOUBLE", arrow.BOOL: "BOOLEAN",
+		arrow.STRING: text, arrow.BINARY: binary, arrow.DATE32: "DATE", arrow.TIMESTAMP: timestamp,
 	}
 }
 
 // DuckDB is also the dialect of `lakehouse query`.
 var DuckDB = Dialect{
-	"duckdb", `"`, primitives("VARCHAR", "INTEGER", "FLOAT", "BLOB", "TIMESTAMPTZ"), "%s[]", "MAP(%s, %s)", "STRUCT(%s)", "%s %s", "TIMESTAMP", registerDuckDB,
+	Name: "duckdb", quote: `"`, register: registerDuckDB,
+	primitives: primitives("VARCHAR", "INTEGER", "FLOAT", "BLOB", "TIMESTAMPTZ"), localTime: "TIMESTAMP",
+	list: "%s[]", mapOf: "MAP(%s, %s)", structOf: "STRUCT(%s)", member: "%s %s",
 }
 
 // Dialects lists them all, the default first.
-var Dialects = []Dialect{
-	{"spark", "`", primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), "ARRAY<%s>", "MAP<%s, %s>", "STRUCT<%s>", "%s: %s", "TIMESTAMP_NTZ", registerSpark},
-	{"athena", "`", primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), "ARRAY<%s>", "MAP<%s, %s>", "STRUCT<%s>", "%s: %s", "TIMESTAMP", registerAthena},
-	{"trino", `"`, primitives("VARCHAR", "INTEGER", "REAL", "VARBINARY", "TIMESTAMP"), "ARRAY(%s)", "MAP(%s, %s)", "ROW(%s)", "%s %s", "TIMESTAMP", registerTrino},
-	DuckDB,
-}
+var Dialects = []Dialect{{
+	Name: "spark", quote: "`", register: registerSpark,
+	primitives: primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), localTime: "TIMESTAMP_NTZ",
+	list: "ARRAY<%s>", mapOf: "MAP<%s, %s>", structOf: "STRUCT<%s>", member: "%s: %s",
+}, {
+	Name: "athena", quote: "`", register: registerAthena,
+	primitives: primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), localTime: "TIMESTAMP",
+	list: "ARRAY<%s>", mapOf: "MAP<%s, %s>", structOf: "STRUCT<%s>", member: "%s: %s",
+}, {
+	Name: "trino", quote: `"`, register: registerTrino,
+	primitives: primitives("VARCHAR", "INTEGER", "REAL", "VARBINARY", "TIMESTAMP"), localTime: "TIMESTAMP",
+	list: "ARRAY(%s)", mapOf: "MAP(%s, %s)", structOf: "ROW(%s)", member: "%s %s",
+}, DuckDB}
 
 // Identifier quotes a name.
 func (d Dialect) Identifier(name string) string {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Cache keeps files of buckets on the disk, where DuckDB reads them without an extension.
@@ -27,7 +27,7 @@ type Cache struct {
 	Dir   string
 	Limit int64
 	// Progress, if set, is told of the bytes fetched.
-	Progress func(done, total int64)
+	Progress table.Progress
 
 	pinned map[string]int64 // the files that this session's views name
 }
@@ -37,13 +37,13 @@ func (c *Cache) Unpin() { c.pinned = nil }
 
 // cacheKey keeps the file's folders, which give its partition. Its name also covers
 // size and time, since an archive's summary may be replaced.
-func cacheKey(t *lake.Table, f lake.File) string {
-	sum := sha256.Sum256(fmt.Appendln(nil, t.Store.URL(f.Key), f.Size, f.ModificationTime))
+func cacheKey(t *table.Snapshot, f table.File) string {
+	sum := sha256.Sum256(fmt.Appendln(nil, t.Store.URL(f.Key), f.Size, f.Written.UnixMilli()))
 	return path.Join("files", path.Dir(f.Key), fmt.Sprintf("%x.parquet", sum[:16]))
 }
 
 // Paths returns a path on the disk for each file.
-func (c *Cache) Paths(ctx context.Context, t *lake.Table, files []lake.File) ([]string, error) {
+func (c *Cache) Paths(ctx context.Context, t *table.Snapshot, files []table.File) ([]string, error) {
 	paths := make([]string, len(files))
 	if root, onDisk := t.Store.LocalPath(""); onDisk {
 		for i, f := range files {
@@ -54,10 +54,11 @@ func (c *Cache) Paths(ctx context.Context, t *lake.Table, files []lake.File) ([]
 	if c.pinned == nil {
 		c.pinned = map[string]int64{}
 	}
-	var missing []lake.File
+	var missing []table.File
 	for i, f := range files {
 		key := cacheKey(t, f)
 		paths[i], c.pinned[key] = filepath.Join(c.Dir, key), f.Size
+		// Touching a file marks it as used, and tells whether it is there.
 		if os.Chtimes(paths[i], time.Now(), time.Now()) != nil {
 			missing = append(missing, f)
 		}
@@ -78,37 +79,43 @@ func (c *Cache) makeRoom(ctx context.Context, disk store.Store) error {
 		used += size
 	}
 	if used > c.Limit {
-		return fmt.Errorf("the query needs %s of files, and the cache holds %s; narrow it with --since and --until, or raise --cache-size",
+		return fmt.Errorf("the query needs %s of files, and the cache holds %s; "+
+			"narrow it with --since and --until, or raise --cache-size",
 			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(c.Limit)))
 	}
 	cached, err := disk.List(ctx, "files/", true)
+	if err != nil {
+		return err
+	}
 	slices.SortFunc(cached, func(a, b store.Object) int { return b.Modified.Compare(a.Modified) })
 	for _, object := range cached {
-		if _, pinned := c.pinned[object.Key]; !pinned && err == nil && strings.HasSuffix(object.Key, ".parquet") {
-			if used += object.Size; used > c.Limit {
-				err = disk.Delete(ctx, object.Key)
-			}
+		if _, pinned := c.pinned[object.Key]; pinned || !strings.HasSuffix(object.Key, ".parquet") {
+			continue
+		}
+		used += object.Size
+		if used <= c.Limit {
+			continue
+		}
+		if err := disk.Delete(ctx, object.Key); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (c *Cache) fetch(ctx context.Context, disk store.Store, t *lake.Table, files []lake.File) error {
+func (c *Cache) fetch(ctx context.Context, disk store.Store, t *table.Snapshot, files []table.File) error {
 	var mu sync.Mutex
-	var done, total int64
-	for _, f := range files {
-		total += f.Size
-	}
+	done, total := int64(0), table.SizeOf(files)
 	fetching, ctx := errgroup.WithContext(ctx)
 	fetching.SetLimit(8)
 	for _, f := range files {
 		fetching.Go(func() error {
-			err := disk.Put(ctx, cacheKey(t, f), func(w io.Writer) error { return store.Copy(ctx, w, t.Store, f.Key) })
+			content := func(w io.Writer) error { return store.Copy(ctx, w, t.Store, f.Key) }
+			err := disk.Put(ctx, cacheKey(t, f), content)
 			mu.Lock()
 			defer mu.Unlock()
-			if done += f.Size; c.Progress != nil {
-				c.Progress(done, total)
-			}
+			done += f.Size
+			c.Progress.Tell(done, total)
 			return err
 		})
 	}

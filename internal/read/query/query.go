@@ -14,17 +14,14 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/duckdb/duckdb-go/v2"
-	"github.com/google/uuid"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Options narrow what the views hold.
 type Options struct {
-	Period lake.Period
+	Period table.Period
 	AsOf   time.Time
 	Cache  *Cache
 }
@@ -36,22 +33,26 @@ type Session struct {
 	db      *sql.DB
 	spill   string
 	// Tables lists the lake's tables.
-	Tables []lake.Ref
-	viewed map[lake.Ref]bool
+	Tables []table.Ref
+	viewed map[table.Ref]bool
 }
 
 // Open starts a session. A table is read only when a statement names it.
-func Open(ctx context.Context, root store.Store, options Options) (_ *Session, err error) {
-	s := &Session{options: options, root: root, viewed: map[lake.Ref]bool{}}
-	if s.Tables, err = lake.List(ctx, root); err != nil {
+func Open(ctx context.Context, root store.Store, options Options) (*Session, error) {
+	tables, err := table.List(ctx, root)
+	if err != nil {
 		return nil, err
 	}
-	if s.db, err = sql.Open("duckdb", "?autoinstall_known_extensions=false"); err != nil {
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
+	if err != nil {
 		return nil, err
 	}
-	s.db.SetMaxOpenConns(1)
-	if s.spill, err = os.MkdirTemp("", "lakehouse-query-"); err == nil {
-		_, err = s.db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'; SET temp_directory = "+dialect.Literal(s.spill)+"; CREATE SCHEMA archive")
+	db.SetMaxOpenConns(1)
+	s := &Session{options: options, root: root, db: db, Tables: tables, viewed: map[table.Ref]bool{}}
+	s.spill, err = os.MkdirTemp("", "lakehouse-query-")
+	if err == nil {
+		_, err = db.ExecContext(ctx,
+			"SET GLOBAL TimeZone = 'UTC'; SET temp_directory = "+dialect.Literal(s.spill)+"; CREATE SCHEMA archive")
 	}
 	if err != nil {
 		s.Close()
@@ -68,23 +69,34 @@ func (s *Session) Close() {
 
 var asksForAll = regexp.MustCompile(`(?i)^\s*(show|describe\s*;?\s*$)|information_schema|duckdb_(views|columns)`)
 
-func (s *Session) prepare(ctx context.Context, statement string) error {
+// createViews creates the views that a statement may need, and that are not there yet.
+func (s *Session) createViews(ctx context.Context, statement string) error {
 	for _, ref := range s.Tables {
-		named := regexp.MustCompile(`(?i)(^|[^\pL\pN_])` + regexp.QuoteMeta(ref.Folder) + `($|[^\pL\pN_])`).MatchString(statement)
-		hidden := ref.Name != ref.Folder && !strings.Contains(strings.ToLower(statement), "archive")
-		if s.viewed[ref] || (!named || hidden) && !asksForAll.MatchString(statement) {
+		needed := mentions(statement, ref)
+		if s.viewed[ref] || !needed && !asksForAll.MatchString(statement) {
 			continue
 		}
 		err := s.createView(ctx, ref)
-		if s.viewed[ref] = err == nil; err != nil && named && !errors.Is(err, lake.ErrEmpty) {
+		s.viewed[ref] = err == nil
+		// A table that cannot be read is left out of a list of all tables.
+		if err != nil && needed && !errors.Is(err, table.ErrEmpty) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Session) createView(ctx context.Context, ref lake.Ref) error {
-	t, err := lake.Open(ctx, s.root, ref, s.options.AsOf)
+// mentions reports whether a table's name stands as a word in a statement.
+func mentions(statement string, ref table.Ref) bool {
+	if ref.Name == ref.ArchiveName() && !strings.Contains(strings.ToLower(statement), "archive") {
+		return false
+	}
+	word := regexp.MustCompile(`(?i)(^|[^\pL\pN_])` + regexp.QuoteMeta(ref.Folder) + `($|[^\pL\pN_])`)
+	return word.MatchString(statement)
+}
+
+func (s *Session) createView(ctx context.Context, ref table.Ref) error {
+	t, err := table.Open(ctx, s.root, ref, table.View{AsOf: s.options.AsOf})
 	if err != nil {
 		return err
 	}
@@ -94,21 +106,28 @@ func (s *Session) createView(ctx context.Context, ref lake.Ref) error {
 	}
 	name := dialect.Identifier(ref.Folder)
 	var statements string
-	if ref.Format == lake.Hive {
-		statements, selection = "CREATE VIEW archive."+name+" AS "+selection+";", "SELECT * FROM archive."+name
+	if ref.ArchiveName() != "" {
+		statements = "CREATE VIEW archive." + name + " AS " + selection + ";"
+		selection = "SELECT * FROM archive." + name
 	}
 	if ref.Name == ref.Folder {
 		statements += "CREATE VIEW " + name + " AS " + selection
 	}
 	if _, err := s.db.ExecContext(ctx, statements); err != nil {
-		return fmt.Errorf("table %s: %s", ref.Name, strings.SplitN(err.Error(), "\n", 2)[0])
+		return fmt.Errorf("table %s: %w", ref.Name, firstLine(err))
 	}
 	return nil
 }
 
+// firstLine drops the rest of DuckDB's message, which quotes SQL that the user did not write.
+func firstLine(err error) error {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return errors.New(line)
+}
+
 // Run calls begin with the result's columns, and the function that it returns with each row.
-func (s *Session) Run(ctx context.Context, statement string, begin func(columns []string) func(values ...any)) error {
-	if err := s.prepare(ctx, statement); err != nil {
+func (s *Session) Run(ctx context.Context, statement string, begin func(columns []string) func(row ...any)) error {
+	if err := s.createViews(ctx, statement); err != nil {
 		return err
 	}
 	result, err := s.db.QueryContext(ctx, statement)
@@ -124,27 +143,33 @@ func (s *Session) Run(ctx context.Context, statement string, begin func(columns 
 	for i, column := range types {
 		names[i], targets[i] = column.Name(), &values[i]
 	}
-	for visit := begin(names); result.Next(); visit(values...) {
+	visit := begin(names)
+	for result.Next() {
 		if err := result.Scan(targets...); err != nil {
 			return err
 		}
 		for i := range values {
 			values[i] = plain(values[i], types[i].DatabaseTypeName())
 		}
+		visit(values...)
 	}
 	return result.Err()
 }
 
 // Failing returns the numbers of a file's rows for which an SQL condition does not hold.
-func (s *Session) Failing(ctx context.Context, t *lake.Table, f lake.File, condition string) (*roaring64.Bitmap, error) {
+func (s *Session) Failing(
+	ctx context.Context, t *table.Snapshot, f table.File, condition string,
+) (*roaring64.Bitmap, error) {
 	defer s.options.Cache.Unpin()
-	selection, err := s.selection(ctx, t, []lake.File{f}, true)
+	selection, err := s.selection(ctx, t, []table.File{f}, true)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.db.QueryContext(ctx, "SELECT file_row_number FROM ("+selection+") WHERE ("+condition+"\n) IS NOT TRUE")
+	// The line break ends a comment that the condition may end in.
+	statement := "SELECT file_row_number FROM (" + selection + ") WHERE (" + condition + "\n) IS NOT TRUE"
+	result, err := s.db.QueryContext(ctx, statement)
 	if err != nil {
-		return nil, errors.New(strings.SplitN(err.Error(), "\n", 2)[0])
+		return nil, firstLine(err)
 	}
 	defer result.Close()
 	failing := roaring64.New()
@@ -156,54 +181,4 @@ func (s *Session) Failing(ctx context.Context, t *lake.Table, f lake.File, condi
 		failing.Add(row)
 	}
 	return failing, result.Err()
-}
-
-// plain turns the driver's own types into ones that print as a user expects.
-func plain(value any, kind string) any {
-	switch v := value.(type) {
-	case time.Time:
-		if strings.HasPrefix(kind, "DATE") {
-			return vector.DayOf(v)
-		} else if kind == "TIME" {
-			return v.Format("15:04:05.999999")
-		}
-	case []byte:
-		if kind == "UUID" && len(v) == len(uuid.Nil) {
-			return uuid.UUID(v)
-		}
-	case duckdb.Decimal:
-		return jsonNumber(v.String())
-	case duckdb.Interval:
-		return spellInterval(v)
-	case duckdb.OrderedMap:
-		entries, items := map[string]any{}, v.Values()
-		for i, key := range v.Keys() {
-			entries[fmt.Sprint(plain(key, ""))] = plain(items[i], "")
-		}
-		return entries
-	case map[string]any:
-		for key := range v {
-			v[key] = plain(v[key], "")
-		}
-	case []any:
-		for i := range v {
-			v[i] = plain(v[i], strings.TrimSuffix(kind, "[]"))
-		}
-	}
-	return value
-}
-
-type jsonNumber string
-
-func (n jsonNumber) MarshalJSON() ([]byte, error) { return []byte(n), nil }
-
-func spellInterval(v duckdb.Interval) string {
-	text := (time.Duration(v.Micros) * time.Microsecond).String()
-	if v.Days != 0 {
-		text = fmt.Sprintf("%d days %s", v.Days, text)
-	}
-	if v.Months != 0 {
-		text = fmt.Sprintf("%d months %s", v.Months, text)
-	}
-	return text
 }

@@ -4,12 +4,11 @@ package replay
 import (
 	"context"
 	"fmt"
-	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -28,17 +27,17 @@ const (
 
 // Export says what to send, and where.
 type Export struct {
-	Table  *lake.Table
-	Period lake.Period
+	Table  *table.Snapshot
+	Period table.Period
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
-	// Prepare, if set, may exclude rows of each file before it is read.
-	Prepare func(*lake.File) error
+	// Exclude, if set, returns the numbers of a file's rows to leave out.
+	Exclude func(table.File) (*roaring64.Bitmap, error)
 	// Batch, above zero, is the most records in a request.
 	Batch int
 	Send  func(context.Context, *request.Request) error
 	// Progress, if set, is told of the bytes of files read.
-	Progress func(done, total int64)
+	Progress table.Progress
 }
 
 // Run returns the number of records sent.
@@ -47,17 +46,14 @@ func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 		return 0, fmt.Errorf("table %s cannot be rebuilt: %w", e.Table.Name, restore.ErrNotRestorable)
 	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
-	files := e.Table.Within(e.Period)
-	var done, total int64
-	for _, f := range files {
-		total += f.Size
+	scan := table.Scan{
+		Files: e.Table.Within(e.Period), Columns: e.Table.FileColumns(),
+		Period: e.Period, Exclude: e.Exclude, Progress: e.Progress,
 	}
-	for _, f := range files {
-		if err := r.file(ctx, f); err != nil {
+	for f, read := range e.Table.Scan(ctx, scan) {
+		err := read(func(batch arrow.RecordBatch, live []int32) error { return r.add(ctx, f, batch, live) })
+		if err != nil {
 			return r.sent, err
-		}
-		if done += f.Size; e.Progress != nil {
-			e.Progress(done, total)
 		}
 	}
 	err = r.flush(ctx)
@@ -70,30 +66,20 @@ type run struct {
 	sent      int64
 }
 
-func (r *run) file(ctx context.Context, f lake.File) error {
-	if r.Prepare != nil {
-		if err := r.Prepare(&f); err != nil {
+func (r *run) add(ctx context.Context, from table.File, batch arrow.RecordBatch, live []int32) error {
+	r.rebuilder.Use(batch)
+	for _, row := range live {
+		if err := r.rebuilder.Add(int(row)); err != nil {
+			return fmt.Errorf("a row of %s cannot be rebuilt: %w", from.Key, err)
+		}
+		if !r.collectedEnough() {
+			continue
+		}
+		if err := r.flush(ctx); err != nil {
 			return err
 		}
 	}
-	return r.Table.Scan(ctx, f, lake.Without(r.Table.Schema, r.Table.Partitions), nil, func(batch arrow.RecordBatch, live []int32) error {
-		r.rebuilder.Use(batch)
-		times := vector.Named(batch, "otel_timestamp")
-		for _, row := range live {
-			if micros, ok := vector.Int(times, int(row)); ok && !r.Period.Overlaps(time.UnixMicro(micros), time.UnixMicro(micros)) {
-				continue
-			}
-			if err := r.rebuilder.Add(int(row)); err != nil {
-				return fmt.Errorf("a row of %s cannot be rebuilt: %w", f.Key, err)
-			}
-			if r.collectedEnough() {
-				if err := r.flush(ctx); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
+	return nil
 }
 
 func (r *run) collectedEnough() bool {

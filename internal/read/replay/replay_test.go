@@ -10,47 +10,27 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
 // tableOf returns a Delta table that holds the requests.
-func tableOf(t testing.TB, requests ...*request.Request) *lake.Table {
-	columns := map[request.Signal][]rows.Column{}
-	for _, r := range requests {
-		columns[r.Signal] = rows.Schemas[0].Columns(r.Signal, nil)
-	}
-	layout, err := rows.NewLayout(columns, nil)
-	require.NoError(t, err)
-	converter := rows.NewConverter(layout, nil)
-	for _, r := range requests {
-		require.NoError(t, r.Check())
-		converter.Append(r, 0, 1<<30)
-	}
-	root := store.Local(vfs.NewMemory(), "/lake")
-	sink := lake.NewDeltaSink(store.Sub(root, "all"), layout.Schema, []string{rows.DateColumn}, 0)
-	draft := sink.Draft(vector.DayOf(time.Now()), lake.Briefly)
-	require.NoError(t, draft.Write(t.Context(), converter.Batch()))
-	_, err = draft.Commit(t.Context(), lake.Step{Writer: "test", To: 1})
-	require.NoError(t, err)
-	table, err := lake.Open(t.Context(), root, lake.Ref{Folder: "all", Format: lake.Delta}, time.Time{})
-	require.NoError(t, err)
-	return table
+func tableOf(t testing.TB, requests ...*request.Request) *table.Snapshot {
+	root := tabletest.Memory()
+	readtest.Commit(t, root, table.Delta.Ref("all"), "otel", requests...)
+	return tabletest.Open(t, root, "all")
 }
 
 func export(t testing.TB, e replay.Export) (requests []*request.Request) {

@@ -39,7 +39,8 @@ func Arrange(items []Item) []Item {
 			return
 		}
 		placed[i], items[i].Depth = true, depth
-		if arranged = append(arranged, items[i]); items[i].IsSpan && items[i].SpanID != "" {
+		arranged = append(arranged, items[i])
+		if items[i].IsSpan && items[i].SpanID != "" {
 			for _, child := range children[items[i].SpanID] {
 				place(child, depth+1)
 			}
@@ -77,7 +78,8 @@ func Draw(to io.Writer, id string, items []Item, width int) {
 			last = end
 		}
 		labels[i] = strings.Repeat("  ", min(item.Depth, 12)) + render.Safe(label(item))
-		if labelWidth = max(labelWidth, runewidth.StringWidth(labels[i])); item.IsSpan {
+		labelWidth = max(labelWidth, runewidth.StringWidth(labels[i]))
+		if item.IsSpan {
 			spans++
 		}
 	}
@@ -87,11 +89,13 @@ func Draw(to io.Writer, id string, items []Item, width int) {
 	column := func(t time.Time) int {
 		return min(max(int(float64(barWidth)*float64(t.Sub(first))/float64(total)), 0), barWidth-1)
 	}
-	fmt.Fprintf(to, "Trace %s at %s: %d spans and %d logs in %s\n\n", id, first.Format(time.RFC3339), spans, len(items)-spans, rounded(total))
+	fmt.Fprintf(to, "Trace %s at %s: %d spans and %d logs in %s\n\n",
+		id, first.Format(time.RFC3339), spans, len(items)-spans, rounded(total))
 	for i, item := range items {
 		bar, took := "◆", ""
 		if item.IsSpan {
-			bar, took = strings.Repeat("█", max(column(item.Start.Add(item.Duration()))-column(item.Start), 0)+1), rounded(item.Duration())
+			length := column(item.Start.Add(item.Duration())) - column(item.Start)
+			bar, took = strings.Repeat("█", max(length, 0)+1), rounded(item.Duration())
 		}
 		fmt.Fprintf(to, "%s %s  %s%s\n", runewidth.FillRight(runewidth.Truncate(labels[i], labelWidth, "…"), labelWidth),
 			runewidth.FillLeft(took, durationWidth), strings.Repeat(" ", column(item.Start)), bar)

@@ -6,16 +6,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // Item is a span, or a log.
@@ -30,33 +29,17 @@ type Item struct {
 	Depth          int // set by Arrange
 }
 
-// Each part of an item is the first of these columns that has a value.
-var (
-	startColumns   = []string{"otel_start_time_unix_nano", "otel_time_unix_nano", "otel_timestamp", "timestamp", "start_time", "ts"}
-	endColumns     = []string{"otel_end_time_unix_nano", "end_timestamp", "end_time"}
-	spanColumns    = []string{"otel_span_id", "span_id", "spanid", "spanId"}
-	parentColumns  = []string{"otel_parent_span_id", "parent_span_id", "parent_tid"}
-	serviceColumns = []string{"otel_service_name", "service", "service.name"}
-	textColumns    = []string{"otel_span_name", "otel_body", "name", "Name", "body"}
-	statusColumns  = []string{"otel_status_code", "otel_severity_text", "status_code", "severity_text", "severityText"}
-	messageColumns = []string{"otel_status_message", "status_message"}
-	spanMarks      = []string{"otel_span_kind", "kind", "context"}
-
-	allColumns = slices.Concat(lake.TraceColumns, startColumns, endColumns, spanColumns, parentColumns,
-		serviceColumns, textColumns, statusColumns, messageColumns, spanMarks)
-)
-
 // Find reads the trace from every table with trace ids. It reads only the row groups
 // whose Bloom filter, or else whose column of ids, has it.
-func Find(ctx context.Context, root store.Store, id string, period lake.Period) ([]Item, error) {
-	refs, err := lake.List(ctx, root)
+func Find(ctx context.Context, root store.Store, id string, period table.Period) ([]Item, error) {
+	refs, err := table.List(ctx, root)
 	if err != nil {
 		return nil, err
 	}
 	var items []Item
 	for _, ref := range refs {
-		t, err := lake.Open(ctx, root, ref, time.Time{})
-		if errors.Is(err, lake.ErrEmpty) {
+		t, err := table.Open(ctx, root, ref, table.View{})
+		if errors.Is(err, table.ErrEmpty) {
 			continue
 		}
 		if err != nil {
@@ -76,36 +59,44 @@ func Find(ctx context.Context, root store.Store, id string, period lake.Period) 
 	return items, nil
 }
 
-func findIn(ctx context.Context, t *lake.Table, id string, period lake.Period) (items []Item, _ error) {
-	at := slices.IndexFunc(lake.TraceColumns, t.Schema.HasField)
-	columns := lake.Only(t.Schema, allColumns...)
-	if at < 0 || !slices.ContainsFunc(startColumns, columns.HasField) || !slices.ContainsFunc(textColumns, columns.HasField) {
+// columns names, for each part of an item, the columns that may give it. The first with a value does.
+type columns struct{ mark, start, end, span, parent, service, text, status, message []string }
+
+func findIn(ctx context.Context, t *table.Snapshot, id string, period table.Period) (items []Item, _ error) {
+	var wanted []string
+	having := func(roles ...role.Role) []string {
+		names := role.Columns(t.Schema, roles...)
+		wanted = append(wanted, names...)
+		return names
+	}
+	traces := having(role.TraceID)
+	c := columns{
+		mark: having(role.SpanMark), start: having(role.SpanStart, role.RecordTime, role.EventTime, role.OtherTime),
+		end: having(role.SpanEnd), span: having(role.SpanID), parent: having(role.ParentSpanID),
+		service: having(role.Service), text: having(role.SpanName, role.Body),
+		status: having(role.Status), message: having(role.StatusMessage),
+	}
+	if len(traces) == 0 || len(c.start) == 0 || len(c.text) == 0 {
 		return nil, nil
 	}
-	match := &datafile.Match{Column: lake.TraceColumns[at], Value: id}
-	var mu sync.Mutex
-	reading, ctx := errgroup.WithContext(ctx)
-	reading.SetLimit(8)
-	for _, f := range t.Within(period) {
-		reading.Go(func() error {
-			return t.Scan(ctx, f, columns, match, func(batch arrow.RecordBatch, live []int32) error {
-				mu.Lock()
-				defer mu.Unlock()
-				ids := vector.Named(batch, match.Column)
-				for _, row := range live {
-					if vector.Text(ids, int(row)) == id {
-						items = append(items, readItem(batch, int(row)))
-					}
-				}
-				return nil
-			})
-		})
+	// The period only narrows the search. The part of a trace that lies outside it is shown too.
+	scan := table.Scan{
+		Files: t.Within(period), Columns: table.Only(t.Schema, wanted...),
+		Match: &datafile.Match{Column: traces[0], Value: id},
 	}
-	err := reading.Wait()
+	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		ids := vector.Named(batch, traces[0])
+		for _, row := range live {
+			if vector.Text(ids, int(row)) == id {
+				items = append(items, c.read(batch, int(row)))
+			}
+		}
+		return nil
+	})
 	return items, err
 }
 
-func readItem(batch arrow.RecordBatch, row int) Item {
+func (c columns) read(batch arrow.RecordBatch, row int) Item {
 	text := func(names []string) string {
 		for _, name := range names {
 			if value := vector.Text(vector.Named(batch, name), row); value != "" {
@@ -126,7 +117,8 @@ func readItem(batch arrow.RecordBatch, row int) Item {
 		return time.Time{}
 	}
 	return Item{
-		IsSpan: text(spanMarks) != "", Start: moment(startColumns), End: moment(endColumns), SpanID: text(spanColumns), Parent: text(parentColumns),
-		Service: text(serviceColumns), Text: text(textColumns), Status: text(statusColumns), Message: text(messageColumns),
+		IsSpan: text(c.mark) != "", Start: moment(c.start), End: moment(c.end),
+		SpanID: text(c.span), Parent: text(c.parent), Service: text(c.service),
+		Text: text(c.text), Status: text(c.status), Message: text(c.message),
 	}
 }

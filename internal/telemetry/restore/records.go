@@ -25,6 +25,11 @@ var signals = [...]struct {
 	request.Traces:  {"span_kind", (*Rebuilder).fillSpan},
 }
 
+// MayHold reports whether a table with the otel schema has the columns of a signal.
+func MayHold(schema *arrow.Schema, signal request.Signal) bool {
+	return schema.HasField("otel_" + signals[signal].mark)
+}
+
 func (b *Rebuilder) time(name string) pcommon.Timestamp { return pcommon.Timestamp(b.long(name)) }
 
 // double passes a cell to set, unless it is null.
