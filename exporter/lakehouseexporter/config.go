@@ -8,8 +8,11 @@ import (
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
+
 
 // Config holds the exporter's settings. docs/settings.md describes them.
 type Config struct {
@@ -38,4 +41,10 @@ func defaultConfig() component.Config {
 }
 
 // Validate reports every wrong setting by its key.
-func (c *Config) Validate() error { return c.Check() }
+func (c *Config) Validate() error { return service.Check(&c.Lake) }
+
+// Check is another name for Validate.
+func (c *Config) Check() error { return c.Validate() }
+
+// TableFormat returns the format in force.
+func (c *Config) TableFormat() table.Format { return service.TableFormat(&c.Lake) }

@@ -1,11 +1,10 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,11 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // JobRun is the last run of a background job.
@@ -33,7 +28,8 @@ type JobRun struct {
 func (s *Service) Jobs() []JobRun {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.lastRuns), func(a, b JobRun) int { return strings.Compare(a.Name, b.Name) })
+	byName := func(a, b JobRun) int { return strings.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(s.lastRuns), byName)
 }
 
 func (s *Service) finished(ctx context.Context, name, summary string, err error) {
@@ -49,8 +45,9 @@ func (s *Service) finished(ctx context.Context, name, summary string, err error)
 	s.lastRuns[name] = run
 	s.mu.Unlock()
 	// A job that keeps failing is logged at its first, second, fourth, eighth... failure.
-	if err != nil && (previous.Err == nil || run.Failures&(run.Failures-1) == 0) {
-		s.logger.Warn("A background job failed, and will be tried again", zap.String("job", name), zap.String("cause", err.Error()))
+	if err != nil && (previous.Err == nil || bits.OnesCount64(uint64(run.Failures)) == 1) {
+		s.logger.Warn("A background job failed, and will be tried again",
+			zap.String("job", name), zap.String("cause", err.Error()))
 	}
 }
 
@@ -79,7 +76,9 @@ func (s *Service) startJobs() {
 		s.observer = observe.New(observe.Options{
 			Lake: s.Lake, Watch: config.Observe.Tables, Measure: true,
 			NoSnapshots: !config.Observe.Snapshots, SnapshotVersions: config.Observe.SnapshotVersions,
-			Notice: func(text string) { s.logger.Warn("A watched table's log is not continuous", zap.String("cause", text)) },
+			Notice: func(text string) {
+				s.logger.Warn("A watched table's log is not continuous", zap.String("cause", text))
+			},
 		})
 		s.repeat(ctx, 0, func() time.Duration {
 			results, err := s.observer.Run(ctx)
@@ -102,64 +101,4 @@ func (s *Service) startJobs() {
 	} else if config.Retention > 0 {
 		s.logger.Warn("retention has no effect in this collector, since upkeep is not enabled")
 	}
-}
-
-// archiver runs the daily jobs.
-type archiver struct {
-	*Service
-	opened store.Cache
-}
-
-const (
-	// archiveAfter midnight, the day's last commits and its last compaction are done.
-	archiveAfter = 3 * upkeep.DayGrace
-	retryAfter   = time.Hour
-)
-
-func (a *archiver) destination(ctx context.Context) (store.Store, error) {
-	return a.opened.Open(ctx, cmp.Or(a.Settings.Archive.Get().URL, a.Settings.URL))
-}
-
-// run returns the pause until the next run.
-func (a *archiver) run(ctx context.Context) time.Duration {
-	config, today := a.Settings.Archive.Get(), vector.DayOf(time.Now().Add(-archiveAfter))
-	to, err := a.destination(ctx)
-	if err != nil {
-		a.finished(ctx, "archival", "", err)
-		return retryAfter
-	}
-	job := archive.Job{
-		From: a.Lake, To: to, Workspace: config.WorkspaceID, Analytics: config.Analytics,
-		Last: today - 1, FileSize: int64(a.Settings.Upkeep.TargetFileSize),
-	}
-	for _, t := range a.Tables {
-		job.Tables = append(job.Tables, t.Name)
-	}
-	report, failed := job.Run(ctx)
-	a.finished(ctx, "archival", describe(report), failed)
-	for _, warning := range report.Warnings {
-		a.logger.Warn("The archival job left something out", zap.String("cause", warning))
-	}
-	for _, url := range config.Replicas {
-		location, _ := store.Parse(url)
-		replica, err := a.opened.Open(ctx, url)
-		if report = nil; err == nil && ctx.Err() == nil {
-			report, err = archive.Replicate(ctx, to, replica, config.WorkspaceID, nil)
-		}
-		a.finished(ctx, "replication to "+location.String(), describe(report), err)
-		failed = errors.Join(failed, err)
-	}
-	next := time.Until((today + 1).Start().Add(archiveAfter)) + rand.N(upkeep.DayGrace)
-	if failed != nil {
-		return min(next, retryAfter)
-	}
-	return next
-}
-
-func describe(report *archive.Report) string {
-	if report == nil {
-		return ""
-	}
-	total := report.Total()
-	return fmt.Sprintf("%d files written, with %d rows", total.Files, total.Rows)
 }

@@ -1,19 +1,17 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // vacuumEvery spares the store a listing of every table at every pass.
@@ -27,37 +25,33 @@ type keeper struct {
 }
 
 type keptTable struct {
+	table.Table
 	name      string
 	retention time.Duration
-	log       *delta.Table // nil for an archive
 	vacuumed  time.Time
 }
 
+// newKeeper takes the archiver, if there is one, so that retention drops only what is archived.
 func newKeeper(s *Service, cold *archiver) *keeper {
-	k := &keeper{Service: s}
-	add := func(name string, retention time.Duration, format lake.Format) {
-		t := &keptTable{name: name, retention: retention}
-		if format == lake.Delta {
-			t.log = delta.NewTable(store.Sub(s.Lake, name))
-			t.log.KeepTombstones = s.Settings.Upkeep.VacuumAfter
-		}
-		k.tables = append(k.tables, t)
-	}
-	for _, t := range s.Tables {
-		add(t.Name, t.Retention, s.Settings.TableFormat())
+	k, config := &keeper{Service: s}, s.Settings
+	for _, t := range declaredTables(config) {
+		k.tables = append(k.tables, &keptTable{
+			Table: NewTable(config, s.Lake, t.Name), name: t.Name, retention: *cmp.Or(t.Retention, &config.Retention),
+		})
 	}
 	if s.observer != nil {
 		for _, name := range observe.Tables {
-			add(name, 0, lake.Delta)
+			observed := table.New(s.Lake, table.Delta.Ref(name), config.Upkeep.VacuumAfter)
+			k.tables = append(k.tables, &keptTable{Table: observed, name: name})
 		}
 	}
 	if cold != nil {
-		k.guard = func(ctx context.Context, t *lake.Table, expired []lake.File) ([]lake.File, error) {
+		k.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
 			to, err := cold.destination(ctx)
 			if err != nil {
 				return nil, err
 			}
-			return archive.Archived(ctx, to, t, expired)
+			return archive.Archived(ctx, to, expired)
 		}
 	}
 	return k
@@ -66,37 +60,43 @@ func newKeeper(s *Service, cold *archiver) *keeper {
 type upkeepTotals struct{ merged, expired, vacuumed int }
 
 func (k *keeper) run(ctx context.Context) (summary string, _ error) {
+	mayBeForeign := map[string]bool{}
+	for _, t := range k.Engine.Status().Tables {
+		mayBeForeign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)
+	}
 	var totals upkeepTotals
-	var faults []error
-	states := k.Engine.Status().Tables
+	var f faults
 	for _, t := range k.tables {
-		if slices.ContainsFunc(states, func(s ingest.TableStatus) bool { return s.Name == t.name && (!s.Opened || ingest.Misconfigured(s.Err)) }) {
-			continue // It may not be ours.
-		}
-		if err := k.keep(ctx, t, &totals); err != nil {
-			faults = append(faults, fmt.Errorf("table %s: %w", t.name, err))
+		if !mayBeForeign[t.name] {
+			f.add("table "+t.name, k.keep(ctx, t, &totals))
 		}
 	}
-	return fmt.Sprintf("%d files merged, %d expired, %d vacuumed", totals.merged, totals.expired, totals.vacuumed), errors.Join(faults...)
+	summary = fmt.Sprintf("%d files merged, %d expired, %d vacuumed", totals.merged, totals.expired, totals.vacuumed)
+	return summary, errors.Join(f...)
 }
 
+// keep runs every step, even if an earlier one fails.
 func (k *keeper) keep(ctx context.Context, t *keptTable, totals *upkeepTotals) error {
-	var expired, merged, vacuumed upkeep.Outcome
-	var expireErr, mergeErr, vacuumErr error
+	var failures []error
 	config := k.Settings.Upkeep
-	if t.retention > 0 && t.log == nil {
-		expired, expireErr = upkeep.ExpireArchive(ctx, k.Lake, t.name, t.retention, k.guard)
-	} else if t.retention > 0 {
-		expired, expireErr = upkeep.Expire(ctx, t.log, t.retention, k.guard)
+	if t.retention > 0 {
+		expired, err := upkeep.Expire(ctx, t.Table, t.retention, k.guard)
+		totals.expired += expired.Removed
+		failures = append(failures, err)
 	}
-	if t.log != nil {
-		merged, mergeErr = upkeep.Compact(ctx, t.log, upkeep.Policy{TargetSize: int64(config.TargetFileSize), Quiet: 2 * config.Interval}, nil)
+	if t.CanRewrite() {
+		policy := upkeep.Policy{TargetSize: int64(config.TargetFileSize), Quiet: 2 * config.Interval}
+		merged, err := upkeep.Compact(ctx, t.Table, policy, nil)
+		totals.merged += merged.Removed
+		failures = append(failures, err)
 	}
-	if t.log != nil && time.Since(t.vacuumed) >= vacuumEvery {
-		if vacuumed, vacuumErr = upkeep.Vacuum(ctx, t.log, config.VacuumAfter, nil); vacuumErr == nil {
+	if time.Since(t.vacuumed) >= vacuumEvery {
+		vacuumed, err := t.Vacuum(ctx, table.Vacuum{Age: config.VacuumAfter})
+		if err == nil {
 			t.vacuumed = time.Now()
 		}
+		totals.vacuumed += len(vacuumed.Deleted)
+		failures = append(failures, err)
 	}
-	*totals = upkeepTotals{totals.merged + merged.Removed, totals.expired + expired.Removed, totals.vacuumed + vacuumed.Removed}
-	return errors.Join(expireErr, mergeErr, vacuumErr)
+	return errors.Join(failures...)
 }

@@ -64,39 +64,58 @@ func (s *Service) ofWatched(value func(observe.Health) int64) metric.Int64Callba
 }
 
 func (s *Service) registerMetrics() error {
-	t := s.telemetry
+	return errors.Join(s.registerJournalMetrics(), s.registerTableMetrics(), s.registerJobMetrics())
+}
+
+func (s *Service) registerJournalMetrics() error {
+	type status = ingest.Status
+	m, of := s.telemetry, s.ofEngine
 	return errors.Join(
-		t.RegisterLakehouseJournalSizeCallback(s.ofEngine(func(e ingest.Status) int64 { return e.JournalBytes })),
-		t.RegisterLakehouseJournalLimitCallback(s.ofEngine(func(e ingest.Status) int64 { return e.JournalLimit })),
-		t.RegisterLakehouseJournalDamagedSegmentsCallback(s.ofEngine(func(e ingest.Status) int64 { return e.Damaged })),
-		t.RegisterLakehouseDuplicateRecordsCallback(s.ofEngine(func(e ingest.Status) int64 { return e.Duplicates })),
-		t.RegisterLakehouseRefusedRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Refused })),
-		t.RegisterLakehouseSetAsideRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.SetAside.Records })),
-		t.RegisterLakehouseWaitingRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Waiting.Records })),
-		t.RegisterLakehouseOldestWaitingAgeCallback(s.ofTables(func(t ingest.TableStatus) int64 { return secondsSince(t.Oldest) })),
-		t.RegisterLakehouseCommittedRecordsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Imported.Records })),
-		t.RegisterLakehouseCommittedBytesCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Imported.Bytes })),
-		t.RegisterLakehouseCommitConflictsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Conflicts })),
-		t.RegisterLakehouseCommitErrorsCallback(s.ofTables(func(t ingest.TableStatus) int64 { return t.Errors })),
-		t.RegisterLakehouseConversionProblemsCallback(func(_ context.Context, o metric.Int64Observer) error {
-			for _, table := range s.Engine.Status().Tables {
-				for kind, count := range table.Problems {
-					o.Observe(count, s.labels("table", table.Name, "problem", kind))
+		m.RegisterLakehouseJournalSizeCallback(of(func(e status) int64 { return e.JournalBytes })),
+		m.RegisterLakehouseJournalLimitCallback(of(func(e status) int64 { return e.JournalLimit })),
+		m.RegisterLakehouseJournalDamagedSegmentsCallback(of(func(e status) int64 { return e.Damaged })),
+		m.RegisterLakehouseDuplicateRecordsCallback(of(func(e status) int64 { return e.Duplicates })),
+	)
+}
+
+func (s *Service) registerTableMetrics() error {
+	type status = ingest.TableStatus
+	m, of := s.telemetry, s.ofTables
+	return errors.Join(
+		m.RegisterLakehouseRefusedRecordsCallback(of(func(t status) int64 { return t.Refused })),
+		m.RegisterLakehouseSetAsideRecordsCallback(of(func(t status) int64 { return t.SetAside.Records })),
+		m.RegisterLakehouseWaitingRecordsCallback(of(func(t status) int64 { return t.Waiting.Records })),
+		m.RegisterLakehouseOldestWaitingAgeCallback(of(func(t status) int64 { return secondsSince(t.Oldest) })),
+		m.RegisterLakehouseCommittedRecordsCallback(of(func(t status) int64 { return t.Imported.Records })),
+		m.RegisterLakehouseCommittedBytesCallback(of(func(t status) int64 { return t.Imported.Bytes })),
+		m.RegisterLakehouseCommitConflictsCallback(of(func(t status) int64 { return t.Conflicts })),
+		m.RegisterLakehouseCommitErrorsCallback(of(func(t status) int64 { return t.Errors })),
+		m.RegisterLakehouseConversionProblemsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			for _, t := range s.Engine.Status().Tables {
+				for kind, count := range t.Problems {
+					o.Observe(count, s.labels("table", t.Name, "problem", kind))
 				}
 			}
 			return nil
 		}),
-		t.RegisterLakehouseJobFailuresCallback(func(_ context.Context, o metric.Int64Observer) error {
+	)
+}
+
+func (s *Service) registerJobMetrics() error {
+	type health = observe.Health
+	m, of := s.telemetry, s.ofWatched
+	return errors.Join(
+		m.RegisterLakehouseJobFailuresCallback(func(_ context.Context, o metric.Int64Observer) error {
 			for _, run := range s.Jobs() {
 				o.Observe(run.Failures, s.labels("task", run.Name))
 			}
 			return nil
 		}),
-		t.RegisterLakehouseObservedVersionCallback(s.ofWatched(func(h observe.Health) int64 { return h.Version })),
-		t.RegisterLakehouseObservedFilesCallback(s.ofWatched(func(h observe.Health) int64 { return h.Files })),
-		t.RegisterLakehouseObservedSizeCallback(s.ofWatched(func(h observe.Health) int64 { return h.Bytes })),
-		t.RegisterLakehouseObservedCommitAgeCallback(s.ofWatched(func(h observe.Health) int64 { return secondsSince(h.LastCommit) })),
-		t.RegisterLakehouseObservedSmallFileShareCallback(func(_ context.Context, o metric.Float64Observer) error {
+		m.RegisterLakehouseObservedVersionCallback(of(func(h health) int64 { return h.Version })),
+		m.RegisterLakehouseObservedFilesCallback(of(func(h health) int64 { return h.Files })),
+		m.RegisterLakehouseObservedSizeCallback(of(func(h health) int64 { return h.Bytes })),
+		m.RegisterLakehouseObservedCommitAgeCallback(of(func(h health) int64 { return secondsSince(h.LastCommit) })),
+		m.RegisterLakehouseObservedSmallFileShareCallback(func(_ context.Context, o metric.Float64Observer) error {
 			for _, h := range s.watched() {
 				o.Observe(float64(h.SmallFiles)/float64(max(h.Files, 1)), s.labels("path", h.Path))
 			}

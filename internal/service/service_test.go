@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,13 +15,13 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
 func start(t *testing.T, config settings.Lake) *Service {
-	require.NoError(t, config.Check())
+	require.NoError(t, Check(&config))
 	s, err := Start(t.Context(), &config, component.MustNewID("lakehouse"), componenttest.NewNopTelemetrySettings())
 	require.NoError(t, err)
 	return s
@@ -69,7 +68,7 @@ func TestTheDailyJobsCatchUpBeforeRetentionDropsADay(t *testing.T) {
 		archive.URL, archive.Replicas = filepath.Join(dir, "cold"), []string{filepath.Join(dir, "unreachable"), filepath.Join(dir, "replica")}
 		s = start(t, config)
 		eventually(t, func() bool {
-			logs, err := lake.Open(context.Background(), s.Lake, lake.Ref{Folder: "logs", Format: config.TableFormat()}, time.Time{})
+			logs, err := NewTable(&config, s.Lake, "logs").Snapshot(t.Context(), table.View{})
 			return err == nil && len(logs.Files) == 0 && len(s.Jobs()) == 4
 		})
 		failed := slices.DeleteFunc(s.Jobs(), func(run JobRun) bool { return run.Err == nil })

@@ -7,7 +7,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -22,7 +22,9 @@ const rowMemory = 4 << 20
 
 // Rows visits each row until visit returns false. A request with no stream is shown in
 // every table, whatever streams it takes. Report is told of each problem.
-func Rows(tables []settings.BuiltTable, r *request.Request, report func(table string, p rows.Problem), visit func(Row) bool) error {
+func Rows(
+	tables []ingest.Table, r *request.Request, report func(table string, p rows.Problem), visit func(Row) bool,
+) error {
 	if err := r.Check(); err != nil {
 		return err
 	}
@@ -31,7 +33,8 @@ func Rows(tables []settings.BuiltTable, r *request.Request, report func(table st
 			continue
 		}
 		converter := rows.NewConverter(t.Layout, func(p rows.Problem) { report(t.Name, p) })
-		for skip, done := 0, false; !done; converter.Reset() {
+		for skip, done := 0, false; !done; {
+			converter.Reset()
 			skip, done = converter.Append(r, skip, rowMemory)
 			batch := converter.Batch()
 			names, values := make([]string, batch.NumCols()), make([]any, batch.NumCols())

@@ -1,20 +1,14 @@
-// Package settings declares the exporter's settings, checks them, and turns them
-// into tables. The reference in docs/settings.md is made from the comments here.
+// Package settings declares the exporter's settings, as plain data. Package service checks and uses them.
+// The reference in docs/settings.md is made from the comments here.
 package settings
 
 import (
-	"fmt"
-	"math"
+	"net"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configoptional"
-	"go.opentelemetry.io/collector/confmap"
-
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Lake holds all the settings that are Lakehouse's own.
@@ -34,7 +28,7 @@ type Lake struct {
 	// Deduplicate is, above zero, the time within which an identical request is dropped as a resend.
 	Deduplicate time.Duration `mapstructure:"deduplicate"`
 	// Envelope gives, by envelope column, where its value comes from. The first source with a value wins.
-	Envelope rows.Envelope `mapstructure:"envelope"`
+	Envelope map[string]Source `mapstructure:"envelope"`
 	// Promote lists attributes to keep as typed columns, in every table without columns of its own.
 	Promote []Promotion `mapstructure:"promote"`
 	// Tables replaces the default tables, which are logs, metrics and traces.
@@ -63,61 +57,21 @@ type Commit struct {
 
 // Journal holds the journal's settings.
 type Journal struct {
-	// Directory is a folder that only this exporter uses. A local lake defaults to one under _journal; a bucket needs one.
+	// Directory is a folder that only this exporter uses. A local lake defaults to one under _journal;
+	// a bucket needs one.
 	Directory string `mapstructure:"directory"`
 	// MaxSize is the size at which requests are refused until the tables catch up.
 	MaxSize Size `mapstructure:"max_size"`
 }
 
-// Promotion makes an attribute a column.
-type Promotion struct {
-	// Attribute is the key, at any level.
+// Source says where an envelope column finds its value.
+type Source struct {
+	// Header is a request header. The receiver needs include_metadata for it.
+	Header string `mapstructure:"header"`
+	// Attribute is a resource attribute.
 	Attribute string `mapstructure:"attribute"`
-	// Type is string (the default), long, double, boolean or timestamp.
-	Type string `mapstructure:"type"`
-	// Column is by default the key, with _ for each character that is no letter or digit.
-	Column string `mapstructure:"column"`
-}
-
-// Table is one table of the lake.
-type Table struct {
-	// Name is the table's folder: letters, digits, _ and -.
-	Name string `mapstructure:"name"`
-	// Signals lists those that it takes. Empty is all three, or the one that the table is named after. Keboola's allowedSignals works too.
-	Signals []string `mapstructure:"signals"`
-	// Streams lists those that it takes, as project/source. Empty is all.
-	Streams []string `mapstructure:"streams"`
-	// Where is an OTTL condition that picks its records.
-	Where string `mapstructure:"where"`
-	// Schema overrides the lake's.
-	Schema string `mapstructure:"schema"`
-	// Promote adds to the lake's promoted columns.
-	Promote []Promotion `mapstructure:"promote"`
-	// Retention overrides the lake's; 0s keeps everything.
-	Retention *time.Duration `mapstructure:"retention"`
-	// Columns is a mapping, in place of a schema.
-	Columns []mapping.Column `mapstructure:"columns"`
-}
-
-// Unmarshal also takes the two keys that Keboola spells differently.
-func (t *Table) Unmarshal(conf *confmap.Conf) error {
-	rename := func(m map[string]any, from, to string) {
-		// With both, the decoder names the one that is left over.
-		if value, ok := m[from]; ok && m[to] == nil {
-			m[to] = value
-			delete(m, from)
-		}
-	}
-	raw := conf.ToStringMap()
-	rename(raw, "allowedSignals", "signals")
-	columns, _ := raw["columns"].([]any)
-	for _, column := range columns {
-		if column, ok := column.(map[string]any); ok {
-			rename(column, "defaultValue", "default_value")
-		}
-	}
-	type plain Table
-	return confmap.NewFromStringMap(raw).Unmarshal((*plain)(t))
+	// Default is used when nothing else has a value.
+	Default string `mapstructure:"default"`
 }
 
 // Upkeep holds the settings of the background upkeep.
@@ -165,6 +119,12 @@ type Status struct {
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
 }
 
+// OnLoopback reports whether only this machine can reach the page.
+func (s *Status) OnLoopback() bool {
+	host, _, _ := net.SplitHostPort(s.Server.NetAddr.Endpoint)
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // Default returns the defaults.
 func Default() Lake {
 	server := confighttp.NewDefaultServerConfig()
@@ -174,7 +134,9 @@ func Default() Lake {
 		Format: "delta", Schema: "otel", Ack: "journal",
 		Commit:  Commit{Size: 256 << 20, Records: 1_000_000},
 		Journal: Journal{MaxSize: 10 << 30},
-		Upkeep:  Upkeep{Enabled: true, Interval: 5 * time.Minute, TargetFileSize: 256 << 20, VacuumAfter: 168 * time.Hour},
+		Upkeep: Upkeep{
+			Enabled: true, Interval: 5 * time.Minute, TargetFileSize: 256 << 20, VacuumAfter: 168 * time.Hour,
+		},
 		Archive: configoptional.Default(Archive{WorkspaceID: "default"}),
 		Observe: Observe{Interval: 5 * time.Minute, Snapshots: true},
 		Status:  configoptional.Default(Status{Server: server, PublicURL: "http://localhost:4318"}),
@@ -194,24 +156,3 @@ func (l *Lake) CommitInterval() time.Duration {
 	}
 	return 30 * time.Second
 }
-
-// Size is a number of bytes, which may be written with a unit.
-type Size int64
-
-// UnmarshalText reads a size such as 256MiB or 1 GB.
-func (s *Size) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
-	if err != nil || n > math.MaxInt64 || strings.Contains(string(text), ",") {
-		return fmt.Errorf("%q is no size; give bytes, or a number with a unit such as 256MiB or 1GB", text)
-	}
-	*s = Size(n)
-	return nil
-}
-
-func (s Size) String() string { return strings.ReplaceAll(humanize.IBytes(uint64(s)), " ", "") }
-
-// Set and Type make a Size a command-line flag.
-func (s *Size) Set(text string) error { return s.UnmarshalText([]byte(text)) }
-
-// Type names the flag's kind of value.
-func (*Size) Type() string { return "size" }

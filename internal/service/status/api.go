@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -84,7 +85,7 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 	}
 	answer(w, object{
 		"version": version.String(), "lake": s.service.Lake.URL(""), "public_url": s.publicURL(),
-		"format": config.TableFormat(), "ack": strings.ToLower(config.Ack),
+		"format": service.TableFormat(config), "ack": strings.ToLower(config.Ack),
 		"jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
 		"commit": object{
 			"interval_seconds": config.CommitInterval().Seconds(),

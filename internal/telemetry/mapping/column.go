@@ -14,29 +14,15 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
-// Column is a user's column.
+// Column is a user's column. settings.Column explains the fields.
 type Column struct {
-	// Name is the column's name.
-	Name string `mapstructure:"name"`
-	// Type is path, template, body (the whole record as JSON), datetime (the ingest time) or uuid.
-	Type string `mapstructure:"type"`
-	// Path leads to a field of the flattened record, such as scope.name or events[0].name.
-	Path string `mapstructure:"path"`
-	// Template computes the value.
-	Template Template `mapstructure:"template"`
-	// DataType is string (the default), long, double, boolean or timestamp.
-	DataType string `mapstructure:"data_type"`
-	// DefaultValue stands in for a missing field or a failed template. Keboola's defaultValue works too.
-	DefaultValue any `mapstructure:"default_value"`
+	Name, Type, Path, DataType string
+	Template                   Template
+	DefaultValue               any
 }
 
 // Template is a program that computes a column.
-type Template struct {
-	// Language must be jsonnet, the default.
-	Language string `mapstructure:"language"`
-	// Content is the program. It reads the record through Body().
-	Content string `mapstructure:"content"`
-}
+type Template struct{ Language, Content string }
 
 // reader gets a value from a record, and says at which level the value can change.
 type reader struct {

@@ -8,15 +8,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// Source says where an envelope column finds its value. The first that has one wins.
-type Source struct {
-	// Header is a request header. The receiver needs include_metadata for it.
-	Header string `mapstructure:"header"`
-	// Attribute is a resource attribute.
-	Attribute string `mapstructure:"attribute"`
-	// Default is used when nothing else has a value.
-	Default string `mapstructure:"default"`
-}
+// Source says where an envelope column finds its value: in a request header, else in a
+// resource attribute, else in the default.
+type Source struct{ Header, Attribute, Default string }
 
 // Envelope holds the configured sources, by column.
 type Envelope map[string]Source

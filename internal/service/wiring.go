@@ -1,0 +1,76 @@
+package service
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"go.opentelemetry.io/collector/component"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// JournalOptions returns where the exporter of an id keeps its journal.
+func JournalOptions(config *settings.Lake, id component.ID) (journal.Options, error) {
+	if config.AwaitsCommit() {
+		return ingest.InMemory(), nil
+	}
+	options := journal.Options{FS: vfs.OS, MaxSize: int64(config.Journal.MaxSize)}
+	if config.Journal.Directory != "" {
+		location, err := store.Parse(config.Journal.Directory)
+		options.Dir = location.Dir
+		return options, err
+	}
+	location, err := store.Parse(config.URL)
+	options.Dir = filepath.Join(location.Dir, "_journal", url.PathEscape(id.String()))
+	return options, err
+}
+
+// EngineOptions joins the settings' tables to a lake and a journal.
+func EngineOptions(config *settings.Lake, tables []ingest.Table, root store.Store, kept journal.Options) ingest.Options {
+	options := ingest.Options{
+		Commit: ingest.Conditions{
+			Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records,
+		},
+		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: config.Deduplicate,
+		SetAside: store.Sub(root, table.StateFolder+"set-aside"),
+	}
+	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
+	for _, t := range tables {
+		sink := sinkOptions(t, bookmarks)
+		sink.Announce = !options.AwaitCommit // A journal in memory has no copies.
+		t.Sink = NewTable(config, root, t.Name).NewSink(sink)
+		options.Tables = append(options.Tables, t)
+	}
+	return options
+}
+
+// ImportTargets joins the settings' tables to a lake, for imports. Any number of those may run at once.
+func ImportTargets(config *settings.Lake, tables []ingest.Table, root store.Store) []ingest.Table {
+	var targets []ingest.Table
+	for _, t := range tables {
+		sink := sinkOptions(t, store.Sub(root, table.StateFolder+"imports"))
+		sink.Shared = true
+		t.Sink = NewTable(config, root, t.Name).NewSink(sink)
+		targets = append(targets, t)
+	}
+	return targets
+}
+
+func sinkOptions(t ingest.Table, bookmarks store.Store) table.SinkOptions {
+	return table.SinkOptions{Schema: t.Layout.Schema, Partitions: []string{rows.DateColumn}, Bookmarks: bookmarks}
+}
+
+// TableFormat returns the format in force.
+func TableFormat(l *settings.Lake) table.Format { return table.Format(strings.ToLower(l.Format)) }
+
+// NewTable returns one of the settings' tables in the lake under root.
+func NewTable(l *settings.Lake, root store.Store, name string) table.Table {
+	return table.New(root, TableFormat(l).Ref(name), l.Upkeep.VacuumAfter)
+}
