@@ -10,12 +10,14 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
 func workspaceFlag(c *cobra.Command) *string {
-	workspace := c.Flags().String("workspace-id", "default", "the audit logs' folder, and the org of rows that have no workspace")
-	c.PreRunE = func(*cobra.Command, []string) error { return settings.CheckName(*workspace) }
+	workspace := c.Flags().String("workspace-id", "default",
+		"the audit logs' folder, and the org of rows that have no workspace")
+	c.PreRunE = func(*cobra.Command, []string) error { return service.CheckName(*workspace) }
 	return workspace
 }
 
@@ -49,19 +51,23 @@ It adds only what the archive lacks, so it is safe to run again.`,
 	analytics := c.Flags().Bool("analytics", false, "also build the g_analytics tables")
 	c.RunE = func(c *cobra.Command, arguments []string) (err error) {
 		job := archive.Job{
-			Workspace: *workspace, Analytics: *analytics, Last: vector.DayOf(time.Now()) - 1, FileSize: int64(settings.Default().Upkeep.TargetFileSize),
+			Workspace: *workspace, Analytics: *analytics, Last: vector.DayOf(time.Now()) - 1,
+			FileSize: int64(settings.Default().Upkeep.TargetFileSize),
 			Progress: func(table string, day vector.Day) { note(c, "%s: %s", table, day) },
 		}
 		if *date != "" {
-			if job.First, err = vector.ParseDay(*date); err != nil {
+			job.First, err = vector.ParseDay(*date)
+			if err != nil {
 				return misuse("--date must be YYYY-MM-DD, not %q", *date)
 			}
 			job.Last = job.First
 		}
-		if job.From, err = openLake(c.Context(), arguments[0]); err != nil {
+		job.From, err = openLake(c.Context(), arguments[0])
+		if err != nil {
 			return err
 		}
-		if job.To, err = openStore(c.Context(), cmp.Or(*to, arguments[0])); err != nil {
+		job.To, err = openStore(c.Context(), cmp.Or(*to, arguments[0]))
+		if err != nil {
 			return err
 		}
 		report, err := job.Run(c.Context())

@@ -8,25 +8,27 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func compactCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:     "compact LAKE [TABLE...]",
-		Short:   "Merge and sort each day's small files now",
-		Long:    "Merge and sort each day's small files now. A collector does this by itself, and may keep running meanwhile.",
+		Use:   "compact LAKE [TABLE...]",
+		Short: "Merge and sort each day's small files now",
+		Long: "Merge and sort each day's small files now. " +
+			"A collector does this by itself, and may keep running meanwhile.",
 		Example: "  lakehouse compact ./lake logs",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	format, target := formatFlag(c), settings.Default().Upkeep.TargetFileSize
 	c.Flags().Var(&target, "target-file-size", "the size toward which files are merged")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "files_before", "files_after", "bytes_before", "bytes_after")
-		err := eachLog(c.Context(), arguments[0], arguments[1:], func(name string, table *delta.Table) error {
+		out := render.NewPrinter(c.OutOrStdout(), *format,
+			"table", "files_before", "files_after", "bytes_before", "bytes_after")
+		err := eachRewritable(c.Context(), arguments[0], arguments[1:], 0, func(name string, t table.Table) error {
 			tell, finish := progress(c, name)
 			defer finish()
-			done, err := upkeep.Compact(c.Context(), table, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
+			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
 			out.Row(name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
 			return err
 		})

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func ddlCommand() *cobra.Command {
@@ -24,9 +25,9 @@ func ddlCommand() *cobra.Command {
 		if at < 0 {
 			return misuse("unknown dialect %q; use spark, athena, trino or duckdb", *name)
 		}
-		return eachTable(c.Context(), arguments[0], nil, func(t *lake.Table) error {
-			if t.Format == lake.Hive && len(t.Files) == 0 {
-				return nil // Its columns went with its last file.
+		return eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+			if t.FileColumns().NumFields() == 0 {
+				return nil // An archive's columns go with its last file.
 			}
 			_, err := fmt.Fprintln(c.OutOrStdout(), ddl.Dialects[at].Statements(t))
 			return err

@@ -114,7 +114,7 @@ func describeSettings(b *strings.Builder, comments map[string]string, prefix str
 
 func settingsReference(t *testing.T) string {
 	const heading = "| Key | Default | Meaning |\n|---|---|---|\n"
-	comments := fieldComments(t, "internal/service/settings", "internal/telemetry/mapping", "internal/telemetry/rows", "extension/streamsextension")
+	comments := fieldComments(t, "internal/service/settings", "extension/streamsextension")
 	var b strings.Builder
 	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(settings.Default()))

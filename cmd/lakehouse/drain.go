@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ When it succeeds, the journal's folder can be deleted.`,
 	format := formatFlag(c)
 	config.addTo(c, "the collector's config")
 	directory := c.Flags().String("journal", "", "the journal's folder, if it is no longer where the config says")
-	alias := c.Flags().String("alias", "", "commit a copied journal as a writer of this name; entries that both copies held may be doubled")
+	alias := c.Flags().String("alias", "",
+		"commit a copied journal as a writer of this name; entries that both copies held may be doubled")
 	_ = c.MarkFlagRequired("config")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		options, err := drainOptions(c.Context(), &config, *directory)
@@ -37,7 +39,8 @@ When it succeeds, the journal's folder can be deleted.`,
 			return err
 		}
 		encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
-		options.Alias, options.Logger = *alias, zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(c.ErrOrStderr())), zap.InfoLevel))
+		options.Alias = *alias
+		options.Logger = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(c.ErrOrStderr())), zap.InfoLevel))
 		engine, err := ingest.Start(c.Context(), options)
 		if err != nil {
 			return err
@@ -50,8 +53,10 @@ When it succeeds, the journal's folder can be deleted.`,
 		err = engine.Stop(c.Context())
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "committed", "waiting")
 		for _, t := range engine.Status().Tables {
-			if out.Row(t.Name, t.Imported.Records, t.Waiting.Records); t.Waiting.Records > 0 {
-				err = errors.Join(err, fmt.Errorf("table %s is not drained; keep the journal, and run this again", t.Name), t.Err)
+			out.Row(t.Name, t.Imported.Records, t.Waiting.Records)
+			if t.Waiting.Records > 0 {
+				left := fmt.Errorf("table %s is not drained; keep the journal, and run this again", t.Name)
+				err = errors.Join(err, left, t.Err)
 			}
 		}
 		return errors.Join(err, out.Close())
@@ -64,17 +69,16 @@ func drainOptions(ctx context.Context, config *configFlags, directory string) (n
 	if err != nil {
 		return none, err
 	}
-	if lake.Ack = "journal"; directory != "" {
-		lake.Journal.Directory = directory
-	}
-	if err := lake.Check(); err != nil {
+	lake.Ack = "journal"
+	lake.Journal.Directory = cmp.Or(directory, lake.Journal.Directory)
+	if err := service.Check(lake); err != nil {
 		return none, err
 	}
 	kept, err := service.JournalOptions(lake, id)
 	if err == nil && !journal.Exists(kept.FS, kept.Dir) {
 		err = fmt.Errorf("there is no journal in %s", kept.Dir)
 	}
-	tables, tablesErr := lake.BuildTables()
+	tables, tablesErr := service.BuildTables(lake)
 	root, rootErr := openStore(ctx, lake.URL)
 	if err := errors.Join(err, tablesErr, rootErr); err != nil {
 		return none, err

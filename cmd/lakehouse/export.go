@@ -11,15 +11,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
 	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
 type exportFlags struct {
@@ -51,11 +53,7 @@ func exportCommand() *cobra.Command {
 	c.MarkFlagsOneRequired("output", "endpoint")
 	c.MarkFlagsMutuallyExclusive("output", "endpoint")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		return eachRef(c.Context(), arguments[0], arguments[1:], func(root store.Store, ref lake.Ref) error {
-			t, err := lake.Open(c.Context(), root, ref, time.Time{})
-			if err != nil {
-				return err
-			}
+		return eachSnapshot(c.Context(), arguments[0], arguments[1:], func(root store.Store, t *table.Snapshot) error {
 			tell, finish := progress(c, "exporting")
 			defer finish()
 			export := &replay.Export{Table: t, Period: *period, Batch: f.rate, Progress: tell}
@@ -69,7 +67,8 @@ func exportCommand() *cobra.Command {
 				deliver = f.toEndpoint
 			}
 			sent, err := deliver(c, export)
-			if finish(); err == nil || f.endpoint != "" && sent > 0 {
+			finish()
+			if err == nil || f.endpoint != "" && sent > 0 {
 				note(c, "%d records exported.", sent)
 			}
 			return err
@@ -79,19 +78,21 @@ func exportCommand() *cobra.Command {
 }
 
 // filter takes --where as OTTL if it is that for any signal, and else as SQL.
-func (f *exportFlags) filter(ctx context.Context, export *replay.Export, root store.Store, cache *query.Cache) (release func(), _ error) {
+func (f *exportFlags) filter(
+	ctx context.Context, export *replay.Export, root store.Store, cache *query.Cache,
+) (release func(), _ error) {
 	export.Where = map[request.Signal]mapping.Condition{}
 	var notOTTL error
-	marks := map[request.Signal]string{request.Logs: "otel_body", request.Metrics: "otel_instrument", request.Traces: "otel_span_kind"}
 	for _, signal := range request.Signals {
-		if f.where == "" || !export.Table.Schema.HasField(marks[signal]) {
+		if f.where == "" || !restore.MayHold(export.Table.Schema, signal) {
 			continue
 		}
-		if condition, err := mapping.ParseCondition(f.where, signal); err == nil {
-			export.Where[signal] = condition
-		} else {
+		condition, err := mapping.ParseCondition(f.where, signal)
+		if err != nil {
 			notOTTL = err
+			continue
 		}
+		export.Where[signal] = condition
 	}
 	if notOTTL == nil || len(export.Where) > 0 {
 		return func() {}, nil
@@ -100,11 +101,12 @@ func (f *exportFlags) filter(ctx context.Context, export *replay.Export, root st
 	if err != nil {
 		return nil, err
 	}
-	export.Prepare = func(file *lake.File) (err error) {
-		if file.Excluded, err = session.Failing(ctx, export.Table, *file, f.where); err != nil {
-			return fmt.Errorf("--where works neither as OTTL nor as SQL\n  OTTL: %w\n  SQL: %w", notOTTL, err)
+	export.Exclude = func(file table.File) (*roaring64.Bitmap, error) {
+		failing, err := session.Failing(ctx, export.Table, file, f.where)
+		if err != nil {
+			return nil, fmt.Errorf("--where works neither as OTTL nor as SQL\n  OTTL: %w\n  SQL: %w", notOTTL, err)
 		}
-		return nil
+		return failing, nil
 	}
 	return session.Close, nil
 }

@@ -9,15 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func formatFlag(c *cobra.Command) *render.Format {
 	format := render.Table
 	c.Flags().Var(&format, "format", "table, csv, or json with one object a line")
-	_ = c.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "csv", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(c, "format", "table", "csv", "json")
 	return &format
+}
+
+func completeWith(c *cobra.Command, flag string, values ...string) {
+	_ = c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // age is a duration that may also be given in days.
@@ -25,8 +29,10 @@ type age time.Duration
 
 func (a *age) Set(text string) error {
 	d, err := time.ParseDuration(text)
-	if days, notDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); notDays == nil && strings.HasSuffix(text, "d") {
-		d, err = time.Duration(days)*24*time.Hour, nil
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		d = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || d < 0 {
 		return errors.New("give an age such as 90m, 2h or 7d")
@@ -59,8 +65,8 @@ func (m *moment) Set(text string) error {
 func (*moment) String() string { return "" }
 func (*moment) Type() string   { return "time" }
 
-func periodFlags(c *cobra.Command) *lake.Period {
-	var period lake.Period
+func periodFlags(c *cobra.Command) *table.Period {
+	var period table.Period
 	c.Flags().Var((*moment)(&period.Since), "since", "only events from this UTC date, RFC 3339 time or age on")
 	c.Flags().Var((*moment)(&period.Until), "until", "only events before this one")
 	return &period
@@ -80,5 +86,5 @@ func (*signalFlag) Type() string   { return "signal" }
 
 func (s *signalFlag) addTo(c *cobra.Command) {
 	c.Flags().Var(s, "signal", "logs, metrics or traces, for protobuf whose signal cannot be told")
-	_ = c.RegisterFlagCompletionFunc("signal", cobra.FixedCompletions([]string{"logs", "metrics", "traces"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(c, "signal", "logs", "metrics", "traces")
 }

@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 )
 
@@ -50,13 +47,14 @@ interrupted adds only the rest. Several imports may run at once.`,
 		}
 		lake.URL, lake.Ack = arguments[0], "commit" // An import keeps no journal.
 		inputs, err := listFiles(arguments[1:])
-		if err = errors.Join(err, lake.Check()); err != nil {
+		if err := errors.Join(err, service.Check(lake)); err != nil {
 			return err
 		}
-		importer, err := backfill.New(ctx, root, lake, noteProblems(c))
+		tables, err := service.BuildTables(lake)
 		if err != nil {
 			return err
 		}
+		importer := backfill.New(ctx, root, service.ImportTargets(lake, tables, root), noteProblems(c))
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
 		err = importFiles(c, importer, inputs)
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
@@ -66,48 +64,6 @@ interrupted adds only the rest. Several imports may run at once.`,
 		return errors.Join(err, out.Close())
 	}
 	return c
-}
-
-// input is a file that the command line names.
-type input struct {
-	name string
-	size int64
-	pipe bool
-}
-
-// listFiles opens folders up, leaving out hidden files.
-func listFiles(arguments []string) (inputs []input, _ error) {
-	for _, argument := range arguments {
-		if argument = expandHome(argument); argument == "-" {
-			inputs = append(inputs, input{name: argument, pipe: true})
-			continue
-		}
-		if info, err := os.Stat(argument); err == nil && info.IsDir() {
-			argument += string(filepath.Separator) // This follows a link to a folder.
-		}
-		err := filepath.WalkDir(argument, func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case name != argument && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
-				return fs.SkipDir
-			case entry.IsDir() || name != argument && strings.HasPrefix(entry.Name(), "."):
-				return nil
-			}
-			info, err := os.Stat(name)
-			if err == nil {
-				inputs = append(inputs, input{name, info.Size(), !info.Mode().IsRegular()})
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(inputs) == 0 {
-		return nil, errors.New("there are no files in " + strings.Join(arguments, ", "))
-	}
-	return inputs, nil
 }
 
 func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) error {
@@ -137,7 +93,8 @@ func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) 
 	for _, outcome := range outcomes {
 		fault := outcome.Fault
 		if errors.As(fault, new(*backfill.BrokenError)) {
-			fault = fmt.Errorf("%w\n  %s. Mend it and import again: nothing will be doubled", fault, whatIsStored(outcome))
+			fault = fmt.Errorf("%w\n  %s. Mend it and import again: nothing will be doubled",
+				fault, whatIsStored(outcome))
 		}
 		faults = append(faults, fault)
 		sum.Stored += outcome.Stored
@@ -157,32 +114,4 @@ func whatIsStored(before backfill.Outcome) string {
 	default:
 		return fmt.Sprintf("The %d messages before it are stored; it and the rest of the file are not", stored)
 	}
-}
-
-// openInput returns content that can be read twice, and does not grow in between.
-// A pipe is first copied to a temporary file.
-func openInput(c *cobra.Command, name string) (_ *io.SectionReader, release func(), _ error) {
-	pipe := c.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return io.NewSectionReader(file, 0, info.Size()), func() { _ = file.Close() }, nil
-		}
-		defer file.Close()
-		pipe = file
-	}
-	spool, err := os.CreateTemp("", "lakehouse-import-")
-	if err != nil {
-		return nil, nil, err
-	}
-	release = func() { _, _ = spool.Close(), os.Remove(spool.Name()) }
-	size, err := io.Copy(spool, pipe)
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	return io.NewSectionReader(spool, 0, size), release, nil
 }

@@ -36,8 +36,9 @@ Exit status: 0 done, 1 failed, 2 called wrongly.`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
-		queryCommand(), traceCommand(), tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(), importCommand(), exportCommand(),
-		compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())
+		queryCommand(), traceCommand(), tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
+		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
+		observeCommand(), drainCommand(), testCommand(), secretCommand())
 	return root
 }
 

@@ -191,6 +191,17 @@ func TestVerifyNamesEachFault(t *testing.T) {
 	}
 }
 
+func TestRepairMakesATableWithAMissingFileReadableAgain(t *testing.T) {
+	lake := shopLake(t)
+	files, _ := filepath.Glob(filepath.Join(lake, "traces/*/*.parquet"))
+	require.NoError(t, os.Remove(files[0]))
+	expect(t, 1, "", "query", lake, "select * from traces")
+	_, messages := expect(t, 0, "", "verify", lake, "--repair")
+	require.Contains(t, messages, "traces: 1 missing files taken out, 5 rows lost")
+	require.Equal(t, "0", answer(t, lake, "select count(*) from traces"))
+	do(t, "verify", lake)
+}
+
 func TestDuckDBRunsItsOwnDDLAndAthenaGetsAProjection(t *testing.T) {
 	cold := filepath.Join(t.TempDir(), "it's cold")
 	_, messages := expect(t, 0, "", "archive", shopLake(t), "--to", cold, "--date", time.Now().UTC().Format(time.DateOnly))

@@ -22,13 +22,17 @@ stands for the lake's own tables.`,
 	var options observe.Options
 	format := formatFlag(c)
 	c.Flags().BoolVar(&options.NoSnapshots, "no-snapshots", false, "leave actionsnapshots out")
-	c.Flags().Int64Var(&options.SnapshotVersions, "snapshot-versions", 0, "take snapshots of only this many newest versions")
+	c.Flags().Int64Var(&options.SnapshotVersions, "snapshot-versions", 0,
+		"take snapshots of only this many newest versions")
 	c.RunE = func(c *cobra.Command, arguments []string) (err error) {
 		options.Watch, options.Notice = arguments[1:], func(text string) { note(c, "%s", text) }
-		if options.Lake, err = openStore(c.Context(), arguments[0]); err != nil {
+		options.Lake, err = openStore(c.Context(), arguments[0])
+		if err != nil {
 			return err
 		}
-		results, err := observe.New(options).Run(c.Context())
+		observer := observe.New(options)
+		defer observer.Close()
+		results, err := observer.Run(c.Context())
 		if len(results) == 0 && err == nil {
 			return errors.New("no Delta table matches")
 		}

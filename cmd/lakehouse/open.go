@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -21,7 +21,7 @@ func expandHome(path string) string {
 	return path
 }
 
-// openStore takes a wrong URL for a mistake in the call.
+// openStore takes a wrong URL for a mistake in the call. The store stays open until the program ends.
 func openStore(ctx context.Context, text string) (store.Store, error) {
 	location, err := store.Parse(text)
 	if err != nil {
@@ -52,51 +52,61 @@ func openLake(ctx context.Context, text string) (store.Store, error) {
 }
 
 // eachRef visits the named tables, or all. A table that fails stops no other.
-func eachRef(ctx context.Context, text string, names []string, visit func(store.Store, lake.Ref) error) error {
+func eachRef(ctx context.Context, text string, names []string, visit func(store.Store, table.Ref) error) error {
 	root, err := openLake(ctx, text)
 	if err != nil {
 		return err
 	}
-	var refs []lake.Ref
-	if len(names) == 0 {
-		refs, err = lake.List(ctx, root)
-	}
-	for _, name := range names {
-		ref, fault := lake.Find(ctx, root, name)
-		refs, err = append(refs, ref), errors.Join(err, fault)
-	}
+	refs, err := findTables(ctx, root, names)
 	if err != nil {
 		return err
 	}
 	for _, ref := range refs {
-		if err = errors.Join(err, visit(root, ref)); ctx.Err() != nil {
+		err = errors.Join(err, visit(root, ref))
+		if ctx.Err() != nil {
 			break
 		}
 	}
 	return err
 }
 
-// eachTable visits tables as they are now.
-func eachTable(ctx context.Context, text string, names []string, visit func(*lake.Table) error) error {
-	return eachRef(ctx, text, names, func(root store.Store, ref lake.Ref) error {
-		t, err := lake.Open(ctx, root, ref, time.Time{})
-		if errors.Is(err, lake.ErrEmpty) && len(names) == 0 {
+func findTables(ctx context.Context, root store.Store, names []string) (refs []table.Ref, faults error) {
+	if len(names) == 0 {
+		return table.List(ctx, root)
+	}
+	for _, name := range names {
+		ref, err := table.Find(ctx, root, name)
+		refs, faults = append(refs, ref), errors.Join(faults, err)
+	}
+	return refs, faults
+}
+
+// eachSnapshot visits tables as they are now. It passes over an empty one, unless that is named.
+func eachSnapshot(
+	ctx context.Context, text string, names []string, visit func(store.Store, *table.Snapshot) error,
+) error {
+	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
+		snapshot, err := table.Open(ctx, root, ref, table.View{})
+		if errors.Is(err, table.ErrEmpty) && len(names) == 0 {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		return visit(t)
+		return visit(root, snapshot)
 	})
 }
 
-// eachLog visits the Delta tables among them.
-func eachLog(ctx context.Context, text string, names []string, visit func(name string, table *delta.Table) error) error {
-	return eachRef(ctx, text, names, func(root store.Store, ref lake.Ref) error {
-		if ref.Format != lake.Delta {
+// eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
+func eachRewritable(
+	ctx context.Context, text string, names []string, vacuumAfter time.Duration, visit func(string, table.Table) error,
+) error {
+	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
+		t := table.New(root, ref, vacuumAfter)
+		if !t.CanRewrite() {
 			return nil
 		}
-		if err := visit(ref.Name, delta.NewTable(store.Sub(root, ref.Folder))); err != nil {
+		if err := visit(ref.Name, t); err != nil {
 			return fmt.Errorf("table %s: %w", ref.Name, err)
 		}
 		return nil

@@ -34,12 +34,13 @@ func note(c *cobra.Command, format string, arguments ...any) {
 // Call finish before printing anything else.
 func progress(c *cobra.Command, label string) (tell func(done, total int64), finish func()) {
 	var bar *progressbar.ProgressBar
-	shown := time.Now()
+	shown, onTerminal := time.Now(), terminalWidth(c.ErrOrStderr()) > 0
 	tell = func(done, total int64) {
-		switch onTerminal := terminalWidth(c.ErrOrStderr()) > 0; {
+		switch {
 		case total <= 0:
 		case onTerminal && bar == nil && time.Since(shown) > time.Second/2:
-			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(c.ErrOrStderr()), progressbar.OptionSetDescription(render.Safe(label)),
+			bar = progressbar.NewOptions64(total,
+				progressbar.OptionSetWriter(c.ErrOrStderr()), progressbar.OptionSetDescription(render.Safe(label)),
 				progressbar.OptionThrottle(time.Second/10), progressbar.OptionClearOnFinish())
 		case !onTerminal && time.Since(shown) > 10*time.Second:
 			shown = time.Now()

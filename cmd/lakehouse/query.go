@@ -5,12 +5,10 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
@@ -19,7 +17,8 @@ import (
 
 func cacheFlags(c *cobra.Command) *query.Cache {
 	cache := &query.Cache{Limit: 5 << 30}
-	c.Flags().StringVar(&cache.Dir, "cache-dir", "", "where files of a bucket are kept (default: lakehouse in the user's cache folder)")
+	c.Flags().StringVar(&cache.Dir, "cache-dir", "",
+		"where files of a bucket are kept (default: lakehouse in the user's cache folder)")
 	c.Flags().Var((*settings.Size)(&cache.Limit), "cache-size", "the most that the cache holds")
 	c.PreRun = func(*cobra.Command, []string) {
 		if cache.Dir == "" {
@@ -58,34 +57,36 @@ the statement from standard input.`,
 			return err
 		}
 		defer session.Close()
-		execute := func(ctx context.Context, statement string) error {
-			var printer *render.Printer
+		answer := func(ctx context.Context, statement string) error {
 			tell, finish := progress(c, "fetching")
 			defer finish()
 			options.Cache.Progress = tell
+			var printer *render.Printer
 			err := session.Run(ctx, statement, func(columns []string) func(...any) {
 				finish()
 				printer = render.NewPrinter(c.OutOrStdout(), *format, columns...)
 				return printer.Row
 			})
 			if printer != nil {
-				err = errors.Join(err, printer.Close())
-			} else if err != nil && strings.Contains(err.Error(), "Table with name") {
-				err = errors.Join(err, errors.New(describeTables(session)))
+				return errors.Join(err, printer.Close())
+			}
+			if err != nil && strings.Contains(err.Error(), "Table with name") {
+				return errors.Join(err, errors.New(describeTables(session)))
 			}
 			return err
 		}
 		if len(arguments) == 2 {
-			return execute(c.Context(), arguments[1])
+			return answer(c.Context(), arguments[1])
 		}
 		if terminalWidth(c.InOrStdin()) > 0 {
-			return prompt(c, session, execute)
+			note(c, "%s\nEnd a statement with ; and leave with Ctrl-D.", describeTables(session))
+			return prompt(c, answer)
 		}
 		statement, err := io.ReadAll(c.InOrStdin())
 		if err != nil || strings.TrimSpace(string(statement)) == "" {
 			return misuse("give the SQL as an argument, or on standard input")
 		}
-		return execute(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
+		return answer(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
 	}
 	return c
 }
@@ -99,41 +100,4 @@ func describeTables(session *query.Session) string {
 		return "The lake has no tables yet. A table appears with its first commit."
 	}
 	return "Tables: " + strings.Join(names, ", ")
-}
-
-func prompt(c *cobra.Command, session *query.Session, execute func(context.Context, string) error) error {
-	note(c, "%s\nEnd a statement with ; and leave with Ctrl-D.", describeTables(session))
-	keyboard := c.InOrStdin().(*os.File)
-	editor := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{keyboard, c.ErrOrStderr()}, "")
-	for statement := ""; ; {
-		editor.SetPrompt(map[bool]string{true: "lake> ", false: "  ... "}[statement == ""])
-		line, err := readLine(editor, keyboard)
-		if word := strings.Trim(line, `.\; `); errors.Is(err, io.EOF) || statement == "" && (word == "exit" || word == "quit" || word == "q") {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if statement = strings.TrimSpace(statement + "\n" + line); strings.HasSuffix(statement, ";") {
-			// Here Ctrl-C ends the statement, not the session.
-			ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context()), os.Interrupt)
-			if err := execute(ctx, statement); err != nil {
-				note(c, "%v", err)
-			}
-			stop()
-			statement = ""
-		}
-	}
-}
-
-func readLine(editor *term.Terminal, keyboard *os.File) (string, error) {
-	cooked, err := term.MakeRaw(int(keyboard.Fd()))
-	if err != nil {
-		return "", err
-	}
-	_ = editor.SetSize(terminalWidth(keyboard), 24)
-	line, err := editor.ReadLine()
-	return line, errors.Join(err, term.Restore(int(keyboard.Fd()), cooked))
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func tablesCommand() *cobra.Command {
@@ -22,21 +21,15 @@ func tablesCommand() *cobra.Command {
 	}
 	format := formatFlag(c)
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		out := render.NewPrinter(c.OutOrStdout(), *format, "name", "format", "version", "rows", "bytes", "files", "first_date", "last_date", "last_commit")
+		out := render.NewPrinter(c.OutOrStdout(), *format,
+			"name", "format", "version", "rows", "bytes", "files", "first_date", "last_date", "last_commit")
 		listed := false
-		err := eachTable(c.Context(), arguments[0], nil, func(t *lake.Table) error {
-			var count, size int64
-			var first, last string
-			counted := true
-			for _, f := range t.Files {
-				n, known := f.Rows()
-				count, size, counted = count+n, size+f.Size, counted && known
-				if date := cmp.Or(f.Partition(rows.DateColumn), f.Partition(hive.DateColumn), f.Partition("commit_date")); date != "" {
-					first, last = min(cmp.Or(first, date), date), max(last, date)
-				}
-			}
-			out.Row(t.Name, string(t.Format), nullUnless(t.Version >= 0, t.Version), nullUnless(counted, count), size, len(t.Files),
-				nullUnless(first != "", first), nullUnless(last != "", last), nullUnless(!t.LastCommit.IsZero(), t.LastCommit.Truncate(time.Millisecond)))
+		err := eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+			count, counted := table.RowsOf(t.Files)
+			first, last := dateRange(t.Files)
+			out.Row(t.Name, string(t.Format), nullUnless(t.Version >= 0, t.Version), nullUnless(counted, count),
+				table.SizeOf(t.Files), len(t.Files), nullUnless(first != "", first), nullUnless(last != "", last),
+				nullUnless(!t.LastCommit.IsZero(), t.LastCommit.Truncate(time.Millisecond)))
 			listed = true
 			return nil
 		})
@@ -46,6 +39,16 @@ func tablesCommand() *cobra.Command {
 		return errors.Join(err, out.Close())
 	}
 	return c
+}
+
+func dateRange(files []table.File) (first, last string) {
+	for _, f := range files {
+		if f.Date != table.NoDay {
+			date := f.Date.String()
+			first, last = min(cmp.Or(first, date), date), max(last, date)
+		}
+	}
+	return first, last
 }
 
 func nullUnless(known bool, value any) any {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -15,9 +16,10 @@ import (
 
 func testCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:     "test --config FILE PAYLOAD",
-		Short:   "Show the rows that a payload would give, and store nothing",
-		Long:    "Show the rows that a payload would give, and store nothing. PAYLOAD is any file that import reads, or - for standard input.",
+		Use:   "test --config FILE PAYLOAD",
+		Short: "Show the rows that a payload would give, and store nothing",
+		Long: "Show the rows that a payload would give, and store nothing. " +
+			"PAYLOAD is any file that import reads, or - for standard input.",
 		Example: "  lakehouse test --config collector.yaml sample.json --format json",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -32,7 +34,7 @@ func testCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		tables, err := lake.BuildTables()
+		tables, err := service.BuildTables(lake)
 		if err != nil {
 			return err
 		}
@@ -44,6 +46,10 @@ func testCommand() *cobra.Command {
 		reader, decoder := otlpfile.NewReader(file), otlpfile.Decoder{Signal: signal.signal, Name: arguments[0]}
 		defer reader.Close()
 		out, report := render.NewPrinter(c.OutOrStdout(), *format, "table", "row"), noteProblems(c)
+		show := func(row preview.Row) bool {
+			out.Row(row.Table, row.Row)
+			return true
+		}
 		for {
 			var r *request.Request
 			m, err := reader.Next()
@@ -56,7 +62,7 @@ func testCommand() *cobra.Command {
 			if err == nil {
 				r.Envelope = request.NewEnvelope()
 				r.Stream = preview.ParseStream(*stream)
-				err = preview.Rows(tables, r, report, func(row preview.Row) bool { out.Row(row.Table, row.Row); return true })
+				err = preview.Rows(tables, r, report, show)
 			}
 			if err != nil {
 				return errors.Join(fmt.Errorf("%s:%d: %w", arguments[0], m.Line, err), out.Close())

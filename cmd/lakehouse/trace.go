@@ -31,16 +31,25 @@ func traceCommand() *cobra.Command {
 			return err
 		}
 		items, err := waterfall.Find(c.Context(), root, id, *period)
-		if err != nil || len(items) == 0 {
-			return cmp.Or(err, fmt.Errorf("the trace %s is not in the lake; its spans may still be waiting for a commit", id))
+		if err != nil {
+			return err
 		}
-		if items = waterfall.Arrange(items); *format == render.Table {
+		if len(items) == 0 {
+			return fmt.Errorf("the trace %s is not in the lake; its spans may still be waiting for a commit", id)
+		}
+		items = waterfall.Arrange(items)
+		if *format == render.Table {
 			waterfall.Draw(c.OutOrStdout(), id, items, cmp.Or(terminalWidth(c.OutOrStdout()), 140))
 			return nil
 		}
-		out := render.NewPrinter(c.OutOrStdout(), *format, "type", "depth", "time", "duration_ms", "service", "text", "status", "span_id", "parent_span_id")
+		out := render.NewPrinter(c.OutOrStdout(), *format,
+			"type", "depth", "time", "duration_ms", "service", "text", "status", "span_id", "parent_span_id")
 		for _, item := range items {
-			out.Row(map[bool]string{true: "span", false: "log"}[item.IsSpan], item.Depth, item.Start, item.Duration().Seconds()*1000,
+			kind := "log"
+			if item.IsSpan {
+				kind = "span"
+			}
+			out.Row(kind, item.Depth, item.Start, item.Duration().Seconds()*1000,
 				item.Service, item.Text, item.Status, item.SpanID, item.Parent)
 		}
 		return out.Close()

@@ -7,10 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func vacuumCommand() *cobra.Command {
@@ -25,25 +23,36 @@ func vacuumCommand() *cobra.Command {
 	dryRun := c.Flags().Bool("dry-run", false, "list the files, and delete nothing")
 	force := c.Flags().Bool("force", false, "allow an age under an hour; stop every writer first")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		if olderThan < lake.MinVacuumAge && !*force {
-			return misuse("--older-than under 1h may delete a file that is about to be committed; stop every writer, and add --force")
+		if olderThan < table.MinVacuumAge && !*force {
+			return misuse("--older-than under 1h may delete a file that is about to be committed; " +
+				"stop every writer, and add --force")
 		}
-		out := render.NewPrinter(c.OutOrStdout(), *format, "table", map[bool]string{true: "file", false: "files"}[*dryRun], "bytes")
-		err := eachLog(c.Context(), arguments[0], arguments[1:], func(name string, table *delta.Table) error {
-			table.KeepTombstones = olderThan + time.Hour
-			if *dryRun {
-				unused, err := upkeep.Unused(c.Context(), table, olderThan)
-				for _, file := range unused {
+		columns := []string{"table", "files", "bytes"}
+		if *dryRun {
+			columns[1] = "file"
+		}
+		out := render.NewPrinter(c.OutOrStdout(), *format, columns...)
+		vacuum := func(name string, t table.Table) error {
+			tell, finish := progress(c, name)
+			done, err := t.Vacuum(c.Context(), table.Vacuum{Age: olderThan, DryRun: *dryRun, Progress: tell})
+			finish()
+			var size int64
+			for _, file := range done.Deleted {
+				size += file.Size
+				if *dryRun {
 					out.Row(name, file.Key, file.Size)
 				}
-				return err
 			}
-			tell, finish := progress(c, name)
-			defer finish()
-			done, err := upkeep.Vacuum(c.Context(), table, olderThan, tell)
-			out.Row(name, done.Removed, done.RemovedBytes)
+			if !*dryRun {
+				out.Row(name, len(done.Deleted), size)
+			}
+			if done.Spared > 0 {
+				note(c, "%s: %d files were kept, since they are older than the table's log. "+
+					"They may be those of a log that was lost.", name, done.Spared)
+			}
 			return err
-		})
+		}
+		err := eachRewritable(c.Context(), arguments[0], arguments[1:], olderThan+time.Hour, vacuum)
 		return errors.Join(err, out.Close())
 	}
 	return c

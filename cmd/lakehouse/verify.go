@@ -8,8 +8,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func verifyCommand() *cobra.Command {
@@ -29,7 +29,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "file", "problem")
 		var found, repaired int
-		err := eachTable(c.Context(), arguments[0], arguments[1:], func(t *lake.Table) error {
+		verify := func(root store.Store, t *table.Snapshot) error {
 			tell, finish := progress(c, t.Name)
 			faults, err := upkeep.Verify(c.Context(), t, tell)
 			finish()
@@ -41,17 +41,19 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			}
 			found += len(faults)
 			note(c, "%s: %d files checked, %d faults", t.Name, len(t.Files), len(faults))
-			if !*repair || len(faults) == 0 || t.Format != lake.Delta {
+			damaged := table.New(root, t.Ref, 0)
+			if !*repair || len(faults) == 0 || !damaged.CanRewrite() {
 				return nil
 			}
-			removed, err := upkeep.Repair(c.Context(), delta.NewTable(t.Store), faults)
+			removed, err := upkeep.Repair(c.Context(), damaged, faults)
 			if err != nil {
 				return fmt.Errorf("table %s: %w", t.Name, err)
 			}
 			repaired += len(removed)
 			note(c, "%s: %d missing files taken out, %s", t.Name, len(removed), describeLoss(removed))
 			return nil
-		})
+		}
+		err := eachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
 		if found > 0 {
 			err = errors.Join(err, out.Close())
 		}
@@ -63,15 +65,10 @@ read again. Their rows are lost, so first see whether the files can be put back.
 	return c
 }
 
-func describeLoss(files []lake.File) string {
-	var lost int64
-	bound := ""
-	for _, f := range files {
-		rows, known := f.Rows()
-		lost += rows
-		if !known {
-			bound = "at least "
-		}
+func describeLoss(files []table.File) string {
+	lost, exact := table.RowsOf(files)
+	if !exact {
+		return fmt.Sprintf("at least %d rows lost", lost)
 	}
-	return fmt.Sprintf("%s%d rows lost", bound, lost)
+	return fmt.Sprintf("%d rows lost", lost)
 }
