@@ -22,7 +22,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -283,17 +283,15 @@ func folderSize(dir string) (size int64, _ error) {
 // liveSize also checks that the lake holds every record.
 func liveSize(dir string, records int) (size int64, _ error) {
 	ctx, root := context.Background(), store.Local(vfs.OS, dir)
-	refs, err := lake.List(ctx, root)
+	refs, err := table.List(ctx, root)
 	for _, ref := range refs {
-		t, err := lake.Open(ctx, root, ref, time.Time{})
+		t, err := table.Open(ctx, root, ref, table.View{})
 		if err != nil {
 			return 0, err
 		}
-		for _, f := range t.Files {
-			n, _ := f.Rows()
-			size += f.Size
-			records -= int(n)
-		}
+		stored, _ := table.RowsOf(t.Files)
+		size += table.SizeOf(t.Files)
+		records -= int(stored)
 	}
 	if err == nil && records != 0 {
 		err = fmt.Errorf("the lake is %d records short", records)

@@ -30,9 +30,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -40,6 +40,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
+
 
 // These benchmarks work at a fixed scale, so run them with -benchtime 1x.
 
@@ -58,8 +59,9 @@ func imported(
 	require.NoError(b, out.Flush())
 	root, config := store.Local(vfs.OS, b.TempDir()), settings.Default()
 	return root, func() {
-		importer, err := backfill.New(b.Context(), root, &config, nil)
+		tables, err := service.BuildTables(&config)
 		require.NoError(b, err)
+		importer := backfill.New(b.Context(), root, service.ImportTargets(&config, tables, root), nil)
 		open := func() (*io.SectionReader, func(), error) {
 			return io.NewSectionReader(file, 0, math.MaxInt64), func() {}, nil
 		}
@@ -68,12 +70,6 @@ func imported(
 		require.EqualValues(b, records, importer.Imported()[signal.String()])
 		require.NoError(b, file.Close())
 	}
-}
-
-func openTable(b *testing.B, root store.Store, name string) *lake.Table {
-	t, err := lake.Open(b.Context(), root, lake.Ref{Folder: name, Name: name, Format: lake.Delta}, time.Time{})
-	require.NoError(b, err)
-	return t
 }
 
 func stage(b *testing.B, name string, work func(*testing.B)) {
@@ -91,32 +87,28 @@ func BenchmarkSpans(b *testing.B) {
 		stage(b, fmt.Sprint("import/", records), func(*testing.B) { work() })
 		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
 			policy := upkeep.Policy{TargetSize: 256 << 20, All: true}
-			_, err := upkeep.Compact(b.Context(), delta.NewTable(store.Sub(root, "traces")), policy, nil)
+			_, err := upkeep.Compact(b.Context(), table.New(root, table.Delta.Ref("traces"), 0), policy, nil)
 			require.NoError(b, err)
 		})
 		stage(b, fmt.Sprint("export/", records), func(b *testing.B) {
 			discard := func(_ context.Context, r *request.Request) error { return otlpfile.WriteFramed(io.Discard, r) }
-			sent, err := (&replay.Export{Table: openTable(b, root, "traces"), Send: discard}).Run(b.Context())
+			sent, err := (&replay.Export{Table: tabletest.Open(b, root, "traces"), Send: discard}).Run(b.Context())
 			require.NoError(b, err)
 			require.EqualValues(b, records, sent)
 		})
 		stage(b, fmt.Sprint("trace/", records), func(b *testing.B) {
 			metered := &loopback.Metered{Store: root}
-			items, err := waterfall.Find(b.Context(), metered, trace, lake.Period{})
+			items, err := waterfall.Find(b.Context(), metered, trace, table.Period{})
 			require.NoError(b, err)
 			require.NotEmpty(b, items)
-			reportReading(b, openTable(b, root, "traces"), metered.Bytes.Load())
+			reportReading(b, tabletest.Open(b, root, "traces"), metered.Bytes.Load())
 		})
 	}
 }
 
-func reportReading(b *testing.B, t *lake.Table, read int64) {
-	var size int64
-	for _, f := range t.Files {
-		size += f.Size
-	}
+func reportReading(b *testing.B, t *table.Snapshot, read int64) {
 	b.ReportMetric(float64(len(t.Files)), "files")
-	b.ReportMetric(float64(size)/(1<<20), "table-MiB")
+	b.ReportMetric(float64(table.SizeOf(t.Files))/(1<<20), "table-MiB")
 	b.ReportMetric(float64(read)/(1<<20), "read-MiB")
 }
 
@@ -161,13 +153,13 @@ func BenchmarkErrorsInAnHour(b *testing.B) {
 	require.NoError(b, err)
 	b.StopTimer()
 	b.ReportMetric(float64(strings.Count(out, "timed out")), "errors")
-	reportReading(b, openTable(b, root, "logs"), bytesRead()-before)
+	reportReading(b, tabletest.Open(b, root, "logs"), bytesRead()-before)
 }
 
 // BenchmarkBacklog fills a journal while its table cannot be written, and drains it.
 func BenchmarkBacklog(b *testing.B) {
 	config, dir := settings.Default(), b.TempDir()
-	tables, _ := config.BuildTables()
+	tables, _ := service.BuildTables(&config)
 	start := func(lake string) *ingest.Engine {
 		options := service.EngineOptions(&config, tables, store.Local(vfs.OS, lake),
 			journal.Options{FS: vfs.OS, Dir: dir, MaxSize: 10 << 30})
@@ -191,7 +183,8 @@ func BenchmarkBacklog(b *testing.B) {
 
 // BenchmarkObserve takes in 10,000 commits of a table that keeps 100 live files.
 func BenchmarkObserve(b *testing.B) {
-	watched := &loopback.Metered{Store: store.Local(vfs.NewMemory(), "/watched")}
+	lake := &loopback.Metered{Store: store.Local(vfs.OS, b.TempDir())}
+	watched := store.Sub(lake, "watched")
 	for version := range 10_000 {
 		entry := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,"operation":"WRITE"}}
 {"add":{"path":"%d","stats":"%s"}}
@@ -203,18 +196,15 @@ func BenchmarkObserve(b *testing.B) {
 		}
 		require.NoError(b, watched.Put(b.Context(), delta.EntryKey(int64(version)), store.Bytes([]byte(entry))))
 	}
-	options := observe.Options{
-		Lake: store.Local(vfs.OS, b.TempDir()), Watch: []string{"/watched"},
-		Open: func(store.Location, context.Context) (store.Store, error) { return watched, nil },
-	}
+	options := observe.Options{Lake: lake, Watch: []string{observe.Self}}
 	run := func() {
 		_, err := observe.New(options).Run(b.Context())
 		require.NoError(b, err)
 	}
 	loopback.Measure(b, run)
-	watched.Requests.Store(0)
+	lake.Requests.Store(0)
 	run()
-	b.ReportMetric(float64(watched.Requests.Load()), "requests-with-nothing-new")
+	b.ReportMetric(float64(lake.Requests.Load()), "requests-with-nothing-new")
 }
 
 // BenchmarkShape measures a request's work, from decoding it to Parquet, under several
@@ -252,7 +242,7 @@ func BenchmarkShape(b *testing.B) {
 func convertAll(
 	b *testing.B, w *workload, signal request.Signal, layout *rows.Layout, converter *rows.Converter,
 ) int64 {
-	stored := lake.Without(layout.Schema, []string{rows.DateColumn})
+	stored := table.Without(layout.Schema, rows.DateColumn)
 	file, _ := datafile.NewWriter(io.Discard, stored, datafile.Options{})
 	for i, body := range w.bodies {
 		r, _ := request.FromProto(signal, body)
@@ -267,15 +257,15 @@ func convertAll(
 	return file.Size()
 }
 
-func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {
-	var lookUps []mapping.Column
+func shapes(b *testing.B, signal request.Signal) []ingest.Table {
+	var lookUps []settings.Column
 	for i, path := range []string{
 		"('resource')['service.name']", "('resource')['host.name']", "('resource')['k8s.pod.name']",
 		"('attributes')['user.id']", "('attributes')['http.route']", "('attributes')['http.response.status_code']",
 		"('attributes')['db.query.text']", "('scope')['name']", "('trace_id')", "('timestamp')",
 	} {
-		template := mapping.Template{Content: "Body" + path}
-		lookUps = append(lookUps, mapping.Column{Name: fmt.Sprint("c", i), Type: "template", Template: template})
+		template := settings.Template{Content: "Body" + path}
+		lookUps = append(lookUps, settings.Column{Name: fmt.Sprint("c", i), Type: "template", Template: template})
 	}
 	config, signals := settings.Default(), []string{signal.String()}
 	config.Tables = []settings.Table{
@@ -288,7 +278,7 @@ func shapes(b *testing.B, signal request.Signal) []settings.BuiltTable {
 		{Name: "ten-look-ups", Signals: signals, Columns: lookUps},
 		{Name: "without-restore", Signals: signals},
 	}
-	built, err := config.BuildTables()
+	built, err := service.BuildTables(&config)
 	require.NoError(b, err)
 	columns := slices.DeleteFunc(rows.Schemas[0].Columns(signal, nil), func(c rows.Column) bool {
 		return strings.HasPrefix(c.Name, rows.RestoreColumn)

@@ -10,5 +10,5 @@
 //
 // To see every operation of a failing seed:
 //
-//	go test ./test/simulation -run TestSchedules -seed 1234 -schedules 1 -operations
+//	go test -C test ./simulation -run TestSchedules -seed 1234 -schedules 1 -operations
 package simulation

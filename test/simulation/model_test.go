@@ -17,8 +17,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -101,15 +102,15 @@ func setTime(record *request.Record, t pcommon.Timestamp) {
 }
 
 // openVerified returns nil for a table that does not exist.
-func openVerified(root store.Store, name string) (*lake.Table, error) {
+func openVerified(root store.Store, name string) (*table.Snapshot, error) {
 	ctx := context.Background()
-	refs, err := lake.List(ctx, root)
-	at := slices.IndexFunc(refs, func(ref lake.Ref) bool { return ref.Name == name })
+	refs, err := table.List(ctx, root)
+	at := slices.IndexFunc(refs, func(ref table.Ref) bool { return ref.Name == name })
 	if err != nil || at < 0 {
 		return nil, err
 	}
-	t, err := lake.Open(ctx, root, refs[at], time.Time{})
-	if errors.Is(err, lake.ErrEmpty) {
+	t, err := table.Open(ctx, root, refs[at], table.View{})
+	if errors.Is(err, table.ErrEmpty) {
 		return nil, nil
 	}
 	if err != nil {
@@ -123,26 +124,22 @@ func openVerified(root store.Store, name string) (*lake.Table, error) {
 }
 
 // column reads a column of a table, which may be nil.
-func column(t *lake.Table, name string) (values []string, _ error) {
+func column(t *table.Snapshot, name string) (values []string, _ error) {
 	if t == nil {
 		return nil, nil
 	}
-	for _, f := range t.Files {
-		err := t.Scan(context.Background(), f, lake.Only(t.Schema, name), nil, func(batch arrow.RecordBatch, live []int32) error {
-			for _, row := range live {
-				values = append(values, strings.Clone(fmt.Sprint(vector.Value(batch.Column(0), int(row)))))
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	scan := table.Scan{Files: t.Files, Columns: table.Only(t.Schema, name)}
+	err := t.EachBatch(context.Background(), scan, func(batch arrow.RecordBatch, live []int32) error {
+		for _, row := range live {
+			values = append(values, strings.Clone(fmt.Sprint(vector.Value(batch.Column(0), int(row)))))
 		}
-	}
-	return values, nil
+		return nil
+	})
+	return values, err
 }
 
 func (w *world) check() error {
-	faults := []error{w.checkStore("lake", w.config.TableFormat() == lake.Delta)}
+	faults := []error{w.checkStore("lake", service.TableFormat(&w.config) == table.Delta)}
 	if w.archiving {
 		faults = append(faults, w.checkStore("cold", false), w.checkStore("replica", false))
 	}
@@ -220,7 +217,7 @@ func (w *world) checkRequest(sent *sentRequest, inMain, inChosen int, expires bo
 }
 
 // checkContent exports a table, and compares each record with the one that was sent.
-func (w *world) checkContent(t *lake.Table, ids []string) error {
+func (w *world) checkContent(t *table.Snapshot, ids []string) error {
 	var want, got []*request.Request
 	for _, sent := range w.sent {
 		if slices.Contains(ids, sent.ids[0]) {

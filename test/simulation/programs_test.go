@@ -20,7 +20,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	lake "github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -124,22 +124,22 @@ func (a *actor) drain(p *process) {
 }
 
 // forgetfulSink hides how far the writer has come.
-type forgetfulSink struct{ lake.Sink }
+type forgetfulSink struct{ table.Sink }
 
 func (forgetfulSink) Position(context.Context, string) (int64, error) { return 0, nil }
 
-func (s forgetfulSink) Draft(day vector.Day, retry lake.Retry) lake.Draft {
+func (s forgetfulSink) Draft(day vector.Day, retry table.Retry) table.Draft {
 	return forgetfulDraft{s.Sink.Draft(day, retry), s.Sink}
 }
 
 type forgetfulDraft struct {
-	lake.Draft
-	sink lake.Sink
+	table.Draft
+	sink table.Sink
 }
 
-func (d forgetfulDraft) Commit(ctx context.Context, step lake.Step) (_ lake.Receipt, err error) {
+func (d forgetfulDraft) Commit(ctx context.Context, step table.Step) (_ table.Receipt, err error) {
 	if step.From, err = d.sink.Position(ctx, step.Writer); err != nil {
-		return lake.Receipt{}, err
+		return table.Receipt{}, err
 	}
 	return d.Draft.Commit(ctx, step)
 }
@@ -199,12 +199,9 @@ func (w *world) framed(messages []*sentRequest) backfill.File {
 }
 
 func (p *process) importFiles(files []backfill.File, signal request.Signal) error {
-	importer, err := backfill.New(p.ctx, p.open("lake"), &p.world.config, func(table string, problem rows.Problem) {
-		p.world.fail(fmt.Errorf("table %s: %w", table, problem.Cause))
-	})
-	if err != nil {
-		return err
-	}
+	w, root := p.world, p.open("lake")
+	report := func(name string, problem rows.Problem) { w.fail(fmt.Errorf("table %s: %w", name, problem.Cause)) }
+	importer := backfill.New(p.ctx, root, service.ImportTargets(&w.config, w.tables, root), report)
 	importer.Signal = &signal
 	outcomes, err := importer.Run(p.ctx, files)
 	for _, outcome := range outcomes {
@@ -228,13 +225,13 @@ func (a *actor) keep(rounds int) {
 type keeper struct {
 	*process
 	root, cold store.Store
-	logs       map[string]*delta.Table
+	tables     map[string]table.Table
 }
 
 func newKeeper(p *process) *keeper {
-	k := &keeper{process: p, root: p.open("lake"), cold: p.open("cold"), logs: map[string]*delta.Table{}}
+	k := &keeper{process: p, root: p.open("lake"), cold: p.open("cold"), tables: map[string]table.Table{}}
 	for _, t := range p.world.tables {
-		k.logs[t.Name] = delta.NewTable(store.Sub(k.root, t.Name))
+		k.tables[t.Name] = table.New(k.root, table.Delta.Ref(t.Name), 0)
 	}
 	return k
 }
@@ -262,24 +259,24 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 		k.explain("archive", err)
 		_, err = archive.Replicate(ctx, k.cold, k.open("replica"), "w", nil)
 		k.explain("replicate", err)
-		guard = func(ctx context.Context, t *lake.Table, expired []lake.File) ([]lake.File, error) {
-			return archive.Archived(ctx, k.cold, t, expired)
+		guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
+			return archive.Archived(ctx, k.cold, expired)
 		}
 	}
-	if w.config.TableFormat() == lake.Hive {
+	if service.TableFormat(&w.config) == table.Hive {
 		return
 	}
 	for _, t := range w.tables {
-		table := k.logs[t.Name]
+		kept := k.tables[t.Name]
 		if w.impatient {
-			_, err := table.Commit(ctx, impatient)
+			_, err := delta.NewTable(store.Sub(k.root, t.Name)).Commit(ctx, impatient)
 			k.explain("set properties", err)
 		}
-		_, err := upkeep.Expire(ctx, table, retention, guard)
+		_, err := upkeep.Expire(ctx, kept, retention, guard)
 		k.explain("expire", err)
-		_, err = upkeep.Compact(ctx, table, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
+		_, err = upkeep.Compact(ctx, kept, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
 		k.explain("compact", err)
-		_, err = upkeep.Vacuum(ctx, table, lake.MinVacuumAge, nil)
+		_, err = kept.Vacuum(ctx, table.Vacuum{Age: table.MinVacuumAge})
 		k.explain("vacuum", err)
 	}
 }

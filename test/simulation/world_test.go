@@ -10,10 +10,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 )
 
 // sabotage takes a safeguard out, to show that the model notices.
@@ -26,7 +27,7 @@ type world struct {
 	sabotage
 	seed   uint64
 	config settings.Lake
-	tables []settings.BuiltTable
+	tables []ingest.Table
 	// With oneMachine, the lake is on the disk that all share. Otherwise it is a bucket.
 	oneMachine bool
 	// A wide lake has the otel schema. The others have one column, which is quicker.
@@ -61,7 +62,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Commit.Records = int64(1 + d.n(12))
 	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
 
-	id := []mapping.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
+	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
 	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}
 	if w.wide {
 		w.config.Promote = []settings.Promotion{{Attribute: idKey}}
@@ -69,7 +70,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 		w.config.Tables = []settings.Table{{Name: "everything", Columns: id}}
 	}
 	w.config.Tables = append(w.config.Tables, settings.Table{Name: chosenTable, Columns: id, Where: chosenCondition})
-	w.tables, err = w.config.BuildTables()
+	w.tables, err = service.BuildTables(&w.config)
 	return w, err
 }
 
