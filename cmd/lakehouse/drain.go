@@ -40,7 +40,8 @@ When it succeeds, the journal's folder can be deleted.`,
 		}
 		encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
 		options.Alias = *alias
-		options.Logger = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(c.ErrOrStderr())), zap.InfoLevel))
+		messages := zapcore.Lock(zapcore.AddSync(c.ErrOrStderr()))
+		options.Logger = zap.New(zapcore.NewCore(encoder, messages, zap.InfoLevel))
 		engine, err := ingest.Start(c.Context(), options)
 		if err != nil {
 			return err

@@ -43,7 +43,8 @@ func exportCommand() *cobra.Command {
 	}
 	var f exportFlags
 	period, cache := periodFlags(c), cacheFlags(c)
-	c.Flags().StringVar(&f.output, "output", "", "a file ending in .pb or .jsonl, or - for JSON lines on standard output")
+	c.Flags().StringVar(&f.output, "output", "",
+		"a file ending in .pb or .jsonl, or - for JSON lines on standard output")
 	c.Flags().StringVar(&f.endpoint, "endpoint", "", "an OTLP receiver: http://, https://, grpc:// or grpcs://")
 	c.Flags().StringVar(&f.protocol, "protocol", "http", "grpc, to use it with an http:// or https:// endpoint")
 	c.Flags().StringVar(&f.where, "where", "", "an OTTL condition on the records, or an SQL condition on the columns")

@@ -149,7 +149,8 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 	}
 	options.Damaged = func(path string) {
 		e.damaged.Add(1)
-		e.options.Logger.Error("Part of the journal is damaged and its requests are lost; the entries around it are kept",
+		e.options.Logger.Error(
+			"Part of the journal is damaged and its requests are lost; the entries around it are kept",
 			zap.String("set_aside_as", path))
 	}
 	e.journal, err = journal.Open(ctx, options)

@@ -65,7 +65,8 @@ func (r *resends) open(ctx context.Context, fsys vfs.FS, dir string) (err error)
 		}
 		r.runs = append(r.runs, savedRun{number, at})
 	}
-	r.kept, err = journal.Open(ctx, journal.Options{FS: fsys, Dir: dir, MaxSize: 8 * maxRemembered * savedSize, Found: found})
+	options := journal.Options{FS: fsys, Dir: dir, MaxSize: 8 * maxRemembered * savedSize, Found: found}
+	r.kept, err = journal.Open(ctx, options)
 	slices.SortFunc(r.accepted, func(a, b *original) int { return a.time.Compare(b.time) })
 	return err
 }

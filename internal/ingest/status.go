@@ -106,7 +106,8 @@ func (h *health) err() error {
 func (h *health) opened(now table.State) {
 	h.update(func(s *TableStatus) {
 		if s.ID != "" && s.ID != now.ID {
-			h.logger.Warn("The table was deleted or made anew. Its earlier rows are gone, and new ones go to a new table")
+			h.logger.Warn("The table was deleted or made anew. " +
+				"Its earlier rows are gone, and new ones go to a new table")
 		}
 		s.State, s.Opened = now, true
 	})

@@ -33,7 +33,9 @@ func JournalOptions(config *settings.Lake, id component.ID) (journal.Options, er
 }
 
 // EngineOptions joins the settings' tables to a lake and a journal.
-func EngineOptions(config *settings.Lake, tables []ingest.Table, root store.Store, kept journal.Options) ingest.Options {
+func EngineOptions(
+	config *settings.Lake, tables []ingest.Table, root store.Store, kept journal.Options,
+) ingest.Options {
 	options := ingest.Options{
 		Commit: ingest.Conditions{
 			Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records,

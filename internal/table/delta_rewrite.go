@@ -58,9 +58,11 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 				return File{}, err
 			}
 		}
-		if err := read(w.Add); errors.Is(err, store.ErrNotFound) {
+		err := read(w.Add)
+		if errors.Is(err, store.ErrNotFound) {
 			return File{}, t.explainMissing(ctx, f)
-		} else if err != nil {
+		}
+		if err != nil {
 			return File{}, err
 		}
 		if f.Newest.After(newest) {

@@ -74,7 +74,8 @@ func (s *deltaSink) widened(ctx context.Context) (*delta.Metadata, error) {
 		// Promoted columns may lie past the 32 that readers take statistics of by default.
 		properties := map[string]string{ownerProperty: "true", "delta.dataSkippingNumIndexedCols": "-1"}
 		if s.log.KeepTombstones > delta.DefaultTombstoneAge {
-			properties[delta.TombstoneAgeProperty] = fmt.Sprintf("interval %d hours", int(s.log.KeepTombstones.Hours())+1)
+			hours := int(s.log.KeepTombstones.Hours()) + 1
+			properties[delta.TombstoneAgeProperty] = fmt.Sprintf("interval %d hours", hours)
 		}
 		return delta.NewMetadata(ctx, s.Partitions, properties).WithColumns(s.Schema)
 	}

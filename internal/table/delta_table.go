@@ -220,7 +220,8 @@ func (t *deltaTable) pastCommit(ctx context.Context, version int64) (PastCommit,
 	if err != nil {
 		return PastCommit{}, err
 	}
-	past := PastCommit{Version: version, Operation: entry.Info().Text("operation"), Engine: entry.Info().Text("engineInfo")}
+	info := entry.Info()
+	past := PastCommit{Version: version, Operation: info.Text("operation"), Engine: info.Text("engineInfo")}
 	for _, line := range entry.Lines {
 		if line.Remove != nil {
 			past.FilesRemoved++

@@ -188,7 +188,8 @@ func (s *fileScan) read(ctx context.Context, visit Visit) error {
 		}
 		live = vector.Sequence(live, int(batch.NumRows()))
 		if !s.deleted.IsEmpty() {
-			live = slices.DeleteFunc(live, func(row int32) bool { return s.deleted.Contains(uint64(firstRow + int64(row))) })
+			isDeleted := func(row int32) bool { return s.deleted.Contains(uint64(firstRow + int64(row))) }
+			live = slices.DeleteFunc(live, isDeleted)
 		}
 		if len(s.times) > 0 {
 			live = slices.DeleteFunc(live, s.Period.excludes(batch, s.times))

@@ -73,7 +73,8 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(source.Partitions, []string{rows.DateColumn}) && !slices.Contains(source.Partitions, hive.DateColumn) {
+	byEventDate := slices.Equal(source.Partitions, []string{rows.DateColumn})
+	if !byEventDate && !slices.Contains(source.Partitions, hive.DateColumn) {
 		return nil // It is no table of telemetry.
 	}
 	filesOf := byIngestDay(source)

@@ -198,7 +198,10 @@ var summaries = []summary{
 			add(k.number(e.day()).text(user).text(e.name))
 		}
 	}, func(k *keyReader, t totals) userEventDay {
-		return userEventDay{k.text(), vector.Day(k.number()), k.text(), k.text(), t.Count, t.ifAny(t.Sum), t.ifAny(t.Min), t.ifAny(t.Max)}
+		return userEventDay{
+			k.text(), vector.Day(k.number()), k.text(), k.text(),
+			t.Count, t.ifAny(t.Sum), t.ifAny(t.Min), t.ifAny(t.Max),
+		}
 	}, nil),
 }
 

@@ -112,7 +112,8 @@ func mergeRuns(sources []func() (group, error), visit func(group) error) error {
 	advance := func(source int) error {
 		next, err := sources[source]()
 		if err == nil {
-			at, _ := slices.BinarySearchFunc(heads, next.Key, func(h head, k string) int { return strings.Compare(k, h.Key) })
+			descending := func(h head, key string) int { return strings.Compare(key, h.Key) }
+			at, _ := slices.BinarySearchFunc(heads, next.Key, descending)
 			heads = slices.Insert(heads, at, head{next, source})
 		} else if !errors.Is(err, io.EOF) {
 			return err

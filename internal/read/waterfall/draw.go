@@ -97,7 +97,8 @@ func Draw(to io.Writer, id string, items []Item, width int) {
 			length := column(item.Start.Add(item.Duration())) - column(item.Start)
 			bar, took = strings.Repeat("█", max(length, 0)+1), rounded(item.Duration())
 		}
-		fmt.Fprintf(to, "%s %s  %s%s\n", runewidth.FillRight(runewidth.Truncate(labels[i], labelWidth, "…"), labelWidth),
+		fmt.Fprintf(to, "%s %s  %s%s\n",
+			runewidth.FillRight(runewidth.Truncate(labels[i], labelWidth, "…"), labelWidth),
 			runewidth.FillLeft(took, durationWidth), strings.Repeat(" ", column(item.Start)), bar)
 	}
 }
