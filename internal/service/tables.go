@@ -167,7 +167,7 @@ func schemaLayout(l *settings.Lake, t settings.Table, signals []request.Signal) 
 		}
 		columns[signal] = own
 	}
-	return rows.NewLayout(columns, schema.Lacks)
+	return rows.NewLayout(rows.RolesFromNames(columns), schema.Lacks)
 }
 
 func promotedColumn(p settings.Promotion, schema rows.Schema) (rows.Column, error) {

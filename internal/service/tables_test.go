@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -113,4 +114,11 @@ func TestAPromotedAttributeLeavesPinotsContextOnlyIfItConverts(t *testing.T) {
 		"{attribute: deep}, {attribute: big, type: long}, {attribute: service.name}]}", "n", "word", "service.name", "context", "signal")
 	require.JSONEq(t, `{"n":200,"word":null,"service.name":"cart","context":"{\"word\":\"teapot\"}","signal":"traces"}`, row)
 	require.Equal(t, []string{rows.NotConvertible}, problems)
+}
+
+func TestAPromotedColumnGetsTheRoleThatItsNameImplies(t *testing.T) {
+	lake, err := parse(t, "{schema: spotflow, promote: [{attribute: trace.id}], tables: [{name: logs}]}")
+	require.NoError(t, err)
+	tables, _ := BuildTables(lake)
+	require.Equal(t, []string{"trace_id"}, role.LookedUp(tables[0].Layout.Schema))
 }

@@ -71,7 +71,7 @@ func findIn(ctx context.Context, t *table.Snapshot, id string, period table.Peri
 	}
 	traces := having(role.TraceID)
 	c := columns{
-		mark: having(role.SpanMark), start: having(role.SpanStart, role.RecordTime, role.EventTime, role.OtherTime),
+		mark: having(role.SpanMark), start: having(role.SpanStart, role.RecordTime, role.OtherTime, role.EventTime),
 		end: having(role.SpanEnd), span: having(role.SpanID), parent: having(role.ParentSpanID),
 		service: having(role.Service), text: having(role.SpanName, role.Body),
 		status: having(role.Status), message: having(role.StatusMessage),

@@ -33,7 +33,7 @@ var byName = map[Role][]string{
 }
 
 // FromNames gives roles by name to the columns of a table that was made without them: one of the
-// first release, or a user's mapping. A table that declares its EventDate is left as it is.
+// first release, or one whose columns a user has named. A table that declares its EventDate is left as it is.
 func FromNames(schema *arrow.Schema) *arrow.Schema {
 	if Has(schema, EventDate) {
 		return schema
@@ -48,29 +48,45 @@ func FromNames(schema *arrow.Schema) *arrow.Schema {
 }
 
 func named(schema *arrow.Schema, field arrow.Field) Role {
-	isTime := field.Type.ID() == arrow.TIMESTAMP || field.Type.ID() == arrow.DATE32
+	if slices.Contains(byName[EventTime], field.Name) && field.Name != eventTimeName(schema) {
+		return ""
+	}
 	// These names are common, so they count only beside another column of the keboola or pinot schema.
 	switch {
-	case isTime && field.Name == "timestamp" && schema.HasField("deployment_environment"):
+	case isTime(field) && field.Name == "timestamp" && schema.HasField("deployment_environment"):
 		return RecordTime
-	case isTime && field.Name == "ts" && (schema.HasField("severityNumber") || schema.HasField("labels")),
-		isTime && field.Name == "start_time" && schema.HasField("parent_tid"):
+	case isTime(field) && field.Name == "ts" && (schema.HasField("severityNumber") || schema.HasField("labels")),
+		isTime(field) && field.Name == "start_time" && schema.HasField("parent_tid"):
 		return EventTime
 	}
 	for r, names := range byName {
-		if slices.Contains(names, field.Name) && r.fits(isTime, field.Type.ID() == arrow.INT64) {
+		if slices.Contains(names, field.Name) && r.fits(field) {
 			return r
 		}
 	}
 	return ""
 }
 
-func (r Role) fits(isTime, isLong bool) bool {
+// eventTimeName picks one column, where several have a name for the event's time: the first in byName.
+func eventTimeName(schema *arrow.Schema) string {
+	for _, name := range byName[EventTime] {
+		if fields, found := schema.FieldsByName(name); found && isTime(fields[0]) {
+			return name
+		}
+	}
+	return ""
+}
+
+func isTime(field arrow.Field) bool {
+	return field.Type.ID() == arrow.TIMESTAMP || field.Type.ID() == arrow.DATE32
+}
+
+func (r Role) fits(field arrow.Field) bool {
 	switch r {
 	case EventTime, EventDate:
-		return isTime
-	case RecordTime, SpanStart, SpanEnd, ObservedTime, IngestTime, OtherTime:
-		return isTime || isLong
+		return isTime(field)
+	case RecordTime, SpanStart, SpanEnd, ObservedTime, IngestTime:
+		return isTime(field) || field.Type.ID() == arrow.INT64
 	}
 	return true
 }

@@ -21,7 +21,7 @@ const (
 	EventTime    Role = "event_time"    // when the event happened, as well as that is known
 	EventDate    Role = "event_date"    // the UTC date of that
 	RecordTime   Role = "record_time"   // the time that the record itself gives, if any
-	SpanStart    Role = "span_start"    // counts only in the rows that have a SpanMark
+	SpanStart    Role = "span_start"    // counts only in rows with a SpanMark, since metrics share the column
 	SpanEnd      Role = "span_end"      // when a span ended
 	ObservedTime Role = "observed_time" // when a log was observed
 	IngestTime   Role = "ingest_time"   // when the request was accepted

@@ -43,3 +43,10 @@ func TestMetricsAreSortedBySeriesAndThenByTime(t *testing.T) {
 	}))
 	require.Equal(t, []string{"otel_name", "otel_attributes", "otel_service_name", "otel_timestamp"}, SortKey(schema))
 }
+
+func TestOfSeveralNamesForTheEventsTimeOnlyTheBestCounts(t *testing.T) {
+	schema := FromNames(schemaOf(map[string]arrow.DataType{
+		"day": vector.Date, "event_time": vector.Timestamp, "commit_ts": vector.String, "ingested_at": vector.Timestamp,
+	}))
+	require.Equal(t, []string{"event_time"}, Columns(schema, EventTime))
+}

@@ -1,6 +1,8 @@
 package rows
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -63,7 +65,7 @@ func (c Column) as(r role.Role) Column {
 	return c
 }
 
-// RolesFromNames gives the columns of a user's mapping the roles that their names imply, and returns them.
+// RolesFromNames gives the columns that a user has named the roles that their names imply. It returns all columns.
 func RolesFromNames(columns map[request.Signal][]Column) map[request.Signal][]Column {
 	for _, own := range columns {
 		var fields []arrow.Field
@@ -71,7 +73,7 @@ func RolesFromNames(columns map[request.Signal][]Column) map[request.Signal][]Co
 			fields = append(fields, arrow.Field{Name: c.Name, Type: c.Type})
 		}
 		for i, field := range role.FromNames(arrow.NewSchema(fields, nil)).Fields() {
-			own[i].Role = role.Of(field)
+			own[i].Role = cmp.Or(own[i].Role, role.Of(field))
 		}
 	}
 	return columns
