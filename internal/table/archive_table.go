@@ -88,6 +88,9 @@ func (t *archiveTable) Snapshot(ctx context.Context, view View) (*Snapshot, erro
 	}
 	_ = footers.Wait() // Faults stay with their files, so that verify can name each.
 	s.Schema, err = unite(schemas)
+	if view.ForChange {
+		err = nil // Files can be removed whatever their columns.
+	}
 	return s, cmp.Or(ctx.Err(), err)
 }
 
@@ -133,11 +136,11 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 		fields[i] = role.Assign(field, roles[field.Name])
 	}
 	stats := cmp.Or(footer.Note(statsNote), fmt.Sprintf(`{"numRecords":%d}`, footer.Rows()))
-	return arrow.NewSchema(fields, nil), stats, nil
+	return role.FromNames(arrow.NewSchema(fields, nil)), stats, nil
 }
 
 // unite returns the columns of all the files that could be read, and then the partition columns.
-func unite(schemas []*arrow.Schema) (*arrow.Schema, error) {
+func unite(schemas []*arrow.Schema) (_ *arrow.Schema, disagreement error) {
 	var fields []arrow.Field
 	for _, schema := range schemas {
 		if schema == nil {
@@ -145,14 +148,14 @@ func unite(schemas []*arrow.Schema) (*arrow.Schema, error) {
 		}
 		missing, err := delta.CheckColumns(arrow.NewSchema(fields, nil), schema)
 		if err != nil {
-			return nil, fmt.Errorf("its files disagree: %w", err)
+			disagreement = fmt.Errorf("its files disagree: %w", err)
 		}
 		fields = append(fields, missing...)
 	}
 	fields = append(fields,
 		arrow.Field{Name: hive.OrgColumn, Type: vector.String, Nullable: true},
 		arrow.Field{Name: hive.DateColumn, Type: vector.Date, Nullable: true})
-	return role.FromNames(arrow.NewSchema(fields, nil)), nil
+	return arrow.NewSchema(fields, nil), disagreement
 }
 
 // Commit deletes the files, one by one.

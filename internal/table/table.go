@@ -84,7 +84,8 @@ type View struct {
 	AsOf time.Time
 	// Dates, if set, picks files by their Date.
 	Dates func(vector.Day) bool
-	// ForChange fails at once for a table that we could read but not change.
+	// ForChange says that files are to be removed or replaced.
+	// A table that we could read but not change fails at once.
 	ForChange bool
 }
 

@@ -1,15 +1,18 @@
 package table_test
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
@@ -111,4 +114,38 @@ func TestAnArchiveThatSharesItsNameWithATableIsFoundUnderAnother(t *testing.T) {
 	require.Equal(t, []string{"cold"}, tabletest.Read(t, root, "archive.events", "name"))
 	_, err := table.Find(t.Context(), root, "other")
 	require.ErrorContains(t, err, `it has ["events" "archive.events"]`)
+}
+
+// put adds a file to an archive, with no regard for the files that are there.
+func put[T any](t *testing.T, root store.Store, day vector.Day) {
+	var file bytes.Buffer
+	w, err := datafile.NewWriter(&file, vector.SchemaOf[T](), datafile.Options{})
+	require.NoError(t, err)
+	require.NoError(t, w.Close(table.ArchiveNotes(vector.SchemaOf[T](), w.Stats())))
+	require.NoError(t, root.Put(t.Context(), hive.FileKey("events", day, noon, 0), store.Bytes(file.Bytes())))
+}
+
+func TestEachFileOfAnArchiveBringsItsOwnRoles(t *testing.T) {
+	type withoutRoles struct {
+		Trace string `json:"otel_trace_id"`
+	}
+	root := tabletest.Memory()
+	put[event](t, root, 1)
+	put[withoutRoles](t, root, 2)
+	require.Equal(t, []string{"otel_trace_id"}, role.LookedUp(tabletest.Open(t, root, "events").Schema))
+}
+
+func TestFilesThatDisagreeOnAColumnCannotBeReadTogetherButCanBeRemoved(t *testing.T) {
+	type numbered struct {
+		Name int64 `json:"name"`
+	}
+	root := tabletest.Memory()
+	put[event](t, root, 1)
+	put[numbered](t, root, 2)
+	events := table.New(root, table.Hive.Ref("events"), 0)
+	_, err := events.Snapshot(t.Context(), table.View{})
+	require.ErrorContains(t, err, "its files disagree")
+	snapshot, err := events.Snapshot(t.Context(), table.View{ForChange: true})
+	require.NoError(t, err)
+	require.Len(t, snapshot.Files, 2)
 }
