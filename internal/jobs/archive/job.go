@@ -47,7 +47,7 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	}
 	hasLogs := false
 	for _, ref := range refs {
-		isOurOutput := ref.Name != ref.Folder || slices.Contains(SummaryTables, ref.Folder)
+		isOurOutput := ref.Format == table.Hive && (ref.Name != ref.Folder || slices.Contains(SummaryTables, ref.Name))
 		if isOurOutput || j.Tables != nil && !slices.Contains(j.Tables, ref.Name) {
 			continue
 		}
@@ -73,8 +73,7 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	if err != nil {
 		return err
 	}
-	byEventDate := slices.Equal(source.Partitions, []string{rows.DateColumn})
-	if !byEventDate && !slices.Contains(source.Partitions, hive.DateColumn) {
+	if ref.Format == table.Delta && !slices.Equal(source.Partitions, []string{rows.DateColumn}) {
 		return nil // It is no table of telemetry.
 	}
 	filesOf := byIngestDay(source)

@@ -106,7 +106,7 @@ func (s *Session) createView(ctx context.Context, ref table.Ref) error {
 	}
 	name := dialect.Identifier(ref.Folder)
 	var statements string
-	if ref.ArchiveName() != "" {
+	if ref.Format == table.Hive {
 		statements = "CREATE VIEW archive." + name + " AS " + selection + ";"
 		selection = "SELECT * FROM archive." + name
 	}
