@@ -14,8 +14,6 @@ import (
 type Committer struct {
 	Sink  table.Sink
 	Retry table.Retry
-	// Warn, if set, is told when the chores after a commit fail. Otherwise Commit returns that error.
-	Warn func(error)
 
 	draft table.Draft
 }
@@ -31,22 +29,14 @@ func (c *Committer) Write(ctx context.Context, ingested vector.Day, batch arrow.
 // Due reports whether what was written should be committed at the next chance.
 func (c *Committer) Due() bool { return c.draft != nil && c.draft.Due() }
 
-// Commit lands what was written, and moves the writer's position. Whatever comes of it, the next Write starts afresh.
+// Commit lands what was written, and moves the writer's position. With no rows, only a Delta table's position moves.
+// Whatever comes of it, the next Write starts afresh. After a success, call the sink's Tidy.
 func (c *Committer) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
 	defer c.Discard()
 	if c.draft == nil {
-		c.draft = c.Sink.Draft(table.NoDay, c.Retry) // It has no rows, and only moves the position.
+		c.draft = c.Sink.Draft(table.NoDay, c.Retry)
 	}
-	receipt, err := c.draft.Commit(ctx, step)
-	if err != nil {
-		return receipt, err
-	}
-	err = c.Sink.Tidy(ctx)
-	if err != nil && c.Warn != nil {
-		c.Warn(err)
-		return receipt, nil
-	}
-	return receipt, err
+	return c.draft.Commit(ctx, step)
 }
 
 // Discard forgets what was written.

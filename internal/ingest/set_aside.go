@@ -35,35 +35,6 @@ func catchPanic(work func() error) (err error) {
 	return work()
 }
 
-// decode gives the held entry its request, or else sets the entry aside.
-func (w *worker) decode(ctx context.Context, payload []byte) error {
-	e := w.held
-	var fault error
-	w.update(func(s *state) { fault = s.faulty[e.number] })
-	if fault == nil {
-		fault = catchPanic(func() (err error) {
-			e.request, err = e.head.Request(payload)
-			return err
-		})
-	}
-	if fault == nil {
-		return nil
-	}
-	var begun bool // Part of it was converted while its sender had it in hand.
-	w.update(func(s *state) {
-		begun = s.skip > 0
-		if begun {
-			s.spoil(e.number, e.number, fault)
-		}
-		s.commitSoon = s.pending.records > 0 // Otherwise the next faulty entry would undo all this work again.
-	})
-	if begun {
-		w.held = nil
-		return nil
-	}
-	return w.setAside(ctx, e, payload, fault)
-}
-
 // setAside writes an entry's payload to a file, with a note beside it. The same entry
 // always gets the same name, so doing it again after a crash adds nothing.
 func (w *worker) setAside(ctx context.Context, e *entry, payload []byte, cause error) error {

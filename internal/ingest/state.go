@@ -77,11 +77,16 @@ type facts struct {
 // recheck bounds a sleep with rows pending, so that a draft that grows old is noticed.
 const recheck = time.Minute
 
-// next decides. For a sleep it also says how long at the most, or zero if nothing waits.
-func (s *state) next(f facts) (action, time.Duration) {
+// goLiveIfCaughtUp reports whether requests are converted as they come, from now on.
+func (s *state) goLiveIfCaughtUp() bool {
 	if !s.live && !s.spoiled && s.cursor >= s.offered {
 		s.live, s.backlog = true, tally{}
 	}
+	return s.live
+}
+
+// next decides, and changes nothing. For a sleep it also says how long at the most, or zero if nothing waits.
+func (s *state) next(f facts) (action, time.Duration) {
 	untilDue := s.conditions.Interval - f.now.Sub(s.pending.oldest)
 	switch {
 	case s.spoiled:

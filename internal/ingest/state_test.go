@@ -21,6 +21,7 @@ func liveState(t *testing.T) *state {
 
 func expect(t *testing.T, s *state, f facts, want action) time.Duration {
 	t.Helper()
+	s.goLiveIfCaughtUp()
 	got, longest := s.next(f)
 	require.Equal(t, want, got)
 	require.LessOrEqual(t, s.done, s.cursor)

@@ -14,11 +14,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // work feeds the table until the context ends. It never gives up on accepted data.
+//
+// Each worker runs until it must start over. persist pauses before the next one only if the last failed.
 func (f *feed) work(ctx context.Context) {
 	defer close(f.ended)
 	markTried := sync.OnceFunc(func() { close(f.tried) })
@@ -28,7 +29,7 @@ func (f *feed) work(ctx context.Context) {
 	var err error
 	for err == nil && ctx.Err() == nil {
 		err = f.persist(ctx, retryable, func() error {
-			w := f.newWorker(ctx)
+			w := f.newWorker()
 			defer w.close()
 			err := w.open(ctx)
 			if err == nil {
@@ -72,6 +73,7 @@ func (f *feed) retry(ctx context.Context, operation func() error) error {
 
 // worker lives from reading the table's position until a commit cannot go ahead.
 // Then all that was in memory is dropped, and a new worker reads it from the journal again.
+// Its own fields need no lock. The feed's state and rows do, and are reached through update.
 type worker struct {
 	*feed
 	committer Committer
@@ -80,17 +82,12 @@ type worker struct {
 	spare     *rows.Converter // takes the place of the feed's rows while those are written
 	reader    *journal.Reader
 	held      *entry // was read from the journal, but is not wholly converted yet
-	committed bool
+	succeeded bool   // in at least one commit
 }
 
-func (f *feed) newWorker(ctx context.Context) *worker {
-	warn := func(err error) {
-		if ctx.Err() == nil {
-			f.health.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))
-		}
-	}
+func (f *feed) newWorker() *worker {
 	return &worker{
-		feed: f, committer: Committer{Sink: f.Sink, Retry: f.retry, Warn: warn}, spare: f.newConverter(),
+		feed: f, committer: Committer{Sink: f.Sink, Retry: f.retry}, spare: f.newConverter(),
 		writer: "lakehouse-" + f.engine.journal.ID() + f.engine.options.Alias,
 	}
 }
@@ -144,7 +141,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 	if !errors.Is(err, table.ErrMoved) && !errors.Is(err, table.ErrReplaced) {
 		w.health.fail(ctx, err)
 	}
-	if w.committed {
+	if w.succeeded {
 		return nil
 	}
 	return err
@@ -163,8 +160,9 @@ type task struct {
 
 func (w *worker) nextTask() (t task) {
 	w.wake.clear()
-	draftDue := w.committer.Due()
+	draftDue, caughtUp := w.committer.Due(), false
 	w.update(func(s *state) {
+		caughtUp = s.goLiveIfCaughtUp()
 		t.action, t.longest = s.next(facts{time.Now(), w.rows.Rows() > 0, w.crowded(), draftDue})
 		if t.action != writeRows && t.action != commitRows {
 			return
@@ -176,11 +174,13 @@ func (w *worker) nextTask() (t task) {
 			s.beginCommit()
 		}
 	})
+	if caughtUp {
+		w.closeReader()
+	}
 	return t
 }
 
 func (w *worker) sleep(ctx context.Context, longest time.Duration) {
-	w.closeReader()
 	var due <-chan time.Time
 	if longest > 0 {
 		due = time.After(longest)
@@ -221,7 +221,7 @@ func (w *worker) write(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
-	w.position, w.committed = int64(t.upTo), true
+	w.position, w.succeeded = int64(t.upTo), true
 	if report := w.engine.options.Committed; report != nil {
 		report(w.Name, time.Since(began))
 	}
@@ -230,54 +230,8 @@ func (w *worker) write(ctx context.Context, t task) error {
 		w.health.committed(s.landing.records, receipt, w.Sink.State())
 		s.committed(t.upTo)
 	})
+	if err := catchPanic(func() error { return w.Sink.Tidy(ctx) }); err != nil && ctx.Err() == nil {
+		w.health.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))
+	}
 	return nil
-}
-
-// catchUp converts the next entry of the journal, or as much of it as there is room for.
-func (w *worker) catchUp(ctx context.Context) error {
-	if w.held == nil {
-		if err := w.read(ctx); err != nil || w.held == nil {
-			return err
-		}
-	}
-	w.update(func(s *state) {
-		e := *w.held
-		s.headway.step()
-		if e.request != nil && !w.convert(e) {
-			return
-		}
-		s.pass(e.number)
-		if w.Takes(e.head.Signal, e.head.Stream) {
-			s.leftBacklog(e.tally())
-		}
-		w.held = nil
-	})
-	return nil
-}
-
-// read takes hold of the next entry, if there is one. It is decoded only if the table has a use for it.
-func (w *worker) read(ctx context.Context) error {
-	var before state
-	w.update(func(s *state) { before = *s })
-	if w.reader == nil {
-		w.reader = w.engine.journal.ReadAfter(before.cursor)
-	}
-	number, data, err := w.reader.Next()
-	if err != nil {
-		return err
-	}
-	if number == 0 { // What was left is damaged.
-		w.update(func(s *state) { s.pass(before.offered) })
-		return nil
-	}
-	head, payload, err := request.DecodeHead(data)
-	if err != nil {
-		return err
-	}
-	w.held = &entry{number: number, head: &head, size: len(payload)}
-	alreadyInTable := number <= uint64(w.position)
-	if alreadyInTable || number <= before.cursor || !w.Takes(head.Signal, head.Stream) {
-		return nil
-	}
-	return w.decode(ctx, payload)
 }

@@ -103,7 +103,7 @@ func (t *target) commit(ctx context.Context) error {
 	}
 	t.imported += t.waitingRows
 	t.discard()
-	return nil
+	return t.committer.Sink.Tidy(ctx)
 }
 
 // discard forgets what waits.

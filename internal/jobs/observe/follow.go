@@ -150,7 +150,7 @@ func (p *pass) commit(ctx context.Context) error {
 	if _, err := p.committer.Commit(ctx, step); err != nil {
 		return fmt.Errorf("table %s: %w", p.name, err)
 	}
-	return nil
+	return p.committer.Sink.Tidy(ctx)
 }
 
 // flush writes the rows that have been collected, if there are at least so many.
