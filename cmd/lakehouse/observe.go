@@ -7,6 +7,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 func observeCommand() *cobra.Command {
@@ -19,7 +20,7 @@ stands for the lake's own tables.`,
 		Example: "  lakehouse observe ./lake self 's3://warehouse/sales/*'",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	var options observe.Options
+	options := observe.Options{Stores: &store.Cache{}}
 	format := formatFlag(c)
 	c.Flags().BoolVar(&options.NoSnapshots, "no-snapshots", false, "leave actionsnapshots out")
 	c.Flags().Int64Var(&options.SnapshotVersions, "snapshot-versions", 0,
@@ -30,9 +31,7 @@ stands for the lake's own tables.`,
 		if err != nil {
 			return err
 		}
-		observer := observe.New(options)
-		defer observer.Close()
-		results, err := observer.Run(c.Context())
+		results, err := observe.New(options).Run(c.Context())
 		if len(results) == 0 && err == nil {
 			return errors.New("no Delta table matches")
 		}

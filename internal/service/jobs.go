@@ -74,7 +74,7 @@ func (s *Service) startJobs() {
 	config := s.Settings
 	if len(config.Observe.Tables) > 0 {
 		s.observer = observe.New(observe.Options{
-			Lake: s.Lake, Watch: config.Observe.Tables, Measure: true,
+			Lake: s.Lake, Stores: &s.stores, Watch: config.Observe.Tables, Measure: true,
 			NoSnapshots: !config.Observe.Snapshots, SnapshotVersions: config.Observe.SnapshotVersions,
 			Notice: func(text string) {
 				s.logger.Warn("A watched table's log is not continuous", zap.String("cause", text))

@@ -32,7 +32,7 @@ type Service struct {
 	id        component.ID
 	logger    *zap.Logger
 	telemetry *metadata.TelemetryBuilder
-	stores    store.Cache       // the lake, the archive and its replicas
+	stores    store.Cache       // the lake, the archive, its replicas and the watched tables
 	observer  *observe.Observer // nil unless configured
 
 	cancel context.CancelFunc
@@ -139,18 +139,16 @@ func (s *Service) Stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
 	err := s.Engine.Stop(ctx)
-	ended := make(chan struct{})
+	closed := make(chan error, 1)
 	go func() {
 		s.jobs.Wait()
-		close(ended)
+		closed <- s.stores.Close()
 	}()
 	select {
-	case <-ended:
+	case closeErr := <-closed:
+		return errors.Join(err, closeErr)
 	case <-time.After(jobStopLimit):
 		s.logger.Warn("Stopping without waiting for a background job that does not end")
+		return err
 	}
-	if s.observer != nil {
-		err = errors.Join(err, s.observer.Close())
-	}
-	return errors.Join(err, s.stores.Close())
 }

@@ -49,6 +49,8 @@ const Self = "self"
 // Options configure an Observer.
 type Options struct {
 	Lake store.Store
+	// Stores opens those of the watched tables. The caller closes it.
+	Stores *store.Cache
 	// Watch lists paths or URLs, in which * stands for any part of a folder's name, or Self.
 	Watch []string
 	// NoSnapshots leaves actionsnapshots out.
@@ -65,7 +67,6 @@ type Options struct {
 type Observer struct {
 	options Options
 	sinks   map[string]table.Sink
-	stores  store.Cache
 	watched map[string]*watched // by URL
 
 	mu     sync.Mutex
@@ -93,9 +94,6 @@ func New(options Options) *Observer {
 	}
 	return o
 }
-
-// Close releases the stores of the watched tables.
-func (o *Observer) Close() error { return o.stores.Close() }
 
 // Result tells what a run took in from one table.
 type Result struct {
@@ -171,7 +169,7 @@ func (o *Observer) expand(ctx context.Context, pattern string) ([]store.Store, e
 		return nil, err
 	}
 	base, elements := location.CutPattern()
-	s, err := o.stores.OpenLocation(ctx, base)
+	s, err := o.options.Stores.OpenLocation(ctx, base)
 	if err != nil {
 		return nil, err
 	}
