@@ -7,8 +7,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
+
 
 func observeCommand() *cobra.Command {
 	c := &cobra.Command{
@@ -20,7 +20,7 @@ stands for the lake's own tables.`,
 		Example: "  lakehouse observe ./lake self 's3://warehouse/sales/*'",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	options := observe.Options{Stores: &store.Cache{}}
+	var options observe.Options
 	format := formatFlag(c)
 	c.Flags().BoolVar(&options.NoSnapshots, "no-snapshots", false, "leave actionsnapshots out")
 	c.Flags().Int64Var(&options.SnapshotVersions, "snapshot-versions", 0,

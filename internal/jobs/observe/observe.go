@@ -26,6 +26,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
+
 // The three tables.
 const (
 	RawActions      = "rawactions"
@@ -49,7 +50,7 @@ const Self = "self"
 // Options configure an Observer.
 type Options struct {
 	Lake store.Store
-	// Stores opens those of the watched tables. The caller closes it.
+	// Stores opens those of the watched tables. If it is nil, they stay open until the program ends.
 	Stores *store.Cache
 	// Watch lists paths or URLs, in which * stands for any part of a folder's name, or Self.
 	Watch []string
@@ -85,6 +86,7 @@ const SmallFile = 32 << 20
 
 // New returns an observer that has read nothing yet.
 func New(options Options) *Observer {
+	options.Stores = cmp.Or(options.Stores, &store.Cache{})
 	o := &Observer{options: options, sinks: map[string]table.Sink{}}
 	for _, name := range Tables {
 		if name != ActionSnapshots || !options.NoSnapshots {

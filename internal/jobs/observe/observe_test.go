@@ -26,7 +26,6 @@ var read = tabletest.Read
 
 // observed runs a new observer, as a restart would, and returns its notices.
 func observed(t *testing.T, options Options) (notices string, _ error) {
-	options.Stores = &store.Cache{}
 	options.Notice = func(text string) { notices += text }
 	_, err := New(options).Run(t.Context())
 	return notices, err
