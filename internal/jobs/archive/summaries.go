@@ -185,7 +185,8 @@ var summaries = []summary{
 	grouped("g_analytics_snapshot_users", true, func(k key, e *event, add func(key)) {
 		if user := e.attribute("user.id"); user != "" {
 			k = k.number(e.day()).text(user)
-			if add(k); e.attribute("session.id") != "" {
+			add(k)
+			if e.attribute("session.id") != "" {
 				add(k.text(e.attribute("session.id")))
 			}
 		}
