@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -31,7 +30,12 @@ var update = flag.Bool("update", false, "write the references in docs/ again")
 const generated = "<!-- Made from the code by `make generate`. -->\n\n"
 
 func TestReferencesAreUpToDate(t *testing.T) {
-	for name, text := range map[string]string{"settings.md": settingsReference(t), "columns.md": columnsReference(), "commands.md": commandsReference()} {
+	references := map[string]string{
+		"settings.md": settingsReference(t),
+		"columns.md":  columnsReference(),
+		"commands.md": commandsReference(),
+	}
+	for name, text := range references {
 		path := filepath.Join("../../docs", name)
 		if *update {
 			require.NoError(t, os.WriteFile(path, []byte(generated+text), 0o644))
@@ -52,7 +56,8 @@ func TestEveryQueryInTheDocsRuns(t *testing.T) {
 		text, _ := os.ReadFile(page)
 		for _, match := range block.FindAllStringSubmatch(string(text), -1) {
 			out := do(t, "query", lake, match[1], "--format", "csv")
-			if require.Greater(t, strings.Count(out, "\n"), 1, "%s gives no rows", match[1]); match[2] != "" {
+			require.Greater(t, strings.Count(out, "\n"), 1, "%s gives no rows", match[1])
+			if match[2] != "" {
 				require.Equal(t, match[2], out, match[1])
 				answered++
 			}
@@ -74,11 +79,17 @@ func fieldComments(t *testing.T, dirs ...string) map[string]string {
 				if spec == nil {
 					continue
 				}
-				if members, ok := spec.Type.(*ast.StructType); ok {
-					for _, f := range slices.DeleteFunc(slices.Clone(members.Fields.List), func(f *ast.Field) bool { return f.Doc == nil || f.Names == nil }) {
-						text := strings.TrimPrefix(strings.Join(strings.Fields(f.Doc.Text())[1:], " "), "is ")
-						comments[file.Name.Name+"."+spec.Name.Name+"."+f.Names[0].Name] = strings.Replace(text, "is, above zero,", "above zero,", 1)
+				members, ok := spec.Type.(*ast.StructType)
+				if !ok {
+					continue
+				}
+				for _, f := range members.Fields.List {
+					if f.Doc == nil || f.Names == nil {
+						continue
 					}
+					key := file.Name.Name + "." + spec.Name.Name + "." + f.Names[0].Name
+					text := strings.TrimPrefix(strings.Join(strings.Fields(f.Doc.Text())[1:], " "), "is ")
+					comments[key] = strings.Replace(text, "is, above zero,", "above zero,", 1)
 				}
 			}
 		}
@@ -102,12 +113,15 @@ func describeSettings(b *strings.Builder, comments map[string]string, prefix str
 		if kind := value.Kind(); kind != reflect.Struct && (!value.IsZero() || kind == reflect.Bool) {
 			fallback = "`" + regexp.MustCompile(`(h|m)0m0s$|(m)0s$`).ReplaceAllString(fmt.Sprint(value), "$1$2") + "`"
 		}
-		fmt.Fprintf(b, "| `%s` | %s | %s |\n", key, fallback, strings.NewReplacer("*", `\*`, " _", ` \_`).Replace(comment))
+		meaning := strings.NewReplacer("*", `\*`, " _", ` \_`).Replace(comment)
+		fmt.Fprintf(b, "| `%s` | %s | %s |\n", key, fallback, meaning)
 		switch kind := value.Kind(); {
 		case kind == reflect.Struct:
 			describeSettings(b, comments, key+".", value)
-		case (kind == reflect.Slice || kind == reflect.Map) && field.Type.Elem().Kind() == reflect.Struct:
-			describeSettings(b, comments, key+map[reflect.Kind]string{reflect.Slice: "[].", reflect.Map: ".<column>."}[kind], reflect.Zero(field.Type.Elem()))
+		case kind == reflect.Slice && field.Type.Elem().Kind() == reflect.Struct:
+			describeSettings(b, comments, key+"[].", reflect.Zero(field.Type.Elem()))
+		case kind == reflect.Map && field.Type.Elem().Kind() == reflect.Struct:
+			describeSettings(b, comments, key+".<column>.", reflect.Zero(field.Type.Elem()))
 		}
 	}
 }
@@ -116,10 +130,14 @@ func settingsReference(t *testing.T) string {
 	const heading = "| Key | Default | Meaning |\n|---|---|---|\n"
 	comments := fieldComments(t, "internal/service/settings", "extension/streamsextension")
 	var b strings.Builder
-	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
+	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. " +
+		"Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(settings.Default()))
-	b.WriteString("| `status.endpoint` | `" + new(settings.Default().Status).GetOrInsertDefault().Server.NetAddr.Endpoint + "` | where the page listens. Beyond loopback it needs `status.auth`. |\n")
-	b.WriteString("\nThe standard `timeout` (30s), `retry_on_failure` (off) and `sending_queue` (off) are accepted too; see [Guarantees](guarantees.md#what-is-not-promised).\n")
+	endpoint := new(settings.Default().Status).GetOrInsertDefault().Server.NetAddr.Endpoint
+	b.WriteString("| `status.endpoint` | `" + endpoint + "` | " +
+		"where the page listens. Beyond loopback it needs `status.auth`. |\n")
+	b.WriteString("\nThe standard `timeout` (30s), `retry_on_failure` (off) and `sending_queue` (off) " +
+		"are accepted too; see [Guarantees](guarantees.md#what-is-not-promised).\n")
 	b.WriteString("\n## The `lakehouse_streams` extension\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(streamsextension.Config{}))
 	return b.String()
@@ -127,9 +145,13 @@ func settingsReference(t *testing.T) string {
 
 func columnsReference() string {
 	var b strings.Builder
-	b.WriteString("# Columns\n\n[Tables](tables.md) gives the rules by which values are spelled. Every Delta table of telemetry is partitioned by `otel_date`.\n")
+	b.WriteString("# Columns\n\n[Tables](tables.md) gives the rules by which values are spelled. " +
+		"Every Delta table of telemetry is partitioned by `otel_date`.\n")
 	spotflow, _ := rows.SchemaNamed("spotflow")
-	for _, schema := range slices.DeleteFunc(slices.Clone(rows.Schemas), func(s rows.Schema) bool { return s.Name == spotflow.Name }) {
+	for _, schema := range rows.Schemas {
+		if schema.Name == spotflow.Name {
+			continue
+		}
 		fmt.Fprintf(&b, "\n## `%s`\n", schema.Name)
 		if schema.Name == "otel" {
 			b.WriteString("\nThe `spotflow` schema is this one without the columns marked +.\n")
@@ -145,7 +167,8 @@ func columnsReference() string {
 	list := func(name string, schema *arrow.Schema) {
 		var columns []string
 		for _, f := range schema.Fields() {
-			columns = append(columns, "`"+f.Name+"` "+regexp.MustCompile(`^struct<.*`).ReplaceAllString(delta.TypeName(f.Type), "struct"))
+			kind := regexp.MustCompile(`^struct<.*`).ReplaceAllString(delta.TypeName(f.Type), "struct")
+			columns = append(columns, "`"+f.Name+"` "+kind)
 		}
 		fmt.Fprintf(&b, "| `%s` | %s |\n", name, strings.ReplaceAll(strings.Join(columns, ", "), "<", `\<`))
 	}
@@ -162,15 +185,18 @@ func columnsReference() string {
 
 func commandsReference() string {
 	root := newRoot()
-	text := "# Commands\n\n" + root.Long + "\nResults go to standard output; progress and errors go to standard error.\n" +
-		"`lakehouse --version` prints the release, and `lakehouse completion bash|zsh|fish|powershell` sets up completion.\n"
+	text := "# Commands\n\n" + root.Long +
+		"\nResults go to standard output; progress and errors go to standard error.\n" +
+		"`lakehouse --version` prints the release, " +
+		"and `lakehouse completion bash|zsh|fish|powershell` sets up completion.\n"
 	for _, c := range root.Commands() {
 		description := c.Long
 		if description == "" {
 			description = c.Short + "."
 		}
+		description = strings.NewReplacer("<", `\<`, "*", `\*`).Replace(description)
 		text += fmt.Sprintf("\n## %s\n\n%s\n\n```\nlakehouse %s\n%s\nFor example:\n%s\n```\n",
-			c.Name(), strings.NewReplacer("<", `\<`, "*", `\*`).Replace(description), c.Use, c.Flags().FlagUsagesWrapped(110), c.Example)
+			c.Name(), description, c.Use, c.Flags().FlagUsagesWrapped(110), c.Example)
 	}
 	return text
 }

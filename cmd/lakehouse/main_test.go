@@ -30,7 +30,8 @@ const (
 func expect(t *testing.T, status int, input string, arguments ...string) (out, messages string) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	require.Equal(t, status, run(t.Context(), arguments, strings.NewReader(input), &stdout, &stderr), "%v: %s", arguments, &stderr)
+	got := run(t.Context(), arguments, strings.NewReader(input), &stdout, &stderr)
+	require.Equal(t, status, got, "%v: %s", arguments, &stderr)
 	return stdout.String(), stderr.String()
 }
 
@@ -73,8 +74,15 @@ func records(t *testing.T, file string) []string {
 func TestAWrongCallIsStatus2AndAFailureIs1(t *testing.T) {
 	lake := shopLake(t)
 	for _, arguments := range [][]string{
-		{"nonsense"}, {"tables"}, {"tables", lake, "--format", "xml"}, {"tables", "ftp://x"}, {"query", lake, "select 1", "--since", "01/02/2026"},
-		{"export", lake, "logs"}, {"export", lake, "logs", "--output", "x.txt"}, {"vacuum", lake, "--older-than", "5m"}, {"trace", lake, "xyz"},
+		{"nonsense"},
+		{"tables"},
+		{"tables", lake, "--format", "xml"},
+		{"tables", "ftp://x"},
+		{"query", lake, "select 1", "--since", "01/02/2026"},
+		{"export", lake, "logs"},
+		{"export", lake, "logs", "--output", "x.txt"},
+		{"vacuum", lake, "--older-than", "5m"},
+		{"trace", lake, "xyz"},
 	} {
 		expect(t, 2, "", arguments...)
 	}
@@ -93,7 +101,8 @@ func TestAWrongCallIsStatus2AndAFailureIs1(t *testing.T) {
 func TestImportAddsOnlyWhatIsNew(t *testing.T) {
 	for _, format := range []string{"delta", "hive"} {
 		lake, dir, shop := t.TempDir(), t.TempDir(), sample.NewShop(1)
-		config := write(t, filepath.Join(dir, "config.yaml"), "exporters: {lakehouse: {url: elsewhere, format: "+format+"}}")
+		settings := "exporters: {lakehouse: {url: elsewhere, format: " + format + "}}"
+		config := write(t, filepath.Join(dir, "config.yaml"), settings)
 		var lines []string
 		for range 4 {
 			line, _ := shop.Next(request.Logs, 10).JSON()
@@ -107,14 +116,16 @@ func TestImportAddsOnlyWhatIsNew(t *testing.T) {
 		write(t, file, strings.Join(lines[:3], ""))
 		do(t, "import", lake, file, file, "--config", config)
 		expect(t, 0, strings.ReplaceAll(strings.Join(lines, ""), "\n", "\r\n"), "import", lake, "-", "--config", config)
-		require.Equal(t, records(t, strings.Join(lines, "")), records(t, do(t, "export", lake, "logs", "--output", "-")), format)
+		exported := do(t, "export", lake, "logs", "--output", "-")
+		require.Equal(t, records(t, strings.Join(lines, "")), records(t, exported), format)
 	}
 }
 
 func TestExportFiltersByTimeAndByEitherKindOfCondition(t *testing.T) {
 	lake := shopLake(t)
 	for _, flags := range [][]string{
-		{"--where", "log.severity_number >= SEVERITY_NUMBER_ERROR"}, {"--where", "otel_attributes['user.id'] = 'u1' and otel_date = '2026-01-01'"},
+		{"--where", "log.severity_number >= SEVERITY_NUMBER_ERROR"},
+		{"--where", "otel_attributes['user.id'] = 'u1' and otel_date = '2026-01-01'"},
 		{"--since", "2026-01-01", "--until", "2026-01-01T12:00:01Z"},
 	} {
 		found := records(t, do(t, append([]string{"export", lake, "logs", "--output", "-"}, flags...)...))
@@ -141,12 +152,16 @@ func TestExportRetriesOnlyWhatOTLPAllows(t *testing.T) {
 
 func TestAsOfReadsThePastAndADeletionVectorHidesRows(t *testing.T) {
 	lake := shopLake(t)
-	path := answer(t, lake, fmt.Sprintf("select add.path from read_json('%s/traces/_delta_log/*.json') where add is not null", lake))
+	log := filepath.Join(lake, "traces/_delta_log")
+	path := answer(t, lake, fmt.Sprintf("select add.path from read_json('%s/*.json') where add is not null", log))
 	// The vector is inline, and deletes rows 3 and 4.
-	write(t, filepath.Join(lake, "traces/_delta_log/00000000000000000001.json"), fmt.Sprintf(`{"commitInfo":{"timestamp":4102444800000}}
+	const deleted = `{"storageType":"i","pathOrInlineDv":"^Bg9^0rr910000000000iXQKl0rr91000315c8Xg0@@D7",` +
+		`"sizeInBytes":36,"cardinality":2}`
+	const entry = `{"commitInfo":{"timestamp":4102444800000}}
 {"remove":{"path":%q}}
-{"add":{"path":%[1]q,"size":%d,"partitionValues":{"otel_date":"2026-01-01"},"deletionVector":{"storageType":"i","pathOrInlineDv":"^Bg9^0rr910000000000iXQKl0rr91000315c8Xg0@@D7","sizeInBytes":36,"cardinality":2}}}`,
-		path, size(t, filepath.Join(lake, "traces", path))))
+{"add":{"path":%[1]q,"size":%d,"partitionValues":{"otel_date":"2026-01-01"},"deletionVector":%s}}`
+	fileSize := size(t, filepath.Join(lake, "traces", path))
+	write(t, filepath.Join(log, "00000000000000000001.json"), fmt.Sprintf(entry, path, fileSize, deleted))
 	do(t, "compact", lake, "traces")
 	require.Equal(t, "3,2026-01-01", answer(t, lake, "select count(*), max(otel_date) from traces"))
 	require.Len(t, records(t, do(t, "export", lake, "traces", "--output", "-")), 3)
@@ -167,7 +182,11 @@ func TestTraceDrawsSpansAndLogsOnceWhateverTablesHoldThem(t *testing.T) {
 	do(t, "archive", lake, "--date", time.Now().UTC().Format(time.DateOnly))
 	lines := strings.Split(do(t, "trace", lake, strings.ToUpper(failedTrace)), "\n")
 	require.Equal(t, "Trace "+failedTrace+" at 2026-01-01T12:00:00Z: 2 spans and 1 logs in 300ms", lines[0])
-	for i, pattern := range []string{`^checkout: POST /orders +300ms  █+$`, `^  checkout: charge card ✗ card declined +200ms   +█+$`, `^    · ERROR card declined +◆$`} {
+	for i, pattern := range []string{
+		`^checkout: POST /orders +300ms  █+$`,
+		`^  checkout: charge card ✗ card declined +200ms   +█+$`,
+		`^    · ERROR card declined +◆$`,
+	} {
 		require.Regexp(t, pattern, lines[2+i])
 	}
 }
@@ -184,9 +203,16 @@ func TestVerifyNamesEachFault(t *testing.T) {
 	write(t, file("events"), strings.Repeat("x", int(size(t, file("events")))))
 	entry := filepath.Join(lake, "traces/_delta_log/00000000000000000000.json")
 	text, _ := os.ReadFile(entry)
-	write(t, entry, strings.NewReplacer(`\"numRecords\":5`, `\"numRecords\":6`, `\"http_status\":502`, `\"http_status\":500`).Replace(string(text)))
+	falsify := strings.NewReplacer(`\"numRecords\":5`, `\"numRecords\":6`, `\"http_status\":502`, `\"http_status\":500`)
+	write(t, entry, falsify.Replace(string(text)))
 	out, _ := expect(t, 1, "", "verify", lake)
-	for _, fault := range []string{"is missing", "has 100 bytes", "cannot be read", "holds 5 rows, but the log says 6", "column http_status has values outside"} {
+	for _, fault := range []string{
+		"is missing",
+		"has 100 bytes",
+		"cannot be read",
+		"holds 5 rows, but the log says 6",
+		"column http_status has values outside",
+	} {
 		require.Contains(t, out, fault)
 	}
 }
@@ -204,22 +230,37 @@ func TestRepairMakesATableWithAMissingFileReadableAgain(t *testing.T) {
 
 func TestDuckDBRunsItsOwnDDLAndAthenaGetsAProjection(t *testing.T) {
 	cold := filepath.Join(t.TempDir(), "it's cold")
-	_, messages := expect(t, 0, "", "archive", shopLake(t), "--to", cold, "--date", time.Now().UTC().Format(time.DateOnly))
+	today := time.Now().UTC().Format(time.DateOnly)
+	_, messages := expect(t, 0, "", "archive", shopLake(t), "--to", cold, "--date", today)
 	require.Contains(t, messages, "pinot_logs")
-	require.Equal(t, "2,5,1", answer(t, t.TempDir(), do(t, "ddl", cold, "--dialect", "duckdb")+
-		"select (select count(*) from pinot_logs), (select count(*) from traces where archive_date > '2026-01-01'), (select count(*) from log_batches)"))
-	require.Contains(t, do(t, "ddl", cold, "--dialect", "Athena"), `it\'s cold/archive/logs/part_org_id=${part_org_id}/archive_date=${archive_date}/'`)
+	const counts = `select (select count(*) from pinot_logs),
+		(select count(*) from traces where archive_date > '2026-01-01'), (select count(*) from log_batches)`
+	require.Equal(t, "2,5,1", answer(t, t.TempDir(), do(t, "ddl", cold, "--dialect", "duckdb")+counts))
+	const projection = `it\'s cold/archive/logs/part_org_id=${part_org_id}/archive_date=${archive_date}/'`
+	require.Contains(t, do(t, "ddl", cold, "--dialect", "Athena"), projection)
 	require.Contains(t, do(t, "ddl", cold, "--dialect", "trino"), `"otel_attributes" MAP(VARCHAR, VARCHAR)`)
 }
 
 func TestOrdinaryVariationsOfAConfigGiveTheSameRows(t *testing.T) {
-	const plain = "exporters:\n  lakehouse:\n    url: ./lake\n    schema: keboola\n    tables:\n      - {name: t, signals: [logs], promote: [{attribute: value, type: long, column: n}]}\n"
-	want := do(t, "test", "--config", write(t, filepath.Join(t.TempDir(), "c.yaml"), plain), shopFile, "--format", "json")
+	const plain = `exporters:
+  lakehouse:
+    url: ./lake
+    schema: keboola
+    tables:
+      - {name: t, signals: [logs], promote: [{attribute: value, type: long, column: n}]}
+`
+	preview := func(name, config string) string {
+		path := write(t, filepath.Join(t.TempDir(), name), config)
+		return do(t, "test", "--config", path, shopFile, "--format", "json")
+	}
+	want := preview("c.yaml", plain)
 	require.Contains(t, want, `"n":15`)
 	for _, varied := range []string{
-		"\uFEFF" + plain, strings.ReplaceAll(plain, "\n", "\r\n"), strings.NewReplacer("keboola", "Keboola", "[logs]", "[LOGS]", "long", "Long").Replace(plain),
+		"\uFEFF" + plain,
+		strings.ReplaceAll(plain, "\n", "\r\n"),
+		strings.NewReplacer("keboola", "Keboola", "[logs]", "[LOGS]", "long", "Long").Replace(plain),
 	} {
-		require.Equal(t, want, do(t, "test", "--config", write(t, filepath.Join(t.TempDir(), "mé config.yaml"), varied), shopFile, "--format", "json"))
+		require.Equal(t, want, preview("mé config.yaml", varied))
 	}
 }
 
@@ -234,7 +275,8 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 		require.NoError(t, os.CopyFS(dir, stored))
 		require.NoError(t, stored.Close())
 		sent, _ := os.ReadFile(filepath.Join(dir, "sent.jsonl"))
-		counts := `select (select count(*) from logs), (select count(*) from spotflow), (select count(*) from pinot), (select count(*) from keboola), (select count(*) from mapped)`
+		const counts = `select (select count(*) from logs), (select count(*) from spotflow),
+			(select count(*) from pinot), (select count(*) from keboola), (select count(*) from mapped)`
 		for _, format := range []string{"delta", "hive"} {
 			lake := filepath.Join(dir, format)
 			t.Setenv("LAKE_URL", lake)
@@ -248,11 +290,14 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			require.Equal(t, records(t, string(sent)), records(t, exported))
 
 			// Each journal holds the same requests again, waiting.
-			do(t, "drain", "--config", filepath.Join(dir, "collector.yaml"), "--journal", filepath.Join(dir, format+"-journal"))
+			config, journal := filepath.Join(dir, "collector.yaml"), filepath.Join(dir, format+"-journal")
+			do(t, "drain", "--config", config, "--journal", journal)
 			do(t, "compact", lake)
 			require.Equal(t, "4,22,20,22,4", answer(t, lake, counts))
 		}
-		require.Equal(t, "2,2", answer(t, filepath.Join(dir, "delta"), "select (select count(*) from archive.logs), (select sum(event_count) from logs_sources)"))
-		require.Equal(t, "WRITE", answer(t, filepath.Join(dir, "delta"), "select distinct operation from commitinfosnapshots"))
+		lake := filepath.Join(dir, "delta")
+		const archived = "select (select count(*) from archive.logs), (select sum(event_count) from logs_sources)"
+		require.Equal(t, "2,2", answer(t, lake, archived))
+		require.Equal(t, "WRITE", answer(t, lake, "select distinct operation from commitinfosnapshots"))
 	}
 }

@@ -90,7 +90,8 @@ func TestARequestThatPanicsIsSetAsideWholeAndTheTableGoesOn(t *testing.T) {
 
 				status := engine.Status().Tables[0]
 				require.EqualValues(t, 30, s.rows.Load())
-				require.Equal(t, []ingest.Amount{{Records: 30, Files: 3}, {}}, []ingest.Amount{status.SetAside, status.Waiting})
+				require.Equal(t, ingest.Amount{Records: 30, Files: 3}, status.SetAside)
+				require.Zero(t, status.Waiting)
 				require.Contains(t, status.LastSetAside, cause)
 				payload, err := poisoned(2).Proto()
 				require.NoError(t, err)

@@ -69,7 +69,8 @@ func (d *draft) Commit(ctx context.Context, step table.Step) (table.Receipt, err
 }
 
 func options(t *testing.T, sinks ...*sink) ingest.Options {
-	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: rows.Schemas[0].Columns(request.Logs, nil)}, nil)
+	columns := rows.Schemas[0].Columns(request.Logs, nil)
+	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: columns}, nil)
 	require.NoError(t, err)
 	o := ingest.Options{
 		Commit: ingest.Conditions{Interval: time.Hour, Bytes: 1 << 30, Records: 1 << 30}, Logger: zap.NewNop(),
@@ -93,7 +94,11 @@ func logs(seed uint64) *request.Request { return sample.NewShop(seed).Next(reque
 
 func TestEachConditionCommitsAndNothingEarlier(t *testing.T) {
 	payload, _ := logs(1).Proto()
-	for _, c := range []ingest.Conditions{{time.Minute, 1 << 30, 1 << 30}, {time.Hour, int64(len(payload)) + 1, 1 << 30}, {time.Hour, 1 << 30, 20}} {
+	for _, c := range []ingest.Conditions{
+		{Interval: time.Minute, Bytes: 1 << 30, Records: 1 << 30},
+		{Interval: time.Hour, Bytes: int64(len(payload)) + 1, Records: 1 << 30},
+		{Interval: time.Hour, Bytes: 1 << 30, Records: 20},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			var s sink
 			o := options(t, &s)
@@ -123,7 +128,9 @@ func TestAStuckTableHoldsUpNoOtherUntilTheJournalFills(t *testing.T) {
 		require.ErrorIs(t, engine.Accept(t.Context(), logs(1)), journal.ErrFull)
 		time.Sleep(time.Minute)
 		status := engine.Status()
-		require.Equal(t, []int64{accepted, accepted, 20}, []int64{well.rows.Load(), status.Tables[0].Waiting.Records, status.Tables[0].Refused})
+		require.Equal(t, accepted, well.rows.Load())
+		require.Equal(t, accepted, status.Tables[0].Waiting.Records)
+		require.EqualValues(t, 20, status.Tables[0].Refused)
 		require.ErrorContains(t, status.Tables[0].Err, "down")
 
 		stuck.down.Store(false)

@@ -65,7 +65,8 @@ func TestTheDailyJobsCatchUpBeforeRetentionDropsADay(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "unreachable"), nil, 0o600))
 		config.Retention, config.Upkeep.Interval = time.Hour, 5*time.Millisecond
 		archive := config.Archive.GetOrInsertDefault()
-		archive.URL, archive.Replicas = filepath.Join(dir, "cold"), []string{filepath.Join(dir, "unreachable"), filepath.Join(dir, "replica")}
+		archive.URL = filepath.Join(dir, "cold")
+		archive.Replicas = []string{filepath.Join(dir, "unreachable"), filepath.Join(dir, "replica")}
 		s = start(t, config)
 		eventually(t, func() bool {
 			logs, err := NewTable(&config, s.Lake, "logs").Snapshot(t.Context(), table.View{})
@@ -75,8 +76,9 @@ func TestTheDailyJobsCatchUpBeforeRetentionDropsADay(t *testing.T) {
 		require.NoError(t, s.Stop(t.Context()))
 		require.Len(t, failed, 1)
 		require.True(t, strings.HasSuffix(failed[0].Name, "/unreachable"))
+		partition := "*/archive_date=" + old.Time.UTC().Format(time.DateOnly)
 		for _, table := range []string{"logs", "log_batches"} {
-			files, _ := filepath.Glob(filepath.Join(dir, "replica/archive", table, "*/archive_date="+old.Time.UTC().Format(time.DateOnly), "*.parquet"))
+			files, _ := filepath.Glob(filepath.Join(dir, "replica/archive", table, partition, "*.parquet"))
 			require.Len(t, files, 1, format)
 		}
 	}

@@ -33,40 +33,46 @@ func template(content string) string {
 }
 
 func TestAWrongSettingIsNamedWithWhatIsAllowed(t *testing.T) {
-	for text, want := range map[string]string{
-		"format: orc":                                                          `format: unknown value "orc"; use delta or hive`,
-		"schema: ecs":                                                          "use one of otel, spotflow, pinot, keboola",
-		"commit: {size: lots}":                                                 `"lots" is no size`,
-		"commit: {interval: 0s}":                                               "commit.interval: must be above zero",
-		"url: s3://bucket":                                                     "journal.directory: a lake in a bucket needs one",
-		"upkeep: {vacuum_after: 5m}":                                           "upkeep.vacuum_after: must be at least 1h",
-		"envelope: {colour: {default: x}}":                                     "envelope.colour: unknown column",
-		"envelope: {site_id: {header: Authorization}}":                         "never stored",
-		"archive: {replicas: [./lake/]}":                                       "archive.replicas[0]: is the archive itself",
-		"archive: {workspace_id: ../x}":                                        "archive.workspace_id",
-		"promote: [{attribute: a, type: int128}]":                              `promote[0]: unknown type "int128"`,
-		"promote: [{attribute: otel.body}]":                                    "columns otel_body and otel_body",
-		"tables: [{name: a/b}]":                                                "tables[0] (a/b): name",
-		"tables: [{name: ''}]":                                                 "tables[0] (): name",
-		"tables: [{name: t}, {name: T}]":                                       "tables[1] (T): name: another table",
-		"tables: [{name: archive}]":                                            "for itself",
-		"tables: [{name: t, streams: [shop]}]":                                 "project/source",
-		"tables: [{name: t, where: log.body == nil}]":                          "no condition on metrics",
-		"tables: [{name: t, columns: [{name: c}]}]":                            "columns[0] (c): unknown type",
-		"tables: [{name: logs, columns: [{name: c, type: path, path: bdoy}]}]": "no field bdoy",
-		template("importstr 'secrets'"):                                        "cannot import",
-		template("local f() = f() tailstrict; f()"):                            "tailstrict",
-		template("1 + nothing"):                                                "nothing",
+	for _, c := range []struct{ text, want string }{
+		{"format: orc", `format: unknown value "orc"; use delta or hive`},
+		{"schema: ecs", "use one of otel, spotflow, pinot, keboola"},
+		{"commit: {size: lots}", `"lots" is no size`},
+		{"commit: {interval: 0s}", "commit.interval: must be above zero"},
+		{"url: s3://bucket", "journal.directory: a lake in a bucket needs one"},
+		{"upkeep: {vacuum_after: 5m}", "upkeep.vacuum_after: must be at least 1h"},
+		{"envelope: {colour: {default: x}}", "envelope.colour: unknown column"},
+		{"envelope: {site_id: {header: Authorization}}", "never stored"},
+		{"archive: {replicas: [./lake/]}", "archive.replicas[0]: is the archive itself"},
+		{"archive: {workspace_id: ../x}", "archive.workspace_id"},
+		{"promote: [{attribute: a, type: int128}]", `promote[0]: unknown type "int128"`},
+		{"promote: [{attribute: otel.body}]", "columns otel_body and otel_body"},
+		{"tables: [{name: a/b}]", "tables[0] (a/b): name"},
+		{"tables: [{name: ''}]", "tables[0] (): name"},
+		{"tables: [{name: t}, {name: T}]", "tables[1] (T): name: another table"},
+		{"tables: [{name: archive}]", "for itself"},
+		{"tables: [{name: t, streams: [shop]}]", "project/source"},
+		{"tables: [{name: t, where: log.body == nil}]", "no condition on metrics"},
+		{"tables: [{name: t, columns: [{name: c}]}]", "columns[0] (c): unknown type"},
+		{"tables: [{name: logs, columns: [{name: c, type: path, path: bdoy}]}]", "no field bdoy"},
+		{template("importstr 'secrets'"), "cannot import"},
+		{template("local f() = f() tailstrict; f()"), "tailstrict"},
+		{template("1 + nothing"), "nothing"},
 	} {
-		_, err := parse(t, text)
-		require.ErrorContains(t, err, want, text)
+		_, err := parse(t, c.text)
+		require.ErrorContains(t, err, c.want, c.text)
 	}
 }
 
-const span = `{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"cart"}},{"key":"n","value":{"intValue":"1"}}]},
-"scopeSpans":[{"scope":{"name":"lib"},"spans":[{"name":"pay","startTimeUnixNano":"1767268800500000000","events":[{"name":"retry"}],"attributes":[
-{"key":"big","value":{"intValue":"9007199254740993"}},{"key":"n","value":{"stringValue":"200"}},{"key":"word","value":{"stringValue":"teapot"}},
-{"key":"deep","value":{"kvlistValue":{"values":[{"key":"list","value":{"arrayValue":{"values":[{"doubleValue":0.1},{"boolValue":true}]}}}]}}}]}]}]}]}`
+const span = `{"resourceSpans":[{
+"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"cart"}},{"key":"n","value":{"intValue":"1"}}]},
+"scopeSpans":[{"scope":{"name":"lib"},"spans":[{
+	"name":"pay","startTimeUnixNano":"1767268800500000000","events":[{"name":"retry"}],
+	"attributes":[
+		{"key":"big","value":{"intValue":"9007199254740993"}},
+		{"key":"n","value":{"stringValue":"200"}},
+		{"key":"word","value":{"stringValue":"teapot"}},
+		{"key":"deep","value":{"kvlistValue":{"values":[
+			{"key":"list","value":{"arrayValue":{"values":[{"doubleValue":0.1},{"boolValue":true}]}}}]}}}]}]}]}]}`
 
 // convert returns the first table's row for the span, as JSON of the named columns, and the problems.
 func convert(t *testing.T, text string, names ...string) (row string, problems []string) {
@@ -76,7 +82,8 @@ func convert(t *testing.T, text string, names ...string) (row string, problems [
 	r, err := request.FromJSON(request.Traces, []byte(span))
 	require.NoError(t, err)
 	converter := rows.NewConverter(tables[0].Layout, func(p rows.Problem) { problems = append(problems, p.Kind) })
-	if converter.Append(r, 0, 1<<20); converter.Rows() == 0 {
+	converter.Append(r, 0, 1<<20)
+	if converter.Rows() == 0 {
 		return "", problems
 	}
 	var values []any
@@ -88,9 +95,15 @@ func convert(t *testing.T, text string, names ...string) (row string, problems [
 
 func TestATemplateGivesTheSameWithAndWithoutTheInterpreter(t *testing.T) {
 	for content, want := range map[string]string{
-		"Body('resource')['service.name']": `"cart"`, "Body().scope.name": `"lib"`, "Body('events')[0].name": `"retry"`,
-		"Body('timestamp')": `"2026-01-01T12:00:00.5Z"`, "Body('attributes.deep.list[0]')": `"0.1"`, "Body('attributes').deep": `"{\"list\":[0.1,true]}"`,
-		"Body('attributes')['absent']": "null", "Body('parent_span_id')": "null", "Body('severity_text')": "null",
+		"Body('resource')['service.name']": `"cart"`,
+		"Body().scope.name":                `"lib"`,
+		"Body('events')[0].name":           `"retry"`,
+		"Body('timestamp')":                `"2026-01-01T12:00:00.5Z"`,
+		"Body('attributes.deep.list[0]')":  `"0.1"`,
+		"Body('attributes').deep":          `"{\"list\":[0.1,true]}"`,
+		"Body('attributes')['absent']":     "null",
+		"Body('parent_span_id')":           "null",
+		"Body('severity_text')":            "null",
 	} {
 		for _, program := range []string{content, "local v = " + content + "; v"} {
 			row, _ := convert(t, template(program), "c")
@@ -103,16 +116,27 @@ func TestATemplateGivesTheSameWithAndWithoutTheInterpreter(t *testing.T) {
 }
 
 func TestAFailureOnARecordIsCountedAndCostsOnlyItsValue(t *testing.T) {
-	row, problems := convert(t, strings.Replace(template("local f(n) = 1 + f(n); f(0)"), "name: c,", "name: c, default_value: 7, data_type: long,", 1), "c")
+	endless := template("local f(n) = 1 + f(n); f(0)")
+	withDefault := strings.Replace(endless, "name: c,", "name: c, default_value: 7, data_type: long,", 1)
+	row, problems := convert(t, withDefault, "c")
 	require.Equal(t, []any{`{"c":7}`, []string{rows.TemplateFailed}}, []any{row, problems})
 	row, problems = convert(t, `tables: [{name: traces, where: 'Len(ParseJSON(span.name)) > 0'}]`)
 	require.Equal(t, []any{"", []string{rows.ConditionFailed}}, []any{row, problems})
 }
 
 func TestAPromotedAttributeLeavesPinotsContextOnlyIfItConverts(t *testing.T) {
-	row, problems := convert(t, "{schema: pinot, tables: [{name: all}], promote: [{attribute: n, type: long}, {attribute: word, type: long}, "+
-		"{attribute: deep}, {attribute: big, type: long}, {attribute: service.name}]}", "n", "word", "service.name", "context", "signal")
-	require.JSONEq(t, `{"n":200,"word":null,"service.name":"cart","context":"{\"word\":\"teapot\"}","signal":"traces"}`, row)
+	const config = `
+schema: pinot
+tables: [{name: all}]
+promote:
+  - {attribute: n, type: long}
+  - {attribute: word, type: long}
+  - {attribute: deep}
+  - {attribute: big, type: long}
+  - {attribute: service.name}`
+	row, problems := convert(t, config, "n", "word", "service.name", "context", "signal")
+	const want = `{"n":200,"word":null,"service.name":"cart","context":"{\"word\":\"teapot\"}","signal":"traces"}`
+	require.JSONEq(t, want, row)
 	require.Equal(t, []string{rows.NotConvertible}, problems)
 }
 

@@ -139,7 +139,8 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 	}
 	send := func() error { return do(context.Background(), key, store.Bytes(data.Bytes())) }
 	// The freeze is long enough to sleep through a vacuum and a clean-up of the log.
-	o := operation{fmt.Sprintf("%s %s %x", verb, s.URL(key), xxh3.Hash(data.Bytes())), s.world.latency, 2, 30 * time.Hour}
+	name := fmt.Sprintf("%s %s %x", verb, s.URL(key), xxh3.Hash(data.Bytes()))
+	o := operation{name, s.world.latency, 2, 30 * time.Hour}
 	switch f := s.begin(o); {
 	case f == landLate:
 		pause := s.duration(2 * time.Minute)

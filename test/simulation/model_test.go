@@ -184,7 +184,8 @@ func (w *world) checkStore(name string, expires bool) error {
 		}
 	}
 	if len(inMain)+len(inChosen) > 0 {
-		return fmt.Errorf("%s: records were never sent to their table: %v, %v", name, slices.Sorted(maps.Keys(inMain)), inChosen)
+		strays := slices.Sorted(maps.Keys(inMain))
+		return fmt.Errorf("%s: records were never sent to their table: %v, %v", name, strays, inChosen)
 	}
 	return nil
 }
@@ -203,7 +204,8 @@ func (w *world) checkRequest(sent *sentRequest, inMain, inChosen int, expires bo
 	// With no journal, a crash can come between two tables' commits.
 	wholeInEach := (inMain == 0 || inMain == len(sent.ids)) && (inChosen == 0 || inChosen == len(sent.chosen)) &&
 		(w.config.AwaitsCommit() || sent.imported)
-	counts := fmt.Sprintf("%d of %d records, and %d of %d chosen ones", inMain, len(sent.ids), inChosen, len(sent.chosen))
+	counts := fmt.Sprintf("%d of %d records, and %d of %d chosen ones",
+		inMain, len(sent.ids), inChosen, len(sent.chosen))
 	switch {
 	case expires && sent.expired && !absent:
 		return errors.New("outlived the retention")

@@ -138,7 +138,8 @@ type forgetfulDraft struct {
 }
 
 func (d forgetfulDraft) Commit(ctx context.Context, step table.Step) (_ table.Receipt, err error) {
-	if step.From, err = d.sink.Position(ctx, step.Writer); err != nil {
+	step.From, err = d.sink.Position(ctx, step.Writer)
+	if err != nil {
 		return table.Receipt{}, err
 	}
 	return d.Draft.Commit(ctx, step)
@@ -242,7 +243,10 @@ func impatient(s *delta.Snapshot) (*delta.Change, error) {
 		return nil, nil
 	}
 	metadata := s.Metadata
-	metadata.Configuration = map[string]string{"delta.checkpointInterval": "4", "delta.logRetentionDuration": "interval 0 seconds"}
+	metadata.Configuration = map[string]string{
+		"delta.checkpointInterval":   "4",
+		"delta.logRetentionDuration": "interval 0 seconds",
+	}
 	return &delta.Change{Operation: "SET TBLPROPERTIES", Metadata: &metadata}, nil
 }
 
@@ -251,7 +255,8 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 	w, ctx := k.world, k.ctx
 	var guard upkeep.Guard
 	if w.archiving {
-		job := archive.Job{From: k.root, To: k.cold, Workspace: "w", Last: vector.DayOf(time.Now()) - daysAgo, FileSize: 1 << 20}
+		last := vector.DayOf(time.Now()) - daysAgo
+		job := archive.Job{From: k.root, To: k.cold, Workspace: "w", Last: last, FileSize: 1 << 20}
 		for _, t := range w.tables {
 			job.Tables = append(job.Tables, t.Name)
 		}

@@ -6,6 +6,8 @@ import (
 	"sync"
 )
 
+const modulePath = "github.com/otel-lakehouse/lakehouse"
+
 // stamp is set by the Makefile, through the linker.
 var stamp string
 
@@ -16,7 +18,7 @@ var String = sync.OnceValue(func() string {
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/otel-lakehouse/lakehouse" && module.Replace == nil && module.Version != "(devel)" {
+			if module.Path == modulePath && module.Replace == nil && module.Version != "(devel)" {
 				return module.Version
 			}
 		}

@@ -48,7 +48,8 @@ var read = tabletest.Read
 
 func newJob() *Job {
 	disk := vfs.NewMemory()
-	return &Job{From: store.Local(disk, "/hot"), To: store.Local(disk, "/cold"), Workspace: "w", Last: today - 1, FileSize: 1 << 20}
+	hot, cold := store.Local(disk, "/hot"), store.Local(disk, "/cold")
+	return &Job{From: hot, To: cold, Workspace: "w", Last: today - 1, FileSize: 1 << 20}
 }
 
 func runJob(t *testing.T, job *Job) *Report {
@@ -74,7 +75,8 @@ func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
 		ingest(t, job.From, schema, today, "unfinished")
 		require.Zero(t, expire())
 		report := runJob(t, job)
-		require.Equal(t, schema == "pinot", strings.Contains(report.String(), "lacks the columns otel_attributes, message_id"))
+		warned := strings.Contains(report.String(), "lacks the columns otel_attributes, message_id")
+		require.Equal(t, schema == "pinot", warned)
 
 		ingest(t, job.From, schema, today-1, "same", "late")
 		_, err := upkeep.Compact(t.Context(), logs, upkeep.Policy{TargetSize: 1 << 20, All: true}, nil)
@@ -83,24 +85,35 @@ func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
 		runJob(t, job)
 		require.Equal(t, 1, expire())
 		require.Empty(t, runJob(t, job).Lines)
-		yesterday := " " + (today - 1).String()
-		require.ElementsMatch(t, []string{"a " + (today - 3).String(), "same" + yesterday, "same" + yesterday, "same" + yesterday, "late" + yesterday},
-			read(t, job.To, "logs", body, hive.DateColumn))
+		yesterday := (today - 1).String()
+		same := "same " + yesterday
+		want := []string{"a " + (today - 3).String(), same, same, same, "late " + yesterday}
+		require.ElementsMatch(t, want, read(t, job.To, "logs", body, hive.DateColumn))
 	}
 }
 
 func TestSummaries(t *testing.T) {
 	job := newJob()
 	job.Analytics = true
-	ingest(t, job.From, "spotflow", today-1, "x host.name=h",
-		"y event.name=buy user.id=u session.id=1 value=2", "z event.name=buy user.id=u session.id=2 value=3.5", "z event.name=see user.id=u session.id=2")
+	ingest(t, job.From, "spotflow", today-1,
+		"x host.name=h",
+		"y event.name=buy user.id=u session.id=1 value=2",
+		"z event.name=buy user.id=u session.id=2 value=3.5",
+		"z event.name=see user.id=u session.id=2")
 	runJob(t, job)
-	require.Equal(t, []string{"w 4 [event.name host.name session.id user.id value]"}, read(t, job.To, "log_batches", "org", "event_count", "field_names"))
-	require.ElementsMatch(t, []string{"h 1 11", "<nil> 3 113"}, read(t, job.To, "logs_sources", "source", "event_count", "byte_count"))
-	require.Contains(t, read(t, job.To, "logs_json_fields", "hour", "field_name", "event_count"), "2026-01-01 12:00:00 +0000 UTC value 2")
-	require.ElementsMatch(t, []string{"buy 1 2", "buy 2 3.5", "see 2 <nil>"}, read(t, job.To, "g_analytics", "event_id", "session_id", "value"))
-	require.Equal(t, []string{"2026-01-01 u 3 2"}, read(t, job.To, "g_analytics_snapshot_users", "day", "user_id", "event_count", "session_count"))
-	require.Equal(t, []string{"buy 5.5 2 3.5", "see <nil> <nil> <nil>"}, read(t, job.To, "g_analytics_snapshot_events", "event_id", "value_sum", "value_min", "value_max"))
+
+	batches := read(t, job.To, "log_batches", "org", "event_count", "field_names")
+	require.Equal(t, []string{"w 4 [event.name host.name session.id user.id value]"}, batches)
+	sources := read(t, job.To, "logs_sources", "source", "event_count", "byte_count")
+	require.ElementsMatch(t, []string{"h 1 11", "<nil> 3 113"}, sources)
+	fields := read(t, job.To, "logs_json_fields", "hour", "field_name", "event_count")
+	require.Contains(t, fields, "2026-01-01 12:00:00 +0000 UTC value 2")
+	analytics := read(t, job.To, "g_analytics", "event_id", "session_id", "value")
+	require.ElementsMatch(t, []string{"buy 1 2", "buy 2 3.5", "see 2 <nil>"}, analytics)
+	users := read(t, job.To, "g_analytics_snapshot_users", "day", "user_id", "event_count", "session_count")
+	require.Equal(t, []string{"2026-01-01 u 3 2"}, users)
+	events := read(t, job.To, "g_analytics_snapshot_events", "event_id", "value_sum", "value_min", "value_max")
+	require.Equal(t, []string{"buy 5.5 2 3.5", "see <nil> <nil> <nil>"}, events)
 }
 
 func TestATallyThatSpillsAddsUpTheSame(t *testing.T) {
@@ -109,7 +122,8 @@ func TestATallyThatSpillsAddsUpTheSame(t *testing.T) {
 		counted, rng := newTally(budget), rand.New(rand.NewPCG(1, 1))
 		for range 5000 {
 			n := rng.Int64N(100)
-			counted.add(key{}.number(rng.Int64N(700)), &totals{Count: 1, First: n, Last: n, Values: 1, Sum: float64(n), Min: float64(n), Max: float64(n)})
+			one := totals{Count: 1, First: n, Last: n, Values: 1, Sum: float64(n), Min: float64(n), Max: float64(n)}
+			counted.add(key{}.number(rng.Int64N(700)), &one)
 		}
 		require.Equal(t, i == 1, len(counted.runs) > 5)
 		require.NoError(t, counted.each(func(g group) error { results[i] = append(results[i], g); return nil }))

@@ -41,14 +41,18 @@ func TestRunsAreIncrementalAndATableMadeAgainIsNoticed(t *testing.T) {
 	require.ErrorContains(t, err, "broken")
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, "broken")))
 
-	commit(t, watched, 1, `{"commitInfo":{"timestamp":1,"inCommitTimestamp":86400000,"operation":"DELETE"}}`+"\n"+`{"future":{"x":1}}`+"\n"+
-		`{"add":{"path":"a","deletionVector":{"storageType":"i","pathOrInlineDv":"x"}}}`+"\n"+`{"remove":{"path":"a"}}`+"\n"+`{"add":{"path":"b"}}`)
+	commit(t, watched, 1, `{"commitInfo":{"timestamp":1,"inCommitTimestamp":86400000,"operation":"DELETE"}}
+{"future":{"x":1}}
+{"add":{"path":"a","deletionVector":{"storageType":"i","pathOrInlineDv":"x"}}}
+{"remove":{"path":"a"}}
+{"add":{"path":"b"}}`)
 	for range 2 {
 		notices, err := observed(t, options)
 		require.NoError(t, err)
 		require.Empty(t, notices)
 	}
-	require.Equal(t, []string{"1 DELETE 1970-01-02"}, read(t, root, CommitInfo, "commit_version", "operation", "commit_date"))
+	commits := read(t, root, CommitInfo, "commit_version", "operation", "commit_date")
+	require.Equal(t, []string{"1 DELETE 1970-01-02"}, commits)
 	require.Contains(t, read(t, root, RawActions, "unknown_action"), `{"future":{"x":1}}`)
 	require.Len(t, read(t, root, RawActions, "path"), 8)
 
@@ -57,23 +61,28 @@ func TestRunsAreIncrementalAndATableMadeAgainIsNoticed(t *testing.T) {
 	notices, err := observed(t, options)
 	require.NoError(t, err)
 	require.Contains(t, notices, "made again")
-	require.ElementsMatch(t, []string{"first 0", "first 1", "first 1", "second 0"}, read(t, root, ActionSnapshots, "table_id", "commit_version"))
+	snapshots := read(t, root, ActionSnapshots, "table_id", "commit_version")
+	require.ElementsMatch(t, []string{"first 0", "first 1", "first 1", "second 0"}, snapshots)
 }
 
 func TestACleanedLogStartsFromItsCheckpointAndItsGapIsReported(t *testing.T) {
 	watched := t.TempDir()
 	checkpoint := delta.LogFolder + "00000000000000000004.checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json"
-	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, store.Bytes([]byte(creation("id")+`{"add":{"path":"old"}}`))))
+	actions := store.Bytes([]byte(creation("id") + `{"add":{"path":"old"}}`))
+	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, actions))
 	commit(t, watched, 5, `{"add":{"path":"new"}}`)
 	for limit, want := range map[int64][]string{0: {"4", "5", "5"}, 1: {"5", "5"}} {
 		root := store.Local(vfs.NewMemory(), "/lake")
-		observer := New(Options{Lake: root, Watch: []string{watched}, SnapshotVersions: limit, Measure: true, Notice: func(text string) {
+		notice := func(text string) {
 			require.Contains(t, text, "versions 0 to 4 were cleaned up")
 			want = append(want, "noticed")
-		}})
+		}
+		options := Options{Lake: root, Watch: []string{watched}, SnapshotVersions: limit, Measure: true, Notice: notice}
+		observer := New(options)
 		_, err := observer.Run(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, want, append(read(t, root, ActionSnapshots, "commit_version"), "noticed"))
-		require.Equal(t, []int64{5, 2, 2}, []int64{observer.Health()[0].Version, observer.Health()[0].Files, observer.Health()[0].SmallFiles})
+		health := observer.Health()[0]
+		require.Equal(t, []int64{5, 2, 2}, []int64{health.Version, health.Files, health.SmallFiles})
 	}
 }

@@ -97,7 +97,8 @@ func TestABucketsFilesAreFetchedOnceAndOnlyIfTheyFit(t *testing.T) {
 	_, err := ask(t, open(t, root, Options{Cache: &Cache{Dir: dir, Limit: 10}}), "from logs")
 	require.ErrorContains(t, err, "raise --cache-size")
 	for range 2 {
-		answer, err := ask(t, open(t, root, Options{Cache: &Cache{Dir: dir, Limit: 1 << 20}}), "select count(*) from logs")
+		cache := &Cache{Dir: dir, Limit: 1 << 20}
+		answer, err := ask(t, open(t, root, Options{Cache: cache}), "select count(*) from logs")
 		require.NoError(t, err)
 		require.Equal(t, []string{"10"}, answer)
 		require.EqualValues(t, 1, root.reads.Load())

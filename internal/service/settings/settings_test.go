@@ -13,7 +13,9 @@ func TestSizesAndTheIntervalsDefault(t *testing.T) {
 	require.NoError(t, confmap.NewFromStringMap(map[string]any{
 		"ack": "Commit", "commit::size": 100, "journal::max_size": "1.5 GiB", "upkeep::target_file_size": "2mb",
 	}).Unmarshal(&lake))
-	require.Equal(t, []Size{100, 3 << 29, 2e6}, []Size{lake.Commit.Size, lake.Journal.MaxSize, lake.Upkeep.TargetFileSize})
+	require.Equal(t, Size(100), lake.Commit.Size)
+	require.Equal(t, Size(3<<29), lake.Journal.MaxSize)
+	require.Equal(t, Size(2e6), lake.Upkeep.TargetFileSize)
 	require.Equal(t, time.Second, lake.CommitInterval())
 }
 
