@@ -48,8 +48,8 @@ func commitDates(ctx context.Context, sink Sink, dates int) error {
 
 // liveFiles counts the table's files, all of which must be there.
 func liveFiles(t *testing.T, folder store.Store) int {
-	table, err := delta.Open(t.Context(), folder)
-	require.NoError(t, err)
+	table := delta.NewTable(folder)
+	require.NoError(t, table.Refresh(t.Context()))
 	for _, file := range table.Files() {
 		_, err := folder.Stat(t.Context(), file.Path)
 		require.NoError(t, err)
@@ -97,8 +97,8 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 		require.Equal(t, 401, liveFiles(t, folder))
 		require.EqualValues(t, 401, folder.uploads.Load())
 
-		table, err := delta.Open(t.Context(), folder)
-		require.NoError(t, err)
+		table := delta.NewTable(folder)
+		require.NoError(t, table.Refresh(t.Context()))
 		require.Equal(t, time.Now(), leasedSince(table.Snapshot), "the lease is released")
 	})
 }

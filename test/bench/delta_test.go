@@ -71,8 +71,8 @@ func BenchmarkOpen100000Files(b *testing.B) {
 	}
 	require.NoError(b, table.Checkpoint(b.Context()))
 	for b.Loop() {
-		opened, err := delta.Open(b.Context(), table.Store)
-		require.NoError(b, err)
+		opened := delta.NewTable(table.Store)
+		require.NoError(b, opened.Refresh(b.Context()))
 		require.Equal(b, files, opened.FileCount())
 	}
 }

@@ -27,7 +27,7 @@ func TestEveryStoreConforms(t *testing.T) {
 		"azure": loopback.Azure,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, err := store.Open(t.Context(), start(t))
+			s, err := new(store.Cache).Open(t.Context(), start(t))
 			require.NoError(t, err)
 			t.Run("reads", func(t *testing.T) { testReads(t, store.Sub(s, "reads")) })
 			t.Run("lists", func(t *testing.T) { testLists(t, store.Sub(s, "lists")) })
@@ -122,7 +122,7 @@ func testStreams(t *testing.T, s store.Store) {
 }
 
 func TestAStoreThatIgnoresConditionsIsRefusedByName(t *testing.T) {
-	s, err := store.Open(t.Context(), loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+	s, err := new(store.Cache).Open(t.Context(), loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
 		r.Header.Del("If-None-Match")
 		return true
 	}))
@@ -133,7 +133,7 @@ func TestAStoreThatIgnoresConditionsIsRefusedByName(t *testing.T) {
 }
 
 func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
-	s, err := store.Open(t.Context(), strings.Replace(loopback.S3(t, nil), "//lake/", "//other/", 1))
+	s, err := new(store.Cache).Open(t.Context(), strings.Replace(loopback.S3(t, nil), "//lake/", "//other/", 1))
 	require.NoError(t, err)
 	_, err = store.Get(t.Context(), s, "entry")
 	require.ErrorContains(t, err, "NoSuchBucket")

@@ -95,11 +95,8 @@ func (r *Reader) Schema() (_ *arrow.Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := found.Fields()
-	for i := range fields {
-		fields[i] = arrow.Field{Name: fields[i].Name, Type: plainType(fields[i].Type), Nullable: true}
-	}
-	return arrow.NewSchema(fields, nil), nil
+	columns := plainType(arrow.StructOf(found.Fields()...)).(*arrow.StructType)
+	return arrow.NewSchema(columns.Fields(), nil), nil
 }
 
 // Match picks the row groups that may hold a value in a string column.

@@ -37,7 +37,7 @@ func Parse(text string) (Location, error) {
 	scheme = strings.ToLower(scheme)
 	switch scheme {
 	case "file":
-		rest = unescape(rest)
+		rest = Unescape(rest)
 		if strings.HasPrefix(rest, "localhost/") {
 			rest = strings.TrimPrefix(rest, "localhost")
 		}
@@ -52,14 +52,14 @@ func Parse(text string) (Location, error) {
 			return Location{}, fmt.Errorf(
 				"%s:// must be followed by a bucket's name; credentials come from the environment", scheme)
 		}
-		prefix = strings.Trim(unescape(prefix), "/")
+		prefix = strings.Trim(Unescape(prefix), "/")
 		return Location{scheme: scheme, bucket: bucket, prefix: prefix, options: options}, nil
 	}
 	return Location{}, fmt.Errorf("unknown scheme %q; give a path, or a file://, s3://, gs:// or azblob:// URL", scheme)
 }
 
-// unescape leaves a path as it is if it has a % that is no escape.
-func unescape(path string) string {
+// Unescape decodes a URL's path. It leaves the path as it is if it has a % that is no escape.
+func Unescape(path string) string {
 	if decoded, err := url.PathUnescape(path); err == nil {
 		return decoded
 	}
@@ -118,9 +118,6 @@ func (l Location) Open(ctx context.Context) (Store, error) {
 	}
 	return WithStallLimit(&bucket{blobs: blobs, base: l.String()}), nil
 }
-
-// Open parses a path or URL and connects to its store.
-func Open(ctx context.Context, text string) (Store, error) { return new(Cache).Open(ctx, text) }
 
 // Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
 type Cache struct {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // Action is one line of a log entry, or one row of a checkpoint.
@@ -101,17 +103,9 @@ type Sidecar struct {
 // EncodePath turns a file's key into a path for an action.
 func EncodePath(key string) string { return (&url.URL{Path: key}).EscapedPath() }
 
-// DecodePath turns an action's path into a key within the table, or an absolute URL.
-func DecodePath(path string) string {
-	if decoded, err := url.PathUnescape(path); err == nil {
-		return decoded
-	}
-	return path
-}
-
 // Key returns the file's key in the table's store. It fails for a file elsewhere.
 func (a *Add) Key(tableURL string) (string, error) {
-	key, inside := DecodePath(a.Path), true
+	key, inside := store.Unescape(a.Path), true
 	if strings.HasPrefix(key, "/") {
 		key = "file:" + key
 	}
@@ -119,7 +113,7 @@ func (a *Add) Key(tableURL string) (string, error) {
 		key, inside = strings.CutPrefix(withoutScheme(key), withoutScheme(tableURL)+"/")
 	}
 	if !inside || strings.Contains("/"+key+"/", "/../") {
-		return "", fmt.Errorf("the file %s lies outside the table's folder", DecodePath(a.Path))
+		return "", fmt.Errorf("the file %s lies outside the table's folder", store.Unescape(a.Path))
 	}
 	return key, nil
 }
@@ -128,9 +122,6 @@ func withoutScheme(location string) string {
 	_, rest, _ := strings.Cut(location, ":")
 	return strings.TrimLeft(rest, "/")
 }
-
-// Partition returns a partition value, or "" for null.
-func (a *Add) Partition(column string) string { return *cmp.Or(a.PartitionValues[column], new("")) }
 
 // Tag returns a tag, or "".
 func (a *Add) Tag(name string) string { return *cmp.Or(a.Tags[name], new("")) }

@@ -129,7 +129,7 @@ func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snaps
 		err := readCheckpointPart(ctx, from, parts[i].Key, func(row checkpointRow) {
 			s.apply(row.Action)
 			if row.Sidecar != nil && i < len(c.parts) {
-				name := path.Base(DecodePath(row.Sidecar.Path))
+				name := path.Base(store.Unescape(row.Sidecar.Path))
 				parts = append(parts, store.Object{Key: LogFolder + "_sidecars/" + name})
 			}
 		})
@@ -162,9 +162,8 @@ func readCheckpointPart(ctx context.Context, from store.Store, key string, visit
 		return err
 	}
 	return file.Scan(ctx, vector.SchemaOf[checkpointRow](), nil, func(batch arrow.RecordBatch, _ int64) error {
-		var row checkpointRow
 		for i := range int(batch.NumRows()) {
-			row = checkpointRow{}
+			var row checkpointRow
 			vector.ReadStruct(batch, i, &row)
 			visit(row)
 		}

@@ -28,6 +28,11 @@ type columns struct {
 	Time time.Time `json:"time"`
 }
 
+func load(t testing.TB, s store.Store) (*Table, error) {
+	table := NewTable(s)
+	return table, table.Refresh(t.Context())
+}
+
 func memory() store.Store { return store.Local(vfs.NewMemory(), "/table") }
 
 // commit adds a file, creating the table with the given properties if need be.
@@ -54,7 +59,7 @@ func put(t testing.TB, s store.Store, key string, lines ...string) {
 }
 
 func paths(t testing.TB, s store.Store) (found []string) {
-	table, err := Open(context.Background(), s)
+	table, err := load(t, s)
 	require.NoError(t, err)
 	for _, file := range table.Files() {
 		found = append(found, file.Path)
@@ -85,8 +90,8 @@ func TestACheckpointStandsInForTheLogWhateverTheHintSays(t *testing.T) {
 	require.Equal(t, 5, cleanUp(t, table)) // entries 0 to 3, and the checkpoint at 2
 	for _, hint := range []string{"", "{broken", `{"version":99}`} {
 		put(t, table.Store, hintKey, hint)
-		reopened, err := Open(t.Context(), table.Store)
-		require.NoError(t, err)
+		reopened := NewTable(table.Store)
+		require.NoError(t, reopened.Refresh(t.Context()))
 		require.Equal(t, table.Txns, reopened.Txns)
 		require.Equal(t, table.Metadata, reopened.Metadata)
 		require.Equal(t, []string{"a", "b", "c", "d", "e", "f"}, paths(t, table.Store))
@@ -159,7 +164,7 @@ func TestAGapInTheLogIsNeverFilled(t *testing.T) {
 		commit(t, table, path, nil)
 	}
 	require.NoError(t, table.Store.Delete(t.Context(), EntryKey(1)))
-	_, err := Open(t.Context(), table.Store)
+	_, err := load(t, table.Store)
 	require.ErrorContains(t, err, "no entry or checkpoint for version 1")
 }
 
@@ -327,7 +332,7 @@ func TestAPathCannotLeaveTheTable(t *testing.T) {
 
 // exercise does all that is done with a log that opens.
 func exercise(t *testing.T, s store.Store) {
-	table, err := Open(t.Context(), s)
+	table, err := load(t, s)
 	if err != nil {
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // Snapshot is the state of a table at one version.
@@ -24,7 +26,9 @@ type Snapshot struct {
 // fileID names a logical file: a data file, less the rows in a deletion vector.
 type fileID struct{ path, vector string }
 
-func idOf(path string, vector *DeletionVector) fileID { return fileID{DecodePath(path), vector.id()} }
+func idOf(path string, vector *DeletionVector) fileID {
+	return fileID{store.Unescape(path), vector.id()}
+}
 
 // NewSnapshot returns the state before the first commit.
 func NewSnapshot() *Snapshot {

@@ -39,12 +39,6 @@ const idleAfter = time.Minute
 // NewTable returns a table that has read nothing yet.
 func NewTable(s store.Store) *Table { return &Table{Snapshot: NewSnapshot(), Store: s} }
 
-// Open reads the table in a store. It may not exist yet.
-func Open(ctx context.Context, s store.Store) (*Table, error) {
-	t := NewTable(s)
-	return t, t.Refresh(ctx)
-}
-
 // Refresh reads the commits that were made since the last call.
 func (t *Table) Refresh(ctx context.Context) error {
 	if !t.Exists() {

@@ -176,20 +176,16 @@ func appendPoint(r *Record) {
 	switch r.Instrument {
 	case pmetric.MetricTypeGauge:
 		r.Number = r.Metric.Gauge().DataPoints().AppendEmpty()
-		r.Attributes = r.Number.Attributes()
 	case pmetric.MetricTypeSum:
 		r.Number = r.Metric.Sum().DataPoints().AppendEmpty()
-		r.Attributes = r.Number.Attributes()
 	case pmetric.MetricTypeHistogram:
 		r.Histogram = r.Metric.Histogram().DataPoints().AppendEmpty()
-		r.Attributes = r.Histogram.Attributes()
 	case pmetric.MetricTypeExponentialHistogram:
 		r.Exponential = r.Metric.ExponentialHistogram().DataPoints().AppendEmpty()
-		r.Attributes = r.Exponential.Attributes()
 	case pmetric.MetricTypeSummary:
 		r.Summary = r.Metric.Summary().DataPoints().AppendEmpty()
-		r.Attributes = r.Summary.Attributes()
 	}
+	r.Attributes = r.Point().(point).Attributes()
 }
 
 func copyPoint(from, to *Record) {
