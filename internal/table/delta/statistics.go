@@ -129,7 +129,9 @@ func (s Stats) Faults(actual *datafile.Stats) (faults []string) {
 	}
 	for _, column := range actual.Columns {
 		name := column.Name
-		if stated, ok := s.NullCount[name].(json.Number); ok && stated.String() != fmt.Sprint(column.Nulls) {
+		// Engines differ on what is null in a nested column. delta-rs counts empty lists.
+		stated, ok := s.NullCount[name].(json.Number)
+		if ok && !arrow.IsNested(column.Type.ID()) && stated.String() != fmt.Sprint(column.Nulls) {
 			fault("column %s has %d nulls, but the log says %s", name, column.Nulls, stated)
 		}
 		if !s.covers(&column) {
