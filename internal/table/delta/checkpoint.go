@@ -121,6 +121,8 @@ type checkpointRow struct {
 	Sidecar *Sidecar `json:"sidecar,omitempty"`
 }
 
+func (s *Sidecar) key() string { return sidecarFolder + path.Base(store.Unescape(s.Path)) }
+
 // readCheckpoint reads a classic, multi-part or V2 checkpoint.
 func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snapshot, error) {
 	s := NewSnapshot()
@@ -129,8 +131,7 @@ func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snaps
 		err := readCheckpointPart(ctx, from, parts[i].Key, func(row checkpointRow) {
 			s.apply(row.Action)
 			if row.Sidecar != nil && i < len(c.parts) {
-				name := path.Base(store.Unescape(row.Sidecar.Path))
-				parts = append(parts, store.Object{Key: LogFolder + "_sidecars/" + name})
+				parts = append(parts, store.Object{Key: row.Sidecar.key()})
 			}
 		})
 		if err != nil {

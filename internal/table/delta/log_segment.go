@@ -178,39 +178,3 @@ func (l *Log) VersionAt(ctx context.Context, moment time.Time) (int64, error) {
 	}
 	return 0, cmp.Or(failure, fmt.Errorf("the log no longer reaches back to %s", moment.Format(time.RFC3339)))
 }
-
-// CleanUp deletes the part of the log that has expired, as "Metadata Cleanup" in
-// the protocol orders. It goes oldest first, which Table relies on. Sidecars are
-// left to the engine that wrote them.
-func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
-	if strings.EqualFold(s.Metadata.Configuration["delta.enableExpiredLogCleanup"], "false") {
-		return 0, nil
-	}
-	cutoff := time.Now().Add(-s.duration("delta.logRetentionDuration", 30*24*time.Hour)).Truncate(24 * time.Hour)
-	expired := int64(-1)
-	for _, version := range l.Entries {
-		if !l.modified[version].After(cutoff) {
-			expired = version
-		}
-	}
-	var keep *checkpoint
-	for _, c := range l.checkpoints {
-		if c.version <= expired {
-			keep = &c
-		}
-	}
-	if keep == nil || l.keys[0] >= keyPrefix(keep.version) {
-		return 0, nil
-	}
-	if _, err := readCheckpoint(ctx, l.store, *keep); err != nil {
-		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
-	}
-	firstKept, _ := slices.BinarySearch(l.keys, keyPrefix(keep.version))
-	for _, key := range l.keys[:firstKept] {
-		if err := l.store.Delete(ctx, key); err != nil {
-			return deleted, err
-		}
-		deleted++
-	}
-	return deleted, nil
-}

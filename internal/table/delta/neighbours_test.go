@@ -1,12 +1,18 @@
 package delta
 
 import (
+	"context"
+	"maps"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // These tests are of tables that other engines have configured or changed.
@@ -22,4 +28,54 @@ func TestACountOfNullsInAListIsNotHeldAgainstAFile(t *testing.T) {
 	actual.Observe(rows.Take())
 	faults := ParseStats(`{"nullCount":{"list":1,"text":1}}`).Faults(actual)
 	require.Equal(t, []string{"column text has 0 nulls, but the log says 1"}, faults)
+}
+
+// deletions notes what is deleted, in order.
+type deletions struct {
+	store.Store
+	keys []string
+}
+
+func (d *deletions) Delete(ctx context.Context, key string) error {
+	d.keys = append(d.keys, strings.TrimLeft(strings.TrimPrefix(key, LogFolder), "0"))
+	return d.Store.Delete(ctx, key)
+}
+
+func TestProtectedCheckpointsGoOnlyAllAtOnceAndAfterTheirCommits(t *testing.T) {
+	s := &deletions{Store: memory()}
+	table, properties := NewTable(s), maps.Clone(impatient)
+	properties["delta.requireCheckpointProtectionBeforeVersion"] = "4"
+	commit(t, table, "a", properties)
+	put(t, s, EntryKey(1),
+		`{"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["checkpointProtection"]}}`)
+	commit(t, table, "b", nil)
+	commit(t, table, "c", nil)
+	require.Zero(t, cleanUp(t, table))
+	commit(t, table, "d", nil)
+	cleanUp(t, table)
+	require.Equal(t, []string{".json", "1.json", "2.json", "3.json", "2.checkpoint.parquet"}, s.keys)
+	require.Equal(t, []string{"a", "b", "c", "d"}, paths(t, s))
+}
+
+func TestASidecarGoesOnceNoCheckpointNamesIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := NewTable(memory())
+		for _, path := range []string{"a", "b", "c", "d"} {
+			commit(t, table, path, impatient)
+		}
+		v2 := ".checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json"
+		put(t, table.Store, keyPrefix(1)+v2, `{"sidecar":{"path":"expired.parquet"}}`)
+		put(t, table.Store, keyPrefix(3)+v2, `{"sidecar":{"path":"named.parquet"}}`)
+		put(t, table.Store, sidecarFolder+"expired.parquet")
+		put(t, table.Store, sidecarFolder+"named.parquet")
+		time.Sleep(72 * time.Hour)
+		put(t, table.Store, sidecarFolder+"young.parquet")
+		log, err := ListLog(t.Context(), table.Store)
+		require.NoError(t, err)
+		require.NoError(t, log.cleanUpSidecars(t.Context(), 2))
+		left, _ := table.Store.List(t.Context(), sidecarFolder, false)
+		require.Len(t, left, 2)
+		require.Equal(t, sidecarFolder+"named.parquet", left[0].Key)
+		require.Equal(t, sidecarFolder+"young.parquet", left[1].Key)
+	})
 }

@@ -23,7 +23,7 @@ var (
 	}
 	writerFeatures = append([]string{
 		"appendOnly", "changeDataFeed", "domainMetadata", "inCommitTimestamp", "invariants", "checkConstraints",
-		"generatedColumns", "identityColumns", "allowColumnDefaults",
+		"generatedColumns", "identityColumns", "allowColumnDefaults", "checkpointProtection",
 	}, readerFeatures...)
 
 	columnFeatures = map[string]string{

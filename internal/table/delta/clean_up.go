@@ -1,0 +1,108 @@
+package delta
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const sidecarFolder = LogFolder + "_sidecars/"
+
+// CleanUp deletes the part of the log that has expired, as "Metadata Cleanup" in
+// the protocol orders. It goes oldest first, which Table relies on.
+func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
+	keep := l.oldestToKeep(s)
+	if keep == nil || l.keys[0] >= keyPrefix(keep.version) {
+		return 0, nil
+	}
+	firstKept, _ := slices.BinarySearch(l.keys, keyPrefix(keep.version))
+	expired := l.keys[:firstKept]
+	// Dropping a feature leaves checkpoints that hide its commits from the readers that lack it.
+	// They may go only with all history up to this version, and only after those commits.
+	if boundary := s.Metadata.Configuration["delta.requireCheckpointProtectionBeforeVersion"]; boundary != "" {
+		protected, err := strconv.ParseInt(boundary, 10, 64)
+		if err != nil || keep.version < protected {
+			return 0, nil
+		}
+		if l.keys[0] < keyPrefix(protected) {
+			expired = checkpointsLast(expired)
+		}
+	}
+	if _, err := readCheckpoint(ctx, l.store, *keep); err != nil {
+		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
+	}
+	for _, key := range expired {
+		if err := l.store.Delete(ctx, key); err != nil {
+			return deleted, err
+		}
+		deleted++
+	}
+	return deleted, l.cleanUpSidecars(ctx, keep.version)
+}
+
+// oldestToKeep returns the newest checkpoint that has expired, or nil if nothing may go.
+func (l *Log) oldestToKeep(s *Snapshot) (keep *checkpoint) {
+	if strings.EqualFold(s.Metadata.Configuration["delta.enableExpiredLogCleanup"], "false") {
+		return nil
+	}
+	cutoff := time.Now().Add(-s.duration("delta.logRetentionDuration", 30*24*time.Hour)).Truncate(24 * time.Hour)
+	expired := int64(-1)
+	for _, version := range l.Entries {
+		if !l.modified[version].After(cutoff) {
+			expired = version
+		}
+	}
+	for _, c := range l.checkpoints {
+		if c.version <= expired {
+			keep = &c
+		}
+	}
+	return keep
+}
+
+func checkpointsLast(keys []string) []string {
+	var others, checkpoints []string
+	for _, key := range keys {
+		if strings.Contains(key, ".checkpoint.") {
+			checkpoints = append(checkpoints, key)
+		} else {
+			others = append(others, key)
+		}
+	}
+	return append(others, checkpoints...)
+}
+
+// cleanUpSidecars deletes those that no checkpoint from a version on names.
+// It spares the last day's, whose checkpoint may still be under way.
+func (l *Log) cleanUpSidecars(ctx context.Context, firstKept int64) error {
+	sidecars, err := l.store.List(ctx, sidecarFolder, false)
+	if err != nil || len(sidecars) == 0 {
+		return err
+	}
+	named := map[string]bool{}
+	for _, c := range l.checkpoints {
+		if c.version < firstKept {
+			continue
+		}
+		err := readCheckpointPart(ctx, l.store, c.parts[0].Key, func(row checkpointRow) {
+			if row.Sidecar != nil {
+				named[row.Sidecar.key()] = true
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	cutoff := time.Now().Add(-24 * time.Hour).Truncate(24 * time.Hour)
+	for _, sidecar := range sidecars {
+		if named[sidecar.Key] || sidecar.Modified.After(cutoff) || !strings.HasSuffix(sidecar.Key, ".parquet") {
+			continue
+		}
+		if err := l.store.Delete(ctx, sidecar.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
