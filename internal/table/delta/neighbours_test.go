@@ -2,7 +2,9 @@ package delta
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -78,4 +80,24 @@ func TestASidecarGoesOnceNoCheckpointNamesIt(t *testing.T) {
 		require.Equal(t, sidecarFolder+"named.parquet", left[0].Key)
 		require.Equal(t, sidecarFolder+"young.parquet", left[1].Key)
 	})
+}
+
+func TestStatisticsAreKeptOnlyOfTheColumnsThatTheTableNames(t *testing.T) {
+	const list, number = "delta.dataSkippingStatsColumns", "delta.dataSkippingNumIndexedCols"
+	for want, properties := range map[string]map[string]string{
+		"long text time": {number: "-1"},
+		"long text":      {number: "2"},
+		"":               {number: "0"},
+		"long time":      {number: "1", list: " `Time` , LONG,`text,other`, text.member"},
+	} {
+		table := NewTable(memory())
+		commit(t, table, "first", properties)
+		add := &Add{Path: "second", Stats: `{"numRecords":1,"minValues":{"text":"a","long":9007199254740993,"time":0}}`}
+		_, err := table.Commit(t.Context(), func(*Snapshot) (*Change, error) { return &Change{Add: []*Add{add}}, nil })
+		require.NoError(t, err)
+		stats := ParseStats(table.Files()[1].Stats)
+		require.Equal(t, want, strings.Join(slices.Sorted(maps.Keys(stats.MinValues)), " "))
+		require.Equal(t, strings.Contains(want, "long"), stats.MinValues["long"] == json.Number("9007199254740993"))
+		require.EqualValues(t, 1, *stats.NumRecords)
+	}
 }

@@ -135,8 +135,13 @@ func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 			DeletionVector: file.DeletionVector,
 		}})
 	}
+	indexed, err := cmp.Or(change.Metadata, &t.Metadata).statsColumns()
+	if err != nil {
+		return nil, err
+	}
 	for _, file := range change.Add {
 		added := *file
+		added.Stats = narrowStats(file.Stats, indexed)
 		added.DataChange = !change.Rearranges
 		actions = append(actions, Action{Add: &added})
 	}
