@@ -162,10 +162,18 @@ func readCheckpointPart(ctx context.Context, from store.Store, key string, visit
 	if err != nil {
 		return err
 	}
-	return file.Scan(ctx, vector.SchemaOf[checkpointRow](), nil, func(batch arrow.RecordBatch, _ int64) error {
+	inFile, err := file.Schema()
+	if err != nil {
+		return err
+	}
+	columns := withStructStats(vector.SchemaOf[checkpointRow](), inFile)
+	return file.Scan(ctx, columns, nil, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			var row checkpointRow
 			vector.ReadStruct(batch, i, &row)
+			if row.Add != nil && row.Add.Stats == "" {
+				row.Add.Stats = statsFromStruct(batch, i)
+			}
 			visit(row)
 		}
 		return nil

@@ -3,6 +3,8 @@ package delta
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -100,4 +102,32 @@ func TestStatisticsAreKeptOnlyOfTheColumnsThatTheTableNames(t *testing.T) {
 		require.Equal(t, strings.Contains(want, "long"), stats.MinValues["long"] == json.Number("9007199254740993"))
 		require.EqualValues(t, 1, *stats.NumRecords)
 	}
+}
+
+func TestStatisticsThatACheckpointHasOnlyAsAStructAreKept(t *testing.T) {
+	type parsed struct {
+		NumRecords int64    `json:"numRecords"`
+		MinValues  columns  `json:"minValues"`
+		MaxValues  *columns `json:"maxValues"`
+	}
+	type add struct {
+		Path  string `json:"path"`
+		Stats parsed `json:"stats_parsed"`
+	}
+	type row struct {
+		Add add `json:"add"`
+	}
+	var rows vector.Structs[row]
+	least := columns{Text: "a", Long: 1<<53 + 1, Time: time.UnixMilli(1500)}
+	rows.Add(&row{add{"file", parsed{NumRecords: 7, MinValues: least}}})
+	s := memory()
+	require.NoError(t, s.Put(t.Context(), "part.parquet", func(to io.Writer) error {
+		w, err := datafile.NewWriter(to, vector.SchemaOf[row](), datafile.Options{})
+		require.NoError(t, err)
+		return errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
+	}))
+	var stats string
+	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", func(r checkpointRow) { stats = r.Add.Stats }))
+	const want = `{"minValues":{"long":9007199254740993,"text":"a","time":"1970-01-01T00:00:01.5Z"},"numRecords":7}`
+	require.Equal(t, want, stats)
 }
