@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -88,8 +89,16 @@ type worker struct {
 func (f *feed) newWorker() *worker {
 	return &worker{
 		feed: f, committer: Committer{Sink: f.Sink, Retry: f.retry}, spare: f.newConverter(),
-		writer: "lakehouse-" + f.engine.journal.ID() + f.engine.options.Alias,
+		writer: f.engine.writerName(),
 	}
+}
+
+// writerName is the name under which the tables keep this journal's position.
+func (e *Engine) writerName() string {
+	if e.options.AwaitCommit { // Its journal is in memory, and the next start has another.
+		return delta.TemporaryApp + e.journal.ID()
+	}
+	return "lakehouse-" + e.journal.ID() + e.options.Alias
 }
 
 func (w *worker) open(ctx context.Context) (err error) {

@@ -18,7 +18,7 @@ type lease struct {
 }
 
 const (
-	leasePrefix = "lakehouse-lease-"
+	leasePrefix = delta.TemporaryApp + "lease-"
 	released    = 0
 	// maxLeaseAge ends the lease of a writer that died. Other engines vacuum after seven days.
 	maxLeaseAge = 3 * 24 * time.Hour

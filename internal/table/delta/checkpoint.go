@@ -66,7 +66,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 	if err := errors.Join(t.CheckWritable(), t.Sync()); err != nil {
 		return err
 	}
-	t.expireTombstones(t.KeepTombstones)
+	t.forgetExpired(t.KeepTombstones)
 	key := keyPrefix(t.Version) + ".checkpoint.parquet"
 	if err := t.Store.Create(ctx, key, t.writeCheckpoint); err != nil && !errors.Is(err, store.ErrExists) {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -130,4 +131,28 @@ func TestStatisticsThatACheckpointHasOnlyAsAStructAreKept(t *testing.T) {
 	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", func(r checkpointRow) { stats = r.Add.Stats }))
 	const want = `{"minValues":{"long":9007199254740993,"text":"a","time":"1970-01-01T00:00:01.5Z"},"numRecords":7}`
 	require.Equal(t, want, stats)
+}
+
+func TestOnlyATemporaryWritersPositionEverExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := NewTable(memory())
+		commit(t, table, "a", nil)
+		put(t, table.Store, EntryKey(1), `{"txn":{"appId":"theirs","version":1,"lastUpdated":1}}`)
+		change := &Change{Txns: map[string]int64{TemporaryApp + "x": 1}}
+		_, err := table.Commit(t.Context(), func(*Snapshot) (*Change, error) { return change, nil })
+		require.NoError(t, err)
+		require.Equal(t, 9999, time.UnixMilli(*table.Txns["writer"].LastUpdated).UTC().Year())
+		require.Equal(t, time.Now().UnixMilli(), *table.Txns[TemporaryApp+"x"].LastUpdated)
+
+		time.Sleep(temporaryTxnAge + time.Hour)
+		require.NoError(t, table.Checkpoint(t.Context()))
+		reopened, err := load(t, table.Store)
+		require.NoError(t, err)
+		require.Equal(t, []string{"theirs", "writer"}, slices.Sorted(maps.Keys(reopened.Txns)))
+	})
+}
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
 }

@@ -109,11 +109,16 @@ const TombstoneAgeProperty = "delta.deletedFileRetentionDuration"
 // tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
 const tombstoneGrace = 3 * 24 * time.Hour
 
-func (s *Snapshot) expireTombstones(atLeast time.Duration) {
-	age := max(atLeast, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))
+// forgetExpired drops the tombstones and the temporary txns that are past their time.
+func (s *Snapshot) forgetExpired(keepTombstones time.Duration) {
+	age := max(keepTombstones, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))
 	oldest := time.Now().Add(-age).Add(-tombstoneGrace).UnixMilli()
 	maps.DeleteFunc(s.tombstones, func(_ fileID, r *Remove) bool {
 		return r.DeletionTimestamp != nil && *r.DeletionTimestamp < oldest
+	})
+	maps.DeleteFunc(s.Txns, func(app string, txn Txn) bool {
+		idle := txn.LastUpdated != nil && time.Since(time.UnixMilli(*txn.LastUpdated)) > temporaryTxnAge
+		return idle && strings.HasPrefix(app, TemporaryApp)
 	})
 }
 

@@ -70,7 +70,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 func (t *Table) advance(entry *Entry) {
 	t.Apply(entry)
 	if entry.Version%defaultCheckpointInterval == 0 {
-		t.expireTombstones(t.KeepTombstones)
+		t.forgetExpired(t.KeepTombstones)
 	}
 }
 

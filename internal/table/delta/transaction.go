@@ -126,7 +126,7 @@ func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 		actions = append(actions, Action{Metadata: change.Metadata})
 	}
 	for _, app := range slices.Sorted(maps.Keys(change.Txns)) {
-		actions = append(actions, Action{Txn: &Txn{AppID: app, Version: change.Txns[app], LastUpdated: &now}})
+		actions = append(actions, Action{Txn: newTxn(app, change.Txns[app], now)})
 	}
 	for _, file := range change.Remove {
 		actions = append(actions, Action{Remove: &Remove{
