@@ -85,15 +85,19 @@ func (t *deltaTable) describe(state *delta.Snapshot, view View, lastCommit time.
 		return nil, err
 	}
 	s := &Snapshot{
-		Ref: t.ref, Store: t.log.Store, Schema: role.FromNames(schema),
+		Ref: t.ref, Store: t.log.Store,
 		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
 	}
 	var dateColumn string
-	for _, field := range Only(schema, s.Partitions...).Fields() {
-		if field.Type.ID() == arrow.DATE32 {
+	for _, field := range schema.Fields() {
+		if field.Type.ID() == arrow.DATE32 && slices.Contains(s.Partitions, field.Name) {
 			dateColumn = field.Name
 		}
+		if delta.HasVariant(field.Type) {
+			s.Unreadable = append(s.Unreadable, field.Name)
+		}
 	}
+	s.Schema = role.FromNames(Without(schema, s.Unreadable...))
 	tableURL := s.Store.URL("")
 	for _, add := range state.Files() {
 		key, err := add.Key(tableURL)

@@ -20,6 +20,8 @@ type Snapshot struct {
 	Store      store.Store   // the table's own folder
 	Schema     *arrow.Schema // with the columns' roles
 	Partitions []string      // the columns that are in paths, not in files
+	// Unreadable names the columns that Schema leaves out: variants, which another engine has added.
+	Unreadable []string
 	Files      []File
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
@@ -73,6 +75,9 @@ func (s *Snapshot) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, erro
 	}
 	return f.deletions.Read(ctx, s.Store)
 }
+
+// CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.
+func (s *Snapshot) CanCopy(f File) bool { return len(s.Unreadable) == 0 || f.IngestDay != NoDay }
 
 // FirstFault returns the error of a file that could not be opened, if there is one.
 func (s *Snapshot) FirstFault() error {

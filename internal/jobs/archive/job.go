@@ -76,6 +76,9 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	if ref.Format == table.Delta && !slices.Equal(source.Partitions, []string{rows.DateColumn}) {
 		return nil // It is no table of telemetry.
 	}
+	for _, column := range source.Unreadable {
+		report.warn(fmt.Sprintf("column %s of table %s is a variant, and is not archived", column, ref.Name))
+	}
 	filesOf := byIngestDay(source)
 	days := slices.Collect(maps.Keys(filesOf))
 	if ref.Name == logsTable { // A summary may be missing for a day that has since left the lake.

@@ -57,14 +57,14 @@ func (m merge) split() []merge {
 	return parts
 }
 
-// plan groups files by partition and ingest day. Files with deleted rows are
-// left to the engine that deleted from them.
+// plan groups files by partition and ingest day. Files with deleted rows, or with values
+// that we cannot read, are left to the engine that made them so.
 func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 	p.TargetSize = min(p.TargetSize, maxBytes)
 	groups := map[string][]table.File{}
 	for _, f := range s.Files {
 		small := f.Size < p.TargetSize/2 || f.Size < p.TargetSize && f.Tier == 0
-		if !small || f.HasDeletions() {
+		if !small || f.HasDeletions() || !s.CanCopy(f) {
 			continue
 		}
 		key := fmt.Sprint(f.IngestDay)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -117,4 +119,28 @@ func TestAMergeWhoseInputsWentMeanwhileIsAbandoned(t *testing.T) {
 	require.Zero(t, outcome)
 	files, _ := contents(t, s)
 	require.Zero(t, files)
+}
+
+func TestATableWithAVariantColumnGoesOnAndOnlyOurOwnFilesAreMerged(t *testing.T) {
+	s := tabletest.Memory()
+	tabletest.Append(t, s, "t", row{1, "theirs"})
+	// Another engine adds the column, and rewrites the file without our tags.
+	_, err := delta.NewTable(store.Sub(s, "t")).Commit(t.Context(), func(now *delta.Snapshot) (*delta.Change, error) {
+		metadata, file := now.Metadata, *now.Files()[0]
+		metadata.SchemaString = strings.TrimSuffix(metadata.SchemaString, "]}") +
+			`,{"name":"v","type":{"type":"array","elementType":"variant"},"nullable":true}]}`
+		file.Tags = nil
+		return &delta.Change{Metadata: &metadata, Add: []*delta.Add{&file}}, nil
+	})
+	require.NoError(t, err)
+	theirs := tabletest.Open(t, s, "t").Files[0]
+	tabletest.Append(t, s, "t", row{1, "b"})
+	tabletest.Append(t, s, "t", row{1, "a"})
+	outcome, err := Compact(t.Context(), tableOf(s), everything, nil)
+	require.NoError(t, err)
+	require.Equal(t, 2, outcome.Removed)
+	after := tabletest.Open(t, s, "t")
+	require.Equal(t, []string{"v"}, after.Unreadable)
+	require.False(t, after.CanCopy(theirs))
+	require.Equal(t, []string{"theirs", "a", "b"}, tabletest.Read(t, s, "t", "otel_service_name"))
 }

@@ -21,6 +21,16 @@ var primitives = map[string]arrow.DataType{
 	"byte": arrow.PrimitiveTypes.Int8, "float": arrow.PrimitiveTypes.Float32, "double": vector.Double,
 	"boolean": vector.Boolean, "binary": arrow.BinaryTypes.Binary, "date": vector.Date, "timestamp": vector.Timestamp,
 	"timestamp_ntz": &arrow.TimestampType{Unit: arrow.Microsecond},
+	"variant":       arrow.Null, // See HasVariant.
+}
+
+// HasVariant reports whether a type is a variant, or has one inside. We cannot read the values of such a column.
+func HasVariant(t arrow.DataType) bool {
+	nested, isNested := t.(arrow.NestedType)
+	if !isNested {
+		return t.ID() == arrow.NULL
+	}
+	return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return HasVariant(f.Type) })
 }
 
 type schemaField struct {
@@ -69,6 +79,8 @@ func parseType(raw json.RawMessage) (arrow.DataType, error) {
 		return nil, err
 	}
 	switch nested.Type {
+	case "variant":
+		return arrow.Null, nil
 	case "array":
 		element, err := parseType(nested.ElementType)
 		if err != nil {

@@ -19,7 +19,7 @@ func (e FeatureError) Error() string {
 var (
 	readerFeatures = []string{
 		"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "columnMapping", "variantType",
-		"variantType-preview",
+		"variantType-preview", "variantShredding", "variantShredding-preview",
 	}
 	writerFeatures = append([]string{
 		"appendOnly", "changeDataFeed", "domainMetadata", "inCommitTimestamp", "invariants", "checkConstraints",
