@@ -46,6 +46,9 @@ func vacuumCommand() *cobra.Command {
 			if !*dryRun {
 				out.Row(name, len(done.Deleted), size)
 			}
+			if done.Age > olderThan {
+				note(c, "%s: its delta.deletedFileRetentionDuration keeps files for %s.", name, done.Age)
+			}
 			if done.Spared > 0 {
 				note(c, "%s: %d files were kept, since they are older than the table's log. "+
 					"They may be those of a log that was lost.", name, done.Spared)

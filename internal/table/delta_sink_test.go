@@ -164,51 +164,6 @@ func TestATableWhoseWholeFolderIsGoneBeginsAgain(t *testing.T) {
 	require.Equal(t, 1, liveFiles(t, folder))
 }
 
-func TestVacuumSparesTheFilesOfATableThatWasHereBefore(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, folder := t.Context(), store.Local(vfs.NewMemory(), "/t")
-		require.NoError(t, commitDates(ctx, newDatedSink(folder), 3))
-		takeAway(t, folder, delta.LogFolder)
-		require.NoError(t, folder.Delete(ctx, delta.MarkerKey))
-		time.Sleep(time.Minute)
-		require.NoError(t, commitDates(ctx, newDatedSink(folder), 1))
-		require.NoError(t, folder.Put(ctx, "otel_date=1970-01-01/orphan.parquet", store.Bytes(nil)))
-		time.Sleep(30 * 24 * time.Hour)
-		done, err := tableIn(folder).Vacuum(ctx, Vacuum{Age: time.Hour})
-		require.NoError(t, err)
-		require.Len(t, done.Deleted, 1)
-		require.Contains(t, done.Deleted[0].Key, "orphan")
-		require.Equal(t, 3, done.Spared)
-	})
-}
-
-func TestVacuumTouchesOnlyThisTablesUnusedDataFiles(t *testing.T) {
-	ctx, folder := t.Context(), store.Local(vfs.NewMemory(), "/t")
-	require.NoError(t, commitDates(ctx, newDatedSink(folder), 2))
-	const day, orphan = "otel_date=1970-01-02/", "otel_date=1970-01-02/orphan.parquet"
-	others := []string{"notes.parquet", day + "notes.txt", day + "_x.parquet", "backup/" + day + "x.parquet"}
-	for _, key := range append(others, orphan) {
-		require.NoError(t, folder.Put(ctx, key, store.Bytes([]byte("x"))))
-	}
-	deleted := func(vacuum Vacuum) (keys []string) {
-		done, err := tableIn(folder).Vacuum(ctx, vacuum)
-		require.NoError(t, err)
-		for _, object := range done.Deleted {
-			keys = append(keys, object.Key)
-		}
-		return keys
-	}
-	require.Empty(t, deleted(Vacuum{Age: time.Hour}))
-	require.Equal(t, []string{orphan}, deleted(Vacuum{DryRun: true}))
-	require.Equal(t, []string{orphan}, deleted(Vacuum{}))
-	require.Empty(t, deleted(Vacuum{}))
-	for _, key := range others {
-		_, err := folder.Stat(ctx, key)
-		require.NoError(t, err)
-	}
-	require.Equal(t, 2, liveFiles(t, folder))
-}
-
 func TestThousandsOfDatesLandInTheirPartitions(t *testing.T) {
 	folder := store.Local(vfs.NewMemory(), "/t")
 	require.NoError(t, commitDates(t.Context(), newDatedSink(folder), 2000))

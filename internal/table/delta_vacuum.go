@@ -3,6 +3,8 @@ package table
 import (
 	"context"
 	"errors"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,24 +15,24 @@ import (
 
 // Vacuum also deletes the part of the log that has expired.
 func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ error) {
-	cutoff := time.Now().Add(-v.Age)
+	began := time.Now()
 	if err := t.refresh(ctx); err != nil || !t.log.Exists() {
 		return done, err
 	}
-	files, err := dataFiles(ctx, t.log.Store, "", t.log.Metadata.PartitionColumns)
+	files, err := listOwnFolder(ctx, t.log.Store)
 	if err != nil {
 		return done, err
 	}
-	unused, err := t.unusedAmong(ctx, files, cutoff)
+	unused, err := t.unusedAmong(ctx, files, began, v.Age)
 	if err != nil || v.DryRun {
 		return unused, err
 	}
-	done.Spared = unused.Spared
+	done.Spared, done.Age = unused.Spared, unused.Age
 	if len(unused.Deleted) > 0 {
 		if err := t.fence(ctx, len(unused.Deleted)); err != nil {
 			return done, err
 		}
-		unused, err = t.unusedAmong(ctx, unused.Deleted, cutoff)
+		unused, err = t.unusedAmong(ctx, unused.Deleted, began, v.Age)
 	}
 	if err != nil || !t.log.Exists() {
 		return done, err
@@ -49,40 +51,31 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 	return done, err
 }
 
-// unusedAmong returns those of the files that no version has needed since the cutoff.
-func (t *deltaTable) unusedAmong(ctx context.Context, files []store.Object, cutoff time.Time) (Vacuumed, error) {
+// unusedAmong returns those of the files that no version had needed for an age when the vacuum began.
+func (t *deltaTable) unusedAmong(
+	ctx context.Context, files []store.Object, began time.Time, age time.Duration,
+) (unused Vacuumed, _ error) {
 	now, err := t.Snapshot(ctx, View{ForChange: true})
 	if errors.Is(err, ErrEmpty) {
-		return Vacuumed{}, nil
+		return unused, nil
 	}
 	if err != nil {
-		return Vacuumed{}, err
+		return unused, err
 	}
-	needed, removed := map[string]bool{}, map[string]bool{}
-	for _, f := range now.Files {
-		needed[f.Key] = true
-	}
-	for _, tombstone := range t.log.Tombstones() {
-		key, err := (&delta.Add{Path: tombstone.Path}).Key(now.Store.URL(""))
-		if err != nil {
-			continue // It lies outside the folder.
-		}
-		removed[key] = true
-		if tombstone.DeletionTimestamp != nil && *tombstone.DeletionTimestamp > cutoff.UnixMilli() {
-			needed[key] = true
-		}
-	}
+	unused.Age = max(age, t.log.RemovedFileRetention())
+	cutoff := began.Add(-unused.Age)
+	needed, removed := t.namedFiles(now, cutoff)
 	var created time.Time
 	if millis := t.log.Metadata.CreatedTime; millis != nil {
 		created = time.UnixMilli(*millis)
 	}
 	leased := leasedSince(t.log.Snapshot)
-	var unused Vacuumed
 	for _, file := range files {
 		switch {
 		case needed[file.Key], file.Modified.After(cutoff):
 		case removed[file.Key]:
 			unused.Deleted = append(unused.Deleted, file)
+		case !isTableFile(file.Key, now.Partitions):
 		case file.Modified.Before(created): // It may belong to a table that was here before, and lost its log.
 			unused.Spared++
 		case !file.Modified.After(leased): // It was never committed, and no draft holds a lease on it.
@@ -90,6 +83,29 @@ func (t *deltaTable) unusedAmong(ctx context.Context, files []store.Object, cuto
 		}
 	}
 	return unused, nil
+}
+
+// namedFiles returns the keys of the data files and deletion vectors that the log names: those
+// that were still in use at the cutoff, and those that have been removed.
+func (t *deltaTable) namedFiles(now *Snapshot, cutoff time.Time) (needed, removed map[string]bool) {
+	needed, removed = map[string]bool{}, map[string]bool{}
+	tableURL := now.Store.URL("")
+	note := func(in map[string]bool, path string, deletions *delta.DeletionVector) {
+		// What lies outside the folder has no key, and is not listed either.
+		file, _ := (&delta.Add{Path: path}).Key(tableURL)
+		vector, _ := deletions.Key(tableURL)
+		in[file], in[vector] = true, true
+	}
+	for _, f := range now.Files {
+		note(needed, f.path, f.deletions)
+	}
+	for _, tombstone := range t.log.Tombstones() {
+		note(removed, tombstone.Path, tombstone.DeletionVector)
+		if tombstone.DeletionTimestamp != nil && *tombstone.DeletionTimestamp > cutoff.UnixMilli() {
+			note(needed, tombstone.Path, tombstone.DeletionVector)
+		}
+	}
+	return needed, removed
 }
 
 // fence takes the next version. A commit that was stuck on its way, for however long, has
@@ -105,29 +121,45 @@ func (t *deltaTable) fence(ctx context.Context, files int) error {
 	return err
 }
 
-// dataFiles lists the Parquet files that lie exactly in the table's partition folders.
-func dataFiles(ctx context.Context, s store.Store, folder string, partitions []string) ([]store.Object, error) {
-	objects, err := s.List(ctx, folder, false)
-	if err != nil {
-		return nil, err
-	}
-	isLog := func(o store.Object) bool { return o.Key == folder+delta.LogFolder }
-	if folder != "" && slices.ContainsFunc(objects, isLog) {
-		return nil, nil // Someone keeps another table here.
-	}
-	var files []store.Object
+// listOwnFolder lists a table's folder, without its log and without any table that someone keeps inside it.
+func listOwnFolder(ctx context.Context, s store.Store) ([]store.Object, error) {
+	objects, err := s.List(ctx, "", true)
+	foreign := map[string]bool{delta.LogFolder: true}
 	for _, object := range objects {
-		name := strings.TrimPrefix(object.Key, folder)
-		switch {
-		case len(partitions) == 0 && strings.HasSuffix(name, ".parquet") && !hidden(name):
-			files = append(files, object)
-		case len(partitions) > 0 && strings.HasPrefix(name, partitions[0]+"=") && strings.HasSuffix(name, "/"):
-			inside, err := dataFiles(ctx, s, object.Key, partitions[1:])
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, inside...)
+		if folder, _, found := strings.Cut(object.Key, "/"+delta.LogFolder); found {
+			foreign[folder+"/"] = true
 		}
 	}
-	return files, nil
+	return slices.DeleteFunc(objects, func(object store.Object) bool {
+		for folder := path.Dir(object.Key); folder != "." && folder != "/"; folder = path.Dir(folder) {
+			if foreign[folder+"/"] {
+				return true
+			}
+		}
+		return false
+	}), err
+}
+
+var (
+	// Trino's data files have no ending. They are named after a query's id, and a UUID.
+	dataFileName       = regexp.MustCompile(`\.parquet$|^\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[_-][0-9a-f-]{36}$`)
+	deletionVectorPath = regexp.MustCompile(`^([A-Za-z0-9]+/)?deletion_vector_[0-9a-f-]{36}\.bin$`)
+)
+
+// isTableFile reports whether some engine would give this key to a file of the table: to a deletion vector,
+// or to data or change data that lies exactly in the partition folders. Other files are the user's own.
+func isTableFile(key string, partitions []string) bool {
+	if deletionVectorPath.MatchString(key) {
+		return true
+	}
+	elements := strings.Split(strings.TrimPrefix(key, "_change_data/"), "/")
+	if len(elements) != len(partitions)+1 {
+		return false
+	}
+	for i, column := range partitions {
+		if !strings.HasPrefix(elements[i], column+"=") {
+			return false
+		}
+	}
+	return dataFileName.MatchString(path.Base(key)) && !hidden(path.Base(key))
 }

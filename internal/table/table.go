@@ -126,6 +126,8 @@ type Vacuumed struct {
 	Deleted []store.Object
 	// Spared counts the files that are older than the table, and that its log does not name.
 	Spared int
+	// Age is the one that was applied: the table's own retention, if that is longer than the one asked for.
+	Age time.Duration
 }
 
 // PastCommit describes a commit in a table's history.

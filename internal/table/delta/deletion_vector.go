@@ -55,9 +55,10 @@ func (v *DeletionVector) Read(ctx context.Context, table store.Store) (*roaring6
 	return rows, nil
 }
 
-func (v *DeletionVector) bytes(ctx context.Context, table store.Store) ([]byte, error) {
-	if v.StorageType == "i" {
-		return decodeZ85(v.PathOrInlineDv), nil
+// Key returns the key of the vector's file, or "" if it is inline or there is no vector.
+func (v *DeletionVector) Key(tableURL string) (string, error) {
+	if v == nil || v.StorageType == "i" {
+		return "", nil
 	}
 	file := Add{Path: v.PathOrInlineDv}
 	idStart := len(file.Path) - 20 // A relative path is a folder and then a UUID, in 20 characters of Z85.
@@ -65,7 +66,14 @@ func (v *DeletionVector) bytes(ctx context.Context, table store.Store) ([]byte, 
 		id := uuid.UUID(decodeZ85(file.Path[idStart:]))
 		file.Path = path.Join(file.Path[:idStart], "deletion_vector_"+id.String()+".bin")
 	}
-	key, err := file.Key(table.URL(""))
+	return file.Key(tableURL)
+}
+
+func (v *DeletionVector) bytes(ctx context.Context, table store.Store) ([]byte, error) {
+	if v.StorageType == "i" {
+		return decodeZ85(v.PathOrInlineDv), nil
+	}
+	key, err := v.Key(table.URL(""))
 	if err != nil {
 		return nil, err
 	}

@@ -106,6 +106,9 @@ const DefaultTombstoneAge = 7 * 24 * time.Hour
 // TombstoneAgeProperty is the table property that replaces DefaultTombstoneAge.
 const TombstoneAgeProperty = "delta.deletedFileRetentionDuration"
 
+// RemovedFileRetention returns how long the table's owner wants removed files kept, or zero if the table does not say.
+func (s *Snapshot) RemovedFileRetention() time.Duration { return s.duration(TombstoneAgeProperty, 0) }
+
 // tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
 const tombstoneGrace = 3 * 24 * time.Hour
 
