@@ -19,17 +19,20 @@ func ddlCommand() *cobra.Command {
 		Example: "  lakehouse ddl s3://bucket/otel --dialect athena",
 		Args:    cobra.ExactArgs(1),
 	}
-	name := c.Flags().String("dialect", ddl.Dialects[0].Name, "spark, athena, trino or duckdb")
+	name := c.Flags().String("dialect", ddl.Dialects[0].Name, "spark, databricks, athena, trino or duckdb")
+	s3a := c.Flags().Bool("s3a", false, "spell S3 as s3a://, which stock Spark needs")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		at := slices.IndexFunc(ddl.Dialects, func(d ddl.Dialect) bool { return strings.EqualFold(d.Name, *name) })
 		if at < 0 {
-			return misuse("unknown dialect %q; use spark, athena, trino or duckdb", *name)
+			return misuse("unknown dialect %q; use spark, databricks, athena, trino or duckdb", *name)
 		}
+		location, _ := store.Parse(arguments[0]) // eachSnapshot reports a wrong one.
+		options := ddl.Options{S3A: *s3a, AzureAccount: location.AzureAccount()}
 		return eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
 			if t.FileColumns().NumFields() == 0 {
 				return nil // An archive's columns go with its last file.
 			}
-			_, err := fmt.Fprintln(c.OutOrStdout(), ddl.Dialects[at].Statements(t))
+			_, err := fmt.Fprintln(c.OutOrStdout(), ddl.Dialects[at].Statements(t, options))
 			return err
 		})
 	}

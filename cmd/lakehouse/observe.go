@@ -9,7 +9,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
 
-
 func observeCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "observe LAKE TABLE_URL...",

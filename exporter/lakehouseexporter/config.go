@@ -13,7 +13,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-
 // Config holds the exporter's settings. docs/settings.md describes them.
 type Config struct {
 	settings.Lake `mapstructure:",squash"`

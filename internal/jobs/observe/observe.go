@@ -26,7 +26,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-
 // The three tables.
 const (
 	RawActions      = "rawactions"

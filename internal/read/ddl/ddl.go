@@ -4,7 +4,6 @@ package ddl
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,20 +18,29 @@ type target struct {
 	name, url string
 }
 
+// Options say how an engine reaches a store.
+type Options struct {
+	// S3A spells S3 as Hadoop does, which is the only way that stock Spark knows.
+	S3A          bool
+	AzureAccount string
+}
+
 // Statements registers a table. Each statement ends in a semicolon and a new line.
-func (d Dialect) Statements(t *table.Snapshot) string {
-	return d.register(d, &target{t, strings.ReplaceAll(t.Name, ".", "_"), d.location(t.Store.URL(""))})
+func (d Dialect) Statements(t *table.Snapshot, options Options) string {
+	return d.register(d, &target{t, strings.ReplaceAll(t.Name, ".", "_"), d.location(t.Store.URL(""), options)})
 }
 
 // location spells a URL as the engine expects it.
-func (d Dialect) location(url string) string {
-	if rest, ok := strings.CutPrefix(url, "azblob://"); ok {
+func (d Dialect) location(url string, options Options) string {
+	scheme, rest, _ := strings.Cut(url, "://")
+	switch {
+	case scheme == "azblob":
 		container, prefix, _ := strings.Cut(rest, "/")
-		account := cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), "ACCOUNT")
-		return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
-	}
-	if d.Name == "duckdb" {
-		return strings.TrimPrefix(url, "file://")
+		return "abfss://" + container + "@" + cmp.Or(options.AzureAccount, "ACCOUNT") + ".dfs.core.windows.net/" + prefix
+	case scheme == "s3" && options.S3A:
+		return "s3a://" + rest
+	case scheme == "file" && d.Name == "duckdb":
+		return rest
 	}
 	return url
 }
@@ -47,22 +55,30 @@ func (d Dialect) columns(schema *arrow.Schema) string {
 
 const partitions = hive.OrgColumn + ", " + hive.DateColumn
 
-func registerSpark(d Dialect, t *target) string {
-	// Spark allows only letters, digits and _ in a table's name.
-	name := d.Identifier(strings.ReplaceAll(t.name, "-", "_"))
+// plainName is for the engines that allow only letters, digits and _ in a table's name.
+func (t *target) plainName(d Dialect) string {
+	return d.Identifier(strings.ReplaceAll(t.name, "-", "_"))
+}
+
+// Unity Catalog finds an archive's partitions by itself.
+func registerDatabricks(d Dialect, t *target) string {
 	if t.Format == table.Delta {
-		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s USING DELTA LOCATION %s;\n", name, d.Literal(t.url))
+		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s USING DELTA LOCATION %s;\n", t.plainName(d), d.Literal(t.url))
 	}
-	return fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s %s
-USING PARQUET
-PARTITIONED BY (%s)
-LOCATION %s;
-ALTER TABLE %[1]s RECOVER PARTITIONS;
-`, name, d.columns(t.Schema), partitions, d.Literal(t.url))
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s %s\nUSING PARQUET\nPARTITIONED BY (%s)\nLOCATION %s;\n",
+		t.plainName(d), d.columns(t.Schema), partitions, d.Literal(t.url))
+}
+
+func registerSpark(d Dialect, t *target) string {
+	statements := registerDatabricks(d, t)
+	if t.Format == table.Hive {
+		statements += "ALTER TABLE " + t.plainName(d) + " RECOVER PARTITIONS;\n"
+	}
+	return statements
 }
 
 func registerAthena(d Dialect, t *target) string {
-	name, folder := d.Identifier(strings.ReplaceAll(t.name, "-", "_")), d.Literal(t.url+"/")
+	name, folder := t.plainName(d), d.Literal(t.url+"/")
 	if t.Format == table.Delta {
 		return fmt.Sprintf(`CREATE EXTERNAL TABLE IF NOT EXISTS %s
 LOCATION %s
@@ -73,7 +89,14 @@ TBLPROPERTIES ('table_type' = 'DELTA');
 	if len(t.Files) > 0 {
 		first = t.Files[0].Partition(hive.DateColumn)
 	}
-	return fmt.Sprintf(`CREATE EXTERNAL TABLE IF NOT EXISTS %s %s
+	columns, notes := t.FileColumns(), ""
+	for _, field := range columns.Fields() {
+		if strings.ContainsAny(field.Name, ".:") {
+			columns = table.Without(columns, field.Name)
+			notes += fmt.Sprintf("-- The column %q is left out: Athena's DDL allows no . or : in a name.\n", field.Name)
+		}
+	}
+	return notes + fmt.Sprintf(`CREATE EXTERNAL TABLE IF NOT EXISTS %s %s
 PARTITIONED BY (part_org_id STRING, archive_date DATE)
 STORED AS PARQUET
 LOCATION %s
@@ -88,7 +111,7 @@ TBLPROPERTIES (
   'projection.archive_date.interval.unit' = 'DAYS',
   'storage.location.template' = %s
 );
-`, name, d.columns(t.FileColumns()), folder, first,
+`, name, d.columns(columns), folder, first,
 		d.Literal(t.url+"/part_org_id=${part_org_id}/archive_date=${archive_date}/"))
 }
 

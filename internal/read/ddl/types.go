@@ -46,7 +46,11 @@ var Dialects = []Dialect{{
 	Name: "trino", quote: `"`, register: registerTrino,
 	primitives: primitives("VARCHAR", "INTEGER", "REAL", "VARBINARY", "TIMESTAMP"), localTime: "TIMESTAMP",
 	list: "ARRAY(%s)", mapOf: "MAP(%s, %s)", structOf: "ROW(%s)", member: "%s %s",
-}, DuckDB}
+}, DuckDB, {
+	Name: "databricks", quote: "`", register: registerDatabricks,
+	primitives: primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), localTime: "TIMESTAMP_NTZ",
+	list: "ARRAY<%s>", mapOf: "MAP<%s, %s>", structOf: "STRUCT<%s>", member: "%s: %s",
+}}
 
 // Identifier quotes a name.
 func (d Dialect) Identifier(name string) string {

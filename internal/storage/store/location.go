@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,6 +85,12 @@ func (l Location) String() string {
 		return Local(vfs.OS, l.Dir).URL("")
 	}
 	return strings.TrimSuffix(l.scheme+"://"+l.bucket+"/"+l.prefix, "/")
+}
+
+// AzureAccount returns the storage account that an azblob URL names, or else the environment does.
+func (l Location) AzureAccount() string {
+	options, _ := url.ParseQuery(l.options) // Open reports what is wrong with them.
+	return cmp.Or(options.Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
 }
 
 // CutPattern splits the location before its first element with a wildcard.
