@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -47,3 +48,16 @@ func (c *Config) Check() error { return c.Validate() }
 
 // TableFormat returns the format in force.
 func (c *Config) TableFormat() table.Format { return service.TableFormat(&c.Lake) }
+
+// sendersPatience is the shortest time for which senders usually wait for an answer.
+const sendersPatience = 5 * time.Second
+
+// warnOfSlowAnswers tells of settings under which requests time out while they wait for their commit.
+func (c *Config) warnOfSlowAnswers(logger *zap.Logger) {
+	interval, timeout := c.CommitInterval(), c.Timeout.Timeout
+	if c.AwaitsCommit() && (interval >= sendersPatience || timeout > 0 && interval >= timeout) {
+		logger.Warn("With ack: commit, an answer may take as long as commit.interval. A request that outlasts timeout, "+
+			"or its sender's own of usually 5 to 10 s, is sent again and stored twice; shorten commit.interval",
+			zap.Duration("interval", interval), zap.Duration("timeout", timeout))
+	}
+}

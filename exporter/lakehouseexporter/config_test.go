@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 )
 
 type keys = map[string]any
@@ -43,4 +45,24 @@ func TestEveryWrongSettingIsReportedByItsKey(t *testing.T) {
 func TestAMisspelledKeyIsRefused(t *testing.T) {
 	misspelled := confmap.NewFromStringMap(keys{"commit": keys{"intervall": "1s"}})
 	require.ErrorContains(t, misspelled.Unmarshal(NewFactory().CreateDefaultConfig()), "intervall")
+}
+
+func TestAnIntervalThatRequestsCannotWaitForIsWarnedOf(t *testing.T) {
+	for _, c := range []struct {
+		ack               string
+		interval, timeout time.Duration
+		warnings          int
+	}{
+		{"commit", time.Second, 30 * time.Second, 0},
+		{"commit", time.Second, 0, 0},
+		{"commit", 2 * time.Second, time.Second, 1},
+		{"commit", 10 * time.Second, time.Minute, 1},
+		{"journal", time.Hour, time.Second, 0},
+	} {
+		config := defaultConfig().(*Config)
+		config.Ack, config.Commit.Interval, config.Timeout.Timeout = c.ack, &c.interval, c.timeout
+		core, logged := observer.New(zap.WarnLevel)
+		config.warnOfSlowAnswers(zap.New(core))
+		require.Equal(t, c.warnings, logged.Len(), c)
+	}
 }

@@ -44,6 +44,7 @@ func (h *handle) start(ctx context.Context, host component.Host) (err error) {
 	defer running.Unlock()
 	s := running.byConfig[h.config]
 	if s == nil {
+		h.config.warnOfSlowAnswers(h.settings.Logger)
 		s = &shared{}
 		s.service, err = service.Start(ctx, &h.config.Lake, h.settings.ID, h.settings.TelemetrySettings)
 		if err != nil {
