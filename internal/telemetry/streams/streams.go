@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/grpc/codes"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
@@ -131,12 +132,13 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 		if match := doubled.FindStringSubmatch(in.URL.Path); match != nil {
 			advice := "The path has its signal twice. The SDK appends /v1/" + match[1] + " by itself, " +
 				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/" + match[1] + "."
-			http.Error(w, advice, http.StatusNotFound)
+			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
 		match := route.FindStringSubmatch(in.URL.Path)
 		if match == nil {
-			http.Error(w, "Send to /otlp/<project>/<source>/v1/<logs, metrics or traces>.", http.StatusNotFound)
+			const advice = "Send to /otlp/<project>/<source>/v1/<logs, metrics or traces>."
+			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
 		project, source, secret, path := match[1], match[2], match[3], "/"+match[4]
@@ -146,7 +148,7 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 		stream, ok := r.find(secret)
 		if !ok || project != "" && (stream.Project != project || stream.Source != source) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, errUnauthorized.Error(), http.StatusUnauthorized)
+			refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
 			return
 		}
 		span.SetAttributes(attribute.String("url.path", "/otlp/"+stream.Project+"/"+stream.Source+path))

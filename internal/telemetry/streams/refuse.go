@@ -1,0 +1,24 @@
+package streams
+
+import (
+	"mime"
+	"net/http"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// refuse answers as OTLP requires: with a Status message, in protobuf if the request was, and else in JSON.
+func refuse(w http.ResponseWriter, in *http.Request, httpStatus int, code codes.Code, message string) {
+	mediaType, _, _ := mime.ParseMediaType(in.Header.Get("Content-Type"))
+	marshal := proto.Marshal
+	if mediaType != "application/x-protobuf" {
+		mediaType, marshal = "application/json", protojson.Marshal
+	}
+	body, _ := marshal(status.New(code, message).Proto()) // Our messages are valid text.
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(httpStatus)
+	_, _ = w.Write(body) // The sender may have gone.
+}
