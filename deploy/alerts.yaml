@@ -3,6 +3,18 @@
 groups:
   - name: lakehouse
     rules:
+      - alert: LakehouseCollectorDown
+        expr: up == 0 and on (job, instance) max_over_time(otelcol_lakehouse_journal_limit[1d])
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: The collector {{ $labels.instance }} does not answer. Its journal may hold records.
+      - alert: LakehouseAbsent
+        expr: absent(otelcol_lakehouse_journal_limit)
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: No collector reports a lakehouse exporter.
       - alert: LakehouseTableStopped
         expr: otelcol_lakehouse_oldest_waiting_age > 600
         for: 5m
@@ -37,7 +49,10 @@ groups:
         annotations:
           summary: The {{ $labels.task }} job on {{ $labels.instance }} keeps failing.
       - alert: LakehouseValuesDropped
-        expr: increase(otelcol_lakehouse_conversion_problems[1h]) > 0
+        # A series begins with its first problem, which increase() does not see.
+        expr: >-
+          increase(otelcol_lakehouse_conversion_problems[1h]) > 0
+          or (otelcol_lakehouse_conversion_problems > 0 unless otelcol_lakehouse_conversion_problems offset 1h)
         labels: {severity: info}
         annotations:
           summary: Table {{ $labels.table }} has records or values that do not fit ({{ $labels.problem }}).
