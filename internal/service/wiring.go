@@ -45,7 +45,7 @@ func EngineOptions(
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
 	for _, t := range tables {
-		sink := sinkOptions(t, bookmarks)
+		sink := sinkOptions(config, t, bookmarks)
 		sink.Announce = !options.AwaitCommit // A journal in memory has no copies.
 		t.Sink = NewTable(config, root, t.Name).NewSink(sink)
 		options.Tables = append(options.Tables, t)
@@ -57,7 +57,7 @@ func EngineOptions(
 func ImportTargets(config *settings.Lake, tables []ingest.Table, root store.Store) []ingest.Table {
 	var targets []ingest.Table
 	for _, t := range tables {
-		sink := sinkOptions(t, store.Sub(root, table.StateFolder+"imports"))
+		sink := sinkOptions(config, t, store.Sub(root, table.StateFolder+"imports"))
 		sink.Shared = true
 		t.Sink = NewTable(config, root, t.Name).NewSink(sink)
 		targets = append(targets, t)
@@ -65,8 +65,11 @@ func ImportTargets(config *settings.Lake, tables []ingest.Table, root store.Stor
 	return targets
 }
 
-func sinkOptions(t ingest.Table, bookmarks store.Store) table.SinkOptions {
-	return table.SinkOptions{Schema: t.Layout.Schema, Partitions: []string{rows.DateColumn}, Bookmarks: bookmarks}
+func sinkOptions(config *settings.Lake, t ingest.Table, bookmarks store.Store) table.SinkOptions {
+	return table.SinkOptions{
+		Schema: t.Layout.Schema, Partitions: []string{rows.DateColumn},
+		PlainStrings: config.PlainStrings, Bookmarks: bookmarks,
+	}
 }
 
 // TableFormat returns the format in force.

@@ -51,7 +51,7 @@ func (d *archiveDraft) claim(ctx context.Context, writer string, mark *bookmark,
 		return d.Bookmarks.Sync(claimKey(writer, mark.claims-1))
 	}
 	// The name is of another day, and its claimant may yet use it. So take it, with an empty file.
-	empty, err := newBufferedFile(d.Schema)
+	empty, err := newBufferedFile(d.Schema, d.PlainStrings)
 	if err != nil {
 		return err
 	}

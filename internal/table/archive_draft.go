@@ -24,7 +24,7 @@ type archiveDraft struct {
 
 func (d *archiveDraft) Write(_ context.Context, batch arrow.RecordBatch) (err error) {
 	if d.file == nil {
-		d.file, err = newBufferedFile(d.Schema)
+		d.file, err = newBufferedFile(d.Schema, d.PlainStrings)
 	}
 	if err != nil {
 		return err
@@ -41,6 +41,7 @@ func (d *archiveDraft) Commit(ctx context.Context, step Step) (receipt Receipt, 
 		return receipt, nil
 	}
 	notes := ArchiveNotes(d.Schema, d.file.Stats())
+	notes[plainStringsNote] = fmt.Sprint(d.PlainStrings)
 	notes[writerNote] = step.Writer
 	notes[afterNote] = fmt.Sprint(step.From)
 	notes[lastNote] = fmt.Sprint(step.To)

@@ -80,9 +80,9 @@ func (s *archiveSink) checkColumns(ctx context.Context) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	have, _, unreadable := describeArchiveFile(ctx, s.root, files[len(files)-1].Object)
+	newest, unreadable := describeArchiveFile(ctx, s.root, files[len(files)-1].Object)
 	if unreadable == nil {
-		_, err = delta.CheckColumns(have, s.Schema)
+		_, err = delta.CheckColumns(newest.schema, s.Schema)
 	}
 	return err
 }

@@ -25,6 +25,8 @@ import (
 const (
 	statsNote = "lakehouse.stats" // as a Delta add action would give them
 	rolesNote = "lakehouse.roles" // a JSON object, by column
+	// plainStringsNote is "true" if the file's sink had PlainStrings.
+	plainStringsNote = "lakehouse.plainStrings"
 )
 
 // ArchiveNotes returns the notes with which a file of an archive must be closed.
@@ -67,7 +69,7 @@ func (t *archiveTable) Snapshot(ctx context.Context, view View) (*Snapshot, erro
 		Ref: t.ref, Store: store.Sub(t.root, home), Partitions: []string{hive.OrgColumn, hive.DateColumn},
 		Version: -1, Files: make([]File, len(listed)),
 	}
-	schemas := make([]*arrow.Schema, len(listed))
+	schemas, plain := make([]*arrow.Schema, len(listed)), make([]bool, len(listed))
 	var footers errgroup.Group
 	footers.SetLimit(footersAtOnce)
 	for i, object := range listed {
@@ -82,11 +84,14 @@ func (t *archiveTable) Snapshot(ctx context.Context, view View) (*Snapshot, erro
 		}
 		footers.Go(func() error {
 			chance.Yield(ctx, "footer "+t.root.URL(object.Key))
-			schemas[i], f.stats, f.Fault = describeArchiveFile(ctx, t.root, object.Object)
+			var described description
+			described, f.Fault = describeArchiveFile(ctx, t.root, object.Object)
+			schemas[i], f.stats, plain[i] = described.schema, described.stats, described.plainStrings
 			return nil
 		})
 	}
 	_ = footers.Wait() // Faults stay with their files, so that verify can name each.
+	s.PlainStrings = slices.Contains(plain, true)
 	s.Schema, err = unite(schemas)
 	if view.ForChange {
 		err = nil // Files can be removed whatever their columns.
@@ -119,15 +124,21 @@ func (t *archiveTable) list(ctx context.Context, view View) (files []hive.File, 
 	return slices.DeleteFunc(files, isLater), nil
 }
 
-// describeArchiveFile returns a file's columns, with their roles, and its statistics.
-func describeArchiveFile(ctx context.Context, root store.Store, file store.Object) (*arrow.Schema, string, error) {
+// description is what a file's footer tells.
+type description struct {
+	schema       *arrow.Schema // with its roles
+	stats        string
+	plainStrings bool
+}
+
+func describeArchiveFile(ctx context.Context, root store.Store, file store.Object) (description, error) {
 	footer, err := ReadFooter(ctx, root, file)
 	if err != nil {
-		return nil, "", err
+		return description{}, err
 	}
 	schema, err := footer.Schema()
 	if err != nil {
-		return nil, "", err
+		return description{}, err
 	}
 	var roles map[string]role.Role
 	_ = json.Unmarshal([]byte(footer.Note(rolesNote)), &roles) // The first release wrote none.
@@ -136,7 +147,7 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 		fields[i] = role.Assign(field, roles[field.Name])
 	}
 	stats := cmp.Or(footer.Note(statsNote), fmt.Sprintf(`{"numRecords":%d}`, footer.Rows()))
-	return role.FromNames(arrow.NewSchema(fields, nil)), stats, nil
+	return description{role.FromNames(arrow.NewSchema(fields, nil)), stats, footer.Note(plainStringsNote) == "true"}, nil
 }
 
 // unite returns the columns of all the files that could be read, and then the partition columns.

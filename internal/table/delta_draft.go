@@ -91,7 +91,7 @@ func (d *deltaDraft) fileFor(values []string) (*partitionFile, error) {
 			return file, nil
 		}
 	}
-	buffer, err := newBufferedFile(d.columns)
+	buffer, err := newBufferedFile(d.columns, d.PlainStrings || hasPlainStrings(d.log.Metadata))
 	if err != nil {
 		return nil, err
 	}
@@ -258,7 +258,7 @@ func (d *deltaDraft) commit(ctx context.Context, plan delta.Plan) (conflicts int
 		if age(oldest) > MaxDraftAge && !d.lease.covers(snapshot, oldest) {
 			return nil, ErrStale
 		}
-		change.Metadata, err = d.widened(ctx)
+		change.Metadata, err = d.newMetadata(ctx)
 		if err == nil && !snapshot.Exists() {
 			// A vacuum spares files that are older than the table, and stores give times in whole seconds.
 			change.Metadata.CreatedTime = new(oldest.Add(-time.Second).UnixMilli())

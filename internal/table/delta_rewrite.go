@@ -47,7 +47,7 @@ func (t *deltaTable) checkInputs(ctx context.Context, inputs []File, maxAge time
 
 func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.Writer) (File, error) {
 	columns := r.From.FileColumns()
-	w, err := NewSortedWriter(to, columns)
+	w, err := NewSortedWriter(to, columns, r.From.PlainStrings)
 	if err != nil {
 		return File{}, err
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +15,15 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// ownerProperty marks a table that Lakehouse created.
-const ownerProperty = "lakehouse.table"
+// The table properties that are our own. Each is "true" if it is set.
+const (
+	ownerProperty        = "lakehouse.table" // Lakehouse created the table
+	plainStringsProperty = "lakehouse.plainStrings"
+)
+
+func hasPlainStrings(m delta.Metadata) bool {
+	return strings.EqualFold(m.Configuration[plainStringsProperty], "true")
+}
 
 // deltaSink appends to a Delta table, and creates or widens it when it must.
 // A writer's position is a txn action.
@@ -68,7 +76,16 @@ func (s *deltaSink) checkVacant(ctx context.Context) error {
 	return err
 }
 
-// widened returns the metadata that the next commit must carry, or nil if the table has all our columns.
+// newMetadata returns the metadata that the next commit must carry, or nil if the table is as we need it.
+func (s *deltaSink) newMetadata(ctx context.Context) (*delta.Metadata, error) {
+	wider, err := s.widened(ctx)
+	if err != nil || !s.PlainStrings || hasPlainStrings(s.log.Metadata) {
+		return wider, err
+	}
+	return new(cmp.Or(wider, &s.log.Metadata).WithProperty(plainStringsProperty, "true")), nil
+}
+
+// widened returns the metadata with our columns, or nil if the table has them all.
 func (s *deltaSink) widened(ctx context.Context) (*delta.Metadata, error) {
 	if !s.log.Exists() {
 		// Promoted columns may lie past the 32 that readers take statistics of by default.

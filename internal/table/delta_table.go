@@ -87,6 +87,7 @@ func (t *deltaTable) describe(state *delta.Snapshot, view View, lastCommit time.
 	s := &Snapshot{
 		Ref: t.ref, Store: t.log.Store,
 		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
+		PlainStrings: hasPlainStrings(state.Metadata),
 	}
 	var dateColumn string
 	for _, field := range schema.Fields() {

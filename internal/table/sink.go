@@ -36,6 +36,8 @@ type SinkOptions struct {
 	Schema *arrow.Schema
 	// Partitions are columns of dates or strings. An archive is partitioned by ingest day instead.
 	Partitions []string
+	// PlainStrings is stored with the table, and holds for all later writers. See Snapshot.PlainStrings.
+	PlainStrings bool
 
 	// Bookmarks is where positions are kept for an archive, which has no log to keep them in.
 	Bookmarks store.Store
@@ -126,9 +128,10 @@ type bufferedFile struct {
 	data chunks
 }
 
-func newBufferedFile(schema *arrow.Schema) (_ *bufferedFile, err error) {
+func newBufferedFile(schema *arrow.Schema, plainStrings bool) (_ *bufferedFile, err error) {
 	f := &bufferedFile{}
-	f.Writer, err = datafile.NewWriter(&f.data, schema, datafile.Options{Unbounded: role.Unbounded(schema)})
+	options := datafile.Options{Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings}
+	f.Writer, err = datafile.NewWriter(&f.data, schema, options)
 	return f, err
 }
 

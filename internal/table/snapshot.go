@@ -25,6 +25,8 @@ type Snapshot struct {
 	Files      []File
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
+	// PlainStrings says that new files must do without datafile.Options.DeltaLengths.
+	PlainStrings bool
 }
 
 // NoDay stands for a day that is not known.

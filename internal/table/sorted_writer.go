@@ -28,8 +28,10 @@ type SortedWriter struct {
 }
 
 // NewSortedWriter starts a file.
-func NewSortedWriter(to io.Writer, schema *arrow.Schema) (*SortedWriter, error) {
-	options := datafile.Options{Thorough: true, Bloom: role.LookedUp(schema), Unbounded: role.Unbounded(schema)}
+func NewSortedWriter(to io.Writer, schema *arrow.Schema, plainStrings bool) (*SortedWriter, error) {
+	options := datafile.Options{
+		Thorough: true, Bloom: role.LookedUp(schema), Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings,
+	}
 	file, err := datafile.NewWriter(to, schema, options)
 	w := &SortedWriter{Writer: file, schema: schema}
 	if vector.Supports(schema) {

@@ -111,7 +111,7 @@ func TestANonFiniteDoubleLeavesNoBounds(t *testing.T) {
 }
 
 func TestAMatchReadsOnlyTheRowGroupsThatHaveTheValue(t *testing.T) {
-	for _, options := range []Options{{}, {Bloom: []string{"text"}}} {
+	for _, options := range []Options{{DeltaLengths: true}, {Bloom: []string{"text"}}} {
 		var file bytes.Buffer
 		var rows vector.Structs[cells]
 		w, _ := NewWriter(&file, vector.SchemaOf[cells](), options)

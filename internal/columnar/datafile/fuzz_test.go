@@ -70,7 +70,7 @@ func FuzzWriter(f *testing.F) {
 			field.Type = vector.StringMap
 		}
 		schema := arrow.NewSchema([]arrow.Field{field}, nil)
-		options := Options{Bloom: []string{"c"}, Thorough: seed%8 == 0}
+		options := Options{Bloom: []string{"c"}, Thorough: seed%8 == 0, DeltaLengths: seed%3 == 0}
 		if field.Type != vector.String {
 			options.Bloom = nil
 		}

@@ -101,11 +101,7 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 			total += len(values.at(distinct[id]))
 		}
 		if total <= 2*distinctBytes {
-			e.page = slices.Grow(appendDeltas(e.page, e.words), total)
-			for _, id := range e.ids {
-				e.page = append(e.page, values.at(distinct[id])...)
-			}
-			return parquet.Encodings.DeltaLengthByteArray, 0, len(e.ids)
+			return e.everyText(values, total), 0, len(e.ids)
 		}
 	}
 	e.dictionary = slices.Grow(e.dictionary, distinctBytes+4*len(distinct))
@@ -115,6 +111,23 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 	}
 	e.page = appendIndexes(e.page, e.ids, len(distinct))
 	return parquet.Encodings.RLEDict, len(distinct), len(e.ids)
+}
+
+// everyText encodes each row's text by itself. Their lengths are in e.words, and add up to total.
+func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
+	if e.writer.options.DeltaLengths {
+		e.page = slices.Grow(appendDeltas(e.page, e.words), total)
+		for _, id := range e.ids {
+			e.page = append(e.page, values.at(e.distinct[id])...)
+		}
+		return parquet.Encodings.DeltaLengthByteArray
+	}
+	e.page = slices.Grow(e.page, total+4*len(e.ids))
+	for _, id := range e.ids {
+		v := values.at(e.distinct[id])
+		e.page = append(binary.LittleEndian.AppendUint32(e.page, uint32(len(v))), v...)
+	}
+	return parquet.Encodings.Plain
 }
 
 // numbers encodes e.words, which are longs or the bits of doubles.

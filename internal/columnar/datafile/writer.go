@@ -41,6 +41,9 @@ type Options struct {
 	Bloom []string
 	// Unbounded names the columns whose least and greatest values are not worth keeping.
 	Unbounded []string
+	// DeltaLengths allows DELTA_LENGTH_BYTE_ARRAY for strings that are mostly distinct, in place of PLAIN.
+	// It makes spans 3 to 5% smaller, but some readers lack it.
+	DeltaLengths bool
 }
 
 // Writer writes one Parquet file. It is not safe for concurrent use.

@@ -89,7 +89,9 @@ func New(options Options) *Observer {
 	o := &Observer{options: options, sinks: map[string]table.Sink{}}
 	for _, name := range Tables {
 		if name != ActionSnapshots || !options.NoSnapshots {
-			columns := table.SinkOptions{Schema: Schemas[name], Partitions: []string{"puid", "commit_date"}}
+			columns := table.SinkOptions{
+				Schema: Schemas[name], Partitions: []string{"puid", "commit_date"}, PlainStrings: true,
+			}
 			o.sinks[name] = table.New(options.Lake, table.Delta.Ref(name), 0).NewSink(columns)
 		}
 	}

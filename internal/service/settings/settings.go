@@ -19,6 +19,9 @@ type Lake struct {
 	Format string `mapstructure:"format"`
 	// Schema is otel, spotflow, pinot or keboola.
 	Schema string `mapstructure:"schema"`
+	// PlainStrings stores strings so that Spark 3.3, Velox and Iceberg's vectorised reader can read them.
+	// Spans then take 3 to 5% more room.
+	PlainStrings bool `mapstructure:"plain_strings"`
 	// Commit says when a table commits: at the first of these that is reached.
 	Commit Commit `mapstructure:"commit"`
 	// Ack says when a request is answered: once it is in the journal, or, with commit, in every table.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -169,6 +170,14 @@ func NewMetadata(ctx context.Context, partitionColumns []string, properties map[
 func (m Metadata) withRequiredMaps() Metadata {
 	m.Configuration = orNone(m.Configuration)
 	m.Format.Options = orNone(m.Format.Options)
+	return m
+}
+
+// WithProperty returns the metadata with a table property set.
+func (m Metadata) WithProperty(name, value string) Metadata {
+	m.Configuration = maps.Clone(m.Configuration)
+	m = m.withRequiredMaps()
+	m.Configuration[name] = value
 	return m
 }
 

@@ -36,7 +36,7 @@ func BenchmarkWrite(b *testing.B) {
 
 		b.Run(signal.String()+"/ours", func(b *testing.B) {
 			measure(b, batch, func(to io.Writer) {
-				w, err := datafile.NewWriter(to, layout.Schema, datafile.Options{})
+				w, err := datafile.NewWriter(to, layout.Schema, datafile.Options{DeltaLengths: true})
 				require.NoError(b, err)
 				require.NoError(b, w.Write(batch, nil))
 				require.NoError(b, w.Close(nil))
