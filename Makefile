@@ -55,6 +55,7 @@ generate: $(TOOLS)/mdatagen
 	go test ./cmd/lakehouse -run TestReferences -update
 
 interop: build
+	test/alerts/run
 	test/interop/run test
 
 install-check: build

@@ -1,4 +1,4 @@
-# promtool test rules test/alerts/rules_test.yaml
+# test/alerts/run runs these.
 rule_files: [../../deploy/alerts.yaml]
 tests:
   - name: A healthy collector, and a dead target that is no collector, raise nothing
