@@ -147,7 +147,8 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 		fields[i] = role.Assign(field, roles[field.Name])
 	}
 	stats := cmp.Or(footer.Note(statsNote), fmt.Sprintf(`{"numRecords":%d}`, footer.Rows()))
-	return description{role.FromNames(arrow.NewSchema(fields, nil)), stats, footer.Note(plainStringsNote) == "true"}, nil
+	withRoles := role.FromNames(arrow.NewSchema(fields, nil))
+	return description{withRoles, stats, footer.Note(plainStringsNote) == "true"}, nil
 }
 
 // unite returns the columns of all the files that could be read, and then the partition columns.

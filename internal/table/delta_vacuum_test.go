@@ -62,8 +62,8 @@ func TestVacuumTouchesOnlyThisTablesUnusedDataFiles(t *testing.T) {
 
 // theirCommit adds an entry to the log, as another engine would.
 func theirCommit(t *testing.T, folder store.Store, lines ...string) {
-	log, err := delta.Open(t.Context(), folder)
-	require.NoError(t, err)
+	log := delta.NewTable(folder)
+	require.NoError(t, log.Refresh(t.Context()))
 	entry := store.Bytes([]byte(strings.Join(lines, "\n")))
 	require.NoError(t, folder.Create(t.Context(), delta.EntryKey(log.Version+1), entry))
 }

@@ -36,7 +36,8 @@ func (d Dialect) location(url string, options Options) string {
 	switch {
 	case scheme == "azblob":
 		container, prefix, _ := strings.Cut(rest, "/")
-		return "abfss://" + container + "@" + cmp.Or(options.AzureAccount, "ACCOUNT") + ".dfs.core.windows.net/" + prefix
+		account := cmp.Or(options.AzureAccount, "ACCOUNT")
+		return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
 	case scheme == "s3" && options.S3A:
 		return "s3a://" + rest
 	case scheme == "file" && d.Name == "duckdb":

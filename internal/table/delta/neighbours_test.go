@@ -128,7 +128,8 @@ func TestStatisticsThatACheckpointHasOnlyAsAStructAreKept(t *testing.T) {
 		return errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
 	}))
 	var stats string
-	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", func(r checkpointRow) { stats = r.Add.Stats }))
+	visit := func(r checkpointRow) { stats = r.Add.Stats }
+	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", visit))
 	const want = `{"minValues":{"long":9007199254740993,"text":"a","time":"1970-01-01T00:00:01.5Z"},"numRecords":7}`
 	require.Equal(t, want, stats)
 }

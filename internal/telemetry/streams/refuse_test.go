@@ -17,7 +17,9 @@ func TestARefusalIsAStatusInTheRequestsEncoding(t *testing.T) {
 		"application/x-protobuf": proto.Unmarshal, "application/json": protojson.Unmarshal,
 	} {
 		for path, want := range map[string]codes.Code{
-			"/otlp/shop/web/v1/logs": codes.Unauthenticated, "/other": codes.NotFound, "/v1/logs/v1/logs": codes.NotFound,
+			"/otlp/shop/web/v1/logs": codes.Unauthenticated,
+			"/other":                 codes.NotFound,
+			"/v1/logs/v1/logs":       codes.NotFound,
 		} {
 			in, out := httptest.NewRequest(http.MethodPost, path, nil), httptest.NewRecorder()
 			in.Header.Set("Content-Type", mediaType+"; charset=utf-8")
