@@ -62,10 +62,18 @@ func GCS(t testing.TB) string {
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "lake"})
+	return GCSAt(t, address)
+}
+
+// GCSAt returns the URL of a prefix in the bucket "lake" of a server that the test runs.
+func GCSAt(t testing.TB, address string) string {
 	t.Setenv("STORAGE_EMULATOR_HOST", address)
 	t.Setenv("GCE_METADATA_HOST", address) // Nothing may look for a real metadata server.
 	return "gs://lake/otel?anonymous=true"
 }
+
+// gocloud reads Azure's credentials once in a process, so all servers share them.
+const azureAccount, azureKey = "account", "ZHVtbXk="
 
 // Azure returns the URL of a prefix in a new container. It skips the test unless
 // Azurite is on the PATH, as it is in `make interop`.
@@ -74,23 +82,27 @@ func Azure(t testing.TB) string {
 	if err != nil {
 		t.Skip("azurite-blob is not on the PATH")
 	}
-	const account, key = "account", "ZHVtbXk="
 	address := distro.FreeAddress()
 	_, port, _ := net.SplitHostPort(address)
-	t.Setenv("AZURITE_ACCOUNTS", account+":"+key)
+	t.Setenv("AZURITE_ACCOUNTS", azureAccount+":"+azureKey)
 	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port,
 		"--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
 	server.Dir = t.TempDir()
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
-	connection := "DefaultEndpointsProtocol=http;AccountName=" + account + ";AccountKey=" + key +
-		";BlobEndpoint=http://" + address + "/" + account + ";"
+	connection := "DefaultEndpointsProtocol=http;AccountName=" + azureAccount + ";AccountKey=" + azureKey +
+		";BlobEndpoint=http://" + address + "/" + azureAccount + ";"
 	client, err := azblob.NewClientFromConnectionString(connection, nil)
 	require.NoError(t, err)
 	_, err = client.CreateContainer(context.Background(), "lake", nil)
 	require.NoError(t, err)
-	t.Setenv("AZURE_STORAGE_ACCOUNT", account)
-	t.Setenv("AZURE_STORAGE_KEY", key)
+	return AzureAt(t, address)
+}
+
+// AzureAt returns the URL of a prefix in the container "lake" of a server that the test runs.
+func AzureAt(t testing.TB, address string) string {
+	t.Setenv("AZURE_STORAGE_ACCOUNT", azureAccount)
+	t.Setenv("AZURE_STORAGE_KEY", azureKey)
 	return "azblob://lake/otel?protocol=http&localemu=true&domain=" + address
 }

@@ -27,14 +27,28 @@ func TestEveryStoreConforms(t *testing.T) {
 		"azure": loopback.Azure,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, err := new(store.Cache).Open(t.Context(), start(t))
-			require.NoError(t, err)
+			s := open(t, start(t))
 			t.Run("reads", func(t *testing.T) { testReads(t, store.Sub(s, "reads")) })
 			t.Run("lists", func(t *testing.T) { testLists(t, store.Sub(s, "lists")) })
 			t.Run("creates once", func(t *testing.T) { testCreatesOnce(t, store.Sub(s, "creates")) })
 			t.Run("streams", func(t *testing.T) { testStreams(t, store.Sub(s, "streams")) })
 		})
 	}
+}
+
+func open(t *testing.T, url string) store.Store {
+	s, err := new(store.Cache).Open(t.Context(), url)
+	require.NoError(t, err)
+	return s
+}
+
+func keys(t *testing.T, s store.Store, folder string, deep bool) (found []string) {
+	objects, err := s.List(t.Context(), folder, deep)
+	require.NoError(t, err)
+	for _, object := range objects {
+		found = append(found, object.Key)
+	}
+	return found
 }
 
 func text(s string) store.Content { return store.Bytes([]byte(s)) }
@@ -63,21 +77,17 @@ func testReads(t *testing.T, s store.Store) {
 }
 
 func testLists(t *testing.T, s store.Store) {
-	keys := func(folder string, deep bool) (found []string) {
-		objects, err := s.List(t.Context(), folder, deep)
-		require.NoError(t, err)
-		for _, object := range objects {
-			found = append(found, object.Key)
-		}
-		return found
-	}
-	require.Empty(t, keys("", true))
+	require.Empty(t, keys(t, s, "", true))
 	for _, key := range []string{"b/2", "a-b", "a/x/1", "a/2"} {
 		require.NoError(t, s.Create(t.Context(), key, text(key)))
 	}
-	require.Equal(t, []string{"a-b", "a/2", "a/x/1", "b/2"}, keys("", true))
-	require.Equal(t, []string{"a-b", "a/", "b/"}, keys("", false))
-	require.Equal(t, []string{"a/2", "a/x/"}, keys("a/", false))
+	require.Equal(t, []string{"a-b", "a/2", "a/x/1", "b/2"}, keys(t, s, "", true))
+	require.Equal(t, []string{"a-b", "a/", "b/"}, keys(t, s, "", false))
+	require.Equal(t, []string{"a/2", "a/x/"}, keys(t, s, "a/", false))
+
+	require.NoError(t, s.Create(t.Context(), "b/empty", text("")))
+	require.Equal(t, []string{"b/2", "b/empty"}, keys(t, s, "b/", true))
+	require.Equal(t, []string{"b/2", "b/empty"}, keys(t, s, "b/", false))
 }
 
 func testCreatesOnce(t *testing.T, s store.Store) {

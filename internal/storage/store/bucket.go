@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/gcsblob"   // gs://
-	_ "gocloud.dev/blob/s3blob"    // s3://
 	"gocloud.dev/gcerrors"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 )
 
 const (
@@ -24,10 +24,18 @@ const (
 	probeKey    = "_lakehouse/conditional-write-probe"
 )
 
+// bucket is a store in any cloud. What is peculiar to one is in s3.go, gcs.go and azure.go.
 type bucket struct {
 	blobs       *blob.Bucket
+	s3          *s3.Client // nil in other clouds
 	base        string
 	conditional atomic.Bool // the store was seen to honour conditional writes
+}
+
+func newBucket(blobs *blob.Bucket, base string) *bucket {
+	b := &bucket{blobs: blobs, base: base}
+	blobs.As(&b.s3)
+	return b
 }
 
 func (b *bucket) URL(key string) string { return strings.TrimSuffix(b.base+"/"+key, "/") }
@@ -44,25 +52,19 @@ func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io
 	return r, nil
 }
 
-// silenceChecksumLog keeps the S3 SDK from logging each answer without a checksum. A range never has one.
-func silenceChecksumLog(as func(any) bool) error {
-	var options *[]func(*s3.Options)
-	if as(&options) {
-		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	}
-	return nil
-}
-
 func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
 	attributes, err := b.blobs.Attributes(ctx, key)
 	if err != nil {
 		return Object{}, b.explain("look up", key, err)
 	}
+	if strings.EqualFold(attributes.Metadata[azureFolderKey], "true") {
+		return Object{}, fmt.Errorf("look up %s: %w", b.URL(key), ErrNotFound)
+	}
 	return Object{key, attributes.Size, attributes.ModTime}, nil
 }
 
 func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
-	options := &blob.ListOptions{Prefix: folder}
+	options := &blob.ListOptions{Prefix: folder, BeforeList: listAzureMetadata}
 	if !deep {
 		options.Delimiter = "/"
 	}
@@ -71,16 +73,22 @@ func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, 
 	for {
 		next, err := listing.Next(ctx)
 		if errors.Is(err, io.EOF) {
+			// S3 Express lists in no order, and a hierarchical namespace lists folder by folder.
+			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
 			return objects, nil
 		}
 		if err != nil {
 			return nil, b.explain("list", folder, err)
 		}
-		// Some tools mark a folder with an empty object of its name.
-		if next.IsDir || next.Key != "" && !strings.HasSuffix(next.Key, "/") {
+		if next.IsDir || !marksFolder(next) {
 			objects = append(objects, Object{next.Key, next.Size, next.ModTime})
 		}
 	}
+}
+
+// marksFolder reports whether an object only stands for a folder of its name, as some tools and stores make them.
+func marksFolder(listed *blob.ListObject) bool {
+	return listed.Key == "" || strings.HasSuffix(listed.Key, "/") || isAzureFolder(listed)
 }
 
 func (b *bucket) Create(ctx context.Context, key string, content Content) error {
@@ -111,25 +119,35 @@ func (b *bucket) CheckCreate(ctx context.Context) error {
 }
 
 func (b *bucket) write(ctx context.Context, key string, content Content, ifAbsent bool) error {
+	var contentErr error
+	err := retry.Usual(conflictAttempts, isMultipartConflict).Do(ctx, func() (storeErr error) {
+		contentErr, storeErr = b.send(ctx, key, content, ifAbsent)
+		return storeErr
+	})
+	return cmp.Or(contentErr, b.explain("write", key, err))
+}
+
+// send makes one attempt at a write. At most one of its errors is set.
+func (b *bucket) send(ctx context.Context, key string, content Content, ifAbsent bool) (contentErr, storeErr error) {
 	ctx, discard := context.WithCancel(ctx)
 	defer discard()
 	w, err := b.blobs.NewWriter(ctx, key, &blob.WriterOptions{
 		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce,
-		ContentType: "application/octet-stream",
+		ContentType: "application/octet-stream", BeforeWrite: b.replaceS3Uploader,
 	})
 	if err != nil {
-		return b.explain("write", key, err)
+		return nil, err
 	}
 	to := &upload{to: w}
-	contentErr := content(to)
+	contentErr = content(to)
 	if contentErr != nil || to.err != nil {
 		discard() // Closing under a cancelled context stores nothing.
 	}
 	closeErr := w.Close()
 	if contentErr != nil && to.err == nil {
-		return contentErr
+		return contentErr, nil
 	}
-	return b.explain("write", key, errors.Join(closeErr, to.err))
+	return nil, errors.Join(closeErr, to.err)
 }
 
 // upload remembers the store's error, to tell it from one of the content's own.
@@ -164,8 +182,11 @@ func (b *bucket) explain(verb, key string, err error) error {
 		return nil
 	}
 	text := strings.Join(strings.Fields(urlQuery.ReplaceAllString(err.Error(), "$1")), " ")
-	cause := errors.New(text)
+	cause := errors.New(text + b.checksumAdvice(verb, err))
 	code := gcerrors.Code(err)
+	if isDeniedByGCS(err) {
+		code = gcerrors.PermissionDenied
+	}
 	switch {
 	case code == gcerrors.NotFound && !noBucket.MatchString(text) && verb != "write" && verb != "list":
 		cause = ErrNotFound

@@ -23,9 +23,12 @@ type Location struct {
 	Dir string
 
 	scheme, bucket, prefix, options string
+	// azureHost is set if the URL named its Azure account, as in account.dfs.core.windows.net.
+	azureHost string
 }
 
-// Parse reads a path, or a file, s3, gs or azblob URL.
+// Parse reads a path, or a file, s3, gs or azblob URL. It also takes Hadoop's spellings:
+// s3a for S3, and abfs, abfss, wasb and wasbs for Azure.
 func Parse(text string) (Location, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
@@ -46,17 +49,23 @@ func Parse(text string) (Location, error) {
 			rest = strings.TrimPrefix(rest, "/")
 		}
 		return parsePath(rest)
-	case "s3", "gs", "azblob":
-		rest, options, _ := strings.Cut(rest, "?")
-		bucket, prefix, _ := strings.Cut(rest, "/")
-		if bucket == "" || strings.ContainsAny(bucket, "@:") {
+	case "s3", "s3a", "gs", "azblob":
+		l := splitBucketURL(strings.Replace(scheme, "s3a", "s3", 1), rest)
+		if l.bucket == "" || strings.ContainsAny(l.bucket, "@:") {
 			return Location{}, fmt.Errorf(
 				"%s:// must be followed by a bucket's name; credentials come from the environment", scheme)
 		}
-		prefix = strings.Trim(Unescape(prefix), "/")
-		return Location{scheme: scheme, bucket: bucket, prefix: prefix, options: options}, nil
+		return l, nil
+	case "abfs", "abfss", "wasb", "wasbs":
+		return splitBucketURL(scheme, rest).withAzureAccount()
 	}
 	return Location{}, fmt.Errorf("unknown scheme %q; give a path, or a file://, s3://, gs:// or azblob:// URL", scheme)
+}
+
+func splitBucketURL(scheme, rest string) Location {
+	rest, options, _ := strings.Cut(rest, "?")
+	bucket, prefix, _ := strings.Cut(rest, "/")
+	return Location{scheme: scheme, bucket: bucket, prefix: strings.Trim(Unescape(prefix), "/"), options: options}
 }
 
 // Unescape decodes a URL's path. It leaves the path as it is if it has a % that is no escape.
@@ -83,6 +92,10 @@ func parsePath(path string) (Location, error) {
 func (l Location) String() string {
 	if l.Dir != "" {
 		return Local(vfs.OS, l.Dir).URL("")
+	}
+	if l.azureHost != "" {
+		// Keep the account: containers of one name in two accounts are two places.
+		return strings.TrimSuffix("abfss://"+l.bucket+"@"+l.azureHost+"/"+l.prefix, "/")
 	}
 	return strings.TrimSuffix(l.scheme+"://"+l.bucket+"/"+l.prefix, "/")
 }
@@ -123,7 +136,7 @@ func (l Location) Open(ctx context.Context) (Store, error) {
 	if l.prefix != "" {
 		blobs = blob.PrefixedBucket(blobs, l.prefix+"/")
 	}
-	return WithStallLimit(&bucket{blobs: blobs, base: l.String()}), nil
+	return WithStallLimit(newBucket(blobs, l.String())), nil
 }
 
 // Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.

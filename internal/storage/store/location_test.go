@@ -18,6 +18,10 @@ func TestSpellingsOfALocation(t *testing.T) {
 		" FILE://localhost/data ": "file:///data",
 		"~/lake":                  "file://" + filepath.Join(home, "lake"), "./lake": "file://" + here + "/lake",
 		"S3://bucket/a/b/?region=x": "s3://bucket/a/b", "gs://bucket/": "gs://bucket",
+		"s3a://bucket/a?region=x":                        "s3://bucket/a",
+		"abfss://lake@shop.dfs.core.windows.net/a/b/":    "abfss://lake@shop.dfs.core.windows.net/a/b",
+		"ABFS://lake@Shop.dfs.core.windows.net":          "abfss://lake@shop.dfs.core.windows.net",
+		"wasbs://lake@shop.blob.core.chinacloudapi.cn/A": "abfss://lake@shop.dfs.core.chinacloudapi.cn/A",
 	} {
 		location, err := store.Parse(given)
 		require.NoError(t, err)
@@ -25,6 +29,8 @@ func TestSpellingsOfALocation(t *testing.T) {
 	}
 	for given, word := range map[string]string{
 		"": "empty", "ftp://x/y": "ftp", "s3://key:secret@bucket": "credentials", "s3:///x": "bucket",
+		"abfss://lake/x": "CONTAINER@ACCOUNT", "abfss://lake:secret@shop.dfs.core.windows.net": "credentials",
+		"abfss://lake@shop.dfs.core.windows.net?storage_account=other": "accounts shop and other",
 	} {
 		_, err := store.Parse(given)
 		require.ErrorContains(t, err, word)

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	_ "gocloud.dev/blob/s3blob" // s3://
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
+)
+
+const (
+	// abortLimit is how long a failed upload in parts may wait for its abort. A stop waits for it too.
+	abortLimit = 3 * time.Second
+	// conflictAttempts is how often a create is sent while S3 answers that another request is in its way.
+	conflictAttempts = 5
+)
+
+// silenceChecksumLog keeps the S3 SDK from logging each answer without a checksum. A range never has one.
+func silenceChecksumLog(as func(any) bool) error {
+	var options *[]func(*s3.Options)
+	if as(&options) {
+		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
+	}
+	return nil
+}
+
+// replaceS3Uploader swaps the uploader that gocloud made for one write, since its options cannot be changed.
+func (b *bucket) replaceS3Uploader(as func(any) bool) error {
+	var uploader *transfermanager.Client
+	if !as(&uploader) {
+		return nil
+	}
+	*uploader = *transfermanager.New(conflictRetrier{b.s3}, func(o *transfermanager.Options) {
+		o.PartSizeBytes = partSize
+		o.Concurrency = partsAtOnce
+		o.RequestChecksumCalculation = b.s3.Options().RequestChecksumCalculation
+		// Without this the abort runs under the upload's cancelled context, and the parts stay and are billed.
+		o.FailTimeout = abortLimit
+	})
+	return nil
+}
+
+// conflictRetrier sends an object of one part again after a conflict, from the bytes that the uploader holds.
+type conflictRetrier struct{ *s3.Client }
+
+func (c conflictRetrier) PutObject(
+	ctx context.Context, in *s3.PutObjectInput, options ...func(*s3.Options),
+) (out *s3.PutObjectOutput, err error) {
+	body, ok := in.Body.(io.Seeker)
+	if !ok {
+		return c.Client.PutObject(ctx, in, options...)
+	}
+	err = retry.Usual(conflictAttempts, isConflict).Do(ctx, func() error {
+		if _, err := body.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		out, err = c.Client.PutObject(ctx, in, options...)
+		return err
+	})
+	return out, err
+}
+
+// isConflict reports whether S3 refused a create because another request for its key was under way.
+func isConflict(err error) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && answer.ErrorCode() == "ConditionalRequestConflict"
+}
+
+// isMultipartConflict reports a conflict after which S3 wants a new upload, with every part sent again.
+func isMultipartConflict(err error) bool {
+	_, inParts := errors.AsType[transfermanager.MultipartUploadError](err)
+	return inParts && isConflict(err)
+}
+
+// How stores word a refusal of checksum headers, or of the chunked encoding that carries a checksum.
+var checksumRefusal = regexp.MustCompile(
+	`(?i)checksum|content-?sha256|aws-chunked|trailer|STREAMING-|MissingContentLength|NotImplemented`)
+
+// checksumAdvice names the URL option that stops the SDK from sending what the store may have refused.
+// It is empty for other errors, and if that option is set already.
+func (b *bucket) checksumAdvice(verb string, err error) string {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	// BadDigest comes from a store that understood the checksum, and found the bytes damaged.
+	if !ok || b.s3 == nil || answer.ErrorCode() == "BadDigest" || !checksumRefusal.MatchString(answer.Error()) {
+		return ""
+	}
+	const advice = "; if the store refuses checksum headers, add to the URL's options "
+	options := b.s3.Options()
+	switch {
+	case verb == "write" && options.RequestChecksumCalculation != aws.RequestChecksumCalculationWhenRequired:
+		return advice + "request_checksum_calculation=when_required"
+	case verb == "read" && options.ResponseChecksumValidation != aws.ResponseChecksumValidationWhenRequired:
+		return advice + "response_checksum_validation=when_required"
+	}
+	return ""
+}
