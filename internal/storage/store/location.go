@@ -100,7 +100,7 @@ func (l Location) String() string {
 	return strings.TrimSuffix(l.scheme+"://"+l.bucket+"/"+l.prefix, "/")
 }
 
-// AzureAccount returns the storage account that an azblob URL names, or else the environment does.
+// AzureAccount returns the storage account that an Azure URL names, or else the environment does.
 func (l Location) AzureAccount() string {
 	options, _ := url.ParseQuery(l.options) // Open reports what is wrong with them.
 	return cmp.Or(options.Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))

@@ -37,3 +37,16 @@ func TestSpellingsOfALocation(t *testing.T) {
 		require.NotContains(t, err.Error(), "secret")
 	}
 }
+
+func TestTheAzureAccountOfAURLWinsOverTheEnvironment(t *testing.T) {
+	t.Setenv("AZURE_STORAGE_ACCOUNT", "usual")
+	for given, want := range map[string]string{
+		"azblob://lake":                          "usual",
+		"azblob://lake?storage_account=shop":     "shop",
+		"abfss://lake@shop.dfs.core.windows.net": "shop",
+	} {
+		location, err := store.Parse(given)
+		require.NoError(t, err)
+		require.Equal(t, want, location.AzureAccount())
+	}
+}
