@@ -27,10 +27,11 @@ func (e *Engine) Stop(ctx context.Context) error {
 	for _, f := range e.feeds {
 		draining.Go(func() { f.drain(ctx) })
 	}
-	drained := inBackground(func() error {
+	drained := make(chan struct{})
+	go func() {
 		draining.Wait()
-		return nil
-	})
+		close(drained)
+	}()
 	select {
 	case <-drained:
 	case <-ctx.Done():
@@ -42,8 +43,10 @@ func (e *Engine) Stop(ctx context.Context) error {
 // Abort stops at once. What waits stays in the journal.
 func (e *Engine) Abort() error {
 	e.abort()
+	closed := make(chan error, 1)
+	go func() { closed <- e.close() }()
 	select {
-	case err := <-inBackground(e.close):
+	case err := <-closed:
 		return err
 	case <-time.After(abortLimit):
 		e.options.Logger.Warn("Stopping without waiting for a disk that does not answer; the journal keeps its entries")
@@ -57,13 +60,6 @@ func (e *Engine) close() error {
 		e.options.Logger.Warn("The journal could not be trimmed", zap.Error(err))
 	}
 	return errors.Join(e.journal.Close(), e.resends.close())
-}
-
-// inBackground starts work that may never end, and gives its result if it does.
-func inBackground(work func() error) <-chan error {
-	result := make(chan error, 1)
-	go func() { result <- work() }()
-	return result
 }
 
 // drain waits for the last commit while the table makes headway.
