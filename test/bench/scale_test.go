@@ -41,7 +41,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
-
 // These benchmarks work at a fixed scale, so run them with -benchtime 1x.
 
 // imported generates a file, and returns the work of importing it into a new lake.
