@@ -1,4 +1,4 @@
-// Package loopback starts the servers that tests use in place of S3, GCS and Azure.
+// Package loopback starts the servers that tests use in place of S3, GCS, Azure and Kafka.
 // They listen on 127.0.0.1, and take dummy credentials.
 package loopback
 
@@ -26,10 +26,7 @@ import (
 // S3 returns the URL of a prefix in a new bucket. If intercept is set, it sees each
 // request first, and returns whether to pass it on.
 func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) string {
-	t.Setenv("AWS_ACCESS_KEY_ID", "test")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	t.Setenv("AWS_PROFILE", "")
+	useDummyAWSCredentials(t)
 	backend := s3mem.New()
 	require.NoError(t, backend.CreateBucket("lake"))
 	fake := gofakes3.New(backend).Server()
@@ -50,7 +47,18 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 		fake.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	return "s3://lake/otel?region=us-east-1&use_path_style=true&endpoint=" + server.URL
+	return s3URL(server.URL)
+}
+
+func s3URL(endpoint string) string {
+	return "s3://lake/otel?region=us-east-1&use_path_style=true&endpoint=" + endpoint
+}
+
+func useDummyAWSCredentials(t testing.TB) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_PROFILE", "")
 }
 
 // GCS returns the URL of a prefix in a new bucket.
@@ -87,9 +95,7 @@ func Azure(t testing.TB) string {
 	t.Setenv("AZURITE_ACCOUNTS", azureAccount+":"+azureKey)
 	server := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port,
 		"--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
-	server.Dir = t.TempDir()
-	require.NoError(t, server.Start())
-	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	startServer(t, server)
 	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
 	connection := "DefaultEndpointsProtocol=http;AccountName=" + azureAccount + ";AccountKey=" + azureKey +
 		";BlobEndpoint=http://" + address + "/" + azureAccount + ";"

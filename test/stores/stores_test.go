@@ -21,10 +21,11 @@ import (
 
 func TestEveryStoreConforms(t *testing.T) {
 	for name, start := range map[string]func(testing.TB) string{
-		"disk":  func(t testing.TB) string { return filepath.Join(t.TempDir(), "a lake é") },
-		"s3":    func(t testing.TB) string { return loopback.S3(t, nil) },
-		"gcs":   loopback.GCS,
-		"azure": loopback.Azure,
+		"disk":      func(t testing.TB) string { return filepath.Join(t.TempDir(), "a lake é") },
+		"s3":        func(t testing.TB) string { return loopback.S3(t, nil) },
+		"gcs":       loopback.GCS,
+		"azure":     loopback.Azure,
+		"seaweedfs": loopback.SeaweedFS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, start(t))

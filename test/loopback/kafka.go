@@ -1,0 +1,48 @@
+package loopback
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+)
+
+const kafkaProperties = `
+process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@%[2]s
+log.dirs=%[3]s
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+`
+
+// Kafka returns the address of a new broker in KRaft mode. It skips the test unless
+// KAFKA_JARS names a folder with Kafka's jars, as it does in `make kafka`.
+func Kafka(t testing.TB) string {
+	jars := os.Getenv("KAFKA_JARS")
+	if jars == "" {
+		t.Skip("KAFKA_JARS is not set")
+	}
+	java := func(arguments ...string) *exec.Cmd {
+		options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(jars, "*")}
+		return exec.Command("java", append(options, arguments...)...)
+	}
+	dir, address := t.TempDir(), distro.FreeAddress()
+	config := filepath.Join(dir, "server.properties")
+	properties := fmt.Appendf(nil, kafkaProperties, address, distro.FreeAddress(), filepath.Join(dir, "data"))
+	require.NoError(t, os.WriteFile(config, properties, 0o600))
+	out, err := java("kafka.tools.StorageTool", "format", "--cluster-id", "lakehouse", "-c", config).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	startServer(t, java("kafka.Kafka", config))
+	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
+	return address
+}
