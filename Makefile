@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo demo-page test lint generate interop install-check bench fuzz simulate soak dist clean
+.PHONY: build demo demo-page test lint generate interop kafka install-check bench fuzz simulate soak dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -57,6 +57,9 @@ generate: $(TOOLS)/mdatagen
 interop: build
 	test/alerts/run
 	test/interop/run test
+
+kafka: build
+	test/kafka/run
 
 install-check: build
 	scripts/install-check

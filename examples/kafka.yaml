@@ -1,4 +1,5 @@
 # OTLP from Kafka. Collectors with this config share the partitions through their consumer groups.
+# On several machines they need a bucket, and a journal each: see docs/kafka.md.
 receivers:
   kafka: &kafka
     brokers: [localhost:9092]
