@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo demo-page test lint generate interop kafka install-check bench fuzz simulate soak dist clean
+.PHONY: build demo demo-page test lint generate interop engines kafka install-check bench fuzz simulate soak dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -60,6 +60,9 @@ interop: build
 
 kafka: build
 	test/kafka/run
+
+engines: build
+	test/interop/run engines
 
 install-check: build
 	scripts/install-check

@@ -1,6 +1,31 @@
+from collections.abc import Iterator
+from pathlib import Path
+
 import pytest
+
+import samples
+from spark_engine import Spark
 
 
 @pytest.fixture
-def lake(tmp_path):
+def lake(tmp_path: Path) -> Path:
     return tmp_path / "lake"
+
+
+@pytest.fixture(scope="session", params=["fresh", "compacted"])
+def varied_lake(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A lake with a table of every schema. Tests share it, and only read it."""
+    return samples.varied_lake(tmp_path_factory.mktemp(request.param), compacted=request.param == "compacted")
+
+
+@pytest.fixture(scope="session")
+def shared_spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
+    engine = Spark(tmp_path_factory.mktemp("spark"))
+    yield engine
+    engine.session.stop()
+
+
+@pytest.fixture
+def spark(shared_spark: Spark) -> Spark:
+    shared_spark.use_new_database()
+    return shared_spark

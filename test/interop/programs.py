@@ -24,14 +24,30 @@ def query(lake: Path, sql: str) -> list[tuple[Any, ...]]:
     return [tuple(json.loads(line).values()) for line in lakehouse("query", lake, sql, "--format", "json").splitlines()]
 
 
+def summary(lake: Path, table: str = "logs") -> dict[str, Any]:
+    """A table's row in `lakehouse tables`."""
+    rows = map(json.loads, lakehouse("tables", lake, "--format", "json").splitlines())
+    return next(row for row in rows if row["name"] == table)
+
+
+def ddl(lake: Path, dialect: str) -> list[str]:
+    return lakehouse("ddl", lake, "--dialect", dialect).split(";\n")[:-1]
+
+
+def documented_delete(engine: str) -> str:
+    """The code in an engine's row of the docs' table of deletes."""
+    section = (ROOT / "docs/engines.md").read_text().split("## Deleting rows")[1]
+    return next(line for line in section.splitlines() if line.startswith(f"| {engine} |")).split("`")[1]
+
+
 def free_address() -> str:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
-def eventually(holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
+def eventually(holds: Callable[[], object], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.1)
@@ -73,8 +89,11 @@ class Collector:
 
     def send_shop(self) -> None:
         for signal, line in zip(["logs", "traces", "metrics"], SHOP.read_bytes().splitlines(), strict=True):
-            url = f"{self.endpoint}/{SECRET}/v1/{signal}"
-            urllib.request.urlopen(urllib.request.Request(url, line, {"Content-Type": "application/json"})).close()
+            self.send(signal, line)
+
+    def send(self, signal: str, body: bytes) -> None:
+        url = f"{self.endpoint}/{SECRET}/v1/{signal}"
+        urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"})).close()
 
     def table(self, name: str) -> dict[str, Any]:
         with urllib.request.urlopen(f"http://{self.page}/api/tables") as answer:

@@ -9,7 +9,8 @@ import polars
 import pytest
 from deltalake.schema import Field
 
-from programs import ROOT, SHOP, Collector, eventually, lakehouse, query
+from programs import ROOT, SHOP, Collector, documented_delete, eventually, lakehouse, query
+from traffic import Traffic
 
 AT_ONCE = {"commit": {"records": 1}, "upkeep": {"enabled": False}}
 ROWS = {"logs": 2, "metrics": 4, "traces": 5, "pinot_logs": 2, "pinot_metrics": 3, "pinot_traces": 5, "events": 11, "llm_calls": 2}
@@ -85,3 +86,15 @@ def test_a_constraint_stops_only_its_table_and_the_journal_keeps_the_rows(lake):
         deltalake.DeltaTable(lake / "logs").alter.drop_constraint("leveled")
         eventually(lambda: collector.table("logs")["imported"]["records"] == 2)
     assert query(lake, "select count(*) from logs") == [(4,)]
+
+
+def test_the_documented_delete_while_a_collector_writes(lake):
+    lakehouse("import", lake, SHOP)
+    with Traffic(lake) as traffic:
+        traffic.commit_next()
+        table = deltalake.DeltaTable(lake / "logs")
+        traffic.commit_next()
+        assert table.delete(documented_delete("delta-rs"))["num_deleted_rows"] == 1
+        traffic.commit_next()
+    traffic.assert_whole_after_compaction()
+    assert query(lake, "select otel_body from logs where otel_service_name = 'checkout'") == [("order placed",)]
