@@ -63,6 +63,7 @@ kafka: build
 
 engines: build
 	test/interop/run engines
+	test/kafka/run
 
 install-check: build
 	scripts/install-check
