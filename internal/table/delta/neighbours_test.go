@@ -134,6 +134,34 @@ func TestStatisticsThatACheckpointHasOnlyAsAStructAreKept(t *testing.T) {
 	require.Equal(t, want, stats)
 }
 
+// delta-rs gives each remove action tags, which we have no use for.
+func TestACheckpointMayHaveAMapThatWeDoNotKnow(t *testing.T) {
+	type remove struct {
+		Path string            `json:"path"`
+		Tags map[string]string `json:"tags"`
+	}
+	type row struct {
+		Remove remove `json:"remove"`
+		Txn    Txn    `json:"txn"`
+	}
+	const count = 100 // enough for dictionaries
+	var rows vector.Structs[row]
+	for range count {
+		rows.Add(&row{remove{"file", map[string]string{"by": "them"}}, Txn{AppID: "writer", Version: 7}})
+	}
+	s := memory()
+	require.NoError(t, s.Put(t.Context(), "part.parquet", func(to io.Writer) error {
+		w, err := datafile.NewWriter(to, vector.SchemaOf[row](), datafile.Options{})
+		require.NoError(t, err)
+		return errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
+	}))
+	var found []Action
+	visit := func(r checkpointRow) { found = append(found, r.Action) }
+	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", visit))
+	want := Action{Remove: &Remove{Path: "file"}, Txn: &Txn{AppID: "writer", Version: 7}}
+	require.Equal(t, slices.Repeat([]Action{want}, count), found)
+}
+
 func TestOnlyATemporaryWritersPositionEverExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		table := NewTable(memory())

@@ -14,7 +14,7 @@ import (
 // A checkpoint may give its files' statistics as a struct, in place of JSON. We turn them into JSON as we read them.
 const structStats = "stats_parsed"
 
-// withStructStats returns the columns to read from a checkpoint. If it has such a struct, that is add's last member.
+// withStructStats returns the columns to read from a checkpoint. If it has such a struct, it follows add's own members.
 func withStructStats(wanted, inFile *arrow.Schema) *arrow.Schema {
 	adds, found := inFile.FieldsByName("add")
 	if !found || adds[0].Type.ID() != arrow.STRUCT {
