@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
@@ -15,12 +16,22 @@ import (
 // Metered counts the requests made of a store, and the bytes asked for by range.
 type Metered struct {
 	store.Store
+	// Delay is how long each request takes. The store acts on it when that time is over.
+	Delay           time.Duration
 	Requests, Bytes atomic.Int64
 }
 
+func (m *Metered) request(count int64) {
+	m.Requests.Add(count)
+	time.Sleep(time.Duration(count) * m.Delay)
+}
+
+// pages counts the requests of a listing. As in a bucket, a thousand objects make one.
+func pages(objects []store.Object) int64 { return int64(max(len(objects)-1, 0)/1000 + 1) }
+
 // Read implements store.Store.
 func (m *Metered) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	m.Requests.Add(1)
+	m.request(1)
 	if length < 0 {
 		object, _ := m.Store.Stat(ctx, key)
 		m.Bytes.Add(object.Size)
@@ -32,26 +43,39 @@ func (m *Metered) Read(ctx context.Context, key string, offset, length int64) (i
 
 // Stat implements store.Store.
 func (m *Metered) Stat(ctx context.Context, key string) (store.Object, error) {
-	m.Requests.Add(1)
+	m.request(1)
 	return m.Store.Stat(ctx, key)
 }
 
-// List implements store.Store. As in a bucket, a thousand objects make a request.
+// List implements store.Store.
 func (m *Metered) List(ctx context.Context, folder string, deep bool) ([]store.Object, error) {
 	objects, err := m.Store.List(ctx, folder, deep)
-	m.Requests.Add(int64(len(objects)/1000 + 1))
+	m.request(pages(objects))
 	return objects, err
+}
+
+// ListRange implements store.Store.
+func (m *Metered) ListRange(ctx context.Context, r store.Range) ([]store.Object, error) {
+	objects, err := m.Store.ListRange(ctx, r)
+	m.request(pages(objects))
+	return objects, err
+}
+
+// Delete implements store.Store.
+func (m *Metered) Delete(ctx context.Context, key string) error {
+	m.request(1)
+	return m.Store.Delete(ctx, key)
 }
 
 // Create implements store.Store.
 func (m *Metered) Create(ctx context.Context, key string, content store.Content) error {
-	m.Requests.Add(1)
+	m.request(1)
 	return m.Store.Create(ctx, key, content)
 }
 
 // Put implements store.Store.
 func (m *Metered) Put(ctx context.Context, key string, content store.Content) error {
-	m.Requests.Add(1)
+	m.request(1)
 	return m.Store.Put(ctx, key, content)
 }
 

@@ -81,6 +81,15 @@ func (p *process) finish(ctx context.Context, o operation, f fault, work func() 
 	return err
 }
 
+// ranges says which ranges of keys a bucket can list.
+type ranges int
+
+const (
+	allRanges    ranges = iota // as S3 and GCS
+	onlyPrefixes               // as Azure
+	noRanges                   // as S3 Express
+)
+
 type faultyStore struct {
 	store.Store
 	*process
@@ -110,6 +119,20 @@ func (s faultyStore) Stat(ctx context.Context, key string) (o store.Object, err 
 func (s faultyStore) List(ctx context.Context, folder string, deep bool) (objects []store.Object, err error) {
 	err = s.call(ctx, "list", folder, func() error {
 		objects, err = s.Store.List(ctx, folder, deep)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+func (s faultyStore) ListRange(ctx context.Context, r store.Range) (objects []store.Object, err error) {
+	if s.world.ranges == noRanges || s.world.ranges == onlyPrefixes && r.After != "" {
+		return nil, store.ErrNoRange
+	}
+	err = s.call(ctx, "list range", r.Prefix+r.After, func() error {
+		objects, err = s.Store.ListRange(ctx, r)
 		return err
 	})
 	if err != nil {
@@ -215,6 +238,13 @@ func (f faultyFS) ReadDir(name string) ([]fs.FileInfo, error) {
 		return nil, errInjected
 	}
 	return f.FS.ReadDir(name)
+}
+
+func (f faultyFS) Names(name string) ([]string, error) {
+	if f.dead() {
+		return nil, errInjected
+	}
+	return f.FS.Names(name)
 }
 
 type faultyFile struct {

@@ -34,6 +34,7 @@ type world struct {
 	wide, archiving bool
 	// An impatient lake checkpoints and cleans up its logs as soon as it may.
 	impatient bool
+	ranges    ranges
 	faultRate float64
 	latency   time.Duration
 
@@ -61,6 +62,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Commit.Interval = new(time.Second + d.duration(time.Hour))
 	w.config.Commit.Records = int64(1 + d.n(12))
 	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
+	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 
 	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
 	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}

@@ -110,6 +110,32 @@ func TestAListingIsInOrderThoughTheStoreGivesNone(t *testing.T) {
 	}))
 	require.Equal(t, []string{"a", "b", "c", "d"}, keys(t, s, "", true))
 	require.Equal(t, []string{"a", "b", "c", "d"}, keys(t, s, "", false))
+	require.Equal(t, []string{"c", "d"}, keysIn(t, s, store.Range{After: "b"}))
+	_, err := s.ListRange(t.Context(), store.Range{Limit: 2})
+	require.ErrorIs(t, err, store.ErrNoRange)
+}
+
+func TestS3IsToldWhereARangeBegins(t *testing.T) {
+	var startAfter atomic.Value
+	s := open(t, loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		startAfter.Store(r.URL.Query().Get("start-after"))
+		return true
+	}))
+	require.Empty(t, keysIn(t, store.Sub(s, "logs"), store.Range{Prefix: "log/0", After: "42"}))
+	require.Equal(t, "otel/logs/log/042", startAfter.Load())
+}
+
+func TestARefusedRangeIsToldFromADenial(t *testing.T) {
+	for status, noRange := range map[int]bool{
+		http.StatusBadRequest: true, http.StatusNotImplemented: true, http.StatusForbidden: false,
+	} {
+		s := open(t, loopback.S3(t, func(w http.ResponseWriter, r *http.Request) bool {
+			return refuse(w, r, status, "Refused", "No.")
+		}))
+		_, err := s.ListRange(t.Context(), store.Range{Prefix: "log/0", After: "42"})
+		require.Error(t, err)
+		require.Equal(t, noRange, errors.Is(err, store.ErrNoRange), status)
+	}
 }
 
 func TestAStoreWithoutChecksumsLeavesStandardErrorEmpty(t *testing.T) {

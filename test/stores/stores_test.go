@@ -31,6 +31,7 @@ func TestEveryStoreConforms(t *testing.T) {
 			s := open(t, start(t))
 			t.Run("reads", func(t *testing.T) { testReads(t, store.Sub(s, "reads")) })
 			t.Run("lists", func(t *testing.T) { testLists(t, store.Sub(s, "lists")) })
+			t.Run("lists ranges", func(t *testing.T) { testRanges(t, store.Sub(s, "ranges")) })
 			t.Run("creates once", func(t *testing.T) { testCreatesOnce(t, store.Sub(s, "creates")) })
 			t.Run("streams", func(t *testing.T) { testStreams(t, store.Sub(s, "streams")) })
 		})
@@ -89,6 +90,32 @@ func testLists(t *testing.T, s store.Store) {
 	require.NoError(t, s.Create(t.Context(), "b/empty", text("")))
 	require.Equal(t, []string{"b/2", "b/empty"}, keys(t, s, "b/", true))
 	require.Equal(t, []string{"b/2", "b/empty"}, keys(t, s, "b/", false))
+}
+
+func keysIn(t *testing.T, s store.Store, r store.Range) (found []string) {
+	objects, err := s.ListRange(t.Context(), r)
+	require.NoError(t, err)
+	for _, object := range objects {
+		found = append(found, object.Key)
+	}
+	return found
+}
+
+func testRanges(t *testing.T, s store.Store) {
+	require.Empty(t, keysIn(t, s, store.Range{Prefix: "log/0"}))
+	for _, key := range []string{"log/01.a", "log/02", "log/02.a", "log/03/x", "log/03-b", "log/1", "other"} {
+		require.NoError(t, s.Create(t.Context(), key, text(key)))
+	}
+	require.Equal(t, []string{"log/03-b", "log/03/x"}, keysIn(t, s, store.Range{Prefix: "log/03"}))
+	require.Equal(t, []string{"log/01.a", "log/02"}, keysIn(t, s, store.Range{Prefix: "log/", Limit: 2}))
+	require.Equal(t, []string{"log/03-b"}, keysIn(t, s, store.Range{Prefix: "log/03", Limit: 1}))
+	later := store.Range{Prefix: "log/0", After: "2"}
+	if strings.HasPrefix(s.URL(""), "azblob:") {
+		_, err := s.ListRange(t.Context(), later)
+		require.ErrorIs(t, err, store.ErrNoRange)
+		return
+	}
+	require.Equal(t, []string{"log/02.a", "log/03-b", "log/03/x"}, keysIn(t, s, later))
 }
 
 func testCreatesOnce(t *testing.T, s store.Store) {

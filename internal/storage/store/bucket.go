@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -74,7 +73,7 @@ func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, 
 		next, err := listing.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			// S3 Express lists in no order, and a hierarchical namespace lists folder by folder.
-			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+			SortByKey(objects)
 			return objects, nil
 		}
 		if err != nil {

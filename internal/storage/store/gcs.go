@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"cloud.google.com/go/storage"
 	_ "gocloud.dev/blob/gcsblob" // gs://
 	"google.golang.org/api/googleapi"
 )
@@ -12,4 +13,14 @@ import (
 func isDeniedByGCS(err error) bool {
 	answer, ok := errors.AsType[*googleapi.Error](err)
 	return ok && answer.Code == http.StatusForbidden
+}
+
+// startGCSAfter makes a listing begin at its prefix and some more characters. It returns false in other clouds.
+func startGCSAfter(as func(any) bool, after string) bool {
+	var query *storage.Query
+	if !as(&query) {
+		return false
+	}
+	query.StartOffset = query.Prefix + after
+	return true
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,8 +96,53 @@ func (l *local) List(ctx context.Context, folder string, deep bool) ([]Object, e
 			objects = append(objects, inside...)
 		}
 	}
-	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	SortByKey(objects)
 	return objects, nil
+}
+
+// ListRange reads all the names in the range's folder, but looks up only those in the range.
+func (l *local) ListRange(ctx context.Context, r Range) ([]Object, error) {
+	folder, _ := path.Split(r.Prefix)
+	names, err := l.fs.Names(l.path(folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var objects []Object
+	for _, name := range names {
+		key := folder + name
+		// The keys in a sub-folder sort as its name and a slash do, and so before its name and a "0".
+		if key == Unfinished || !strings.HasPrefix(key, r.Prefix) || !r.holds(key+"0") {
+			continue
+		}
+		found, err := l.objectsAt(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, slices.DeleteFunc(found, func(o Object) bool { return !r.holds(o.Key) })...)
+		// A later name may still give an earlier key: "a-b" comes after "a", but before "a/1".
+		if r.full(objects) && objects[len(objects)-1].Key == key && slices.IsSortedFunc(objects, compareKeys) {
+			break
+		}
+	}
+	SortByKey(objects)
+	if r.full(objects) {
+		objects = objects[:r.Limit]
+	}
+	return objects, nil
+}
+
+// objectsAt returns the file of a key, or all that lies in the folder of that name.
+func (l *local) objectsAt(ctx context.Context, key string) ([]Object, error) {
+	info, err := l.fs.Stat(l.path(key))
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // It was removed since the names were read.
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return l.List(ctx, key+"/", true)
+	}
+	return []Object{{key, info.Size(), info.ModTime()}}, nil
 }
 
 // Create links the finished file to its name: unlike a rename, a link never replaces.

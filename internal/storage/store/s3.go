@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"regexp"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	_ "gocloud.dev/blob/s3blob" // s3://
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
@@ -30,6 +32,28 @@ func silenceChecksumLog(as func(any) bool) error {
 		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
 	}
 	return nil
+}
+
+// startS3After makes a listing begin after its prefix and some more characters. It returns false in other clouds.
+func startS3After(as func(any) bool, after string) bool {
+	var request *s3.ListObjectsV2Input
+	if !as(&request) {
+		return false
+	}
+	if request.ContinuationToken == nil {
+		request.StartAfter = new(aws.ToString(request.Prefix) + after)
+	}
+	return true
+}
+
+// isRangeRefusal reports the answers with which S3 Express turns down StartAfter, or a prefix that is no folder.
+// If such an answer has another cause, the listing of the whole folder that follows will report it.
+func isRangeRefusal(err error) bool {
+	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok {
+		return false
+	}
+	return answer.HTTPStatusCode() == http.StatusBadRequest || answer.HTTPStatusCode() == http.StatusNotImplemented
 }
 
 // replaceS3Uploader swaps the uploader that gocloud made for one write, since its options cannot be changed.

@@ -80,6 +80,14 @@ func (s stallLimited) List(ctx context.Context, folder string, deep bool) (objec
 	return objects, err
 }
 
+func (s stallLimited) ListRange(ctx context.Context, r Range) (objects []Object, err error) {
+	err = s.call(ctx, "list", r.Prefix, func(dog *watchdog) error {
+		objects, err = s.Store.ListRange(dog.ctx, r)
+		return err
+	})
+	return objects, err
+}
+
 func (s stallLimited) Delete(ctx context.Context, key string) error {
 	return s.call(ctx, "delete", key, func(dog *watchdog) error { return s.Store.Delete(dog.ctx, key) })
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 )
@@ -30,6 +31,11 @@ type Object struct {
 	Modified time.Time
 }
 
+// SortByKey puts objects in the order of a listing.
+func SortByKey(objects []Object) { slices.SortFunc(objects, compareKeys) }
+
+func compareKeys(a, b Object) int { return strings.Compare(a.Key, b.Key) }
+
 // Content writes an object's bytes. If it fails, nothing is stored. It is called again
 // when a request is retried, and must then write from the start, or fail.
 type Content func(io.Writer) error
@@ -44,6 +50,8 @@ type Store interface {
 	// List returns the objects under a folder ("" or ending in "/") in order of key.
 	// Unless deep, it returns sub-folders in place of what they hold.
 	List(ctx context.Context, folder string, deep bool) ([]Object, error)
+	// ListRange returns the objects of a range in order of key, or ErrNoRange.
+	ListRange(ctx context.Context, r Range) ([]Object, error)
 	// Create stores an object if the key is free, and returns ErrExists if not.
 	Create(ctx context.Context, key string, content Content) error
 	// Put stores an object, replacing any other.
@@ -142,6 +150,15 @@ func (s sub) Stat(ctx context.Context, key string) (Object, error) {
 
 func (s sub) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
 	objects, err := s.parent.List(ctx, s.prefix+folder, deep)
+	for i := range objects {
+		objects[i].Key = objects[i].Key[len(s.prefix):]
+	}
+	return objects, err
+}
+
+func (s sub) ListRange(ctx context.Context, r Range) ([]Object, error) {
+	r.Prefix = s.prefix + r.Prefix
+	objects, err := s.parent.ListRange(ctx, r)
 	for i := range objects {
 		objects[i].Key = objects[i].Key[len(s.prefix):]
 	}

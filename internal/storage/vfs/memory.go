@@ -166,6 +166,12 @@ func (m *Memory) ReadDir(name string) (infos []fs.FileInfo, err error) {
 	return infos, err
 }
 
+// Names implements FS.
+func (m *Memory) Names(name string) (names []string, err error) {
+	err = m.with("list", name, func(n *node) error { names = slices.Sorted(maps.Keys(n.children)); return nil })
+	return names, err
+}
+
 // Lock implements FS. The lock covers the name's folder.
 func (m *Memory) Lock(name string) (lock io.Closer, err error) {
 	err = m.with("lock", filepath.Dir(name), func(n *node) error {

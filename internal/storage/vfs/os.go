@@ -67,6 +67,15 @@ func (osFS) ReadDir(name string) ([]fs.FileInfo, error) {
 	return infos, nil
 }
 
+func (osFS) Names(name string) ([]string, error) {
+	entries, err := os.ReadDir(name)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
 func (osFS) Lock(name string) (io.Closer, error) {
 	lock := flock.New(name)
 	held, err := lock.TryLock()

@@ -35,6 +35,8 @@ type FS interface {
 	Stat(name string) (fs.FileInfo, error)
 	// ReadDir lists a folder in order of name.
 	ReadDir(name string) ([]fs.FileInfo, error)
+	// Names is ReadDir without a look at each file, which is most of the cost in a large folder.
+	Names(name string) ([]string, error)
 	// Lock takes a lock that ends with the process.
 	Lock(name string) (io.Closer, error)
 }
