@@ -230,7 +230,7 @@ func (d *deltaDraft) Commit(ctx context.Context, step Step) (receipt Receipt, er
 
 // checkPresent guards against other engines' vacuums, which know nothing of leases.
 func (d *deltaDraft) checkPresent(ctx context.Context) error {
-	objects, err := d.log.Store.List(ctx, "", true)
+	objects, err := listOutsideLog(ctx, d.log.Store)
 	if err != nil {
 		return err
 	}

@@ -58,22 +58,12 @@ func (t *deltaTable) Snapshot(ctx context.Context, view View) (*Snapshot, error)
 }
 
 func (t *deltaTable) pastSnapshot(ctx context.Context, view View) (*Snapshot, error) {
-	listing, err := delta.ListLog(ctx, t.log.Store)
+	past, err := t.log.SnapshotAt(ctx, view.AsOf)
 	if err != nil {
 		return nil, err
 	}
-	version, err := listing.VersionAt(ctx, view.AsOf)
-	if err != nil {
-		return nil, err
-	}
-	// A table that did not exist yet is shown with today's columns, and no rows.
-	past := delta.NewSnapshot()
-	past.Metadata = t.log.Metadata
-	if version >= 0 {
-		past, err = listing.Snapshot(ctx, version)
-	}
-	if err != nil {
-		return nil, err
+	if !past.Exists() {
+		past.Metadata = t.log.Metadata // It is shown with today's columns, and no rows.
 	}
 	return t.describe(past, view, time.Time{})
 }
@@ -207,26 +197,21 @@ func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
 
 func (t *deltaTable) History(ctx context.Context) iter.Seq2[PastCommit, error] {
 	return func(yield func(PastCommit, error) bool) {
-		listing, err := delta.ListLog(ctx, t.log.Store)
-		if err != nil {
-			yield(PastCommit{}, err)
-			return
-		}
-		for _, version := range slices.Backward(listing.Entries) {
-			if !yield(t.pastCommit(ctx, version)) {
+		for entry, err := range delta.History(ctx, t.log.Store) {
+			if err != nil {
+				yield(PastCommit{}, err)
+				return
+			}
+			if !yield(t.pastCommit(ctx, entry)) {
 				return
 			}
 		}
 	}
 }
 
-func (t *deltaTable) pastCommit(ctx context.Context, version int64) (PastCommit, error) {
-	entry, err := delta.ReadEntry(ctx, t.log.Store, version)
-	if err != nil {
-		return PastCommit{}, err
-	}
+func (t *deltaTable) pastCommit(ctx context.Context, entry *delta.Entry) (past PastCommit, err error) {
 	info := entry.Info()
-	past := PastCommit{Version: version, Operation: info.Text("operation"), Engine: info.Text("engineInfo")}
+	past = PastCommit{Version: entry.Version, Operation: info.Text("operation"), Engine: info.Text("engineInfo")}
 	for _, line := range entry.Lines {
 		if line.Remove != nil {
 			past.FilesRemoved++

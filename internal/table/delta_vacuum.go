@@ -44,10 +44,7 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 		done.Deleted = append(done.Deleted, file)
 		v.Progress.Tell(int64(len(done.Deleted)), int64(len(unused.Deleted)))
 	}
-	listing, err := delta.ListLog(ctx, t.log.Store)
-	if err == nil {
-		_, err = listing.CleanUp(ctx, t.log.Snapshot)
-	}
+	_, err = t.log.CleanUp(ctx)
 	return done, err
 }
 
@@ -123,8 +120,8 @@ func (t *deltaTable) fence(ctx context.Context, files int) error {
 
 // listOwnFolder lists a table's folder, without its log and without any table that someone keeps inside it.
 func listOwnFolder(ctx context.Context, s store.Store) ([]store.Object, error) {
-	objects, err := s.List(ctx, "", true)
-	foreign := map[string]bool{delta.LogFolder: true}
+	objects, err := listOutsideLog(ctx, s)
+	foreign := map[string]bool{}
 	for _, object := range objects {
 		if folder, _, found := strings.Cut(object.Key, "/"+delta.LogFolder); found {
 			foreign[folder+"/"] = true
@@ -138,6 +135,41 @@ func listOwnFolder(ctx context.Context, s store.Store) ([]store.Object, error) {
 		}
 		return false
 	}), err
+}
+
+// listOutsideLog lists all of a table's folder but its log. The folders whose names begin alike,
+// such as those of all its dates, take one listing together if the store can do that.
+func listOutsideLog(ctx context.Context, s store.Store) (objects []store.Object, _ error) {
+	top, err := s.List(ctx, "", false)
+	if err != nil {
+		return nil, err
+	}
+	var listed string // the prefix of the last listing
+	for _, object := range top {
+		switch {
+		case object.Key == delta.LogFolder, listed != "" && strings.HasPrefix(object.Key, listed):
+			continue
+		case !strings.HasSuffix(object.Key, "/"):
+			objects = append(objects, object)
+			continue
+		}
+		listed = object.Key
+		if column, _, isPartition := strings.Cut(object.Key, "="); isPartition {
+			listed = column + "="
+		}
+		inside, err := s.ListRange(ctx, store.Range{Prefix: listed})
+		if errors.Is(err, store.ErrNoRange) {
+			listed = object.Key
+			inside, err = s.List(ctx, listed, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, inside...)
+	}
+	// A file at the top may have been in a listing by prefix too.
+	store.SortByKey(objects)
+	return slices.CompactFunc(objects, func(a, b store.Object) bool { return a.Key == b.Key }), nil
 }
 
 var (

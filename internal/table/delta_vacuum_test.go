@@ -1,6 +1,7 @@
 package table
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -123,4 +124,51 @@ func TestVacuumDeletesWhatOtherEnginesNoLongerNeed(t *testing.T) {
 		time.Sleep(2 * time.Hour)
 		require.Equal(t, []string{inUse}, vacuumed(t, folder, time.Hour))
 	})
+}
+
+// listedKeys notes the keys that are listed. Like S3 Express, it may refuse all ranges.
+type listedKeys struct {
+	store.Store
+	noRanges bool
+	listings int
+	keys     []string
+}
+
+func (l *listedKeys) note(objects []store.Object, err error) ([]store.Object, error) {
+	l.listings++
+	for _, object := range objects {
+		l.keys = append(l.keys, object.Key)
+	}
+	return objects, err
+}
+
+func (l *listedKeys) List(ctx context.Context, folder string, deep bool) ([]store.Object, error) {
+	return l.note(l.Store.List(ctx, folder, deep))
+}
+
+func (l *listedKeys) ListRange(ctx context.Context, r store.Range) ([]store.Object, error) {
+	if l.noRanges {
+		return nil, store.ErrNoRange
+	}
+	return l.note(l.Store.ListRange(ctx, r))
+}
+
+func TestATablesFolderIsListedWithoutItsLog(t *testing.T) {
+	folder := store.Local(vfs.NewMemory(), "/t")
+	want := []string{"_change_data/d=1/a", "d=0", "d=1/a", "d=1/b", "d=2/a", "d=3/a", "notes"}
+	for _, key := range append(want, delta.EntryKey(0)) {
+		require.NoError(t, folder.Put(t.Context(), key, store.Bytes(nil)))
+	}
+	for noRanges, listings := range map[bool]int{false: 3, true: 5} {
+		listed := &listedKeys{Store: folder, noRanges: noRanges}
+		objects, err := listOwnFolder(t.Context(), listed)
+		require.NoError(t, err)
+		var got []string
+		for _, object := range objects {
+			got = append(got, object.Key)
+		}
+		require.Equal(t, want, got)
+		require.NotContains(t, listed.keys, delta.EntryKey(0))
+		require.Equal(t, listings, listed.listings)
+	}
 }

@@ -109,7 +109,7 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 	}
 	source := p.source
 	if p.listing == nil {
-		p.listing, err = delta.ListLog(ctx, source.Store)
+		err = p.list(ctx)
 		if err == nil {
 			err = source.Refresh(ctx)
 		}
@@ -126,6 +126,9 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 		p.next = 0
 	}
 	p.tableID = id
+	if err := p.list(ctx); err != nil {
+		return false, err
+	}
 	if p.name == ActionSnapshots {
 		more, err = p.takeSnapshots(ctx)
 	} else {
@@ -135,6 +138,16 @@ func (p *pass) run(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	return more, p.commit(ctx)
+}
+
+// list lists the log from the last entry that was read, unless an earlier pass has gone back as far.
+func (p *pass) list(ctx context.Context) (err error) {
+	last := max(p.next-1, 0)
+	if p.listing == nil || p.listedSince > last {
+		p.listing, err = delta.ListSince(ctx, p.source.Store, last)
+		p.listedSince = last
+	}
+	return err
 }
 
 func (p *pass) commit(ctx context.Context) error {

@@ -208,7 +208,9 @@ func matching(ctx context.Context, s store.Store, elements []string) (found []st
 type watched struct {
 	url, puid string
 	source    *delta.Table
-	listing   *delta.Log // listed once in a run, and only if there is news
+	// The log is listed only if there is news, from the earliest version that one of the three tables needs.
+	listing     *delta.Log
+	listedSince int64
 }
 
 func (w *watched) measure(ctx context.Context) (h Health, err error) {

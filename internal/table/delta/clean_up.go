@@ -6,14 +6,31 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 const sidecarFolder = LogFolder + "_sidecars/"
 
 // CleanUp deletes the part of the log that has expired, as "Metadata Cleanup" in
 // the protocol orders. It goes oldest first, which Table relies on.
-func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
-	keep := l.oldestToKeep(s)
+func (t *Table) CleanUp(ctx context.Context) (deleted int, _ error) {
+	if strings.EqualFold(t.Metadata.Configuration["delta.enableExpiredLogCleanup"], "false") {
+		return 0, nil
+	}
+	cutoff := time.Now().Add(-t.duration("delta.logRetentionDuration", 30*24*time.Hour)).Truncate(24 * time.Hour)
+	return t.cleanUpTo(ctx, cutoff)
+}
+
+func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _ error) {
+	reachesCutoff := func(part *Log) bool {
+		return len(part.Entries) > 0 && part.modified[part.Entries[len(part.Entries)-1]].After(cutoff)
+	}
+	l, err := listOldEnd(ctx, t.Store, reachesCutoff)
+	if err != nil {
+		return 0, err
+	}
+	keep := l.oldestToKeep(cutoff)
 	if keep == nil || l.keys[0] >= keyPrefix(keep.version) {
 		return 0, nil
 	}
@@ -21,7 +38,8 @@ func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
 	expired := l.keys[:firstKept]
 	// Dropping a feature leaves checkpoints that hide its commits from the readers that lack it.
 	// They may go only with all history up to this version, and only after those commits.
-	if boundary := s.Metadata.Configuration["delta.requireCheckpointProtectionBeforeVersion"]; boundary != "" {
+	boundary := t.Metadata.Configuration["delta.requireCheckpointProtectionBeforeVersion"]
+	if boundary != "" {
 		protected, err := strconv.ParseInt(boundary, 10, 64)
 		if err != nil || keep.version < protected {
 			return 0, nil
@@ -39,15 +57,11 @@ func (l *Log) CleanUp(ctx context.Context, s *Snapshot) (deleted int, _ error) {
 		}
 		deleted++
 	}
-	return deleted, l.cleanUpSidecars(ctx, keep.version)
+	return deleted, cleanUpSidecars(ctx, t.Store, keep.version)
 }
 
 // oldestToKeep returns the newest checkpoint that has expired, or nil if nothing may go.
-func (l *Log) oldestToKeep(s *Snapshot) (keep *checkpoint) {
-	if strings.EqualFold(s.Metadata.Configuration["delta.enableExpiredLogCleanup"], "false") {
-		return nil
-	}
-	cutoff := time.Now().Add(-s.duration("delta.logRetentionDuration", 30*24*time.Hour)).Truncate(24 * time.Hour)
+func (l *Log) oldestToKeep(cutoff time.Time) (keep *checkpoint) {
 	expired := int64(-1)
 	for _, version := range l.Entries {
 		if !l.modified[version].After(cutoff) {
@@ -76,9 +90,14 @@ func checkpointsLast(keys []string) []string {
 
 // cleanUpSidecars deletes those that no checkpoint from a version on names.
 // It spares the last day's, whose checkpoint may still be under way.
-func (l *Log) cleanUpSidecars(ctx context.Context, firstKept int64) error {
-	sidecars, err := l.store.List(ctx, sidecarFolder, false)
+// Any later checkpoint may name an old sidecar, so a log that has sidecars must be listed whole.
+func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64) error {
+	sidecars, err := s.List(ctx, sidecarFolder, false)
 	if err != nil || len(sidecars) == 0 {
+		return err
+	}
+	l, err := listWhole(ctx, s)
+	if err != nil {
 		return err
 	}
 	named := map[string]bool{}

@@ -69,14 +69,9 @@ func paths(t testing.TB, s store.Store) (found []string) {
 
 var impatient = map[string]string{"delta.checkpointInterval": "2", "delta.logRetentionDuration": "interval 1 hour"}
 
-// cleanUp cleans up as it would two days from now.
+// cleanUp cleans up as if every entry had expired.
 func cleanUp(t *testing.T, table *Table) int {
-	log, err := ListLog(t.Context(), table.Store)
-	require.NoError(t, err)
-	for version, modified := range log.modified {
-		log.modified[version] = modified.Add(-48 * time.Hour)
-	}
-	deleted, err := log.CleanUp(t.Context(), table.Snapshot)
+	deleted, err := table.cleanUpTo(t.Context(), time.Now().Add(time.Hour))
 	require.NoError(t, err)
 	return deleted
 }

@@ -5,74 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
-
-// Log is a listing of a table's log.
-type Log struct {
-	// Entries are the versions that have a log entry, in order.
-	Entries []int64
-
-	store       store.Store
-	modified    map[int64]time.Time
-	checkpoints []checkpoint // the complete ones, in order
-	keys        []string     // of every file that clean-up may delete, in order
-}
-
-type checkpoint struct {
-	version int64
-	parts   []store.Object
-}
-
-// checkpointSuffix matches classic, multi-part and V2 checkpoints. Its group is the number of parts.
-var checkpointSuffix = regexp.MustCompile(
-	`^checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[0-9a-fA-F-]{36}\.(?:json|parquet))$`)
-
-// ListLog lists a table's log. It does not trust _last_checkpoint: only a listing
-// shows a gap, into which a writer must never commit.
-func ListLog(ctx context.Context, s store.Store) (*Log, error) {
-	objects, err := s.List(ctx, LogFolder, false)
-	if err != nil {
-		return nil, err
-	}
-	log := &Log{store: s, modified: map[int64]time.Time{}}
-	type set struct{ version, parts int64 }
-	multipart := map[set][]store.Object{}
-	for _, object := range objects {
-		digits, suffix, _ := strings.Cut(strings.TrimPrefix(object.Key, LogFolder), ".")
-		number, err := strconv.ParseUint(digits, 10, 62)
-		if err != nil || len(digits) != 20 {
-			continue
-		}
-		version := int64(number)
-		log.keys = append(log.keys, object.Key)
-		match := checkpointSuffix.FindStringSubmatch(suffix)
-		switch {
-		case suffix == "json":
-			log.Entries = append(log.Entries, version)
-			log.modified[version] = object.Modified
-		case match != nil && match[1] == "":
-			log.checkpoints = append(log.checkpoints, checkpoint{version, []store.Object{object}})
-		case match != nil:
-			parts, _ := strconv.ParseInt(match[1], 10, 64)
-			id := set{version, parts}
-			multipart[id] = append(multipart[id], object)
-		}
-	}
-	for id, parts := range multipart {
-		if int64(len(parts)) == id.parts {
-			log.checkpoints = append(log.checkpoints, checkpoint{id.version, parts})
-		}
-	}
-	slices.SortStableFunc(log.checkpoints, func(a, b checkpoint) int { return cmp.Compare(a.version, b.version) })
-	return log, nil
-}
 
 // CheckpointTime returns when a version's checkpoint was written, or zero if it has none.
 func (l *Log) CheckpointTime(version int64) time.Time {
@@ -115,66 +54,87 @@ func (l *Log) Earliest() int64 {
 	return -1
 }
 
+// errGap means that a version cannot be rebuilt, since an entry that leads up to it is missing.
+var errGap = errors.New("the log has no entry or checkpoint")
+
 // Snapshot rebuilds the table at a version, from the newest checkpoint that can be read.
 func (l *Log) Snapshot(ctx context.Context, version int64) (*Snapshot, error) {
-	s, _, err := l.rebuild(ctx, version)
-	return s, err
+	built, err := l.rebuild(ctx, version)
+	return built.Snapshot, err
 }
 
-// rebuild also returns the checkpoint that it began from, or nil.
-func (l *Log) rebuild(ctx context.Context, version int64) (_ *Snapshot, from *checkpoint, _ error) {
-	s := NewSnapshot()
-	var unreadable error
-	for _, c := range slices.Backward(l.checkpoints) {
-		if c.version > version {
-			continue
-		}
-		found, err := readCheckpoint(ctx, l.store, c)
-		if err == nil {
-			s, from = found, &c
-			break
-		}
-		unreadable = cmp.Or(unreadable, err)
+// rebuilt is a snapshot, with the ends of the part of the log that it was read from.
+type rebuilt struct {
+	*Snapshot
+	from *checkpoint // nil if it began at version 0
+	last *Entry      // nil if none follows the checkpoint
+}
+
+func (l *Log) rebuild(ctx context.Context, version int64) (rebuilt, error) {
+	built, err := l.readNewestCheckpoint(ctx, version)
+	if err != nil {
+		return rebuilt{}, err
 	}
-	for s.Version < version {
-		entry, err := ReadEntry(ctx, l.store, s.Version+1)
-		if errors.Is(err, store.ErrNotFound) {
-			err = errors.Join(fmt.Errorf("the log has no entry or checkpoint for version %d", s.Version+1), unreadable)
+	for built.Version < version {
+		entries, err := readEntries(ctx, l.store, built.Version+1, min(version-built.Version, entriesAtOnce))
+		if errors.Is(err, errGap) {
+			err = errors.Join(err, l.unreadable)
 		}
 		if err != nil {
-			return nil, nil, err
+			return rebuilt{}, err
 		}
-		s.Apply(entry)
+		for _, entry := range entries {
+			built.Apply(entry)
+			built.last = entry
+		}
 	}
-	if s.Exists() && s.Metadata.SchemaString == "" {
-		return nil, nil, errors.New("the log has no metaData action")
+	if built.Exists() && built.Metadata.SchemaString == "" {
+		return rebuilt{}, errors.New("the log has no metaData action")
 	}
-	return s, from, nil
+	return built, nil
 }
 
-// VersionAt returns the newest version committed by a time, or -1 if the table
-// did not exist then.
-func (l *Log) VersionAt(ctx context.Context, moment time.Time) (int64, error) {
-	var failure error
-	first, _ := slices.BinarySearch(l.Entries, l.Earliest())
-	versions := l.Entries[first:]
-	later, _ := slices.BinarySearchFunc(versions, moment, func(version int64, moment time.Time) int {
-		var committed time.Time
-		entry, err := ReadEntry(ctx, l.store, version)
-		if err == nil {
-			committed, err = entry.Time(ctx, l.store)
+// readNewestCheckpoint returns the state at the newest checkpoint up to a version that can be read,
+// or else that before the first commit. It lists further back as it must.
+func (l *Log) readNewestCheckpoint(ctx context.Context, version int64) (rebuilt, error) {
+	l.unreadable = nil
+	for {
+		for _, c := range slices.Backward(l.checkpoints) {
+			if c.version > version {
+				continue
+			}
+			found, err := readCheckpoint(ctx, l.store, c)
+			if err == nil {
+				return rebuilt{Snapshot: found, from: &c}, nil
+			}
+			l.unreadable = cmp.Or(l.unreadable, err)
 		}
-		failure = cmp.Or(failure, err)
-		if committed.After(moment) {
-			return 1
+		if !l.goesOnEarlier() {
+			return rebuilt{Snapshot: NewSnapshot()}, nil
 		}
-		return -1
-	})
-	switch {
-	case later > 0:
-		return versions[later-1], failure
-	case len(versions) > 0 && versions[0] == 0:
-		return -1, failure
+		version = min(version, l.from-1)
+		if err := l.listEarlier(ctx); err != nil {
+			return rebuilt{}, err
+		}
 	}
-	return 0, cmp.Or(failure, fmt.Errorf("the log no longer reaches back to %s", moment.Format(time.RFC3339)))
+}
+
+// entriesAtOnce takes the entries between two of our checkpoints in two round trips.
+const entriesAtOnce = 50
+
+// readEntries reads so many consecutive entries side by side. Its error is that of the first to have one.
+func readEntries(ctx context.Context, s store.Store, first, count int64) ([]*Entry, error) {
+	entries, faults := make([]*Entry, count), make([]error, count)
+	var reads sync.WaitGroup
+	for i := range count {
+		reads.Go(func() {
+			chance.Yield(ctx, "entry "+s.URL(EntryKey(first+i)))
+			entries[i], faults[i] = ReadEntry(ctx, s, first+i)
+			if errors.Is(faults[i], store.ErrNotFound) {
+				faults[i] = fmt.Errorf("%w for version %d", errGap, first+i)
+			}
+		})
+	}
+	reads.Wait()
+	return entries, cmp.Or(faults...)
 }

@@ -44,6 +44,13 @@ func (t *Table) Refresh(ctx context.Context) error {
 	if !t.Exists() {
 		return t.reload(ctx)
 	}
+	var hinted int64
+	if time.Since(t.refreshed) > idleAfter {
+		hinted = t.hint(ctx)
+	}
+	if hinted > t.Version+defaultCheckpointInterval {
+		return t.reload(ctx) // That is quicker than reading each entry since.
+	}
 	newest := t.head
 	for {
 		entry, err := ReadEntry(ctx, t.Store, t.Version+1)
@@ -60,7 +67,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !unchanged || time.Since(t.refreshed) > idleAfter && t.hint(ctx) > t.Version {
+	if !unchanged || hinted > t.Version {
 		return t.reload(ctx)
 	}
 	t.setHead(newest)
@@ -107,25 +114,27 @@ func (t *Table) reload(ctx context.Context) error {
 	if err := t.readMarker(ctx); err != nil {
 		return err
 	}
-	log, err := ListLog(ctx, t.Store)
+	log, err := t.listNewest(ctx)
 	if err != nil {
 		return err
 	}
-	snapshot, from, err := log.rebuild(ctx, log.Latest())
+	built, err := log.rebuild(ctx, log.Latest())
 	if err != nil {
 		return err
 	}
-	if err := t.checkNotLost(ctx, snapshot); err != nil {
+	if err := t.checkNotLost(ctx, built.Snapshot); err != nil {
 		return err
 	}
-	if !snapshot.Exists() {
+	if !built.Exists() {
 		t.markSeen()
 		return nil
 	}
-	newest := logFile{key: EntryKey(snapshot.Version)}
-	newest.entry, err = ReadEntry(ctx, t.Store, snapshot.Version)
-	if errors.Is(err, store.ErrNotFound) && from != nil && from.version == snapshot.Version {
-		newest.key, err = from.parts[0].Key, nil
+	newest := logFile{EntryKey(built.Version), built.last}
+	if built.last == nil {
+		newest.entry, err = ReadEntry(ctx, t.Store, built.Version)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		newest.key, err = built.from.parts[0].Key, nil
 	}
 	if err != nil {
 		return err
@@ -133,13 +142,13 @@ func (t *Table) reload(ctx context.Context) error {
 	// A slow load can be overtaken by a clean-up. If what it began from is still there, it was not.
 	origin := EntryKey(0)
 	t.checkpoint = 0
-	if from != nil {
-		origin, t.checkpoint = from.parts[0].Key, from.version
+	if built.from != nil {
+		origin, t.checkpoint = built.from.parts[0].Key, built.from.version
 	}
 	if _, err := t.Store.Stat(ctx, origin); err != nil {
 		return errors.New("the log was cleaned up while it was read: " + err.Error())
 	}
-	t.Snapshot = snapshot
+	t.Snapshot = built.Snapshot
 	t.setHead(newest)
 	return nil
 }
