@@ -7,8 +7,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -95,6 +97,43 @@ func eachSnapshot(
 		}
 		return visit(root, snapshot)
 	})
+}
+
+const tablesAtOnce = 8
+
+// allSnapshots opens tables side by side, and visits in order those that have commits.
+// A table that fails stops no other.
+func allSnapshots(ctx context.Context, text string, visit func(*table.Snapshot)) (faults error) {
+	root, err := openLake(ctx, text)
+	if err != nil {
+		return err
+	}
+	refs, err := table.List(ctx, root)
+	if err != nil {
+		return err
+	}
+	for some := range slices.Chunk(refs, tablesAtOnce) {
+		snapshots, errs := make([]*table.Snapshot, len(some)), make([]error, len(some))
+		var opening sync.WaitGroup
+		for i, ref := range some {
+			opening.Go(func() {
+				chance.Yield(ctx, "open "+ref.Name)
+				snapshots[i], errs[i] = table.Open(ctx, root, ref, table.View{})
+			})
+		}
+		opening.Wait()
+		for i, err := range errs {
+			if err == nil {
+				visit(snapshots[i])
+			} else if !errors.Is(err, table.ErrEmpty) {
+				faults = errors.Join(faults, err)
+			}
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return faults
 }
 
 // eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
@@ -28,19 +31,9 @@ func List(ctx context.Context, root store.Store) ([]Ref, error) {
 	if err != nil {
 		return nil, err
 	}
-	var refs []Ref
-	for _, folder := range folders {
-		name, isFolder := strings.CutSuffix(folder.Key, "/")
-		if !isFolder || !ValidName(name) {
-			continue
-		}
-		found, err := HasLog(ctx, root, folder.Key)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			refs = append(refs, Delta.Ref(name))
-		}
+	refs, err := deltaTablesAmong(ctx, root, folders)
+	if err != nil || !slices.ContainsFunc(folders, func(o store.Object) bool { return o.Key == hive.Root }) {
+		return refs, err
 	}
 	archived, err := hive.Tables(ctx, root)
 	for _, name := range archived {
@@ -53,6 +46,33 @@ func List(ctx context.Context, root store.Store) ([]Ref, error) {
 	return refs, err
 }
 
+const foldersAtOnce = 16
+
+// deltaTablesAmong looks into the folders side by side.
+func deltaTablesAmong(ctx context.Context, root store.Store, folders []store.Object) ([]Ref, error) {
+	refs := make([]Ref, len(folders))
+	var lookUps errgroup.Group
+	lookUps.SetLimit(foldersAtOnce)
+	for i, folder := range folders {
+		name, isFolder := strings.CutSuffix(folder.Key, "/")
+		if !isFolder || !ValidName(name) {
+			continue
+		}
+		lookUps.Go(func() error {
+			chance.Yield(ctx, "look into "+root.URL(folder.Key))
+			found, err := HasLog(ctx, root, folder.Key)
+			if found {
+				refs[i] = Delta.Ref(name)
+			}
+			return err
+		})
+	}
+	if err := lookUps.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(refs, func(ref Ref) bool { return ref == Ref{} }), nil
+}
+
 // ArchiveName returns the name under which an archived table can always be found, or "" for another table.
 func (r Ref) ArchiveName() string {
 	if r.Format != Hive {
@@ -63,7 +83,7 @@ func (r Ref) ArchiveName() string {
 
 // HasLog reports whether a folder has a Delta log, or has lost one.
 func HasLog(ctx context.Context, root store.Store, folder string) (bool, error) {
-	for _, likely := range []string{delta.EntryKey(0), delta.LogFolder + "_last_checkpoint"} {
+	for _, likely := range []string{delta.MarkerKey, delta.EntryKey(0), delta.LogFolder + "_last_checkpoint"} {
 		if _, err := root.Stat(ctx, folder+likely); err == nil {
 			return true, nil
 		}
