@@ -1,28 +1,29 @@
 package datafile
 
 import (
-	"encoding/binary"
+	"iter"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
-	"github.com/klauspost/compress/zstd"
 )
 
-// encoder writes the column chunks of one row group, each as one data page so
-// that zstd sees all of it. Its buffers outlive the file.
+// leaf is a Parquet column of one row group, before compression: a flat column, the elements of
+// a list, or the keys or values of a map. It is one data page, so that zstd sees all of it.
+type leaf struct {
+	encoding         parquet.Encoding
+	levels           int // one for each value, null, and null or empty row
+	entries          int // of the dictionary
+	dictionary, page []byte
+}
+
+// encoder turns columns into leaves. Its buffers outlive the file.
 type encoder struct {
-	writer *Writer
-	group  *metadata.RowGroupMetaDataBuilder
-	blooms map[string]metadata.BloomFilterBuilder
+	deltaLengths bool // as in Options
+	plainNumbers bool // saves the time of choosing their encoding
 
 	repetition, definition levels
 	spans                  []span
@@ -31,13 +32,14 @@ type encoder struct {
 	table                  wordTable
 	dictionary, page       []byte
 	packed                 []byte
+	texts                  textValues // those to which distinct points, if the last leaf had texts
 }
 
 // span is a run of an array's positions that hold values.
 type span struct{ start, end int32 }
 
 // idleEncoders is not a sync.Pool, which would drop these few, large encoders at each garbage collection.
-var idleEncoders = make(chan *encoder, 2)
+var idleEncoders = make(chan *encoder, runtime.GOMAXPROCS(0))
 
 func takeEncoder() *encoder {
 	select {
@@ -49,7 +51,7 @@ func takeEncoder() *encoder {
 }
 
 func (e *encoder) release() {
-	e.writer, e.group, e.blooms = nil, nil, nil
+	e.texts = textValues{}
 	select {
 	case idleEncoders <- e:
 	default:
@@ -64,23 +66,29 @@ func (e *encoder) take(start, end int32) {
 	}
 }
 
-func (e *encoder) column(column arrow.Array, rows []int32, stats *ColumnStats) error {
-	nested, ok := column.(array.ListLike)
-	if !ok {
-		e.shredFlat(column, rows, stats)
-		return e.chunk(column, stats)
-	}
-	if column, ok := column.(*array.Map); ok {
-		e.shredNested(nested, rows, column.Keys(), 2)
-		if err := e.chunk(column.Keys(), nil); err != nil {
-			return err
+// leaves yields a column's leaves, each of which lasts until the next. A flat column also adds to the statistics.
+func (e *encoder) leaves(column arrow.Array, rows []int32, stats *ColumnStats) iter.Seq[leaf] {
+	return func(yield func(leaf) bool) {
+		switch column := column.(type) {
+		case *array.Map:
+			e.shredNested(column, rows, column.Keys(), keyLevel)
+			if !yield(e.finishLeaf(column.Keys(), nil)) {
+				return
+			}
+			e.shredNested(column, rows, column.Items(), itemLevel)
+			yield(e.finishLeaf(column.Items(), nil))
+		case array.ListLike:
+			e.shredNested(column, rows, column.ListValues(), itemLevel)
+			yield(e.finishLeaf(column.ListValues(), nil))
+		default:
+			e.shredFlat(column, rows, stats)
+			yield(e.finishLeaf(column, stats))
 		}
-		e.shredNested(nested, rows, column.Items(), 3)
-		return e.chunk(column.Items(), nil)
 	}
-	e.shredNested(nested, rows, nested.ListValues(), 3)
-	return e.chunk(nested.ListValues(), nil)
 }
+
+// The definition levels at which a leaf has a value. A map's keys cannot be null, so they need one fewer.
+const flatLevel, keyLevel, itemLevel = 1, 2, 3
 
 func (e *encoder) startLeaf() {
 	e.repetition.reset()
@@ -170,86 +178,14 @@ func gather[T any](into, from []T, spans []span) []T {
 	return into
 }
 
-// chunk writes the leaf that was just shredded. Stats is nil for a nested one.
-func (e *encoder) chunk(leaf arrow.Array, stats *ColumnStats) error {
-	meta := e.group.NextColumnChunk()
-	e.page, e.dictionary = e.page[:0], e.dictionary[:0]
+// finishLeaf encodes the values of the leaf that was just shredded. Stats is nil for a nested one.
+func (e *encoder) finishLeaf(values arrow.Array, stats *ColumnStats) leaf {
+	e.page, e.dictionary, e.texts = e.page[:0], e.dictionary[:0], textValues{}
 	if stats == nil {
 		e.page = e.repetition.appendTo(e.page)
+		stats = &ColumnStats{unbounded: true}
 	}
 	e.page = e.definition.appendTo(e.page)
-	bounds := ColumnStats{Name: meta.Descr().Path(), Type: leaf.DataType(), unbounded: stats == nil || stats.unbounded}
-	encoding, entries, values := e.values(leaf, &bounds)
-	if stats != nil {
-		stats.merge(&bounds)
-		meta.SetStats(bounds.encode(int64(e.definition.total - values)))
-	}
-
-	// The page writer is told of no codec, since the pages reach it compressed.
-	out := e.writer.out
-	info := metadata.ChunkMetaInfo{NumValues: int64(e.definition.total), IndexPageOffset: -1}
-	pages, err := file.NewPageWriter(
-		out, compress.Codecs.Uncompressed, 0, meta, 0, 0, memory.DefaultAllocator, false, nil, nil)
-	if err != nil {
-		return err
-	}
-	start := out.Tell()
-	saved := 0 // by compression
-	used := metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{encoding: 1}}
-	if entries > 0 {
-		info.DictPageOffset = start
-		used.DictEncodingStats = map[parquet.Encoding]int32{parquet.Encodings.Plain: 1}
-		packed := e.compress(e.dictionary)
-		saved += len(e.dictionary) - len(packed)
-		_, _ = out.Write(dictionaryPageHeader(len(e.dictionary), len(packed), entries))
-		if _, err := out.Write(packed); err != nil {
-			return err
-		}
-	}
-	info.DataPageOffset = out.Tell()
-	packed := e.compress(e.page)
-	saved += len(e.page) - len(packed)
-	page := file.NewDataPageV1(memory.NewBufferBytes(packed), int32(info.NumValues),
-		encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(e.page)))
-	if _, err := pages.WriteDataPage(page); err != nil {
-		return err
-	}
-	info.CompressedSize = out.Tell() - start
-	info.UncompressedSize = info.CompressedSize + int64(saved)
-	return meta.Finish(info, entries > 0, false, used)
-}
-
-// dictionaryPageHeader is a PageHeader in Thrift's compact form. arrow-go writes
-// one only for a page that it compresses itself, into a new buffer each time.
-func dictionaryPageHeader(size, packed, entries int) []byte {
-	const nextInt32, dictionaryHeader, dictionaryPage, plain = 0x15, 0x4c, 2, 0
-	var b []byte
-	for _, n := range []int{dictionaryPage, size, packed} {
-		b = binary.AppendVarint(append(b, nextInt32), int64(n))
-	}
-	b = binary.AppendVarint(append(b, dictionaryHeader, nextInt32), int64(entries))
-	return append(b, nextInt32, plain, 0, 0)
-}
-
-func compressor(level zstd.EncoderLevel, atOnce int) func() *zstd.Encoder {
-	return sync.OnceValue(func() *zstd.Encoder {
-		// Hex ids and packed numbers have no repeats, but shrink under entropy coding.
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(atOnce),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(4<<20), zstd.WithLowerEncoderMem(true))
-		return encoder
-	})
-}
-
-var (
-	quick    = compressor(zstd.SpeedFastest, min(runtime.GOMAXPROCS(0), 4))
-	thorough = compressor(zstd.SpeedBetterCompression, 1)
-)
-
-func (e *encoder) compress(data []byte) []byte {
-	with := quick
-	if e.writer.options.Thorough {
-		with = thorough
-	}
-	e.packed = with().EncodeAll(data, e.packed[:0])
-	return e.packed
+	encoding, entries := e.values(values, stats)
+	return leaf{encoding, e.definition.total, entries, e.dictionary, e.page}
 }

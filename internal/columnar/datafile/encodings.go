@@ -65,13 +65,26 @@ func appendIndexes(b []byte, ids []int32, entries int) []byte {
 		start, size := len(b), groups*8*width
 		b = slices.Grow(b, size+4)
 		out := b[start : start+size+4]
-		for i, id := range part {
-			binary.LittleEndian.PutUint32(out[i*width:], uint32(id))
-		}
+		narrowIndexes(out, part, width)
 		clear(out[len(part)*width:])
 		b = b[:start+size]
 	}
 	return b
+}
+
+// narrowIndexes writes ids in some bytes each. It needs four more bytes of room than they take.
+func narrowIndexes(out []byte, ids []int32, width int) {
+	switch width {
+	case 1:
+		for i := range out[:len(ids)] {
+			out[i] = byte(ids[i])
+		}
+	default:
+		for _, id := range ids {
+			binary.LittleEndian.PutUint32(out, uint32(id))
+			out = out[width:]
+		}
+	}
 }
 
 const deltaBlock, deltaMiniblock = 128, 32

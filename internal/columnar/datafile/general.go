@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -18,11 +19,12 @@ import (
 // a shared value again for every row.
 const generalGroupRows, generalGroupBytes = 32 << 10, 32 << 20
 
-func (w *Writer) startGeneral(settings []parquet.WriterProperty) (err error) {
-	if w.options.Thorough {
+func (w *Writer) startGeneral() (err error) {
+	settings := slices.Clone(w.format.settings)
+	if w.format.options.Thorough {
 		settings = append(settings, parquet.WithDictionaryPageSizeLimit(generalGroupBytes))
 	}
-	for _, leaf := range w.leaves.Columns() {
+	for _, leaf := range w.format.leaves.Columns() {
 		switch leaf.PhysicalType() {
 		case parquet.Types.Double, parquet.Types.Float:
 			// arrow-go's dictionary takes every NaN for the same one. Their bits matter:
@@ -35,7 +37,7 @@ func (w *Writer) startGeneral(settings []parquet.WriterProperty) (err error) {
 		}
 	}
 	properties := parquet.NewWriterProperties(settings...)
-	w.general, err = pqarrow.NewFileWriter(w.schema, w.out, properties, pqarrow.DefaultWriterProps())
+	w.general, err = pqarrow.NewFileWriter(w.format.schema, w.out, properties, pqarrow.DefaultWriterProps())
 	return err
 }
 
@@ -54,13 +56,13 @@ func (w *Writer) writeGeneral(columns []arrow.Array, rows []int32) error {
 		}
 		part := make([]arrow.Array, len(columns))
 		for i, column := range columns {
-			plain, err := expand(array.NewSlice(column, first, first+int64(run)), w.schema.Field(i).Type)
+			plain, err := expand(array.NewSlice(column, first, first+int64(run)), w.format.schema.Field(i).Type)
 			if err != nil {
 				return err
 			}
 			part[i] = plain
 		}
-		if err := w.writeBuffered(array.NewRecordBatch(w.schema, part, int64(run))); err != nil {
+		if err := w.writeBuffered(array.NewRecordBatch(w.format.schema, part, int64(run))); err != nil {
 			return err
 		}
 		rows = rows[run:]

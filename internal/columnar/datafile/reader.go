@@ -27,7 +27,7 @@ type Reader struct {
 	rowsPerBatch int64
 }
 
-// A batch has at most batchRows rows, and fewer where that would exceed batchBytes.
+// A batch that arrow-go reads has at most batchRows rows, and fewer where that would exceed batchBytes.
 const batchRows, batchBytes = 1024, 4 << 20
 
 // guard turns the panics that arrow-go raises on damaged files into errors.
@@ -186,6 +186,7 @@ type Visit func(batch arrow.RecordBatch, firstRow int64) error
 //
 // Strings and bytes that the file keeps in a dictionary come as dictionary arrays with int32
 // indices, at any depth. So a column's type may differ from one row group to the next.
+// A row group of our own pages comes as one batch.
 func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, match *Match, visit Visit) error {
 	groups, err := r.RowGroups(want, match)
 	if err != nil {
@@ -218,6 +219,10 @@ func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Sche
 func (r *Reader) readBatches(
 	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
 ) error {
+	whole, ok := r.readOwnPages(group, want)
+	if ok {
+		return errors.Join(ctx.Err(), visit(whole))
+	}
 	leaves := r.leaves(want)
 	properties := pqarrow.ArrowReadProperties{BatchSize: r.rowsPerBatch}
 	dictionaries := make([]*dictionary, len(leaves))

@@ -107,7 +107,16 @@ func (c *ColumnStats) addDouble(v float64) {
 	widen(c, v, same)
 }
 
+// add counts the rows of other statistics of the same schema.
+func (s *Stats) add(other *Stats) {
+	s.Rows += other.Rows
+	for i := range s.Columns {
+		s.Columns[i].merge(&other.Columns[i])
+	}
+}
+
 func (c *ColumnStats) merge(other *ColumnStats) {
+	c.Nulls += other.Nulls
 	c.unbounded = c.unbounded || other.unbounded
 	for _, bound := range []any{other.least, other.greatest} {
 		switch v := bound.(type) {
@@ -124,9 +133,9 @@ func (c *ColumnStats) merge(other *ColumnStats) {
 const longestFooterBound = 128
 
 // encode gives the statistics of a column chunk.
-func (c *ColumnStats) encode(nulls int64) metadata.EncodedStatistics {
+func (c *ColumnStats) encode() metadata.EncodedStatistics {
 	var encoded metadata.EncodedStatistics
-	encoded.SetNullCount(nulls)
+	encoded.SetNullCount(c.Nulls)
 	bytesOf := func(word uint64) []byte {
 		return binary.LittleEndian.AppendUint64(nil, word)[:c.Type.(arrow.FixedWidthDataType).Bytes()]
 	}

@@ -9,24 +9,22 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
 // values appends the leaf's values to the page, in the encoding that suits them.
-// It returns that encoding, the entries in e.dictionary, and the number of values.
-func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+// It returns that encoding, and the number of entries in e.dictionary.
+func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
 	if len(e.spans) == 0 {
-		return parquet.Encodings.Plain, 0, 0
+		return parquet.Encodings.Plain, 0
 	}
 	switch leaf := leaf.(type) {
 	case *array.Dictionary:
 		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
-		return e.texts(leaf.Dictionary(), stats)
+		return e.encodeTexts(leaf.Dictionary(), stats)
 	case *array.String, *array.Binary:
 		e.ids = e.positions()
-		return e.texts(leaf, stats)
+		return e.encodeTexts(leaf, stats)
 	case *array.Boolean:
 		e.ids = e.positions()
 		start := len(e.page)
@@ -36,7 +34,7 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 				e.page[start+i/8] |= 1 << (i % 8)
 			}
 		}
-		return parquet.Encodings.Plain, 0, len(e.ids)
+		return parquet.Encodings.Plain, 0
 	case *array.Int32, *array.Date32:
 		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
 		stats.addInt(int64(slices.Min(e.ids)))
@@ -44,9 +42,13 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 		for _, v := range e.ids {
 			e.page = binary.LittleEndian.AppendUint32(e.page, uint32(v))
 		}
-		return parquet.Encodings.Plain, 0, len(e.ids)
+		return parquet.Encodings.Plain, 0
 	}
 	e.words = gather(e.words, arrow.GetValues[int64](leaf.Data(), 1), e.spans)
+	if e.plainNumbers {
+		e.page = appendWords(e.page, e.words)
+		return parquet.Encodings.Plain, 0
+	}
 	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, stats)
 }
 
@@ -60,9 +62,9 @@ func (e *encoder) positions() []int32 {
 	return ids
 }
 
-// texts encodes e.ids, which point into source. The ids are renumbered by first
+// encodeTexts encodes e.ids, which point into source. The ids are renumbered by first
 // use, which drops the entries that other row groups use without hashing anything.
-func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+func (e *encoder) encodeTexts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
 	values := textValues{offsets: arrow.GetOffsets[int32](source.Data(), 1)}
 	if buffer := source.Data().Buffers()[2]; buffer != nil {
 		values.data = buffer.Bytes()
@@ -84,13 +86,12 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 	for _, id := range distinct {
 		remap[id] = 0
 	}
-	e.distinct = distinct
+	e.distinct, e.texts = distinct, values
 	if !stats.unbounded {
 		least, greatest := values.bounds(distinct)
 		stats.addText(string(least))
 		stats.addText(string(greatest))
 	}
-	e.addBloom(stats.Name, values, distinct)
 
 	// A dictionary does not pay when most values are distinct, unless the repeated ones are long.
 	if len(distinct) > len(e.ids)/2 && len(distinct) > 8 {
@@ -101,7 +102,7 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 			total += len(values.at(distinct[id]))
 		}
 		if total <= 2*distinctBytes {
-			return e.everyText(values, total), 0, len(e.ids)
+			return e.everyText(values, total), 0
 		}
 	}
 	e.dictionary = slices.Grow(e.dictionary, distinctBytes+4*len(distinct))
@@ -110,12 +111,12 @@ func (e *encoder) texts(source arrow.Array, stats *ColumnStats) (_ parquet.Encod
 		e.dictionary = append(binary.LittleEndian.AppendUint32(e.dictionary, uint32(len(v))), v...)
 	}
 	e.page = appendIndexes(e.page, e.ids, len(distinct))
-	return parquet.Encodings.RLEDict, len(distinct), len(e.ids)
+	return parquet.Encodings.RLEDict, len(distinct)
 }
 
 // everyText encodes each row's text by itself. Their lengths are in e.words, and add up to total.
 func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
-	if e.writer.options.DeltaLengths {
+	if e.deltaLengths {
 		e.page = slices.Grow(appendDeltas(e.page, e.words), total)
 		for _, id := range e.ids {
 			e.page = append(e.page, values.at(e.distinct[id])...)
@@ -131,7 +132,7 @@ func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
 }
 
 // numbers encodes e.words, which are longs or the bits of doubles.
-func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries, count int) {
+func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries int) {
 	ids, repetitive := e.table.intern(e.ids, e.words)
 	e.ids = ids
 	distinct := e.words
@@ -150,13 +151,13 @@ func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding,
 	case repetitive:
 		e.dictionary = appendWords(e.dictionary, distinct)
 		e.page = appendIndexes(e.page, e.ids, len(distinct))
-		return parquet.Encodings.RLEDict, len(distinct), len(e.words)
+		return parquet.Encodings.RLEDict, len(distinct)
 	case doubles:
 		e.page = appendWords(e.page, e.words)
-		return parquet.Encodings.Plain, 0, len(e.words)
+		return parquet.Encodings.Plain, 0
 	}
 	e.page = appendDeltas(e.page, e.words)
-	return parquet.Encodings.DeltaBinaryPacked, 0, len(e.words)
+	return parquet.Encodings.DeltaBinaryPacked, 0
 }
 
 func appendWords(b []byte, words []int64) []byte {
@@ -223,19 +224,4 @@ func (t textValues) bounds(ids []int32) (least, greatest []byte) {
 		}
 	}
 	return least, greatest
-}
-
-// bloomFalsePositives is the aim; the filter's size is then rounded up to a power of two.
-const bloomFalsePositives = 0.02
-
-func (e *encoder) addBloom(name string, values textValues, ids []int32) {
-	if !slices.Contains(e.writer.options.Bloom, name) {
-		return
-	}
-	count := uint32(len(ids))
-	filter := metadata.NewBloomFilterFromNDVAndFPP(count, bloomFalsePositives, 1<<20, memory.DefaultAllocator)
-	for _, id := range ids {
-		filter.InsertHash(filter.Hasher().Sum64(values.at(id)))
-	}
-	e.blooms[name] = filter
 }

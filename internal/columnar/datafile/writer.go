@@ -18,46 +18,23 @@ package datafile
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-	"github.com/apache/arrow-go/v18/parquet/schema"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
-
-// Options adjust a file.
-type Options struct {
-	// Thorough spends more time for a smaller file.
-	Thorough bool
-	// Bloom names the string columns that get a Bloom filter.
-	Bloom []string
-	// Unbounded names the columns whose least and greatest values are not worth keeping.
-	Unbounded []string
-	// DeltaLengths allows DELTA_LENGTH_BYTE_ARRAY for strings that are mostly distinct, in place of PLAIN.
-	// It makes spans 3 to 5% smaller, but some readers lack it.
-	DeltaLengths bool
-}
 
 // Writer writes one Parquet file. It is not safe for concurrent use.
 type Writer struct {
-	schema  *arrow.Schema
-	options Options
-	out     *counter
-	stats   *Stats
+	format *Format
+	out    *counter
+	stats  *Stats
 
-	general *pqarrow.FileWriter // nil when the pages are ours
-
-	leaves *schema.Schema
-	footer *metadata.FileMetaDataBuilder
-	groups int16
+	general *pqarrow.FileWriter    // nil when the pages are ours
+	footer  *metadata.FileMetaData // nil when they are not
 }
 
 type counter struct {
@@ -76,31 +53,31 @@ func (c *counter) Write(p []byte) (n int, _ error) {
 	return n, c.err
 }
 
-const magic = "PAR1"
+const (
+	magic = "PAR1"
+	// bodyStart is where a file's first row group begins.
+	bodyStart = int64(len(magic))
+)
 
 // NewWriter starts a file with the given columns.
 func NewWriter(to io.Writer, columns *arrow.Schema, options Options) (*Writer, error) {
-	return newWriter(to, columns, options, vector.Supports(columns))
-}
-
-func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bool) (_ *Writer, err error) {
-	w := &Writer{schema: columns, options: options, out: &counter{to: to}, stats: NewStats(columns, options.Unbounded)}
-	settings := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStoreDecimalAsInteger(true),
-	}
-	for _, name := range options.Bloom {
-		settings = append(settings,
-			parquet.WithBloomFilterEnabledFor(name, true), parquet.WithAdaptiveBloomFilterEnabledFor(name, true))
-	}
-	properties := parquet.NewWriterProperties(settings...)
-	w.leaves, err = pqarrow.ToParquet(columns, properties, pqarrow.DefaultWriterProps())
+	format, err := NewFormat(columns, options)
 	if err != nil {
 		return nil, err
 	}
-	if !ownPages {
-		return w, w.startGeneral(settings)
+	return format.NewWriter(to)
+}
+
+// NewWriter starts a file of this format.
+func (f *Format) NewWriter(to io.Writer) (_ *Writer, err error) {
+	w := &Writer{format: f, out: &counter{to: to}, stats: f.newStats()}
+	if !f.ownPages {
+		return w, w.startGeneral()
 	}
-	w.footer = metadata.NewFileMetadataBuilder(w.leaves, properties, nil)
+	w.footer, err = f.newFooter().Finish()
+	if err != nil {
+		return nil, err
+	}
 	_, err = io.WriteString(w.out, magic)
 	return w, err
 }
@@ -111,45 +88,52 @@ func (w *Writer) Size() int64 { return w.out.written }
 // Stats returns the statistics of the rows written so far.
 func (w *Writer) Stats() *Stats { return w.stats }
 
-// Write adds the given rows of a batch, or all if rows is nil, as one row group.
-// Columns are found by name; the batch may have others too.
+// Write adds rows as one row group. It is Format.Encode and Append in one step.
 func (w *Writer) Write(batch arrow.RecordBatch, rows []int32) error {
-	if rows == nil {
-		rows = vector.Sequence(nil, int(batch.NumRows()))
+	group, err := w.format.Encode(batch, rows)
+	if err != nil {
+		return err
 	}
-	if len(rows) == 0 {
-		return nil
+	return w.Append(group)
+}
+
+// Append adds a row group that the file's format has encoded. A group can be appended only once.
+func (w *Writer) Append(group *Group) error {
+	if group.footer == nil {
+		return w.writeGeneral(group.columns, group.rows)
 	}
-	columns := make([]arrow.Array, w.schema.NumFields())
-	for i := range columns {
-		columns[i] = vector.Named(batch, w.schema.Field(i).Name)
-		if columns[i] == nil {
-			return fmt.Errorf("the rows lack the column %s", w.schema.Field(i).Name)
+	w.adopt(group.footer)
+	w.stats.add(group.stats)
+	_, err := group.body.WriteTo(w.out)
+	return err
+}
+
+// adopt takes the row groups of another file's footer, and moves them to where that file's body is about to be written.
+func (w *Writer) adopt(other *metadata.FileMetaData) {
+	shift := w.out.written - bodyStart
+	move := func(offsets ...*int64) {
+		for _, offset := range offsets {
+			if offset != nil && *offset > 0 {
+				*offset += shift
+			}
 		}
 	}
-	if w.general != nil {
-		return w.writeGeneral(columns, rows)
-	}
-	e := takeEncoder()
-	defer e.release()
-	e.writer, e.group = w, w.footer.AppendRowGroup()
-	e.blooms = map[string]metadata.BloomFilterBuilder{}
-	for i, column := range columns {
-		if err := e.column(column, rows, &w.stats.Columns[i]); err != nil {
-			return fmt.Errorf("column %s: %w", w.schema.Field(i).Name, err)
+	for _, group := range other.RowGroups {
+		move(group.FileOffset)
+		for _, chunk := range group.Columns {
+			pages := chunk.MetaData
+			move(&chunk.FileOffset, &pages.DataPageOffset, pages.DictionaryPageOffset, pages.BloomFilterOffset)
 		}
+		group.Ordinal = new(int16(len(w.footer.RowGroups)))
+		w.footer.RowGroups = append(w.footer.RowGroups, group)
+		w.footer.NumRows += group.NumRows
 	}
-	blooms := metadata.FileBloomFilterBuilder{Schema: w.leaves}
-	blooms.AppendRowGroup(e.group, e.blooms)
-	e.group.SetNumRows(len(rows))
-	w.stats.Rows += int64(len(rows))
-	w.groups++
-	return errors.Join(e.group.Finish(0, w.groups-1), blooms.WriteTo(w.out))
 }
 
 // Close writes the footer, with the given key-value pairs in it.
 func (w *Writer) Close(notes map[string]string) error {
-	addNote := w.footer.AppendKeyValueMetadata
+	var pairs metadata.KeyValueMetadata
+	addNote := pairs.Append
 	if w.general != nil {
 		addNote = w.general.AppendKeyValueMetadata
 	}
@@ -161,11 +145,8 @@ func (w *Writer) Close(notes map[string]string) error {
 	if w.general != nil {
 		return errors.Join(w.general.Close(), w.out.err)
 	}
-	footer, err := w.footer.Finish()
-	if err != nil {
-		return err
-	}
-	length, err := footer.WriteTo(w.out, nil)
+	w.footer.FileMetaData.KeyValueMetadata = pairs
+	length, err := w.footer.WriteTo(w.out, nil)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"io"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -31,4 +32,14 @@ func TestRolesChangeNothingInAFile(t *testing.T) {
 		}
 		require.Equal(t, write(bare), write(batch.Schema()))
 	}
+}
+
+// newWriter can make arrow-go write the pages of any schema.
+func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bool) (*Writer, error) {
+	format, err := NewFormat(columns, options)
+	if err != nil {
+		return nil, err
+	}
+	format.ownPages = ownPages
+	return format.NewWriter(to)
 }

@@ -1,0 +1,166 @@
+package datafile
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+)
+
+// decoder is the reverse of encoder: it turns leaves into a column. It knows only the encodings
+// that the encoder writes, and panics at any other and at damage.
+type decoder struct {
+	zeros []byte // backs every column that is null throughout
+}
+
+var errNotOurs = errors.New("the page is not as we write it")
+
+func expect(holds bool) {
+	if !holds {
+		panic(errNotOurs)
+	}
+}
+
+// input is the rest of a page.
+type input []byte
+
+func (in *input) take(n int) []byte {
+	taken := (*in)[:n:len(*in)]
+	*in = (*in)[n:]
+	return taken
+}
+
+func (in *input) uvarint() uint64 {
+	n, size := binary.Uvarint(*in)
+	expect(size > 0)
+	*in = (*in)[size:]
+	return n
+}
+
+func (in *input) varint() int64 {
+	n := in.uvarint()
+	return int64(n>>1) ^ -int64(n&1)
+}
+
+// sized takes bytes that follow their length.
+func (in *input) sized() input { return in.take(int(binary.LittleEndian.Uint32(in.take(4)))) }
+
+// run takes one of the RLE runs in which levels are written.
+func (in *input) run() (level byte, count int) {
+	header := in.uvarint()
+	expect(header&1 == 0 && header > 0 && header <= 2*maxWholeLevels*2)
+	return in.take(1)[0], int(header >> 1)
+}
+
+// presence says which of an array's cells have a value.
+type presence struct {
+	count, present int
+	valid          []byte // a bit for each; nil if all have one
+}
+
+// readCells reads definition levels. Those from least upwards stand for a cell, and present for one with a value.
+func readCells(runs input, levels int, least, present byte) (c presence) {
+	expect(levels <= 2*maxWholeLevels)
+	valid := make([]byte, (levels+7)/8)
+	for len(runs) > 0 {
+		level, count := runs.run()
+		levels -= count
+		expect(levels >= 0 && level <= present)
+		if level == present {
+			bitutil.SetBitsTo(valid, int64(c.count), int64(count), true)
+			c.present += count
+		}
+		if level >= least {
+			c.count += count
+		}
+	}
+	expect(levels == 0)
+	if c.present < c.count {
+		c.valid = valid
+	}
+	return c
+}
+
+func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayData {
+	first := input(leaves[0].page)
+	if !arrow.IsNested(t.ID()) {
+		expect(leaves[0].levels == rows)
+		return d.values(t, readCells(first.sized(), rows, 0, flatLevel), leaves[0], first)
+	}
+	repetition, definition := first.sized(), first.sized()
+	offsets, lists := readLists(repetition, definition, rows)
+	var children []arrow.ArrayData
+	for i, present := range presentLevels(t) {
+		page := input(leaves[i].page)
+		page.sized() // Each leaf has the same repetition levels.
+		elements := readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
+		expect(elements.count == int(offsets[rows]))
+		kind := vector.String
+		if list, ok := t.(*arrow.ListType); ok {
+			kind = list.Elem()
+		}
+		children = append(children, d.values(kind, elements, leaves[i], page))
+	}
+	if t.ID() == arrow.LIST {
+		return lists.array(vector.ListOf(children[0].DataType()), arrow.GetBytes(offsets), children[0])
+	}
+	mapType := arrow.MapOf(children[0].DataType(), children[1].DataType())
+	pairs := array.NewData(mapType.Elem(), children[0].Len(), []*memory.Buffer{nil}, children, 0, 0)
+	return lists.array(mapType, arrow.GetBytes(offsets), pairs)
+}
+
+// readLists works out where each row's elements begin, and which rows are not null.
+func readLists(repetition, definition input, rows int) (offsets []int32, lists presence) {
+	offsets = make([]int32, rows+1)
+	lists.valid = make([]byte, (rows+7)/8)
+	var defined byte // the present run's definition level,
+	var left int     // and how many levels of that run are left
+	var elements int32
+	for len(repetition) > 0 {
+		repeated, count := repetition.run()
+		for count > 0 {
+			if left == 0 {
+				defined, left = definition.run()
+			}
+			step := min(count, left)
+			count, left = count-step, left-step
+			if repeated > 0 {
+				expect(lists.count > 0 && defined >= keyLevel)
+				elements += int32(step)
+				continue
+			}
+			for range step {
+				offsets[lists.count] = elements
+				if defined > 0 {
+					lists.valid[lists.count>>3] |= 1 << (lists.count & 7)
+					lists.present++
+				}
+				if defined >= keyLevel {
+					elements++
+				}
+				lists.count++
+			}
+		}
+	}
+	expect(lists.count == rows)
+	offsets[rows] = elements
+	return offsets, lists
+}
+
+// array returns an array of these cells.
+func (c presence) array(t arrow.DataType, values []byte, children ...arrow.ArrayData) *array.Data {
+	buffers := []*memory.Buffer{c.validity(), memory.NewBufferBytes(values)}
+	return array.NewData(t, c.count, buffers, children, c.count-c.present, 0)
+}
+
+func (c presence) validity() *memory.Buffer {
+	if c.present == c.count {
+		return nil
+	}
+	return memory.NewBufferBytes(c.valid)
+}

@@ -1,0 +1,211 @@
+package datafile
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+)
+
+// values decodes what follows the levels in a leaf's page.
+func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
+	isText := t.ID() == arrow.STRING || t.ID() == arrow.BINARY
+	if c.present == 0 {
+		if len(d.zeros) < 8*c.count+8 {
+			d.zeros = make([]byte, 8*c.count+8)
+		}
+		if isText {
+			return c.texts(t, textValues{offsets: arrow.GetData[int32](d.zeros)[:c.count+1]})
+		}
+		return c.array(t, d.zeros)
+	}
+	switch {
+	case isText:
+		return decodeTexts(t, c, l, page)
+	case t.ID() == arrow.BOOL:
+		expect(l.encoding == parquet.Encodings.Plain)
+		return c.array(t, c.spreadBits(page.take((c.present+7)/8)))
+	case t.(arrow.FixedWidthDataType).BitWidth() == 32:
+		expect(l.encoding == parquet.Encodings.Plain)
+		numbers := make([]int32, c.count)
+		for i := range c.present {
+			numbers[i] = int32(binary.LittleEndian.Uint32(page.take(4)))
+		}
+		return c.array(t, arrow.GetBytes(spread(numbers, c)))
+	}
+	words := make([]int64, c.count)
+	decodeWords(words[:c.present], l, page)
+	return c.array(t, arrow.GetBytes(spread(words, c)))
+}
+
+// spread moves the values, which are at the front, to their cells.
+func spread[T any](values []T, c presence) []T {
+	var null T
+	for from, to := c.present-1, c.count-1; from < to; to-- {
+		if c.valid[to>>3]&(1<<(to&7)) == 0 {
+			values[to] = null
+			continue
+		}
+		values[to] = values[from]
+		from--
+	}
+	return values
+}
+
+func (c presence) spreadBits(packed []byte) []byte {
+	bits, from := make([]byte, (c.count+7)/8), 0
+	for to := range c.count {
+		if c.valid == nil || bitutil.BitIsSet(c.valid, to) {
+			bitutil.SetBitTo(bits, to, bitutil.BitIsSet(packed, from))
+			from++
+		}
+	}
+	return bits
+}
+
+func decodeWords(words []int64, l leaf, page input) {
+	switch l.encoding {
+	case parquet.Encodings.DeltaBinaryPacked:
+		readDeltas(words, &page)
+	case parquet.Encodings.RLEDict:
+		ids, dictionary := make([]int32, len(words)), input(l.dictionary)
+		readIndexes(ids, page, l.entries)
+		entries := dictionary.take(8 * l.entries)
+		for i, id := range ids {
+			words[i] = int64(binary.LittleEndian.Uint64(entries[8*id:]))
+		}
+	default:
+		expect(l.encoding == parquet.Encodings.Plain)
+		plain := page.take(8 * len(words))
+		for i := range words {
+			words[i] = int64(binary.LittleEndian.Uint64(plain[8*i:]))
+		}
+	}
+}
+
+func decodeTexts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
+	switch l.encoding {
+	case parquet.Encodings.RLEDict:
+		ids := make([]int32, c.count)
+		readIndexes(ids[:c.present], page, l.entries)
+		data := c.array(&arrow.DictionaryType{IndexType: vector.Integer, ValueType: t}, arrow.GetBytes(spread(ids, c)))
+		expect(l.entries <= len(l.dictionary))
+		entries := presence{count: l.entries, present: l.entries}
+		data.SetDictionary(entries.texts(t, readPlainTexts(l.dictionary, entries)))
+		return data
+	case parquet.Encodings.Plain:
+		return c.texts(t, readPlainTexts(page, c))
+	}
+	expect(l.encoding == parquet.Encodings.DeltaLengthByteArray)
+	lengths := make([]int64, c.count)
+	readDeltas(lengths[:c.present], &page)
+	offsets, end := make([]int32, c.count+1), int64(0)
+	for i, length := range spread(lengths, c) {
+		end += length
+		expect(length >= 0 && uint64(end) <= math.MaxInt32)
+		offsets[i+1] = int32(end)
+	}
+	return c.texts(t, textValues{offsets, page.take(int(end))})
+}
+
+// readPlainTexts reads texts that each follow their length. It closes them up in the page's own memory.
+func readPlainTexts(page input, c presence) textValues {
+	texts := textValues{offsets: make([]int32, c.count+1), data: page[:0]}
+	for i := range c.count {
+		if c.valid == nil || bitutil.BitIsSet(c.valid, i) {
+			texts.data = append(texts.data, page.sized()...)
+		}
+		texts.offsets[i+1] = int32(len(texts.data))
+	}
+	return texts
+}
+
+func (c presence) texts(t arrow.DataType, texts textValues) *array.Data {
+	offsets, data := memory.NewBufferBytes(arrow.GetBytes(texts.offsets)), memory.NewBufferBytes(texts.data)
+	return array.NewData(t, c.count, []*memory.Buffer{c.validity(), offsets, data}, nil, c.count-c.present, 0)
+}
+
+// readIndexes is the reverse of appendIndexes.
+func readIndexes(ids []int32, page input, entries int) {
+	bits := int(page.take(1)[0])
+	width := bits / 8
+	expect(bits%8 == 0 && width >= 1 && width <= 3)
+	var greatest int32
+	for len(ids) > 0 {
+		header := page.uvarint()
+		count := int(header >> 1)
+		expect(count > 0 && header < math.MaxInt32/32)
+		if header&1 == 1 {
+			part := ids[:min(8*count, len(ids))]
+			greatest = max(greatest, widenIndexes(part, page.take(8*count*width), width))
+			ids = ids[len(part):]
+			continue
+		}
+		id := int32(littleEndian(page.take(width)))
+		for i := range ids[:count:len(ids)] {
+			ids[i] = id
+		}
+		ids, greatest = ids[count:], max(greatest, id)
+	}
+	expect(int(greatest) < entries)
+}
+
+// widenIndexes reads ids of some bytes each, and returns the greatest.
+func widenIndexes(ids []int32, packed []byte, width int) (greatest int32) {
+	switch width {
+	case 1:
+		for i, id := range packed[:len(ids)] {
+			ids[i], greatest = int32(id), max(greatest, int32(id))
+		}
+	case 2:
+		for i := range ids {
+			id := int32(binary.LittleEndian.Uint16(packed[2*i:]))
+			ids[i], greatest = id, max(greatest, id)
+		}
+	default:
+		for i := range ids {
+			id := int32(littleEndian(packed[3*i : 3*i+3]))
+			ids[i], greatest = id, max(greatest, id)
+		}
+	}
+	return greatest
+}
+
+func littleEndian(b []byte) (n uint64) {
+	for i, part := range b {
+		n |= uint64(part) << (8 * i)
+	}
+	return n
+}
+
+// readDeltas is the reverse of appendDeltas.
+func readDeltas(values []int64, page *input) {
+	expect(page.uvarint() == deltaBlock && page.uvarint() == deltaBlock/deltaMiniblock)
+	expect(page.uvarint() == uint64(len(values)))
+	previous := page.varint()
+	values[0], values = previous, values[1:]
+	for len(values) > 0 {
+		least := page.varint()
+		for _, bits := range page.take(deltaBlock / deltaMiniblock) {
+			if len(values) == 0 {
+				break
+			}
+			expect(bits%8 == 0 && bits <= 64)
+			width, miniblock := int(bits/8), values[:min(deltaMiniblock, len(values))]
+			var padded [8*deltaMiniblock + 8]byte // so that each delta can be read as a whole word
+			copy(padded[:], page.take(deltaMiniblock*width))
+			mask := uint64(math.MaxUint64) >> (64 - bits)
+			for i := range miniblock {
+				previous += least + int64(binary.LittleEndian.Uint64(padded[i*width:])&mask)
+				miniblock[i] = previous
+			}
+			values = values[len(miniblock):]
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package datafile
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// CanJoin reports whether a file's row groups can become ours as they are: it has the same
+// Parquet schema, counts its nulls, and has nothing in its body that points to a place in the file.
+// It may be called while another goroutine uses the writer.
+func (w *Writer) CanJoin(r *Reader) bool {
+	footer := r.file.MetaData()
+	if w.general != nil || !footer.Schema.Equals(w.format.leaves) || footer.IsSetEncryptionAlgorithm() {
+		return false
+	}
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Columns {
+			if chunk.IsSetOffsetIndexOffset() || chunk.IsSetColumnIndexOffset() || chunk.IsSetFilePath() {
+				return false
+			}
+			stated := chunk.MetaData.Statistics
+			if len(chunk.MetaData.PathInSchema) == 1 && (stated == nil || !stated.IsSetNullCount()) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Groups returns the number of row groups.
+func (r *Reader) Groups() int { return r.file.NumRowGroups() }
+
+// Body returns where the file's row groups and Bloom filters lie.
+func (r *Reader) Body() Range {
+	const afterFooter = 4 + bodyStart // its length, and the magic
+	return Range{bodyStart, r.size - afterFooter - int64(r.file.MetaData().Size())}
+}
+
+// Join adds the row groups of a file that CanJoin accepts, without decoding them.
+// It reads the file's Body from body. The reader is of no further use.
+func (w *Writer) Join(r *Reader, body io.Reader) (err error) {
+	defer guard(&err)
+	w.stats.add(w.statedBy(r))
+	w.adopt(r.file.MetaData())
+	span := r.Body()
+	_, err = io.CopyN(w.out, body, span.End-span.Start)
+	return err
+}
+
+// statedBy returns the statistics that the footer of a file with our columns gives.
+func (w *Writer) statedBy(r *Reader) *Stats {
+	stats := w.format.newStats()
+	for _, group := range r.file.MetaData().RowGroups {
+		stats.Rows += group.NumRows
+		for i, field := range r.arrow.Manifest.Fields {
+			if !field.IsLeaf() {
+				continue
+			}
+			column, stated := &stats.Columns[i], group.Columns[field.ColIndex].MetaData.Statistics
+			column.Nulls += stated.GetNullCount()
+			if stated.IsSetMinValue() && stated.IsSetMaxValue() {
+				column.addEncoded(stated.MinValue)
+				column.addEncoded(stated.MaxValue)
+			} else if stated.GetNullCount() < group.NumRows {
+				column.unbounded = true
+			}
+		}
+	}
+	return stats
+}
+
+// addEncoded widens the bounds to cover one of those in a footer.
+func (c *ColumnStats) addEncoded(bound []byte) {
+	switch {
+	case c.Type.ID() == arrow.STRING:
+		c.addText(string(bound))
+	case c.Type.ID() == arrow.FLOAT64:
+		c.addDouble(math.Float64frombits(binary.LittleEndian.Uint64(bound)))
+	case c.Type.ID() == arrow.INT32, c.Type.ID() == arrow.DATE32:
+		c.addInt(int64(int32(binary.LittleEndian.Uint32(bound))))
+	case c.Type.ID() == arrow.INT64, c.Type.ID() == arrow.TIMESTAMP:
+		c.addInt(int64(binary.LittleEndian.Uint64(bound)))
+	default:
+		c.unbounded = true
+	}
+}

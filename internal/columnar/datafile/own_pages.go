@@ -1,0 +1,125 @@
+package datafile
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+)
+
+// A row group is decoded whole only within these bounds, which those that we write keep.
+const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
+
+// readOwnPages decodes a row group whose pages are as our encoder makes them. For any other it
+// returns false, and arrow-go must read it. So also for a damaged one, where arrow-go names the fault.
+func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatch, ok bool) {
+	defer func() { _ = recover() }() // The decoder leaves it to Go to check its bounds.
+	found := r.ownFields(group, want)
+	if len(found) == 0 {
+		return nil, false
+	}
+	pages, rows := r.file.RowGroup(group), int(r.file.MetaData().RowGroups[group].NumRows)
+	var d decoder
+	var fields []arrow.Field
+	var columns []arrow.Array
+	for _, field := range found {
+		var leaves []leaf
+		for _, at := range wantedLeaves([]pqarrow.SchemaField{field}, nil) {
+			leaves = append(leaves, readLeaf(pages, at))
+		}
+		fields = append(fields, *field.Field)
+		columns = append(columns, array.MakeFromData(d.column(plainType(field.Field.Type), rows, leaves)))
+	}
+	columns, err := conformFields(want.Fields(), fields, columns, rows)
+	if err != nil {
+		return nil, false
+	}
+	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, want.Fields()), nil), columns, int64(rows)), true
+}
+
+// ownFields returns the wanted fields that the file has, or none unless the footer shows that we may decode them all.
+func (r *Reader) ownFields(group int, want *arrow.Schema) (found []pqarrow.SchemaField) {
+	stated, wanted := r.file.MetaData().RowGroups[group], want.Fields()
+	var levels, size int64
+	for _, field := range r.arrow.Manifest.Fields {
+		if fieldNamed(wanted, field.Field.Name) < 0 {
+			continue
+		}
+		if !r.isOwnType(field) {
+			return nil
+		}
+		found = append(found, field)
+		for _, at := range wantedLeaves([]pqarrow.SchemaField{field}, nil) {
+			chunk := stated.Columns[at].MetaData
+			var dataPages int32
+			for _, pages := range chunk.EncodingStats {
+				if pages.PageType != file.PageTypeDictionaryPage {
+					dataPages += pages.Count
+				}
+			}
+			if dataPages != 1 || chunk.NumValues < 0 || chunk.TotalUncompressedSize < 0 {
+				return nil
+			}
+			size += min(chunk.TotalUncompressedSize, maxWholeBytes+1)
+			if chunk.NumValues > stated.NumRows || chunk.TotalUncompressedSize > emptyChunkBytes {
+				levels += min(chunk.NumValues, maxWholeLevels+1)
+			}
+		}
+	}
+	if stated.NumRows <= 0 || stated.NumRows > maxWholeRows || levels > maxWholeLevels || size > maxWholeBytes {
+		return nil
+	}
+	return found
+}
+
+// emptyChunkBytes is above the size of a chunk of nothing but nulls, which takes no memory of its own.
+const emptyChunkBytes = 36
+
+// isOwnType reports whether a field has a type and levels that our encoder gives.
+func (r *Reader) isOwnType(field pqarrow.SchemaField) bool {
+	plain := arrow.Field{Type: plainType(field.Field.Type), Nullable: field.Field.Nullable}
+	if !vector.Supports(arrow.NewSchema([]arrow.Field{plain}, nil)) {
+		return false
+	}
+	var levels []int16
+	for _, at := range wantedLeaves([]pqarrow.SchemaField{field}, nil) {
+		column := r.file.MetaData().Schema.Column(at)
+		if column.PhysicalType() == parquet.Types.Int96 {
+			return false
+		}
+		levels = append(levels, column.MaxDefinitionLevel())
+	}
+	return slices.Equal(levels, presentLevels(plain.Type))
+}
+
+// presentLevels returns, for each leaf of a column, the definition level at which it has a value.
+func presentLevels(t arrow.DataType) []int16 {
+	switch t.ID() {
+	case arrow.MAP:
+		return []int16{keyLevel, itemLevel}
+	case arrow.LIST:
+		return []int16{itemLevel}
+	}
+	return []int16{flatLevel}
+}
+
+// readLeaf decompresses a column chunk.
+func readLeaf(group *file.RowGroupReader, at int) (l leaf) {
+	stated, err := group.MetaData().ColumnChunk(at)
+	expect(err == nil)
+	pages, err := group.GetColumnPageReader(at)
+	expect(err == nil && pages.Next())
+	if dictionary, ok := pages.Page().(*file.DictionaryPage); ok {
+		l.entries, l.dictionary = int(dictionary.NumValues()), dictionary.Data()
+		expect(pages.Next())
+	}
+	page := pages.Page().(*file.DataPageV1)
+	expect(page.DefinitionLevelEncoding() == parquet.Encodings.RLE && int64(page.NumValues()) == stated.NumValues())
+	l.encoding, l.levels, l.page = parquet.Encoding(page.Encoding()), int(page.NumValues()), page.Data()
+	return l
+}

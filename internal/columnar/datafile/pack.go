@@ -1,0 +1,48 @@
+package datafile
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+)
+
+// Pack appends some rows of a batch in a form that is quick to make and to read, and is never stored:
+// their leaves, with no compression and no footer. The batch's columns must be ones that vector.Supports.
+func Pack(to []byte, batch arrow.RecordBatch, rows []int32) []byte {
+	e := takeEncoder()
+	defer e.release()
+	e.deltaLengths, e.plainNumbers = true, true
+	to = binary.AppendUvarint(to, uint64(len(rows)))
+	for _, column := range batch.Columns() {
+		for l := range e.leaves(column, rows, &ColumnStats{unbounded: true}) {
+			for _, n := range [...]int{int(l.encoding), l.levels, l.entries, len(l.dictionary), len(l.page)} {
+				to = binary.AppendUvarint(to, uint64(n))
+			}
+			to = append(append(to, l.dictionary...), l.page...)
+		}
+	}
+	return to
+}
+
+// Unpack returns the rows that Pack was given. The batch takes over the bytes, and changes them.
+func Unpack(packed []byte, schema *arrow.Schema) (_ arrow.RecordBatch, err error) {
+	defer guard(&err)
+	in := input(packed)
+	next := func() int { return int(in.uvarint()) }
+	rows, fields := next(), schema.Fields()
+	var d decoder
+	columns := make([]arrow.Array, len(fields))
+	for i, field := range fields {
+		leaves := make([]leaf, len(presentLevels(field.Type)))
+		for at := range leaves {
+			l := &leaves[at]
+			l.encoding, l.levels, l.entries = parquet.Encoding(next()), next(), next()
+			dictionarySize, pageSize := next(), next()
+			l.dictionary, l.page = in.take(dictionarySize), in.take(pageSize)
+		}
+		columns[i] = array.MakeFromData(d.column(field.Type, rows, leaves))
+	}
+	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, fields), nil), columns, int64(rows)), nil
+}
