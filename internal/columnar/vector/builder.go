@@ -59,6 +59,8 @@ type Builder struct {
 	rows    int
 	size    int
 	zeros   []byte // backs every column that is null throughout
+
+	elements []int32 // the places of those that a list or map is copying
 }
 
 // NewBuilder returns a builder for a schema that Supports accepts.

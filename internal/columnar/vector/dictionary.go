@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
 )
 
 var seed = maphash.MakeSeed()
@@ -26,7 +28,8 @@ type Dictionary struct {
 	binary   bool // need not be UTF-8
 	owner    *Builder
 
-	copied Memo[int32] // our ids for the entries of the dictionary that rows are being copied from
+	copiedFrom arrow.ArrayData // the dictionary of the rows that are being copied
+	copied     []int32         // by its ids: ours plus 1, or 0 if the entry is not added yet
 }
 
 // Len returns the number of entries.
@@ -124,7 +127,7 @@ func (d *Dictionary) reset() {
 		d.slots = nil
 	}
 	clear(d.slots)
-	d.copied = Memo[int32]{}
+	d.copiedFrom = nil
 	d.data, d.offsets, d.follower = recycle(d.data), recycle(d.offsets), recycle(d.follower)
 	d.last, d.repeats = 0, 0
 	d.unique = false
