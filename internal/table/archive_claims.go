@@ -51,7 +51,11 @@ func (d *archiveDraft) claim(ctx context.Context, writer string, mark *bookmark,
 		return d.Bookmarks.Sync(claimKey(writer, mark.claims-1))
 	}
 	// The name is of another day, and its claimant may yet use it. So take it, with an empty file.
-	empty, err := newBufferedFile(d.Schema, d.PlainStrings)
+	format, err := d.format()
+	if err != nil {
+		return err
+	}
+	empty, err := newBufferedFile(format)
 	if err != nil {
 		return err
 	}

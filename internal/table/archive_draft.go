@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
@@ -19,17 +21,30 @@ type archiveDraft struct {
 	*archiveSink
 	ingested vector.Day
 	retry    Retry
-	file     *bufferedFile
+	format   func() (*datafile.Format, error)
+
+	mu   sync.Mutex // guards the file while writes run side by side
+	file *bufferedFile
 }
 
-func (d *archiveDraft) Write(_ context.Context, batch arrow.RecordBatch) (err error) {
+func (d *archiveDraft) Write(_ context.Context, batch arrow.RecordBatch) error {
+	format, err := d.format()
+	if err != nil {
+		return err
+	}
+	group, err := format.Encode(batch, nil)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.file == nil {
-		d.file, err = newBufferedFile(d.Schema, d.PlainStrings)
+		d.file, err = newBufferedFile(format)
 	}
 	if err != nil {
 		return err
 	}
-	return d.file.Write(batch, nil)
+	return d.file.Append(group)
 }
 
 func (d *archiveDraft) Due() bool { return d.file != nil && d.file.Size() >= 2*draftBytes }

@@ -166,5 +166,5 @@ func (*archiveSink) Tidy(context.Context) error { return nil }
 func (*archiveSink) State() State               { return State{Version: -1, OnePosition: true} }
 
 func (s *archiveSink) Draft(ingested vector.Day, retry Retry) Draft {
-	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry}
+	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry, format: freshFormat(s.Schema, s.PlainStrings)}
 }

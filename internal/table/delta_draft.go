@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -31,12 +32,15 @@ type deltaDraft struct {
 	*deltaSink
 	ingested vector.Day
 	retry    Retry
-	columns  *arrow.Schema
+	format   func() (*datafile.Format, error)
 	tableID  string // when the draft was begun; empty if there was no table
 
-	open  []*partitionFile
-	rows  int64
-	lease lease
+	// appending is a lock over the fields below, and the log, while writes run side by side. It is held across
+	// requests, so it is a channel: testing/synctest cannot move its clock while a goroutine waits for a mutex.
+	appending chan struct{}
+	open      []*partitionFile
+	rows      int64
+	lease     lease
 
 	mu    sync.Mutex // guards what the uploads set
 	adds  []*delta.Add
@@ -48,50 +52,51 @@ type partitionFile struct {
 	values []string
 }
 
-// Row numbers are reused from batch to batch. One slice is kept, not one for each table.
-var idleNumbers = make(chan []int32, 1)
-
 func (d *deltaDraft) Write(ctx context.Context, batch arrow.RecordBatch) (err error) {
-	var numbers []int32
-	select {
-	case numbers = <-idleNumbers:
-	default:
+	format, err := d.format()
+	if err != nil {
+		return err
 	}
-	numbers = vector.Sequence(numbers, int(batch.NumRows()))
-	defer func() {
-		select {
-		case idleNumbers <- numbers:
-		default:
-		}
-	}()
-	d.rows += batch.NumRows()
 	uploads := d.newUploads(ctx)
 	defer func() { err = cmp.Or(uploads.Wait(), err) }()
-	for _, group := range partition(batch, numbers, d.Partitions) {
-		file, err := d.fileFor(group.values)
+	for _, part := range partition(batch, vector.Sequence(nil, int(batch.NumRows())), d.Partitions) {
+		group, err := format.Encode(batch, part.rows)
 		if err != nil {
 			return err
 		}
-		if err := file.Write(batch, group.rows); err != nil {
+		if err := d.append(uploads, format, part, group); err != nil {
 			return err
-		}
-		if len(d.open) > maxOpenFiles || d.heldBytes() >= draftBytes {
-			if err := uploads.start(file); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
+// append adds a row group to its partition's file, and starts an upload if the draft then holds too much.
+func (d *deltaDraft) append(u uploads, format *datafile.Format, part *partitionRows, group *datafile.Group) error {
+	d.appending <- struct{}{}
+	defer func() { <-d.appending }()
+	file, err := d.fileFor(format, part.values)
+	if err != nil {
+		return err
+	}
+	if err := file.Append(group); err != nil {
+		return err
+	}
+	d.rows += int64(len(part.rows))
+	if len(d.open) > maxOpenFiles || d.heldBytes() >= draftBytes {
+		return u.start(file)
+	}
+	return nil
+}
+
 // fileFor returns a partition's open file, and opens one if need be.
-func (d *deltaDraft) fileFor(values []string) (*partitionFile, error) {
+func (d *deltaDraft) fileFor(format *datafile.Format, values []string) (*partitionFile, error) {
 	for _, file := range d.open {
 		if slices.Equal(file.values, values) {
 			return file, nil
 		}
 	}
-	buffer, err := newBufferedFile(d.columns, d.PlainStrings || hasPlainStrings(d.log.Metadata))
+	buffer, err := newBufferedFile(format)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
@@ -46,40 +48,67 @@ func (t *deltaTable) checkInputs(ctx context.Context, inputs []File, maxAge time
 }
 
 func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.Writer) (File, error) {
-	columns := r.From.FileColumns()
-	w, err := NewSortedWriter(to, columns, r.From.PlainStrings)
+	w, err := NewSortedWriter(to, r.From.FileColumns(), r.From.PlainStrings)
 	if err != nil {
 		return File{}, err
 	}
-	var newest time.Time
-	for f, read := range r.From.Scan(ctx, Scan{Files: r.Inputs, Columns: columns, Progress: r.Progress}) {
-		if time.Since(t.refreshed) >= recheckEvery {
-			if err := t.checkInputs(ctx, r.Inputs, 0); err != nil {
-				return File{}, err
-			}
-		}
-		err := read(w.Add)
-		if errors.Is(err, store.ErrNotFound) {
-			return File{}, t.explainMissing(ctx, f)
-		}
-		if err != nil {
-			return File{}, err
-		}
-		if f.Newest.After(newest) {
-			newest = f.Newest
-		}
+	stated, exact := RowsOf(r.Inputs)
+	if r.Join {
+		err = w.addInParts(t.inputRows(ctx, r, w))
+	} else {
+		err = w.addSorted(ctx, t.inputRows(ctx, r, nil), stated)
 	}
-	if err := errors.Join(w.Flush(), w.Close(nil)); err != nil {
+	if err != nil {
+		return File{}, err
+	}
+	if err := w.Close(nil); err != nil {
 		return File{}, err
 	}
 	first := r.Inputs[0]
-	if stated, exact := RowsOf(r.Inputs); exact && stated != w.Stats().Rows {
+	if exact && stated != w.Stats().Rows {
 		const fault = "files near %s hold %d rows, but the log says %d; run lakehouse verify"
 		return File{}, fmt.Errorf(fault, first.Key, w.Stats().Rows, stated)
 	}
 	output := newFile(key, first.partition, first.IngestDay, w.Writer)
-	output.Tier, output.Newest = r.Tier, newest
+	output.Tier, output.Joined = r.Tier, r.Join
+	for _, f := range r.Inputs {
+		if f.Newest.After(output.Newest) {
+			output.Newest = f.Newest
+		}
+	}
 	return output, nil
+}
+
+// inputRows gives the rows of a rewrite's inputs. If joinTo is set, it takes the files that it can as they are.
+func (t *deltaTable) inputRows(ctx context.Context, r Rewrite, joinTo *SortedWriter) rowSource {
+	var furthest int64
+	return func(columns *arrow.Schema, visit Visit) error {
+		scan := Scan{Files: r.Inputs, Columns: columns}
+		if joinTo != nil {
+			scan.joinTo = joinTo.Writer
+		}
+		if columns.NumFields() == r.From.FileColumns().NumFields() { // A sort also takes a quick look at its keys.
+			scan.Progress = func(done, total int64) {
+				furthest = max(furthest, done)
+				r.Progress.Tell(furthest, total)
+			}
+		}
+		for f, read := range r.From.Scan(ctx, scan) {
+			if time.Since(t.refreshed) >= recheckEvery {
+				if err := t.checkInputs(ctx, r.Inputs, 0); err != nil {
+					return err
+				}
+			}
+			err := read(visit)
+			if errors.Is(err, store.ErrNotFound) {
+				return t.explainMissing(ctx, f)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // explainMissing tells an input that another writer has since merged or dropped from one that is lost.

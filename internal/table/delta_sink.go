@@ -134,6 +134,7 @@ func (s *deltaSink) State() State {
 func (s *deltaSink) Draft(ingested vector.Day, retry Retry) Draft {
 	return &deltaDraft{
 		deltaSink: s, ingested: ingested, retry: retry,
-		columns: Without(s.Schema, s.Partitions...), tableID: s.log.LastSeenID(),
+		format:  freshFormat(Without(s.Schema, s.Partitions...), s.PlainStrings || hasPlainStrings(s.log.Metadata)),
+		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1),
 	}
 }

@@ -21,6 +21,7 @@ const (
 	ingestDayTag = "lakehouse.ingestDate" // File.IngestDay
 	newestTag    = "lakehouse.newest"     // File.Newest, in Unix milliseconds
 	tierTag      = "lakehouse.tier"       // File.Tier
+	joinedTag    = "lakehouse.joined"     // "true" for File.Joined
 )
 
 // deltaTable is a Table whose files are listed in a Delta log.
@@ -115,6 +116,7 @@ func fileOf(key string, add *delta.Add) File {
 		f.Newest = time.UnixMilli(millis)
 	}
 	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
+	f.Joined = add.Tag(joinedTag) == "true"
 	return f
 }
 
@@ -135,6 +137,9 @@ func (f File) action() *delta.Add {
 	if f.Tier > 0 {
 		tags[tierTag] = new(strconv.Itoa(f.Tier))
 		tags[newestTag] = new(strconv.FormatInt(f.Newest.UnixMilli(), 10))
+	}
+	if f.Joined {
+		tags[joinedTag] = new("true")
 	}
 	return &delta.Add{
 		Path: f.path, PartitionValues: f.partition, Size: f.Size, ModificationTime: f.Written.UnixMilli(),

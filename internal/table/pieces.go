@@ -149,9 +149,9 @@ func (r *pieceReader) readUnplanned(into []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// release lets go of the pieces that reach no further than a row group that has been read.
-func (r *pieceReader) release(group datafile.RowGroup) {
-	for _, chunk := range group.Chunks {
+// release lets go of the pieces that reach no further than ranges that have been read.
+func (r *pieceReader) release(read ...datafile.Range) {
+	for _, chunk := range read {
 		for r.released < r.received && r.pieces[r.released].End <= chunk.End {
 			r.pieces[r.released].data = nil
 			r.released++

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -36,6 +37,9 @@ type Scan struct {
 	Exclude func(File) (*roaring64.Bitmap, error)
 	// Progress is told how many bytes of the files have been read.
 	Progress Progress
+
+	// joinTo, if set, is given the files that it can take without decoding. Their rows are not visited.
+	joinTo *datafile.Writer
 }
 
 // Visit receives a batch, and the numbers of its rows that the scan wants.
@@ -123,8 +127,10 @@ type fileScan struct {
 	times  []role.TimeSource // empty unless the scan has a period
 	source *pieceReader
 
-	opened  chan struct{} // closed once the fields below are set
+	opened  chan struct{}          // closed once the fields below are set
+	content parquet.ReaderAtSeeker // the source, or the whole file in memory
 	reader  *datafile.Reader
+	joined  bool
 	groups  []datafile.RowGroup
 	deleted *roaring64.Bitmap
 	err     error
@@ -139,11 +145,15 @@ func (s *fileScan) openAhead(ctx context.Context) {
 func (s *fileScan) open(ctx context.Context) (err error) {
 	// A small file is fetched in one request when most of it is wanted.
 	whole := s.file.Size <= pieceSize && s.Match == nil && 2*s.Columns.NumFields() > s.from.Schema.NumFields()
+	s.content = s.source
 	if whole {
-		s.reader, err = s.openWhole(ctx)
-	} else {
-		s.reader, err = datafile.Open(s.source)
+		data, err := store.Get(ctx, s.from.Store, s.file.Key)
+		if err != nil {
+			return err
+		}
+		s.content = bytes.NewReader(data)
 	}
+	s.reader, err = datafile.Open(s.content)
 	if err != nil {
 		return err
 	}
@@ -152,18 +162,17 @@ func (s *fileScan) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.groups, err = s.reader.RowGroups(s.Columns, s.Match)
-	if err == nil && !whole {
+	if err != nil {
+		return err
+	}
+	s.joined = s.mayJoin()
+	if s.joined {
+		s.groups = []datafile.RowGroup{{Chunks: []datafile.Range{s.reader.Body()}}}
+	}
+	if !whole {
 		s.source.plan(s.groups)
 	}
-	return err
-}
-
-func (s *fileScan) openWhole(ctx context.Context) (*datafile.Reader, error) {
-	data, err := store.Get(ctx, s.from.Store, s.file.Key)
-	if err != nil {
-		return nil, err
-	}
-	return datafile.Open(bytes.NewReader(data))
+	return nil
 }
 
 // read names the file in its errors, except in those that come from the caller's functions.
@@ -171,6 +180,9 @@ func (s *fileScan) read(ctx context.Context, visit Visit) error {
 	<-s.opened
 	if s.err != nil {
 		return fmt.Errorf("%s: %w", s.source.url, s.err)
+	}
+	if s.joined {
+		return s.join()
 	}
 	if s.Exclude != nil {
 		excluded, err := s.Exclude(s.file)
@@ -205,7 +217,7 @@ func (s *fileScan) read(ctx context.Context, visit Visit) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.source.url, err)
 		}
-		s.source.release(group)
+		s.source.release(group.Chunks...)
 	}
 	return nil
 }

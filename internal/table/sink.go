@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -58,6 +59,7 @@ type State struct {
 
 // Draft is a commit being prepared. After an error it is of no further use.
 type Draft interface {
+	// Write may be called from several goroutines at once, and then encodes their batches side by side.
 	Write(ctx context.Context, batch arrow.RecordBatch) error
 	// Due reports that the draft is large or old enough to be committed at the next chance.
 	Due() bool
@@ -128,11 +130,21 @@ type bufferedFile struct {
 	data chunks
 }
 
-func newBufferedFile(schema *arrow.Schema, plainStrings bool) (_ *bufferedFile, err error) {
+func newBufferedFile(format *datafile.Format) (_ *bufferedFile, err error) {
 	f := &bufferedFile{}
-	options := datafile.Options{Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings}
-	f.Writer, err = datafile.NewWriter(&f.data, schema, options)
+	f.Writer, err = format.NewWriter(&f.data)
 	return f, err
+}
+
+// freshFormat returns a function that gives the format of a draft's files. A large row
+// group gets its Bloom filters now, since it may not be decoded until its day is over.
+func freshFormat(schema *arrow.Schema, plainStrings bool) func() (*datafile.Format, error) {
+	return sync.OnceValues(func() (*datafile.Format, error) {
+		return datafile.NewFormat(schema, datafile.Options{
+			Bloom: role.LookedUp(schema), BloomFrom: largeGroupRows,
+			Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings,
+		})
+	})
 }
 
 // chunks keeps bytes as they come, where one growing buffer would need twice the room.

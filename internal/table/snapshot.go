@@ -44,6 +44,8 @@ type File struct {
 	IngestDay vector.Day
 	// Tier counts the merges through which its rows have passed.
 	Tier int
+	// Joined says that the last of those put row groups together, and left their rows unsorted.
+	Joined bool
 	// Fault is why an archive's file could not be opened.
 	Fault error
 

@@ -19,11 +19,12 @@ const (
 )
 
 // SortedWriter writes a long-lived file: sorted, compressed harder, and with Bloom
-// filters on trace ids. It sorts what fits its budget at a time, so rows should
-// come roughly in order of time.
+// filters on trace ids. Add sorts what fits its budget at a time, so rows should
+// come roughly in order of time. A rewrite, which can read its rows twice, sorts them all; see addSorted.
 type SortedWriter struct {
 	*datafile.Writer
 	schema *arrow.Schema
+	budget int
 	held   *vector.Builder // nil for a schema that it cannot hold, which stays unsorted
 }
 
@@ -33,7 +34,7 @@ func NewSortedWriter(to io.Writer, schema *arrow.Schema, plainStrings bool) (*So
 		Thorough: true, Bloom: role.LookedUp(schema), Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings,
 	}
 	file, err := datafile.NewWriter(to, schema, options)
-	w := &SortedWriter{Writer: file, schema: schema}
+	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget}
 	if vector.Supports(schema) {
 		w.held = vector.NewBuilder(schema)
 	}
@@ -46,7 +47,7 @@ func (w *SortedWriter) Add(batch arrow.RecordBatch, chosen []int32) error {
 		return w.Write(batch, chosen)
 	}
 	w.held.AppendRows(batch, chosen)
-	if w.held.Size() < sortBudget {
+	if w.held.Size() < w.budget {
 		return nil
 	}
 	return w.Flush()

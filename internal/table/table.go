@@ -108,6 +108,8 @@ type Rewrite struct {
 	Inputs []File
 	// Tier is that of the new file.
 	Tier int
+	// Join gives up the order of the rows, so that large row groups can be copied without decoding.
+	Join bool
 	// Progress is told how many bytes of the inputs have been read.
 	Progress Progress
 }

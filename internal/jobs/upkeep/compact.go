@@ -55,7 +55,7 @@ func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, _ err
 	var faults []error
 	for _, m := range merges {
 		progress := func(read, _ int64) { c.progress.Tell(c.done+read, c.total) }
-		rewrite := table.Rewrite{From: from, Inputs: m.inputs, Tier: m.tier, Progress: progress}
+		rewrite := table.Rewrite{From: from, Inputs: m.inputs, Tier: m.tier, Join: m.join, Progress: progress}
 		output, err := c.table.Rewrite(ctx, rewrite)
 		c.done += table.SizeOf(m.inputs)
 		if err == nil {

@@ -11,12 +11,15 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// A tier is merged into the next when it has this many files. At a commit every 30
-// seconds, that leaves about 16 files in the third, which merge when the day is over.
+// A record is sorted once: when its group has a file's worth of unsorted rows, or its day is over. Until
+// then small files are only joined, to keep them few. A tier is joined into the next when it has this many
+// files. At a commit every 30 seconds, that leaves about 16 files in the third.
 var fanIn = []int{10, 18}
 
 const (
 	finalTier = 3
+	// A file is not joined once it is this part of the target size. So few can wait for their sorting.
+	unjoinedFiles = 32
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
 	// These keep a merge well within table.MaxDraftAge, and its commit small.
@@ -38,6 +41,7 @@ type Policy struct {
 type merge struct {
 	inputs []table.File
 	tier   int
+	join   bool // see table.Rewrite.Join
 	// partial means that the inputs are only some of those that belong together, so
 	// that the output should be merged again.
 	partial bool
@@ -52,7 +56,7 @@ func (m merge) split() []merge {
 	var parts []merge
 	for inputs := range slices.Chunk(m.inputs, (len(m.inputs)+count-1)/count) {
 		// Not the final tier, whose files are spared from being rewritten.
-		parts = append(parts, merge{inputs: inputs, tier: min(m.tier, finalTier-1), partial: true})
+		parts = append(parts, merge{inputs: inputs, tier: min(m.tier, finalTier-1), join: true, partial: true})
 	}
 	return parts
 }
@@ -63,7 +67,7 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 	p.TargetSize = min(p.TargetSize, maxBytes)
 	groups := map[string][]table.File{}
 	for _, f := range s.Files {
-		small := f.Size < p.TargetSize/2 || f.Size < p.TargetSize && f.Tier == 0
+		small := f.Size < p.TargetSize/2 || f.Size < p.TargetSize && isUnsorted(f)
 		if !small || f.HasDeletions() || !s.CanCopy(f) {
 			continue
 		}
@@ -86,6 +90,8 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 	return merges
 }
 
+func isUnsorted(f table.File) bool { return f.Tier == 0 || f.Joined }
+
 // finished reports, from a group's newest file, whether the group is likely to get no more.
 func (p Policy) finished(newest table.File, now time.Time) bool {
 	isPast := func(day vector.Day) bool { return day != table.NoDay && day < vector.DayOf(now.Add(-DayGrace)) }
@@ -101,26 +107,38 @@ func (p Policy) planFinished(files []table.File) []merge {
 	})
 	var merges []merge
 	for _, bin := range p.bins(files) {
-		// A lone fresh file of ours is rewritten too: that sorts it and adds Bloom filters.
-		if len(bin) > 1 || bin[0].Tier == 0 && bin[0].IngestDay != table.NoDay {
-			merges = append(merges, merge{inputs: bin, tier: finalTier}.split()...)
+		merges = append(merges, sorting(bin)...)
+	}
+	return merges
+}
+
+// planTiers plans for a group that is still growing.
+func (p Policy) planTiers(files []table.File) []merge {
+	bins := p.bins(table.Select(files, func(f table.File) bool { return f.Tier < finalTier }))
+	if len(bins) == 0 {
+		return nil
+	}
+	var merges []merge
+	for _, full := range bins[:len(bins)-1] {
+		merges = append(merges, sorting(full)...)
+	}
+	for tier, enough := range fanIn {
+		small := table.Select(bins[len(bins)-1], func(f table.File) bool {
+			return f.Tier == tier && f.Size < p.TargetSize/unjoinedFiles
+		})
+		if len(small) >= enough {
+			merges = append(merges, merge{inputs: small, tier: tier + 1, join: true}.split()...)
 		}
 	}
 	return merges
 }
 
-func (p Policy) planTiers(files []table.File) []merge {
-	var merges []merge
-	for tier := range finalTier {
-		bins := p.bins(table.Select(files, func(f table.File) bool { return f.Tier == tier }))
-		for i, bin := range bins {
-			full := i < len(bins)-1 && len(bin) > 1
-			if full || tier < len(fanIn) && len(bin) >= fanIn[tier] {
-				merges = append(merges, merge{inputs: bin, tier: tier + 1}.split()...)
-			}
-		}
+// sorting plans the last merge of some files. A lone file of ours gets one too, unless it is sorted.
+func sorting(files []table.File) []merge {
+	if len(files) == 1 && (!isUnsorted(files[0]) || files[0].IngestDay == table.NoDay) {
+		return nil
 	}
-	return merges
+	return merge{inputs: files, tier: finalTier}.split()
 }
 
 // bins cuts files, in order, into runs of at most the target size.

@@ -45,35 +45,46 @@ func contents(t *testing.T, root store.Store) (files int, rows []string) {
 
 var everything = Policy{TargetSize: 1 << 20, All: true}
 
-func TestADayOfCommitsRewritesARecordThreeTimesAndEndsAsOneFile(t *testing.T) {
-	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	policy, today := Policy{TargetSize: 256 << 20, Quiet: 10 * time.Minute}, vector.DayOf(now)
-	s := &table.Snapshot{}
-	add := func(size int64, tier int) {
-		s.Files = append(s.Files, table.File{
-			Key: fmt.Sprint(now, tier), Size: size, Tier: tier, Newest: now, Date: today, IngestDay: today,
-		})
-	}
-	var rewritten int64
-	for commit := range 2880 + 60 {
-		now = now.Add(30 * time.Second)
-		if commit < 2880 {
-			add(50_000, 0)
+func TestADayOfCommitsSortsARecordOnceAndLeavesFewFiles(t *testing.T) {
+	for _, c := range []struct{ commitSize, mostRewrites, files int64 }{
+		{50_000, 3, 1}, {500_000, 3, 6}, {10 << 20, 1, 116},
+	} {
+		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		policy, today := Policy{TargetSize: 256 << 20, Quiet: 10 * time.Minute}, vector.DayOf(now)
+		s := &table.Snapshot{}
+		var made int
+		add := func(size int64, m merge) {
+			made++
+			s.Files = append(s.Files, table.File{
+				Key: fmt.Sprint(made), Size: size, Tier: m.tier, Joined: m.join, Newest: now, Date: today, IngestDay: today,
+			})
 		}
-		for _, m := range policy.plan(s, now) {
-			for _, input := range m.inputs {
-				s.Files = slices.DeleteFunc(s.Files, func(f table.File) bool { return f.Key == input.Key })
+		var rewritten, sorted int64
+		for commit := range 2880 + 60 {
+			now = now.Add(30 * time.Second)
+			if commit < 2880 {
+				add(c.commitSize, merge{})
 			}
-			add(table.SizeOf(m.inputs), m.tier)
-			rewritten += table.SizeOf(m.inputs)
+			for _, m := range policy.plan(s, now) {
+				for _, input := range m.inputs {
+					s.Files = slices.DeleteFunc(s.Files, func(f table.File) bool { return f.Key == input.Key })
+				}
+				add(table.SizeOf(m.inputs), m)
+				rewritten += table.SizeOf(m.inputs)
+				if !m.join {
+					sorted += table.SizeOf(m.inputs)
+				}
+			}
+			require.LessOrEqual(t, len(table.Select(s.Files, isUnsorted)), 60)
 		}
-		require.LessOrEqual(t, len(s.Files), 45)
-	}
-	require.Len(t, s.Files, 1)
-	require.LessOrEqual(t, rewritten, 3*table.SizeOf(s.Files))
+		require.Len(t, s.Files, int(c.files))
+		require.Empty(t, table.Select(s.Files, isUnsorted))
+		require.Equal(t, table.SizeOf(s.Files), sorted)
+		require.LessOrEqual(t, rewritten, c.mostRewrites*table.SizeOf(s.Files))
 
-	add(10, 0)
-	require.Len(t, policy.plan(s, now)[0].inputs, 1, "a latecomer must not rewrite the whole day")
+		add(10, merge{})
+		require.Len(t, policy.plan(s, now)[0].inputs, 1, "a latecomer must not rewrite the whole day")
+	}
 }
 
 func TestCompactionSortsAndKeepsColumnsThatItDoesNotKnow(t *testing.T) {

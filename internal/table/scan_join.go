@@ -1,0 +1,43 @@
+package table
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+)
+
+// largeGroupRows is the size from which a row group is worth keeping as it is. Below it, each group's
+// dictionaries and its part of the footer cost more, in every later read, than decoding it once does.
+const largeGroupRows = 8192
+
+// mayJoin reports whether the scan wants this file's row groups as they are. Only our own files
+// qualify, since the statistics in their footers are known to be true.
+func (s *fileScan) mayJoin() bool {
+	return s.joinTo != nil && s.file.IngestDay != NoDay && s.deleted.IsEmpty() &&
+		s.reader.Rows() >= largeGroupRows*int64(s.reader.Groups()) && s.joinTo.CanJoin(s.reader)
+}
+
+// join copies the file's body, and lets go of each piece once it is written.
+func (s *fileScan) join() error {
+	body := s.reader.Body()
+	err := s.joinTo.Join(s.reader, &bodyReader{from: s.content, pieces: s.source, offset: body.Start})
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.source.url, err)
+	}
+	return nil
+}
+
+// bodyReader reads a file in order, from memory if it is there.
+type bodyReader struct {
+	from   io.ReaderAt
+	pieces *pieceReader
+	offset int64
+}
+
+func (r *bodyReader) Read(into []byte) (int, error) {
+	n, err := r.from.ReadAt(into, r.offset)
+	r.offset += int64(n)
+	r.pieces.release(datafile.Range{End: r.offset})
+	return n, err
+}
