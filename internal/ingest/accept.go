@@ -18,11 +18,11 @@ var ErrUndecided = errors.New("the request is not committed yet")
 type entry struct {
 	number  uint64
 	head    *request.Head
-	size    int              // of the payload
+	payload []byte
 	request *request.Request // nil unless it is in hand
 }
 
-func (e entry) tally() tally { return tally{int64(e.head.Records), int64(e.size), e.head.Time} }
+func (e entry) tally() tally { return tally{int64(e.head.Records), int64(len(e.payload)), e.head.Time} }
 
 // Accept takes a request. If it returns nil, the request will be in each of its tables once.
 func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
@@ -73,18 +73,24 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		e.duplicates.Add(int64(head.Records))
 		return original.number, nil
 	}
+	var inHand []*conversion
 	err = e.journal.Append(ctx, func(result journal.Result) {
 		e.resends.decide(original, head.Time, result)
 		if result.Err != nil {
 			return
 		}
-		durable := entry{number: result.Number, head: head, size: len(payload)}
-		if !result.Late { // Otherwise the sender has gone, and the request is no longer ours to read.
-			number, durable.request = result.Number, r
+		durable := entry{number: result.Number, head: head, payload: payload}
+		if result.Late { // The sender has gone, and the request is no longer ours to read.
+			e.offer(durable)
+			return
 		}
-		e.offer(durable)
+		number, durable.request = result.Number, r
+		inHand = e.offer(durable)
 	}, head.Encode(), payload)
 	chance.Yield(ctx, string(head.ID[:]))
+	for _, c := range inHand {
+		c.runInHand()
+	}
 	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
 		e.makeRoom()
 	}
@@ -96,10 +102,14 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 	return number, err
 }
 
-func (e *Engine) offer(durable entry) {
+// offer shows a new entry to each table. The caller must run the conversions that it returns.
+func (e *Engine) offer(durable entry) (inHand []*conversion) {
 	for _, f := range e.feeds {
-		f.offer(durable)
+		if c := f.offer(durable); c != nil {
+			inHand = append(inHand, c)
+		}
 	}
+	return inHand
 }
 
 // await returns once every table is done with an entry.

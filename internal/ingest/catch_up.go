@@ -1,85 +1,103 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// catchUp converts the next entry of the journal, or as much of it as there is room for.
+// roundBytes is how much of the journal a table reads, for each core, before it converts it.
+const roundBytes = 1 << 20
+
+// catchUp admits the journal's next entries to the open batch, and leaves their conversions unfinished.
 func (w *worker) catchUp(ctx context.Context) error {
-	if w.held == nil {
-		if err := w.read(ctx); err != nil || w.held == nil {
+	for more := true; more && ctx.Err() == nil; {
+		if w.held == nil {
+			if err := w.read(); err != nil || w.held == nil {
+				return err
+			}
+		}
+		if err := w.admitHeld(ctx); err != nil {
 			return err
 		}
+		w.update(func(s *state) { more = s.wantsMore(roundBytes * int64(cap(w.cores))) })
 	}
-	w.update(func(s *state) {
-		e := *w.held
-		s.headway.step()
-		if e.request != nil && !w.convert(e) {
-			return
-		}
-		s.pass(e.number)
-		if w.Takes(e.head.Signal, e.head.Stream) {
-			s.leftBacklog(e.tally())
-		}
-		w.held = nil
-	})
 	return nil
 }
 
-// read takes hold of the next entry, if there is one. It is decoded only if the table has a use for it.
-func (w *worker) read(ctx context.Context) error {
-	var before state
-	w.update(func(s *state) { before = *s })
+// read takes hold of the next entry, if there is one. Its payload lasts until the next read.
+func (w *worker) read() error {
+	var cursor, offered uint64
+	w.update(func(s *state) { cursor, offered = s.cursor, s.offered })
 	if w.reader == nil {
-		w.reader = w.engine.journal.ReadAfter(before.cursor)
+		w.reader = w.engine.journal.ReadAfter(cursor)
 	}
 	number, data, err := w.reader.Next()
 	if err != nil {
 		return err
 	}
 	if number == 0 { // What was left is damaged.
-		w.update(func(s *state) { s.pass(before.offered) })
+		w.update(func(s *state) { s.pass(offered) })
 		return nil
 	}
 	head, payload, err := request.DecodeHead(data)
 	if err != nil {
 		return err
 	}
-	w.held = &entry{number: number, head: &head, size: len(payload)}
-	alreadyInTable := number <= uint64(w.position)
-	if alreadyInTable || number <= before.cursor || !w.Takes(head.Signal, head.Stream) {
-		return nil
-	}
-	return w.decode(ctx, payload)
+	w.held = &entry{number: number, head: &head, payload: payload}
+	return nil
 }
 
-// decode gives the held entry its request, or else sets the entry aside.
-func (w *worker) decode(ctx context.Context, payload []byte) error {
-	e := w.held
+// admitHeld deals with the held entry, unless that must wait for a commit.
+func (w *worker) admitHeld(ctx context.Context) error {
+	e := *w.held
+	isOurs := w.Takes(e.head.Signal, e.head.Stream)
+	var isNew bool
 	var fault error
-	w.update(func(s *state) { fault = s.faulty[e.number] })
-	if fault == nil {
-		fault = catchPanic(func() (err error) {
-			e.request, err = e.head.Request(payload)
+	w.update(func(s *state) { isNew, fault = e.number > max(s.cursor, uint64(w.position)), s.faulty[e.number] })
+	if isOurs && isNew && fault != nil {
+		if err := w.setAside(ctx, &e, fault); err != nil {
 			return err
-		})
-	}
-	if fault == nil {
-		return nil
-	}
-	var begun bool // Part of it was converted while its sender had it in hand.
-	w.update(func(s *state) {
-		begun = s.skip > 0
-		if begun {
-			s.spoil(e.number, e.number, fault)
 		}
-		s.commitSoon = s.pending.records > 0 // Otherwise the next faulty entry would undo all this work again.
-	})
-	if begun {
-		w.held = nil
-		return nil
 	}
-	return w.setAside(ctx, e, payload, fault)
+	wanted := isOurs && isNew && fault == nil
+	if wanted {
+		e.payload = bytes.Clone(e.payload)
+	}
+	w.update(func(s *state) {
+		s.headway.step()
+		if wanted {
+			b := s.admit(e.number, e.tally(), time.Now())
+			if b == nil {
+				return
+			}
+			s.postpone(&conversion{entry: e, feed: w.feed, batch: b})
+		}
+		if fault != nil {
+			s.commitSoon = !s.open.isEmpty() // Otherwise the next faulty entry would undo all this work again.
+		}
+		s.pass(e.number)
+		if isOurs {
+			s.backlog.remove(e.tally())
+		}
+		w.held = nil
+	})
+	return nil
+}
+
+// convert carries on with unfinished conversions, on as many cores as they can use.
+func (w *worker) convert(ctx context.Context, unfinished []*conversion) error {
+	deadline := time.Now().Add(workerPatience)
+	shares := slices.Collect(slices.Chunk(unfinished, (len(unfinished)-1)/cap(w.cores)+1))
+	return sideBySide(ctx, fmt.Sprint(w.Name, " converts ", unfinished[0].number), shares,
+		func(share []*conversion) error {
+			for _, c := range share {
+				c.end(c.run(deadline))
+			}
+			return nil
+		})
 }

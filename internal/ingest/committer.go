@@ -12,6 +12,7 @@ import (
 // Committer takes one table's rows to their commits. A collector's workers, imports and
 // observers all commit through it. It is for one goroutine.
 type Committer struct {
+	Name  string // the table's; needed only to write several batches at once
 	Sink  table.Sink
 	Retry table.Retry
 
@@ -19,11 +20,14 @@ type Committer struct {
 }
 
 // Write adds rows to the next commit, all of whose rows must be of one ingest day.
-func (c *Committer) Write(ctx context.Context, ingested vector.Day, batch arrow.RecordBatch) error {
+// It encodes the batches side by side.
+func (c *Committer) Write(ctx context.Context, ingested vector.Day, batches ...arrow.RecordBatch) error {
 	if c.draft == nil {
 		c.draft = c.Sink.Draft(ingested, c.Retry)
 	}
-	return c.draft.Write(ctx, batch)
+	return sideBySide(ctx, c.Name+" writes", batches, func(batch arrow.RecordBatch) error {
+		return c.draft.Write(ctx, batch)
+	})
 }
 
 // Due reports whether what was written should be committed at the next chance.

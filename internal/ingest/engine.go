@@ -5,17 +5,20 @@
 //  1. Accept checks and encodes it. Requests do this concurrently, each on its sender's goroutine.
 //  2. The journal gives it a number and syncs it. One sync serves all the requests that are waiting.
 //  3. It is offered to each table's feed, serially and in order of number. If the table is keeping up, the
-//     request is converted to rows there and then. Otherwise only its size is noted. Now the sender is answered.
-//  4. Each table has a worker, and the workers run concurrently. One reads the journal while its table is
-//     behind, so an outage costs disk and not memory. It writes the rows as Parquet, and commits when a
-//     condition is met. A commit covers whole entries, and records the last one's number under the journal's id.
-//  5. Once every table is past a segment of the journal, one goroutine deletes it.
+//     entry joins its open batch. Otherwise only its size is noted.
+//  4. The sender converts it to rows for those batches. Senders do this concurrently, each into a converter of
+//     its own, and leave to the worker what takes too long or does not fit. Now the sender is answered.
+//  5. Each table has a worker, and the workers run concurrently. One reads the journal while its table is
+//     behind, so an outage costs disk and not memory. It converts, and encodes Parquet, on several cores.
+//  6. When a condition is met, the worker closes the batch, waits until all of it is converted, and commits it.
+//     So commits are serial, cover whole entries, and record the last one's number under the journal's id.
+//  7. Once every table is past a segment of the journal, one goroutine deletes it.
 //
 // When a commit cannot go ahead, the worker drops all that is in memory, asks the table how far it
 // has got, and reads the journal from there. That one path serves crashes, lost answers and bugs alike.
 //
 // What a table does next is decided by its state (state.go), which does no I/O. The feed (feed.go) holds
-// that state and the rows under one lock, and the worker (worker.go) carries the decisions out.
+// that state and its batches under one lock, and the worker (worker.go) carries the decisions out.
 package ingest
 
 import (
@@ -24,6 +27,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,8 +76,10 @@ type Options struct {
 	Deduplicate time.Duration
 	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
 	Alias string
-	// RowMemory is the memory for one table's rows; zero picks it by the number of tables.
+	// RowMemory is the most that one converter's rows take; zero picks it by the number of tables.
 	RowMemory int
+	// Cores is how many one table may use at once; zero is all.
+	Cores int
 	// SetAside takes the requests that cannot be converted.
 	SetAside store.Store
 	Logger   *zap.Logger
@@ -112,6 +118,7 @@ type Engine struct {
 // Start opens the journal and starts the tables' workers. It does not wait for the store.
 func Start(ctx context.Context, options Options) (*Engine, error) {
 	options.RowMemory = cmp.Or(options.RowMemory, min(20<<20, max(4<<20, 100<<20/len(options.Tables))))
+	options.Cores = cmp.Or(options.Cores, runtime.GOMAXPROCS(0))
 	if options.Changed == nil {
 		options.Changed = func() {}
 	}
@@ -145,7 +152,7 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 			return
 		}
 		e.resends.remember(head.Digest, head.Time, true)
-		e.offer(entry{number: number, head: &head, size: len(payload)})
+		e.offer(entry{number: number, head: &head, payload: payload})
 	}
 	options.Damaged = func(path string) {
 		e.damaged.Add(1)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -20,25 +20,21 @@ type feed struct {
 	tried  chan struct{} // closed after the first attempt to open the table
 	ended  chan struct{} // closed when the worker returns
 
-	mu    sync.Mutex
-	state state
-	rows  *rows.Converter // the pending rows that are not written yet
-	moved chan struct{}   // closed and replaced when state.done moves
+	cores chan struct{} // holds a token for each sender that is converting
+
+	mu     sync.Mutex
+	state  state
+	spares []*rows.Converter // empty ones, for the next rows
+	moved  chan struct{}     // closed and replaced when state.done moves
 }
 
 func newFeed(e *Engine, declared Table) *feed {
-	f := &feed{
+	return &feed{
 		Table: declared, engine: e, health: newHealth(declared.Name, &e.options), wake: newWakeup(),
 		tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
-		state: state{
-			conditions: e.options.Commit, backlogBytes: e.options.Journal.MaxSize / 4, faulty: map[uint64]error{},
-		},
+		cores: make(chan struct{}, e.options.Cores), state: newState(e.options.Commit, e.options.Journal.MaxSize/4),
 	}
-	f.rows = f.newConverter()
-	return f
 }
-
-func (f *feed) newConverter() *rows.Converter { return rows.NewConverter(f.Layout, f.health.problem) }
 
 // update changes the state under the lock, and tells those who wait if the table has moved on.
 func (f *feed) update(change func(*state)) {
@@ -53,8 +49,9 @@ func (f *feed) update(change func(*state)) {
 	}
 }
 
-// offer shows the table a new entry.
-func (f *feed) offer(e entry) {
+// offer shows the table a new entry. Entries take turns here, so it does no work: if the
+// table is keeping up and the request is in hand, it returns the conversion for the sender to run.
+func (f *feed) offer(e entry) (inHand *conversion) {
 	f.update(func(s *state) {
 		if !f.Takes(e.head.Signal, e.head.Stream) {
 			s.offerForeign(e.number)
@@ -64,38 +61,16 @@ func (f *feed) offer(e entry) {
 		if e.number <= s.cursor {
 			return // The worker has read it from the journal already.
 		}
-		wasIdle := s.pending.records == 0
-		if !s.live || e.request == nil || !f.convert(e) {
-			s.fallBehind(e.tally())
+		if s.live && e.request != nil {
+			if b := s.admit(e.number, e.tally(), time.Now()); b != nil {
+				inHand = &conversion{entry: e, feed: f, batch: b}
+				return
+			}
 		}
-		if wasIdle || !s.live || f.crowded() || s.reachedSize() {
-			f.wake.raise()
-		}
+		s.fallBehind(e.tally())
+		f.wake.raise()
 	})
-}
-
-// convert reports whether the whole entry is now among the pending rows. The caller holds the lock.
-func (f *feed) convert(e entry) (whole bool) {
-	if !f.state.admits(vector.DayOf(e.head.Time)) {
-		return false
-	}
-	before, skip := f.rows.Rows(), f.state.skip
-	err := catchPanic(func() error {
-		skip, whole = f.rows.Append(e.request, skip, f.engine.options.RowMemory)
-		return nil
-	})
-	if err != nil {
-		f.state.spoil(e.number, e.number, err)
-		return false
-	}
-	added := int64(f.rows.Rows() - before)
-	f.state.converted(e.number, tally{added, int64(e.size) * added / int64(e.head.Records), e.head.Time}, skip, whole)
-	return whole
-}
-
-// crowded leaves room for the requests that come while the rows are being taken. The caller holds the lock.
-func (f *feed) crowded() bool {
-	return f.rows.Rows() > 0 && f.rows.Size() >= f.engine.options.RowMemory/2
+	return inHand
 }
 
 // hurry asks for a commit of all entries so far, and returns the newest.

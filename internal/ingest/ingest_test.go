@@ -49,11 +49,11 @@ func (s *sink) reachable() error {
 type draft struct {
 	*sink
 	retry table.Retry
-	held  int64
+	held  atomic.Int64
 }
 
 func (d *draft) Write(_ context.Context, batch arrow.RecordBatch) error {
-	d.held += batch.NumRows()
+	d.held.Add(batch.NumRows())
 	return nil
 }
 func (*draft) Due() bool { return false }
@@ -62,7 +62,7 @@ func (d *draft) Commit(ctx context.Context, step table.Step) (table.Receipt, err
 	err := d.retry(ctx, d.reachable)
 	if err == nil {
 		d.position.Store(step.To)
-		d.rows.Add(d.held)
+		d.rows.Add(d.held.Load())
 		d.commits.Add(1)
 	}
 	return table.Receipt{}, err

@@ -11,8 +11,8 @@ import (
 )
 
 // An entry that cannot be decoded or converted must not stop its table. It is written to
-// the lake as it came, and the table goes on without it. If some of its rows were already
-// made, the table first starts over from its last commit, so that none of them lands.
+// the lake as it came, and the table goes on without it. Some of its rows may already be
+// made, so the table first starts over from its last commit.
 
 // ErrSetAside means that a table could not take the request, and kept it in a file.
 var ErrSetAside = errors.New("the request could not be converted, and was set aside")
@@ -37,7 +37,7 @@ func catchPanic(work func() error) (err error) {
 
 // setAside writes an entry's payload to a file, with a note beside it. The same entry
 // always gets the same name, so doing it again after a crash adds nothing.
-func (w *worker) setAside(ctx context.Context, e *entry, payload []byte, cause error) error {
+func (w *worker) setAside(ctx context.Context, e *entry, cause error) error {
 	head, to := e.head, w.engine.options.SetAside
 	name := fmt.Sprintf("%s/%s-%s.%s", w.Name, head.Time.Format("20060102T150405Z"), head.ID, head.Signal)
 	details := map[string]any{
@@ -52,7 +52,8 @@ func (w *worker) setAside(ctx context.Context, e *entry, payload []byte, cause e
 		return err
 	}
 	err = w.retry(ctx, func() error {
-		return errors.Join(to.Put(ctx, name+".pb", store.Bytes(payload)), to.Put(ctx, name+".json", store.Bytes(note)))
+		err := to.Put(ctx, name+".pb", store.Bytes(e.payload))
+		return errors.Join(err, to.Put(ctx, name+".json", store.Bytes(note)))
 	})
 	if err == nil {
 		w.health.setAside(e, to.URL(name+".pb"), cause)

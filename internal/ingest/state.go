@@ -10,8 +10,8 @@ import (
 // state is where one table stands in the journal, and decides what its worker does next.
 // It has no I/O, lock or clock. An entry moves from right to left:
 //
-//	... committed | landing | pending | backlog |
-//	            done                cursor    offered
+//	... committed | landing | open | backlog |
+//	            done             cursor    offered
 //
 // Always, done <= cursor. And cursor <= offered, except after damage in the journal.
 type state struct {
@@ -20,25 +20,26 @@ type state struct {
 	backlogBytes int64
 
 	offered uint64 // the newest entry
-	cursor  uint64 // entries up to here are converted,
-	skip    int    // and so many records of the next one
+	cursor  uint64 // entries up to here are in a batch, or need none
 	done    uint64 // entries up to here are committed, or had nothing for the table
 	hurried uint64 // entries up to here are to be committed now
-	live    bool   // requests are converted as they come; otherwise the worker reads the journal
+	live    bool   // senders convert their requests; otherwise the worker reads the journal
 
-	backlog tally // not converted yet
-	pending tally // converted, but not taken by a commit yet; counts rows, not records sent
-	landing tally // taken by the commit under way
+	backlog tally  // in no batch yet
+	open    *batch // takes the next entries
+	landing *batch // takes no more, and is committed once it is converted; nil if there is none
 
-	day         vector.Day // on which all that is pending was ingested
-	first, last uint64     // the entries from which the pending rows come
-	commitSoon  bool       // what is pending must be committed before another entry is converted
+	commitSoon bool // the open batch must be committed before another entry is admitted
 
-	spoiled     bool             // a panic has left the rows in memory unfit to commit
+	spoiled     bool             // a fault has left the rows in memory unfit to commit
 	faulty      map[uint64]error // the entries that caused one, and are to be set aside
 	singlyUntil uint64           // entries up to here get a commit each, to find out which is faulty
 
 	headway headway
+}
+
+func newState(conditions Conditions, backlogBytes int64) state {
+	return state{conditions: conditions, backlogBytes: backlogBytes, open: &batch{}, faulty: map[uint64]error{}}
 }
 
 // tally measures some requests.
@@ -55,31 +56,45 @@ func (t *tally) add(other tally) {
 	t.bytes += other.bytes
 }
 
-// action is what a worker is to do.
+// remove takes away the oldest request.
+func (t *tally) remove(other tally) {
+	*t = tally{max(t.records-other.records, 0), max(t.bytes-other.bytes, 0), other.oldest}
+}
+
+// action is what a worker is to do. The last three concern the current batch.
 type action int
 
 const (
 	sleep action = iota
-	readJournal
-	writeRows  // turn the rows in memory into Parquet
-	commitRows // and commit all that is pending, too
 	startOver
+	readJournal
+	closeBatch  // so that it lands
+	convertRest // carry on with its unfinished conversions
+	writeRows   // turn its full converters into Parquet
+	commitRows  // and the others too, and commit
 )
 
 // facts are what a decision needs beyond the state.
 type facts struct {
 	now      time.Time
-	hasRows  bool // some are in memory
-	crowded  bool // they should make room for more
 	draftDue bool
 }
 
-// recheck bounds a sleep with rows pending, so that a draft that grows old is noticed.
+// recheck bounds a sleep with rows waiting, so that a draft that grows old is noticed.
 const recheck = time.Minute
 
-// goLiveIfCaughtUp reports whether requests are converted as they come, from now on.
+// current returns the batch that the worker has in hand.
+func (s *state) current() *batch {
+	if s.landing != nil {
+		return s.landing
+	}
+	return s.open
+}
+
+// goLiveIfCaughtUp reports whether senders convert their requests, from now on.
 func (s *state) goLiveIfCaughtUp() bool {
-	if !s.live && !s.spoiled && s.cursor >= s.offered {
+	unfinished := len(s.open.unfinished) + len(s.current().unfinished)
+	if !s.live && !s.spoiled && s.cursor >= s.offered && unfinished == 0 {
 		s.live, s.backlog = true, tally{}
 	}
 	return s.live
@@ -87,107 +102,139 @@ func (s *state) goLiveIfCaughtUp() bool {
 
 // next decides, and changes nothing. For a sleep it also says how long at the most, or zero if nothing waits.
 func (s *state) next(f facts) (action, time.Duration) {
-	untilDue := s.conditions.Interval - f.now.Sub(s.pending.oldest)
+	b := s.current()
+	untilDue := s.conditions.Interval - f.now.Sub(b.converted.oldest)
 	switch {
 	case s.spoiled:
 		return startOver, 0
-	case s.commitIsDue(f, untilDue):
+	case b == s.open && s.commitIsDue(f, untilDue):
+		return closeBatch, 0
+	case b == s.landing && b.unconverted.records == 0:
 		return commitRows, 0
-	case f.crowded, f.hasRows && s.skip > 0:
+	case len(b.full) > 0:
 		return writeRows, 0
+	case len(b.unfinished) > 0:
+		return convertRest, 0
+	case b.unconverted.records > 0 && (b == s.landing || !s.live || b.converted.records == 0):
+		return sleep, recheck // until the senders are done with it
 	case !s.live:
 		return readJournal, 0
-	case s.pending.records == 0:
+	case b.isEmpty():
 		return sleep, 0
 	}
 	return sleep, min(untilDue, recheck)
 }
 
 func (s *state) commitIsDue(f facts, untilDue time.Duration) bool {
+	b := s.open
 	switch {
-	case s.pending.records == 0, s.skip > 0: // A commit covers whole entries.
+	case b.converted.records == 0:
 		return false
-	case s.reachedSize(), s.commitSoon, f.draftDue, s.first <= s.singlyUntil:
+	case s.reachedSize(b.converted), s.commitSoon, f.draftDue, b.first <= s.singlyUntil:
 		return true
 	case s.live:
 		return untilDue <= 0 || s.hurried > s.done
 	}
-	// A backlog is all overdue, and is better taken in large commits.
-	return s.pending.bytes >= s.backlogBytes || s.hurried > s.done && s.cursor >= s.hurried
+	// A backlog is all overdue, and is better taken in large commits. But a slow table must not wait for one.
+	tookLong := f.now.Sub(b.opened) >= s.conditions.Interval
+	return tookLong || b.converted.bytes >= s.backlogBytes || s.hurried > s.done && s.cursor >= s.hurried
 }
 
-func (s *state) reachedSize() bool {
-	return s.pending.records >= s.conditions.Records || s.pending.bytes >= s.conditions.Bytes
+func (s *state) reachedSize(t tally) bool {
+	return t.records >= s.conditions.Records || t.bytes >= s.conditions.Bytes
+}
+
+// wantsMore reports whether a table that is behind should admit another entry before it converts those that it has.
+func (s *state) wantsMore(roundBytes int64) bool {
+	b := s.open
+	if s.cursor >= s.offered || s.commitSoon {
+		return false
+	}
+	isEnough := b.unconverted.bytes >= roundBytes || s.reachedSize(b.all()) || b.all().bytes >= s.backlogBytes
+	return b.isEmpty() || !isEnough && b.first > s.singlyUntil
 }
 
 // offerForeign notes a new entry that is not for the table.
 func (s *state) offerForeign(number uint64) {
-	caughtUp := s.cursor >= s.offered && s.skip == 0
+	caughtUp := s.cursor >= s.offered
 	s.offered = number
 	if caughtUp {
 		s.pass(number)
 	}
 }
 
-// fallBehind notes a new entry that was not converted, or not wholly.
+// fallBehind notes a new entry that was not admitted.
 func (s *state) fallBehind(size tally) {
 	s.live = false
 	s.backlog.add(size)
 }
 
-// admits reports whether rows of an ingest day may join the pending ones. If not, those are committed first.
-func (s *state) admits(day vector.Day) bool {
-	if s.pending.records > 0 && day != s.day {
+// admit puts the next entry in the open batch, and returns that.
+// It returns nil for one of another ingest day: the batch is then committed first.
+func (s *state) admit(number uint64, size tally, now time.Time) *batch {
+	b, day := s.open, vector.DayOf(size.oldest)
+	if b.isEmpty() {
+		b.first, b.day, b.opened = number, day, now
+	}
+	if day != b.day {
 		s.commitSoon = true
-		return false
+		return nil
 	}
-	return true
+	b.last, s.cursor = number, number
+	b.unconverted.add(size)
+	return b
 }
 
-// converted notes rows from an entry. Unless that was the whole of it, skip is how many of its records are done.
-func (s *state) converted(number uint64, rows tally, skip int, whole bool) {
-	if rows.records > 0 {
-		if s.pending.records == 0 {
-			s.first = number
-		}
-		s.day, s.last = vector.DayOf(rows.oldest), number
-		s.pending.add(rows)
-	}
-	s.skip = skip
-	if whole {
-		s.pass(number)
-	}
-}
+// holds is false for a batch that was given up while a sender was still converting for it.
+func (s *state) holds(b *batch) bool { return b == s.open || b == s.landing }
 
-// pass moves the cursor over an entry. With no rows waiting, the table is done with it.
-func (s *state) pass(number uint64) {
-	if number <= s.cursor {
+// converted notes that an entry of a batch has given all its rows.
+func (s *state) converted(b *batch, size tally, rows int64) {
+	if !s.holds(b) {
 		return
 	}
-	s.cursor, s.skip = number, 0
-	if s.pending.records == 0 && s.landing.records == 0 {
-		s.finish(number)
+	b.unconverted.remove(size)
+	b.converted.add(tally{rows, size.bytes * rows / size.records, size.oldest})
+	s.finishIfIdle()
+}
+
+// postpone leaves a conversion to the worker. Later entries wait in the journal meanwhile, and take no memory.
+func (s *state) postpone(c *conversion) {
+	if s.holds(c.batch) {
+		c.batch.unfinished = append(c.batch.unfinished, c)
+		s.live = false
 	}
 }
 
-// leftBacklog notes that an entry has been read from the journal, and dealt with.
-func (s *state) leftBacklog(size tally) {
-	s.backlog = tally{max(s.backlog.records-size.records, 0), max(s.backlog.bytes-size.bytes, 0), size.oldest}
+// pass moves the cursor over an entry that needs no batch.
+func (s *state) pass(number uint64) {
+	if number > s.cursor {
+		s.cursor = number
+		s.finishIfIdle()
+	}
 }
 
-// beginCommit hands all that is pending to a commit.
-func (s *state) beginCommit() {
-	s.landing, s.pending = s.pending, tally{}
+// finishIfIdle notes that a table with no rows waiting is done with all that it has seen.
+func (s *state) finishIfIdle() {
+	if s.landing == nil && s.open.isEmpty() {
+		s.commitSoon = false
+		s.finish(s.cursor)
+	}
+}
+
+// closeBatch makes the open batch the landing one. Its commit reaches to the cursor.
+func (s *state) closeBatch() {
+	s.landing, s.open = s.open, &batch{}
+	s.landing.upTo = s.cursor
 	s.commitSoon = false
 }
 
-// committed notes that the commit of entries up to a number has landed.
-func (s *state) committed(number uint64) {
-	s.landing = tally{}
-	if s.pending.records == 0 {
-		number = s.cursor // The entries that came meanwhile had nothing for the table.
-	}
-	s.finish(number)
+// committed notes that the landing batch is in the table.
+func (s *state) committed() {
+	upTo := s.landing.upTo
+	s.landing = nil
+	s.finish(upTo)
+	s.finishIfIdle() // The entries that came meanwhile may have had nothing for the table.
 }
 
 func (s *state) finish(number uint64) {
@@ -196,8 +243,11 @@ func (s *state) finish(number uint64) {
 	maps.DeleteFunc(s.faulty, func(faulty uint64, _ error) bool { return faulty <= number })
 }
 
-// spoil notes a panic, for which one of the entries from first to last is to blame.
-func (s *state) spoil(first, last uint64, cause error) {
+// spoil notes a fault in a batch, for which one of the entries from first to last is to blame.
+func (s *state) spoil(b *batch, first, last uint64, cause error) {
+	if !s.holds(b) {
+		return
+	}
 	if first == last {
 		s.faulty[first] = cause
 	} else {
@@ -210,34 +260,18 @@ func (s *state) spoil(first, last uint64, cause error) {
 // startOver gives up all that is not committed. It will be read from the journal again.
 func (s *state) startOver() {
 	s.backlog = s.waiting()
-	s.pending, s.landing = tally{}, tally{}
-	s.cursor, s.skip = s.done, 0
+	s.open, s.landing = &batch{}, nil
+	s.cursor = s.done
 	s.live, s.spoiled, s.commitSoon = false, false, false
 	s.headway.steps = 0
 }
 
 // waiting measures all that is not committed.
 func (s *state) waiting() tally {
-	all := s.landing
-	all.add(s.pending)
+	all := s.open.all()
+	if s.landing != nil {
+		all.add(s.landing.all())
+	}
 	all.add(s.backlog)
 	return all
 }
-
-// headway tells a table that is getting somewhere from one that keeps starting over, and doing the same work again.
-type headway struct {
-	count int // rises only with new work
-	// steps counts the pieces of work since the last start or commit, and mostSteps is its record since that commit.
-	steps, mostSteps int
-}
-
-func (h *headway) step() {
-	h.steps++
-	if h.steps > h.mostSteps {
-		h.mostSteps = h.steps
-		h.count++
-	}
-}
-
-// arrived notes something that no starting over undoes.
-func (h *headway) arrived() { *h = headway{count: h.count + 1} }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -74,23 +75,20 @@ func (f *feed) retry(ctx context.Context, operation func() error) error {
 
 // worker lives from reading the table's position until a commit cannot go ahead.
 // Then all that was in memory is dropped, and a new worker reads it from the journal again.
-// Its own fields need no lock. The feed's state and rows do, and are reached through update.
+// Its own fields need no lock. The feed's state does, and is reached through update.
 type worker struct {
 	*feed
 	committer Committer
 	writer    string
-	position  int64           // in the table, as we last saw or set it
-	spare     *rows.Converter // takes the place of the feed's rows while those are written
+	position  int64 // in the table, as we last saw or set it
 	reader    *journal.Reader
-	held      *entry // was read from the journal, but is not wholly converted yet
+	held      *entry // was read from the journal, but is not admitted yet
 	succeeded bool   // in at least one commit
 }
 
 func (f *feed) newWorker() *worker {
-	return &worker{
-		feed: f, committer: Committer{Sink: f.Sink, Retry: f.retry}, spare: f.newConverter(),
-		writer: f.engine.writerName(),
-	}
+	committer := Committer{Name: f.Name, Sink: f.Sink, Retry: f.retry}
+	return &worker{feed: f, committer: committer, writer: f.engine.writerName()}
 }
 
 // writerName is the name under which the tables keep this journal's position.
@@ -118,10 +116,7 @@ func (w *worker) open(ctx context.Context) (err error) {
 
 func (w *worker) close() {
 	w.closeReader()
-	w.update(func(s *state) {
-		s.startOver()
-		w.rows = w.newConverter()
-	})
+	w.update((*state).startOver)
 }
 
 func (w *worker) closeReader() {
@@ -139,6 +134,8 @@ func (w *worker) run(ctx context.Context) (err error) {
 			return nil
 		case writeRows, commitRows:
 			err = w.write(ctx, t)
+		case convertRest:
+			err = w.convert(ctx, t.unfinished)
 		case readJournal:
 			err = w.catchUp(ctx)
 		case sleep:
@@ -161,26 +158,33 @@ type task struct {
 	action  action
 	longest time.Duration // of a sleep
 
-	rows        *rows.Converter
-	day         vector.Day
-	first, last uint64 // the entries from which the draft's rows come
-	upTo        uint64 // the position after a commit
+	batch             *batch
+	day               vector.Day
+	first, last, upTo uint64            // the batch's, as they were at the decision
+	converters        []*rows.Converter // to write
+	unfinished        []*conversion
 }
 
 func (w *worker) nextTask() (t task) {
 	w.wake.clear()
-	draftDue, caughtUp := w.committer.Due(), false
+	known, caughtUp := facts{time.Now(), w.committer.Due()}, false
 	w.update(func(s *state) {
 		caughtUp = s.goLiveIfCaughtUp()
-		t.action, t.longest = s.next(facts{time.Now(), w.rows.Rows() > 0, w.crowded(), draftDue})
-		if t.action != writeRows && t.action != commitRows {
-			return
+		b := s.current()
+		t = task{batch: b, day: b.day, first: b.first, last: b.last, upTo: b.upTo}
+		t.action, t.longest = s.next(known)
+		switch t.action {
+		case closeBatch:
+			s.closeBatch()
+		case convertRest:
+			t.unfinished, b.unfinished = b.unfinished, nil
+		case writeRows:
+			t.converters, b.full = b.full, nil
+		case commitRows:
+			t.converters, b.full, b.withRoom = append(b.full, b.withRoom...), nil, nil
 		}
-		t = task{action: t.action, rows: w.rows, day: s.day, first: s.first, last: s.last, upTo: s.cursor}
-		w.rows, w.spare = w.spare, w.rows
-		s.headway.step()
-		if t.action == commitRows {
-			s.beginCommit()
+		if t.action >= convertRest {
+			s.headway.step()
 		}
 	})
 	if caughtUp {
@@ -207,23 +211,29 @@ func (w *worker) sleep(ctx context.Context, longest time.Duration) {
 // write turns the task's rows into Parquet, and commits if the task says so.
 func (w *worker) write(ctx context.Context, t task) error {
 	began := time.Now()
-	if t.rows.Rows() > 0 {
-		err := catchPanic(func() error { return w.committer.Write(ctx, t.day, t.rows.Batch()) })
-		if errors.As(err, new(*panicError)) {
-			w.update(func(s *state) { s.spoil(t.first, t.last, err) })
-			return nil
+	err := catchPanic(func() error {
+		var batches []arrow.RecordBatch
+		for _, converter := range t.converters {
+			if converter.Rows() > 0 {
+				batches = append(batches, converter.Batch())
+			}
 		}
-		if err != nil {
-			return err
-		}
-		t.rows.Reset()
+		return w.committer.Write(ctx, t.day, batches...)
+	})
+	if errors.As(err, new(*panicError)) {
+		w.update(func(s *state) { s.spoil(t.batch, t.first, t.last, err) })
+		return nil
 	}
+	if err != nil {
+		return err
+	}
+	w.recycle(t.batch, t.converters)
 	if t.action != commitRows {
 		return nil
 	}
 	// No request is to blame for a panic from here on, so the table fails and its records wait.
 	var receipt table.Receipt
-	err := catchPanic(func() (err error) {
+	err = catchPanic(func() (err error) {
 		receipt, err = w.committer.Commit(ctx, table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo)})
 		return err
 	})
@@ -236,8 +246,8 @@ func (w *worker) write(ctx context.Context, t task) error {
 	}
 	w.health.works()
 	w.update(func(s *state) {
-		w.health.committed(s.landing.records, receipt, w.Sink.State())
-		s.committed(t.upTo)
+		w.health.committed(s.landing.converted.records, receipt, w.Sink.State())
+		s.committed()
 	})
 	if err := catchPanic(func() error { return w.Sink.Tidy(ctx) }); err != nil && ctx.Err() == nil {
 		w.health.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))

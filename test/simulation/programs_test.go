@@ -40,6 +40,7 @@ func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
 	options := service.EngineOptions(&w.config, w.tables, p.open("lake"), kept)
 	core, logged := observer.New(zap.WarnLevel)
 	options.Logger, options.RowMemory = zap.New(core), pick(a.dice, 1, 1<<20, 1<<20)
+	options.Cores = pick(a.dice, 1, 2, 3)
 	for i := range options.Tables {
 		if w.noTxnCheck {
 			options.Tables[i].Sink = forgetfulSink{options.Tables[i].Sink}

@@ -3,6 +3,7 @@ package rows
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -89,6 +90,14 @@ func NewConverter(layout *Layout, report func(Problem)) *Converter {
 // early once the rows take limit bytes, since a small request can make large rows.
 // It returns the skip to go on with, and whether the request is finished.
 func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done bool) {
+	return c.AppendUntil(r, skip, limit, time.Time{})
+}
+
+// clockEvery is how many records are converted between looks at the clock.
+const clockEvery = 32
+
+// AppendUntil is Append that also stops soon after a deadline, unless that is zero.
+func (c *Converter) AppendUntil(r *request.Request, skip, limit int, deadline time.Time) (next int, done bool) {
 	c.plan = c.plans[r.Signal]
 	if c.plan == nil {
 		return 0, true
@@ -96,6 +105,9 @@ func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done 
 	row := &c.row
 	var filled pmetric.MetricType // the instrument whose outer columns are open
 	done = row.Walk(r, func() bool {
+		if next > skip && next%clockEvery == 0 && !deadline.IsZero() && time.Until(deadline) <= 0 {
+			return false
+		}
 		if next >= skip && c.takes(row) {
 			before := c.builder.Size()
 			if before >= limit && c.builder.Rows() > 0 {
