@@ -3,8 +3,10 @@ package journal
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
@@ -38,24 +40,27 @@ type Result struct {
 
 // pending is an append that is under way.
 type pending struct {
-	parts [][]byte
-	size  int64
+	parts  [][]byte
+	size   int64
+	sum    uint32 // of the parts
+	report func(Result)
 
+	// Of its caller and the goroutine that writes it, the first to claim it decides whether it is late.
+	claimed  atomic.Bool
 	result   Result
-	written  chan struct{} // closed once the result is set
-	previous chan struct{} // closed once the append before has reported its result
 	reported chan struct{}
 }
 
 // Append makes the concatenated parts a durable entry. Concurrent appends share one sync.
 //
-// It calls report exactly once. The calls for durable entries are made one at a time,
-// in order of number. The call comes before Append returns, unless that returns
+// It calls report exactly once. The calls for durable entries are made one at a time, in order
+// of number, and hold up later appends. The call comes before Append returns, unless that returns
 // ErrUndecided; then the parts must not be changed until it has come.
 func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]byte) error {
-	p := &pending{parts: parts, size: frameSize, written: make(chan struct{}), reported: make(chan struct{})}
+	p := &pending{parts: parts, size: frameSize, report: report, reported: make(chan struct{})}
 	for _, part := range parts {
 		p.size += int64(len(part))
+		p.sum = crc32.Update(p.sum, castagnoli, part)
 	}
 	if err := j.enqueue(ctx, p); err != nil {
 		report(Result{Err: err})
@@ -63,8 +68,7 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 	}
 	began := time.Now()
 	select {
-	case <-p.written:
-		p.reportInTurn(report, false)
+	case <-p.reported:
 		return p.result.Err
 	case <-ctx.Done():
 	}
@@ -76,15 +80,11 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 		report(Result{Err: err})
 		return err
 	}
-	go p.reportInTurn(report, true) // Close waits for it, through lastReported.
-	return ErrUndecided
-}
-
-func (p *pending) reportInTurn(report func(Result), late bool) {
-	defer close(p.reported)
-	<-p.written
-	<-p.previous
-	report(Result{Number: p.result.Number, Err: p.result.Err, Late: late})
+	if !p.claimed.Swap(true) {
+		return ErrUndecided
+	}
+	<-p.reported
+	return p.result.Err
 }
 
 // enqueue adds an entry to the queue, and starts a goroutine to write it if none is running.
@@ -131,6 +131,20 @@ func (j *Journal) withdraw(p *pending) bool {
 
 // flush writes and syncs all that is queued, and reports whether more has been queued since.
 func (j *Journal) flush() (more bool) {
+	for _, p := range j.writeQueue() {
+		p.result.Late = p.claimed.Swap(true)
+		p.report(p.result)
+		close(p.reported)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.flushing = len(j.queue) > 0
+	j.flushBegan = time.Now()
+	return j.flushing
+}
+
+// writeQueue empties the queue, and returns its appends with their results.
+func (j *Journal) writeQueue() []*pending {
 	j.writing <- struct{}{}
 	defer func() { <-j.writing }()
 	batch := j.takeQueue()
@@ -151,23 +165,15 @@ func (j *Journal) flush() (more bool) {
 			p.result = Result{Err: err}
 			j.size -= p.size
 		}
-		close(p.written)
 	}
-	j.flushing = len(j.queue) > 0
-	j.flushBegan = time.Now()
-	return j.flushing
+	return batch
 }
 
-// takeQueue empties the queue, and fixes the order in which its entries will be reported.
 func (j *Journal) takeQueue() []*pending {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	batch := j.queue
 	j.queue = nil
-	for _, p := range batch {
-		p.previous = j.lastReported
-		j.lastReported = p.reported
-	}
 	return batch
 }
 
@@ -183,7 +189,7 @@ func (j *Journal) write(batch []*pending) error {
 		p.result.Number = j.next
 		j.next++
 		j.cached += p.size
-		encodeFrame(&frame, active.first, p.result.Number, p.parts)
+		encodeFrame(&frame, active.first, p.result.Number, uint32(p.size-frameSize), p.sum)
 		_, _ = j.buffer.Write(frame[:]) // Flush reports the error.
 		for _, part := range p.parts {
 			_, _ = j.buffer.Write(part)

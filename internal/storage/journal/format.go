@@ -60,12 +60,7 @@ func frameSum(first uint64, frame []byte) uint32 {
 	return crc32.Update(uint32(first), castagnoli, frame[:16])
 }
 
-func encodeFrame(frame *[frameSize]byte, first, number uint64, parts [][]byte) {
-	var length, sum uint32
-	for _, part := range parts {
-		length += uint32(len(part))
-		sum = crc32.Update(sum, castagnoli, part)
-	}
+func encodeFrame(frame *[frameSize]byte, first, number uint64, length, sum uint32) {
 	le.PutUint64(frame[0:], number)
 	le.PutUint32(frame[8:], length)
 	le.PutUint32(frame[12:], sum)

@@ -60,11 +60,10 @@ type Journal struct {
 	released uint64
 	closed   bool
 
-	queue        []*pending
-	flushing     bool // a goroutine is writing the queue
-	flushBegan   time.Time
-	flusher      sync.WaitGroup
-	lastReported chan struct{} // closed once the last entry that left the queue is reported
+	queue      []*pending
+	flushing   bool // a goroutine is writing the queue
+	flushBegan time.Time
+	flusher    sync.WaitGroup
 
 	// writing is a lock over the fields below, held across I/O. It is a channel
 	// because testing/synctest cannot move its clock while a goroutine waits for a mutex.
@@ -112,7 +111,6 @@ func (j *Journal) Close() error {
 		return nil
 	}
 	j.flusher.Wait()
-	<-j.lastReported
 	j.writing <- struct{}{}
 	defer func() { <-j.writing }()
 	j.closeFile()

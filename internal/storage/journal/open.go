@@ -33,8 +33,6 @@ func Open(ctx context.Context, options Options) (_ *Journal, err error) {
 		return nil, err
 	}
 	j := &Journal{options: options, writing: make(chan struct{}, 1), buffer: bufio.NewWriterSize(nil, 32<<10)}
-	j.lastReported = make(chan struct{})
-	close(j.lastReported)
 	j.lock, err = options.FS.Lock(filepath.Join(options.Dir, "lock"))
 	if errors.Is(err, vfs.ErrLocked) {
 		return nil, errors.New("in use by another collector; give each its own journal.directory")
