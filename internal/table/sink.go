@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -127,7 +126,7 @@ const draftBytes = 16 << 20
 // bufferedFile is a data file that grows in memory, from where it can be sent again.
 type bufferedFile struct {
 	*datafile.Writer
-	data chunks
+	data datafile.Buffer
 }
 
 func newBufferedFile(format *datafile.Format) (_ *bufferedFile, err error) {
@@ -147,20 +146,5 @@ func freshFormat(schema *arrow.Schema, plainStrings bool) func() (*datafile.Form
 	})
 }
 
-// chunks keeps bytes as they come, where one growing buffer would need twice the room.
-type chunks [][]byte
-
-func (c *chunks) Write(b []byte) (int, error) {
-	*c = append(*c, bytes.Clone(b))
-	return len(b), nil
-}
-
 // content is a store.Content.
-func (f *bufferedFile) content(to io.Writer) error {
-	for _, chunk := range f.data {
-		if _, err := to.Write(chunk); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (f *bufferedFile) content(to io.Writer) error { return f.data.CopyTo(to) }

@@ -74,16 +74,16 @@ func appendIndexes(b []byte, ids []int32, entries int) []byte {
 
 // narrowIndexes writes ids in some bytes each. It needs four more bytes of room than they take.
 func narrowIndexes(out []byte, ids []int32, width int) {
-	switch width {
-	case 1:
-		for i := range out[:len(ids)] {
-			out[i] = byte(ids[i])
+	if width <= 2 { // Most are, and go four at a time.
+		bits := 8 * uint(width)
+		for ; len(ids) >= 4 && len(out) >= 8; ids, out = ids[4:], out[4*width:] {
+			low, high := uint64(ids[0])|uint64(ids[1])<<(bits&31), uint64(ids[2])|uint64(ids[3])<<(bits&31)
+			binary.LittleEndian.PutUint64(out, low|high<<(2*bits&63))
 		}
-	default:
-		for _, id := range ids {
-			binary.LittleEndian.PutUint32(out, uint32(id))
-			out = out[width:]
-		}
+	}
+	for _, id := range ids {
+		binary.LittleEndian.PutUint32(out, uint32(id))
+		out = out[width:]
 	}
 }
 

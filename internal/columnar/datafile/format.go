@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -65,7 +64,7 @@ func (f *Format) newFooter() *metadata.FileMetaDataBuilder {
 // Group is a row group that is in no file yet.
 type Group struct {
 	// With our own pages, it is the body and the footer of a file that would hold it alone.
-	body   bytes.Buffer
+	body   Buffer
 	footer *metadata.FileMetaData
 	stats  *Stats
 

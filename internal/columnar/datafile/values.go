@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // values appends the leaf's values to the page, in the encoding that suits them.
@@ -20,13 +22,14 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 	}
 	switch leaf := leaf.(type) {
 	case *array.Dictionary:
-		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
+		e.renumber(arrow.GetValues[int32](leaf.Data(), 1), leaf.Dictionary().Len())
 		return e.encodeTexts(leaf.Dictionary(), stats)
 	case *array.String, *array.Binary:
-		e.ids = e.positions()
+		e.distinct = e.positions(e.distinct)
+		e.ids = vector.Sequence(e.ids, len(e.distinct))
 		return e.encodeTexts(leaf, stats)
 	case *array.Boolean:
-		e.ids = e.positions()
+		e.ids = e.positions(e.ids)
 		start := len(e.page)
 		e.page = append(e.page, make([]byte, (len(e.ids)+7)/8)...)
 		for i, at := range e.ids {
@@ -52,8 +55,8 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, stats)
 }
 
-func (e *encoder) positions() []int32 {
-	ids := e.ids[:0]
+func (e *encoder) positions(reuse []int32) []int32 {
+	ids := reuse[:0]
 	for _, s := range e.spans {
 		for i := s.start; i < s.end; i++ {
 			ids = append(ids, i)
@@ -62,31 +65,45 @@ func (e *encoder) positions() []int32 {
 	return ids
 }
 
-// encodeTexts encodes e.ids, which point into source. The ids are renumbered by first
-// use, which drops the entries that other row groups use without hashing anything.
+// renumber numbers the dictionary ids in e.spans by first use, which drops the entries that other row
+// groups use without hashing anything. It sets e.ids to the new ids, and e.distinct to the old id of each.
+func (e *encoder) renumber(from []int32, entries int) {
+	if len(e.remap) < entries {
+		e.remap = make([]int32, 2*entries)
+	}
+	remap := e.remap // by old id: the new one plus 1, or 0 if it is not in use
+	ids, distinct := e.ids[:0], e.distinct[:0]
+	for _, s := range e.spans {
+		part := from[s.start:s.end]
+		ids = slices.Grow(ids, len(part))[:len(ids)+len(part)]
+		to := ids[len(ids)-len(part):][:len(part)]
+		for i, id := range part {
+			renumbered := remap[id]
+			if renumbered == 0 {
+				distinct = append(distinct, id)
+				renumbered = int32(len(distinct))
+				remap[id] = renumbered
+			}
+			to[i] = renumbered - 1
+		}
+	}
+	for _, id := range distinct {
+		remap[id] = 0
+	}
+	e.ids, e.distinct = ids, distinct
+}
+
+// encodeTexts encodes e.ids, which point through e.distinct into source.
 func (e *encoder) encodeTexts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
 	values := textValues{offsets: arrow.GetOffsets[int32](source.Data(), 1)}
 	if buffer := source.Data().Buffers()[2]; buffer != nil {
 		values.data = buffer.Bytes()
 	}
-	if len(e.remap) < source.Len() {
-		e.remap = make([]int32, 2*source.Len())
-	}
-	remap := e.remap // by old id: the new one plus 1, or 0 if it is not in use
-	distinct := e.distinct[:0]
-	distinctBytes := 0
-	for i, id := range e.ids {
-		if remap[id] == 0 {
-			distinct = append(distinct, id)
-			remap[id] = int32(len(distinct))
-			distinctBytes += len(values.at(id))
-		}
-		e.ids[i] = remap[id] - 1
-	}
+	e.texts = values
+	distinct, distinctBytes := e.distinct, 0
 	for _, id := range distinct {
-		remap[id] = 0
+		distinctBytes += len(values.at(id))
 	}
-	e.distinct, e.texts = distinct, values
 	if !stats.unbounded {
 		least, greatest := values.bounds(distinct)
 		stats.addText(string(least))

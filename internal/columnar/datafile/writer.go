@@ -104,8 +104,7 @@ func (w *Writer) Append(group *Group) error {
 	}
 	w.adopt(group.footer)
 	w.stats.add(group.stats)
-	_, err := group.body.WriteTo(w.out)
-	return err
+	return group.body.CopyTo(w.out)
 }
 
 // adopt takes the row groups of another file's footer, and moves them to where that file's body is about to be written.
