@@ -7,9 +7,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 )
 
-// largeGroupRows is the size from which a row group is worth keeping as it is. Below it, each group's
-// dictionaries and its part of the footer cost more, in every later read, than decoding it once does.
-const largeGroupRows = 8192
+// largeGroupRows is the size from which a row group is worth keeping as it is until its rows are sorted.
+// Below it, each group's dictionaries and its part of the footer cost more than decoding it once does.
+const largeGroupRows = 1024
 
 // mayJoin reports whether the scan wants this file's row groups as they are. Only our own files
 // qualify, since the statistics in their footers are known to be true.

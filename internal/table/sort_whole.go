@@ -13,8 +13,11 @@ import (
 // rowSource visits some rows, with at least the given columns. Each call gives the same rows in the same order.
 type rowSource func(columns *arrow.Schema, visit Visit) error
 
-// maxRanges keeps the pieces in a spill file from getting tiny. A range that is too large is split again.
-const maxRanges = 256
+// These keep the pieces in a spill file from getting tiny.
+const (
+	maxRanges = 256  // A range that is then too large is split again.
+	dealtRows = 8192 // Smaller batches are gathered before they are dealt.
+)
 
 var errTooLarge = errors.New("the rows do not fit in memory")
 
@@ -98,7 +101,6 @@ func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error
 		splitter.Split(batch, rows, lists)
 		return to.add(batch, lists)
 	}
-	// Small batches are gathered first, or each range would get a few rows of each.
 	splitHeld := func() error {
 		if w.held.Rows() == 0 {
 			return nil
@@ -107,7 +109,7 @@ func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error
 		return split(w.held.Batch(), vector.Sequence(nil, w.held.Rows()))
 	}
 	err = source(w.schema, func(batch arrow.RecordBatch, rows []int32) error {
-		if len(rows) >= largeGroupRows {
+		if len(rows) >= dealtRows {
 			return errors.Join(splitHeld(), split(batch, rows))
 		}
 		w.held.AppendRows(batch, rows)

@@ -86,7 +86,7 @@ func TestRowsThatDoNotFitInMemoryAreSortedAcrossTheWholeFile(t *testing.T) {
 		{1, 1, 20_000}, {5, 1 << 40, 20_000}, {3000, 10, 20_000}, {20, 1000, 0},
 	} {
 		events := randomEvents(rand.New(rand.NewPCG(uint64(seed), 0)), 20_000, c.services, c.times)
-		got := sortWhole(t, events, c.stated, 7, 300, largeGroupRows)
+		got := sortWhole(t, events, c.stated, 7, 300, dealtRows)
 		slices.SortStableFunc(events, func(a, b event) int {
 			return cmp.Or(
 				cmp.Compare(*cmp.Or(a.Service, new("")), *cmp.Or(b.Service, new(""))),

@@ -16,7 +16,7 @@ func TestLargeRowGroupsAreJoinedAsTheyAreAndSortedOnceTheDayIsOver(t *testing.T)
 	s, today := tabletest.Memory(), vector.DayOf(time.Now())
 	var sent []string
 	for commit := range 10 {
-		rows := make([]row, []int{9000, 5}[commit%2])
+		rows := make([]row, []int{2000, 5}[commit%2])
 		for i := range rows {
 			rows[i] = row{today, fmt.Sprint(9 - (i+commit)%10)}
 			sent = append(sent, rows[i].Service+" <nil>")
@@ -29,7 +29,7 @@ func TestLargeRowGroupsAreJoinedAsTheyAreAndSortedOnceTheDayIsOver(t *testing.T)
 	require.Equal(t, 1, files)
 	require.True(t, tabletest.Open(t, s, "t").Files[0].Joined)
 	require.Equal(t, []string{"9 <nil>", "8 <nil>"}, rows[:2], "a large group keeps its order")
-	require.True(t, slices.IsSorted(rows[45_000:]), "the small ones make one sorted group")
+	require.True(t, slices.IsSorted(rows[10_000:]), "the small ones make one sorted group")
 
 	_, err = Compact(t.Context(), tableOf(s), everything, nil)
 	require.NoError(t, err)
