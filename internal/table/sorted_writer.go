@@ -13,7 +13,7 @@ import (
 
 const (
 	// sortBudget is the memory in which rows are sorted.
-	sortBudget = 64 << 20
+	sortBudget = 48 << 20
 	// groupRows keeps a row group small enough to be worth skipping.
 	groupRows = 128 << 10
 )

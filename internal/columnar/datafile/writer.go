@@ -1,10 +1,10 @@
 // Package datafile turns Arrow record batches into Parquet bytes and
 // statistics, and back.
 //
-// arrow-go lays out the file, compresses the pages and reads everything. The
-// bodies of the pages are encoded here, for the types that vector.Builder holds:
-// that keeps ids that are already interned, writes nulls as runs, and aligns values
-// to bytes, where zstd finds their repeats. A schema with other types goes through arrow-go whole.
+// arrow-go lays out the file and frames the pages. The bodies of the pages are encoded
+// here, for the types that vector.Builder holds: that keeps ids that are already interned,
+// writes nulls as runs, and aligns values to bytes, where zstd finds their repeats. Such
+// pages are decoded here too (decode_*.go). Other types, and other writers' pages, go through arrow-go whole.
 //
 // The reason is CPU time. BenchmarkWrite, in package rows, gives both writers the same 50,000 rows of
 // the sample shop, with their dictionaries and zstd's fastest level. On an AMD EPYC, a row took:
