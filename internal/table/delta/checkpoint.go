@@ -10,7 +10,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,28 +39,11 @@ func (t *Table) hint(ctx context.Context) int64 {
 	return h.Version
 }
 
-// CheckpointIfDue writes a checkpoint if the table has passed a multiple of its
-// checkpoint interval since the newest one.
-func (t *Table) CheckpointIfDue(ctx context.Context) error {
-	interval, err := strconv.ParseInt(t.Metadata.Configuration["delta.checkpointInterval"], 10, 64)
-	if err != nil || interval < 1 {
-		interval = defaultCheckpointInterval
-	}
-	due := func(newest int64) bool { return t.Version/interval > newest/interval }
-	if !due(t.checkpoint) {
-		return nil
-	}
-	// Another writer may have written it already. A hint past the log's end is ignored.
-	hinted := t.hint(ctx)
-	if !due(hinted) && hinted <= t.Version {
-		t.checkpoint = hinted
-		return nil
-	}
-	return t.Checkpoint(ctx)
-}
-
 // Checkpoint writes a classic checkpoint of the snapshot, and points the hint file to it.
 func (t *Table) Checkpoint(ctx context.Context) error {
+	if t.partial {
+		return errors.New("a checkpoint needs the table's files, which an appender has skipped")
+	}
 	// A checkpoint must not outlive, in a power cut, the entries that it stands for.
 	if err := errors.Join(t.CheckWritable(), t.Sync()); err != nil {
 		return err

@@ -3,7 +3,6 @@ package delta
 import (
 	"context"
 	"fmt"
-	"io"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -215,17 +214,9 @@ func TestAListingSinceAVersionReachesItsCheckpoint(t *testing.T) {
 	})
 }
 
-// slowReads takes a second over each read.
-type slowReads struct{ store.Store }
-
-func (s slowReads) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	time.Sleep(time.Second)
-	return s.Store.Read(ctx, key, offset, length)
-}
-
 func TestEntriesAreReadSideBySideEvenByATableThatFellBehind(t *testing.T) {
 	withLongLog(t, func(t *testing.T, table *Table, began time.Time) {
-		behind := NewTable(slowReads{table.Store})
+		behind := NewTable(&distant{Store: table.Store, delay: time.Second})
 		behind.Snapshot, _ = table.SnapshotAt(t.Context(), began)
 		start := time.Now()
 		require.NoError(t, behind.Refresh(t.Context()))

@@ -83,7 +83,7 @@ func (t *Table) checkNotLost(ctx context.Context, found *Snapshot) error {
 
 // hasRemains looks for the marker, and for the newest file that the table was seen to have.
 func (t *Table) hasRemains(ctx context.Context) (bool, error) {
-	if t.stored.ID != "" || t.seen.ID == "" || t.seenSnapshot.FileCount() == 0 {
+	if t.stored.ID != "" || t.seen.ID == "" || len(t.seenSnapshot.files) == 0 {
 		return t.stored.ID != "", nil
 	}
 	files := t.seenSnapshot.Files()

@@ -21,6 +21,10 @@ type Snapshot struct {
 	files      map[fileID]*Add
 	tombstones map[fileID]*Remove
 	domains    map[string]*DomainMetadata
+
+	// An appender that has skipped entries is partial: it knows only how many files there were then.
+	partial  bool
+	unlisted int
 }
 
 // fileID names a logical file: a data file, less the rows in a deletion vector.
@@ -49,7 +53,22 @@ func (s *Snapshot) Files() []*Add {
 }
 
 // FileCount returns the number of live files.
-func (s *Snapshot) FileCount() int { return len(s.files) }
+func (s *Snapshot) FileCount() int { return len(s.files) + s.unlisted }
+
+// forgetFiles keeps only the number of the live files.
+func (s *Snapshot) forgetFiles(count int) {
+	clear(s.files)
+	clear(s.tombstones)
+	s.partial, s.unlisted = true, count
+}
+
+// clone returns a snapshot that later entries do not change. The actions are shared, since nothing changes them.
+func (s *Snapshot) clone() *Snapshot {
+	c := *s
+	c.Txns, c.domains = maps.Clone(s.Txns), maps.Clone(s.domains)
+	c.files, c.tombstones = maps.Clone(s.files), maps.Clone(s.tombstones)
+	return &c
+}
 
 // IsLive reports whether a file is in the table, with the same rows deleted.
 func (s *Snapshot) IsLive(file *Add) bool {
@@ -85,6 +104,9 @@ func (s *Snapshot) apply(a Action) {
 		delete(s.tombstones, id)
 	case a.Remove != nil:
 		id := idOf(a.Remove.Path, a.Remove.DeletionVector)
+		if s.files[id] == nil && s.unlisted > 0 {
+			s.unlisted--
+		}
 		s.tombstones[id] = a.Remove
 		delete(s.files, id)
 	case a.Txn != nil:

@@ -25,6 +25,14 @@ type Table struct {
 
 	seen, stored marker // what this Table has seen of the log, and what the marker file says
 	seenSnapshot *Snapshot
+
+	// These are for a log with several writers. See recap.go and turns.go.
+	recent         recap // of the entries up to the snapshot's version
+	othersAppended int64 // the last entry read in which another writer set a txn
+	othersRecap    bool  // the last reading of the log ended at an entry with a recap
+	maySkip        bool
+	turns          turns
+	ownsCheckpoint bool // of a Table that lacks the files; see noteOwnVersion
 }
 
 type logFile struct {
@@ -51,17 +59,13 @@ func (t *Table) Refresh(ctx context.Context) error {
 	if hinted > t.Version+defaultCheckpointInterval {
 		return t.reload(ctx) // That is quicker than reading each entry since.
 	}
+	last, err := t.readOn(ctx)
+	if err != nil {
+		return err
+	}
 	newest := t.head
-	for {
-		entry, err := ReadEntry(ctx, t.Store, t.Version+1)
-		if errors.Is(err, store.ErrNotFound) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		t.advance(entry)
-		newest = logFile{EntryKey(entry.Version), entry}
+	if last != nil {
+		newest = logFile{EntryKey(last.Version), last}
 	}
 	unchanged, err := t.headUnchanged(ctx)
 	if err != nil {
@@ -76,6 +80,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 
 func (t *Table) advance(entry *Entry) {
 	t.Apply(entry)
+	t.recent.add(entry)
 	if entry.Version%defaultCheckpointInterval == 0 {
 		t.forgetExpired(t.KeepTombstones)
 	}
@@ -110,7 +115,7 @@ func (t *Table) has(ctx context.Context, key string) (bool, error) {
 }
 
 func (t *Table) reload(ctx context.Context) error {
-	t.Snapshot = NewSnapshot()
+	t.Snapshot, t.recent, t.othersAppended = NewSnapshot(), emptyRecap(-1), 0
 	if err := t.readMarker(ctx); err != nil {
 		return err
 	}
@@ -148,7 +153,7 @@ func (t *Table) reload(ctx context.Context) error {
 	if _, err := t.Store.Stat(ctx, origin); err != nil {
 		return errors.New("the log was cleaned up while it was read: " + err.Error())
 	}
-	t.Snapshot = built.Snapshot
+	t.Snapshot, t.recent = built.Snapshot, emptyRecap(built.Version)
 	t.setHead(newest)
 	return nil
 }

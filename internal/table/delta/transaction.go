@@ -46,7 +46,9 @@ var raceRetries = retry.Policy{
 // version it plans again. It returns how often that happened. After an error the
 // change may have been made: call Commit again with the same plan to find out.
 func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) {
+	began := time.Now()
 	err := raceRetries.Do(ctx, func() error {
+		t.turns.await(ctx, began, len(t.recent.Txns), t.Store.URL(""))
 		if err := t.Refresh(ctx); err != nil {
 			return err
 		}
@@ -94,8 +96,10 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 	if err != nil {
 		return false, err
 	}
+	sent := time.Now()
 	err = t.Store.Create(ctx, EntryKey(entry.Version), store.Bytes(data))
 	if errors.Is(err, store.ErrExists) {
+		t.noteLoss(ctx, time.Since(sent))
 		return false, nil
 	}
 	if err != nil {
@@ -112,6 +116,8 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 	t.advance(entry)
 	t.head = logFile{EntryKey(entry.Version), entry}
 	t.markSeen()
+	t.noteOwnVersion()
+	t.noteWin()
 	return true, nil
 }
 
@@ -168,6 +174,11 @@ func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[s
 	}
 	if t.Exists() {
 		info["readVersion"] = t.Version
+	}
+	if t.crowded() {
+		recent := t.recent
+		recent.Files = t.FileCount()
+		info[recapField] = recent
 	}
 	if t.enabled("delta.enableInCommitTimestamps") {
 		previous := cmp.Or(t.head.entry, &Entry{}).Info().Long("inCommitTimestamp")

@@ -1,0 +1,204 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// distant counts reads, and takes its time over reads and creates.
+type distant struct {
+	store.Store
+	delay time.Duration
+	reads atomic.Int64
+}
+
+func (d *distant) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	d.reads.Add(1)
+	time.Sleep(d.delay)
+	return d.Store.Read(ctx, key, offset, length)
+}
+
+func (d *distant) Create(ctx context.Context, key string, content store.Content) error {
+	time.Sleep(d.delay)
+	return d.Store.Create(ctx, key, content)
+}
+
+// crowd is some appenders on one table. Each has its number for its txn's name.
+type crowd []*Table
+
+func newCrowd(t *testing.T, s store.Store, size int, properties map[string]string) (c crowd) {
+	commit(t, NewTable(s), "first", properties)
+	for range size {
+		c = append(c, NewAppender(s))
+	}
+	return c
+}
+
+// add makes one appender add a file, and count up its txn.
+func (c crowd) add(ctx context.Context, writer int) (conflicts int, _ error) {
+	return c[writer].Commit(ctx, func(s *Snapshot) (*Change, error) {
+		name := fmt.Sprint(writer)
+		next := s.Txns[name].Version + 1
+		return &Change{Add: []*Add{{Path: fmt.Sprint(name, "-", next)}}, Txns: map[string]int64{name: next}}, nil
+	})
+}
+
+func (c crowd) takeTurns(t *testing.T, rounds int) {
+	for i := range rounds * len(c) {
+		_, err := c.add(t.Context(), i%len(c))
+		require.NoError(t, err)
+	}
+}
+
+func TestAnAppenderAmongEightReadsOneOfTheOthersEntries(t *testing.T) {
+	s := &distant{Store: memory()}
+	c := newCrowd(t, s, 8, nil)
+	c.takeTurns(t, 4)
+	s.reads.Store(0)
+	c.takeTurns(t, 1)
+	// The newest entry, the missing one after it, and the check of the head before and after the create.
+	require.EqualValues(t, 8*4, s.reads.Load())
+	require.Len(t, paths(t, s), 1+5*8)
+}
+
+func TestALoneWritersEntriesHaveNoRecap(t *testing.T) {
+	c := newCrowd(t, memory(), 1, nil)
+	c.takeTurns(t, 5)
+	require.NotContains(t, c[0].head.entry.Info(), recapField)
+}
+
+func positions(s *Snapshot) map[string]int64 {
+	found := map[string]int64{}
+	for app, txn := range s.Txns {
+		found[app] = txn.Version
+	}
+	return found
+}
+
+func TestAnAppenderKnowsAllThatItNeedsWhateverItSkips(t *testing.T) {
+	ctx, s, dice := t.Context(), memory(), rand.New(rand.NewPCG(1, 2))
+	c, whole := newCrowd(t, s, 6, nil), NewTable(s)
+	change := func(plan func(*Snapshot) *Change) {
+		_, err := whole.Commit(ctx, func(s *Snapshot) (*Change, error) { return plan(s), nil })
+		require.NoError(t, err)
+	}
+	for step := range 600 {
+		switch dice.IntN(40) {
+		case 0: // Another engine, or the first release, moves a txn.
+			put(t, s, EntryKey(whole.Version+1), fmt.Sprintf(`{"txn":{"appId":"0","version":%d}}`, 1000*step))
+		case 1:
+			change(func(s *Snapshot) *Change {
+				return &Change{Metadata: new(s.Metadata.WithProperty("step", fmt.Sprint(step)))}
+			})
+		case 2:
+			change(func(s *Snapshot) *Change { return &Change{Remove: s.Files()[:s.FileCount()/2]} })
+		case 3: // An import sets more txns than a recap holds.
+			marks := map[string]int64{}
+			for mark := range recapReach + 1 {
+				marks[fmt.Sprint("mark", mark)] = int64(step)
+			}
+			change(func(*Snapshot) *Change { return &Change{Txns: marks} })
+		}
+		writer := min(dice.IntN(len(c)), dice.IntN(len(c))) // Some commit seldom.
+		_, err := c.add(ctx, writer)
+		require.NoError(t, err)
+		require.NoError(t, whole.Refresh(ctx))
+		require.Equal(t, whole.Version, c[writer].Version)
+		require.Equal(t, positions(whole.Snapshot), positions(c[writer].Snapshot))
+		require.Equal(t, whole.Metadata, c[writer].Metadata)
+		require.Equal(t, whole.FileCount(), c[writer].FileCount())
+	}
+	require.True(t, c[0].partial)
+}
+
+func TestAnAppenderDoesNotSkipANewProtocol(t *testing.T) {
+	s := memory()
+	c := newCrowd(t, s, 8, nil)
+	c.takeTurns(t, 3)
+	put(t, s, EntryKey(c[7].Version+1), protocolLine)
+	c[1:].takeTurns(t, 1)
+	require.NoError(t, c[0].Refresh(t.Context()))
+	require.Equal(t, []string{"v2Checkpoint"}, c[0].Protocol.WriterFeatures)
+}
+
+func TestAnAppenderDoesNotSkipIntoATableThatWasMadeAnew(t *testing.T) {
+	s, other := memory(), memory()
+	old, anew := newCrowd(t, s, 8, nil), newCrowd(t, other, 8, nil)
+	old.takeTurns(t, 3)
+	anew.takeTurns(t, 4)
+	old[0].Store = other
+	require.NoError(t, old[0].Refresh(t.Context()))
+	require.Equal(t, anew[0].Metadata.ID, old[0].Metadata.ID)
+}
+
+func TestAppendersThatLackTheFilesStillWriteWholeCheckpoints(t *testing.T) {
+	ctx, s := t.Context(), memory()
+	c := newCrowd(t, s, 8, map[string]string{"delta.checkpointInterval": "50"})
+	for i := range 180 {
+		_, err := c.add(ctx, i%len(c))
+		require.NoError(t, err)
+		require.NoError(t, c[i%len(c)].CheckpointIfDue(ctx))
+	}
+	log, err := listWhole(ctx, s)
+	require.NoError(t, err)
+	var versions []int64
+	for _, checkpoint := range log.checkpoints {
+		versions = append(versions, checkpoint.version)
+	}
+	require.Equal(t, []int64{75, 125, 175}, versions)
+	require.Len(t, paths(t, s), 181)
+	require.ErrorContains(t, c[0].Checkpoint(ctx), "needs the table's files")
+}
+
+// seeded is a chance.Source that keeps goroutines of different seeds from acting at the same instant.
+type seeded struct {
+	*rand.ChaCha8
+	lag time.Duration
+}
+
+func (s seeded) Fill(p []byte) { _, _ = s.Read(p) }
+func (s seeded) Yield(string)  { time.Sleep(s.lag) }
+
+func TestWritersThatCommitAtTheSameInstantLearnToTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &distant{Store: memory(), delay: 50 * time.Millisecond}
+		c := newCrowd(t, s, 8, nil)
+		var sources []seeded
+		for i := range c {
+			sources = append(sources, seeded{rand.NewChaCha8([32]byte{byte(i)}), time.Duration(i)})
+		}
+		collide := func(rounds int) int64 {
+			var lost atomic.Int64
+			for range rounds {
+				time.Sleep(30 * time.Second)
+				var writers sync.WaitGroup
+				for i, source := range sources {
+					writers.Go(func() {
+						source.Yield("")
+						conflicts, err := c.add(chance.With(t.Context(), source), i)
+						require.NoError(t, err)
+						lost.Add(int64(conflicts))
+					})
+				}
+				writers.Wait()
+			}
+			return lost.Load()
+		}
+		require.GreaterOrEqual(t, collide(1), int64(7))
+		collide(19)
+		require.Less(t, collide(30), int64(30*8/4), "without turns, at least seven of each eight lose")
+		require.Len(t, paths(t, s), 1+50*8)
+	})
+}
