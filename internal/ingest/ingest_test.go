@@ -37,6 +37,7 @@ func (s *sink) Draft(_ vector.Day, retry table.Retry) table.Draft {
 	return &draft{sink: s, retry: retry}
 }
 func (*sink) Tidy(context.Context) error { return nil }
+func (*sink) Wait() error                { return nil }
 func (*sink) State() table.State         { return table.State{} }
 
 func (s *sink) reachable() error {

@@ -23,6 +23,7 @@ import (
 //
 // Each worker runs until it must start over. persist pauses before the next one only if the last failed.
 func (f *feed) work(ctx context.Context) {
+	defer f.Sink.Wait() //nolint:errcheck // A checkpoint that the stop cuts short is written after the next start.
 	defer close(f.ended)
 	markTried := sync.OnceFunc(func() { close(f.tried) })
 	defer markTried()
@@ -250,7 +251,7 @@ func (w *worker) write(ctx context.Context, t task) error {
 		s.committed()
 	})
 	if err := catchPanic(func() error { return w.Sink.Tidy(ctx) }); err != nil && ctx.Err() == nil {
-		w.health.logger.Warn("No checkpoint was written; the next commit tries again", zap.Error(err))
+		w.health.logger.Warn("No checkpoint or index was written; a later commit tries again", zap.Error(err))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -31,6 +32,11 @@ type archiveSink struct {
 	folder string
 	// mayExist has the keys of the bookmarks and claims that are worth asking the store for.
 	mayExist map[string]bool
+
+	day        vector.Day   // of the last draft
+	unindexed  int64        // commits since the last indexing began
+	indexAfter atomic.Int64 // how many it takes to begin the next
+	indexing   chore
 }
 
 // bookmark is a writer's position. It is stored as JSON, under the writer's name.
@@ -80,9 +86,9 @@ func (s *archiveSink) checkColumns(ctx context.Context) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	newest, unreadable := describeArchiveFile(ctx, s.root, files[len(files)-1].Object)
+	newest, _, unreadable := describeArchiveFile(ctx, s.root, files[len(files)-1].Object)
 	if unreadable == nil {
-		_, err = delta.CheckColumns(newest.schema, s.Schema)
+		_, err = delta.CheckColumns(newest, s.Schema)
 	}
 	return err
 }
@@ -162,9 +168,35 @@ func (s *archiveSink) save(ctx context.Context, writer string, mark bookmark) er
 	return s.Bookmarks.Put(ctx, writer, store.Bytes(data))
 }
 
-func (*archiveSink) Tidy(context.Context) error { return nil }
-func (*archiveSink) State() State               { return State{Version: -1, OnePosition: true} }
+// indexEvery is the fewest commits between two updates of an index.
+const indexEvery = 16
+
+// Tidy adds the newest files to their day's index, after the first commit and then now and again.
+// An index is written whole, so the pauses grow with it.
+func (s *archiveSink) Tidy(ctx context.Context) error {
+	s.unindexed++
+	if s.indexing.busy() {
+		return nil
+	}
+	err := s.Wait()
+	if s.unindexed < s.indexAfter.Load() {
+		return err
+	}
+	s.unindexed = 0
+	t, day := &archiveTable{root: s.root, ref: Hive.Ref(s.folder)}, s.day
+	s.indexing.start(ctx, "index of "+s.root.URL(hive.TableFolder(s.folder)), func(ctx context.Context) error {
+		count, err := t.indexDay(ctx, day)
+		s.indexAfter.Store(int64(max(indexEvery, count/indexEvery)))
+		return err
+	})
+	return err
+}
+
+func (s *archiveSink) Wait() error { return s.indexing.wait() }
+func (*archiveSink) State() State  { return State{Version: -1, OnePosition: true} }
 
 func (s *archiveSink) Draft(ingested vector.Day, retry Retry) Draft {
-	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry, format: freshFormat(s.Schema, s.PlainStrings)}
+	s.day = ingested
+	format := freshFormat(s.Schema, s.PlainStrings)
+	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry, format: format}
 }

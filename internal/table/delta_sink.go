@@ -31,10 +31,14 @@ type deltaSink struct {
 	SinkOptions
 	log     *delta.Table
 	checked string // the schema string that was last found to have all our columns
+
+	checkpointing chore
 }
 
 func (t *deltaTable) NewSink(options SinkOptions) Sink {
-	return &deltaSink{SinkOptions: options, log: t.log}
+	log := delta.NewAppender(t.log.Store)
+	log.KeepTombstones = t.log.KeepTombstones
+	return &deltaSink{SinkOptions: options, log: log}
 }
 
 func (s *deltaSink) Open(ctx context.Context) error {
@@ -124,7 +128,23 @@ func (s *deltaSink) Position(_ context.Context, writer string) (int64, error) {
 }
 
 func (s *deltaSink) Tidy(ctx context.Context) error {
-	return errors.Join(s.log.SaveMarker(ctx), s.log.CheckpointIfDue(ctx))
+	err := s.log.SaveMarker(ctx)
+	if s.checkpointing.busy() {
+		return err
+	}
+	err = errors.Join(err, s.Wait())
+	if write := s.log.DueCheckpoint(); write != nil {
+		s.checkpointing.start(ctx, "checkpoint of "+s.log.Store.URL(""), write)
+	}
+	return err
+}
+
+func (s *deltaSink) Wait() error {
+	err := s.checkpointing.wait()
+	if err != nil {
+		s.log.CheckpointFailed()
+	}
+	return err
 }
 
 func (s *deltaSink) State() State {

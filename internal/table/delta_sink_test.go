@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,6 +32,13 @@ func once(_ context.Context, operation func() error) error { return operation() 
 
 // commitDates commits one row for each of so many dates.
 func commitDates(ctx context.Context, sink Sink, dates int) error {
+	if err := commitWithoutTidying(ctx, sink, dates); err != nil {
+		return err
+	}
+	return errors.Join(sink.Tidy(ctx), sink.Wait())
+}
+
+func commitWithoutTidying(ctx context.Context, sink Sink, dates int) error {
 	var batch vector.Structs[datedRow]
 	for day := range dates {
 		batch.Add(&datedRow{Date: vector.Day(day)})
@@ -40,10 +48,8 @@ func commitDates(ctx context.Context, sink Sink, dates int) error {
 	if err := draft.Write(ctx, batch.Take()); err != nil {
 		return err
 	}
-	if _, err := draft.Commit(ctx, Step{Writer: "w", From: from, To: from + 1}); err != nil {
-		return err
-	}
-	return sink.Tidy(ctx)
+	_, err := draft.Commit(ctx, Step{Writer: "w", From: from, To: from + 1})
+	return err
 }
 
 // liveFiles counts the table's files, all of which must be there.
@@ -168,4 +174,56 @@ func TestThousandsOfDatesLandInTheirPartitions(t *testing.T) {
 	folder := store.Local(vfs.NewMemory(), "/t")
 	require.NoError(t, commitDates(t.Context(), newDatedSink(folder), 2000))
 	require.Equal(t, 2000, liveFiles(t, folder))
+}
+
+// heldCheckpoints lets each checkpoint wait for its outcome.
+type heldCheckpoints struct {
+	store.Store
+	outcomes chan error
+}
+
+func (s heldCheckpoints) Create(ctx context.Context, key string, content store.Content) error {
+	if strings.Contains(key, ".checkpoint.") {
+		select {
+		case err := <-s.outcomes:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return s.Store.Create(ctx, key, content)
+}
+
+func TestCommitsGoOnWhileACheckpointIsWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		folder := heldCheckpoints{store.Local(vfs.NewMemory(), "/t"), make(chan error)}
+		sink := newDatedSink(folder)
+		commitUpTo := func(version int64) (err error) {
+			for sink.State().Version < version {
+				require.NoError(t, commitWithoutTidying(ctx, sink, 1))
+				err = errors.Join(err, sink.Tidy(ctx))
+			}
+			return err
+		}
+		require.NoError(t, commitUpTo(110))
+		folder.outcomes <- errors.New("refused")
+		synctest.Wait()
+		require.EqualError(t, commitUpTo(120), "refused")
+		folder.outcomes <- nil
+		require.NoError(t, sink.Wait())
+
+		log, err := delta.ListNewest(ctx, folder)
+		require.NoError(t, err)
+		require.EqualValues(t, 111, log.Earliest())
+		checkpoint, err := log.Snapshot(ctx, 111)
+		require.NoError(t, err)
+		require.Equal(t, 112, checkpoint.FileCount(), "it has nothing of the commits that were made meanwhile")
+
+		require.NoError(t, commitUpTo(200))
+		stop()
+		require.ErrorIs(t, sink.Wait(), context.Canceled)
+	})
 }

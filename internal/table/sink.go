@@ -25,8 +25,12 @@ type Sink interface {
 	Position(ctx context.Context, writer string) (int64, error)
 	// Draft starts a commit of rows that were ingested on one day.
 	Draft(ingested vector.Day, retry Retry) Draft
-	// Tidy does the chores that follow a commit. Its failure loses nothing.
+	// Tidy does the chores that follow a commit. Their failure loses nothing. A slow one, such as a checkpoint,
+	// goes on in the background, at most until two seconds after the context has ended. A later Tidy or
+	// Wait returns its error.
 	Tidy(ctx context.Context) error
+	// Wait waits for what Tidy has left running. Whoever calls Tidy must call it before dropping the sink.
+	Wait() error
 	// State describes the table as it was last seen.
 	State() State
 }

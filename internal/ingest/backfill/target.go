@@ -2,6 +2,7 @@ package backfill
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -103,7 +104,7 @@ func (t *target) commit(ctx context.Context) error {
 	}
 	t.imported += t.waitingRows
 	t.discard()
-	return t.committer.Sink.Tidy(ctx)
+	return errors.Join(t.committer.Sink.Tidy(ctx), t.committer.Sink.Wait())
 }
 
 // discard forgets what waits.

@@ -10,6 +10,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,19 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	if !hasLogs && len(refs) > 0 {
 		report.warn("no summaries were built, since there is no table named " + logsTable)
 	}
+	report.index(ctx, j.To)
 	return report, report.finish(ctx, j.To, j.From)
+}
+
+// index brings an archive's indexes up to date. They only make it quicker to open, so a failure is a warning.
+func (r *Report) index(ctx context.Context, root store.Store) {
+	folders, err := hive.Tables(ctx, root)
+	for _, folder := range folders {
+		err = cmp.Or(err, table.IndexArchive(ctx, root, folder))
+	}
+	if err != nil && len(r.Errors) == 0 {
+		r.warn("the archive's index was not brought up to date: " + err.Error())
+	}
 }
 
 // maxFailures ends a job in which nothing seems to work.

@@ -27,6 +27,9 @@ func Replicate(
 ) (*Report, error) {
 	report := newReport("replication", workspace, from, to)
 	report.fail(replicate(ctx, from, to, report, progress))
+	if len(report.Errors) == 0 {
+		report.index(ctx, to) // An index is not copied, since it holds the times of its own store's files.
+	}
 	return report, report.finish(ctx, from)
 }
 
