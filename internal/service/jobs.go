@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"math/bits"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
 
@@ -51,22 +51,22 @@ func (s *Service) finished(ctx context.Context, name, summary string, err error)
 	}
 }
 
-// repeat runs a job after a first pause, and then after each pause that it returns.
-func (s *Service) repeat(ctx context.Context, pause time.Duration, job func() time.Duration) {
-	s.jobs.Go(func() {
-		for {
-			select {
-			case <-time.After(pause):
-				pause = job()
-			case <-ctx.Done():
-				return
-			}
+// repeat runs a job after a first pause, and then after each pause that it returns, until the context ends.
+func repeat(ctx context.Context, pause time.Duration, job func() time.Duration) {
+	for {
+		select {
+		case <-time.After(pause):
+			pause = job()
+		case <-ctx.Done():
+			return
 		}
-	})
+	}
 }
 
 // jittered keeps collectors that started together from doing the same work at the same time.
-func jittered(interval time.Duration) time.Duration { return interval - rand.N(interval/4+1) }
+func jittered(ctx context.Context, interval time.Duration) time.Duration {
+	return interval - chance.Below(ctx, interval/4+1)
+}
 
 func (s *Service) startJobs() {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -80,23 +80,27 @@ func (s *Service) startJobs() {
 				s.logger.Warn("A watched table's log is not continuous", zap.String("cause", text))
 			},
 		})
-		s.repeat(ctx, 0, func() time.Duration {
+		observeOnce := func() time.Duration {
 			results, err := s.observer.Run(ctx)
 			s.finished(ctx, "observe", fmt.Sprintf("%d tables watched", len(results)), err)
-			return jittered(config.Observe.Interval)
-		})
+			return jittered(ctx, config.Observe.Interval)
+		}
+		s.jobs.Go(func() { repeat(ctx, 0, observeOnce) })
 	}
 	var cold *archiver
 	if config.Archive.HasValue() {
 		cold = &archiver{Service: s}
-		s.repeat(ctx, 0, func() time.Duration { return cold.run(ctx) })
+		s.jobs.Go(func() { repeat(ctx, 0, func() time.Duration { return cold.run(ctx) }) })
 	}
 	if config.Upkeep.Enabled {
-		keeper := newKeeper(s, cold)
-		s.repeat(ctx, jittered(config.Upkeep.Interval), func() time.Duration {
-			summary, err := keeper.run(ctx)
-			s.finished(ctx, "upkeep", summary, err)
-			return jittered(config.Upkeep.Interval)
+		keeper := newKeeper(ctx, s, cold)
+		s.jobs.Go(func() {
+			defer keeper.release(ctx)
+			repeat(ctx, jittered(ctx, config.Upkeep.Interval), func() time.Duration {
+				summary, err := keeper.run(ctx)
+				s.finished(ctx, "upkeep", summary, err)
+				return jittered(ctx, config.Upkeep.Interval)
+			})
 		})
 	} else if config.Retention > 0 {
 		s.logger.Warn("retention has no effect in this collector, since upkeep is not enabled")

@@ -5,98 +5,107 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// vacuumEvery spares the store a listing of every table at every pass.
-const vacuumEvery = time.Hour
+// releaseLimit is how long a stop waits to give up the leases. Those that are left end by themselves.
+const releaseLimit = 2 * time.Second
 
 // keeper runs the upkeep of each table in turn, so it takes at most one core from ingest.
 type keeper struct {
 	*Service
-	guard  upkeep.Guard
-	tables []*keptTable
+	tables []keptTable
 }
 
 type keptTable struct {
-	table.Table
-	name      string
-	retention time.Duration
-	vacuumed  time.Time
+	*upkeep.Keeper
+	name string
+}
+
+// UpkeepSettings returns what the settings say of every table's upkeep, which is all but its retention.
+func UpkeepSettings(config *settings.Lake) upkeep.Settings {
+	return upkeep.Settings{
+		Interval: config.Upkeep.Interval, VacuumAfter: config.Upkeep.VacuumAfter,
+		Policy: upkeep.Policy{TargetSize: int64(config.Upkeep.TargetFileSize), Quiet: 2 * config.Upkeep.Interval},
+	}
 }
 
 // newKeeper takes the archiver, if there is one, so that retention drops only what is archived.
-func newKeeper(s *Service, cold *archiver) *keeper {
+func newKeeper(ctx context.Context, s *Service, cold *archiver) *keeper {
 	k, config := &keeper{Service: s}, s.Settings
+	add := func(ref table.Ref, how upkeep.Settings) {
+		k.tables = append(k.tables, keptTable{upkeep.NewKeeper(ctx, s.Lake, ref, how), ref.Name})
+	}
 	for _, t := range declaredTables(config) {
-		k.tables = append(k.tables, &keptTable{
-			Table: NewTable(config, s.Lake, t.Name), name: t.Name, retention: *cmp.Or(t.Retention, &config.Retention),
-		})
+		how := UpkeepSettings(config)
+		how.Retention = *cmp.Or(t.Retention, &config.Retention)
+		if cold != nil {
+			how.Guard = cold.archived
+		}
+		add(TableFormat(config).Ref(t.Name), how)
 	}
 	if s.observer != nil {
 		for _, name := range observe.Tables {
-			observed := table.New(s.Lake, table.Delta.Ref(name), config.Upkeep.VacuumAfter)
-			k.tables = append(k.tables, &keptTable{Table: observed, name: name})
-		}
-	}
-	if cold != nil {
-		k.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
-			to, err := cold.destination(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return archive.Archived(ctx, to, expired)
+			add(table.Delta.Ref(name), UpkeepSettings(config))
 		}
 	}
 	return k
 }
 
-type upkeepTotals struct{ merged, expired, vacuumed int }
+// archived is the upkeep.Guard that lets only archived files go.
+func (a *archiver) archived(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
+	to, err := a.destination(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return archive.Archived(ctx, to, expired)
+}
 
 func (k *keeper) run(ctx context.Context) (summary string, _ error) {
 	mayBeForeign := map[string]bool{}
 	for _, t := range k.Engine.Status().Tables {
 		mayBeForeign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)
 	}
-	var totals upkeepTotals
+	var merged, expired, vacuumed, elsewhere int
 	var f faults
 	for _, t := range k.tables {
-		if !mayBeForeign[t.name] {
-			f.add("table "+t.name, k.keep(ctx, t, &totals))
+		if mayBeForeign[t.name] {
+			f.add("table "+t.name, t.Release(ctx))
+			continue
+		}
+		done, err := t.Pass(ctx)
+		f.add("table "+t.name, err)
+		merged, expired, vacuumed = merged+done.Merged, expired+done.Expired, vacuumed+done.Vacuumed
+		if done.LeftToOthers {
+			elsewhere++
 		}
 	}
-	summary = fmt.Sprintf("%d files merged, %d expired, %d vacuumed", totals.merged, totals.expired, totals.vacuumed)
+	summary = fmt.Sprintf("%d files merged, %d expired, %d vacuumed", merged, expired, vacuumed)
+	if elsewhere > 0 {
+		summary += fmt.Sprintf("; %d tables left to another collector", elsewhere)
+	}
 	return summary, errors.Join(f...)
 }
 
-// keep runs every step, even if an earlier one fails.
-func (k *keeper) keep(ctx context.Context, t *keptTable, totals *upkeepTotals) error {
-	var failures []error
-	config := k.Settings.Upkeep
-	if t.retention > 0 {
-		expired, err := upkeep.Expire(ctx, t.Table, t.retention, k.guard)
-		totals.expired += expired.Removed
-		failures = append(failures, err)
+// release gives up the tables' leases at a stop, when the context has ended.
+func (k *keeper) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
+	defer cancel()
+	var releasing sync.WaitGroup
+	for _, t := range k.tables {
+		releasing.Go(func() {
+			chance.Yield(ctx, "release "+t.name)
+			_ = t.Release(ctx) // A lease that stays ends by itself.
+		})
 	}
-	if t.CanRewrite() {
-		policy := upkeep.Policy{TargetSize: int64(config.TargetFileSize), Quiet: 2 * config.Interval}
-		merged, err := upkeep.Compact(ctx, t.Table, policy, nil)
-		totals.merged += merged.Removed
-		failures = append(failures, err)
-	}
-	if time.Since(t.vacuumed) >= vacuumEvery {
-		vacuumed, err := t.Vacuum(ctx, table.Vacuum{Age: config.VacuumAfter})
-		if err == nil {
-			t.vacuumed = time.Now()
-		}
-		totals.vacuumed += len(vacuumed.Deleted)
-		failures = append(failures, err)
-	}
-	return errors.Join(failures...)
+	releasing.Wait()
 }

@@ -220,6 +220,7 @@ func (a *actor) keep(rounds int) {
 			for ; rounds > 0 && p.sleep(p.ctx, a.duration(15*time.Hour)); rounds-- {
 				k.maintain(vector.Day(a.n(2)))
 			}
+			k.stop()
 		})
 	}
 }
@@ -227,15 +228,39 @@ func (a *actor) keep(rounds int) {
 type keeper struct {
 	*process
 	root, cold store.Store
+	guard      upkeep.Guard
 	tables     map[string]table.Table
+	leased     map[string]*upkeep.Keeper
 }
 
+const upkeepInterval = 15 * time.Minute
+
 func newKeeper(p *process) *keeper {
-	k := &keeper{process: p, root: p.open("lake"), cold: p.open("cold"), tables: map[string]table.Table{}}
+	k := &keeper{
+		process: p, root: p.open("lake"), cold: p.open("cold"),
+		tables: map[string]table.Table{}, leased: map[string]*upkeep.Keeper{},
+	}
+	if p.world.archiving {
+		k.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
+			return archive.Archived(ctx, k.cold, expired)
+		}
+	}
+	settings := upkeep.Settings{
+		Interval: upkeepInterval, VacuumAfter: table.MinVacuumAge, Retention: retention, Guard: k.guard,
+		Policy: upkeep.Policy{TargetSize: pick[int64](p.dice, 1<<20, 2<<20), All: p.oneIn(2)},
+	}
 	for _, t := range p.world.tables {
-		k.tables[t.Name] = table.New(k.root, table.Delta.Ref(t.Name), 0)
+		ref := service.TableFormat(&p.world.config).Ref(t.Name)
+		k.tables[t.Name] = table.New(k.root, ref, 0)
+		k.leased[t.Name] = upkeep.NewKeeper(p.ctx, k.root, ref, settings)
 	}
 	return k
+}
+
+func (k *keeper) stop() {
+	for _, t := range k.world.tables {
+		k.explain("release", k.leased[t.Name].Release(k.ctx))
+	}
 }
 
 // impatient makes a table checkpoint and clean up its log as soon as it may.
@@ -254,7 +279,6 @@ func impatient(s *delta.Snapshot) (*delta.Change, error) {
 // maintain runs each background job once. It archives up to so many days ago.
 func (k *keeper) maintain(daysAgo vector.Day) {
 	w, ctx := k.world, k.ctx
-	var guard upkeep.Guard
 	if w.archiving {
 		last := vector.DayOf(time.Now()) - daysAgo
 		job := archive.Job{From: k.root, To: k.cold, Workspace: "w", Last: last, FileSize: 1 << 20}
@@ -265,24 +289,42 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 		k.explain("archive", err)
 		_, err = archive.Replicate(ctx, k.cold, k.open("replica"), "w", nil)
 		k.explain("replicate", err)
-		guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
-			return archive.Archived(ctx, k.cold, expired)
-		}
-	}
-	if service.TableFormat(&w.config) == table.Hive {
-		return
 	}
 	for _, t := range w.tables {
-		kept := k.tables[t.Name]
+		if service.TableFormat(&w.config) == table.Hive {
+			k.explain("index", table.IndexArchive(ctx, k.root, t.Name))
+			continue
+		}
 		if w.impatient {
 			_, err := delta.NewTable(store.Sub(k.root, t.Name)).Commit(ctx, impatient)
 			k.explain("set properties", err)
 		}
-		_, err := upkeep.Expire(ctx, kept, retention, guard)
-		k.explain("expire", err)
-		_, err = upkeep.Compact(ctx, kept, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
-		k.explain("compact", err)
-		_, err = kept.Vacuum(ctx, table.Vacuum{Age: table.MinVacuumAge})
-		k.explain("vacuum", err)
+		if k.oneIn(3) {
+			k.keepWithoutLease(k.tables[t.Name])
+		} else {
+			k.keepWithLease(k.leased[t.Name])
+		}
+	}
+}
+
+// keepWithoutLease works as a command does, or a collector of the first release.
+func (k *keeper) keepWithoutLease(kept table.Table) {
+	_, err := upkeep.Expire(k.ctx, kept, retention, k.guard)
+	k.explain("expire", err)
+	_, err = upkeep.Compact(k.ctx, kept, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
+	k.explain("compact", err)
+	_, err = kept.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge})
+	k.explain("vacuum", err)
+}
+
+// keepWithLease makes a few passes. Once it is calm, it makes enough to outlast a dead holder's lease.
+func (k *keeper) keepWithLease(kept *upkeep.Keeper) {
+	for range 7 {
+		_, err := kept.Pass(k.ctx)
+		k.explain("upkeep", err)
+		if !k.world.calm.Load() && k.oneIn(3) || !k.sleep(k.ctx, upkeepInterval) {
+			return
+		}
+		k.Yield("next pass")
 	}
 }

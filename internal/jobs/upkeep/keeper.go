@@ -1,0 +1,158 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+)
+
+// Settings say how a Keeper looks after its table.
+type Settings struct {
+	// Interval is the longest pause between two passes.
+	Interval    time.Duration
+	Policy      Policy
+	VacuumAfter time.Duration
+	// Retention is zero if rows are kept for ever. Guard may be nil.
+	Retention time.Duration
+	Guard     Guard
+}
+
+// Keeper does one table's upkeep in a collector. Of all the table's keepers, only the holder of its lease works.
+// Those with other settings than the holder's share a second lease, and do only the jobs that differ.
+// A Keeper is for one goroutine.
+type Keeper struct {
+	table    table.Table
+	settings Settings
+	jobs     jobSettings
+	// lease is the table's. ownLease is that of the keepers with the same settings as this one.
+	lease, ownLease *lease
+	vacuumed        time.Time
+}
+
+// jobSettings has each job's settings as text, to compare with another keeper's. A job that is off has none.
+type jobSettings struct {
+	Retention  string `json:"retention,omitempty"`
+	Compaction string `json:"compaction,omitempty"`
+	Vacuum     string `json:"vacuum,omitempty"`
+}
+
+// without leaves out the jobs that another keeper does with the same settings.
+func (j jobSettings) without(other jobSettings) jobSettings {
+	differing := func(ours, theirs string) string {
+		if ours == theirs {
+			return ""
+		}
+		return ours
+	}
+	return jobSettings{
+		differing(j.Retention, other.Retention), differing(j.Compaction, other.Compaction),
+		differing(j.Vacuum, other.Vacuum),
+	}
+}
+
+const (
+	// A lease lasts for this many intervals, so that its holder renews it only at every other pass.
+	termIntervals = 4
+	shortestTerm  = 10 * time.Second
+	// vacuumEvery spares the store a listing of every table at every pass.
+	vacuumEvery = time.Hour
+)
+
+// NewKeeper returns the keeper of a table of the lake under root. It makes no request.
+func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Settings) *Keeper {
+	k := &Keeper{table: table.New(root, ref, settings.VacuumAfter), settings: settings}
+	k.jobs.Vacuum = settings.VacuumAfter.String()
+	if k.table.CanRewrite() {
+		k.jobs.Compaction = fmt.Sprint(settings.Policy.TargetSize, " bytes")
+	}
+	if settings.Retention > 0 {
+		k.jobs.Retention = settings.Retention.String()
+	}
+	if settings.Retention > 0 && settings.Guard != nil {
+		k.jobs.Retention += ", once archived"
+	}
+	holder, term := chance.UUID(ctx).String(), max(termIntervals*settings.Interval, shortestTerm)
+	folder := fmt.Sprintf("%supkeep/%s/%s/", table.StateFolder, ref.Format, ref.Folder)
+	ownKey := fmt.Sprintf("%slease-%x.json", folder, delta.Sum(fmt.Append(nil, k.jobs)))
+	k.lease = newLease(root, folder+"lease.json", holder, term, k.jobs)
+	k.ownLease = newLease(root, ownKey, holder, term, k.jobs)
+	return k
+}
+
+// Totals tells what a pass did.
+type Totals struct {
+	Merged, Expired, Vacuumed int // files
+	// LeftToOthers means that the keeper held no lease, and so did nothing.
+	LeftToOthers bool
+}
+
+// Pass does the jobs that fall to this keeper now, if any.
+func (k *Keeper) Pass(ctx context.Context) (done Totals, err error) {
+	held, jobs, err := k.claim(ctx)
+	if err != nil {
+		// A lease only saves work, so its failure must not stop any.
+		done, failure := k.run(ctx, k.jobs)
+		return done, errors.Join(fmt.Errorf("its upkeep lease: %w", err), failure)
+	}
+	if held == nil {
+		return Totals{LeftToOthers: true}, nil
+	}
+	held.keepDuring(ctx, func() { done, err = k.run(ctx, jobs) })
+	if err != nil && ctx.Err() == nil {
+		// The fault may be this collector's own, such as a permission that it lacks. Let another try.
+		_ = k.Release(ctx) // Failing that, the next pass tries again.
+	}
+	return done, err
+}
+
+// claim returns the lease that this keeper holds, or nil, and the jobs that come with it.
+func (k *Keeper) claim(ctx context.Context) (*lease, jobSettings, error) {
+	held, err := k.lease.hold(ctx)
+	if err != nil {
+		return nil, jobSettings{}, err
+	}
+	if held {
+		return k.lease, k.jobs, k.ownLease.release(ctx)
+	}
+	holder := k.lease.other // It is empty while the lease is changing hands.
+	left := k.jobs.without(holder.Jobs)
+	if holder.Holder == "" || left == (jobSettings{}) {
+		return nil, left, k.ownLease.release(ctx)
+	}
+	held, err = k.ownLease.hold(ctx)
+	if !held {
+		return nil, left, err
+	}
+	return k.ownLease, left, nil
+}
+
+// run does each of the jobs, even if an earlier one fails.
+func (k *Keeper) run(ctx context.Context, jobs jobSettings) (done Totals, failures error) {
+	if jobs.Retention != "" {
+		expired, err := Expire(ctx, k.table, k.settings.Retention, k.settings.Guard)
+		done.Expired, failures = expired.Removed, err
+	}
+	if jobs.Compaction != "" {
+		merged, err := Compact(ctx, k.table, k.settings.Policy, nil)
+		done.Merged, failures = merged.Removed, errors.Join(failures, err)
+	}
+	if jobs.Vacuum != "" && time.Since(k.vacuumed) >= vacuumEvery {
+		vacuumed, err := k.table.Vacuum(ctx, table.Vacuum{Age: k.settings.VacuumAfter})
+		if err == nil {
+			k.vacuumed = time.Now()
+		}
+		done.Vacuumed, failures = len(vacuumed.Deleted), errors.Join(failures, err)
+	}
+	return done, failures
+}
+
+// Release gives up the keeper's leases, so that another collector takes over at its next pass.
+func (k *Keeper) Release(ctx context.Context) error {
+	return errors.Join(k.lease.release(ctx), k.ownLease.release(ctx))
+}
