@@ -31,7 +31,7 @@ func newRoot() *cobra.Command {
 		Short: "Query, check, fill and replay a lake of telemetry",
 		Long: `Query, check, fill and replay a lake of telemetry.
 
-LAKE is a path, or a file://, s3://, gs:// or azblob:// URL.
+LAKE is a path, or a file://, s3://, s3a://, gs://, azblob://, abfss:// or wasbs:// URL.
 Exit status: 0 done, 1 failed, 2 called wrongly.`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}

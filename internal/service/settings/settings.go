@@ -13,7 +13,7 @@ import (
 
 // Lake holds all the settings that are Lakehouse's own.
 type Lake struct {
-	// URL is the lake: a path, or a file://, s3://, gs:// or azblob:// URL. Required.
+	// URL is the lake: a path, or a file://, s3://, s3a://, gs://, azblob://, abfss:// or wasbs:// URL. Required.
 	URL string `mapstructure:"url"`
 	// Format is delta or hive.
 	Format string `mapstructure:"format"`

@@ -27,12 +27,14 @@ type Location struct {
 	azureHost string
 }
 
+const spellings = "a path, or a file://, s3://, s3a://, gs://, azblob://, abfss:// or wasbs:// URL"
+
 // Parse reads a path, or a file, s3, gs or azblob URL. It also takes Hadoop's spellings:
 // s3a for S3, and abfs, abfss, wasb and wasbs for Azure.
 func Parse(text string) (Location, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
-		return Location{}, errors.New("is empty; give a path, or a file://, s3://, gs:// or azblob:// URL")
+		return Location{}, errors.New("is empty; give " + spellings)
 	}
 	scheme, rest, isURL := strings.Cut(text, "://")
 	if !isURL {
@@ -59,7 +61,7 @@ func Parse(text string) (Location, error) {
 	case "abfs", "abfss", "wasb", "wasbs":
 		return splitBucketURL(scheme, rest).withAzureAccount()
 	}
-	return Location{}, fmt.Errorf("unknown scheme %q; give a path, or a file://, s3://, gs:// or azblob:// URL", scheme)
+	return Location{}, fmt.Errorf("unknown scheme %q; give %s", scheme, spellings)
 }
 
 func splitBucketURL(scheme, rest string) Location {
