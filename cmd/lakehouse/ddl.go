@@ -21,20 +21,38 @@ func ddlCommand() *cobra.Command {
 	}
 	name := c.Flags().String("dialect", ddl.Dialects[0].Name, "spark, databricks, athena, trino or duckdb")
 	s3a := c.Flags().Bool("s3a", false, "spell S3 as s3a://, which stock Spark needs")
+	only := c.Flags().String("only", "", "delta or hive: print only the Delta tables, or only the archives")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		at := slices.IndexFunc(ddl.Dialects, func(d ddl.Dialect) bool { return strings.EqualFold(d.Name, *name) })
 		if at < 0 {
 			return misuse("unknown dialect %q; use spark, databricks, athena, trino or duckdb", *name)
 		}
+		dialect, format := ddl.Dialects[at], table.Format(strings.ToLower(*only))
+		if format != "" && format != table.Delta && format != table.Hive {
+			return misuse("unknown format %q; give --only delta or --only hive", *only)
+		}
 		location, _ := store.Parse(arguments[0]) // eachSnapshot reports a wrong one.
 		options := ddl.Options{S3A: *s3a, AzureAccount: location.AzureAccount()}
-		return eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+		printed := map[table.Format]bool{}
+		err := eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+			if format != "" && t.Format != format {
+				return nil
+			}
 			if t.FileColumns().NumFields() == 0 {
 				return nil // An archive's columns go with its last file.
 			}
-			_, err := fmt.Fprintln(c.OutOrStdout(), ddl.Dialects[at].Statements(t, options))
+			printed[t.Format] = true
+			_, err := fmt.Fprintln(c.OutOrStdout(), dialect.Statements(t, options))
 			return err
 		})
+		if err == nil && len(printed) == 0 {
+			note(c, "There is no table to register in %s.", location)
+		}
+		if dialect.Name == "trino" && printed[table.Delta] && printed[table.Hive] {
+			note(c, "Trino needs a catalog for each format. Run the statements of --only delta in a Delta Lake "+
+				"catalog, and those of --only hive in a Hive catalog.")
+		}
+		return err
 	}
 	return c
 }

@@ -241,6 +241,27 @@ func TestDuckDBRunsItsOwnDDLAndAthenaGetsAProjection(t *testing.T) {
 	require.Contains(t, do(t, "ddl", cold, "--dialect", "trino"), `"otel_attributes" MAP(VARCHAR, VARCHAR)`)
 }
 
+func TestDDLPrintsEachFormatByItselfForTrinosTwoCatalogs(t *testing.T) {
+	lake := shopLake(t)
+	none, messages := expect(t, 0, "", "ddl", lake, "--only", "hive")
+	require.Empty(t, none)
+	require.Contains(t, messages, "no table to register")
+
+	do(t, "archive", lake, "--date", time.Now().UTC().Format(time.DateOnly))
+	both, messages := expect(t, 0, "", "ddl", lake, "--dialect", "trino")
+	require.Contains(t, messages, "--only delta")
+
+	tables, messages := expect(t, 0, "", "ddl", lake, "--dialect", "trino", "--only", "delta")
+	require.Empty(t, messages)
+	require.NotContains(t, tables, "CREATE TABLE")
+	archives := do(t, "ddl", lake, "--dialect", "trino", "--only", "Hive")
+	require.NotContains(t, archives, "register_table")
+	require.ElementsMatch(t, strings.Split(both, "\n"), strings.Split(tables+archives, "\n"))
+
+	_, messages = expect(t, 2, "", "ddl", lake, "--only", "logs")
+	require.Contains(t, messages, "give --only delta or --only hive")
+}
+
 func TestOrdinaryVariationsOfAConfigGiveTheSameRows(t *testing.T) {
 	const plain = `exporters:
   lakehouse:
