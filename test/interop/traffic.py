@@ -15,7 +15,10 @@ LIVE = "select cast(otel_body as int) from logs where otel_service_name = 'live'
 
 class Traffic(Collector):
     def __init__(self, lake: Path) -> None:
-        super().__init__(lake, tables=samples.TABLES[:1], commit={"records": 1}, upkeep={"enabled": False})
+        super().__init__(
+            lake, tables=samples.TABLES[:1], commit={"records": 1}, upkeep={"enabled": False},
+            journal={"directory": str(lake.parent / "journal")},
+        )
         self.lake = lake
         self.sent = 0
 

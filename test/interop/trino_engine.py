@@ -1,4 +1,4 @@
-"""A Trino server of one node, with the catalogs delta and hive on the local disk."""
+"""A Trino server of one node, with the catalogs delta and hive on the local disk and in one S3 server."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ from typing import Any
 
 import trino
 
+import seaweedfs
 from programs import ddl, eventually, free_address
 from values import Row
 
@@ -18,7 +19,7 @@ def write_properties(file: Path, properties: dict[str, object]) -> None:
 
 
 class Trino:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, s3_endpoint: str) -> None:
         home, address = Path(os.environ["TRINO_HOME"]), free_address()
         write_properties(folder / "etc/config.properties", {
             "node.environment": "test",
@@ -29,7 +30,17 @@ class Trino:
             "web-ui.enabled": "false",
             "plugin.dir": home / "plugin",
         })
-        storage = {"hive.metastore": "file", "hive.metastore.catalog.dir": f"file://{folder}/metastore", "fs.hadoop.enabled": "true"}
+        storage = {
+            "hive.metastore": "file",
+            "hive.metastore.catalog.dir": f"file://{folder}/metastore",
+            "fs.hadoop.enabled": "true",
+            "fs.native-s3.enabled": "true",
+            "s3.endpoint": s3_endpoint,
+            "s3.region": seaweedfs.REGION,
+            "s3.path-style-access": "true",
+            "s3.aws-access-key": seaweedfs.KEY,
+            "s3.aws-secret-key": seaweedfs.KEY,
+        }
         write_properties(folder / "etc/catalog/hive.properties", {"connector.name": "hive", **storage})
         write_properties(folder / "etc/catalog/delta.properties", {
             "connector.name": "delta_lake",
@@ -39,10 +50,10 @@ class Trino:
         self.log = folder / "server.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen([
-                os.environ["TRINO_JAVA"], "-Xmx3g", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseG1GC",
-                "-Djdk.attach.allowAttachSelf=true", "-Duser.timezone=UTC", "-Dconfig=etc/config.properties",
-                "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer",
-            ], cwd=folder, stdout=log, stderr=log, env=os.environ | {"AWS_EC2_METADATA_DISABLED": "true"})
+                os.environ["TRINO_JAVA"], "-Xmx3g", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m",
+                "-XX:+UseG1GC", "-Djdk.attach.allowAttachSelf=true", "-Duser.timezone=UTC",
+                "-Dconfig=etc/config.properties", "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer",
+            ], cwd=folder, stdout=log, stderr=log, env=os.environ | seaweedfs.ENVIRONMENT)
         self.connection = trino.dbapi.connect(f"http://{address}", user="test", timezone="UTC")
 
     def wait_until_started(self) -> None:
