@@ -13,7 +13,8 @@ def versions(table: Path) -> list[int]:
 
 def actions(table: Path, kind: str) -> list[dict[str, Any]]:
     """All actions of one kind, oldest first."""
-    lines = (line for version in versions(table) for line in (table / f"_delta_log/{version:020}.json").read_text().splitlines())
+    entries = (table / f"_delta_log/{version:020}.json" for version in versions(table))
+    lines = (line for entry in entries for line in entry.read_text().splitlines())
     return [action[kind] for action in map(json.loads, lines) if kind in action]
 
 
@@ -33,4 +34,5 @@ def assert_observed(lake: Path) -> None:
     assert query(observed, "select operation from commitinfosnapshots order by commit_version") == operations
     assert query(observed, "select count(unknown_action) from rawactions") == [(0,)]
     newest = versions(lake / "logs")[-1]
-    assert query(observed, f"select count(*) from actionsnapshots where commit_version = {newest}") == [(summary(lake)["files"],)]
+    live = query(observed, f"select count(*) from actionsnapshots where commit_version = {newest}")
+    assert live == [(summary(lake)["files"],)]

@@ -5,7 +5,8 @@ const {chromium} = require("playwright-core");
 const [executablePath, address, secret, screenshots] = process.argv.slice(2);
 const SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">";
 
-const logs = (count, body) => JSON.stringify({resourceLogs: [{scopeLogs: [{logRecords: Array(count).fill({body: {stringValue: body}})}]}]});
+const logs = (count, body) =>
+  JSON.stringify({resourceLogs: [{scopeLogs: [{logRecords: Array(count).fill({body: {stringValue: body}})}]}]});
 
 async function copy(page, name) {
   const button = page.getByRole("button", {name});
@@ -21,7 +22,8 @@ async function drive(page) {
   const endpoint = await copy(page, "Copy the endpoint");
   const environment = await copy(page, "Copy the environment variables");
 
-  const answer = await fetch(`${endpoint}/${secret}/v1/logs`, {method: "POST", headers: {"Content-Type": "application/json"}, body: logs(1200, "hello")});
+  const request = {method: "POST", headers: {"Content-Type": "application/json"}, body: logs(1200, "hello")};
+  const answer = await fetch(`${endpoint}/${secret}/v1/logs`, request);
   assert.equal(answer.status, 200);
   const figure = (name) => page.locator("#tables article").first().locator(`[data-part="${name}"]`);
   await figure("waiting").getByText("1,200").waitFor();
@@ -43,14 +45,16 @@ async function photograph(page) {
     for (const width of [1200, 375]) {
       await page.emulateMedia({colorScheme});
       await page.setViewportSize({width, height: 800});
-      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `it scrolls sideways at ${width}`);
+      const fits = await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+      assert.ok(fits, `it scrolls sideways at ${width}`);
       await page.screenshot({path: `${screenshots}/${colorScheme}-${width}.png`, fullPage: true});
     }
   }
 }
 
 async function main() {
-  const browser = await chromium.launch({executablePath, args: ["--disable-background-networking", "--disable-component-update", "--disable-quic"]});
+  const args = ["--disable-background-networking", "--disable-component-update", "--disable-quic"];
+  const browser = await chromium.launch({executablePath, args});
   try {
     const page = await (await browser.newContext({permissions: ["clipboard-read", "clipboard-write"]})).newPage();
     const faults = [];

@@ -62,9 +62,10 @@ class Collector:
         self.config = lake.parent / "collector.yaml"
         pipeline = {"receivers": ["otlp"], "exporters": ["lakehouse"]}
         status = {"endpoint": self.page, "public_url": f"http://{self.receiver}"}
+        http = {"endpoint": self.receiver, "middlewares": [{"id": "lakehouse_streams"}]}
         self.config.write_text(json.dumps({
             "extensions": {"lakehouse_streams": {"streams": [{"project": "shop", "source": "web", "secret": SECRET}]}},
-            "receivers": {"otlp": {"protocols": {"http": {"endpoint": self.receiver, "middlewares": [{"id": "lakehouse_streams"}]}}}},
+            "receivers": {"otlp": {"protocols": {"http": http}}},
             "exporters": {"lakehouse": {"url": str(lake), "status": status, **settings}},
             "service": {
                 "extensions": ["lakehouse_streams"],

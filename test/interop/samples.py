@@ -12,9 +12,14 @@ Json = dict[str, Any]
 START = 1_767_268_800 * 10**9  # 2026-01-01T12:00Z
 DAY = 86_400 * 10**9
 # Statistics cut long strings, so some of these differ only past the cut, or have a wide character at it.
-TEXTS = ["", "plain", "it's \"quoted\"\\\n", "naïve 日本語", "z" * 300 + "a", "z" * 300 + "b", "z" * 31 + "😀" * 40, "\uffff", "😀"]
+TEXTS = [
+    "", "plain", "it's \"quoted\"\\\n", "naïve 日本語",
+    "z" * 300 + "a", "z" * 300 + "b", "z" * 31 + "😀" * 40, "\uffff", "😀",
+]
 DOUBLES = [0.25, -0.0, 1e300, -1e-300, "NaN", "Infinity", "-Infinity", 7.0]
-PROMOTED = [{"attribute": name, "type": kind} for name, kind in [("n", "long"), ("ratio", "double"), ("even", "boolean")]]
+PROMOTED = [
+    {"attribute": name, "type": kind} for name, kind in [("n", "long"), ("ratio", "double"), ("even", "boolean")]
+]
 TABLES = [
     *({"name": signal, "promote": PROMOTED} for signal in ["logs", "metrics", "traces"]),
     *({"name": f"{schema}_{signal}", "signals": [signal], "schema": schema}
@@ -48,7 +53,8 @@ def attributes(n: int) -> list[Json]:
 def log(n: int) -> Json:
     record = {"timeUnixNano": str(time_of(n)), "severityNumber": n // 100 % 25, "attributes": attributes(n)}
     if n % 11:
-        record |= {"body": {"stringValue": f"{TEXTS[n % len(TEXTS)]}{n}"}, "traceId": trace_id(n), "spanId": f"{n:016x}"}
+        body = f"{TEXTS[n % len(TEXTS)]}{n}"
+        record |= {"body": {"stringValue": body}, "traceId": trace_id(n), "spanId": f"{n:016x}"}
     return record
 
 
@@ -67,11 +73,12 @@ def metric(n: int) -> Json:
     point = {"timeUnixNano": str(time_of(n)), "startTimeUnixNano": str(START), "attributes": attributes(n)}
     counted = point | {"count": str(n), "sum": value}
     buckets = [str(n * i) for i in range(n % 4)]
+    explicit = {"bucketCounts": buckets, "explicitBounds": [0.5, 2.5][:max(n % 4 - 1, 0)]}
     positive = {"offset": -1, "bucketCounts": buckets}
     kind, fields, point = [
         ("gauge", {}, point | {"asDouble": value, "exemplars": [{"asDouble": 1.5, "traceId": trace_id(n)}] * (n % 2)}),
         ("sum", {"isMonotonic": n % 2 == 0, "aggregationTemporality": 2}, point | {"asInt": str(-n)}),
-        ("histogram", {"aggregationTemporality": 1}, counted | {"bucketCounts": buckets, "explicitBounds": [0.5, 2.5][:max(n % 4 - 1, 0)]}),
+        ("histogram", {"aggregationTemporality": 1}, counted | explicit),
         ("exponentialHistogram", {"aggregationTemporality": 2}, counted | {"scale": -2, "positive": positive}),
         ("summary", {}, counted | {"quantileValues": [{"quantile": 0.5, "value": value}] * (n % 3)}),
     ][n % 5]
@@ -80,7 +87,8 @@ def metric(n: int) -> Json:
 
 def request(kind: str, field: str, records: list[Json], service: str = "shop") -> str:
     resource = {"attributes": [{"key": "service.name", "value": {"stringValue": service}}]}
-    return json.dumps({f"resource{kind}": [{"resource": resource, f"scope{kind}": [{"scope": {"name": "samples"}, field: records}]}]})
+    scope = {"scope": {"name": "samples"}, field: records}
+    return json.dumps({f"resource{kind}": [{"resource": resource, f"scope{kind}": [scope]}]})
 
 
 def import_logs(lake: Path, numbers: range) -> None:

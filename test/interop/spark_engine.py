@@ -65,7 +65,8 @@ class Spark:
     def checkpoint(self, table: Path) -> None:
         # SQL has no statement for this. The method takes the cached version, which may lack our commits.
         self.forget_logs()
-        self.session._jvm.org.apache.spark.sql.delta.DeltaLog.forTable(self.session._jsparkSession, str(table)).checkpoint()
+        logs = self.session._jvm.org.apache.spark.sql.delta.DeltaLog
+        logs.forTable(self.session._jsparkSession, str(table)).checkpoint()
 
     def forget_logs(self) -> None:
         """Makes the next query begin from the newest checkpoint, as a new session would."""

@@ -29,13 +29,12 @@ def test_the_page_and_its_snippet(lake):
     screenshots.mkdir(parents=True, exist_ok=True)
     with Collector(lake, commit={"interval": "1h"}) as collector:
         arguments = [shutil.which("chromium"), f"http://{collector.page}", SECRET, screenshots]
-        browser = subprocess.run(["node", ROOT / "test/interop/page.js", *arguments], check=True, stdout=subprocess.PIPE)
-        seen = json.loads(browser.stdout)
+        seen = json.loads(subprocess.check_output(["node", ROOT / "test/interop/page.js", *arguments]))
         assert seen["endpoint"] == collector.endpoint
         lines = seen["environment"].replace("<secret>", SECRET).splitlines()
         variables = dict(shlex.split(line)[1].split("=", 1) for line in lines)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")} | variables
         subprocess.run([sys.executable, "-c", PYTHON], env=environment, check=True)
         subprocess.run(["node", "-e", NODE], env=environment, check=True)
-    assert query(lake, "select otel_span_name, stream_name from traces where otel_scope_name = 'interop' order by 1") == [
-        ("from Node", "web"), ("from Python", "web")]
+    spans = query(lake, "select otel_span_name, stream_name from traces where otel_scope_name = 'interop' order by 1")
+    assert spans == [("from Node", "web"), ("from Python", "web")]

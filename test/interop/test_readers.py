@@ -13,7 +13,10 @@ from programs import ROOT, SHOP, Collector, documented_delete, eventually, lakeh
 from traffic import Traffic
 
 AT_ONCE = {"commit": {"records": 1}, "upkeep": {"enabled": False}}
-ROWS = {"logs": 2, "metrics": 4, "traces": 5, "pinot_logs": 2, "pinot_metrics": 3, "pinot_traces": 5, "events": 11, "llm_calls": 2}
+ROWS = {
+    "logs": 2, "metrics": 4, "traces": 5,
+    "pinot_logs": 2, "pinot_metrics": 3, "pinot_traces": 5, "events": 11, "llm_calls": 2,
+}
 
 
 def live_files(table):
@@ -31,19 +34,29 @@ def test_every_reader_sees_every_schema(lake, compacted):
         assert len(duckdb.read_parquet(live_files(lake / name)).fetchall()) == rows
     slow = polars.scan_delta(str(lake / "traces")).filter(polars.col("http_status") > 500).collect()
     assert slow["otel_span_name"].to_list() == ["POST /orders"]
-    [error] = deltalake.DeltaTable(lake / "logs").to_pyarrow_table(filters=[("otel_severity_number", ">=", 17)]).to_pylist()
+    logs = deltalake.DeltaTable(lake / "logs")
+    [error] = logs.to_pyarrow_table(filters=[("otel_severity_number", ">=", 17)]).to_pylist()
     assert (error["otel_body"], dict(error["otel_attributes"])["user.id"]) == ("card declined", "u1")
 
 
 def test_readers_agree_on_many_values(lake, tmp_path):
     """Enough rows for each encoding: runs, wide dictionary indexes, deltas and unique strings."""
     count, start = 70_000, 1_767_268_800 * 10**9
-    records = [{"timeUnixNano": str(start + i * 7919 % 10**6 * 1000), "severityNumber": i // 5000, "body": {"stringValue": f"line {i}"},
-                "attributes": [{"key": "n", "value": {"intValue": str(i)}}, {"key": "m", "value": {"stringValue": "same"}},
-                               {"key": "o", "value": {"stringValue": "same"}}]} for i in range(count)]
+    records = [{
+        "timeUnixNano": str(start + i * 7919 % 10**6 * 1000),
+        "severityNumber": i // 5000,
+        "body": {"stringValue": f"line {i}"},
+        "attributes": [
+            {"key": "n", "value": {"intValue": str(i)}},
+            {"key": "m", "value": {"stringValue": "same"}},
+            {"key": "o", "value": {"stringValue": "same"}},
+        ],
+    } for i in range(count)]
     (tmp_path / "many.json").write_text(json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}))
     lakehouse("import", lake, tmp_path / "many.json")
-    wanted = sorted((int(r["timeUnixNano"]), r["severityNumber"], r["body"]["stringValue"], str(i)) for i, r in enumerate(records))
+    wanted = sorted(
+        (int(r["timeUnixNano"]), r["severityNumber"], r["body"]["stringValue"], str(i)) for i, r in enumerate(records)
+    )
     columns = ["otel_time_unix_nano", "otel_severity_number", "otel_body", "otel_attributes"]
     arrow = deltalake.DeltaTable(lake / "logs").to_pyarrow_table(columns=columns).to_pylist()
     assert sorted((*list(row.values())[:3], dict(row["otel_attributes"])["n"]) for row in arrow) == wanted
@@ -64,7 +77,8 @@ def test_appends_go_on_while_delta_rs_changes_the_table(lake):
         table.alter.add_columns([Field("price", "decimal(9,2)")])
         table.update(updates={"price": "1.5"})
         table.optimize.compact()
-        table.alter.set_table_properties({"delta.logRetentionDuration": "interval 0 seconds", "delta.checkpointInterval": "2"})
+        properties = {"delta.logRetentionDuration": "interval 0 seconds", "delta.checkpointInterval": "2"}
+        table.alter.set_table_properties(properties)
         table.create_checkpoint()
         table.cleanup_metadata()
         table.vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)

@@ -17,7 +17,8 @@ def test_an_archive_and_its_summaries(spark, lake, tmp_path):
     rows = spark.rows
     assert rows(f"select otel_body, otel_attributes['user.id'] from logs where archive_date = '{today}'") == [
         ("card declined", "u1"), ("order placed", "u2")]
-    assert rows("select count(*), max(otel_end_time_unix_nano - otel_start_time_unix_nano) from traces") == [(5, 300_000_000)]
+    spans = rows("select count(*), max(otel_end_time_unix_nano - otel_start_time_unix_nano) from traces")
+    assert spans == [(5, 300_000_000)]
     assert rows("select otel_histogram_bucket_counts from metrics where otel_instrument = 'histogram'") == [([1, 1],)]
     assert rows("select event_count, error_count from logs_sources") == [(2, 1)]
     assert rows("select size(field_names) from log_batches") == [(6,)]

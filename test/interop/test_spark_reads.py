@@ -14,7 +14,8 @@ def test_every_value_of_every_schema(spark, varied_lake):
         assert found.column_names == wanted.column_names
         assert_same_rows(rows_of(found), rows_of(wanted))
     sent = [samples.log(n) for n in range(3000)]
-    assert spark.rows("select otel_time_unix_nano, nvl(otel_body, '') from logs where otel_scope_name = 'samples'") == sorted(
+    bodies = spark.rows("select otel_time_unix_nano, nvl(otel_body, '') from logs where otel_scope_name = 'samples'")
+    assert bodies == sorted(
         (int(record["timeUnixNano"]), record.get("body", {}).get("stringValue", "")) for record in sent)
 
 
@@ -24,13 +25,14 @@ def test_time_travel(spark, lake):
     lakehouse("compact", lake)
     samples.import_logs(lake, range(30, 35))
     spark.register(lake)
-    history = sorted(spark.session.sql("describe history logs").selectExpr("version", "cast(timestamp as string)").collect())
+    history = spark.session.sql("describe history logs").selectExpr("version", "cast(timestamp as string)").collect()
     counts = []
-    for version, time in history:
+    for version, time in sorted(history):
         wanted = rows_of(read_with_delta_rs(lake / "logs", version))
         counts.append(len(wanted))
         if wanted:
-            assert_same_rows(rows_of(spark.session.sql(f"select * from logs version as of {version}").toArrow()), wanted)
+            found = spark.session.sql(f"select * from logs version as of {version}").toArrow()
+            assert_same_rows(rows_of(found), wanted)
         assert spark.rows(f"select count(*) from logs timestamp as of '{time}'") == [(len(wanted),)]
     assert list(dict.fromkeys(filter(None, counts))) == [10, 30, 35]
 
@@ -43,10 +45,11 @@ def test_data_skipping_returns_exactly_the_matching_rows(spark, lake):
     # The last record of a file holds its maximum, which the log has only to the millisecond.
     last = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=samples.time_of(399) // 1000)
     long_text = "z" * 300 + "b104"
+    hundredth = samples.time_of(100)
     for condition, column, holds, most_files in [
         ("otel_date = '2026-01-02'", "otel_date", lambda v: v.day == 2, 4),
         (f"otel_timestamp >= '{last}'", "otel_timestamp", lambda v: v >= last, 1),
-        (f"otel_time_unix_nano = {samples.time_of(100)}", "otel_time_unix_nano", lambda v: v == samples.time_of(100), 1),
+        (f"otel_time_unix_nano = {hundredth}", "otel_time_unix_nano", lambda v: v == hundredth, 1),
         ("otel_severity_number = 2", "otel_severity_number", lambda v: v == 2, 2),
         ("n between 99 and 100", "n", lambda v: v in (99, 100), 2),
         ("ratio > 49", "ratio", lambda v: v is not None and v > 49, 2),
@@ -62,12 +65,14 @@ def test_data_skipping_returns_exactly_the_matching_rows(spark, lake):
 
 def test_data_skipping_keeps_nan_and_infinity(spark, varied_lake):
     metrics = spark.session.read.format("delta").load(str(varied_lake / "metrics"))
-    conditions = [f"otel_gauge_value {test}" for test in ["> 1e301", "= double('NaN')", "< -1e301", "between 0.1 and 8"]]
+    tests = ["> 1e301", "= double('NaN')", "< -1e301", "between 0.1 and 8"]
+    conditions = [f"otel_gauge_value {test}" for test in tests]
     # Spark cannot skip by a condition that is only selected.
     unskipped = metrics.selectExpr("otel_time_unix_nano", *conditions).collect()
     for column, condition in enumerate(conditions, 1):
         wanted = sorted(row[0] for row in unskipped if row[column])
-        assert wanted and sorted(row[0] for row in metrics.where(condition).select("otel_time_unix_nano").collect()) == wanted, condition
+        found = sorted(row[0] for row in metrics.where(condition).select("otel_time_unix_nano").collect())
+        assert wanted and found == wanted, condition
 
 
 def test_bloom_filters_return_exactly_the_matching_rows(spark, lake):

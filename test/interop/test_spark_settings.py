@@ -26,7 +26,8 @@ def test_vacuum_keeps_files_for_the_tables_own_retention(spark, lake):
     replaced = files(lake / "logs", "*=*/*.parquet")
     lakehouse("compact", lake)
     vacuum_now(lake)
-    assert spark.rows(f"select otel_time_unix_nano from logs version as of {version}") == sorted((samples.time_of(n),) for n in range(10))
+    earlier = spark.rows(f"select otel_time_unix_nano from logs version as of {version}")
+    assert earlier == sorted((samples.time_of(n),) for n in range(10))
     spark.rows("alter table logs unset tblproperties ('delta.deletedFileRetentionDuration')")
     vacuum_now(lake)
     assert not replaced & files(lake / "logs", "*=*/*.parquet")
@@ -114,7 +115,8 @@ def test_vacuum_deletes_expired_deletion_vectors_and_change_data(spark, lake):
     spark.rows("update logs set n = -4 where n = 4")
     live = files(table, "**/deletion_vector_*.bin") - expired
     assert expired and live and files(table, "_change_data/**/*.parquet")
-    wanted = spark.rows("select otel_time_unix_nano, n from logs")
+    numbers = "select otel_time_unix_nano, n from logs"
+    wanted = spark.rows(numbers)
 
     lakehouse("vacuum", lake)
     assert files(table, "**/deletion_vector_*.bin") == expired | live and files(table, "_change_data/**/*.parquet")
@@ -122,7 +124,7 @@ def test_vacuum_deletes_expired_deletion_vectors_and_change_data(spark, lake):
     assert files(table, "**/deletion_vector_*.bin") == live
     assert not files(table, "_change_data/**/*.parquet")
     lakehouse("verify", lake)
-    assert spark.rows("select otel_time_unix_nano, n from logs") == sorted(query(lake, "select otel_time_unix_nano, n from logs")) == wanted
+    assert spark.rows(numbers) == sorted(query(lake, numbers)) == wanted
     assert len(wanted) == 19
 
 

@@ -51,7 +51,8 @@ def test_delete_update_optimize_vacuum_and_add_column(spark, lake, traffic):
     assert_whole(spark, traffic)
     assert sorted(query(lake, OLD)) == spark.rows(OLD)
     assert [row[0] for row in spark.rows(OLD)] == sorted(map(samples.time_of, kept))
-    assert query(lake, "select n, otel_severity_text, price from logs where price is not null") == [(60, "changed", 1.5)]
+    priced = query(lake, "select n, otel_severity_text, price from logs where price is not null")
+    assert priced == [(60, "changed", 1.5)]
     delta_log.assert_observed(lake)
 
 

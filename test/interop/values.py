@@ -32,10 +32,14 @@ def spelled(value: object) -> str:
             return repr(value)
 
 
+def cells(rows: list[Row]) -> Counter[str]:
+    return Counter(f"{name}={spelled(value)}" for row in rows for name, value in row.items())
+
+
 def assert_same_rows(found: list[Row], wanted: list[Row]) -> None:
     assert wanted, "there is nothing to compare"
     got, want = Counter(map(spelled, found)), Counter(map(spelled, wanted))
     if got != want:
-        cells = [Counter(f"{name}={spelled(value)}" for row in rows for name, value in row.items()) for rows in (found, wanted)]
-        extra, missing = list(cells[0] - cells[1]), list(cells[1] - cells[0])
-        raise AssertionError(f"{len(found)} rows differ from the {len(wanted)} wanted\nextra: {extra[:5]}\nmissing: {missing[:5]}")
+        extra, missing = list(cells(found) - cells(wanted)), list(cells(wanted) - cells(found))
+        summary = f"{len(found)} rows differ from the {len(wanted)} wanted"
+        raise AssertionError(f"{summary}\nextra: {extra[:5]}\nmissing: {missing[:5]}")
