@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo demo-page test lint generate interop engines kafka install-check bench fuzz simulate soak dist clean
+.PHONY: build demo demo-page test lint generate interop engines kafka install-check bench bench-life fuzz simulate soak dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -71,6 +71,12 @@ install-check: build
 # ARGS may name files of OTLP, or flags; see `make bench ARGS=-h`.
 bench: build $(TOOLS)/bench
 	$(TOOLS)/bench $(ARGS)
+	$(MAKE) bench-life
+
+# It is built and then run, so that it finds the files that ARGS names.
+bench-life: build
+	go test -C test -c -o ../$(TOOLS)/life ./bench
+	$(TOOLS)/life -test.run TestWholeLife -test.timeout 0 -life $(ARGS)
 
 FUZZTIME ?= 10m
 fuzz:
@@ -79,6 +85,7 @@ fuzz:
 	go test ./internal/table/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
 	go test ./internal/telemetry/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
 	go test ./internal/columnar/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
+	go test ./internal/columnar/datafile -run - -fuzz FuzzDecoder -fuzztime $(FUZZTIME)
 
 SCHEDULES ?= 20000
 simulate:

@@ -35,6 +35,7 @@ var (
 	senders = flag.Int("senders", 4, "concurrent senders")
 	runs    = flag.Int("runs", 3, "runs, of which the median CPU counts")
 	busy    = flag.Bool("busy", false, "commit and compact all the time, to see what that does to the answers")
+	busyDay = flag.Int("day", 10_000_000, "records in a busy day, when the whole life is measured")
 	only    = flag.String("signal", "", "generate only this signal")
 	chart   = flag.String("chart", "", "also draw the result in this SVG file")
 	format  = render.Table
@@ -42,8 +43,9 @@ var (
 
 var exporters = []string{"nop", "file json+zstd", "file proto+zstd", "lakehouse"}
 
+func init() { flag.Var(&format, "format", "table, csv or json") }
+
 func main() {
-	flag.Var(&format, "format", "table, csv or json")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [FILE...]\n"+
 			"Each FILE of OTLP is a workload. With none, a seeded generator makes three that never repeat.")
