@@ -80,6 +80,23 @@ func TestTheDailyJobsCatchUpBeforeRetentionDropsADay(t *testing.T) {
 		for _, table := range []string{"logs", "log_batches"} {
 			files, _ := filepath.Glob(filepath.Join(dir, "replica/archive", table, partition, "*.parquet"))
 			require.Len(t, files, 1, format)
+			for _, archive := range []string{"cold", "replica"} {
+				month := old.Time.UTC().Format("2006-01")
+				require.FileExists(t, filepath.Join(dir, archive, "_lakehouse/index", table, month+".json.gz"))
+			}
 		}
 	}
+}
+
+func TestAStopGivesUpTheUpkeepLeases(t *testing.T) {
+	config := settings.Default()
+	config.URL, config.Upkeep.Interval = t.TempDir(), 5*time.Millisecond
+	s := start(t, config)
+	leases := func() []string {
+		found, _ := filepath.Glob(filepath.Join(config.URL, "_lakehouse/upkeep/delta/*/lease.json"))
+		return found
+	}
+	eventually(t, func() bool { return len(leases()) == 3 })
+	require.NoError(t, s.Stop(t.Context()))
+	require.Empty(t, leases())
 }
