@@ -79,7 +79,7 @@ func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Se
 	}
 	holder, term := chance.UUID(ctx).String(), max(termIntervals*settings.Interval, shortestTerm)
 	folder := fmt.Sprintf("%supkeep/%s/%s/", table.StateFolder, ref.Format, ref.Folder)
-	ownKey := fmt.Sprintf("%slease-%x.json", folder, delta.Sum(fmt.Append(nil, k.jobs)))
+	ownKey := fmt.Sprintf("%slease-%x.json", folder, delta.Sum(fmt.Append(nil, k.jobs, term)))
 	k.lease = newLease(root, folder+"lease.json", holder, term, k.jobs)
 	k.ownLease = newLease(root, ownKey, holder, term, k.jobs)
 	return k
@@ -122,6 +122,9 @@ func (k *Keeper) claim(ctx context.Context) (*lease, jobSettings, error) {
 	}
 	holder := k.lease.other // It is empty while the lease is changing hands.
 	left := k.jobs.without(holder.Jobs)
+	if holder.Term > 2*k.lease.own.Term {
+		left = k.jobs // The holder makes its passes far too seldom for this keeper.
+	}
 	if holder.Holder == "" || left == (jobSettings{}) {
 		return nil, left, k.ownLease.release(ctx)
 	}

@@ -121,12 +121,12 @@ func TestADeadHoldersLeaseGoesToOneOfThoseThatWait(t *testing.T) {
 func TestALeaseEndsByTheWaitersOwnClock(t *testing.T) {
 	record := func(clockAhead time.Duration) string {
 		renewed := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).Add(clockAhead).Format(time.RFC3339)
-		return `{"version":1,"holder":"x","renewed":"` + renewed + `","termNanoseconds":600000000000,` +
+		return `{"version":1,"holder":"x","renewed":"` + renewed + `","termNanoseconds":480000000000,` +
 			`"jobs":{"compaction":"1048576 bytes","vacuum":"24h0m0s"}}`
 	}
-	// One pass first sees the lease, the tenth after that writes it, and the next works.
+	// One pass first sees the lease, the eighth after that writes it, and the next works.
 	for stored, want := range map[string]int{
-		record(0): 12, record(1000 * time.Hour): 12, record(-40 * time.Minute): 12,
+		record(0): 10, record(1000 * time.Hour): 10, record(-40 * time.Minute): 10,
 		record(-2 * clockSlack): 2, "{broken": 2,
 	} {
 		withLake(t, func(t *testing.T, s store.Store) {
@@ -173,6 +173,17 @@ func TestOneOfTheKeepersWithOtherSettingsDoesWhatTheHolderDoesNot(t *testing.T) 
 		require.NoError(t, err)
 		require.Len(t, leases, 1)
 	})
+}
+
+func TestAHolderWithAFarLongerIntervalHoldsNobodyBack(t *testing.T) {
+	for interval, wantWork := range map[time.Duration]bool{2 * time.Minute: false, 24 * time.Hour: true} {
+		withLake(t, func(t *testing.T, s store.Store) {
+			slow := usual
+			slow.Interval = interval
+			require.True(t, works(t, newKeeper(t, s, slow)))
+			require.Equal(t, wantWork, works(t, newKeeper(t, s, usual)))
+		})
+	}
 }
 
 func refusing(s store.Store, ending string) store.Store {
