@@ -108,7 +108,6 @@ func testRanges(t *testing.T, s store.Store) {
 	}
 	require.Equal(t, []string{"log/03-b", "log/03/x"}, keysIn(t, s, store.Range{Prefix: "log/03"}))
 	require.Equal(t, []string{"log/01.a", "log/02"}, keysIn(t, s, store.Range{Prefix: "log/", Limit: 2}))
-	require.Equal(t, []string{"log/03-b"}, keysIn(t, s, store.Range{Prefix: "log/03", Limit: 1}))
 	later := store.Range{Prefix: "log/0", After: "2"}
 	if strings.HasPrefix(s.URL(""), "azblob:") {
 		_, err := s.ListRange(t.Context(), later)

@@ -16,7 +16,8 @@ type Range struct {
 	Prefix string
 	// After, if set, leaves out the keys up to Prefix + After. It may hold only letters and digits.
 	After string
-	// Limit, if above zero, leaves out all but the first so many.
+	// Limit, if above zero, leaves out all but the first so many. Use it only where the range has
+	// no sub-folders: some stores, such as SeaweedFS, list "a/1" before "a-b".
 	Limit int
 }
 
