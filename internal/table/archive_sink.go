@@ -197,6 +197,6 @@ func (*archiveSink) State() State  { return State{Version: -1, OnePosition: true
 
 func (s *archiveSink) Draft(ingested vector.Day, retry Retry) Draft {
 	s.day = ingested
-	format := freshFormat(s.Schema, s.PlainStrings)
+	format := freshFormat(s.Schema, s.Style)
 	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry, format: format}
 }

@@ -32,6 +32,7 @@ type deltaDraft struct {
 	*deltaSink
 	ingested vector.Day
 	retry    Retry
+	style    Style
 	format   func() (*datafile.Format, error)
 	tableID  string // when the draft was begun; empty if there was no table
 
@@ -152,7 +153,7 @@ func (d *deltaDraft) upload(ctx context.Context, file *partitionFile) error {
 	if err != nil {
 		return err
 	}
-	add := newFile(key, values, d.ingested, file.Writer).action()
+	add := newFile(key, values, d.ingested, d.style, file.Writer).action()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.adds) == 0 || began.Before(d.began) {

@@ -48,7 +48,7 @@ func (t *deltaTable) checkInputs(ctx context.Context, inputs []File, maxAge time
 }
 
 func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.Writer) (File, error) {
-	w, err := NewSortedWriter(to, r.From.FileColumns(), r.From.PlainStrings)
+	w, err := NewSortedWriter(to, r.From.Style.columns(r.From.Schema, r.From.Partitions), r.From.Style)
 	if err != nil {
 		return File{}, err
 	}
@@ -69,7 +69,7 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 		const fault = "files near %s hold %d rows, but the log says %d; run lakehouse verify"
 		return File{}, fmt.Errorf(fault, first.Key, w.Stats().Rows, stated)
 	}
-	output := newFile(key, first.partition, first.IngestDay, w.Writer)
+	output := newFile(key, first.partition, first.IngestDay, r.From.Style, w.Writer)
 	output.Tier, output.Joined = r.Tier, r.Join
 	for _, f := range r.Inputs {
 		if f.Newest.After(output.Newest) {
@@ -87,7 +87,7 @@ func (t *deltaTable) inputRows(ctx context.Context, r Rewrite, joinTo *SortedWri
 		if joinTo != nil {
 			scan.joinTo = joinTo.Writer
 		}
-		if columns.NumFields() == r.From.FileColumns().NumFields() { // A sort also takes a quick look at its keys.
+		if columns.NumFields() >= r.From.FileColumns().NumFields() { // A sort also takes a quick look at its keys.
 			scan.Progress = func(done, total int64) {
 				furthest = max(furthest, done)
 				r.Progress.Tell(furthest, total)

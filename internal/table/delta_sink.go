@@ -15,15 +15,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// The table properties that are our own. Each is "true" if it is set.
-const (
-	ownerProperty        = "lakehouse.table" // Lakehouse created the table
-	plainStringsProperty = "lakehouse.plainStrings"
-)
-
-func hasPlainStrings(m delta.Metadata) bool {
-	return strings.EqualFold(m.Configuration[plainStringsProperty], "true")
-}
+// ownerProperty is "true" in a table that Lakehouse created.
+const ownerProperty = "lakehouse.table"
 
 // deltaSink appends to a Delta table, and creates or widens it when it must.
 // A writer's position is a txn action.
@@ -83,10 +76,10 @@ func (s *deltaSink) checkVacant(ctx context.Context) error {
 // newMetadata returns the metadata that the next commit must carry, or nil if the table is as we need it.
 func (s *deltaSink) newMetadata(ctx context.Context) (*delta.Metadata, error) {
 	wider, err := s.widened(ctx)
-	if err != nil || !s.PlainStrings || hasPlainStrings(s.log.Metadata) {
-		return wider, err
+	if err != nil {
+		return nil, err
 	}
-	return new(cmp.Or(wider, &s.log.Metadata).WithProperty(plainStringsProperty, "true")), nil
+	return cmp.Or(s.Style.StoredIn(*cmp.Or(wider, &s.log.Metadata)), wider), nil
 }
 
 // widened returns the metadata with our columns, or nil if the table has them all.
@@ -152,9 +145,10 @@ func (s *deltaSink) State() State {
 }
 
 func (s *deltaSink) Draft(ingested vector.Day, retry Retry) Draft {
+	style := s.Style.and(styleOf(s.log.Metadata))
 	return &deltaDraft{
 		deltaSink: s, ingested: ingested, retry: retry,
-		format:  freshFormat(Without(s.Schema, s.Partitions...), s.PlainStrings || hasPlainStrings(s.log.Metadata)),
+		style: style, format: freshFormat(style.columns(s.Schema, s.Partitions), style),
 		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1),
 	}
 }

@@ -22,6 +22,7 @@ const (
 	newestTag    = "lakehouse.newest"     // File.Newest, in Unix milliseconds
 	tierTag      = "lakehouse.tier"       // File.Tier
 	joinedTag    = "lakehouse.joined"     // "true" for File.Joined
+	icebergTag   = "lakehouse.forIceberg" // "true" for File.ForIceberg
 )
 
 // deltaTable is a Table whose files are listed in a Delta log.
@@ -78,7 +79,7 @@ func (t *deltaTable) describe(state *delta.Snapshot, view View, lastCommit time.
 	s := &Snapshot{
 		Ref: t.ref, Store: t.log.Store,
 		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
-		PlainStrings: hasPlainStrings(state.Metadata),
+		Style: styleOf(state.Metadata),
 	}
 	var dateColumn string
 	for _, field := range schema.Fields() {
@@ -117,14 +118,20 @@ func fileOf(key string, add *delta.Add) File {
 	}
 	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
 	f.Joined = add.Tag(joinedTag) == "true"
+	f.ForIceberg = add.Tag(icebergTag) == "true"
 	return f
 }
 
 // newFile describes a data file that has just been written.
-func newFile(key string, partition map[string]*string, ingestDay vector.Day, written *datafile.Writer) File {
+func newFile(key string, partition map[string]*string, day vector.Day, style Style, written *datafile.Writer) File {
+	stats := *written.Stats()
+	stats.Columns = slices.DeleteFunc(slices.Clone(stats.Columns), func(c datafile.ColumnStats) bool {
+		_, isPartition := partition[c.Name] // Delta keeps no statistics of those.
+		return isPartition
+	})
 	return File{
-		Key: key, Size: written.Size(), Written: time.Now(), IngestDay: ingestDay,
-		partition: partition, stats: delta.EncodeStats(written.Stats()), path: delta.EncodePath(key),
+		Key: key, Size: written.Size(), Written: time.Now(), IngestDay: day, ForIceberg: style.Iceberg,
+		partition: partition, stats: delta.EncodeStats(&stats), path: delta.EncodePath(key),
 	}
 }
 
@@ -137,6 +144,9 @@ func (f File) action() *delta.Add {
 	if f.Tier > 0 {
 		tags[tierTag] = new(strconv.Itoa(f.Tier))
 		tags[newestTag] = new(strconv.FormatInt(f.Newest.UnixMilli(), 10))
+	}
+	if f.ForIceberg {
+		tags[icebergTag] = new("true")
 	}
 	if f.Joined {
 		tags[joinedTag] = new("true")
@@ -234,3 +244,6 @@ func (t *deltaTable) pastCommit(ctx context.Context, entry *delta.Entry) (past P
 	past.Time, err = entry.Time(ctx, t.log.Store)
 	return past, err
 }
+
+// IsOwn reports whether Lakehouse wrote a file, and so its statistics.
+func IsOwn(add *delta.Add) bool { return add.Tag(ingestDayTag) != "" || add.Tag(tierTag) != "" }

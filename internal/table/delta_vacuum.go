@@ -24,8 +24,14 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 		return done, err
 	}
 	unused, err := t.unusedAmong(ctx, files, began, v.Age)
-	if err != nil || v.DryRun {
-		return unused, err
+	if err == nil {
+		err = spareMirrored(ctx, v, files, &unused)
+	}
+	if err != nil {
+		return done, err
+	}
+	if v.DryRun {
+		return unused, nil
 	}
 	done.Spared, done.Age = unused.Spared, unused.Age
 	if len(unused.Deleted) > 0 {
@@ -46,6 +52,17 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 	}
 	_, err = t.log.CleanUp(ctx)
 	return done, err
+}
+
+// spareMirrored takes out of the unused files those that the table's mirror still names.
+func spareMirrored(ctx context.Context, v Vacuum, all []store.Object, unused *Vacuumed) error {
+	inMirror := func(o store.Object) bool { return strings.HasPrefix(o.Key, MirrorFolder) }
+	if v.Mirrored == nil || !slices.ContainsFunc(all, inMirror) {
+		return nil
+	}
+	named, err := v.Mirrored(ctx, unused.Age)
+	unused.Deleted = slices.DeleteFunc(unused.Deleted, func(o store.Object) bool { return named[o.Key] })
+	return err
 }
 
 // unusedAmong returns those of the files that no version had needed for an age when the vacuum began.

@@ -23,7 +23,7 @@ func appendDistinct(t *testing.T, root store.Store, ref table.Ref, writer string
 	}
 	sink := table.New(root, ref, 0).NewSink(table.SinkOptions{
 		Schema: vector.SchemaOf[event](), Partitions: []string{"otel_date"},
-		Bookmarks: tabletest.Memory(), PlainStrings: plainStrings,
+		Bookmarks: tabletest.Memory(), Style: table.Style{PlainStrings: plainStrings},
 	})
 	require.NoError(t, sink.Open(t.Context()))
 	draft := sink.Draft(0, table.RetryAFewTimes)

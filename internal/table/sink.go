@@ -13,7 +13,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // Sink appends to one table, exactly once. It remembers for each writer a position,
@@ -40,8 +39,8 @@ type SinkOptions struct {
 	Schema *arrow.Schema
 	// Partitions are columns of dates or strings. An archive is partitioned by ingest day instead.
 	Partitions []string
-	// PlainStrings is stored with the table, and holds for all later writers. See Snapshot.PlainStrings.
-	PlainStrings bool
+	// Style adds to the table's own, for all later writers.
+	Style
 
 	// Bookmarks is where positions are kept for an archive, which has no log to keep them in.
 	Bookmarks store.Store
@@ -141,12 +140,11 @@ func newBufferedFile(format *datafile.Format) (_ *bufferedFile, err error) {
 
 // freshFormat returns a function that gives the format of a draft's files. A large row
 // group gets its Bloom filters now, since it may not be decoded until its day is over.
-func freshFormat(schema *arrow.Schema, plainStrings bool) func() (*datafile.Format, error) {
+func freshFormat(columns *arrow.Schema, style Style) func() (*datafile.Format, error) {
 	return sync.OnceValues(func() (*datafile.Format, error) {
-		return datafile.NewFormat(schema, datafile.Options{
-			Bloom: role.LookedUp(schema), BloomFrom: largeGroupRows,
-			Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings,
-		})
+		options := style.options(columns)
+		options.BloomFrom = largeGroupRows
+		return datafile.NewFormat(columns, options)
 	})
 }
 

@@ -25,8 +25,7 @@ type Snapshot struct {
 	Files      []File
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
-	// PlainStrings says that new files must do without datafile.Options.DeltaLengths.
-	PlainStrings bool
+	Style
 }
 
 // NoDay stands for a day that is not known.
@@ -46,6 +45,8 @@ type File struct {
 	Tier int
 	// Joined says that the last of those put row groups together, and left their rows unsorted.
 	Joined bool
+	// ForIceberg says that it was written in that Style.
+	ForIceberg bool
 	// Fault is why an archive's file could not be opened.
 	Fault error
 

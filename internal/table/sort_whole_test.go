@@ -60,7 +60,7 @@ func sortWhole[T any](t *testing.T, rows []T, stated int, sizes ...int) (sorted 
 		return err
 	}
 	var file bytes.Buffer
-	w, err := NewSortedWriter(&file, vector.SchemaOf[T](), false)
+	w, err := NewSortedWriter(&file, vector.SchemaOf[T](), Style{})
 	require.NoError(t, err)
 	w.budget = 64 << 10
 	require.NoError(t, w.addSorted(t.Context(), source, int64(stated)))
@@ -69,7 +69,7 @@ func sortWhole[T any](t *testing.T, rows []T, stated int, sizes ...int) (sorted 
 	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
 	require.Greater(t, reader.Groups(), 4)
-	require.NoError(t, reader.Scan(t.Context(), vector.SchemaOf[T](), nil, func(batch arrow.RecordBatch, _ int64) error {
+	require.NoError(t, reader.Scan(t.Context(), w.schema, nil, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			sorted = append(sorted, *new(T))
 			vector.ReadStruct(batch, i, &sorted[len(sorted)-1])

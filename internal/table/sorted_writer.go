@@ -29,10 +29,9 @@ type SortedWriter struct {
 }
 
 // NewSortedWriter starts a file.
-func NewSortedWriter(to io.Writer, schema *arrow.Schema, plainStrings bool) (*SortedWriter, error) {
-	options := datafile.Options{
-		Thorough: true, Bloom: role.LookedUp(schema), Unbounded: role.Unbounded(schema), DeltaLengths: !plainStrings,
-	}
+func NewSortedWriter(to io.Writer, schema *arrow.Schema, style Style) (*SortedWriter, error) {
+	options := style.options(schema)
+	options.Thorough = true
 	file, err := datafile.NewWriter(to, schema, options)
 	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget}
 	if vector.Supports(schema) {

@@ -121,7 +121,13 @@ type Vacuum struct {
 	Age      time.Duration
 	DryRun   bool
 	Progress Progress
+	// Mirrored is called if the table has a MirrorFolder, once the unused files are known.
+	// It is given the age in force, and returns the keys of further files to keep.
+	Mirrored func(ctx context.Context, age time.Duration) (map[string]bool, error)
 }
+
+// MirrorFolder is where a Delta table's Iceberg metadata lies.
+const MirrorFolder = "metadata/"
 
 // Vacuumed tells what a vacuum did, or with DryRun would do.
 type Vacuumed struct {

@@ -82,7 +82,7 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 			if w != nil {
 				return errSendAgain
 			}
-			w, err = table.NewSortedWriter(to, c.columns, c.source.PlainStrings)
+			w, err = table.NewSortedWriter(to, c.columns, table.Style{PlainStrings: c.source.PlainStrings})
 			for err == nil && more && (w.Size() < c.FileSize || w.Stats().Rows == 0) {
 				err = w.Add(chosen.batch, chosen.rows)
 				chosen, more = next()

@@ -90,7 +90,8 @@ func New(options Options) *Observer {
 	for _, name := range Tables {
 		if name != ActionSnapshots || !options.NoSnapshots {
 			columns := table.SinkOptions{
-				Schema: Schemas[name], Partitions: []string{"puid", "commit_date"}, PlainStrings: true,
+				Schema: Schemas[name], Partitions: []string{"puid", "commit_date"},
+				Style: table.Style{PlainStrings: true},
 			}
 			o.sinks[name] = table.New(options.Lake, table.Delta.Ref(name), 0).NewSink(columns)
 		}
