@@ -108,6 +108,16 @@ func (l Location) AzureAccount() string {
 	return cmp.Or(options.Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
 }
 
+// WithAzureAccount spells an azblob:// URL as other engines do, with its account. It leaves other URLs as they are.
+func WithAzureAccount(url, account string) string {
+	rest, isAzure := strings.CutPrefix(url, "azblob://")
+	if !isAzure {
+		return url
+	}
+	container, prefix, _ := strings.Cut(rest, "/")
+	return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
+}
+
 // CutPattern splits the location before its first element with a wildcard.
 // The pattern is empty if there is none.
 func (l Location) CutPattern() (base Location, pattern []string) {

@@ -1,0 +1,149 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/apache/iceberg-go/catalog"
+	icetable "github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+// memoryCatalog has one table, and applies commits to it as a server does.
+type memoryCatalog struct {
+	catalog.Catalog
+	folder   store.Store
+	metadata icetable.Metadata
+}
+
+func (c *memoryCatalog) CheckNamespaceExists(context.Context, icetable.Identifier) (bool, error) {
+	return true, nil
+}
+
+func (c *memoryCatalog) LoadTable(_ context.Context, name icetable.Identifier) (*icetable.Table, error) {
+	if c.metadata == nil {
+		return nil, catalog.ErrNoSuchTable
+	}
+	return icetable.New(name, c.metadata, "", nil, nil), nil
+}
+
+func (c *memoryCatalog) RegisterTable(ctx context.Context, _ icetable.Identifier, url string) (*icetable.Table, error) {
+	data, err := store.Get(ctx, c.folder, icebergtest.Key(c.folder, url))
+	if err == nil {
+		c.metadata, err = icetable.ParseMetadataBytes(data)
+	}
+	return nil, err
+}
+
+func (c *memoryCatalog) CommitTable(
+	_ context.Context, _ icetable.Identifier, conditions []icetable.Requirement, updates []icetable.Update,
+) (icetable.Metadata, string, error) {
+	for _, condition := range conditions {
+		if err := condition.Validate(c.metadata); err != nil {
+			return nil, "", err
+		}
+	}
+	updated, err := icetable.UpdateTableMetadata(c.metadata, updates, "")
+	if err == nil {
+		c.metadata = updated
+	}
+	return updated, "", err
+}
+
+func registered(l lake) (*Catalog, *memoryCatalog) {
+	server := &memoryCatalog{folder: l.folder}
+	c := &Catalog{Namespace: "otel", client: server}
+	l.append(1, "a")
+	l.publish()
+	require.NoError(l, c.Update(l.Context(), l.mirror))
+	return c, server
+}
+
+func TestACatalogGetsNewSnapshotsAndColumnsAndItsOwnStaysReadableWhileItIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLake(t)
+		c, server := registered(l)
+		type wider struct {
+			row
+			Extra int64 `json:"extra"`
+		}
+		for range 2 * keptVersions {
+			tabletest.Append(t, l.root, "t", wider{row: row{Date: 1}})
+			l.merge()
+			time.Sleep(3 * time.Hour)
+			_, err := l.vacuum(time.Hour)
+			require.NoError(t, err)
+		}
+		files, err := icebergtest.Files(t.Context(), l.folder, server.metadata.CurrentSnapshot())
+		require.NoError(t, err)
+		require.Len(t, files, 1)
+
+		require.NoError(t, c.Update(t.Context(), l.mirror))
+		ours := l.check()
+		require.Equal(t, ours.Snapshots(), server.metadata.Snapshots())
+		require.Equal(t, ours.CurrentSnapshot(), server.metadata.CurrentSnapshot())
+		require.True(t, ours.CurrentSchema().Equals(server.metadata.CurrentSchema()))
+		_, err = l.vacuum(time.Hour)
+		require.NoError(t, err)
+		_, err = l.folder.Stat(t.Context(), files[0])
+		require.ErrorIs(t, err, store.ErrNotFound)
+	})
+}
+
+func TestAnotherEnginesCommitInTheCatalogIsNotOverwritten(t *testing.T) {
+	l := newLake(t)
+	c, server := registered(l)
+	theirs := *server.metadata.CurrentSnapshot()
+	theirs.SnapshotID, theirs.SequenceNumber, theirs.Summary = 7, 2, &icetable.Summary{Operation: icetable.OpAppend}
+	_, _, err := server.CommitTable(t.Context(), nil, nil, []icetable.Update{
+		icetable.NewAddSnapshotUpdate(&theirs),
+		icetable.NewSetSnapshotRefUpdate("main", 7, icetable.BranchRef, 0, 0, 0),
+	})
+	require.NoError(t, err)
+	l.append(1, "b")
+	l.publish()
+	require.ErrorIs(t, c.Update(t.Context(), l.mirror), ErrForeignCommit)
+	require.EqualValues(t, 7, server.metadata.CurrentSnapshot().SnapshotID)
+}
+
+func TestCredentialsReachTheCatalogButNoError(t *testing.T) {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_ACCESS_KEY_ID", "dummy-id")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "dummy-secret")
+	for want, properties := range map[string]map[string]string{
+		"Bearer hunter2":                        {"token": "hunter2"},
+		"client_secret=hunter2%2B":              {"credential": "me:hunter2+"},
+		"AWS4-HMAC-SHA256 Credential=dummy-id/": {"rest.sigv4-enabled": "true", "rest.signing-region": "eu-west-1"},
+	} {
+		received := make(chan string, 100)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			echo := r.Header.Get("Authorization") + " " + string(body)
+			received <- echo
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = fmt.Fprintf(w, `{"error": {"message": %q, "type": "NotAuthorized", "code": 401}}`, echo)
+		}))
+		c := Catalog{Type: "rest", URI: server.URL, Namespace: "otel", Properties: properties}
+		err := c.Update(t.Context(), newLake(t).mirror)
+		server.Close()
+		close(received)
+		var all strings.Builder
+		for echo := range received {
+			all.WriteString(echo)
+		}
+		require.Contains(t, all.String(), want)
+		require.ErrorContains(t, err, "connecting to the catalog")
+		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
