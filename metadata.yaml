@@ -66,10 +66,16 @@ telemetry:
       description: Records dropped because their request was a resend.
       unit: "{record}"
       sum: {value_type: int, monotonic: true, async: true}
+    lakehouse_iceberg_lag:
+      enabled: true
+      stability: alpha
+      description: Time since the Iceberg mirror, and its catalog if it has one, were last level with Delta, by table.
+      unit: "s"
+      gauge: {value_type: int, async: true}
     lakehouse_job_failures:
       enabled: true
       stability: alpha
-      description: Failed runs of upkeep, archival, replication and observe, by task.
+      description: Failed runs of upkeep, archival, replication, observe, the Iceberg mirror and its catalog, by task.
       unit: "{run}"
       sum: {value_type: int, monotonic: true, async: true}
     lakehouse_journal_damaged_segments:

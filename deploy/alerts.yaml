@@ -48,6 +48,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The {{ $labels.task }} job on {{ $labels.instance }} keeps failing.
+      - alert: LakehouseIcebergBehind
+        expr: otelcol_lakehouse_iceberg_lag > 900
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The Iceberg mirror or catalog of table {{ $labels.table }} is over 15 minutes behind.
       - alert: LakehouseValuesDropped
         # A series begins with its first problem, which increase() does not see.
         expr: >-

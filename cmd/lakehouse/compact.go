@@ -8,6 +8,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -25,13 +26,14 @@ func compactCommand() *cobra.Command {
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		out := render.NewPrinter(c.OutOrStdout(), *format,
 			"table", "files_before", "files_after", "bytes_before", "bytes_after")
-		err := eachRewritable(c.Context(), arguments[0], arguments[1:], 0, func(name string, t table.Table) error {
-			tell, finish := progress(c, name)
+		compact := func(root store.Store, ref table.Ref, t table.Table) error {
+			tell, finish := progress(c, ref.Name)
 			defer finish()
 			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
-			out.Row(name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
-			return err
-		})
+			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
+			return errors.Join(err, updateMirrors(c.Context(), root, ref.Folder))
+		}
+		err := eachRewritable(c.Context(), arguments[0], arguments[1:], 0, compact)
 		return errors.Join(err, out.Close())
 	}
 	return c

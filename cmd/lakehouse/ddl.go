@@ -7,10 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
+
+const dialectNames = "spark, databricks, athena, trino, duckdb, snowflake or bigquery"
 
 func ddlCommand() *cobra.Command {
 	c := &cobra.Command{
@@ -19,13 +22,13 @@ func ddlCommand() *cobra.Command {
 		Example: "  lakehouse ddl s3://bucket/otel --dialect athena",
 		Args:    cobra.ExactArgs(1),
 	}
-	name := c.Flags().String("dialect", ddl.Dialects[0].Name, "spark, databricks, athena, trino or duckdb")
+	name := c.Flags().String("dialect", ddl.Dialects[0].Name, dialectNames)
 	s3a := c.Flags().Bool("s3a", false, "spell S3 as s3a://, which stock Spark needs")
 	only := c.Flags().String("only", "", "delta or hive: print only the Delta tables, or only the archives")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		at := slices.IndexFunc(ddl.Dialects, func(d ddl.Dialect) bool { return strings.EqualFold(d.Name, *name) })
 		if at < 0 {
-			return misuse("unknown dialect %q; use spark, databricks, athena, trino or duckdb", *name)
+			return misuse("unknown dialect %q; use %s", *name, dialectNames)
 		}
 		dialect, format := ddl.Dialects[at], table.Format(strings.ToLower(*only))
 		if format != "" && format != table.Delta && format != table.Hive {
@@ -34,12 +37,24 @@ func ddlCommand() *cobra.Command {
 		location, _ := store.Parse(arguments[0]) // eachSnapshot reports a wrong one.
 		options := ddl.Options{S3A: *s3a, AzureAccount: location.AzureAccount()}
 		printed := map[table.Format]bool{}
-		err := eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+		err := eachSnapshot(c.Context(), arguments[0], nil, func(root store.Store, t *table.Snapshot) error {
 			if format != "" && t.Format != format {
 				return nil
 			}
 			if t.FileColumns().NumFields() == 0 {
 				return nil // An archive's columns go with its last file.
+			}
+			if dialect.ReadsMirror && t.Format == table.Hive {
+				note(c, "%s is left out: it is an archive, and has no Iceberg mirror.", t.Name)
+				return nil
+			}
+			if dialect.ReadsMirror {
+				status, err := iceberg.New(root, t.Ref).Status(c.Context())
+				if err != nil {
+					return inTable(t.Ref, err)
+				}
+				options.Mirror = status.Metadata
+				warnOfOldFiles(c, t)
 			}
 			printed[t.Format] = true
 			_, err := fmt.Fprintln(c.OutOrStdout(), dialect.Statements(t, options))
@@ -55,4 +70,12 @@ func ddlCommand() *cobra.Command {
 		return err
 	}
 	return c
+}
+
+func warnOfOldFiles(c *cobra.Command, t *table.Snapshot) {
+	old := table.Select(t.Files, func(f table.File) bool { return !f.ForIceberg })
+	if len(old) > 0 {
+		note(c, "%s: %d files may lack the field ids that this engine needs; run lakehouse iceberg --rewrite.",
+			t.Name, len(old))
+	}
 }

@@ -8,13 +8,16 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 func drainCommand() *cobra.Command {
@@ -34,7 +37,12 @@ When it succeeds, the journal's folder can be deleted.`,
 		"commit a copied journal as a writer of this name; entries that both copies held may be doubled")
 	_ = c.MarkFlagRequired("config")
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		options, err := drainOptions(c.Context(), &config, *directory)
+		lake, id, err := config.load(c.Context())
+		if err != nil {
+			return err
+		}
+		lake.Ack, lake.Journal.Directory = "journal", cmp.Or(*directory, lake.Journal.Directory)
+		options, root, err := drainOptions(c.Context(), lake, id)
 		if err != nil {
 			return err
 		}
@@ -51,7 +59,7 @@ When it succeeds, the journal's folder can be deleted.`,
 		if err := engine.Check(opening); err != nil {
 			return errors.Join(err, engine.Abort())
 		}
-		err = engine.Stop(c.Context())
+		err = errors.Join(engine.Stop(c.Context()), updateConfiguredMirrors(c.Context(), root, lake))
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "committed", "waiting")
 		for _, t := range engine.Status().Tables {
 			out.Row(t.Name, t.Imported.Records, t.Waiting.Records)
@@ -65,15 +73,11 @@ When it succeeds, the journal's folder can be deleted.`,
 	return c
 }
 
-func drainOptions(ctx context.Context, config *configFlags, directory string) (none ingest.Options, _ error) {
-	lake, id, err := config.load(ctx)
-	if err != nil {
-		return none, err
-	}
-	lake.Ack = "journal"
-	lake.Journal.Directory = cmp.Or(directory, lake.Journal.Directory)
+func drainOptions(
+	ctx context.Context, lake *settings.Lake, id component.ID,
+) (none ingest.Options, _ store.Store, _ error) {
 	if err := service.Check(lake); err != nil {
-		return none, err
+		return none, nil, err
 	}
 	kept, err := service.JournalOptions(lake, id)
 	if err == nil && !journal.Exists(kept.FS, kept.Dir) {
@@ -82,7 +86,7 @@ func drainOptions(ctx context.Context, config *configFlags, directory string) (n
 	tables, tablesErr := service.BuildTables(lake)
 	root, rootErr := openStore(ctx, lake.URL)
 	if err := errors.Join(err, tablesErr, rootErr); err != nil {
-		return none, err
+		return none, nil, err
 	}
-	return service.EngineOptions(lake, tables, root, kept), nil
+	return service.EngineOptions(lake, tables, root, kept), root, nil
 }

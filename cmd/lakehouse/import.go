@@ -57,6 +57,7 @@ interrupted adds only the rest. Several imports may run at once.`,
 		importer := backfill.New(ctx, root, service.ImportTargets(lake, tables, root), noteProblems(c))
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
 		err = importFiles(c, importer, inputs)
+		err = errors.Join(err, updateConfiguredMirrors(ctx, root, lake))
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
 		for _, table := range slices.Sorted(maps.Keys(imported)) {
 			out.Row(table, imported[table])

@@ -38,7 +38,7 @@ Exit status: 0 done, 1 failed, 2 called wrongly.`,
 	root.AddCommand(
 		queryCommand(), traceCommand(), tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
 		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
-		observeCommand(), drainCommand(), testCommand(), secretCommand())
+		icebergCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())
 	return root
 }
 

@@ -34,6 +34,7 @@ stands for the lake's own tables.`,
 		if len(results) == 0 && err == nil {
 			return errors.New("no Delta table matches")
 		}
+		err = errors.Join(err, updateMirrors(c.Context(), options.Lake, observe.Tables...))
 		out := render.NewPrinter(c.OutOrStdout(), *format, "path", "new_commits")
 		for _, result := range results {
 			out.Row(result.Path, result.Commits)

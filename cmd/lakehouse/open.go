@@ -138,16 +138,22 @@ func allSnapshots(ctx context.Context, text string, visit func(*table.Snapshot))
 
 // eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
 func eachRewritable(
-	ctx context.Context, text string, names []string, vacuumAfter time.Duration, visit func(string, table.Table) error,
+	ctx context.Context, text string, names []string, vacuumAfter time.Duration,
+	visit func(store.Store, table.Ref, table.Table) error,
 ) error {
 	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
 		t := table.New(root, ref, vacuumAfter)
 		if !t.CanRewrite() {
 			return nil
 		}
-		if err := visit(ref.Name, t); err != nil {
-			return fmt.Errorf("table %s: %w", ref.Name, err)
-		}
-		return nil
+		return inTable(ref, visit(root, ref, t))
 	})
+}
+
+// inTable names the table in an error, which may be nil.
+func inTable(ref table.Ref, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("table %s: %w", ref.Name, err)
 }

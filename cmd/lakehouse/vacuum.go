@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -32,9 +34,12 @@ func vacuumCommand() *cobra.Command {
 			columns[1] = "file"
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, columns...)
-		vacuum := func(name string, t table.Table) error {
+		vacuum := func(root store.Store, ref table.Ref, t table.Table) error {
+			name := ref.Name
 			tell, finish := progress(c, name)
-			done, err := t.Vacuum(c.Context(), table.Vacuum{Age: olderThan, DryRun: *dryRun, Progress: tell})
+			done, err := t.Vacuum(c.Context(), table.Vacuum{
+				Age: olderThan, DryRun: *dryRun, Progress: tell, Mirrored: iceberg.New(root, ref).ForVacuum(*dryRun),
+			})
 			finish()
 			var size int64
 			for _, file := range done.Deleted {

@@ -51,7 +51,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			}
 			repaired += len(removed)
 			note(c, "%s: %d missing files taken out, %s", t.Name, len(removed), describeLoss(removed))
-			return nil
+			return updateMirrors(c.Context(), root, t.Folder)
 		}
 		err := eachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
 		if found > 0 {

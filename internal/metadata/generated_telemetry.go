@@ -35,6 +35,7 @@ type TelemetryBuilder struct {
 	LakehouseCommittedRecords       metric.Int64ObservableCounter
 	LakehouseConversionProblems     metric.Int64ObservableCounter
 	LakehouseDuplicateRecords       metric.Int64ObservableCounter
+	LakehouseIcebergLag             metric.Int64ObservableGauge
 	LakehouseJobFailures            metric.Int64ObservableCounter
 	LakehouseJournalDamagedSegments metric.Int64ObservableCounter
 	LakehouseJournalLimit           metric.Int64ObservableGauge
@@ -142,6 +143,21 @@ func (builder *TelemetryBuilder) RegisterLakehouseDuplicateRecordsCallback(cb me
 		cb(ctx, &observerInt64{inst: builder.LakehouseDuplicateRecords, obs: o})
 		return nil
 	}, builder.LakehouseDuplicateRecords)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLakehouseIcebergLagCallback sets callback for observable LakehouseIcebergLag metric.
+func (builder *TelemetryBuilder) RegisterLakehouseIcebergLagCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseIcebergLag, obs: o})
+		return nil
+	}, builder.LakehouseIcebergLag)
 	if err != nil {
 		return err
 	}
@@ -427,9 +443,15 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{record}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.LakehouseIcebergLag, err = builder.meter.Int64ObservableGauge(
+		"otelcol_lakehouse_iceberg_lag",
+		metric.WithDescription("Time since the Iceberg mirror, and its catalog if it has one, were last level with Delta, by table. [Alpha]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
 	builder.LakehouseJobFailures, err = builder.meter.Int64ObservableCounter(
 		"otelcol_lakehouse_job_failures",
-		metric.WithDescription("Failed runs of upkeep, archival, replication and observe, by task. [Alpha]"),
+		metric.WithDescription("Failed runs of upkeep, archival, replication, observe, the Iceberg mirror and its catalog, by task. [Alpha]"),
 		metric.WithUnit("{run}"),
 	)
 	errs = errors.Join(errs, err)

@@ -132,10 +132,24 @@ func AssertEqualLakehouseDuplicateRecords(t *testing.T, tt *componenttest.Teleme
 	metricdatatest.AssertEqual(t, want, got, opts...)
 }
 
+func AssertEqualLakehouseIcebergLag(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
+	want := metricdata.Metrics{
+		Name:        "otelcol_lakehouse_iceberg_lag",
+		Description: "Time since the Iceberg mirror, and its catalog if it has one, were last level with Delta, by table. [Alpha]",
+		Unit:        "s",
+		Data: metricdata.Gauge[int64]{
+			DataPoints: dps,
+		},
+	}
+	got, err := tt.GetMetric("otelcol_lakehouse_iceberg_lag")
+	require.NoError(t, err)
+	metricdatatest.AssertEqual(t, want, got, opts...)
+}
+
 func AssertEqualLakehouseJobFailures(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_lakehouse_job_failures",
-		Description: "Failed runs of upkeep, archival, replication and observe, by task. [Alpha]",
+		Description: "Failed runs of upkeep, archival, replication, observe, the Iceberg mirror and its catalog, by task. [Alpha]",
 		Unit:        "{run}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,

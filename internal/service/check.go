@@ -81,6 +81,9 @@ func Check(l *settings.Lake) error {
 	if l.Archive.HasValue() {
 		f.checkArchive(l.Archive.Get(), home)
 	}
+	if l.Iceberg.HasValue() {
+		f.checkIceberg(l)
+	}
 	if l.Status.HasValue() {
 		f.checkStatus(l.Status.Get())
 	}
@@ -121,13 +124,35 @@ func (f *faults) checkArchive(a *settings.Archive, home store.Location) {
 	}
 }
 
+func (f *faults) checkIceberg(l *settings.Lake) {
+	f.require(TableFormat(l) != table.Hive, "iceberg", "mirrors Delta tables, so it cannot go with format: hive")
+	f.require(l.Iceberg.Get().Interval > 0, "iceberg.interval", aboveZero)
+	catalog := l.Iceberg.Get().Catalog.Get()
+	if catalog == nil {
+		return
+	}
+	f.oneOf("iceberg.catalog.type", catalog.Type, "rest", "glue")
+	isGlue := strings.EqualFold(catalog.Type, "glue")
+	f.require(isGlue && catalog.URI == "" || isWebAddress(catalog.URI) && !strings.Contains(catalog.URI, "?"),
+		"iceberg.catalog.uri",
+		"must be an http:// or https:// URL with no options or credentials; put those in properties")
+	levels := strings.Split(catalog.Namespace, ".")
+	f.require(!slices.Contains(levels, ""), "iceberg.catalog.namespace", "must be names with dots between them")
+	f.require(!isGlue || len(levels) == 1, "iceberg.catalog.namespace", "must have no dot, since it is a Glue database")
+}
+
+// isWebAddress is false for a URL with credentials.
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" &&
+		address.User == nil
+}
+
 func (f *faults) checkStatus(s *settings.Status) {
 	_, _, err := net.SplitHostPort(s.Server.NetAddr.Endpoint)
 	f.add("status.endpoint", err)
 	f.require(err != nil || s.OnLoopback() || s.Server.Auth.HasValue(),
 		"status.endpoint", "an address beyond loopback needs status.auth")
-	public, err := url.Parse(s.PublicURL)
-	isWeb := err == nil && (public.Scheme == "http" || public.Scheme == "https") && public.Host != ""
-	f.require(isWeb && public.User == nil,
+	f.require(isWebAddress(s.PublicURL),
 		"status.public_url", "must be an http:// or https:// URL without credentials")
 }

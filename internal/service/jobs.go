@@ -87,6 +87,9 @@ func (s *Service) startJobs() {
 		}
 		s.jobs.Go(func() { repeat(ctx, 0, observeOnce) })
 	}
+	if config.Iceberg.HasValue() {
+		s.startMirrors(ctx)
+	}
 	var cold *archiver
 	if config.Archive.HasValue() {
 		cold = &archiver{Service: s}

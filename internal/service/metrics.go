@@ -111,6 +111,15 @@ func (s *Service) registerJobMetrics() error {
 			}
 			return nil
 		}),
+		m.RegisterLakehouseIcebergLagCallback(func(_ context.Context, o metric.Int64Observer) error {
+			if s.mirrors == nil {
+				return nil
+			}
+			for table, seconds := range s.mirrors.lags() {
+				o.Observe(seconds, s.labels("table", table))
+			}
+			return nil
+		}),
 		m.RegisterLakehouseObservedVersionCallback(of(func(h health) int64 { return h.Version })),
 		m.RegisterLakehouseObservedFilesCallback(of(func(h health) int64 { return h.Files })),
 		m.RegisterLakehouseObservedSizeCallback(of(func(h health) int64 { return h.Bytes })),

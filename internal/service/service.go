@@ -34,6 +34,7 @@ type Service struct {
 	telemetry *metadata.TelemetryBuilder
 	stores    store.Cache       // the lake, the archive, its replicas and the watched tables
 	observer  *observe.Observer // nil unless configured
+	mirrors   *mirrors          // likewise
 
 	cancel context.CancelFunc
 	jobs   sync.WaitGroup
@@ -139,15 +140,21 @@ func (s *Service) Stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
 	err := s.Engine.Stop(ctx)
-	closed := make(chan error, 1)
+	closed, patience := make(chan error, 1), jobStopLimit
+	if s.mirrors != nil {
+		patience += mirrorStopLimit
+	}
 	go func() {
 		s.jobs.Wait()
+		if s.mirrors != nil {
+			s.mirrors.finish(ctx)
+		}
 		closed <- s.stores.Close()
 	}()
 	select {
 	case closeErr := <-closed:
 		return errors.Join(err, closeErr)
-	case <-time.After(jobStopLimit):
+	case <-time.After(patience):
 		s.logger.Warn("Stopping without waiting for a background job that does not end")
 		return err
 	}

@@ -68,7 +68,8 @@ func ImportTargets(config *settings.Lake, tables []ingest.Table, root store.Stor
 func sinkOptions(config *settings.Lake, t ingest.Table, bookmarks store.Store) table.SinkOptions {
 	return table.SinkOptions{
 		Schema: t.Layout.Schema, Partitions: []string{rows.DateColumn},
-		PlainStrings: config.PlainStrings, Bookmarks: bookmarks,
+		Style:     table.Style{PlainStrings: config.PlainStrings, Iceberg: config.Iceberg.HasValue()},
+		Bookmarks: bookmarks,
 	}
 }
 

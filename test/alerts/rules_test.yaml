@@ -104,3 +104,17 @@ tests:
           - {labels: '{alertname="LakehouseJobFailing"}', value: 1}
           - {labels: '{alertname="LakehouseJournalDamaged"}', value: 1}
           - {labels: '{alertname="LakehouseRequestsSetAside"}', value: 1}
+
+  - name: A mirror that stays behind raises a ticket, and one that catches up does not
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_lakehouse_journal_limit{job="c", instance="a"}', values: 100x100}
+      - {series: 'otelcol_lakehouse_iceberg_lag{job="c", instance="a"}', values: 0+60x17 30x10 0+60x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 25m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 55m
+        exp_samples:
+          - {labels: '{alertname="LakehouseIcebergBehind"}', value: 1}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -28,6 +29,7 @@ type Settings struct {
 // A Keeper is for one goroutine.
 type Keeper struct {
 	table    table.Table
+	mirror   *iceberg.Mirror
 	settings Settings
 	jobs     jobSettings
 	// lease is the table's. ownLease is that of the keepers with the same settings as this one.
@@ -66,7 +68,7 @@ const (
 
 // NewKeeper returns the keeper of a table of the lake under root. It makes no request.
 func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Settings) *Keeper {
-	k := &Keeper{table: table.New(root, ref, settings.VacuumAfter), settings: settings}
+	k := &Keeper{table: table.New(root, ref, settings.VacuumAfter), mirror: iceberg.New(root, ref), settings: settings}
 	k.jobs.Vacuum = settings.VacuumAfter.String()
 	if k.table.CanRewrite() {
 		k.jobs.Compaction = fmt.Sprint(settings.Policy.TargetSize, " bytes")
@@ -146,7 +148,8 @@ func (k *Keeper) run(ctx context.Context, jobs jobSettings) (done Totals, failur
 		done.Merged, failures = merged.Removed, errors.Join(failures, err)
 	}
 	if jobs.Vacuum != "" && time.Since(k.vacuumed) >= vacuumEvery {
-		vacuumed, err := k.table.Vacuum(ctx, table.Vacuum{Age: k.settings.VacuumAfter})
+		vacuum := table.Vacuum{Age: k.settings.VacuumAfter, Mirrored: k.mirror.ForVacuum(false)}
+		vacuumed, err := k.table.Vacuum(ctx, vacuum)
 		if err == nil {
 			k.vacuumed = time.Now()
 		}

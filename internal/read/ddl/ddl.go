@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
@@ -15,7 +16,7 @@ import (
 // target is a table, with its name and place as an engine needs them.
 type target struct {
 	*table.Snapshot
-	name, url string
+	name, url, mirror string
 }
 
 // Options say how an engine reaches a store.
@@ -23,11 +24,14 @@ type Options struct {
 	// S3A spells S3 as Hadoop does, which is the only way that stock Spark knows.
 	S3A          bool
 	AzureAccount string
+	// Mirror is the URL of the table's newest Iceberg metadata, for a dialect that ReadsMirror.
+	Mirror string
 }
 
 // Statements registers a table. Each statement ends in a semicolon and a new line.
 func (d Dialect) Statements(t *table.Snapshot, options Options) string {
-	return d.register(d, &target{t, strings.ReplaceAll(t.Name, ".", "_"), d.location(t.Store.URL(""), options)})
+	name := strings.ReplaceAll(t.Name, ".", "_")
+	return d.register(d, &target{t, name, d.location(t.Store.URL(""), options), options.Mirror})
 }
 
 // location spells a URL as the engine expects it.
@@ -35,9 +39,7 @@ func (d Dialect) location(url string, options Options) string {
 	scheme, rest, _ := strings.Cut(url, "://")
 	switch {
 	case scheme == "azblob":
-		container, prefix, _ := strings.Cut(rest, "/")
-		account := cmp.Or(options.AzureAccount, "ACCOUNT")
-		return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
+		return store.WithAzureAccount(url, cmp.Or(options.AzureAccount, "ACCOUNT"))
 	case scheme == "s3" && options.S3A:
 		return "s3a://" + rest
 	case scheme == "file" && d.Name == "duckdb":

@@ -9,9 +9,11 @@ import (
 
 // Dialect is one engine's SQL.
 type Dialect struct {
-	Name       string
-	quote      string
-	primitives map[arrow.Type]string
+	Name string
+	// ReadsMirror says that the engine reads a Delta table through its Iceberg mirror.
+	ReadsMirror bool
+	quote       string
+	primitives  map[arrow.Type]string
 	// The formats of a list, a map, a struct and one of its members.
 	list, mapOf, structOf, member string
 	localTime                     string
@@ -50,6 +52,10 @@ var Dialects = []Dialect{{
 	Name: "databricks", quote: "`", register: registerDatabricks,
 	primitives: primitives("STRING", "INT", "FLOAT", "BINARY", "TIMESTAMP"), localTime: "TIMESTAMP_NTZ",
 	list: "ARRAY<%s>", mapOf: "MAP<%s, %s>", structOf: "STRUCT<%s>", member: "%s: %s",
+}, {
+	Name: "snowflake", ReadsMirror: true, quote: `"`, register: registerSnowflake,
+}, {
+	Name: "bigquery", ReadsMirror: true, quote: "`", register: registerBigQuery,
 }}
 
 // Identifier quotes a name.
@@ -59,7 +65,7 @@ func (d Dialect) Identifier(name string) string {
 
 // Literal quotes a text.
 func (d Dialect) Literal(text string) string {
-	if d.quote == "`" {
+	if d.quote == "`" || d.Name == "snowflake" {
 		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"

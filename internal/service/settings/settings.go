@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configoptional"
 )
 
@@ -40,6 +41,8 @@ type Lake struct {
 	Retention time.Duration `mapstructure:"retention"`
 	// Upkeep compacts, applies retention, vacuums and cleans up the log.
 	Upkeep Upkeep `mapstructure:"upkeep"`
+	// Iceberg gives each Delta table Iceberg metadata too, over the same files.
+	Iceberg configoptional.Optional[Iceberg] `mapstructure:"iceberg"`
 	// Archive turns the daily archival job on.
 	Archive configoptional.Optional[Archive] `mapstructure:"archive"`
 	// Observe turns Delta logs into tables.
@@ -87,6 +90,26 @@ type Upkeep struct {
 	TargetFileSize Size `mapstructure:"target_file_size"`
 	// VacuumAfter is how long an unused file stays, and so how far back a query can look. At least 1h.
 	VacuumAfter time.Duration `mapstructure:"vacuum_after"`
+}
+
+// Iceberg holds the settings of the Iceberg mirror.
+type Iceberg struct {
+	// Interval is the most that the mirror lags. A clean stop brings it level.
+	Interval time.Duration `mapstructure:"interval"`
+	// Catalog is where the tables are registered, and kept current.
+	Catalog configoptional.Optional[Catalog] `mapstructure:"catalog"`
+}
+
+// Catalog names an Iceberg catalog.
+type Catalog struct {
+	// Type is rest or glue.
+	Type string `mapstructure:"type"`
+	// URI is the address of a REST catalog. For Glue it is optional, and replaces AWS's own.
+	URI string `mapstructure:"uri"`
+	// Namespace holds the tables, and is made if need be. Dots separate its levels.
+	Namespace string `mapstructure:"namespace"`
+	// Properties are the catalog's own, such as warehouse or credential. They are never logged.
+	Properties map[string]configopaque.String `mapstructure:"properties"`
 }
 
 // Archive holds the settings of the daily jobs.
@@ -140,6 +163,9 @@ func Default() Lake {
 		Upkeep: Upkeep{
 			Enabled: true, Interval: 5 * time.Minute, TargetFileSize: 256 << 20, VacuumAfter: 168 * time.Hour,
 		},
+		Iceberg: configoptional.Default(Iceberg{
+			Interval: time.Minute, Catalog: configoptional.Default(Catalog{Type: "rest", Namespace: "otel"}),
+		}),
 		Archive: configoptional.Default(Archive{WorkspaceID: "default"}),
 		Observe: Observe{Interval: 5 * time.Minute, Snapshots: true},
 		Status:  configoptional.Default(Status{Server: server, PublicURL: "http://localhost:4318"}),

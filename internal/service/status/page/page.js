@@ -142,7 +142,7 @@ function showStatus({lake, format, version, commit, journal, ack, jobs}) {
   setText(byId("journal-text"), `${size(journal.bytes)} of ${size(journal.max_bytes)} in use` +
     (ack === "commit" ? ", in memory" : "") + (journal.refusing ? ". Requests are refused until the tables catch up." : "."));
   const runs = jobs.map((job) => element("li", `${job.name}, ${ago(job.finished)}: ${job.error ?? job.summary}`, job.error ? "error" : ""));
-  byId("jobs").replaceChildren(...(runs.length ? runs : [element("li", "No upkeep or archive job has run yet.", "quiet")]));
+  byId("jobs").replaceChildren(...(runs.length ? runs : [element("li", "No background job has run yet.", "quiet")]));
 }
 
 /** @param {HTMLButtonElement} button */

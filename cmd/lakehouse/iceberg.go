@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// catalogLimit is how long a catalog may take over one table.
+const catalogLimit = time.Minute
+
+func icebergCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "iceberg LAKE [TABLE...]",
+		Short: "Give each Delta table an Iceberg mirror over the same files, or bring it level",
+		Long: `Give each Delta table an Iceberg mirror over the same files, or bring it level.
+No file is rewritten, unless it has a deletion vector. Collectors may keep running.
+
+Files from before the mirror have no field ids, which Snowflake and BigQuery need.
+--rewrite writes those files anew.`,
+		Example: "  lakehouse iceberg s3://bucket/otel --config collector.yaml",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	var config configFlags
+	format := formatFlag(c)
+	config.addTo(c, "a collector's config, in whose Iceberg catalog the tables are registered")
+	rewrite := c.Flags().Bool("rewrite", false, "write anew the files that have no field ids")
+	c.RunE = func(c *cobra.Command, arguments []string) error {
+		ctx := c.Context()
+		lake, _, err := config.load(ctx)
+		if err != nil {
+			return err
+		}
+		lake.URL, lake.Ack = arguments[0], "commit" // It needs no journal.
+		if err := service.Check(lake); err != nil && config.file != "" {
+			return err
+		}
+		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "delta_version", "metadata")
+		catalog, mirrored := service.NewCatalog(lake), 0
+		err = eachRef(ctx, lake.URL, arguments[1:], func(root store.Store, ref table.Ref) error {
+			if ref.Format == table.Hive && len(arguments) == 1 {
+				return nil
+			}
+			if ref.Format == table.Hive {
+				return fmt.Errorf("%s is an archive, and only a Delta table can have an Iceberg mirror", ref.Name)
+			}
+			status, err := publishMirror(c, service.NewMirror(lake.URL, root, ref.Folder), ref.Name, *rewrite, catalog)
+			if status.Metadata != "" {
+				out.Row(ref.Name, status.DeltaVersion, status.Metadata)
+				mirrored++
+			}
+			return inTable(ref, err)
+		})
+		if mirrored == 0 {
+			return errors.Join(errors.New("no Delta table was mirrored"), err)
+		}
+		return errors.Join(err, out.Close())
+	}
+	return c
+}
+
+// publishMirror returns the mirror's status even if the catalog, which may be nil, could not be told.
+func publishMirror(
+	c *cobra.Command, mirror *iceberg.Mirror, name string, rewrite bool, catalog *iceberg.Catalog,
+) (iceberg.Status, error) {
+	status, err := mirror.Publish(c.Context())
+	if err == nil && rewrite {
+		tell, finish := progress(c, name)
+		count, rewriteErr := mirror.RewriteOldFiles(c.Context(), tell)
+		finish()
+		note(c, "%s: %d files were rewritten.", name, count)
+		status, err = mirror.Publish(c.Context())
+		err = errors.Join(rewriteErr, err)
+	}
+	if err != nil || catalog == nil {
+		return status, err
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), catalogLimit)
+	defer cancel()
+	return status, catalog.Update(ctx, mirror)
+}
+
+// updateMirrors follows a command that has changed tables. It brings level the mirrors that they have.
+func updateMirrors(ctx context.Context, root store.Store, names ...string) (faults error) {
+	for _, name := range names {
+		if err := iceberg.New(root, table.Delta.Ref(name)).Update(ctx); err != nil {
+			faults = errors.Join(faults, fmt.Errorf("the Iceberg mirror of %s is behind: %w", name, err))
+		}
+	}
+	return faults
+}
+
+// updateConfiguredMirrors is updateMirrors for a command that has written as a collector would.
+// If the settings ask for mirrors, it begins those that are missing.
+func updateConfiguredMirrors(ctx context.Context, root store.Store, lake *settings.Lake) (faults error) {
+	tables, err := service.BuildTables(lake)
+	if err != nil || service.TableFormat(lake) != table.Delta {
+		return err
+	}
+	for _, t := range tables {
+		if !lake.Iceberg.HasValue() {
+			faults = errors.Join(faults, updateMirrors(ctx, root, t.Name))
+			continue
+		}
+		_, err := service.NewMirror(lake.URL, root, t.Name).Publish(ctx)
+		if !errors.Is(err, table.ErrEmpty) {
+			faults = errors.Join(faults, inTable(table.Delta.Ref(t.Name), err))
+		}
+	}
+	return faults
+}

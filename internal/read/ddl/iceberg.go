@@ -1,0 +1,28 @@
+package ddl
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// These engines read a table through its Iceberg mirror. Their statements name one version of it.
+
+func registerSnowflake(d Dialect, t *target) string {
+	// The path counts from the external volume, which is to be the lake.
+	version := d.Literal(path.Join(t.Folder, "metadata", path.Base(t.mirror)))
+	name := d.Identifier(strings.ToUpper(t.name)) // Snowflake reads a name without quotes as upper case.
+	return fmt.Sprintf(`CREATE CATALOG INTEGRATION IF NOT EXISTS lakehouse_files
+  CATALOG_SOURCE = OBJECT_STORE TABLE_FORMAT = ICEBERG ENABLED = TRUE;
+CREATE ICEBERG TABLE IF NOT EXISTS %s
+  EXTERNAL_VOLUME = 'lakehouse' CATALOG = 'lakehouse_files' METADATA_FILE_PATH = %s;
+ALTER ICEBERG TABLE %[1]s REFRESH %[2]s;
+`, name, version)
+}
+
+func registerBigQuery(d Dialect, t *target) string {
+	return fmt.Sprintf(`CREATE OR REPLACE EXTERNAL TABLE %s
+WITH CONNECTION DEFAULT
+OPTIONS (format = 'ICEBERG', uris = [%s]);
+`, d.Identifier(t.name), d.Literal(t.mirror))
+}
