@@ -153,6 +153,14 @@ func (s faultyStore) Create(ctx context.Context, key string, content store.Conte
 	return s.write(ctx, "create", s.Store.Create, key, content)
 }
 
+// fingerprint hashes what is written, but for Avro, to which its library adds a random marker.
+func fingerprint(data []byte) uint64 {
+	if bytes.HasPrefix(data, []byte("Obj\x01")) {
+		return 0
+	}
+	return xxh3.Hash(data)
+}
+
 type writeFunc func(context.Context, string, store.Content) error
 
 func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key string, content store.Content) error {
@@ -162,7 +170,7 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 	}
 	send := func() error { return do(context.Background(), key, store.Bytes(data.Bytes())) }
 	// The freeze is long enough to sleep through a vacuum and a clean-up of the log.
-	name := fmt.Sprintf("%s %s %x", verb, s.URL(key), xxh3.Hash(data.Bytes()))
+	name := fmt.Sprintf("%s %s %x", verb, s.URL(key), fingerprint(data.Bytes()))
 	o := operation{name, s.world.latency, 2, 30 * time.Hour}
 	switch f := s.begin(o); {
 	case f == landLate:
@@ -254,7 +262,7 @@ type faultyFile struct {
 }
 
 func (f faultyFile) Write(p []byte) (n int, _ error) {
-	o := diskOperation(fmt.Sprintf("write %s %x", f.name, xxh3.Hash(p)))
+	o := diskOperation(fmt.Sprintf("write %s %x", f.name, fingerprint(p)))
 	fault := f.fs.begin(o)
 	if fault == loseAnswer || fault == die {
 		p = p[:f.fs.n(len(p)+1)] // a full disk, or a torn write

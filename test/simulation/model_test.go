@@ -140,6 +140,11 @@ func column(t *table.Snapshot, name string) (values []string, _ error) {
 
 func (w *world) check() error {
 	faults := []error{w.checkStore("lake", service.TableFormat(&w.config) == table.Delta)}
+	for _, t := range w.tables {
+		if w.mirrored {
+			faults = append(faults, w.checkMirror(t.Name))
+		}
+	}
 	if w.archiving {
 		faults = append(faults, w.checkStore("cold", false), w.checkStore("replica", false))
 	}

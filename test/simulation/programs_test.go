@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
@@ -300,7 +301,7 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 			k.explain("set properties", err)
 		}
 		if k.oneIn(3) {
-			k.keepWithoutLease(k.tables[t.Name])
+			k.keepWithoutLease(k.tables[t.Name], iceberg.New(k.root, table.Delta.Ref(t.Name)))
 		} else {
 			k.keepWithLease(k.leased[t.Name])
 		}
@@ -308,12 +309,12 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 }
 
 // keepWithoutLease works as a command does, or a collector of the first release.
-func (k *keeper) keepWithoutLease(kept table.Table) {
+func (k *keeper) keepWithoutLease(kept table.Table, mirror *iceberg.Mirror) {
 	_, err := upkeep.Expire(k.ctx, kept, retention, k.guard)
 	k.explain("expire", err)
 	_, err = upkeep.Compact(k.ctx, kept, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
 	k.explain("compact", err)
-	_, err = kept.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge})
+	_, err = kept.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge, Mirrored: mirror.ForVacuum(false)})
 	k.explain("vacuum", err)
 }
 

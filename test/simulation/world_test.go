@@ -34,6 +34,7 @@ type world struct {
 	wide, archiving bool
 	// An impatient lake checkpoints and cleans up its logs as soon as it may.
 	impatient bool
+	mirrored  bool
 	ranges    ranges
 	faultRate float64
 	latency   time.Duration
@@ -43,10 +44,11 @@ type world struct {
 	calm   atomic.Bool
 	late   sync.WaitGroup // writes that are still on their way
 
-	mu          sync.Mutex
-	sent        []*sentRequest
-	history     *xxh3.Hasher // of every operation
-	unexplained []error
+	mu           sync.Mutex
+	sent         []*sentRequest
+	history      *xxh3.Hasher // of every operation
+	unexplained  []error
+	mirrorShowed map[string]int64 // by table: the latest Delta version
 }
 
 func newWorld(seed uint64, s sabotage) (_ *world, err error) {
@@ -63,6 +65,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Commit.Records = int64(1 + d.n(12))
 	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
+	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
 
 	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
 	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}
@@ -77,8 +80,8 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 }
 
 func (w *world) String() string {
-	return fmt.Sprintf("seed %d (%s, ack %s, one machine %v, wide %v, archiving %v)",
-		w.seed, w.config.Format, w.config.Ack, w.oneMachine, w.wide, w.archiving)
+	return fmt.Sprintf("seed %d (%s, ack %s, one machine %v, wide %v, archiving %v, mirrored %v)",
+		w.seed, w.config.Format, w.config.Ack, w.oneMachine, w.wide, w.archiving, w.mirrored)
 }
 
 func (w *world) newActor(name string) *actor {
@@ -160,6 +163,9 @@ func (w *world) run() error {
 	for i := range 2 {
 		all.Go(func() { w.newActor(fmt.Sprint("keeper", i)).keep(2) })
 	}
+	for i := 0; i < 2 && w.mirrored; i++ {
+		all.Go(func() { w.newActor(fmt.Sprint("publisher", i)).mirror(4) })
+	}
 	if d.oneIn(2) {
 		files := w.newImportFiles(d)
 		for i := range 2 + d.n(2) {
@@ -175,6 +181,9 @@ func (w *world) run() error {
 	w.newActor("last keeper").live(func(p *process) {
 		for range 2 { // The second round must change nothing that the model sees.
 			newKeeper(p).maintain(0)
+		}
+		if w.mirrored {
+			p.publish(p.mirrors())
 		}
 	})
 	return errors.Join(append(w.unexplained, w.check())...)
