@@ -291,7 +291,7 @@ func wantedLeaves(fields []pqarrow.SchemaField, want []arrow.Field) []int {
 				continue
 			}
 			if members, ok := want[at].Type.(*arrow.StructType); ok {
-				inside = members.Fields()
+				inside = withMaps(members.Fields(), field.Children)
 			}
 		}
 		if field.IsLeaf() {
@@ -301,4 +301,19 @@ func wantedLeaves(fields []pqarrow.SchemaField, want []arrow.Field) []int {
 		}
 	}
 	return leaves
+}
+
+// withMaps adds to a struct's wanted members those that have a map. For a map that is not read, arrow-go
+// leaves empty stand-ins in the struct, and the columns after them would get the wrong dictionaries.
+func withMaps(want []arrow.Field, members []pqarrow.SchemaField) []arrow.Field {
+	for _, member := range members {
+		if hasMap(member) && fieldNamed(want, member.Field.Name) < 0 {
+			want = append(want, *member.Field)
+		}
+	}
+	return want
+}
+
+func hasMap(field pqarrow.SchemaField) bool {
+	return field.Field.Type.ID() == arrow.MAP || slices.ContainsFunc(field.Children, hasMap)
 }

@@ -148,7 +148,7 @@ func readCheckpointPart(ctx context.Context, from store.Store, key string, visit
 	if err != nil {
 		return err
 	}
-	columns := withOtherMaps(withStructStats(vector.SchemaOf[checkpointRow](), inFile), inFile)
+	columns := withStructStats(vector.SchemaOf[checkpointRow](), inFile)
 	return file.Scan(ctx, columns, nil, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			var row checkpointRow
@@ -160,25 +160,4 @@ func readCheckpointPart(ctx context.Context, from store.Store, key string, visit
 		}
 		return nil
 	})
-}
-
-// withOtherMaps also asks for each map that the file has in an action and we do not, such as the tags of a remove.
-// arrow-go leaves an empty stand-in for a map that is not read, and the columns after it get the wrong dictionaries.
-func withOtherMaps(wanted, inFile *arrow.Schema) *arrow.Schema {
-	actions := wanted.Fields()
-	for i, action := range actions {
-		stored, found := inFile.FieldsByName(action.Name)
-		if !found || stored[0].Type.ID() != arrow.STRUCT {
-			continue
-		}
-		known := action.Type.(*arrow.StructType)
-		members := known.Fields()
-		for _, member := range stored[0].Type.(*arrow.StructType).Fields() {
-			if _, isKnown := known.FieldIdx(member.Name); !isKnown && member.Type.ID() == arrow.MAP {
-				members = append(members, member)
-			}
-		}
-		actions[i].Type = arrow.StructOf(members...)
-	}
-	return arrow.NewSchema(actions, nil)
 }
