@@ -86,7 +86,7 @@ func (t *deltaTable) unusedAmong(
 	leased := leasedSince(t.log.Snapshot)
 	for _, file := range files {
 		switch {
-		case needed[file.Key], file.Modified.After(cutoff):
+		case needed[file.Key], needed[path.Base(file.Key)], file.Modified.After(cutoff):
 		case removed[file.Key]:
 			unused.Deleted = append(unused.Deleted, file)
 		case !isTableFile(file.Key, now.Partitions):
@@ -104,10 +104,13 @@ func (t *deltaTable) unusedAmong(
 func (t *deltaTable) namedFiles(now *Snapshot, cutoff time.Time) (needed, removed map[string]bool) {
 	needed, removed = map[string]bool{}, map[string]bool{}
 	tableURL := now.Store.URL("")
-	note := func(in map[string]bool, path string, deletions *delta.DeletionVector) {
+	note := func(in map[string]bool, filePath string, deletions *delta.DeletionVector) {
 		// What lies outside the folder has no key, and is not listed either.
-		file, _ := (&delta.Add{Path: path}).Key(tableURL)
-		vector, _ := deletions.Key(tableURL)
+		file, _ := (&delta.Add{Path: filePath}).Key(tableURL)
+		vector, err := deletions.Key(tableURL)
+		if err != nil { // Its absolute path may be this folder, as another engine spells it.
+			vector = path.Base(deletions.PathOrInlineDv)
+		}
 		in[file], in[vector] = true, true
 	}
 	for _, f := range now.Files {

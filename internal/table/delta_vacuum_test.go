@@ -101,20 +101,24 @@ func TestVacuumDeletesWhatOtherEnginesNoLongerNeed(t *testing.T) {
 		day    = "otel_date=1970-01-01/"
 		vector = `"deletionVector":{"storageType":"u","pathOrInlineDv":"ab^-aqEH.-t@S}K{vb[*k^"}`
 		inUse  = "ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin"
+		// Another engine may spell the table's folder in a way that we do not know.
+		alsoInUse = "cd/deletion_vector_11111111-8816-431a-aaf6-d3fe2512ff61.bin"
+		absolute  = `"deletionVector":{"storageType":"p","pathOrInlineDv":"dbfs:/mnt/t/` + alsoInUse + `"}`
 	)
 	unused := []string{
 		"Xy/removed", "_change_data/" + day + "cdc-0.parquet",
 		"deletion_vector_00000000-8816-431a-aaf6-d3fe2512ff61.bin",
 		day + "20260101_120000_00001_abcde_d2c639aa-8816-431a-aaf6-d3fe2512ff61",
 	}
-	kept := []string{inUse, day + "README", "otel_date=x/_delta_log/0.json", "otel_date=x/inner.parquet"}
+	kept := []string{inUse, alsoInUse, day + "README", "otel_date=x/_delta_log/0.json", "otel_date=x/inner.parquet"}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, folder := t.Context(), store.Local(vfs.NewMemory(), "/t")
 		require.NoError(t, commitDates(ctx, newDatedSink(folder), 1))
 		for _, key := range slices.Concat(unused, kept) {
 			require.NoError(t, folder.Put(ctx, key, store.Bytes(nil)))
 		}
-		theirCommit(t, folder, `{"add":{"path":"a",`+vector+`}}`, `{"remove":{"path":"Xy/removed"}}`)
+		theirCommit(t, folder, `{"add":{"path":"a",`+vector+`}}`, `{"add":{"path":"b",`+absolute+`}}`,
+			`{"remove":{"path":"Xy/removed"}}`)
 		time.Sleep(2 * time.Hour)
 		require.Equal(t, unused, vacuumed(t, folder, time.Hour))
 
