@@ -83,7 +83,8 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 func (t *deltaTable) inputRows(ctx context.Context, r Rewrite, joinTo *SortedWriter) rowSource {
 	var furthest int64
 	return func(columns *arrow.Schema, visit Visit) error {
-		scan := Scan{Files: r.Inputs, Columns: columns}
+		// Even for the sort keys alone, a few large requests cost less than one for each row group.
+		scan := Scan{Files: r.Inputs, Columns: columns, gap: pieceSize}
 		if joinTo != nil {
 			scan.joinTo = joinTo.Writer
 		}

@@ -17,7 +17,7 @@ import (
 const (
 	// pieceSize is the most that one request asks for.
 	pieceSize = 8 << 20
-	// joinedGap is how many unwanted bytes are read to save a request.
+	// joinedGap is how many unwanted bytes are usually read to save a request.
 	joinedGap = 64 << 10
 	// Of one file, at most this many pieces and bytes are fetched ahead of the reader.
 	piecesAhead, pieceBytesAhead = 8, 24 << 20
@@ -54,12 +54,12 @@ func newPieceReader(ctx context.Context, s store.Store, f File, workers *sync.Wa
 }
 
 // plan cuts the row groups' chunks into pieces, and starts on one piece's worth of them.
-func (r *pieceReader) plan(groups []datafile.RowGroup) {
+func (r *pieceReader) plan(groups []datafile.RowGroup, gap int64) {
 	var chunks []datafile.Range
 	for _, group := range groups {
 		chunks = append(chunks, group.Chunks...)
 	}
-	for _, joined := range join(chunks) {
+	for _, joined := range join(chunks, gap) {
 		for start := joined.Start; start < joined.End; start += pieceSize {
 			part := datafile.Range{Start: start, End: min(start+pieceSize, joined.End)}
 			r.pieces = append(r.pieces, &piece{Range: part, done: make(chan struct{})})
@@ -68,13 +68,13 @@ func (r *pieceReader) plan(groups []datafile.RowGroup) {
 	r.fetchAhead(pieceSize)
 }
 
-// join sorts ranges, and makes one of those that lie close together.
-func join(ranges []datafile.Range) []datafile.Range {
+// join sorts ranges, and makes one of those that lie within a gap of each other.
+func join(ranges []datafile.Range, gap int64) []datafile.Range {
 	slices.SortFunc(ranges, func(a, b datafile.Range) int { return cmp.Compare(a.Start, b.Start) })
 	var joined []datafile.Range
 	for _, next := range ranges {
 		last := len(joined) - 1
-		if last >= 0 && next.Start-joined[last].End <= joinedGap {
+		if last >= 0 && next.Start-joined[last].End <= gap {
 			joined[last].End = max(joined[last].End, next.End)
 		} else {
 			joined = append(joined, next)

@@ -40,6 +40,8 @@ type Scan struct {
 
 	// joinTo, if set, is given the files that it can take without decoding. Their rows are not visited.
 	joinTo *datafile.Writer
+	// gap, if set, takes the place of joinedGap.
+	gap int64
 }
 
 // Visit receives a batch, and the numbers of its rows that the scan wants.
@@ -144,7 +146,8 @@ func (s *fileScan) openAhead(ctx context.Context) {
 
 func (s *fileScan) open(ctx context.Context) (err error) {
 	// A small file is fetched in one request when most of it is wanted.
-	whole := s.file.Size <= pieceSize && s.Match == nil && 2*s.Columns.NumFields() > s.from.Schema.NumFields()
+	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.gap >= s.file.Size
+	whole := s.file.Size <= pieceSize && s.Match == nil && mostIsWanted
 	s.content = s.source
 	if whole {
 		data, err := store.Get(ctx, s.from.Store, s.file.Key)
@@ -170,7 +173,7 @@ func (s *fileScan) open(ctx context.Context) (err error) {
 		s.groups = []datafile.RowGroup{{Chunks: []datafile.Range{s.reader.Body()}}}
 	}
 	if !whole {
-		s.source.plan(s.groups)
+		s.source.plan(s.groups, cmp.Or(s.gap, joinedGap))
 	}
 	return nil
 }
