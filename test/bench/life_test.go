@@ -78,7 +78,8 @@ func (d day) live(t *testing.T) (cost dayCost) {
 	config.Tables = []settings.Table{{Name: d.signal.String()}}
 	cost.bill = &billed{Metered: &loopback.Metered{Store: lake}}
 	engine := startEngine(t, &config, cost.bill)
-	keeper := upkeep.NewKeeper(t.Context(), cost.bill, table.Delta.Ref(d.signal.String()), service.UpkeepSettings(&config))
+	ref := table.Delta.Ref(d.signal.String())
+	keeper := upkeep.NewKeeper(t.Context(), cost.bill, ref, service.UpkeepSettings(&config))
 	midnight := time.Now()
 	nextPass := midnight.Add(config.Upkeep.Interval)
 	waitUntil := func(moment time.Time) {

@@ -56,7 +56,8 @@ func TestADayOfCommitsSortsARecordOnceAndLeavesFewFiles(t *testing.T) {
 		add := func(size int64, m merge) {
 			made++
 			s.Files = append(s.Files, table.File{
-				Key: fmt.Sprint(made), Size: size, Tier: m.tier, Joined: m.join, Newest: now, Date: today, IngestDay: today,
+				Key: fmt.Sprint(made), Size: size, Tier: m.tier, Joined: m.join,
+				Newest: now, Date: today, IngestDay: today,
 			})
 		}
 		var rewritten, sorted int64

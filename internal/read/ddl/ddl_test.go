@@ -16,7 +16,9 @@ func TestEachDialectSpellsANestedType(t *testing.T) {
 	nested := arrow.MapOf(vector.String, arrow.ListOf(arrow.StructOf(arrow.Field{Name: "at", Type: vector.Timestamp})))
 	spelled := map[string]string{}
 	for _, d := range Dialects {
-		spelled[d.Name] = d.Type(nested)
+		if !d.ReadsMirror { // Those take the types from the mirror.
+			spelled[d.Name] = d.Type(nested)
+		}
 	}
 	require.Equal(t, map[string]string{
 		"spark":      "MAP<STRING, ARRAY<STRUCT<`at`: TIMESTAMP>>>",
@@ -66,4 +68,15 @@ func TestAnArchiveIsRegisteredWithWhatEachEngineAllows(t *testing.T) {
 	require.Contains(t, statements["databricks"], "`service.name` STRING")
 	require.Contains(t, statements["athena"], `-- The column "service.name" is left out`)
 	require.Contains(t, statements["athena"], "(\n  `body` STRING\n)")
+}
+
+func TestSnowflakeAndBigQueryAreGivenTheMirrorsNewestMetadata(t *testing.T) {
+	logs := &table.Snapshot{Ref: table.Delta.Ref("my-logs"), Store: store.Local(vfs.NewMemory(), "/lake")}
+	statements := map[string]string{}
+	for _, d := range Dialects {
+		statements[d.Name] = d.Statements(logs, Options{Mirror: "gs://b/it's/my-logs/metadata/v7.metadata.json"})
+	}
+	require.Contains(t, statements["snowflake"], "METADATA_FILE_PATH = 'my-logs/metadata/v7.metadata.json';")
+	require.Contains(t, statements["snowflake"], `ALTER ICEBERG TABLE "MY-LOGS" REFRESH 'my-logs/metadata/v7.`)
+	require.Contains(t, statements["bigquery"], `uris = ['gs://b/it\'s/my-logs/metadata/v7.metadata.json']`)
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+func TestAMirrorStaysLevelThroughTheCommandsThatChangeItsTable(t *testing.T) {
+	lake := shopLake(t)
+	root := store.Local(vfs.OS, lake)
+	requireLevel := func() {
+		t.Helper()
+		folder := store.Sub(root, "logs")
+		metadata, err := icebergtest.Newest(t.Context(), folder)
+		require.NoError(t, err)
+		shown, err := icebergtest.Files(t.Context(), folder, metadata.CurrentSnapshot())
+		require.NoError(t, err)
+		var live []string
+		for _, f := range tabletest.Open(t, root, "logs").Files {
+			live = append(live, f.Key)
+		}
+		require.ElementsMatch(t, live, shown)
+	}
+	_, messages := expect(t, 1, "", "ddl", lake, "--dialect", "snowflake")
+	require.Contains(t, messages, "lakehouse iceberg begins one")
+	before := answer(t, lake, "select * from logs order by all")
+
+	require.Contains(t, do(t, "iceberg", lake), "/logs/metadata/v1.metadata.json")
+	requireLevel()
+	_, messages = expect(t, 0, "", "ddl", lake, "--dialect", "bigquery")
+	require.Contains(t, messages, "run lakehouse iceberg --rewrite")
+	do(t, "iceberg", lake, "--rewrite")
+	_, messages = expect(t, 0, "", "ddl", lake, "--dialect", "bigquery")
+	require.Empty(t, messages)
+	require.Equal(t, before, answer(t, lake, "select * from logs order by all"))
+
+	const oneLog = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"late"}}]}]}]}`
+	late := write(t, filepath.Join(t.TempDir(), "late.json"), oneLog)
+	for _, command := range [][]string{
+		{"import", lake, late}, {"compact", lake}, {"vacuum", lake, "--older-than", "0s", "--force"}, {"verify", lake},
+	} {
+		do(t, command...)
+		requireLevel()
+	}
+}
