@@ -68,10 +68,11 @@ func (e *encoder) positions(reuse []int32) []int32 {
 // renumber numbers the dictionary ids in e.spans by first use, which drops the entries that other row
 // groups use without hashing anything. It sets e.ids to the new ids, and e.distinct to the old id of each.
 func (e *encoder) renumber(from []int32, entries int) {
-	if len(e.remap) < entries {
-		e.remap = make([]int32, 2*entries)
-	}
 	remap := e.remap // by old id: the new one plus 1, or 0 if it is not in use
+	if len(remap) < entries {
+		remap = make([]int32, 2*entries)
+	}
+	e.remap = nil // Until it is all zeros again: after a panic, it would give the next file wrong values.
 	ids, distinct := e.ids[:0], e.distinct[:0]
 	for _, s := range e.spans {
 		part := from[s.start:s.end]
@@ -90,7 +91,7 @@ func (e *encoder) renumber(from []int32, entries int) {
 	for _, id := range distinct {
 		remap[id] = 0
 	}
-	e.ids, e.distinct = ids, distinct
+	e.ids, e.distinct, e.remap = ids, distinct, remap
 }
 
 // encodeTexts encodes e.ids, which point through e.distinct into source.
