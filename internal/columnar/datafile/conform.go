@@ -32,10 +32,11 @@ func plainType(t arrow.DataType) arrow.DataType {
 // conformFields picks the wanted fields by name, in the wanted types.
 func conformFields(want, have []arrow.Field, found []arrow.Array, rows int) ([]arrow.Array, error) {
 	columns := make([]arrow.Array, len(want))
+	var missing nullColumns
 	for i, field := range want {
 		at := fieldNamed(have, field.Name)
 		if at < 0 {
-			columns[i] = nulls(field.Type, rows)
+			columns[i] = missing.of(field.Type, rows)
 			continue
 		}
 		column, err := conform(found[at], field.Type)
@@ -55,10 +56,21 @@ func withTypesOf(columns []arrow.Array, fields []arrow.Field) []arrow.Field {
 	return fields
 }
 
-func nulls(t arrow.DataType, n int) arrow.Array {
+// nullColumns stand in for the columns that a file lacks. Those of one type are
+// the same array, since a batch may be a whole row group and lack many columns.
+type nullColumns []arrow.Array
+
+func (made *nullColumns) of(t arrow.DataType, rows int) arrow.Array {
+	for _, column := range *made {
+		if arrow.TypeEqual(column.DataType(), t, arrow.CheckMetadata()) {
+			return column
+		}
+	}
 	b := array.NewBuilder(memory.DefaultAllocator, t)
-	b.AppendNulls(n)
-	return b.NewArray()
+	b.AppendNulls(rows)
+	column := b.NewArray()
+	*made = append(*made, column)
+	return column
 }
 
 // conform gives an array the wanted type, except that text in a dictionary stays there.

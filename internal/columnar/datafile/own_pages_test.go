@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -46,6 +47,37 @@ func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 		require.NoError(t, err)
 		requireSameRows(t, batch, unpacked)
 	}
+}
+
+func TestColumnsThatAFileLacksDoNotEachTakeMemory(t *testing.T) {
+	const rows = 1000
+	fields := []arrow.Field{{Name: "stored", Type: vector.Long, Nullable: true}}
+	stored := arrow.NewSchema(fields, nil)
+	b := vector.NewBuilder(stored)
+	for range rows {
+		b.EndRow()
+	}
+	var file bytes.Buffer
+	w, err := NewWriter(&file, stored, Options{})
+	require.NoError(t, err)
+	require.NoError(t, w.Write(b.Batch(), nil))
+	require.NoError(t, w.Close(nil))
+	for i := range 100 {
+		kind := []arrow.DataType{vector.Long, vector.String}[i%2]
+		fields = append(fields, arrow.Field{Name: fmt.Sprint("added", i), Type: kind, Nullable: true})
+	}
+	reader, err := Open(bytes.NewReader(file.Bytes()))
+	require.NoError(t, err)
+	wider := arrow.NewSchema(fields, nil)
+	batch, ok := reader.readOwnPages(0, wider)
+	require.True(t, ok)
+	require.True(t, wider.Equal(batch.Schema()))
+	distinct := map[arrow.ArrayData]bool{}
+	for _, column := range batch.Columns() {
+		require.Equal(t, rows, column.NullN())
+		distinct[column.Data()] = true
+	}
+	require.Equal(t, 3, len(distinct))
 }
 
 func TestIndexesOfEachWidthReadBack(t *testing.T) {
