@@ -19,13 +19,17 @@ const (
 	dealtRows = 8192 // Smaller batches are gathered before they are dealt.
 )
 
-var errTooLarge = errors.New("the rows do not fit in memory")
+var (
+	errTooLarge = errors.New("the rows do not fit in memory")
+	errRepeated = errors.New("the rows share large values, of which each range would need a copy")
+)
 
 // addSorted writes all the rows of a source in order, however many they are. Their count may be too low.
 //
 // Rows that fit in memory are sorted there. Otherwise a sample of the sort keys cuts them into ranges,
 // one pass deals the rows to their ranges in a temporary file, and each range is then sorted in the same way.
-// On a machine that has no temporary folder, they are sorted a part at a time.
+// They are sorted only a part at a time on a machine that has no temporary folder,
+// and where that order would scatter the rows that share large values.
 func (w *SortedWriter) addSorted(ctx context.Context, source rowSource, count int64) error {
 	if w.held == nil || len(role.SortKey(w.schema)) == 0 {
 		return w.addInParts(source)
@@ -50,7 +54,12 @@ func (w *SortedWriter) addSorted(ctx context.Context, source rowSource, count in
 		return w.addInParts(source)
 	}
 	defer ranges.close()
-	if err := w.deal(source, rowBytes, ranges); err != nil {
+	err = w.deal(source, rowBytes, ranges)
+	if errors.Is(err, errRepeated) {
+		w.held.Reset()
+		return w.addInParts(source)
+	}
+	if err != nil {
 		return err
 	}
 	for i, rows := range ranges.rows {
@@ -99,7 +108,13 @@ func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error
 	lists := make([][]int32, splitter.Ranges())
 	split := func(batch arrow.RecordBatch, rows []int32) error {
 		splitter.Split(batch, rows, lists)
-		return to.add(batch, lists)
+		if err := to.add(batch, lists); err != nil {
+			return err
+		}
+		if to.excess > int64(w.budget) {
+			return errRepeated
+		}
+		return nil
 	}
 	splitHeld := func() error {
 		if w.held.Rows() == 0 {
@@ -110,7 +125,10 @@ func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error
 	}
 	err = source(w.schema, func(batch arrow.RecordBatch, rows []int32) error {
 		if len(rows) >= dealtRows {
-			return errors.Join(splitHeld(), split(batch, rows))
+			if err := splitHeld(); err != nil {
+				return err
+			}
+			return split(batch, rows)
 		}
 		w.held.AppendRows(batch, rows)
 		if w.held.Size() < w.budget/4 {

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -42,7 +43,11 @@ func randomEvents(rng *rand.Rand, count, services, times int) (events []event) {
 }
 
 // sortWhole sorts rows in a small budget, and reads them back. The source gives them in batches of the given sizes.
-func sortWhole[T any](t *testing.T, rows []T, stated int, sizes ...int) (sorted []T) {
+func sortWhole[T any](t *testing.T, rows []T, stated int, sizes ...int) []T {
+	return readSorted[T](t, sortIntoFile(t, rows, stated, sizes...))
+}
+
+func sortIntoFile[T any](t *testing.T, rows []T, stated int, sizes ...int) []byte {
 	var batches []arrow.RecordBatch
 	var pending vector.Structs[T]
 	for i := range rows {
@@ -65,11 +70,15 @@ func sortWhole[T any](t *testing.T, rows []T, stated int, sizes ...int) (sorted 
 	w.budget = 64 << 10
 	require.NoError(t, w.addSorted(t.Context(), source, int64(stated)))
 	require.NoError(t, w.Close(nil))
+	return file.Bytes()
+}
 
-	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
+func readSorted[T any](t *testing.T, file []byte) (sorted []T) {
+	reader, err := datafile.Open(bytes.NewReader(file))
 	require.NoError(t, err)
-	require.Greater(t, reader.Groups(), 4)
-	require.NoError(t, reader.Scan(t.Context(), w.schema, nil, func(batch arrow.RecordBatch, _ int64) error {
+	require.Greater(t, reader.Groups(), 1, "the rows must not fit in the budget")
+	schema := vector.SchemaOf[T]()
+	require.NoError(t, reader.Scan(t.Context(), schema, nil, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			sorted = append(sorted, *new(T))
 			vector.ReadStruct(batch, i, &sorted[len(sorted)-1])
@@ -131,4 +140,23 @@ func TestWithNoTemporaryFolderNoRowIsLost(t *testing.T) {
 	}
 	slices.Sort(numbers)
 	require.Equal(t, []int{20_000, 20_000}, []int{len(numbers), len(slices.Compact(numbers))})
+}
+
+func TestASortDoesNotRepeatLargeSharedValuesForEveryFewRows(t *testing.T) {
+	// Each batch has a large value of its own, and the batches' times interleave. So each range has every value.
+	const batches, batchRows, valueBytes = 20, 50, 32 << 10
+	var events []event
+	for batch := range batches {
+		value := make([]byte, valueBytes/2)
+		_, _ = rand.NewChaCha8([32]byte{byte(batch)}).Read(value)
+		labels := map[string]string{"large": hex.EncodeToString(value)}
+		for i := range batchRows {
+			events = append(events, event{Time: new(int64(i)), Number: int64(len(events)), Labels: labels})
+		}
+	}
+	file := sortIntoFile(t, events, len(events), batchRows)
+	require.Less(t, len(file), batches*valueBytes)
+	got := readSorted[event](t, file)
+	slices.SortFunc(got, func(a, b event) int { return cmp.Compare(a.Number, b.Number) })
+	require.Equal(t, events, got)
 }

@@ -18,9 +18,15 @@ type spill struct {
 	size   int64
 	pieces [][]datafile.Range // by range: where its rows lie in the file
 	rows   []int64            // by range
+	// excess is by how many bytes the pieces, before compression, exceed what their batches were allowed.
+	excess int64
 
 	packed, compressed []byte
 }
+
+// Each piece has its own copy of the values that its rows share with others. For that, a batch's
+// pieces are allowed twice its size and this much for each row, which ordinary resources stay within.
+const repeatedBytesPerRow = 4 << 10
 
 func newSpill(schema *arrow.Schema) (*spill, error) {
 	file, err := os.CreateTemp("", "lakehouse-sort-")
@@ -41,11 +47,15 @@ func (s *spill) add(batch arrow.RecordBatch, lists [][]int32) error {
 	if s.pieces == nil {
 		s.pieces, s.rows = make([][]datafile.Range, len(lists)), make([]int64, len(lists))
 	}
+	for _, column := range batch.Columns() {
+		s.excess -= 2 * int64(column.Data().SizeInBytes())
+	}
 	for i, rows := range lists {
 		if len(rows) == 0 {
 			continue
 		}
 		s.packed = datafile.Pack(s.packed[:0], batch, rows)
+		s.excess += int64(len(s.packed) - len(rows)*repeatedBytesPerRow)
 		s.compressed = s2.Encode(s.compressed[:cap(s.compressed)], s.packed)
 		if _, err := s.file.Write(s.compressed); err != nil {
 			return fmt.Errorf("sorting needs room in the temporary folder, which TMPDIR names: %w", err)
