@@ -6,10 +6,11 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
 )
 
-// CanJoin reports whether a file's row groups can become ours as they are: it has the same
-// Parquet schema, counts its nulls, and has nothing in its body that points to a place in the file.
+// CanJoin reports whether a file's row groups can become ours as they are: it has the same Parquet schema,
+// uses only encodings that we may, counts its nulls, and has nothing in its body that points to a place in the file.
 // It may be called while another goroutine uses the writer.
 func (w *Writer) CanJoin(r *Reader) bool {
 	footer := r.file.MetaData()
@@ -20,6 +21,12 @@ func (w *Writer) CanJoin(r *Reader) bool {
 		for _, chunk := range group.Columns {
 			if chunk.IsSetOffsetIndexOffset() || chunk.IsSetColumnIndexOffset() || chunk.IsSetFilePath() {
 				return false
+			}
+			for _, encoding := range chunk.MetaData.Encodings {
+				isDeltaLengths := parquet.Encoding(encoding) == parquet.Encodings.DeltaLengthByteArray
+				if isDeltaLengths && !w.format.options.DeltaLengths {
+					return false
+				}
 			}
 			stated := chunk.MetaData.Statistics
 			if len(chunk.MetaData.PathInSchema) == 1 && (stated == nil || !stated.IsSetNullCount()) {

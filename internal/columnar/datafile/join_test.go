@@ -60,3 +60,24 @@ func TestAFileWithOtherColumnsIsNotJoined(t *testing.T) {
 	require.NoError(t, err)
 	require.False(t, wide.CanJoin(reader))
 }
+
+func TestAFileThatMustHavePlainStringsJoinsNoOthers(t *testing.T) {
+	schema := vector.SchemaOf[cells]()
+	batch := randomBatch(rand.New(rand.NewPCG(1, 2)), 300, 1<<40, 2)
+	canJoin := func(from, to Options) bool {
+		var part bytes.Buffer
+		w, err := NewWriter(&part, schema, from)
+		require.NoError(t, err)
+		require.NoError(t, w.Write(batch, nil))
+		require.NoError(t, w.Close(nil))
+		reader, err := Open(bytes.NewReader(part.Bytes()))
+		require.NoError(t, err)
+		joining, err := NewWriter(io.Discard, schema, to)
+		require.NoError(t, err)
+		return joining.CanJoin(reader)
+	}
+	plain, deltas := Options{}, Options{DeltaLengths: true}
+	require.False(t, canJoin(deltas, plain))
+	require.True(t, canJoin(plain, deltas))
+	require.True(t, canJoin(deltas, deltas))
+}
