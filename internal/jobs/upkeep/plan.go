@@ -67,8 +67,7 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 	p.TargetSize = min(p.TargetSize, maxBytes)
 	groups := map[string][]table.File{}
 	for _, f := range s.Files {
-		small := f.Size < p.TargetSize/2 || f.Size < p.TargetSize && isUnsorted(f)
-		if !small || f.HasDeletions() || !s.CanCopy(f) {
+		if !p.mayMerge(f) || f.HasDeletions() || !s.CanCopy(f) {
 			continue
 		}
 		key := fmt.Sprint(f.IngestDay)
@@ -88,6 +87,14 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 		}
 	}
 	return merges
+}
+
+// mayMerge reports whether a file is small, or waits to be sorted. Another engine's is left alone from the target size.
+func (p Policy) mayMerge(f table.File) bool {
+	if isUnsorted(f) {
+		return f.IngestDay != table.NoDay || f.Size < p.TargetSize
+	}
+	return f.Size < p.TargetSize/2
 }
 
 func isUnsorted(f table.File) bool { return f.Tier == 0 || f.Joined }
@@ -141,7 +148,7 @@ func sorting(files []table.File) []merge {
 	return merge{inputs: files, tier: finalTier}.split()
 }
 
-// bins cuts files, in order, into runs of at most the target size.
+// bins cuts files, in order, into runs of at most the target size. A larger file is a run by itself.
 func (p Policy) bins(files []table.File) (bins [][]table.File) {
 	var size, rows int64
 	for _, f := range files {

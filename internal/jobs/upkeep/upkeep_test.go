@@ -88,6 +88,19 @@ func TestADayOfCommitsSortsARecordOnceAndLeavesFewFiles(t *testing.T) {
 	}
 }
 
+func TestAFreshFileAboveTheTargetSizeIsSortedOnce(t *testing.T) {
+	policy := Policy{TargetSize: 8 << 20, All: true}
+	plan := func(f table.File) []merge {
+		f.Size = 16 << 20
+		return policy.plan(&table.Snapshot{Files: []table.File{f}}, time.Now())
+	}
+	merges := plan(table.File{IngestDay: 1})
+	require.Len(t, merges, 1)
+	require.False(t, merges[0].join)
+	require.Empty(t, plan(table.File{IngestDay: 1, Tier: merges[0].tier}))
+	require.Empty(t, plan(table.File{IngestDay: table.NoDay}), "another engine's file is left as it is")
+}
+
 func TestCompactionSortsAndKeepsColumnsThatItDoesNotKnow(t *testing.T) {
 	s := tabletest.Memory()
 	tabletest.Append(t, s, "t", row{1, "c"}, row{1, "a"})
