@@ -36,8 +36,8 @@ func (b *batch) all() tally {
 
 func (b *batch) isEmpty() bool { return b.all().records == 0 }
 
-// borrow returns a converter with room, or false if the full ones must be written first.
-// It is nil if the caller is to bring an empty one.
+// borrow returns a converter with room, or nil if there is none and the caller is to bring an empty one.
+// It returns false if the full ones must be written first.
 func (b *batch) borrow() (converter *rows.Converter, ok bool) {
 	if len(b.withRoom) > 0 {
 		// Take the fullest, so that a table with little overlap still makes large row groups.

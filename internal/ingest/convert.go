@@ -20,7 +20,7 @@ type conversion struct {
 	feed  *feed
 	batch *batch
 	skip  int // the records that are done
-	rows  int // that they gave
+	rows  int // how many rows those records gave
 }
 
 // runInHand converts a request on its sender's goroutine, as far as there is time and room.
@@ -123,6 +123,7 @@ func (c *conversion) end(whole bool, fault error) {
 		} else if fault == nil {
 			s.postpone(c)
 		}
+		// The worker may be asleep with no commit timed yet, or be waiting for this very conversion.
 		if !hadRows || !s.live || c.batch != s.open || s.reachedSize(c.batch.converted) {
 			c.feed.wake.raise()
 		}

@@ -56,7 +56,7 @@ func (t *tally) add(other tally) {
 	t.bytes += other.bytes
 }
 
-// remove takes away the oldest request.
+// remove takes a request away. The oldest time is then right only if requests leave in order, as the backlog's do.
 func (t *tally) remove(other tally) {
 	*t = tally{max(t.records-other.records, 0), max(t.bytes-other.bytes, 0), other.oldest}
 }

@@ -24,7 +24,8 @@ var (
 	errRepeated = errors.New("the rows share large values, of which each range would need a copy")
 )
 
-// addSorted writes all the rows of a source in order, however many they are. Their count may be too low.
+// addSorted writes all the rows of a source in order, however many they are.
+// Count is their number as the log states it, which may be too low.
 //
 // Rows that fit in memory are sorted there. Otherwise a sample of the sort keys cuts them into ranges,
 // one pass deals the rows to their ranges in a temporary file, and each range is then sorted in the same way.
