@@ -145,6 +145,9 @@ func (s *fileScan) openAhead(ctx context.Context) {
 }
 
 func (s *fileScan) open(ctx context.Context) (err error) {
+	if s.file.Fault != nil { // It might open now, but the snapshot lacks its columns, and its rows would lose them.
+		return s.file.Fault
+	}
 	// A small file is fetched in one request when most of it is wanted.
 	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.gap >= s.file.Size
 	whole := s.file.Size <= pieceSize && s.Match == nil && mostIsWanted

@@ -2,8 +2,11 @@ package archive
 
 import (
 	"context"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -151,4 +154,32 @@ func TestAReplicaFollowsAChangedSummaryAndAFailureIsLogged(t *testing.T) {
 	require.Len(t, logs, 3)
 	text, _ := store.Get(t.Context(), job.To, logs[2].Key)
 	require.Contains(t, string(text), "status: failed")
+}
+
+// failingOnce fails its first read of a Parquet file.
+type failingOnce struct {
+	store.Store
+	failed atomic.Bool
+}
+
+func (s *failingOnce) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	if strings.HasSuffix(key, ".parquet") && !s.failed.Swap(true) {
+		return nil, errors.New("refused")
+	}
+	return s.Store.Read(ctx, key, offset, length)
+}
+
+func TestAFileWhoseFooterCouldNotBeReadIsNotArchivedWithoutItsColumns(t *testing.T) {
+	type row struct {
+		Name string `json:"name"`
+	}
+	job := newJob()
+	var batch vector.Structs[row]
+	batch.Add(&row{"kept"})
+	tabletest.Commit(t, job.From, table.Hive.Ref("events"), today-1, vector.SchemaOf[row](), batch.Take())
+	job.From = &failingOnce{Store: job.From}
+	_, err := job.Run(t.Context())
+	require.ErrorContains(t, err, "refused")
+	runJob(t, job)
+	require.Equal(t, []string{"kept"}, read(t, job.To, "events", "name"))
 }

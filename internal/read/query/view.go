@@ -36,6 +36,9 @@ func (s *Session) selection(ctx context.Context, t *table.Snapshot, files []tabl
 	parts := []string{"SELECT " + strings.Join(typed, ", ") + " WHERE false"}
 	var ordinary []string
 	for i, f := range files {
+		if f.Fault != nil {
+			return "", f.Fault
+		}
 		path := dialect.Literal(ddl.Glob(paths[i]))
 		if !f.HasDeletions() && !numbered && pathGivesPartition(t, f, paths[i]) {
 			ordinary = append(ordinary, path)
