@@ -48,7 +48,7 @@ type Table interface {
 	Commit(ctx context.Context, commit Commit) error
 	// CanRewrite reports whether files can be replaced while others read them.
 	CanRewrite() bool
-	// Rewrite replaces files with one that has their rows, sorted. It returns the new file.
+	// Rewrite replaces files with one that has their rows, sorted unless they are joined. It returns the new file.
 	Rewrite(ctx context.Context, rewrite Rewrite) (File, error)
 	// Vacuum deletes the files that the table no longer needs.
 	Vacuum(ctx context.Context, vacuum Vacuum) (Vacuumed, error)

@@ -28,7 +28,8 @@ type chunkWriter struct {
 func (c *chunkWriter) writeColumns(columns []arrow.Array, rows []int32, stats *Stats) error {
 	c.encoder = takeEncoder()
 	defer c.encoder.release()
-	c.encoder.deltaLengths, c.encoder.plainNumbers = c.options.DeltaLengths, false
+	c.encoder.deltaLengths, c.encoder.thorough = c.options.DeltaLengths, c.options.Thorough
+	c.encoder.plainNumbers = false
 	for i, column := range columns {
 		for encoded := range c.encoder.leaves(column, rows, &stats.Columns[i]) {
 			if err := c.writeChunk(encoded, &stats.Columns[i]); err != nil {

@@ -22,8 +22,8 @@ type leaf struct {
 
 // encoder turns columns into leaves. Its buffers outlive the file.
 type encoder struct {
-	deltaLengths bool // as in Options
-	plainNumbers bool // saves the time of choosing their encoding
+	deltaLengths, thorough bool // as in Options
+	plainNumbers           bool // saves the time of choosing their encoding
 
 	repetition, definition levels
 	spans                  []span

@@ -151,7 +151,7 @@ func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
 
 // numbers encodes e.words, which are longs or the bits of doubles.
 func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries int) {
-	ids, repetitive := e.table.intern(e.ids, e.words)
+	ids, repetitive := e.table.intern(e.ids, e.words, e.thorough)
 	e.ids = ids
 	distinct := e.words
 	if repetitive {
@@ -193,8 +193,15 @@ type wordTable struct {
 }
 
 // intern gives each word its id, and gives up once more than an eighth are distinct.
-func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bool) {
-	limit := min(len(words)/8+1, 1<<16)
+//
+// If thorough, it also takes words that each come back three times after others, as the
+// times of a resource's series do. Their deltas would be packed differently each time.
+func (t *wordTable) intern(ids []int32, words []int64, thorough bool) (_ []int32, repetitive bool) {
+	limit := len(words)/8 + 1
+	if thorough {
+		limit = max(limit, changes(words)/3)
+	}
+	limit = min(limit, 1<<16)
 	width := bits.Len(uint(2 * limit))
 	t.values = t.values[:0]
 	t.slots = slices.Grow(t.slots[:0], 1<<width)[:1<<width]
@@ -222,6 +229,16 @@ func (t *wordTable) intern(ids []int32, words []int64) (_ []int32, repetitive bo
 		ids[i] = t.slots[at] - 1
 	}
 	return ids, true
+}
+
+// changes counts the words that differ from the one before.
+func changes(words []int64) (count int) {
+	for i := 1; i < len(words); i++ {
+		if words[i] != words[i-1] {
+			count++
+		}
+	}
+	return count
 }
 
 // textValues are the strings of an array, or of a dictionary array's dictionary.

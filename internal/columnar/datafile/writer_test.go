@@ -3,6 +3,7 @@ package datafile
 import (
 	"bytes"
 	"io"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -42,4 +43,26 @@ func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bo
 	}
 	format.ownPages = ownPages
 	return format.NewWriter(to)
+}
+
+func TestAThoroughFileHoldsTheTimesThatAFewSeriesShareOnce(t *testing.T) {
+	type point struct {
+		Time int64 `json:"time"`
+	}
+	size := func(series int) int {
+		var points vector.Structs[point]
+		for range series {
+			jitter := rand.New(rand.NewPCG(1, 2))
+			for scrape := range int64(5001) {
+				points.Add(&point{scrape*1e10 + jitter.Int64N(1e9)})
+			}
+		}
+		var file bytes.Buffer
+		w, err := NewWriter(&file, vector.SchemaOf[point](), Options{Thorough: true})
+		require.NoError(t, err)
+		require.NoError(t, w.Write(points.Take(), nil))
+		require.NoError(t, w.Close(nil))
+		return file.Len()
+	}
+	require.Less(t, size(6), 3*size(1))
 }

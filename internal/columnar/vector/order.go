@@ -114,7 +114,8 @@ func sortKeys(column arrow.Array) []int64 {
 	})
 }
 
-// mapHasher returns a function that hashes the values of a map.
+// mapHasher returns a function that hashes the values of a map. The hash's first bits depend only on the
+// first values, so that maps that begin alike stay close. Those are one resource's series, which share their times.
 func mapHasher(column *array.Map) func(i int) int64 {
 	items := column.Items()
 	var hashes []uint64
@@ -132,13 +133,21 @@ func mapHasher(column *array.Map) func(i int) int64 {
 			hashes[i] = hash(i)
 		}
 	}
-	return func(i int) int64 {
-		var sum uint64
-		start, end := column.ValueOffsets(i)
-		for _, id := range ids[start:end] {
+	hashOf := func(sum uint64, values []int32) uint64 {
+		for _, id := range values {
 			sum = bits.RotateLeft64(sum, 7) + hashes[id]
 		}
-		return int64(sum >> 9)
+		return sum
+	}
+	return func(i int) int64 {
+		start, end := column.ValueOffsets(i)
+		values := ids[start:end]
+		half := len(values) / 2
+		most := max(half, len(values)-2)
+		first := hashOf(0, values[:half])
+		second := hashOf(first, values[half:most])
+		whole := hashOf(second, values[most:])
+		return int64(first>>48<<39 | second>>48<<23 | whole>>41)
 	}
 }
 
