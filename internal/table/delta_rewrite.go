@@ -48,7 +48,7 @@ func (t *deltaTable) checkInputs(ctx context.Context, inputs []File, maxAge time
 }
 
 func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.Writer) (File, error) {
-	w, err := NewSortedWriter(to, r.From.Style.columns(r.From.Schema, r.From.Partitions), r.From.Style)
+	w, err := NewSortedWriter(to, r.From.columns(r.From.Schema, r.From.Partitions), r.From.Style)
 	if err != nil {
 		return File{}, err
 	}

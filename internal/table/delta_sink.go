@@ -79,7 +79,7 @@ func (s *deltaSink) newMetadata(ctx context.Context) (*delta.Metadata, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cmp.Or(s.Style.StoredIn(*cmp.Or(wider, &s.log.Metadata)), wider), nil
+	return cmp.Or(s.StoredIn(*cmp.Or(wider, &s.log.Metadata)), wider), nil
 }
 
 // widened returns the metadata with our columns, or nil if the table has them all.
@@ -145,7 +145,7 @@ func (s *deltaSink) State() State {
 }
 
 func (s *deltaSink) Draft(ingested vector.Day, retry Retry) Draft {
-	style := s.Style.and(styleOf(s.log.Metadata))
+	style := s.and(styleOf(s.log.Metadata))
 	return &deltaDraft{
 		deltaSink: s, ingested: ingested, retry: retry,
 		style: style, format: freshFormat(style.columns(s.Schema, s.Partitions), style),

@@ -175,12 +175,12 @@ func TestARandomHistoryIsMirroredExactlyByTwoPublishersAndSurvivesVacuums(t *tes
 			l.publish()
 			for step := range 120 {
 				time.Sleep(time.Duration(rng.IntN(20)) * time.Minute)
-				switch roll := rng.IntN(30); {
-				case roll == 0:
+				switch rng.IntN(30) {
+				case 0:
 					l.merge()
-				case roll == 1:
+				case 1:
 					l.drop(vector.Day(rng.IntN(4)))
-				case roll == 2:
+				case 2:
 					_, err := l.vacuum(time.Hour)
 					require.NoError(t, err)
 					l.check()
