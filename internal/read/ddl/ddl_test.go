@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -79,4 +80,12 @@ func TestSnowflakeAndBigQueryAreGivenTheMirrorsNewestMetadata(t *testing.T) {
 	require.Contains(t, statements["snowflake"], "METADATA_FILE_PATH = 'my-logs/metadata/v7.metadata.json';")
 	require.Contains(t, statements["snowflake"], `ALTER ICEBERG TABLE "MY-LOGS" REFRESH 'my-logs/metadata/v7.`)
 	require.Contains(t, statements["bigquery"], `uris = ['gs://b/it\'s/my-logs/metadata/v7.metadata.json']`)
+}
+
+func TestBigQueryIsGivenAzureInItsOwnSpelling(t *testing.T) {
+	logs := &table.Snapshot{Ref: table.Delta.Ref("logs"), Store: store.Local(vfs.NewMemory(), "/lake")}
+	bigQuery := Dialects[slices.IndexFunc(Dialects, func(d Dialect) bool { return d.Name == "bigquery" })]
+	options := Options{Mirror: "abfss://lake@shop.dfs.core.windows.net/otel/logs/metadata/v7.metadata.json"}
+	require.Contains(t, bigQuery.Statements(logs, options),
+		"uris = ['azure://shop.blob.core.windows.net/lake/otel/logs/metadata/v7.metadata.json']")
 }

@@ -3,6 +3,7 @@ package ddl
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -20,9 +21,13 @@ ALTER ICEBERG TABLE %[1]s REFRESH %[2]s;
 `, name, version)
 }
 
+var azureURL = regexp.MustCompile(`^abfss://([^@/]+)@([^./]+)\.dfs\.core\.windows\.net/`)
+
 func registerBigQuery(d Dialect, t *target) string {
+	// BigQuery has a spelling of its own for Azure.
+	metadata := azureURL.ReplaceAllString(t.mirror, "azure://$2.blob.core.windows.net/$1/")
 	return fmt.Sprintf(`CREATE OR REPLACE EXTERNAL TABLE %s
 WITH CONNECTION DEFAULT
 OPTIONS (format = 'ICEBERG', uris = [%s]);
-`, d.Identifier(t.name), d.Literal(t.mirror))
+`, d.Identifier(t.name), d.Literal(metadata))
 }
