@@ -73,7 +73,11 @@ Files from before the mirror have no field ids, which Snowflake and BigQuery nee
 func publishMirror(
 	c *cobra.Command, mirror *iceberg.Mirror, name string, rewrite bool, catalog *iceberg.Catalog,
 ) (iceberg.Status, error) {
-	status, err := mirror.Publish(c.Context())
+	// Unlike Publish alone, this notices manifests that another engine's vacuum has deleted.
+	if err := mirror.Tidy(c.Context()); err != nil {
+		return iceberg.Status{}, err
+	}
+	status, err := mirror.Status(c.Context())
 	if err == nil && rewrite {
 		tell, finish := progress(c, name)
 		count, rewriteErr := mirror.RewriteOldFiles(c.Context(), tell)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -49,4 +50,22 @@ func TestAMirrorStaysLevelThroughTheCommandsThatChangeItsTable(t *testing.T) {
 		do(t, command...)
 		requireLevel()
 	}
+}
+
+func TestIcebergMendsAMirrorWhoseManifestAnotherEngineHasDeleted(t *testing.T) {
+	lake := shopLake(t)
+	do(t, "iceberg", lake)
+	manifests, err := filepath.Glob(filepath.Join(lake, "logs", "metadata", "*-0.avro"))
+	require.NoError(t, err)
+	require.Len(t, manifests, 1)
+	require.NoError(t, os.Remove(manifests[0]))
+
+	require.Contains(t, do(t, "iceberg", lake), "/logs/metadata/v2.metadata.json")
+	root := store.Local(vfs.OS, lake)
+	folder := store.Sub(root, "logs")
+	metadata, err := icebergtest.Newest(t.Context(), folder)
+	require.NoError(t, err)
+	shown, err := icebergtest.Files(t.Context(), folder, metadata.CurrentSnapshot())
+	require.NoError(t, err)
+	require.Equal(t, []string{tabletest.Open(t, root, "logs").Files[0].Key}, shown)
 }
