@@ -141,7 +141,13 @@ func (c *Catalog) bringLevel(ctx context.Context, name icetable.Identifier, thei
 	return err
 }
 
+// hasForeignCommit looks for the changes that one of our commits would undo or contradict.
 func hasForeignCommit(h *head) bool {
+	for name := range h.Refs() {
+		if name != icetable.MainBranch {
+			return true // A tag or a branch would go with its snapshot, when that expires.
+		}
+	}
 	isForeign := func(s icetable.Snapshot) bool {
 		return s.Summary == nil || s.Summary.Properties[deltaVersionProperty] == ""
 	}
@@ -176,7 +182,11 @@ func updatesFrom(theirs, ours *head) (updates []icetable.Update) {
 	return updates
 }
 
-var secretName = regexp.MustCompile(`(?i)credential|token|secret|password|key|header`)
+var (
+	secretName = regexp.MustCompile(`(?i)credential|token|secret|password|key|header`)
+	// bearerToken finds a token that OAuth2 has issued, and that no property holds.
+	bearerToken = regexp.MustCompile(`(?i)\bBearer [\w.~+/=:-]{8,}`)
+)
 
 // withoutSecrets hides the credentials that a server may have echoed.
 func (c *Catalog) withoutSecrets(text string) string {
@@ -184,12 +194,14 @@ func (c *Catalog) withoutSecrets(text string) string {
 		if !secretName.MatchString(name) {
 			continue
 		}
-		words := strings.FieldsFunc(value, func(r rune) bool { return r == ':' || r == ' ' }) // id:secret, Bearer x
-		for _, word := range words {
+		if _, secret, hasID := strings.Cut(value, ":"); hasID && name == "credential" {
+			value = secret // A client's id is no secret, and may well be a word of the message.
+		}
+		for word := range strings.FieldsSeq(value) { // A header may have several, as in "Basic xyz".
 			text = strings.NewReplacer(word, "[hidden]", url.QueryEscape(word), "[hidden]").Replace(text)
 		}
 	}
-	return text
+	return bearerToken.ReplaceAllString(text, "Bearer [hidden]")
 }
 
 // pinKey holds the version of the mirror that a catalog was last known to have.

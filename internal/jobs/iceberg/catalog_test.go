@@ -117,6 +117,40 @@ func TestAnotherEnginesCommitInTheCatalogIsNotOverwritten(t *testing.T) {
 	require.EqualValues(t, 7, server.metadata.CurrentSnapshot().SnapshotID)
 }
 
+func TestATagInTheCatalogDoesNotExpireWithItsSnapshot(t *testing.T) {
+	l := newLake(t)
+	c, server := registered(l)
+	tagged := server.metadata.CurrentSnapshot().SnapshotID
+	_, _, err := server.CommitTable(t.Context(), nil, nil, []icetable.Update{
+		icetable.NewSetSnapshotRefUpdate("audit", tagged, icetable.TagRef, 0, 0, 0),
+	})
+	require.NoError(t, err)
+	l.append(1, "b")
+	_, err = l.vacuum(0)
+	require.NoError(t, err)
+	require.ErrorIs(t, c.Update(t.Context(), l.mirror), ErrForeignCommit)
+	require.Equal(t, tagged, server.metadata.SnapshotByName("audit").SnapshotID)
+}
+
+func TestAnIssuedTokenIsHiddenButNotTheClientsID(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if strings.HasSuffix(r.URL.Path, "/oauth/tokens") {
+			_, _ = fmt.Fprint(w, `{"access_token": "eyJh.issued-1", "token_type": "Bearer", "expires_in": 3600}`)
+			return
+		}
+		w.WriteHeader(http.StatusForbidden)
+		message := "otel may not do that with " + r.Header.Get("Authorization")
+		_, _ = fmt.Fprintf(w, `{"error": {"message": %q, "type": "Forbidden", "code": 403}}`, message)
+	}))
+	defer server.Close()
+	properties := map[string]string{"credential": "otel:hunter2"}
+	c := Catalog{Type: "rest", URI: server.URL, Namespace: "otel", Properties: properties}
+	err := c.Update(t.Context(), newLake(t).mirror)
+	require.ErrorContains(t, err, "otel may not do that with Bearer [hidden]")
+	require.NotContains(t, err.Error(), "issued")
+}
+
 func TestCredentialsReachTheCatalogButNoError(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	t.Setenv("AWS_ACCESS_KEY_ID", "dummy-id")

@@ -108,7 +108,7 @@ type Catalog struct {
 	URI string `mapstructure:"uri"`
 	// Namespace holds the tables, and is made if need be. Dots separate its levels.
 	Namespace string `mapstructure:"namespace"`
-	// Properties are the catalog's own, such as warehouse or credential. They are never logged.
+	// Properties are the catalog's own, such as warehouse or credential. Credentials are never logged.
 	Properties map[string]configopaque.String `mapstructure:"properties"`
 }
 
