@@ -80,7 +80,8 @@ func (s *Service) startMirrors(ctx context.Context) {
 		})
 	}
 	s.mirrors = m
-	// A round is skipped if another collector has just published. The two parts make one interval.
+	// A round is skipped if some collector has published within a quarter of the interval.
+	// So the pause is only the other three quarters, and the mirror never lags by more than the whole.
 	interval := s.Settings.Iceberg.Get().Interval
 	s.jobs.Go(func() {
 		repeat(ctx, 0, func() time.Duration {
@@ -112,6 +113,7 @@ func (m *mirrors) followPublishes(ctx context.Context) {
 
 // publish leaves alone the mirrors that were published within some time.
 func (m *mirrors) publish(ctx context.Context, unlessWithin time.Duration) error {
+	// A folder that ingest has not accepted may hold somebody else's table, which must get no mirror.
 	mayBeForeign := map[string]bool{}
 	for _, t := range m.Engine.Status().Tables {
 		mayBeForeign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)

@@ -80,7 +80,8 @@ func (d *draft) resume() (err error) {
 	base := d.mirror.head
 	d.location, d.schema, d.spec = base.Location(), base.CurrentSchema(), base.PartitionSpec()
 	d.snapshots, d.sequence = slices.Clone(base.Snapshots()), base.LastSequenceNumber()
-	d.builder, err = icetable.MetadataBuilderFromBase(base.Metadata, "") // So it keeps no log of versions.
+	// Without the base's location, the builder keeps no list of earlier metadata files, which tidy deletes.
+	d.builder, err = icetable.MetadataBuilderFromBase(base.Metadata, "")
 	return err
 }
 

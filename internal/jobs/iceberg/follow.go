@@ -141,8 +141,9 @@ func (m *Mirror) changeOf(entry *delta.Entry) (*change, error) {
 	return c, nil
 }
 
-// entriesAfter reads the log on from an entry. It is broken if that has gone, or is now another with the
-// same version. It looks last: clean-up deletes oldest first, so a missing entry was then the end of the log.
+// entriesAfter reads the log on from a known entry. The log is broken if that entry has gone, or has another sum.
+// The known entry is checked last. Clean-up deletes the oldest entries first, so if it is still
+// there, then the first later entry that was missing marked the end of the log, and no gap.
 func (m *Mirror) entriesAfter(
 	ctx context.Context, version, sum int64,
 ) (entries []*delta.Entry, unbroken bool, _ error) {

@@ -25,7 +25,8 @@ const (
 	// Each snapshot's summary has the first of them too.
 	deltaVersionProperty = "lakehouse.delta-version"
 	deltaSumProperty     = "lakehouse.delta-sum"
-	// These tell another engine's commit in a catalog, where versions have other numbers.
+	// These are the current snapshot and schema. In a catalog, whose files have other
+	// names, another engine's commit shows in that they are current no longer.
 	snapshotProperty = "lakehouse.snapshot-id"
 	schemaProperty   = "lakehouse.schema-id"
 )

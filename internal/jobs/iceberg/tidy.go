@@ -125,8 +125,8 @@ func (m *Mirror) keepsSnapshot(id string) bool {
 	return m.head.SnapshotByID(number) != nil
 }
 
-// ForVacuum returns a table.Vacuum's Mirrored. That brings the mirror level, expires the snapshots
-// that were replaced longer ago than the vacuum's age, and names the files of those that are left.
+// ForVacuum returns the function that a table.Vacuum takes as Mirrored. It brings the mirror level, expires the
+// snapshots that were replaced longer ago than the vacuum's age, and names the files of those that are left.
 // A dry run changes nothing, and so may spare files that a real one would delete.
 func (m *Mirror) ForVacuum(dryRun bool) func(context.Context, time.Duration) (map[string]bool, error) {
 	return func(ctx context.Context, age time.Duration) (named map[string]bool, _ error) {
