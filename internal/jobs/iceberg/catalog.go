@@ -91,17 +91,34 @@ func (c *Catalog) connect(ctx context.Context) error {
 	if c.client != nil {
 		return nil
 	}
-	properties := map[string]string{}
-	maps.Copy(properties, c.Properties)
-	properties["type"], properties["uri"] = strings.ToLower(c.Type), c.URI
-	if properties["type"] == "glue" && c.URI != "" {
-		properties["glue.endpoint"] = c.URI
-	}
-	loaded, err := catalog.Load(ctx, "lakehouse", properties)
+	loaded, err := catalog.Load(ctx, "lakehouse", c.clientProperties())
 	if err == nil {
 		c.client = loaded.(client)
 	}
 	return err
+}
+
+func (c *Catalog) clientProperties() map[string]string {
+	properties := map[string]string{}
+	maps.Copy(properties, c.Properties)
+	properties["type"], properties["uri"] = strings.ToLower(c.Type), c.URI
+	if properties["type"] != "glue" {
+		return properties
+	}
+	if c.URI != "" {
+		properties["glue.endpoint"] = c.URI
+	}
+	// Glue's client reads metadata with Glue's region and key, but writes it with only those of S3.
+	shared := []string{"region"}
+	if properties["s3.access-key-id"] == "" {
+		shared = append(shared, "access-key-id", "secret-access-key", "session-token")
+	}
+	for _, name := range shared {
+		if value := properties["glue."+name]; value != "" && properties["s3."+name] == "" {
+			properties["s3."+name] = value
+		}
+	}
+	return properties
 }
 
 func (c *Catalog) register(ctx context.Context, name icetable.Identifier, m *Mirror) error {

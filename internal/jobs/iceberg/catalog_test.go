@@ -181,3 +181,18 @@ func TestCredentialsReachTheCatalogButNoError(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestS3TakesGluesRegionAndKeyUnlessItHasItsOwn(t *testing.T) {
+	c := Catalog{Type: "Glue", Properties: map[string]string{
+		"glue.region": "eu-west-1", "glue.access-key-id": "id", "glue.secret-access-key": "secret",
+		"glue.session-token": "token",
+	}}
+	require.Subset(t, c.clientProperties(), map[string]string{
+		"s3.region": "eu-west-1", "s3.access-key-id": "id", "s3.secret-access-key": "secret",
+		"s3.session-token": "token",
+	})
+
+	c.Properties["s3.region"], c.Properties["s3.access-key-id"] = "us-east-1", "other"
+	require.Subset(t, c.clientProperties(), map[string]string{"s3.region": "us-east-1", "s3.access-key-id": "other"})
+	require.NotContains(t, c.clientProperties(), "s3.session-token")
+}
