@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import samples
+from programs import lakehouse
 from spark_engine import Spark
 
 
@@ -29,3 +30,14 @@ def shared_spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
 def spark(shared_spark: Spark) -> Spark:
     shared_spark.use_new_database()
     return shared_spark
+
+
+@pytest.fixture(scope="session", params=["old files", "new files", "compacted"])
+def mirrored_lake(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """As varied_lake, with an Iceberg mirror. Old files are from before it, and new ones have field ids."""
+    folder = tmp_path_factory.mktemp("mirrored")
+    if request.param != "old files":
+        return samples.varied_lake(folder, compacted=request.param == "compacted", iceberg={})
+    lake = samples.varied_lake(folder, compacted=False)
+    lakehouse("iceberg", lake)
+    return lake

@@ -54,15 +54,17 @@ def eventually(holds: Callable[[], object], seconds: float = 60) -> None:
 
 
 class Collector:
-    """The distro with one stream and the status page, for the length of a `with` block."""
+    """The distro with one stream, the status page and its own metrics, for the length of a `with` block."""
 
     def __init__(self, lake: Path, **settings: Any) -> None:
-        self.receiver, self.page = free_address(), free_address()
+        self.receiver, self.page, self.metrics = free_address(), free_address(), free_address()
         self.endpoint = f"http://{self.receiver}/otlp/shop/web"
         self.config = lake.parent / "collector.yaml"
         pipeline = {"receivers": ["otlp"], "exporters": ["lakehouse"]}
         status = {"endpoint": self.page, "public_url": f"http://{self.receiver}"}
         http = {"endpoint": self.receiver, "middlewares": [{"id": "lakehouse_streams"}]}
+        host, port = self.metrics.split(":")
+        prometheus = {"host": host, "port": int(port), "without_units": True, "without_type_suffix": True}
         self.config.write_text(json.dumps({
             "extensions": {"lakehouse_streams": {"streams": [{"project": "shop", "source": "web", "secret": SECRET}]}},
             "receivers": {"otlp": {"protocols": {"http": http}}},
@@ -70,7 +72,7 @@ class Collector:
             "service": {
                 "extensions": ["lakehouse_streams"],
                 "pipelines": dict.fromkeys(["logs", "metrics", "traces"], pipeline),
-                "telemetry": {"metrics": {"level": "none"}},
+                "telemetry": {"metrics": {"readers": [{"pull": {"exporter": {"prometheus": prometheus}}}]}},
             },
         }))
 
@@ -99,3 +101,14 @@ class Collector:
     def table(self, name: str) -> dict[str, Any]:
         with urllib.request.urlopen(f"http://{self.page}/api/tables") as answer:
             return next(table for table in json.load(answer) if table["name"] == name)
+
+    def job_error(self, name: str) -> str:
+        """What the status page says of a job's last run. It is empty unless that failed."""
+        with urllib.request.urlopen(f"http://{self.page}/api/status") as answer:
+            return "".join(job["error"] or "" for job in json.load(answer)["jobs"] if job["name"] == name)
+
+    def gauge(self, name: str) -> float:
+        """The value of a metric that has one series."""
+        with urllib.request.urlopen(f"http://{self.metrics}/metrics") as answer:
+            [line] = [line for line in answer.read().decode().splitlines() if line.startswith(name + "{")]
+        return float(line.split()[-1])

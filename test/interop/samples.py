@@ -100,9 +100,9 @@ def import_logs(lake: Path, numbers: range) -> None:
     lakehouse("import", lake, file, "--config", config)
 
 
-def varied_lake(folder: Path, compacted: bool) -> Path:
+def varied_lake(folder: Path, compacted: bool, **settings: Any) -> Path:
     lake, config = folder / "lake", folder / "collector.yaml"
-    config.write_text(json.dumps({"exporters": {"lakehouse": {"url": str(lake), "tables": TABLES}}}))
+    config.write_text(json.dumps({"exporters": {"lakehouse": {"url": str(lake), "tables": TABLES, **settings}}}))
     lakehouse("import", lake, SHOP, "--config", config)
     for numbers in [range(20), range(20, 3000)]:
         file, service = folder / f"{numbers.start}.jsonl", f"service-{numbers.start}"

@@ -1,4 +1,4 @@
-"""A small local Spark with Delta Lake."""
+"""A small local Spark with Delta Lake and Iceberg."""
 
 import os
 import uuid
@@ -21,7 +21,7 @@ class Scan(NamedTuple):
 class Spark:
     def __init__(self, folder: Path) -> None:
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-        jars = os.environ["DELTA_JARS"]
+        delta, iceberg = os.environ["DELTA_JARS"], os.environ["ICEBERG_JARS"]
         self.session = SparkSession.builder.master("local[2]").config(map={
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
@@ -29,9 +29,10 @@ class Spark:
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.warehouse.dir": str(folder / "warehouse"),
             "spark.sql.session.timeZone": "UTC",
-            "spark.driver.extraClassPath": f"{jars}:{jars}/*",
+            "spark.driver.extraClassPath": f"{delta}:{delta}/*:{iceberg}/spark/*",
             "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
             "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+            "spark.sql.iceberg.vectorization.enabled": "true",
             "spark.delta.logStore.file.impl": "LinkLogStore",
             "spark.databricks.delta.retentionDurationCheck.enabled": "false",
             # The rest only saves time on small tables.
@@ -53,6 +54,14 @@ class Spark:
     def register(self, lake: Path) -> None:
         for statement in ddl(lake, "spark"):
             self.session.sql(statement)
+
+    def iceberg_catalog(self, **properties: str) -> str:
+        """Adds an Iceberg catalog, and returns its name."""
+        name = f"iceberg_{uuid.uuid4().hex}"
+        self.session.conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
+        for key, value in (properties | {"cache-enabled": "false"}).items():
+            self.session.conf.set(f"spark.sql.catalog.{name}.{key}", value)
+        return name
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Runs a statement, and sorts its answer."""

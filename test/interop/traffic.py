@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import samples
 from programs import Collector, eventually, lakehouse, query
@@ -14,11 +15,12 @@ LIVE = "select cast(otel_body as int) from logs where otel_service_name = 'live'
 
 
 class Traffic(Collector):
-    def __init__(self, lake: Path) -> None:
-        super().__init__(
-            lake, tables=samples.TABLES[:1], commit={"records": 1}, upkeep={"enabled": False},
-            journal={"directory": str(lake.parent / "journal")},
-        )
+    def __init__(self, lake: Path, **settings: Any) -> None:
+        usual = {
+            "tables": samples.TABLES[:1], "commit": {"records": 1}, "upkeep": {"enabled": False},
+            "journal": {"directory": str(lake.parent / "journal")},
+        }
+        super().__init__(lake, **usual | settings)
         self.lake = lake
         self.sent = 0
 

@@ -1,0 +1,147 @@
+"""A collector keeps its tables current in a REST catalog, and in Glue."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+import catalogs
+import samples
+from catalogs import BucketLake, Moto, RestCatalog
+from mirrors import Mirroring, assert_mirrors, delta_version, live_rows, read_mirror
+from programs import eventually, lakehouse
+from values import assert_same_rows, read_with_delta_rs, rows_of
+
+LAG = "otelcol_lakehouse_iceberg_lag"
+# The table logs, with a column for the attribute `text` too.
+WIDER = [{"name": "logs", "promote": [*samples.PROMOTED, {"attribute": "text", "type": "string"}]}]
+
+
+@pytest.fixture(scope="module")
+def rest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[RestCatalog]:
+    server = RestCatalog(tmp_path_factory.mktemp("rest"))
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def catalog(rest: RestCatalog) -> dict[str, Any]:
+    """The settings for a namespace of two levels that does not exist yet."""
+    namespace = f"otel.test_{uuid.uuid4().hex}"
+    return {"type": "rest", "uri": rest.uri, "namespace": namespace, "properties": {"credential": "me:hunter2"}}
+
+
+@pytest.fixture
+def moto(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Iterator[Moto]:
+    for name, value in catalogs.ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    server = Moto(tmp_path_factory.mktemp("moto"))
+    server.start()
+    yield server
+    server.stop()
+
+
+def registered(client, name: str):
+    """Waits for a table, and returns a function that loads it."""
+    eventually(lambda: client.table_exists(name))
+    return lambda: client.load_table(name)
+
+
+def send_with_text(collector: Mirroring) -> None:
+    collector.send("logs", samples.request("Logs", "logRecords", [samples.log(4)]).encode())
+
+
+def test_rest_gets_snapshots_and_a_new_column_and_loses_expired_snapshots(spark, lake, rest, catalog):
+    samples.import_logs(lake, range(100))
+    name = f"{catalog['namespace']}.logs"
+    with Mirroring(lake, catalog) as collector:
+        load = registered(rest.client(), name)
+        collector.compare_through_compaction(load, assert_mirrors)
+    with Mirroring(lake, catalog, tables=WIDER) as collector:
+        send_with_text(collector)
+    # A clean stop brings the catalog level.
+    assert load().scan("text is not null").to_arrow()["text"].to_pylist() == [samples.TEXTS[4]]
+    assert load().schema() == read_mirror(lake / "logs").schema()
+
+    lakehouse("compact", lake)
+    lakehouse("vacuum", lake, "--older-than", "0s", "--force")
+    assert_mirrors(load())  # The catalog is behind, so vacuum has spared its files.
+    assert len(load().snapshots()) > 1
+    lakehouse("iceberg", lake, "--config", collector.config)
+    assert load().snapshots() == [read_mirror(lake / "logs").current_snapshot()]
+    lakehouse("vacuum", lake, "--older-than", "0s", "--force")
+    assert len(list(lake.glob("logs/*/*.parquet"))) == len(list(load().scan().plan_files()))
+    found = spark.session.table(f"{spark.iceberg_catalog(type='rest', uri=rest.uri)}.{name}").toArrow()
+    assert_same_rows(rows_of(found), rows_of(read_with_delta_rs(lake / "logs")))
+
+
+def test_an_outage_of_rest_shows_and_holds_up_neither_ingest_nor_the_mirror(lake, rest, catalog, capfd):
+    with Mirroring(lake, catalog) as collector:
+        collector.commit_next()
+        load = registered(rest.client(), f"{catalog['namespace']}.logs")
+        rest.stop()
+        try:
+            with collector.flowing():
+                eventually(lambda: collector.gauge(LAG) >= 4)
+            collector.wait_until_shown(lambda: read_mirror(lake / "logs"))
+            assert "connection refused" in collector.job_error("catalog")
+            assert not collector.job_error("iceberg")
+        finally:
+            rest.start()
+        assert_mirrors(collector.wait_until_shown(load))
+        eventually(lambda: collector.gauge(LAG) < 4 and not collector.job_error("catalog"))
+    log = capfd.readouterr().err
+    assert "connection refused" in log and "hunter2" not in log
+
+
+@pytest.mark.parametrize("change", ["append", "column", "tag"])
+def test_another_engines_commit_through_rest_is_kept_until_the_table_is_dropped(lake, rest, catalog, change):
+    client, name = rest.client(), f"{catalog['namespace']}.logs"
+    with Mirroring(lake, catalog) as collector:
+        collector.commit_next()
+        load = registered(client, name)
+        table = collector.wait_until_shown(load)
+        match change:
+            case "append":
+                table.append(table.scan().to_arrow())
+            case "column":
+                table.update_schema().add_column("note", table.schema().find_type("otel_body")).commit()
+            case "tag":
+                table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "audit").commit()
+        collector.commit_next()
+        collector.wait_until_shown(lambda: read_mirror(lake / "logs"))
+        eventually(lambda: "another engine has committed" in collector.job_error("catalog"), seconds=20)
+        assert load().metadata_location == table.metadata_location
+
+        client.drop_table(name)
+        assert_mirrors(collector.wait_until_shown(registered(client, name)))
+        eventually(lambda: not collector.job_error("catalog"))
+
+
+def test_glue_gets_snapshots_and_a_new_column_and_loses_expired_snapshots(moto, tmp_path):
+    lake, options = BucketLake(moto, tmp_path), moto.delta_rs_options()
+    samples.import_logs(lake, range(100))
+    catalog = {"type": "glue", "uri": moto.uri, "properties": {"glue.region": catalogs.REGION, "s3.endpoint": moto.uri}}
+    with Mirroring(lake, catalog) as collector:
+        load = registered(moto.client(), "otel.logs")
+        collector.compare_through_compaction(load, lambda mirror: assert_mirrors(mirror, options))
+    sent = collector.each_once()
+    with Mirroring(lake, catalog, tables=WIDER) as collector:
+        send_with_text(collector)
+    assert load().scan("text is not null").to_arrow()["text"].to_pylist() == [samples.TEXTS[4]]
+    # Athena and Redshift show the columns that Glue itself holds.
+    entry = moto.boto("glue").get_table(DatabaseName="otel", Name="logs")["Table"]
+    assert entry["Parameters"]["table_type"] == "ICEBERG"
+    columns = [column["Name"] for column in entry["StorageDescriptor"]["Columns"]]
+    assert columns == [field.name for field in load().schema().fields]
+
+    before = delta_version(load())
+    lakehouse("compact", lake)
+    lakehouse("vacuum", lake, "--older-than", "0s", "--force")
+    lakehouse("iceberg", lake, "--config", collector.config)
+    mirror = load()
+    assert len(mirror.snapshots()) == 1 and delta_version(mirror) > before
+    assert_mirrors(mirror, options)
+    assert live_rows(mirror) == sent
