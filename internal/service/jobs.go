@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
 
@@ -49,6 +50,16 @@ func (s *Service) finished(ctx context.Context, name, summary string, err error)
 		s.logger.Warn("A background job failed, and will be tried again",
 			zap.String("job", name), zap.String("cause", err.Error()))
 	}
+}
+
+// mayBeForeign tells, by table, whether ingest has yet to accept its folder.
+// Such a folder may hold somebody else's table, which no job may touch.
+func (s *Service) mayBeForeign() map[string]bool {
+	foreign := map[string]bool{}
+	for _, t := range s.Engine.Status().Tables {
+		foreign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)
+	}
+	return foreign
 }
 
 // repeat runs a job after a first pause, and then after each pause that it returns, until the context ends.

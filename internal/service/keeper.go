@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
@@ -71,10 +70,7 @@ func (a *archiver) archived(ctx context.Context, expired *table.Snapshot) ([]tab
 }
 
 func (k *keeper) run(ctx context.Context) (summary string, _ error) {
-	mayBeForeign := map[string]bool{}
-	for _, t := range k.Engine.Status().Tables {
-		mayBeForeign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)
-	}
+	mayBeForeign := k.mayBeForeign()
 	var merged, expired, vacuumed, elsewhere int
 	var f faults
 	for _, t := range k.tables {

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -113,11 +112,7 @@ func (m *mirrors) followPublishes(ctx context.Context) {
 
 // publish leaves alone the mirrors that were published within some time.
 func (m *mirrors) publish(ctx context.Context, unlessWithin time.Duration) error {
-	// A folder that ingest has not accepted may hold somebody else's table, which must get no mirror.
-	mayBeForeign := map[string]bool{}
-	for _, t := range m.Engine.Status().Tables {
-		mayBeForeign[t.Name] = !t.Opened || ingest.Misconfigured(t.Err)
-	}
+	mayBeForeign := m.mayBeForeign()
 	var f faults
 	for _, t := range m.tables {
 		if mayBeForeign[t.name] {
