@@ -35,7 +35,15 @@ func (t *archiveTable) Snapshot(ctx context.Context, view View) (*Snapshot, erro
 	isLater := func(f archiveFile) bool { return !view.AsOf.IsZero() && f.Modified.After(view.AsOf) }
 	files = slices.DeleteFunc(files, isLater)
 	t.readNeededFooters(ctx, files)
+	s, err := t.describe(files)
+	if view.ForChange {
+		err = nil // Files can be removed whatever their columns.
+	}
+	return s, cmp.Or(ctx.Err(), err)
+}
 
+// describe turns files into a Snapshot. It returns that even if their columns disagree.
+func (t *archiveTable) describe(files []archiveFile) (_ *Snapshot, err error) {
 	home := hive.TableFolder(t.ref.Folder)
 	s := &Snapshot{
 		Ref: t.ref, Store: store.Sub(t.root, home), Partitions: []string{hive.OrgColumn, hive.DateColumn},
@@ -55,10 +63,7 @@ func (t *archiveTable) Snapshot(ctx context.Context, view View) (*Snapshot, erro
 		schemas[i] = f.schema
 	}
 	s.Schema, err = unite(schemas)
-	if view.ForChange {
-		err = nil // Files can be removed whatever their columns.
-	}
-	return s, cmp.Or(ctx.Err(), err)
+	return s, err
 }
 
 // list returns the files of some days, or with nil of all.
