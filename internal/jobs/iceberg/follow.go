@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	icetable "github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
@@ -148,7 +145,7 @@ func (m *Mirror) entriesAfter(
 	ctx context.Context, version, sum int64,
 ) (entries []*delta.Entry, unbroken bool, _ error) {
 	for count, more := 1, true; more && len(entries) < maxEntries; count = min(2*count, entriesAtOnce) {
-		some, err := m.readEntries(ctx, version+int64(len(entries))+1, count)
+		some, err := delta.ReadEntries(ctx, m.folder, version+int64(len(entries))+1, count)
 		if err != nil {
 			return nil, false, err
 		}
@@ -163,25 +160,4 @@ func (m *Mirror) entriesAfter(
 	}
 	// In a power cut, the mirror must not outlive the commits that it shows.
 	return entries, known.Sum == sum, m.folder.Sync(delta.EntryKey(version))
-}
-
-// readEntries returns some entries in a row, up to the first that is missing.
-func (m *Mirror) readEntries(ctx context.Context, first int64, count int) ([]*delta.Entry, error) {
-	entries := make([]*delta.Entry, count)
-	var reads errgroup.Group
-	for i := range entries {
-		reads.Go(func() (err error) {
-			chance.Yield(ctx, fmt.Sprint("mirror ", m.url(), first+int64(i)))
-			entries[i], err = delta.ReadEntry(ctx, m.folder, first+int64(i))
-			if errors.Is(err, store.ErrNotFound) {
-				return nil
-			}
-			return err
-		})
-	}
-	err := reads.Wait()
-	if missing := slices.Index(entries, nil); missing >= 0 {
-		entries = entries[:missing]
-	}
-	return entries, err
 }

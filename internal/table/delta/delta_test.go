@@ -93,6 +93,20 @@ func TestACheckpointStandsInForTheLogWhateverTheHintSays(t *testing.T) {
 	}
 }
 
+func TestARunOfEntriesEndsAtTheFirstThatIsMissing(t *testing.T) {
+	s := memory()
+	for _, version := range []int64{1, 2, 4} {
+		put(t, s, EntryKey(version), "{}")
+	}
+	put(t, s, EntryKey(5), "{broken")
+	entries, err := ReadEntries(t.Context(), s, 1, 5)
+	require.NoError(t, err)
+	require.Len(t, entries, 2)
+	require.Equal(t, []int64{1, 2}, []int64{entries[0].Version, entries[1].Version})
+	_, err = ReadEntries(t.Context(), s, 4, 3)
+	require.ErrorContains(t, err, EntryKey(5))
+}
+
 // sleepyStore runs a function just before its first create.
 type sleepyStore struct {
 	store.Store

@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
+	"sync"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
@@ -36,6 +39,29 @@ func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error
 		return nil, err
 	}
 	return parseEntry(version, data)
+}
+
+// ReadEntries reads a run of entries side by side, and returns them up to the first that is missing.
+func ReadEntries(ctx context.Context, s store.Store, first int64, count int) ([]*Entry, error) {
+	entries, faults := make([]*Entry, count), make([]error, count)
+	var reads sync.WaitGroup
+	for i := range count {
+		reads.Go(func() {
+			version := first + int64(i)
+			chance.Yield(ctx, "entry "+s.URL(EntryKey(version)))
+			entries[i], faults[i] = ReadEntry(ctx, s, version)
+		})
+	}
+	reads.Wait()
+	for i, err := range faults {
+		if errors.Is(err, store.ErrNotFound) {
+			return entries[:i], nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
 }
 
 func parseEntry(version int64, data []byte) (*Entry, error) {

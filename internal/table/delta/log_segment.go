@@ -6,11 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
-
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // CheckpointTime returns when a version's checkpoint was written, or zero if it has none.
@@ -76,16 +72,17 @@ func (l *Log) rebuild(ctx context.Context, version int64) (rebuilt, error) {
 		return rebuilt{}, err
 	}
 	for built.Version < version {
-		entries, err := readEntries(ctx, l.store, built.Version+1, min(version-built.Version, entriesAtOnce))
-		if errors.Is(err, errGap) {
-			err = errors.Join(err, l.unreadable)
-		}
+		count := int(min(version-built.Version, entriesAtOnce))
+		entries, err := ReadEntries(ctx, l.store, built.Version+1, count)
 		if err != nil {
 			return rebuilt{}, err
 		}
 		for _, entry := range entries {
 			built.Apply(entry)
 			built.last = entry
+		}
+		if len(entries) < count {
+			return rebuilt{}, errors.Join(fmt.Errorf("%w for version %d", errGap, built.Version+1), l.unreadable)
 		}
 	}
 	if built.Exists() && built.Metadata.SchemaString == "" {
@@ -121,20 +118,3 @@ func (l *Log) readNewestCheckpoint(ctx context.Context, version int64) (rebuilt,
 
 // entriesAtOnce takes the entries between two of our checkpoints in two round trips.
 const entriesAtOnce = 50
-
-// readEntries reads so many consecutive entries side by side. Its error is that of the first to have one.
-func readEntries(ctx context.Context, s store.Store, first, count int64) ([]*Entry, error) {
-	entries, faults := make([]*Entry, count), make([]error, count)
-	var reads sync.WaitGroup
-	for i := range count {
-		reads.Go(func() {
-			chance.Yield(ctx, "entry "+s.URL(EntryKey(first+i)))
-			entries[i], faults[i] = ReadEntry(ctx, s, first+i)
-			if errors.Is(faults[i], store.ErrNotFound) {
-				faults[i] = fmt.Errorf("%w for version %d", errGap, first+i)
-			}
-		})
-	}
-	reads.Wait()
-	return entries, cmp.Or(faults...)
-}
