@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +41,7 @@ func (c *Catalog) Update(ctx context.Context, m *Mirror) error {
 	if err == nil {
 		return nil
 	}
-	text := c.withoutSecrets(err.Error())
+	text := withoutSecrets(err.Error(), c.Properties)
 	if errors.Is(err, ErrForeignCommit) {
 		return fmt.Errorf("%w%s", ErrForeignCommit, strings.TrimPrefix(text, ErrForeignCommit.Error()))
 	}
@@ -197,28 +195,6 @@ func updatesFrom(theirs, ours *head) (updates []icetable.Update) {
 		}
 	}
 	return updates
-}
-
-var (
-	secretName = regexp.MustCompile(`(?i)credential|token|secret|password|key|header`)
-	// bearerToken finds a token that OAuth2 has issued, and that no property holds.
-	bearerToken = regexp.MustCompile(`(?i)\bBearer [\w.~+/=:-]{8,}`)
-)
-
-// withoutSecrets hides the credentials that a server may have echoed.
-func (c *Catalog) withoutSecrets(text string) string {
-	for name, value := range c.Properties {
-		if !secretName.MatchString(name) {
-			continue
-		}
-		if _, secret, hasID := strings.Cut(value, ":"); hasID && name == "credential" {
-			value = secret // A client's id is no secret, and may well be a word of the message.
-		}
-		for word := range strings.FieldsSeq(value) { // A header may have several, as in "Basic xyz".
-			text = strings.NewReplacer(word, "[hidden]", url.QueryEscape(word), "[hidden]").Replace(text)
-		}
-	}
-	return bearerToken.ReplaceAllString(text, "Bearer [hidden]")
 }
 
 // pinKey holds the version of the mirror that a catalog was last known to have.
