@@ -47,7 +47,7 @@ func (p *process) publish(mirrors []*iceberg.Mirror) {
 	}
 }
 
-// watchMirror fails if a mirror shows an earlier version of its table than it once did.
+// watchMirror fails if a mirror shows an earlier version of its table than it once did, or only a part of one.
 func (w *world) watchMirror(name string) {
 	if w.oneMachine {
 		return // A power cut may take back a version whose writer had not yet synced it.
@@ -58,6 +58,9 @@ func (w *world) watchMirror(name string) {
 		return
 	}
 	shown := icebergtest.DeltaVersion(metadata.CurrentSnapshot())
+	if metadata.CurrentSnapshot().Summary.Properties["lakehouse.incomplete"] != "" {
+		w.fail(fmt.Errorf("the mirror of %s shows only a part of version %d", name, shown))
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if shown < w.mirrorShowed[name] {

@@ -13,25 +13,56 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// compare adds one snapshot that takes the draft from its manifests to the table's newest files.
-// Its cost grows with the table, so it is only for a mirror's beginning and for what cannot be followed.
-// If afresh, it makes a snapshot even of a table with no files.
-func (d *draft) compare(ctx context.Context, afresh bool) error {
+// showAfresh adds one snapshot of all the table's files, even if it has none. The draft must have no manifests.
+func (d *draft) showAfresh(ctx context.Context) error {
 	log, err := d.mirror.prepareTable(ctx)
 	if err != nil {
 		return err
 	}
-	if err := d.setColumns(log.Metadata); err != nil {
+	c, err := d.changeTo(ctx, log.Snapshot)
+	if err != nil {
 		return err
 	}
-	c := newChange(icetable.OpOverwrite, log.Version)
-	for _, add := range log.Files() {
+	if len(d.snapshots) == 0 {
+		c.operation = icetable.OpAppend
+	}
+	if err := d.writeSnapshot(ctx, c); err != nil {
+		return err
+	}
+	sum, err := d.mirror.sumOf(ctx, log.Version)
+	if err != nil {
+		return err
+	}
+	return d.cover(log.Version, sum)
+}
+
+// changeTo gives the draft a version's columns and withheld files, and returns the change to its other files.
+// Its cost grows with the table, so it is only for a mirror's beginning and for what cannot be followed.
+func (d *draft) changeTo(ctx context.Context, target *delta.Snapshot) (*change, error) {
+	if err := target.CheckReadable(); err != nil {
+		return nil, err
+	}
+	if err := d.setColumns(target.Metadata); err != nil {
+		return nil, err
+	}
+	c := newChange(icetable.OpOverwrite, target.Version)
+	clear(d.withheld)
+	for _, add := range target.Files() {
 		key, err := add.Key(d.mirror.url())
 		if err != nil {
-			return err
+			return nil, err
 		}
-		c.added[key] = add
+		if add.DeletionVector == nil {
+			c.added[key] = add
+		} else {
+			d.withheld[key], c.incomplete = true, true
+		}
 	}
+	return c, d.subtractShown(ctx, c)
+}
+
+// subtractShown takes the draft's files out of those that a change adds. It removes those that are not among them.
+func (d *draft) subtractShown(ctx context.Context, c *change) error {
 	for _, manifest := range d.manifests {
 		entries, err := d.mirror.readManifest(ctx, manifest)
 		if err != nil {
@@ -45,25 +76,19 @@ func (d *draft) compare(ctx context.Context, afresh bool) error {
 			delete(c.added, key)
 		}
 	}
-	if len(c.removed) == 0 && (!afresh || len(d.snapshots) == 0) {
-		c.operation = icetable.OpAppend
-	}
-	if afresh {
-		err = d.writeSnapshot(ctx, c)
-	} else {
-		err = d.addSnapshot(ctx, c)
+	return nil
+}
+
+// sumOf returns the sum of an entry, or 0 if only a checkpoint is left of it.
+func (m *Mirror) sumOf(ctx context.Context, version int64) (int64, error) {
+	entry, err := delta.ReadEntry(ctx, m.folder, version)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
-	var sum int64
-	entry, err := delta.ReadEntry(ctx, d.mirror.folder, log.Version)
-	if err == nil {
-		sum = entry.Sum
-	} else if !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	return d.cover(log.Version, sum)
+	return entry.Sum, nil
 }
 
 // prepareTable returns the table once a mirror can show it: its new files suit

@@ -35,11 +35,14 @@ type draft struct {
 	sequence  int64                  // of the newest snapshot that there has been
 	manifests []iceberg.ManifestFile // of the newest kept one
 	behind    bool                   // the log has more entries than the draft covers
+
+	appends  *change         // the run of them that is not yet a snapshot, or nil
+	withheld map[string]bool // the keys of the live files that have deletion vectors; see deletions.go
 }
 
 // newDraft works out the next version, and writes its manifests. Its builder has no changes if the mirror is level.
 func (m *Mirror) newDraft(ctx context.Context, how publishing) (d *draft, err error) {
-	d = &draft{mirror: m}
+	d = &draft{mirror: m, withheld: map[string]bool{}}
 	switch {
 	case m.head == nil:
 		err = d.begin(ctx)
@@ -58,7 +61,7 @@ func (m *Mirror) newDraft(ctx context.Context, how publishing) (d *draft, err er
 		return nil, err
 	}
 	earlier := len(d.snapshots)
-	if err := d.compare(ctx, true); err != nil {
+	if err := d.showAfresh(ctx); err != nil {
 		return nil, err
 	}
 	return d, d.dropOldest(earlier)

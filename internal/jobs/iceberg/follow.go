@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +12,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// One publish covers at most maxEntries of the log, and reads entriesAtOnce side by side.
+// One publish covers at most maxEntries of the log, unless it must outlast a deletion vector.
+// It reads entriesAtOnce side by side.
 const maxEntries, entriesAtOnce = 256, 16
 
 // change is what some entries of the log did to the table's files. It becomes one snapshot.
@@ -24,6 +24,8 @@ type change struct {
 	added, removed map[string]*delta.Add
 	// mayRepeat says that a file may be added though it is live, as another engine does to change its statistics.
 	mayRepeat bool
+	// incomplete says that the snapshot lacks some of its version's files, and so may not end a publish.
+	incomplete bool
 }
 
 func newChange(operation icetable.Operation, version int64) *change {
@@ -32,7 +34,15 @@ func newChange(operation icetable.Operation, version int64) *change {
 	}
 }
 
-// follow adds the log's new entries to the draft. Where they cannot be followed, it compares the files instead.
+// markAsEdit gives its operation to a change that is neither an append nor a compaction.
+func (c *change) markAsEdit() {
+	c.operation = icetable.OpOverwrite
+	if len(c.added) == 0 {
+		c.operation = icetable.OpDelete
+	}
+}
+
+// follow adds the log's new entries to the draft.
 func (d *draft) follow(ctx context.Context) error {
 	base := d.mirror.head
 	version, sum := base.number(deltaVersionProperty), base.number(deltaSumProperty)
@@ -44,36 +54,74 @@ func (d *draft) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !unbroken || hasDeletions(entries[0]) {
-		return d.compare(ctx, false)
+	if unbroken && !hasDeletions(entries[0]) {
+		return d.followUpToDeletions(ctx, entries)
 	}
+	log, err := d.mirror.prepareTable(ctx)
+	if err != nil {
+		return err
+	}
+	if unbroken {
+		return d.followPastDeletions(ctx, version, sum, log.Snapshot)
+	}
+	return d.crossGap(ctx, version, log.Snapshot)
+}
+
+// followUpToDeletions leaves a deletion vector to the next publish, so that it holds back nothing that came before.
+func (d *draft) followUpToDeletions(ctx context.Context, entries []*delta.Entry) error {
 	d.behind = len(entries) >= maxEntries
 	if at := slices.IndexFunc(entries, hasDeletions); at >= 0 {
 		entries, d.behind = entries[:at], true
 	}
-	var appends *change // A run of them is one snapshot.
 	for _, entry := range entries {
-		next, err := d.mirror.changeOf(entry)
-		if err != nil {
-			return err
-		}
-		if next.operation != icetable.OpAppend || hasMetadata(entry) {
-			if err := d.addSnapshot(ctx, appends); err != nil {
-				return err
-			}
-			appends = nil
-		}
-		if err := d.applyMetadata(entry); err != nil {
-			return err
-		}
-		if next.operation == icetable.OpAppend {
-			appends = next.after(appends)
-		} else if err := d.addSnapshot(ctx, next); err != nil {
+		if err := d.addEntry(ctx, entry); err != nil {
 			return err
 		}
 	}
 	last := entries[len(entries)-1]
-	return cmp.Or(d.addSnapshot(ctx, appends), d.cover(last.Version, last.Sum))
+	return d.endAt(ctx, last.Version, last.Sum)
+}
+
+// addEntry makes a snapshot of an entry. An append waits for those that follow it.
+func (d *draft) addEntry(ctx context.Context, entry *delta.Entry) error {
+	c, err := d.mirror.changeOf(entry)
+	if err != nil {
+		return err
+	}
+	d.withhold(c)
+	if c.operation != icetable.OpAppend || hasMetadata(entry) {
+		if err := d.flushAppends(ctx); err != nil {
+			return err
+		}
+	}
+	if err := d.applyMetadata(entry); err != nil {
+		return err
+	}
+	if c.operation != icetable.OpAppend {
+		return d.addSnapshot(ctx, c)
+	}
+	d.appends = c.after(d.appends)
+	return nil
+}
+
+func (d *draft) flushAppends(ctx context.Context) error {
+	appends := d.appends
+	d.appends = nil
+	return d.addSnapshot(ctx, appends)
+}
+
+// endAt ends the draft at an entry of the log. No file may be withheld there.
+func (d *draft) endAt(ctx context.Context, version, sum int64) error {
+	if err := d.flushAppends(ctx); err != nil {
+		return err
+	}
+	// Dropping a withheld file changes no manifest, but the newest snapshot must name a version that it shows in full.
+	if d.snapshots[len(d.snapshots)-1].Summary.Properties[incompleteProperty] != "" {
+		if err := d.writeSnapshot(ctx, newChange(icetable.OpAppend, version)); err != nil {
+			return err
+		}
+	}
+	return d.cover(version, sum)
 }
 
 // after joins an append to those before it, which may be nil.
@@ -84,13 +132,9 @@ func (c *change) after(earlier *change) *change {
 	for key, add := range c.added {
 		earlier.added[key] = add
 	}
-	earlier.deltaVersion, earlier.mayRepeat = c.deltaVersion, earlier.mayRepeat || c.mayRepeat
+	earlier.deltaVersion, earlier.incomplete = c.deltaVersion, c.incomplete
+	earlier.mayRepeat = earlier.mayRepeat || c.mayRepeat
 	return earlier
-}
-
-func hasDeletions(entry *delta.Entry) bool {
-	hasVector := func(l delta.Line) bool { return l.Add != nil && l.Add.DeletionVector != nil }
-	return slices.ContainsFunc(entry.Lines, hasVector)
 }
 
 func hasMetadata(entry *delta.Entry) bool {
@@ -132,8 +176,8 @@ func (m *Mirror) changeOf(entry *delta.Entry) (*change, error) {
 		c.operation = icetable.OpAppend
 	case !changesRows:
 		c.operation = icetable.OpReplace
-	case len(c.added) == 0:
-		c.operation = icetable.OpDelete
+	default:
+		c.markAsEdit()
 	}
 	return c, nil
 }

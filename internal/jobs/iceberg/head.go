@@ -25,6 +25,8 @@ const (
 	// Each snapshot's summary has the first of them too.
 	deltaVersionProperty = "lakehouse.delta-version"
 	deltaSumProperty     = "lakehouse.delta-sum"
+	// incompleteProperty is in the summary of a snapshot that lacks some files of its Delta version.
+	incompleteProperty = "lakehouse.incomplete"
 	// These are the current snapshot and schema. In a catalog, whose files have other
 	// names, another engine's commit shows in that they are current no longer.
 	snapshotProperty = "lakehouse.snapshot-id"

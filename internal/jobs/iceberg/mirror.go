@@ -4,6 +4,7 @@
 //
 //  1. It reads the newest metadata/v<N>.metadata.json, which names the last Delta version that it covers (head.go).
 //  2. It reads the log's later entries, and turns each run of them into a change of files (follow.go).
+//     Deletion vectors (deletions.go) and a log that was cleaned up (gap.go) take more than that.
 //  3. Each change becomes a snapshot: new manifests, and a list of them (snapshot.go).
 //  4. It creates v<N+1>.metadata.json with put-if-absent. If another publisher was first, it begins again.
 //
@@ -99,12 +100,13 @@ type publishing struct {
 
 var (
 	errOvertaken = errors.New("other publishers were first each time")
+	errLogUnread = errors.New("the mirror is held back, since the Delta log could not be read")
 	errBehind    = errors.New("the mirror has more to publish")
 )
 
 var raceRetries = retry.Policy{
 	FirstPause: 10 * time.Millisecond, LongestPause: time.Second, MaxAttempts: 10,
-	Retryable: func(err error) bool { return errors.Is(err, errOvertaken) },
+	Retryable: func(err error) bool { return errors.Is(err, errOvertaken) || errors.Is(err, errLogUnread) },
 }
 
 func (m *Mirror) publish(ctx context.Context, how publishing) (Status, error) {

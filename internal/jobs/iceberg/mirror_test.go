@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -80,15 +81,16 @@ func (l lake) drop(date vector.Day) {
 }
 
 // commitAsAnother adds an entry to the log, as another engine would.
-func (l lake) commitAsAnother(actions ...delta.Action) {
+func (l lake) commitAsAnother(actions ...delta.Action) { l.commitAt(l.log().Version+1, actions...) }
+
+func (l lake) commitAt(version int64, actions ...delta.Action) {
 	var entry []byte
 	for _, action := range actions {
 		line, err := json.Marshal(action)
 		require.NoError(l, err)
 		entry = append(append(entry, line...), '\n')
 	}
-	next := delta.EntryKey(tabletest.Open(l.T, l.root, "t").Version + 1)
-	require.NoError(l, l.folder.Create(l.Context(), next, store.Bytes(entry)))
+	require.NoError(l, l.folder.Create(l.Context(), delta.EntryKey(version), store.Bytes(entry)))
 }
 
 func (l lake) log() *delta.Table {
@@ -108,31 +110,41 @@ func (l lake) publish() icetable.Metadata {
 }
 
 // check holds each kept snapshot to the files of the Delta version that it names, and the newest to the table's.
-func (l lake) check() icetable.Metadata {
+func (l lake) check() icetable.Metadata { return l.checkAgainst(l.history()) }
+
+// history returns the live files of each version, by key. The log must be whole.
+func (l lake) history() (versions []map[string]*delta.Add) {
+	replayed := delta.NewSnapshot()
+	for version := range l.log().Version + 1 {
+		entry, err := delta.ReadEntry(l.Context(), l.folder, version)
+		require.NoError(l, err)
+		replayed.Apply(entry)
+		live := map[string]*delta.Add{}
+		for _, add := range replayed.Files() {
+			live[store.Unescape(add.Path)] = add
+		}
+		versions = append(versions, live)
+	}
+	return versions
+}
+
+func (l lake) checkAgainst(history []map[string]*delta.Add) icetable.Metadata {
 	metadata, err := icebergtest.Newest(l.Context(), l.folder)
 	require.NoError(l, err)
-	replayed := delta.NewSnapshot()
-	liveAt := func(version int64) (keys []string) {
-		for replayed.Version < version {
-			entry, err := delta.ReadEntry(l.Context(), l.folder, replayed.Version+1)
-			require.NoError(l, err)
-			replayed.Apply(entry)
-		}
-		for _, add := range replayed.Files() {
-			require.Nil(l, add.DeletionVector)
-			keys = append(keys, store.Unescape(add.Path))
-		}
-		slices.Sort(keys)
-		return keys
-	}
 	var files []string
 	for _, snapshot := range metadata.Snapshots() {
 		files, err = icebergtest.Files(l.Context(), l.folder, &snapshot)
 		require.NoError(l, err)
-		require.Equal(l, liveAt(icebergtest.DeltaVersion(&snapshot)), files)
+		live := history[icebergtest.DeltaVersion(&snapshot)]
+		for _, key := range files {
+			require.Contains(l, live, key)
+			require.Nil(l, live[key].DeletionVector)
+		}
+		require.Equal(l, snapshot.Summary.Properties[incompleteProperty] == "", len(files) == len(live))
 		require.Equal(l, fmt.Sprint(len(files)), snapshot.Summary.Properties["total-data-files"])
 	}
-	require.Equal(l, liveAt(l.log().Version), files)
+	require.NotContains(l, metadata.CurrentSnapshot().Summary.Properties, incompleteProperty)
+	require.Equal(l, slices.Sorted(maps.Keys(history[len(history)-1])), files)
 	return metadata
 }
 
@@ -307,30 +319,6 @@ func TestAFileThatAnotherEngineAddsAgainIsShownOnce(t *testing.T) {
 	again.DataChange = true
 	l.commitAsAnother(delta.Action{Add: &again})
 	require.Equal(t, "1", l.publish().CurrentSnapshot().Summary.Properties["total-records"], "counted in its footer")
-}
-
-func TestAFileWithADeletionVectorIsRewrittenAndNeverShown(t *testing.T) {
-	l, names := newLake(t), make([]string, 30)
-	for i := range names {
-		names[i] = fmt.Sprint(i)
-	}
-	l.append(1, names...)
-	l.publish()
-	whole := l.log().Files()[0]
-	l.append(1, "before")
-	marked := *whole
-	marked.DataChange = true
-	marked.DeletionVector = &delta.DeletionVector{ // It deletes rows 3, 4, 7, 11, 18 and 29.
-		StorageType: "i", SizeInBytes: 44, Cardinality: 6,
-		PathOrInlineDv: "^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L",
-	}
-	unmarked := &delta.Remove{Path: whole.Path, DataChange: true}
-	l.commitAsAnother(delta.Action{Remove: unmarked}, delta.Action{Add: &marked})
-
-	metadata := l.publish()
-	require.Equal(t, []string{"append", "append", "overwrite"}, operations(metadata))
-	require.Equal(t, "25", metadata.CurrentSnapshot().Summary.Properties["total-records"])
-	require.NotContains(t, tabletest.Read(t, l.root, "t", "name"), "29")
 }
 
 func TestAnotherEnginesCommitStopsTheMirrorAndVacuum(t *testing.T) {

@@ -264,5 +264,8 @@ func (s *nextSnapshot) summary(c *change, before iceberg.Properties) *icetable.S
 	} {
 		summary.Properties[name] = fmt.Sprint(n)
 	}
+	if c.incomplete {
+		summary.Properties[incompleteProperty] = "true"
+	}
 	return summary
 }
