@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // mirror publishes the tables' Iceberg mirrors some times, while the other publishers do.
@@ -19,9 +20,25 @@ func (a *actor) mirror(rounds int) {
 		a.live(func(p *process) {
 			mirrors := p.mirrors()
 			for ; rounds > 0 && p.sleep(p.ctx, a.duration(pick(a.dice, time.Minute, 15*time.Hour))); rounds-- {
+				if p.world.impatient && p.oneIn(2) {
+					p.cleanUpLogs()
+				}
 				p.publish(mirrors)
 			}
 		})
+	}
+}
+
+// cleanUpLogs acts as another engine, which does not bring the mirrors level first.
+func (p *process) cleanUpLogs() {
+	root := p.open("lake")
+	for _, t := range p.world.tables {
+		log := delta.NewTable(store.Sub(root, t.Name))
+		err := log.Refresh(p.ctx)
+		if err == nil {
+			_, err = log.CleanUp(p.ctx)
+		}
+		p.explain("clean up", err)
 	}
 }
 
