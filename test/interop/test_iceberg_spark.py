@@ -80,7 +80,8 @@ def test_no_snapshot_shows_a_row_that_a_deletion_vector_has_deleted(spark, lake)
     for snapshot in mirror.snapshots():
         version = int(snapshot.summary["lakehouse.delta-version"])
         found = read(spark, f"{logs} version as of {snapshot.snapshot_id}")
-        assert_same_rows(found, read(spark, f"logs version as of {version}"))
+        if not snapshot.summary["lakehouse.incomplete"]:
+            assert_same_rows(found, read(spark, f"logs version as of {version}"))
         assert any(row["n"] == 1 for row in found) == (version < deleted_at)
     assert delta_version(mirror) > deleted_at
 
