@@ -147,7 +147,8 @@ func TestRewrittenRowsAreNotAppended(t *testing.T) {
 	withTail(t, table.Delta, func(t *tailed) {
 		t.append("a", "b")
 		before := t.skip()
-		merged, err := table.New(t.root, t.ref, 0).Rewrite(t.Context(), table.Rewrite{From: before, Inputs: before.Files})
+		all := table.Rewrite{From: before, Inputs: before.Files}
+		merged, err := table.New(t.root, t.ref, 0).Rewrite(t.Context(), all)
 		require.NoError(t, err)
 		add := fmt.Sprintf(`{"add":{"path":%q,"size":%d,"dataChange":%%t}}`, merged.Key, merged.Size)
 		const remove = `{"remove":{"path":"other.parquet","dataChange":%t}}`
