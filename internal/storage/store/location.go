@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -116,6 +117,17 @@ func WithAzureAccount(url, account string) string {
 	}
 	container, prefix, _ := strings.Cut(rest, "/")
 	return "abfss://" + container + "@" + account + ".dfs.core.windows.net/" + prefix
+}
+
+// CutName splits the location before its last element.
+func (l Location) CutName() (parent Location, name string) {
+	if l.Dir != "" {
+		l.Dir, name = filepath.Dir(l.Dir), filepath.Base(l.Dir)
+		return l, name
+	}
+	folder, name := path.Split(l.prefix)
+	l.prefix = strings.TrimSuffix(folder, "/")
+	return l, name
 }
 
 // CutPattern splits the location before its first element with a wildcard.

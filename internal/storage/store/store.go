@@ -130,6 +130,9 @@ func (r ranges) ReadAt(p []byte, offset int64) (int, error) {
 
 // Sub returns the store under a folder. Closing it leaves its parent open.
 func Sub(s Store, folder string) Store {
+	if folder == "" {
+		return sub{parent: s}
+	}
 	return sub{s, strings.TrimSuffix(folder, "/") + "/"}
 }
 
