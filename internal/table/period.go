@@ -2,13 +2,13 @@ package table
 
 import (
 	"cmp"
-	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -27,46 +27,49 @@ func (p Period) overlapsDay(day vector.Day) bool {
 
 // Within returns the files that may hold rows of a period, going by partitions and statistics.
 func (s *Snapshot) Within(p Period) []File {
+	filter := s.periodFilter(p)
+	return Select(s.Files, func(f File) bool { return s.mayMatch(f, filter) })
+}
+
+// periodFilter holds for the rows of a period. A row's time is that of the first source which it has.
+func (s *Snapshot) periodFilter(p Period) prune.Filter {
 	sources := role.TimeSources(s.Schema)
 	if p == (Period{}) || len(sources) == 0 {
-		return s.Files
+		return nil
 	}
-	byEventDate := role.Has(Only(s.Schema, s.Partitions...), role.EventDate)
-	return Select(s.Files, func(f File) bool {
-		if byEventDate && f.Date != NoDay && !p.overlapsDay(f.Date) {
-			return false
+	filter := prune.Or()
+	for _, source := range slices.Backward(sources) {
+		if source.OnlyWith == "" {
+			filter = prune.And(prune.IsNull(source.Name), filter)
 		}
-		return p.mayOverlap(f.Stats(), sources)
-	})
+		filter = prune.Or(p.filter(source.Field), filter)
+	}
+	for _, name := range role.Columns(Only(s.Schema, s.Partitions...), role.EventDate) {
+		date, _ := s.field(name)
+		filter = prune.And(prune.Or(p.filter(date), prune.IsNull(name)), filter)
+	}
+	return filter
 }
 
-// mayOverlap looks at each column from which some of a file's rows may take their time.
-func (p Period) mayOverlap(stats delta.Stats, sources []role.TimeSource) bool {
-	for _, source := range sources {
-		nulls, counted := statedLong(stats.NullCount[source.Name])
-		if counted && stats.NumRecords != nil && nulls == *stats.NumRecords {
-			continue
+// filter holds where a column's time lies in the period.
+func (p Period) filter(column arrow.Field) prune.Filter {
+	value := func(t time.Time) any {
+		switch column.Type.ID() {
+		case arrow.DATE32:
+			return vector.DayOf(t)
+		case arrow.INT64:
+			return int64(t.Sub(time.Unix(0, 0))) // Unlike UnixNano, this stops at the ends of its range.
 		}
-		first, last, known := stats.TimeRange(source.Name)
-		if source.Type.ID() == arrow.INT64 {
-			least, hasLeast := statedLong(stats.MinValues[source.Name])
-			greatest, hasGreatest := statedLong(stats.MaxValues[source.Name])
-			first, last, known = time.Unix(0, least), time.Unix(0, greatest), hasLeast && hasGreatest
-		}
-		if !known || p.overlaps(first, last) {
-			return true
-		}
-		if counted && nulls == 0 && source.OnlyWith == "" {
-			return false // No row needs a later source.
-		}
+		return t
 	}
-	return false
-}
-
-func statedLong(value any) (int64, bool) {
-	number, _ := value.(json.Number)
-	n, err := number.Int64()
-	return n, err == nil
+	filter := prune.NotNull(column.Name)
+	if !p.Since.IsZero() {
+		filter = prune.And(filter, prune.Compare(column.Name, prune.GreaterOrEqual, value(p.Since)))
+	}
+	if !p.Until.IsZero() {
+		filter = prune.And(filter, prune.Compare(column.Name, prune.LessOrEqual, value(p.Until.Add(-time.Nanosecond))))
+	}
+	return filter
 }
 
 // excludes returns a function that tells whether a row of the batch lies outside the period.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 const (
@@ -20,19 +19,20 @@ const (
 	// joinedGap is how many unwanted bytes are usually read to save a request.
 	joinedGap = 64 << 10
 	// Of one file, at most this many pieces and bytes are fetched ahead of the reader.
-	piecesAhead, pieceBytesAhead = 8, 24 << 20
+	piecesAhead, pieceBytesAhead = 16, 24 << 20
 )
 
 // pieceReader reads a file whose wanted ranges are known in advance. It joins them into
 // large pieces, and fetches several at once. It is not safe for concurrent use.
 type pieceReader struct {
-	*io.SectionReader // reads straight from the store
+	*io.SectionReader // reads straight from the store or the cache
 
 	ctx     context.Context
 	url     string
 	workers *sync.WaitGroup // the scan's, which waits for every fetch
 
 	pieces   []*piece // in order of offset
+	ahead    int64    // how many bytes of them may be fetched before they are read
 	started  int      // how many have been asked for
 	received int      // how many have been waited for
 	released int      // how many have been let go
@@ -48,24 +48,34 @@ type piece struct {
 	err  error
 }
 
-func newPieceReader(ctx context.Context, s store.Store, f File, workers *sync.WaitGroup) *pieceReader {
-	direct := store.RandomAccess(ctx, s, f.Key, f.Size)
-	return &pieceReader{SectionReader: direct, ctx: ctx, url: s.URL(f.Key), workers: workers}
+func (s *Scanner) newPieceReader(f File) *pieceReader {
+	direct := inTurn{s.Cache.reader(s.ctx, s.from.Store, f), s.requests}
+	return &pieceReader{
+		SectionReader: io.NewSectionReader(direct, 0, f.Size), ctx: s.ctx, url: s.from.Store.URL(f.Key), workers: &s.workers,
+	}
 }
 
-// plan cuts the row groups' chunks into pieces, and starts on one piece's worth of them.
-func (r *pieceReader) plan(groups []datafile.RowGroup, gap int64) {
-	var chunks []datafile.Range
-	for _, group := range groups {
-		chunks = append(chunks, group.Chunks...)
-	}
-	for _, joined := range join(chunks, gap) {
+// inTurn makes a read wait while a scan has as many under way as it may.
+type inTurn struct {
+	from     io.ReaderAt
+	requests chan struct{}
+}
+
+func (t inTurn) ReadAt(into []byte, offset int64) (int, error) {
+	t.requests <- struct{}{}
+	defer func() { <-t.requests }()
+	return t.from.ReadAt(into, offset)
+}
+
+// plan cuts the ranges that will be read into pieces, and forgets any earlier plan.
+func (r *pieceReader) plan(ranges []datafile.Range, gap, bytesAhead int64) {
+	r.pieces, r.ahead, r.started, r.received, r.released = nil, bytesAhead, 0, 0, 0
+	for _, joined := range join(ranges, gap) {
 		for start := joined.Start; start < joined.End; start += pieceSize {
 			part := datafile.Range{Start: start, End: min(start+pieceSize, joined.End)}
 			r.pieces = append(r.pieces, &piece{Range: part, done: make(chan struct{})})
 		}
 	}
-	r.fetchAhead(pieceSize)
 }
 
 // join sorts ranges, and makes one of those that lie within a gap of each other.
@@ -83,20 +93,20 @@ func join(ranges []datafile.Range, gap int64) []datafile.Range {
 	return joined
 }
 
-// fetchAhead starts the next pieces that fit a budget of bytes. What it starts depends only
-// on how far the reader is, never on which answers have come, so a simulated run replays.
-func (r *pieceReader) fetchAhead(budget int64) {
+// fetchAhead starts the next piece, and those after it that fit a budget of bytes. It returns their size.
+func (r *pieceReader) fetchAhead(budget int64) (size int64) {
 	for i := r.received; i < min(r.received+piecesAhead, len(r.pieces)); i++ {
 		p := r.pieces[i]
-		budget -= p.End - p.Start
-		if budget < 0 {
-			return
+		if i > r.received && size+p.End-p.Start > budget {
+			break
 		}
+		size += p.End - p.Start
 		if i == r.started {
 			r.started++
 			r.workers.Go(func() { r.fetch(p) })
 		}
 	}
+	return size
 }
 
 func (r *pieceReader) fetch(p *piece) {
@@ -113,7 +123,7 @@ func (r *pieceReader) pieceAt(offset int64) *piece {
 		return nil
 	}
 	for r.received <= at {
-		r.fetchAhead(pieceBytesAhead)
+		r.fetchAhead(r.ahead)
 		<-r.pieces[r.received].done
 		r.received++
 	}

@@ -1,40 +1,36 @@
 package table
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // Scan says what to read from a snapshot.
 type Scan struct {
-	// Files are those to read. Within picks the ones that a period needs.
+	// Files are those to read, unless Period, Where or Rows rules them out.
 	Files []File
-	// Columns may include partition columns. Nil is all of them.
+	// Columns may include partition columns and RowID. Nil is all of the table's.
 	Columns *arrow.Schema
 	// Period, if set, leaves out the rows whose event time lies outside it.
 	// The columns that tell that time are read too, after the others.
 	Period Period
-	// Match, if set, leaves out the row groups that cannot hold a value.
-	Match *datafile.Match
-	// Exclude, if set, returns the numbers of further rows to leave out, just before a file is read.
-	Exclude func(File) (*roaring64.Bitmap, error)
+	// Where, if set, leaves out the files and row groups that can have no match. The reader must still test each row.
+	Where prune.Filter
+	// Rows, if set, are the only rows to read. They are values of RowID from a scan of the same Files.
+	Rows *roaring64.Bitmap
+	// Cache, if set, keeps what is fetched from a bucket.
+	Cache *Cache
 	// Progress is told how many bytes of the files have been read.
 	Progress Progress
 
@@ -44,54 +40,32 @@ type Scan struct {
 	gap int64
 }
 
+// RowID is a column that no table has, but any scan can give. It tells a row's file, by its place in
+// Scan.Files, and the row's number in that file. No Delta column can have its name.
+var RowID = arrow.Field{Name: "lakehouse(row id)", Type: vector.Long}
+
+// rowBits is how many of a RowID's low bits number the row.
+const rowBits = 36
+
 // Visit receives a batch, and the numbers of its rows that the scan wants.
-// Both last only for the call, and it may reorder or cut the numbers.
+// Both last only for the call, unless it retains the batch. It may reorder or cut the numbers.
 // Strings may come as dictionary arrays; see datafile.Reader.Scan.
 type Visit func(batch arrow.RecordBatch, live []int32) error
 
-// ReadRows visits the rows of one file of a scan. Call it at most once, before the scan moves on.
+// ReadRows visits the rows of one file of a scan. Call it at most once, before the scan ends.
 type ReadRows func(visit Visit) error
 
-// At most this many files, and this many bytes of them, are fetched ahead of the one being read.
-const filesAhead, fileBytesAhead = 16, 32 << 20
-
 // Scan yields each file in order, with the function that reads it. A file that cannot be read stops no other.
-//
-// The loop's body runs on the caller's goroutine, and does the decoding. Meanwhile other
-// goroutines fetch ahead, in bounded memory: the next files' footers and first bytes, and
-// the next pieces of this one. They have all ended when the loop has.
+// The loop's body runs on the caller's goroutine, and does the decoding.
 func (s *Snapshot) Scan(ctx context.Context, scan Scan) iter.Seq2[File, ReadRows] {
-	scan.Columns = cmp.Or(scan.Columns, s.Schema)
-	var times []role.TimeSource
-	if scan.Period != (Period{}) {
-		times = role.TimeSources(s.Schema)
-		scan.Columns = s.withTimes(scan.Columns, times)
-	}
 	return func(yield func(File, ReadRows) bool) {
-		var workers sync.WaitGroup
-		defer workers.Wait()
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-
-		var queue []*fileScan
-		var queuedBytes, done int64
-		waiting, total := scan.Files, SizeOf(scan.Files)
-		for len(waiting) > 0 || len(queue) > 0 {
-			for len(waiting) > 0 && len(queue) < filesAhead && queuedBytes+firstBytes(waiting[0]) <= fileBytesAhead {
-				next := &fileScan{Scan: &scan, from: s, file: waiting[0], times: times, opened: make(chan struct{})}
-				next.source = newPieceReader(ctx, s.Store, next.file, &workers)
-				workers.Go(func() { next.openAhead(ctx) })
-				queue, waiting = append(queue, next), waiting[1:]
-				queuedBytes += firstBytes(next.file)
-			}
-			current := queue[0]
-			queue = slices.Delete(queue, 0, 1)
-			queuedBytes -= firstBytes(current.file)
-			if !yield(current.file, func(visit Visit) error { return current.read(ctx, visit) }) {
+		scanner := s.NewScanner(ctx, scan)
+		defer scanner.Close()
+		for {
+			f, read := scanner.Next()
+			if read == nil || !yield(f, read) {
 				return
 			}
-			done += current.file.Size
-			scan.Progress.Tell(done, total)
 		}
 	}
 }
@@ -106,6 +80,125 @@ func (s *Snapshot) EachBatch(ctx context.Context, scan Scan, visit Visit) error 
 	return nil
 }
 
+// A scan's memory is bounded by how far each of its steps may run ahead of the reader.
+const (
+	// filesAhead are opened, as long as they take at most openBytesAhead.
+	filesAhead, openBytesAhead = 64, 32 << 20
+	// Of the nearer half of those, the first pieces are fetched, up to firstBytesAhead in all.
+	firstBytesAhead = 32 << 20
+	requestsAtOnce  = 64
+)
+
+// Scanner is a scan under way. Several goroutines may each take a file from it, and decode side by side.
+//
+// A file passes through three steps. A goroutine of its own opens it: it reads the footer, and picks the
+// row groups. Next then starts to fetch its first pieces. Its reader fetches the others as it goes.
+// What is started depends only on how far the readers are, never on which answers have come, so a
+// simulated run replays.
+type Scanner struct {
+	Scan
+	from     *Snapshot
+	times    []role.TimeSource // empty unless the scan has a period
+	ctx      context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	requests chan struct{} // holds one for each request under way
+
+	mu      sync.Mutex
+	waiting []int       // the places in Files of those not yet opened
+	queue   []*fileScan // opened, or being opened
+	started int         // how many at the head of the queue are fetching their first pieces
+	// openBytes and firstBytes are what the queue holds, or will.
+	openBytes, firstBytes int64
+	// done and total are for Progress. The file that was handed out last counts as done at the next call.
+	done, total int64
+}
+
+// NewScanner starts a scan, which must be closed. Snapshot.Scan is simpler for one goroutine.
+func (s *Snapshot) NewScanner(ctx context.Context, scan Scan) *Scanner {
+	scanner := &Scanner{Scan: scan, from: s, requests: make(chan struct{}, requestsAtOnce)}
+	scanner.ctx, scanner.stop = context.WithCancel(ctx)
+	scanner.Columns = cmp.Or(scan.Columns, s.Schema)
+	scanner.Where = prune.And(scan.Where, s.periodFilter(scan.Period))
+	if scan.Period != (Period{}) {
+		scanner.times = role.TimeSources(s.Schema)
+		scanner.Columns = s.withTimes(scanner.Columns, scanner.times)
+	}
+	for place, f := range scan.Files {
+		if scanner.wantsRowOf(place, 0, 1<<rowBits) && s.mayMatch(f, scanner.Where) {
+			scanner.waiting = append(scanner.waiting, place)
+			scanner.total += f.Size
+		}
+	}
+	return scanner
+}
+
+// Next returns the next file and the function that reads it, which is nil after the last.
+func (s *Scanner) Next() (File, ReadRows) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.done > 0 {
+		s.Progress.Tell(s.done, s.total)
+	}
+	s.openAhead()
+	if len(s.queue) == 0 {
+		return File{}, nil
+	}
+	s.startAhead()
+	next := s.queue[0]
+	s.queue = slices.Delete(s.queue, 0, 1)
+	s.started = max(s.started-1, 0)
+	s.openBytes -= next.openBytes()
+	s.firstBytes -= next.firstBytes
+	s.done += next.file.Size
+	return next.file, next.read
+}
+
+// Stop makes all reading fail soon. Any goroutine may call it.
+func (s *Scanner) Stop() { s.stop() }
+
+// Close stops the fetching, and waits for it. No file may be being read.
+func (s *Scanner) Close() {
+	s.stop()
+	s.workers.Wait()
+}
+
+func (s *Scanner) openAhead() {
+	for len(s.waiting) > 0 && len(s.queue) < filesAhead {
+		next := s.newFileScan(s.waiting[0])
+		if len(s.queue) > 0 && s.openBytes+next.openBytes() > openBytesAhead {
+			return
+		}
+		s.workers.Go(next.open)
+		s.queue, s.waiting = append(s.queue, next), s.waiting[1:]
+		s.openBytes += next.openBytes()
+	}
+}
+
+func (s *Scanner) startAhead() {
+	for ; s.started < min(len(s.queue), filesAhead/2) && s.firstBytes+pieceSize <= firstBytesAhead; s.started++ {
+		next := s.queue[s.started]
+		if next.whole {
+			continue
+		}
+		<-next.opened
+		next.firstBytes = next.source.fetchAhead(pieceSize)
+		s.firstBytes += next.firstBytes
+	}
+}
+
+// wantsRowOf reports whether Rows has any of some rows of a file.
+func (s *Scanner) wantsRowOf(place int, first, count int64) bool {
+	if s.Rows == nil {
+		return true
+	}
+	start, wanted := rowID(place, first), s.Rows.Iterator()
+	wanted.AdvanceIfNeeded(start)
+	return wanted.HasNext() && wanted.PeekNext() < start+uint64(count)
+}
+
+func rowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
+
 func (s *Snapshot) withTimes(columns *arrow.Schema, times []role.TimeSource) *arrow.Schema {
 	fields := columns.Fields()
 	for _, source := range times {
@@ -116,136 +209,4 @@ func (s *Snapshot) withTimes(columns *arrow.Schema, times []role.TimeSource) *ar
 		}
 	}
 	return arrow.NewSchema(fields, nil)
-}
-
-// firstBytes is how much of a file is fetched before its turn comes.
-func firstBytes(f File) int64 { return min(f.Size, pieceSize) }
-
-// fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
-type fileScan struct {
-	*Scan
-	from   *Snapshot
-	file   File
-	times  []role.TimeSource // empty unless the scan has a period
-	source *pieceReader
-
-	opened  chan struct{}          // closed once the fields below are set
-	content parquet.ReaderAtSeeker // the source, or the whole file in memory
-	reader  *datafile.Reader
-	joined  bool
-	groups  []datafile.RowGroup
-	deleted *roaring64.Bitmap
-	err     error
-}
-
-func (s *fileScan) openAhead(ctx context.Context) {
-	defer close(s.opened)
-	chance.Yield(ctx, "open "+s.source.url)
-	s.err = s.open(ctx)
-}
-
-func (s *fileScan) open(ctx context.Context) (err error) {
-	if s.file.Fault != nil { // It might open now, but the snapshot lacks its columns, and its rows would lose them.
-		return s.file.Fault
-	}
-	// A small file is fetched in one request when most of it is wanted.
-	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.gap >= s.file.Size
-	whole := s.file.Size <= pieceSize && s.Match == nil && mostIsWanted
-	s.content = s.source
-	if whole {
-		data, err := store.Get(ctx, s.from.Store, s.file.Key)
-		if err != nil {
-			return err
-		}
-		s.content = bytes.NewReader(data)
-	}
-	s.reader, err = datafile.Open(s.content)
-	if err != nil {
-		return err
-	}
-	s.deleted, err = s.from.Deleted(ctx, s.file)
-	if err != nil {
-		return err
-	}
-	s.groups, err = s.reader.RowGroups(s.Columns, s.Match)
-	if err != nil {
-		return err
-	}
-	s.joined = s.mayJoin()
-	if s.joined {
-		s.groups = []datafile.RowGroup{{Chunks: []datafile.Range{s.reader.Body()}}}
-	}
-	if !whole {
-		s.source.plan(s.groups, cmp.Or(s.gap, joinedGap))
-	}
-	return nil
-}
-
-// read names the file in its errors, except in those that come from the caller's functions.
-func (s *fileScan) read(ctx context.Context, visit Visit) error {
-	<-s.opened
-	if s.err != nil {
-		return fmt.Errorf("%s: %w", s.source.url, s.err)
-	}
-	if s.joined {
-		return s.join()
-	}
-	if s.Exclude != nil {
-		excluded, err := s.Exclude(s.file)
-		if err != nil {
-			return err
-		}
-		s.deleted.Or(excluded)
-	}
-	var live []int32
-	var visitErr error
-	visitLive := func(batch arrow.RecordBatch, firstRow int64) error {
-		batch, err := s.withPartitions(batch)
-		if err != nil {
-			return err
-		}
-		live = vector.Sequence(live, int(batch.NumRows()))
-		if !s.deleted.IsEmpty() {
-			isDeleted := func(row int32) bool { return s.deleted.Contains(uint64(firstRow + int64(row))) }
-			live = slices.DeleteFunc(live, isDeleted)
-		}
-		if len(s.times) > 0 {
-			live = slices.DeleteFunc(live, s.Period.excludes(batch, s.times))
-		}
-		visitErr = visit(batch, live)
-		return visitErr
-	}
-	for _, group := range s.groups {
-		err := s.reader.ScanGroup(ctx, group, s.Columns, visitLive)
-		if visitErr != nil {
-			return err
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.source.url, err)
-		}
-		s.source.release(group.Chunks...)
-	}
-	return nil
-}
-
-// withPartitions fills the partition columns of a batch, which the file does not have.
-func (s *fileScan) withPartitions(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	columns := slices.Clone(batch.Columns())
-	for _, name := range s.from.Partitions {
-		at, value := batch.Schema().FieldIndices(name), s.file.Partition(name)
-		if len(at) == 0 || value == "" {
-			continue
-		}
-		b := array.NewBuilder(memory.DefaultAllocator, columns[at[0]].DataType())
-		err := b.AppendValueFromString(value)
-		repeated := b.NewArray()
-		for err == nil && int64(repeated.Len()) < batch.NumRows() {
-			repeated, err = array.Concatenate([]arrow.Array{repeated, repeated}, memory.DefaultAllocator)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("partition value of %s: %w", name, err)
-		}
-		columns[at[0]] = array.NewSlice(repeated, 0, batch.NumRows())
-	}
-	return array.NewRecordBatch(batch.Schema(), columns, batch.NumRows()), nil
 }

@@ -163,8 +163,8 @@ func TestScanOfLargeFiles(t *testing.T) {
 				require.EqualError(t, err, errRefused.Error())
 				break
 			}
-			require.Greater(t, s.bytes, int64(fileBytesAhead))
-			require.Less(t, s.bytes, int64(fileBytesAhead+pieceBytesAhead))
+			require.Greater(t, s.bytes, int64(firstBytesAhead))
+			require.Less(t, s.bytes, int64(firstBytesAhead+pieceBytesAhead))
 		},
 		"leaves no request running when it is left early": func(t *testing.T, table *Snapshot, s *distantStore) {
 			for range table.Scan(t.Context(), Scan{Files: table.Files}) {

@@ -78,7 +78,7 @@ func readSorted[T any](t *testing.T, file []byte) (sorted []T) {
 	require.NoError(t, err)
 	require.Greater(t, reader.Groups(), 1, "the rows must not fit in the budget")
 	schema := vector.SchemaOf[T]()
-	require.NoError(t, reader.Scan(t.Context(), schema, nil, func(batch arrow.RecordBatch, _ int64) error {
+	require.NoError(t, reader.Scan(t.Context(), schema, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			sorted = append(sorted, *new(T))
 			vector.ReadStruct(batch, i, &sorted[len(sorted)-1])

@@ -79,7 +79,7 @@ func TestOurPagesReadBackThroughArrow(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, "kept", reader.Note("note"))
 			observed := NewStats(schema, nil)
-			require.NoError(t, reader.Scan(t.Context(), schema, nil, func(read arrow.RecordBatch, first int64) error {
+			require.NoError(t, reader.Scan(t.Context(), schema, func(read arrow.RecordBatch, first int64) error {
 				observed.Observe(read)
 				for i := range int(read.NumRows()) {
 					if want, got := spell(plain, int(chosen[int(first)+i])), spell(read, i); want != got {
@@ -107,29 +107,5 @@ func TestANonFiniteDoubleLeavesNoBounds(t *testing.T) {
 		least, greatest := w.Stats().Columns[3].Bounds()
 		require.Nil(t, least)
 		require.Nil(t, greatest)
-	}
-}
-
-func TestAMatchReadsOnlyTheRowGroupsThatHaveTheValue(t *testing.T) {
-	for _, options := range []Options{{DeltaLengths: true}, {Bloom: []string{"text"}}} {
-		var file bytes.Buffer
-		var rows vector.Structs[cells]
-		w, _ := NewWriter(&file, vector.SchemaOf[cells](), options)
-		for i := range 1000 {
-			rows.Add(&cells{Text: new(fmt.Sprint("id-", i))})
-			if rows.Rows() == 250 {
-				require.NoError(t, w.Write(rows.Take(), nil))
-			}
-		}
-		require.NoError(t, w.Close(nil))
-		reader, err := Open(bytes.NewReader(file.Bytes()))
-		require.NoError(t, err)
-		var firsts []int64
-		visit := func(_ arrow.RecordBatch, first int64) error {
-			firsts = append(firsts, first)
-			return nil
-		}
-		require.NoError(t, reader.Scan(t.Context(), vector.SchemaOf[cells](), &Match{"text", "id-600"}, visit))
-		require.Equal(t, []int64{500}, firsts)
 	}
 }

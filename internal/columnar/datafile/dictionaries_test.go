@@ -52,7 +52,7 @@ func writeFile(t testing.TB, schema *arrow.Schema, batch arrow.RecordBatch) []by
 func scanFile(t testing.TB, file []byte, want *arrow.Schema, visit func(batch arrow.RecordBatch, first int)) {
 	reader, err := Open(bytes.NewReader(file))
 	require.NoError(t, err)
-	require.NoError(t, reader.Scan(t.Context(), want, nil, func(batch arrow.RecordBatch, first int64) error {
+	require.NoError(t, reader.Scan(t.Context(), want, func(batch arrow.RecordBatch, first int64) error {
 		visit(batch, int(first))
 		return nil
 	}))

@@ -1,11 +1,8 @@
 package datafile
 
 import (
-	"encoding/binary"
 	"io"
-	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 )
 
@@ -77,20 +74,4 @@ func (w *Writer) statedBy(r *Reader) *Stats {
 		}
 	}
 	return stats
-}
-
-// addEncoded widens the bounds to cover one of those in a footer.
-func (c *ColumnStats) addEncoded(bound []byte) {
-	switch {
-	case c.Type.ID() == arrow.STRING:
-		c.addText(string(bound))
-	case c.Type.ID() == arrow.FLOAT64:
-		c.addDouble(math.Float64frombits(binary.LittleEndian.Uint64(bound)))
-	case c.Type.ID() == arrow.INT32, c.Type.ID() == arrow.DATE32:
-		c.addInt(int64(int32(binary.LittleEndian.Uint32(bound))))
-	case c.Type.ID() == arrow.INT64, c.Type.ID() == arrow.TIMESTAMP:
-		c.addInt(int64(binary.LittleEndian.Uint64(bound)))
-	default:
-		c.unbounded = true
-	}
 }

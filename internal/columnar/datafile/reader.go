@@ -13,14 +13,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // Reader reads a Parquet file, ours or another engine's.
 type Reader struct {
+	source       io.ReaderAt
 	file         *file.Reader
 	arrow        *pqarrow.FileReader
 	size         int64
@@ -51,7 +49,7 @@ func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 	// We write a column chunk as one page, which may be larger than arrow-go expects.
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
-	r := &Reader{size: size, rowsPerBatch: batchRows}
+	r := &Reader{source: source, size: size, rowsPerBatch: batchRows}
 	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
@@ -63,10 +61,17 @@ func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 			footer.FileMetaData.KeyValueMetadata[i].Key = "writer's ARROW:schema"
 		}
 	}
+	if footer.Schema.NumColumns() == 0 {
+		return nil, errors.New("the Parquet file has no columns")
+	}
 	for _, group := range footer.RowGroups {
+		if len(group.Columns) != footer.Schema.NumColumns() {
+			return nil, errors.New("damaged Parquet file: a row group does not have the file's columns")
+		}
 		for _, chunk := range group.Columns {
-			if n := chunk.MetaData.TotalCompressedSize; n < 0 || n > size {
-				return nil, errors.New("damaged Parquet file: a column is larger than the file")
+			start := chunkStart(chunk.MetaData.DataPageOffset, chunk.MetaData.GetDictionaryPageOffset())
+			if n := chunk.MetaData.TotalCompressedSize; n < 0 || start < 0 || start > size-n {
+				return nil, errors.New("damaged Parquet file: a column lies outside the file")
 			}
 		}
 		if group.NumRows > 0 {
@@ -99,100 +104,54 @@ func (r *Reader) Schema() (_ *arrow.Schema, err error) {
 	return arrow.NewSchema(columns.Fields(), nil), nil
 }
 
-// Match picks the row groups that may hold a value in a string column.
-type Match struct{ Column, Value string }
-
-func (r *Reader) mayHold(group int, m Match) (bool, error) {
-	leaf := r.file.MetaData().Schema.ColumnIndexByName(m.Column)
-	if leaf < 0 {
-		return false, nil
-	}
-	filters, err := r.file.GetBloomFilterReader().RowGroup(group)
-	if err != nil {
-		return false, err
-	}
-	filter, err := filters.GetColumnBloomFilter(leaf)
-	if err != nil {
-		return false, err
-	}
-	if filter != nil {
-		return filter.CheckHash(metadata.GetHash(filter.Hasher(), parquet.ByteArray(m.Value))), nil
-	}
-	// With no filter, the one column is still far less to read than the row group.
-	found := false
-	only := arrow.NewSchema([]arrow.Field{{Name: m.Column, Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
-	err = r.readBatches(context.Background(), group, only, func(batch arrow.RecordBatch) error {
-		values := batch.Column(0)
-		for i := 0; i < values.Len() && !found; i++ {
-			found = vector.Text(values, i) == m.Value
-		}
-		return nil
-	})
-	return found, err
-}
-
 // Range is a run of a file's bytes, from Start up to but not including End.
 type Range struct{ Start, End int64 }
 
 // RowGroup is a part of a file that a scan reads in one go.
 type RowGroup struct {
-	// Chunks are the bytes that ScanGroup will ask its source for, so that they can be fetched ahead.
-	Chunks []Range
+	FirstRow, Rows int64
 
-	index          int
-	firstRow, rows int64
+	index int
 }
 
-// RowGroups returns the row groups that a scan for the wanted columns must read. Match may be nil.
-func (r *Reader) RowGroups(want *arrow.Schema, match *Match) (groups []RowGroup, err error) {
-	defer guard(&err)
-	leaves := r.leaves(want)
+// RowGroups returns the file's row groups.
+func (r *Reader) RowGroups() (groups []RowGroup) {
 	var nextRow int64
 	for index, stated := range r.file.MetaData().RowGroups {
-		group := RowGroup{index: index, firstRow: nextRow, rows: stated.NumRows}
+		groups = append(groups, RowGroup{FirstRow: nextRow, Rows: stated.NumRows, index: index})
 		nextRow += stated.NumRows
-		if match != nil {
-			may, err := r.mayHold(index, *match)
-			if err != nil {
-				return nil, err
-			}
-			if !may {
-				continue
-			}
-		}
-		for _, leaf := range leaves {
-			chunk := stated.Columns[leaf].MetaData
-			start := chunk.DataPageOffset
-			if dictionaryStart := chunk.GetDictionaryPageOffset(); dictionaryStart > 0 {
-				start = min(start, dictionaryStart)
-			}
-			if start < 0 || start > r.size-chunk.TotalCompressedSize {
-				return nil, errors.New("damaged Parquet file: a column lies outside the file")
-			}
-			if start < tailStart(r.size) { // The rest came with the footer.
-				group.Chunks = append(group.Chunks, Range{start, start + chunk.TotalCompressedSize})
-			}
-		}
-		groups = append(groups, group)
 	}
-	return groups, nil
+	return groups
+}
+
+// Chunks returns the bytes that ScanGroup will ask its source for, so that they can be fetched ahead.
+func (r *Reader) Chunks(group RowGroup, want *arrow.Schema) (chunks []Range) {
+	for _, leaf := range r.leaves(want) {
+		chunk := r.file.MetaData().RowGroups[group.index].Columns[leaf].MetaData
+		start := chunkStart(chunk.DataPageOffset, chunk.GetDictionaryPageOffset())
+		chunks = append(chunks, Range{start, start + chunk.TotalCompressedSize})
+	}
+	return chunks
+}
+
+func chunkStart(dataPage, dictionaryPage int64) int64 {
+	if dictionaryPage > 0 {
+		return min(dataPage, dictionaryPage)
+	}
+	return dataPage
 }
 
 // Visit receives a batch, and the number of its first row in the file.
 type Visit func(batch arrow.RecordBatch, firstRow int64) error
 
 // Scan calls visit with batches that have exactly the wanted columns. A column that the
-// file lacks is null. Match may be nil.
+// file lacks is null.
 //
 // Strings and bytes that the file keeps in a dictionary come as dictionary arrays with int32
 // indices, at any depth. So a column's type may differ from one row group to the next.
 // A row group of our own pages comes as one batch.
-func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, match *Match, visit Visit) error {
-	groups, err := r.RowGroups(want, match)
-	if err != nil {
-		return err
-	}
-	for _, group := range groups {
+func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, visit Visit) error {
+	for _, group := range r.RowGroups() {
 		if err := r.ScanGroup(ctx, group, want, visit); err != nil {
 			return err
 		}
@@ -205,11 +164,11 @@ func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Sche
 	defer guard(&err)
 	var rows int64
 	err = r.readBatches(ctx, group.index, want, func(batch arrow.RecordBatch) error {
-		firstRow := group.firstRow + rows
+		firstRow := group.FirstRow + rows
 		rows += batch.NumRows()
 		return visit(batch, firstRow)
 	})
-	if err == nil && rows != group.rows {
+	if err == nil && rows != group.Rows {
 		const fault = "damaged Parquet file: row group %d does not hold the rows that the footer states"
 		return fmt.Errorf(fault, group.index)
 	}

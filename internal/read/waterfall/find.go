@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -82,7 +82,7 @@ func findIn(ctx context.Context, t *table.Snapshot, id string, period table.Peri
 	// The period only narrows the search. The part of a trace that lies outside it is shown too.
 	scan := table.Scan{
 		Files: t.Within(period), Columns: table.Only(t.Schema, wanted...),
-		Match: &datafile.Match{Column: traces[0], Value: id},
+		Where: prune.Compare(traces[0], prune.Equal, id),
 	}
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
 		ids := vector.Named(batch, traces[0])

@@ -149,7 +149,7 @@ func readCheckpointPart(ctx context.Context, from store.Store, key string, visit
 		return err
 	}
 	columns := withStructStats(vector.SchemaOf[checkpointRow](), inFile)
-	return file.Scan(ctx, columns, nil, func(batch arrow.RecordBatch, _ int64) error {
+	return file.Scan(ctx, columns, func(batch arrow.RecordBatch, _ int64) error {
 		for i := range int(batch.NumRows()) {
 			var row checkpointRow
 			vector.ReadStruct(batch, i, &row)

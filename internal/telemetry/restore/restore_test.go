@@ -45,7 +45,7 @@ func roundTrip(t *testing.T, layout *rows.Layout, limit int, requests ...*reques
 	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
 	rebuilder := restore.NewRebuilder()
-	require.NoError(t, reader.Scan(t.Context(), layout.Schema, nil, func(batch arrow.RecordBatch, _ int64) error {
+	require.NoError(t, reader.Scan(t.Context(), layout.Schema, func(batch arrow.RecordBatch, _ int64) error {
 		rebuilder.Use(batch)
 		for i := range int(batch.NumRows()) {
 			require.NoError(t, rebuilder.Add(i))

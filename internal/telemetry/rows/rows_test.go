@@ -44,7 +44,7 @@ func store(t *testing.T, layout *rows.Layout, limit int, requests []*request.Req
 	require.NoError(t, w.Close(nil))
 	reader, err := datafile.Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
-	require.NoError(t, reader.Scan(t.Context(), layout.Schema, nil, func(batch arrow.RecordBatch, _ int64) error {
+	require.NoError(t, reader.Scan(t.Context(), layout.Schema, func(batch arrow.RecordBatch, _ int64) error {
 		columnartest.RequireValid(t, batch)
 		visit(batch)
 		return nil
