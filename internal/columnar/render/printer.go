@@ -7,8 +7,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
 )
 
 // Format is table, csv or json. It is a command-line flag.
@@ -35,18 +33,20 @@ func (f *Format) String() string { return string(*f) }
 // Type names the flag's kind of value.
 func (*Format) Type() string { return "format" }
 
-// A table's columns are fitted to this many rows at a time, so that it streams.
-const pageRows = 1000
-
 // Printer prints rows. Its errors come from Close.
 type Printer struct {
-	format  Format
-	names   []string
-	out     *bufio.Writer
-	csv     *csv.Writer
-	page    [][]string
-	numeric []bool
-	printed bool
+	// Width, above zero, is the terminal's. A wider table is cut to fit, or printed vertically.
+	Width int
+	// Vertical prints a table with each value whole, on a line of its own.
+	Vertical bool
+
+	format      Format
+	names       []string
+	out         *bufio.Writer
+	csv         *csv.Writer
+	page        [][]string
+	numeric     []bool
+	printedRows int
 }
 
 // NewPrinter starts a result with the given columns.
@@ -95,31 +95,10 @@ func (p *Printer) Row(values ...any) {
 	}
 }
 
-// widestPadding keeps one long value from padding every other row.
-const widestPadding = 100
-
-func (p *Printer) printPage() {
-	header, rule := make([]string, len(p.names)), make([]string, len(p.names))
-	widths := make([]int, len(p.names))
-	for i, name := range p.names {
-		header[i] = Safe(name)
-		widths[i] = runewidth.StringWidth(header[i])
-		for _, cells := range p.page {
-			widths[i] = max(widths[i], min(runewidth.StringWidth(cells[i]), widestPadding))
-		}
-		rule[i] = strings.Repeat("─", widths[i])
-	}
-	for _, cells := range append([][]string{header, rule}, p.page...) {
-		for i, cell := range cells {
-			if p.numeric[i] {
-				cells[i] = runewidth.FillLeft(cell, widths[i])
-			} else if i < len(cells)-1 {
-				cells[i] = runewidth.FillRight(cell, widths[i])
-			}
-		}
-		_, _ = p.out.WriteString(strings.Join(cells, "  ") + "\n")
-	}
-	p.page, p.printed = nil, true
+// Err returns the error of an earlier write, so that a long result can stop when nobody reads it.
+func (p *Printer) Err() error {
+	_, err := p.out.Write(nil)
+	return err
 }
 
 // Close prints what is held back.
@@ -127,7 +106,7 @@ func (p *Printer) Close() error {
 	if p.format == CSV {
 		p.csv.Flush()
 	}
-	if p.format == Table && (len(p.page) > 0 || !p.printed) {
+	if p.format == Table && (len(p.page) > 0 || p.printedRows == 0) {
 		p.printPage()
 	}
 	return p.out.Flush()
