@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
@@ -57,12 +56,10 @@ func exportCommand() *cobra.Command {
 		return eachSnapshot(c.Context(), arguments[0], arguments[1:], func(root store.Store, t *table.Snapshot) error {
 			tell, finish := progress(c, "exporting")
 			defer finish()
-			export := &replay.Export{Table: t, Period: *period, Batch: f.rate, Progress: tell}
-			release, err := f.filter(c.Context(), export, root, cache)
-			if err != nil {
+			export := &replay.Export{Table: t, Period: *period, Batch: f.rate, Cache: cache, Progress: tell}
+			if err := f.filter(c.Context(), export, root); err != nil {
 				return err
 			}
-			defer release()
 			deliver := f.toFile
 			if f.endpoint != "" {
 				deliver = f.toEndpoint
@@ -79,9 +76,7 @@ func exportCommand() *cobra.Command {
 }
 
 // filter takes --where as OTTL if it is that for any signal, and else as SQL.
-func (f *exportFlags) filter(
-	ctx context.Context, export *replay.Export, root store.Store, cache *query.Cache,
-) (release func(), _ error) {
+func (f *exportFlags) filter(ctx context.Context, export *replay.Export, root store.Store) error {
 	export.Where = map[request.Signal]mapping.Condition{}
 	var notOTTL error
 	for _, signal := range request.Signals {
@@ -96,20 +91,19 @@ func (f *exportFlags) filter(
 		export.Where[signal] = condition
 	}
 	if notOTTL == nil || len(export.Where) > 0 {
-		return func() {}, nil
+		export.Filter = replay.FilterOf(f.where, export.Table.Schema)
+		return nil
 	}
-	session, err := query.Open(ctx, root, query.Options{Cache: cache})
+	session, err := query.Open(ctx, root, query.Options{Period: export.Period, Cache: export.Cache})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	export.Exclude = func(file table.File) (*roaring64.Bitmap, error) {
-		failing, err := session.Failing(ctx, export.Table, file, f.where)
-		if err != nil {
-			return nil, fmt.Errorf("--where works neither as OTTL nor as SQL\n  OTTL: %w\n  SQL: %w", notOTTL, err)
-		}
-		return failing, nil
+	defer session.Close()
+	export.Rows, err = session.Matching(ctx, export.Table, f.where)
+	if errors.As(err, new(query.Mistake)) {
+		return fmt.Errorf("--where works neither as OTTL nor as SQL\n  OTTL: %w\n  SQL: %w", notOTTL, err)
 	}
-	return session.Close, nil
+	return err
 }
 
 func (f *exportFlags) toFile(c *cobra.Command, export *replay.Export) (sent int64, _ error) {

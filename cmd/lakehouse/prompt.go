@@ -3,26 +3,35 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
+const promptHelp = `End a statement with ; to run it. Each sees the newest commits.
+Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall earlier lines.
+
+.tables          list the tables
+.schema [TABLE]  list the columns of a table, or of all
+.format FORMAT   print table, csv or json
+.vertical        print each value whole, on a line of its own; again to turn it off
+.help            show this
+.quit            leave, as Ctrl-D does
+
+Macros: duration_ms(start, end), attribute_number(attributes, key), histogram_quantile(q, bounds, counts),
+exponential_histogram_quantile(q, scale, zero_count, positive_offset, positive_counts)`
+
 // prompt answers the statements that someone types, until they leave.
-func prompt(c *cobra.Command, answer func(context.Context, string) error) error {
-	keyboard := c.InOrStdin().(*os.File)
-	editor := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{keyboard, c.ErrOrStderr()}, "")
+func (con *console) prompt() error {
+	c := con.command
+	note(c, "%s\nEnd a statement with ; and leave with Ctrl-D. Type .help for more.", con.describeTables(c.Context()))
+	editor := newEditor(c.InOrStdin().(*os.File), c.ErrOrStderr())
 	for {
-		statement, err := readStatement(editor, keyboard)
-		if errors.Is(err, io.EOF) {
+		text, err := editor.readStatement()
+		if errors.Is(err, io.EOF) || slices.Contains([]string{"exit", "quit", "q"}, strings.Trim(text, `.\; `)) {
 			return nil
 		}
 		if err != nil {
@@ -30,34 +39,41 @@ func prompt(c *cobra.Command, answer func(context.Context, string) error) error 
 		}
 		// Here Ctrl-C ends the statement, not the session.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context()), os.Interrupt)
-		if err := answer(ctx, statement); err != nil {
+		if err := con.obey(ctx, text); err != nil {
 			note(c, "%v", err)
 		}
 		stop()
 	}
 }
 
-// readStatement reads lines up to one that ends in a semicolon. A wish to leave is io.EOF.
-func readStatement(editor *term.Terminal, keyboard *os.File) (statement string, err error) {
-	cooked, err := term.MakeRaw(int(keyboard.Fd()))
-	if err != nil {
-		return "", err
+// obey runs a statement, or one of the prompt's own commands.
+func (con *console) obey(ctx context.Context, text string) error {
+	if !strings.HasPrefix(text, ".") {
+		return con.answer(ctx, text)
 	}
-	defer func() { err = errors.Join(err, term.Restore(int(keyboard.Fd()), cooked)) }()
-	editor.SetPrompt("lake> ")
-	for !strings.HasSuffix(statement, ";") {
-		_ = editor.SetSize(terminalWidth(keyboard), 24)
-		line, err := editor.ReadLine()
-		if err != nil {
-			return "", err
-		}
-		if statement == "" && slices.Contains([]string{"exit", "quit", "q"}, strings.Trim(line, `.\; `)) {
-			return "", io.EOF
-		}
-		statement = strings.TrimSpace(statement + "\n" + line)
-		if statement != "" {
-			editor.SetPrompt("  ... ")
-		}
+	command, argument, _ := strings.Cut(strings.TrimRight(text, "; "), " ")
+	argument = strings.TrimSpace(argument)
+	switch strings.ToLower(command) {
+	case ".help":
+		note(con.command, "%s", promptHelp)
+	case ".tables":
+		note(con.command, "%s", con.describeTables(ctx))
+	case ".schema":
+		return con.answer(ctx, schemaStatement(argument))
+	case ".format":
+		return con.format.Set(argument)
+	case ".vertical":
+		con.vertical = !con.vertical
+	default:
+		return fmt.Errorf("there is no command %s; .help lists them", command)
 	}
-	return statement, nil
+	return nil
+}
+
+func schemaStatement(table string) string {
+	if table != "" {
+		return `select column_name as "column", column_type as type from (describe ` + table + `)`
+	}
+	return `select if(schema_name = 'archive', 'archive.', '') || table_name as "table", column_name as "column",
+		data_type as type from duckdb_columns where not internal order by 1, column_index`
 }

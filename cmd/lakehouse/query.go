@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,24 +13,17 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
-func cacheFlags(c *cobra.Command) *query.Cache {
-	cache := &query.Cache{Limit: 5 << 30}
-	c.Flags().StringVar(&cache.Dir, "cache-dir", "",
-		"where files of a bucket are kept (default: lakehouse in the user's cache folder)")
-	c.Flags().Var((*settings.Size)(&cache.Limit), "cache-size", "the most that the cache holds")
-	c.PreRun = func(*cobra.Command, []string) {
-		if cache.Dir == "" {
-			home, err := os.UserCacheDir()
-			if err != nil {
-				home = os.TempDir()
-			}
-			cache.Dir = filepath.Join(home, "lakehouse")
-		}
-		cache.Dir, _ = filepath.Abs(expandHome(cache.Dir))
-	}
-	return cache
+// console runs statements for `lakehouse query`, and prints their results.
+type console struct {
+	command  *cobra.Command
+	session  *query.Session
+	format   *render.Format
+	vertical bool
+	// progress is that of the statement that is running.
+	progress func(done, total int64)
 }
 
 func queryCommand() *cobra.Command {
@@ -38,65 +31,100 @@ func queryCommand() *cobra.Command {
 		Use:   "query LAKE [SQL]",
 		Short: "Run DuckDB SQL over the lake's tables",
 		Long: `Run DuckDB SQL over the lake's tables. Each is a view of exactly its live files;
-an archived table is also archive.<name>. Without SQL, it opens a prompt, or reads
-the statement from standard input.`,
+an archived table is also archive.<name>. Only the files, row groups and columns
+that the statement needs are fetched. Without SQL, it opens a prompt, or reads the
+statement from standard input.`,
 		Example: `  lakehouse query ./lake "select otel_service_name, count(*) from logs group by 1"
-  lakehouse query s3://bucket/otel --since 2h "select * from traces where otel_status_code = 'Error'"`,
+  lakehouse query s3://bucket/otel --since 2h "select * from traces where otel_status_code = 'Error'"
+  lakehouse query ./lake --attach orders=s3://shop/orders.parquet "from orders join logs on trace_id = otel_trace_id"`,
 		Args: cobra.RangeArgs(1, 2),
 	}
-	format, period, options := formatFlag(c), periodFlags(c), query.Options{Cache: cacheFlags(c)}
+	con := &console{command: c, format: formatFlag(c)}
+	period, options := periodFlags(c), query.Options{Cache: cacheFlags(c)}
+	options.Progress = func(done, total int64) { con.progress(done, total) }
 	c.Flags().Var((*moment)(&options.AsOf), "as-of", "read the tables as they were at this time")
+	c.Flags().Var((*settings.Size)(&options.Memory), "memory",
+		"how much a sort, join or grouping may hold before it spills to the disk (default: 80% of the machine's)")
+	c.Flags().BoolVar(&con.vertical, "vertical", false, "print a table with each value whole, on a line of its own")
+	attachments := c.Flags().StringArray("attach", nil,
+		"NAME=URL of a Delta table, or of Parquet or CSV files, in any store; may be repeated")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		root, err := openLake(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}
 		options.Period = *period
-		session, err := query.Open(c.Context(), root, options)
+		con.session, err = query.Open(c.Context(), root, options)
 		if err != nil {
 			return err
 		}
-		defer session.Close()
-		answer := func(ctx context.Context, statement string) error {
-			tell, finish := progress(c, "fetching")
-			defer finish()
-			options.Cache.Progress = tell
-			var printer *render.Printer
-			err := session.Run(ctx, statement, func(columns []string) func(...any) {
-				finish()
-				printer = render.NewPrinter(c.OutOrStdout(), *format, columns...)
-				return printer.Row
-			})
-			if printer != nil {
-				return errors.Join(err, printer.Close())
-			}
-			if err != nil && strings.Contains(err.Error(), "Table with name") {
-				return errors.Join(err, errors.New(describeTables(session)))
-			}
+		defer con.session.Close()
+		if err := attach(c.Context(), con.session, *attachments); err != nil {
 			return err
 		}
 		if len(arguments) == 2 {
-			return answer(c.Context(), arguments[1])
+			return con.answer(c.Context(), arguments[1])
 		}
 		if terminalWidth(c.InOrStdin()) > 0 {
-			note(c, "%s\nEnd a statement with ; and leave with Ctrl-D.", describeTables(session))
-			return prompt(c, answer)
+			return con.prompt()
 		}
 		statement, err := io.ReadAll(c.InOrStdin())
 		if err != nil || strings.TrimSpace(string(statement)) == "" {
 			return misuse("give the SQL as an argument, or on standard input")
 		}
-		return answer(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
+		return con.answer(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
 	}
 	return c
 }
 
-func describeTables(session *query.Session) string {
-	var names []string
-	for _, ref := range session.Tables {
-		names = append(names, ref.Name)
+func attach(ctx context.Context, session *query.Session, attachments []string) error {
+	var stores store.Cache // They stay open until the program ends.
+	for _, attachment := range attachments {
+		name, url, hasName := strings.Cut(attachment, "=")
+		name = strings.TrimSpace(name)
+		if !hasName || name == "" || strings.ContainsAny(name, `/\:`) {
+			return misuse("--attach must be NAME=URL, such as orders=s3://shop/orders.parquet")
+		}
+		location, err := store.Parse(url)
+		if err != nil {
+			return misuse("--attach %s: %w", name, err)
+		}
+		if err := session.Attach(ctx, name, location, &stores); err != nil {
+			return fmt.Errorf("--attach %s: %w", name, err)
+		}
 	}
-	if len(names) == 0 {
+	return nil
+}
+
+func (con *console) answer(ctx context.Context, statement string) error {
+	tell, finish := progress(con.command, "reading")
+	defer finish()
+	con.progress = tell
+	var printer *render.Printer
+	err := con.session.Run(ctx, statement, func(columns []string) func(...any) error {
+		finish()
+		printer = render.NewPrinter(con.command.OutOrStdout(), *con.format, columns...)
+		printer.Width, printer.Vertical = terminalWidth(con.command.OutOrStdout()), con.vertical
+		return func(values ...any) error {
+			printer.Row(values...)
+			return printer.Err()
+		}
+	})
+	if printer != nil {
+		return cmp.Or(printer.Close(), err)
+	}
+	if err != nil && strings.Contains(err.Error(), "Table with name") {
+		return errors.Join(err, errors.New(con.describeTables(ctx)))
+	}
+	return err
+}
+
+func (con *console) describeTables(ctx context.Context) string {
+	names, err := con.session.Tables(ctx)
+	switch {
+	case err != nil:
+		return err.Error()
+	case len(names) == 0:
 		return "The lake has no tables yet. A table appears with its first commit."
 	}
 	return "Tables: " + strings.Join(names, ", ")

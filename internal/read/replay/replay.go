@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -31,8 +32,10 @@ type Export struct {
 	Period table.Period
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
-	// Exclude, if set, returns the numbers of a file's rows to leave out.
-	Exclude func(table.File) (*roaring64.Bitmap, error)
+	// Filter, Rows and Cache are those of a table.Scan of all the table's files. Each may be nil.
+	Filter prune.Filter
+	Rows   *roaring64.Bitmap
+	Cache  *table.Cache
 	// Batch, above zero, is the most records in a request.
 	Batch int
 	Send  func(context.Context, *request.Request) error
@@ -47,8 +50,8 @@ func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
 	scan := table.Scan{
-		Files: e.Table.Within(e.Period), Columns: e.Table.FileColumns(),
-		Period: e.Period, Exclude: e.Exclude, Progress: e.Progress,
+		Files: e.Table.Files, Columns: e.Table.FileColumns(),
+		Period: e.Period, Where: e.Filter, Rows: e.Rows, Cache: e.Cache, Progress: e.Progress,
 	}
 	for f, read := range e.Table.Scan(ctx, scan) {
 		err := read(func(batch arrow.RecordBatch, live []int32) error { return r.add(ctx, f, batch, live) })

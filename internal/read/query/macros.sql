@@ -1,0 +1,42 @@
+-- The macros that every session has. docs/queries.md describes them.
+
+CREATE MACRO duration_ms
+    (started BIGINT, ended BIGINT) AS (ended - started) / 1e6,
+    (started TIMESTAMPTZ, ended TIMESTAMPTZ) AS (epoch_us(ended) - epoch_us(started)) / 1e3;
+
+CREATE MACRO attribute_number(attributes, key) AS try_cast(attributes[key] AS DOUBLE);
+
+-- Finds the value of a rank among buckets in rising order. It gives the number of the bucket that holds
+-- it, how many values that bucket has, and how many of those lie below it.
+CREATE MACRO lakehouse_find_rank(rank, counts) AS list_reduce(
+    list_transform(counts, lambda n, i: {'bucket': i, 'size': n::DOUBLE, 'below': 0::DOUBLE}),
+    lambda found, later: CASE
+        WHEN found.size > 0 AND found.below <= found.size THEN found
+        ELSE {'bucket': later.bucket, 'size': later.size, 'below': found.below - found.size}
+    END,
+    {'bucket': 0::BIGINT, 'size': 0::DOUBLE, 'below': rank::DOUBLE});
+
+-- It is a list of one place, so that a lambda can give that a name. The list is empty if there is no such quantile.
+CREATE MACRO lakehouse_find_quantile(q, counts) AS list_filter(
+    [lakehouse_find_rank(q * list_sum(counts), counts)], lambda p: p.size > 0 AND q BETWEEN 0 AND 1);
+
+-- As in Prometheus, values lie evenly within a bucket, the first bucket begins at 0, and the last has no width.
+CREATE MACRO histogram_quantile(q, bounds, counts) AS list_transform(
+    lakehouse_find_quantile(q, counts),
+    lambda p: CASE
+        WHEN p.bucket > len(bounds) THEN bounds[-1]
+        WHEN p.bucket = 1 THEN least(bounds[1], bounds[1] * p.below / p.size)
+        ELSE bounds[p.bucket - 1] + (bounds[p.bucket] - bounds[p.bucket - 1]) * p.below / p.size
+    END)[1];
+
+-- The bucket of index i reaches from base^i to base^(i + 1), and values lie evenly on that scale.
+-- In rising order, the negative buckets come backwards, then zero, and then the positive ones.
+CREATE MACRO exponential_histogram_quantile(
+    q, scale, zero_count, positive_offset, positive_counts, negative_offset := 0, negative_counts := []::BIGINT[]
+) AS list_transform(
+    lakehouse_find_quantile(q, list_concat(list_reverse(negative_counts), [coalesce(zero_count, 0)], positive_counts)),
+    lambda p: list_transform([p.bucket - coalesce(len(negative_counts), 0) - 1], lambda from_zero: CASE
+        WHEN from_zero > 0 THEN pow(2, (positive_offset + from_zero - 1 + p.below / p.size) / pow(2, scale))
+        WHEN from_zero < 0 THEN -pow(2, (negative_offset - from_zero - p.below / p.size) / pow(2, scale))
+        ELSE 0
+    END)[1])[1];
