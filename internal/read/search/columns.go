@@ -1,0 +1,160 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+// columns names the columns of a table that give each part of a record. A name is empty if the table lacks it.
+type columns struct {
+	schema *arrow.Schema
+	times  []role.TimeSource
+	// nanos may give the event time more finely than a timestamp does.
+	nanos, attributes []string
+
+	signal, service, traceID, spanID              string
+	body, level, severity                         string
+	spanMark, spanName, spanEnd, parentID, status string
+}
+
+func columnsOf(schema *arrow.Schema) *columns {
+	having := func(r role.Role) string { return first(role.Columns(schema, r)) }
+	// A log's level and a span's status share a role, and a table of several signals has both.
+	isLevel := func(name string) bool { return strings.Contains(name, "severity") }
+	isStatus := func(name string) bool { return !isLevel(name) }
+	c := &columns{
+		schema: schema, times: role.TimeSources(schema), attributes: AttributeColumns(schema),
+		signal: having(role.Signal), service: having(role.Service),
+		traceID: having(role.TraceID), spanID: having(role.SpanID), parentID: having(role.ParentSpanID),
+		body: having(role.Body), spanMark: having(role.SpanMark),
+		spanName: having(role.SpanName), spanEnd: having(role.SpanEnd),
+		level:    first(slices.DeleteFunc(role.Columns(schema, role.Status), isStatus)),
+		status:   first(slices.DeleteFunc(role.Columns(schema, role.Status), isLevel)),
+		severity: first(present(schema, "otel_severity_number", "severity_number", "severityNumber")),
+	}
+	for _, name := range role.Columns(schema, role.RecordTime, role.SpanStart) {
+		if c.typeOf(name) == arrow.INT64 {
+			c.nanos = append(c.nanos, name)
+		}
+	}
+	return c
+}
+
+func first(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return names[0]
+}
+
+// present returns those of the names that a schema has.
+func present(schema *arrow.Schema, names ...string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return !schema.HasField(name) })
+}
+
+func (c *columns) typeOf(name string) arrow.Type {
+	return c.schema.Field(c.schema.FieldIndices(name)[0]).Type.ID()
+}
+
+// forTime names the columns that timesOf reads.
+func (c *columns) forTime() []string {
+	names := slices.Clone(c.nanos)
+	for _, source := range c.times {
+		names = append(names, source.Name, source.OnlyWith)
+	}
+	return names
+}
+
+// timesOf returns a function that gives a row's event time, or zero if it has none.
+func (c *columns) timesOf(batch arrow.RecordBatch) func(row int) time.Time {
+	var sources, guards, nanos []arrow.Array
+	for _, source := range c.times {
+		sources = append(sources, vector.Named(batch, source.Name))
+		guards = append(guards, vector.Named(batch, source.OnlyWith))
+	}
+	for _, name := range c.nanos {
+		nanos = append(nanos, vector.Named(batch, name))
+	}
+	return func(row int) time.Time {
+		for i, source := range sources {
+			if source.IsValid(row) && (guards[i] == nil || guards[i].IsValid(row)) {
+				return refine(timeAt(source, row), nanos, row)
+			}
+		}
+		return time.Time{}
+	}
+}
+
+// refine adds the nanoseconds to a time, from a column that agrees with it.
+func refine(t time.Time, nanos []arrow.Array, row int) time.Time {
+	for _, column := range nanos {
+		if n, isSet := vector.Int(column, row); isSet && n/1000 == t.UnixMicro() {
+			return time.Unix(0, n).UTC()
+		}
+	}
+	return t
+}
+
+// timeAt returns a cell that is a timestamp, a date or a long of Unix nanoseconds. It is zero for a null.
+func timeAt(column arrow.Array, row int) time.Time {
+	n, isSet := vector.Int(column, row)
+	if !isSet {
+		return time.Time{}
+	}
+	switch column.DataType().ID() {
+	case arrow.TIMESTAMP:
+		return time.UnixMicro(n).UTC()
+	case arrow.DATE32:
+		return vector.Day(n).Start()
+	}
+	return time.Unix(0, n).UTC()
+}
+
+// texts copies strings out of a column. Rows that share a dictionary's entry share its copy.
+type texts struct{ copies vector.Memo[string] }
+
+// over returns a function that gives a cell, or "" for a null or a nil column.
+func (t *texts) over(column arrow.Array) func(i int) string {
+	return overCells(&t.copies, column, strings.Clone)
+}
+
+// overCells is Memo.Over for a column that may be nil or have nulls. Those give the zero value.
+func overCells[T any](memo *vector.Memo[T], column arrow.Array, compute func(string) T) func(i int) T {
+	cell := memo.Over(column, compute)
+	return func(i int) (value T) {
+		if column == nil || column.IsNull(i) {
+			return value
+		}
+		return cell(i)
+	}
+}
+
+// services reads the rows' services: from their own column, or in a table that has none from the attributes.
+type services struct {
+	*columns
+	names     texts
+	attribute AttributeReader
+}
+
+const serviceKey = "service.name"
+
+func (c *columns) forService() []string {
+	if c.service == "" {
+		return c.attributes
+	}
+	return []string{c.service}
+}
+
+func (s *services) over(batch arrow.RecordBatch) func(row int) string {
+	if s.service != "" {
+		return s.names.over(vector.Named(batch, s.service))
+	}
+	attributes := s.attribute.Over(batch, s.attributes)
+	return func(row int) string { return attributes(row).Get(serviceKey) }
+}

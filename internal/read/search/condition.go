@@ -1,0 +1,132 @@
+package search
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+)
+
+// condition is something that a row must meet.
+type condition struct {
+	reads []string
+	// where, if set, is true of every row that meets the condition. It skips files and row groups.
+	where prune.Filter
+	// over returns the test for the rows of a batch. That is valid until the next call.
+	over func(arrow.RecordBatch) func(row int) bool
+}
+
+// allOf tests the conditions in their order, so the cheap ones should come first.
+func allOf(conditions ...condition) condition {
+	var all condition
+	for _, c := range conditions {
+		all.reads, all.where = append(all.reads, c.reads...), prune.And(all.where, c.where)
+	}
+	all.over = func(batch arrow.RecordBatch) func(int) bool {
+		tests := make([]func(int) bool, len(conditions))
+		for i, c := range conditions {
+			tests[i] = c.over(batch)
+		}
+		return func(row int) bool {
+			for _, test := range tests {
+				if !test(row) {
+					return false
+				}
+			}
+			return true
+		}
+	}
+	return all
+}
+
+func either(a, b condition) condition {
+	return condition{reads: slices.Concat(a.reads, b.reads), over: func(batch arrow.RecordBatch) func(int) bool {
+		meetsA, meetsB := a.over(batch), b.over(batch)
+		return func(row int) bool { return meetsA(row) || meetsB(row) }
+	}}
+}
+
+// textMeets is false for a null, and for a column that the table lacks.
+func textMeets(column string, test func(string) bool) condition {
+	var memo vector.Memo[bool]
+	return condition{reads: []string{column}, over: func(batch arrow.RecordBatch) func(int) bool {
+		return overCells(&memo, vector.Named(batch, column), test)
+	}}
+}
+
+func textIs(column, value string) condition {
+	c := textMeets(column, equalTo(value))
+	if column != "" {
+		c.where = prune.Compare(column, prune.Equal, value)
+	}
+	return c
+}
+
+func equalTo(want string) func(string) bool { return func(s string) bool { return s == want } }
+func anyText(string) bool                   { return true }
+
+// Containing returns a test for whether a string holds some text, in any letter case. It is for one goroutine.
+func Containing(text string) func(string) bool {
+	want := appendFolded(nil, text)
+	var folded []byte
+	return func(s string) bool {
+		folded = appendFolded(folded[:0], s)
+		return bytes.Contains(folded, want)
+	}
+}
+
+func appendFolded(b []byte, s string) []byte {
+	for _, r := range s {
+		switch {
+		case 'A' <= r && r <= 'Z':
+			b = append(b, byte(r)+'a'-'A')
+		case r < utf8.RuneSelf:
+			b = append(b, byte(r))
+		default: // By way of the capital, since σ and ς share one.
+			b = utf8.AppendRune(b, unicode.ToLower(unicode.ToUpper(r)))
+		}
+	}
+	return b
+}
+
+// someAttribute is met by a row that has an attribute whose key and value both pass.
+func (c *columns) someAttribute(key, value func(string) bool) condition {
+	var keys, values vector.Memo[bool]
+	var reader AttributeReader
+	passes := func(a Attribute) bool { return key(a.Key) && value(a.Value) }
+	return condition{reads: c.attributes, over: func(batch arrow.RecordBatch) func(int) bool {
+		maps, isMap := vector.Named(batch, first(c.attributes)).(*array.Map)
+		if !isMap || len(c.attributes) > 1 {
+			attributes := reader.Over(batch, c.attributes)
+			return func(row int) bool { return slices.ContainsFunc(attributes(row), passes) }
+		}
+		keyPasses, valuePasses := overCells(&keys, maps.Keys(), key), overCells(&values, maps.Items(), value)
+		return func(row int) bool {
+			for i, end := maps.ValueOffsets(row); i < end; i++ {
+				if keyPasses(int(i)) && valuePasses(int(i)) {
+					return true
+				}
+			}
+			return false
+		}
+	}}
+}
+
+// from returns the conditions that logs and spans have in common. The service may be empty.
+func (c *columns) from(service string, attributes Attributes) (conditions []condition) {
+	if service != "" && c.service != "" {
+		conditions = append(conditions, textIs(c.service, service))
+	} else if service != "" {
+		conditions = append(conditions, c.someAttribute(equalTo(serviceKey), equalTo(service)))
+	}
+	for _, a := range attributes {
+		conditions = append(conditions, c.someAttribute(equalTo(a.Key), equalTo(a.Value)))
+	}
+	return conditions
+}

@@ -1,0 +1,101 @@
+package search
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+// part is a file's rows of some period.
+type part struct {
+	table.File
+	period table.Period
+	// No row is earlier than first, or later than last.
+	first, last time.Time
+	// number is the file's place in the order of writing, which settles the order of records of the same time.
+	number int
+}
+
+// endOfTime stands for a bound that is not known. The zero time does so at the other end.
+var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// partsWithin returns a part for each file that may hold rows of a period.
+func (t Table) partsWithin(period table.Period) (parts []part) {
+	sources := role.TimeSources(t.Schema)
+	byEventDate := role.Has(table.Only(t.Schema, t.Partitions...), role.EventDate)
+	for i, f := range readable(t.Within(period)) {
+		first, last := timeBounds(f.Stats(), sources)
+		if byEventDate && f.Date != table.NoDay && last.Equal(endOfTime) {
+			first, last = f.Date.Start(), (f.Date + 1).Start()
+		}
+		parts = append(parts, part{f, period, first, last, i})
+	}
+	return parts
+}
+
+// readable leaves out the files of which Table.incomplete tells.
+func readable(files []table.File) []table.File {
+	return table.Select(files, func(f table.File) bool { return f.Fault == nil })
+}
+
+func filesOf(parts []part) (files []table.File, byKey map[string]int) {
+	files, byKey = make([]table.File, len(parts)), make(map[string]int, len(parts))
+	for i, p := range parts {
+		files[i], byKey[p.Key] = p.File, i
+	}
+	return files, byKey
+}
+
+// timeBounds covers each column from which some of a file's rows may take their time.
+func timeBounds(stats delta.Stats, sources []role.TimeSource) (first, last time.Time) {
+	first = endOfTime
+	for _, source := range sources {
+		nulls, counted := statedLong(stats.NullCount[source.Name])
+		if counted && stats.NumRecords != nil && nulls == *stats.NumRecords {
+			continue
+		}
+		from, to, known := statedTimes(stats, source)
+		if !known {
+			break
+		}
+		first, last = earlier(first, from), later(last, to)
+		if counted && nulls == 0 && source.OnlyWith == "" {
+			return first, last // No row needs a later source.
+		}
+	}
+	return time.Time{}, endOfTime
+}
+
+func statedTimes(stats delta.Stats, source role.TimeSource) (from, to time.Time, known bool) {
+	if source.Type.ID() != arrow.INT64 {
+		return stats.TimeRange(source.Name)
+	}
+	least, hasLeast := statedLong(stats.MinValues[source.Name])
+	greatest, hasGreatest := statedLong(stats.MaxValues[source.Name])
+	return time.Unix(0, least), time.Unix(0, greatest), hasLeast && hasGreatest
+}
+
+func statedLong(value any) (int64, bool) {
+	number, _ := value.(json.Number)
+	n, err := number.Int64()
+	return n, err == nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,113 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+// following is a Follower that runs in a synctest bubble.
+type following struct {
+	found    []Log
+	troubles []error
+}
+
+func follow(t *testing.T, follower *Follower, q LogQuery) *following {
+	f, ended := &following{}, make(chan error)
+	go func() {
+		ended <- follower.Logs(t.Context(), q, collect(&f.found), func(err error) { f.troubles = append(f.troubles, err) })
+	}()
+	t.Cleanup(func() { require.ErrorIs(t, <-ended, context.Canceled) })
+	synctest.Wait()
+	return f
+}
+
+// next moves the bubble's clock past some polls, and returns what they found.
+func (f *following) next() string {
+	<-time.After(3 * pollEvery)
+	synctest.Wait()
+	found := strings.Join(bodiesOf(f.found), " ")
+	f.found = nil
+	return found
+}
+
+func TestFollowingGivesEachNewLogOnceWhateverItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := tabletest.Memory()
+		commitLogs(t, root, table.Delta, sent{body: "before", severity: 17})
+		now, follower, err := Source{Root: root, Name: "logs"}.Follow(t.Context())
+		require.NoError(t, err)
+		commitLogs(t, root, table.Delta, sent{body: "meanwhile", severity: 17})
+		q := LogQuery{Severity: LevelError, Period: table.Period{Since: noon}, Limit: 1}
+		require.Equal(t, []string{"before"}, bodies(t, now, q))
+		f := follow(t, follower, q)
+		require.Equal(t, "meanwhile", f.next())
+
+		commitLogs(t, root, table.Delta, sent{body: "merged", severity: 17}, sent{body: "mild", severity: 9})
+		everything := upkeep.Policy{TargetSize: 1 << 20, All: true}
+		merged, err := upkeep.Compact(t.Context(), table.New(root, now.Ref, 0), everything, nil)
+		require.NoError(t, err)
+		require.Equal(t, 3, merged.Removed)
+		commitLogs(t, root, table.Delta, sent{body: "late", after: -100 * time.Hour, severity: 17})
+		require.Equal(t, "late merged", f.next())
+		require.Empty(t, f.next())
+		require.Empty(t, f.troubles)
+	})
+}
+
+func TestFollowingWaitsForATableAndOutlastsItsStore(t *testing.T) {
+	for _, format := range []table.Format{table.Delta, table.Hive} {
+		synctest.Test(t, func(t *testing.T) {
+			root := tabletest.Memory()
+			watched := watch(root)
+			_, follower, err := Source{Root: watched, Name: "logs"}.Follow(t.Context())
+			require.ErrorIs(t, err, ErrNoTable)
+			f := follow(t, follower, LogQuery{})
+			require.Empty(t, f.next())
+			commitLogs(t, root, format, sent{body: "a"})
+			require.Equal(t, "a", f.next(), format)
+
+			watched.failWhen(func(string) bool { return true })
+			commitLogs(t, root, format, sent{body: "b", after: time.Second})
+			require.Empty(t, f.next())
+			commitLogs(t, root, format, sent{body: "c", after: time.Minute})
+			files := open(t, root, "logs").Files
+			watched.failWhen(func(key string) bool { return strings.HasSuffix(key, files[2].Key) })
+			require.Equal(t, "b", f.next(), format)
+			watched.failWhen(nil)
+			require.Equal(t, "c", f.next(), format)
+			require.ErrorIs(t, f.troubles[0], errDown)
+			require.NoError(t, f.troubles[len(f.troubles)-1])
+		})
+	}
+}
+
+func TestFollowingNamesAFileThatHasGoneAndGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := tabletest.Memory()
+		_, follower, _ := Source{Root: root, Name: "logs"}.Follow(t.Context())
+		commitLogs(t, root, table.Delta, sent{body: "gone"})
+		require.NoError(t, root.Delete(t.Context(), "logs/"+open(t, root, "logs").Files[0].Key))
+		commitLogs(t, root, table.Delta, sent{body: "there", after: time.Second})
+		f := follow(t, follower, LogQuery{})
+		require.Equal(t, "there", f.next())
+		require.Len(t, f.troubles, 1)
+		require.ErrorIs(t, f.troubles[0], ErrIncomplete)
+	})
+}
+
+func TestFollowingEndsWhenDeliveryFails(t *testing.T) {
+	root, full := tabletest.Memory(), errors.New("the disk is full")
+	_, follower, _ := Source{Root: root, Name: "logs"}.Follow(t.Context())
+	commitLogs(t, root, table.Delta, sent{body: "a"})
+	require.Equal(t, full, follower.Logs(t.Context(), LogQuery{}, func([]Log) error { return full }, nil))
+}

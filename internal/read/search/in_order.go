@@ -1,0 +1,116 @@
+package search
+
+import (
+	"container/heap"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+const (
+	// mostHeldBytes is how much of the logs may wait for the earlier ones of files that are still to be read.
+	mostHeldBytes = 128 << 20
+	// logsAtOnce is the most that one delivery has.
+	logsAtOnce = 1024
+)
+
+// inOrder delivers all the logs of a search. It reads the files by their earliest time,
+// and holds each log until no remaining file can have an earlier one.
+type inOrder struct {
+	*logSearch
+	deliver  Deliver
+	mostHeld int
+
+	parts     []part // those that are not yet read to their end
+	rowsTaken int64  // of the first of them
+	held      logHeap
+	heldBytes int
+}
+
+func (s *logSearch) inOrder(deliver Deliver) *inOrder {
+	parts := s.partsWithin(s.scan.Period)
+	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
+	return &inOrder{logSearch: s, deliver: deliver, mostHeld: mostHeldBytes, parts: parts}
+}
+
+// run may be called again after a file could not be read. It goes on from the row at which it stopped.
+func (o *inOrder) run(ctx context.Context) error {
+	scan, parts := o.scan, o.parts
+	var byKey map[string]int
+	scan.Files, byKey = filesOf(parts)
+	for f, read := range o.Scan(ctx, scan) {
+		if f.Key != o.parts[0].Key { // The scan has skipped some.
+			o.parts, o.rowsTaken = parts[byKey[f.Key]:], 0
+		}
+		if err := read(o.hold(o.parts[0])); err != nil {
+			return err
+		}
+		o.passFile()
+		if err := o.release(o.isSettled); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	o.parts = nil
+	return o.release(o.isSettled)
+}
+
+// passFile moves on from the file that is being read.
+func (o *inOrder) passFile() { o.parts, o.rowsTaken = o.parts[1:], 0 }
+
+// isSettled reports whether no log that is still to be read can come before one of this time.
+func (o *inOrder) isSettled(t time.Time) bool { return len(o.parts) == 0 || t.Before(o.parts[0].first) }
+
+func (o *inOrder) hold(p part) table.Visit {
+	var rowsBefore int64
+	return func(batch arrow.RecordBatch, live []int32) error {
+		timeOf, isWanted, read := o.reader.timesOf(batch), o.wanted.over(batch), o.reader.over(batch)
+		for _, row := range live {
+			number := rowsBefore + int64(row)
+			if number < o.rowsTaken || !isWanted(int(row)) {
+				continue
+			}
+			log := read(int(row), place{timeOf(int(row)), p.number, number})
+			heap.Push(&o.held, log)
+			o.heldBytes, o.rowsTaken = o.heldBytes+log.size(), number+1
+			if err := o.makeRoom(); err != nil {
+				return err
+			}
+		}
+		rowsBefore += batch.NumRows()
+		return nil
+	}
+}
+
+// makeRoom delivers the oldest logs before their turn, if too many are held.
+func (o *inOrder) makeRoom() error {
+	if o.heldBytes <= o.mostHeld {
+		return nil
+	}
+	return o.release(func(time.Time) bool { return o.heldBytes > o.mostHeld/8*7 })
+}
+
+// release delivers the oldest log for as long as that is due.
+func (o *inOrder) release(due func(time.Time) bool) error {
+	var logs []Log
+	for {
+		logs = logs[:0]
+		for len(logs) < logsAtOnce && len(o.held) > 0 && due(o.held[0].Time) {
+			log := heap.Pop(&o.held).(*Log)
+			o.heldBytes -= log.size()
+			logs = append(logs, *log)
+		}
+		if len(logs) == 0 {
+			return nil
+		}
+		if err := o.deliver(logs); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package search
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+)
+
+// Severity is OpenTelemetry's number for a level, from 1 to 24. Zero is unknown.
+type Severity int
+
+// Each level begins a range of four severities.
+const (
+	LevelTrace Severity = 1 + 4*iota
+	LevelDebug
+	LevelInfo
+	LevelWarn
+	LevelError
+	LevelFatal
+
+	highestSeverity = LevelFatal + 3
+)
+
+var levelNames = []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
+
+// otherNames are those of syslog and of common logging libraries.
+var otherNames = map[string]Severity{
+	"FINEST": LevelTrace, "VERBOSE": LevelTrace, "V": LevelTrace,
+	"FINER": LevelDebug, "FINE": LevelDebug, "D": LevelDebug,
+	"INFORMATION": LevelInfo, "INFORMATIONAL": LevelInfo, "I": LevelInfo, "NOTICE": LevelInfo + 1,
+	"WARNING": LevelWarn, "W": LevelWarn,
+	"ERR": LevelError, "SEVERE": LevelError, "E": LevelError,
+	"CRIT": LevelFatal, "CRITICAL": LevelFatal, "ALERT": LevelFatal, "EMERG": LevelFatal, "EMERGENCY": LevelFatal,
+	"PANIC": LevelFatal, "F": LevelFatal,
+}
+
+// ParseSeverity reads a level's name, in any letter case, or its number.
+func ParseSeverity(text string) (Severity, error) {
+	s := severityNamed(text)
+	if n, err := strconv.Atoi(text); err == nil {
+		s = Severity(n)
+	}
+	if !s.known() {
+		return 0, errors.New("use trace, debug, info, warn, error, fatal, or a number from 1 to 24")
+	}
+	return s, nil
+}
+
+// severityNamed returns zero for a name that it does not know. Digits are none: libraries count in many ways.
+func severityNamed(name string) Severity {
+	name = strings.ToUpper(strings.TrimSpace(name))
+	for s := LevelTrace; s <= highestSeverity; s++ {
+		if s.String() == name {
+			return s
+		}
+	}
+	return otherNames[name]
+}
+
+func (s Severity) known() bool { return LevelTrace <= s && s <= highestSeverity }
+
+// String returns a name such as WARN or WARN2, or "" if the severity is unknown.
+func (s Severity) String() string {
+	if !s.known() {
+		return ""
+	}
+	return levelNames[(s-1)/4] + [...]string{"", "2", "3", "4"}[(s-1)%4]
+}
+
+// severities reads the rows' severities. A record that has no number goes by the name of its level.
+type severities struct {
+	*columns
+	named vector.Memo[Severity]
+}
+
+func (s *severities) over(batch arrow.RecordBatch) func(row int) Severity {
+	numbers := vector.Named(batch, s.severity)
+	named := overCells(&s.named, vector.Named(batch, s.level), severityNamed)
+	return func(row int) Severity {
+		if n, _ := vector.Int(numbers, row); n > 0 {
+			return Severity(n)
+		}
+		return named(row)
+	}
+}
+
+func (c *columns) atLeast(least Severity) condition {
+	reader := severities{columns: c}
+	atLeast := condition{reads: []string{c.severity, c.level}, over: func(batch arrow.RecordBatch) func(int) bool {
+		severity := reader.over(batch)
+		return func(row int) bool { return severity(row) >= least }
+	}}
+	if c.severity != "" && c.level != "" {
+		unnumbered := prune.Or(prune.IsNull(c.severity), prune.Compare(c.severity, prune.LessOrEqual, int64(0)))
+		atLeast.where = prune.Or(
+			prune.Compare(c.severity, prune.GreaterOrEqual, int64(least)),
+			prune.And(unnumbered, prune.NotNull(c.level)))
+	}
+	return atLeast
+}

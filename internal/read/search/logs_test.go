@@ -1,0 +1,177 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+func collect(into *[]Log) Deliver {
+	return func(logs []Log) error {
+		*into = append(*into, logs...)
+		return nil
+	}
+}
+
+func bodiesOf(logs []Log) (found []string) {
+	for _, log := range logs {
+		found = append(found, log.Body)
+	}
+	return found
+}
+
+func bodies(t testing.TB, from Table, q LogQuery) []string {
+	var logs []Log
+	require.NoError(t, from.Logs(t.Context(), q, collect(&logs)))
+	return bodiesOf(logs)
+}
+
+func TestEachConditionFindsItsLogsInEverySchemaAndFormat(t *testing.T) {
+	logs := logsOf(t,
+		sent{body: "paid", service: "shop", severity: 9, level: "ERROR", attributes: map[string]any{"n": 7}},
+		sent{body: "declined", service: "shop", after: time.Second, severity: 17, trace: 5,
+			attributes: map[string]any{"cause": "Gateway TIMEOUT", "zone": "south"}},
+		sent{body: "timeout", service: "cart", after: 2 * time.Second, level: "Warning"},
+		sent{body: "ΟΔΟΣ", service: "cart", after: 3 * time.Second})
+	cases := []struct {
+		query LogQuery
+		want  string
+	}{
+		{LogQuery{}, "paid declined timeout ΟΔΟΣ"},
+		{LogQuery{Limit: 2}, "timeout ΟΔΟΣ"},
+		{LogQuery{Service: "shop", Limit: 9}, "paid declined"},
+		{LogQuery{Severity: LevelWarn}, "declined timeout"},
+		{LogQuery{Severity: LevelError}, "declined"},
+		{LogQuery{Text: "timeOut"}, "declined timeout"},
+		{LogQuery{Text: "οδος"}, "ΟΔΟΣ"},
+		{LogQuery{Text: "cause"}, ""},
+		{LogQuery{Attributes: Attributes{{"zone", "north"}}}, "paid timeout ΟΔΟΣ"},
+		{LogQuery{Attributes: Attributes{{"zone", "north"}, {"n", "7"}}}, "paid"},
+		{LogQuery{Attributes: Attributes{{"cause", "south"}}}, ""},
+		{LogQuery{Period: table.Period{Since: noon.Add(time.Second), Until: noon.Add(2 * time.Second)}}, "declined"},
+	}
+	for _, schema := range []string{"otel", "spotflow", "keboola", "pinot"} {
+		for _, format := range []table.Format{table.Delta, table.Hive} {
+			root := tabletest.Memory()
+			readtest.Commit(t, root, format.Ref("logs"), schema, logs)
+			for _, c := range cases {
+				found := bodies(t, open(t, root, "logs"), c.query)
+				require.Equal(t, c.want, strings.Join(found, " "), "%s %s %+v", schema, format, c.query)
+			}
+		}
+	}
+}
+
+func TestALogHasAllItsParts(t *testing.T) {
+	root := tabletest.Memory()
+	commitLogs(t, root, table.Delta, sent{body: "other"},
+		sent{body: "b", service: "s", after: 1234, severity: 18, trace: 5, attributes: map[string]any{"zone": "z"}})
+	id := strings.Repeat("0", 31) + "5"
+	var logs []Log
+	require.NoError(t, open(t, root, "logs").Logs(t.Context(), LogQuery{TraceID: id}, collect(&logs)))
+	require.Len(t, logs, 1)
+	logs[0].file, logs[0].row = 0, 0
+	require.Equal(t, Log{
+		place: place{Time: noon.Add(1234)}, Service: "s", Level: "ERROR2", Severity: 18, Body: "b", TraceID: id,
+		Attributes: Attributes{{"service.name", "s"}, {"zone", "z"}},
+	}, logs[0])
+}
+
+func TestATableOfSeveralSignalsGivesEachSearchItsOwn(t *testing.T) {
+	for _, schema := range []string{"otel", "keboola"} {
+		root := tabletest.Memory()
+		readtest.Commit(t, root, table.Delta.Ref("all"), schema,
+			logsOf(t, sent{body: "log", level: "Error", trace: 1}), spansOf(sentSpan{trace: 1, name: "span"}))
+		require.Equal(t, []string{"log"}, bodies(t, open(t, root, "all"), LogQuery{}), schema)
+		require.Equal(t, []string{"1 /span at 0s for 0s, 1 spans, 0 errors"},
+			describe(t, open(t, root, "all"), TraceQuery{}), schema)
+	}
+}
+
+func TestAnyLimitGivesTheEndOfTheWholeResult(t *testing.T) {
+	random, root := rand.New(rand.NewPCG(1, 2)), tabletest.Memory()
+	var all []sent
+	for file := range 30 {
+		var logs []sent
+		for i := range 20 {
+			minute := time.Duration(file*60+random.IntN(300)) * time.Minute
+			logs = append(logs, sent{body: fmt.Sprint(file, "/", i), after: minute + time.Duration(len(all)+i)})
+		}
+		commitLogs(t, root, table.Delta, logs...)
+		all = append(all, logs...)
+	}
+	slices.SortFunc(all, func(a, b sent) int { return cmp.Compare(a.after, b.after) })
+	var want []string
+	for _, log := range all {
+		want = append(want, log.body)
+	}
+	logs := open(t, root, "logs")
+	require.Equal(t, want, bodies(t, logs, LogQuery{}))
+	for _, limit := range []int{1, 7, 100, 599, 600, 601} {
+		require.Equal(t, want[max(len(want)-limit, 0):], bodies(t, logs, LogQuery{Limit: limit}), limit)
+	}
+}
+
+func TestLogsOfOneTimeKeepTheirOrder(t *testing.T) {
+	root := tabletest.Memory()
+	commitLogs(t, root, table.Delta, sent{body: "c"}, sent{body: "a"}, sent{body: "b"})
+	require.Equal(t, []string{"c", "a", "b"}, bodies(t, open(t, root, "logs"), LogQuery{}))
+	require.Equal(t, []string{"a", "b"}, bodies(t, open(t, root, "logs"), LogQuery{Limit: 2}))
+}
+
+func TestTheNewestLogsTakeOnlyTheNewestFiles(t *testing.T) {
+	root := watch(tabletest.Memory())
+	for _, minute := range rand.New(rand.NewPCG(1, 2)).Perm(60) {
+		commitLogs(t, root, table.Delta, sent{body: fmt.Sprint(minute), after: time.Duration(minute) * time.Minute})
+	}
+	require.Equal(t, []string{"57", "58", "59"}, bodies(t, open(t, root, "logs"), LogQuery{Limit: 3}))
+	require.LessOrEqual(t, len(root.files), firstGroupFiles)
+}
+
+func TestALargeFilesNewestRowsAreReadFirst(t *testing.T) {
+	whole := part{File: table.File{Size: largeFile}, first: noon, last: noon.Add(32 * time.Hour)}
+	parts, cut := whole.newestApart(), noon.Add(31*time.Hour)
+	require.Len(t, parts, 2)
+	require.Equal(t, []table.Period{{Since: cut}, {Until: cut}}, []table.Period{parts[0].period, parts[1].period})
+	require.True(t, parts[1].last.Before(cut))
+	require.Equal(t, 1, groupSize(parts, 1<<20), "one scan has one period")
+
+	whole.period.Until = noon.Add(32 * time.Minute)
+	require.Equal(t, table.Period{Since: noon.Add(31 * time.Minute), Until: whole.period.Until},
+		whole.newestApart()[0].period)
+}
+
+func TestWithoutALimitLogsAreDeliveredAsTheyAreRead(t *testing.T) {
+	root := tabletest.Memory()
+	for file := range 3 {
+		var logs []sent
+		for i := range 100 {
+			logs = append(logs, sent{body: fmt.Sprint(file*100 + i), after: time.Duration(file*100+i) * time.Second})
+		}
+		commitLogs(t, root, table.Delta, logs...)
+	}
+	search, err := open(t, root, "logs").newLogSearch(LogQuery{})
+	require.NoError(t, err)
+	for _, mostHeld := range []int{mostHeldBytes, 4000} {
+		var stream *inOrder
+		var found []Log
+		stream = search.inOrder(func(logs []Log) error {
+			require.LessOrEqual(t, len(logs)+len(stream.held), min(100, mostHeld/256))
+			return collect(&found)(logs)
+		})
+		stream.mostHeld = mostHeld
+		require.NoError(t, stream.run(t.Context()))
+		require.Len(t, found, 300)
+		require.True(t, slices.IsSortedFunc(found, func(a, b Log) int { return a.Time.Compare(b.Time) }))
+	}
+}

@@ -1,0 +1,92 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// newestFirst is a scan for the newest of something.
+type newestFirst struct {
+	table.Scan // without its Files
+	// floor returns the time before which no row is wanted any more. It is zero until enough are found.
+	floor func() time.Time
+	// visit returns what receives the rows of a part.
+	visit func(part) table.Visit
+}
+
+// A scan fetches ahead, which is wasted after an early stop. So it gets a few small files at first,
+// and groupGrowth times as much each time that those were not enough.
+const firstGroupFiles, firstGroupBytes, groupGrowth = 4, 1 << 20, 4
+
+// run visits the parts by their latest time, until none of the rest can reach the floor.
+func (n newestFirst) run(ctx context.Context, t Table) error {
+	var parts []part
+	for _, whole := range t.partsWithin(n.Period) {
+		parts = append(parts, whole.newestApart()...)
+	}
+	slices.SortStableFunc(parts, func(a, b part) int { return b.last.Compare(a.last) })
+	for scale := 1; ; scale = min(scale*groupGrowth, 1<<20) {
+		floor := n.floor()
+		parts = slices.DeleteFunc(parts, func(p part) bool { return p.last.Before(floor) })
+		if len(parts) == 0 {
+			return nil
+		}
+		group := parts[:groupSize(parts, scale)]
+		if err := n.readGroup(ctx, t, group); err != nil {
+			return err
+		}
+		parts = parts[len(group):]
+	}
+}
+
+// groupSize counts the leading parts that go into one scan, which has one period.
+func groupSize(parts []part, scale int) int {
+	var size int64
+	for i, p := range parts {
+		size += p.Size
+		if i > 0 && (i == scale*firstGroupFiles || size > int64(scale)*firstGroupBytes || p.period != parts[0].period) {
+			return i
+		}
+	}
+	return len(parts)
+}
+
+func (n newestFirst) readGroup(ctx context.Context, t Table, group []part) error {
+	scan := n.Scan
+	var byKey map[string]int
+	scan.Files, byKey = filesOf(group)
+	scan.Period = group[0].period
+	scan.Period.Since = later(scan.Period.Since, n.floor().Truncate(time.Microsecond)) // as the scan has its times
+	for f, read := range t.Scan(ctx, scan) {
+		p := group[byKey[f.Key]]
+		if p.last.Before(n.floor()) {
+			break
+		}
+		if err := read(n.visit(p)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// largeFile is the size from which a file has enough row groups for a narrow period to skip most of them.
+const largeFile = 16 << 20
+
+// newestApart splits the last 32nd of its time off a large file, since that often holds enough.
+func (p part) newestApart() []part {
+	from, to := later(p.first, p.period.Since), p.last
+	if !p.period.Until.IsZero() {
+		to = earlier(to, p.period.Until)
+	}
+	cut := to.Add(-to.Sub(from) / 32).Truncate(time.Microsecond)
+	if p.Size < largeFile || p.last.Equal(endOfTime) || !cut.After(from) {
+		return []part{p}
+	}
+	newer, older := p, p
+	newer.period.Since, newer.first = cut, cut
+	older.period.Until, older.last = cut, cut.Add(-time.Nanosecond)
+	return []part{newer, older}
+}

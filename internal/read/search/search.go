@@ -1,0 +1,113 @@
+// Package search finds logs and traces without SQL.
+//
+// A search is a list of conditions. Each skips the files and row groups that it can, and then tests the rows.
+// Files are visited in order of their statistics' times, so a search for the newest records stops early.
+// Columns are found by their roles, so a table may have any of the schemas.
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// Table is a snapshot to search.
+type Table struct {
+	*table.Snapshot
+	// Cache may be nil.
+	Cache *table.Cache
+}
+
+// Source names a table of a lake.
+type Source struct {
+	Root store.Store
+	// Name is that of a Delta table, or failing that of an archive.
+	Name string
+	// Cache may be nil.
+	Cache *table.Cache
+}
+
+var (
+	// ErrNoTable means that the lake has no table of the name, or only one with no commits.
+	ErrNoTable = errors.New("no such table")
+	// ErrIncomplete means that a search has given all that it could find, but had to leave out some files.
+	ErrIncomplete = errors.New("the result may be incomplete")
+)
+
+// Open returns the table as it is now.
+func (s Source) Open(ctx context.Context) (Table, error) {
+	return s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
+		return table.New(s.Root, ref, 0).Snapshot(ctx, table.View{})
+	})
+}
+
+// open tries the Delta table of the name before it lists the lake, which takes several round trips.
+func (s Source) open(ctx context.Context, read func(table.Ref) (*table.Snapshot, error)) (Table, error) {
+	var snapshot *table.Snapshot
+	err := table.ErrEmpty
+	if first := s.candidates()[0]; first.Format == table.Delta && isFolderName(first.Folder) {
+		snapshot, err = read(first)
+	}
+	if errors.Is(err, table.ErrEmpty) {
+		var ref table.Ref
+		if ref, err = s.find(ctx); err != nil {
+			return Table{}, err
+		}
+		snapshot, err = read(ref)
+	}
+	if errors.Is(err, table.ErrEmpty) || err == nil && snapshot.Format == table.Hive && len(snapshot.Files) == 0 {
+		return Table{}, noTable{fmt.Errorf("table %s: %w", s.Name, table.ErrEmpty)}
+	}
+	if err != nil {
+		return Table{}, fmt.Errorf("table %s: %w", s.Name, err)
+	}
+	return Table{snapshot, s.Cache}, nil
+}
+
+func isFolderName(name string) bool { return table.ValidName(name) && !strings.ContainsAny(name, `/\`) }
+
+// candidates returns the tables that the name may stand for, the likelier one first.
+func (s Source) candidates() []table.Ref {
+	if folder, isArchive := strings.CutPrefix(s.Name, "archive."); isArchive {
+		return []table.Ref{{Folder: folder, Format: table.Hive, Name: s.Name}}
+	}
+	return []table.Ref{table.Delta.Ref(s.Name), table.Hive.Ref(s.Name)}
+}
+
+// find is table.Find, with an error that tells a missing table from a store that fails.
+func (s Source) find(ctx context.Context) (table.Ref, error) {
+	refs, err := table.List(ctx, s.Root)
+	if err != nil {
+		return table.Ref{}, err
+	}
+	var names []string
+	for _, ref := range refs {
+		if strings.EqualFold(ref.Name, s.Name) || s.Name != "" && strings.EqualFold(ref.ArchiveName(), s.Name) {
+			return ref, nil
+		}
+		names = append(names, ref.Name)
+	}
+	missing := fmt.Errorf("%s has no table %q", s.Root.URL(""), s.Name)
+	if len(names) > 0 {
+		missing = fmt.Errorf("%w; --table takes one of %s", missing, strings.Join(names, ", "))
+	}
+	return table.Ref{}, noTable{missing}
+}
+
+// noTable is ErrNoTable in words of its own.
+type noTable struct{ error }
+
+func (noTable) Is(target error) bool { return target == ErrNoTable }
+
+// incomplete names a file of an archive that could not be opened, such as one in cold storage.
+// Nothing is known of its rows, and it should not keep an incident's records from being shown.
+func (t Table) incomplete() error {
+	if fault := t.FirstFault(); fault != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, fault)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
+	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// sent is a log to store.
+type sent struct {
+	body, service, level string
+	after                time.Duration // noon
+	severity             plog.SeverityNumber
+	trace                byte
+	attributes           map[string]any
+}
+
+func logsOf(t testing.TB, logs ...sent) *request.Request {
+	r := request.New(request.Logs)
+	for _, s := range logs {
+		resource := r.Logs.ResourceLogs().AppendEmpty()
+		resource.Resource().Attributes().PutStr("service.name", s.service)
+		resource.Resource().Attributes().PutStr("zone", "north")
+		log := resource.ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
+		log.Body().SetStr(s.body)
+		log.SetTimestamp(pcommon.NewTimestampFromTime(noon.Add(s.after)))
+		log.SetSeverityNumber(s.severity)
+		log.SetSeverityText(s.level)
+		log.SetTraceID(pcommon.TraceID{15: s.trace})
+		require.NoError(t, log.Attributes().FromRaw(s.attributes))
+	}
+	return r
+}
+
+func commitLogs(t testing.TB, root store.Store, format table.Format, logs ...sent) {
+	readtest.Commit(t, root, format.Ref("logs"), "otel", logsOf(t, logs...))
+}
+
+func open(t testing.TB, root store.Store, name string) Table {
+	opened, err := Source{Root: root, Name: name}.Open(t.Context())
+	require.NoError(t, err)
+	return opened
+}
+
+// watchedStore notes which data files are read, and can fail reads.
+type watchedStore struct {
+	store.Store
+	mu    sync.Mutex
+	files map[string]bool
+	fails func(key string) bool
+}
+
+var errDown = errors.New("the store is down")
+
+func watch(s store.Store) *watchedStore { return &watchedStore{Store: s, files: map[string]bool{}} }
+
+func (s *watchedStore) failWhen(fails func(key string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fails = fails
+}
+
+func (s *watchedStore) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fails != nil && s.fails(key) {
+		return nil, errDown
+	}
+	if strings.Contains(key, "otel_date=") {
+		s.files[key] = true
+	}
+	return s.Store.Read(ctx, key, offset, length)
+}
+
+func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {
+	root := tabletest.Memory()
+	_, err := Source{Root: root, Name: "logs"}.Open(t.Context())
+	require.ErrorIs(t, err, ErrNoTable)
+
+	commitLogs(t, root, table.Hive, sent{body: "archived"})
+	require.Equal(t, []string{"archived"}, bodies(t, open(t, root, "logs"), LogQuery{}))
+	commitLogs(t, root, table.Delta, sent{body: "live"})
+	require.Equal(t, []string{"live"}, bodies(t, open(t, root, "LOGS"), LogQuery{}))
+	require.Equal(t, []string{"archived"}, bodies(t, open(t, root, "archive.logs"), LogQuery{}))
+
+	_, err = Source{Root: root, Name: "../logs"}.Open(t.Context())
+	require.ErrorContains(t, err, "--table takes one of logs, archive.logs")
+	_, err = open(t, root, "logs").Traces(t.Context(), TraceQuery{})
+	require.ErrorContains(t, err, "table logs holds no spans")
+}
+
+func TestAnArchivesUnreadableFileIsNamedAfterTheResult(t *testing.T) {
+	root := tabletest.Memory()
+	commitLogs(t, root, table.Hive, sent{body: "readable"})
+	const cold = "archive/logs/part_org_id=all/archive_date=2020-01-01/part-j20200101000000000-00000.parquet"
+	require.NoError(t, root.Put(t.Context(), cold, store.Bytes([]byte("no Parquet"))))
+	var found []Log
+	err := open(t, root, "logs").Logs(t.Context(), LogQuery{Limit: 5}, collect(&found))
+	require.ErrorIs(t, err, ErrIncomplete)
+	require.ErrorContains(t, err, cold)
+	require.Equal(t, []string{"readable"}, bodiesOf(found))
+}

@@ -1,0 +1,167 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+)
+
+// Trace describes all the spans of a trace.
+type Trace struct {
+	ID         string
+	Start, End time.Time
+	// Service and Name are the root span's, or while that is missing the earliest span's.
+	Service, Name string
+	Spans, Errors int
+
+	root span
+}
+
+// Duration is the time from the first span's start to the last one's end.
+func (t Trace) Duration() time.Duration { return t.End.Sub(t.Start) }
+
+type span struct {
+	start, end time.Time
+	hasParent  bool
+}
+
+// outranks reports whether a span is more likely the root than another.
+func (s span) outranks(other span) bool {
+	if s.hasParent != other.hasParent {
+		return other.hasParent
+	}
+	return cmp.Or(s.start.Compare(other.start), other.end.Compare(s.end)) < 0
+}
+
+// longestPause is how long a trace may have no span open, and still be found whole.
+// Without such a bound, each search would look into every file of the table.
+const longestPause = 30 * time.Minute
+
+// summarise reads the spans of traces, given the start of one span of each.
+// It looks around those times, and then further for as long as the traces reach on.
+func (t Table) summarise(ctx context.Context, c *columns, known map[string]time.Time) ([]Trace, error) {
+	if len(known) == 0 {
+		return nil, nil
+	}
+	first, last := endOfTime, time.Time{}
+	for _, start := range known {
+		first, last = earlier(first, start), later(last, start)
+	}
+	for margin := 2 * longestPause; ; margin = min(2*margin, 365*24*time.Hour) {
+		around := table.Period{Since: first.Add(-margin), Until: last.Add(margin)}
+		traces, err := t.readTraces(ctx, c, known, around)
+		if err != nil {
+			return nil, err
+		}
+		for _, trace := range traces {
+			first, last = earlier(first, trace.Start), later(last, trace.End)
+		}
+		if first.Sub(around.Since) >= longestPause && around.Until.Sub(last) > longestPause {
+			return traces, nil
+		}
+	}
+}
+
+// readTraces sums up at least those spans of the traces that were open during a period.
+func (t Table) readTraces(
+	ctx context.Context, c *columns, ids map[string]time.Time, during table.Period,
+) (traces []Trace, _ error) {
+	wanted := allOf(c.isSpan(), c.inTraces(ids))
+	own := []string{c.spanName, c.spanEnd, c.parentID, c.status}
+	scan := table.Scan{
+		Files:   readable(t.Files),
+		Columns: table.Only(t.Schema, slices.Concat(own, wanted.reads, c.forTime(), c.forService())...),
+		Period:  table.Period{Until: during.Until},
+		Where:   prune.And(c.reaches(during.Since), wanted.where), Cache: t.Cache,
+	}
+	sums := summaries{services: services{columns: c}, places: make(map[string]int, len(ids))}
+	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		isWanted := wanted.over(batch)
+		sums.add(batch, slices.DeleteFunc(live, func(row int32) bool { return !isWanted(int(row)) }))
+		return nil
+	})
+	return sums.traces, err
+}
+
+// mostLookUps is the number of ids beyond which Bloom filters rule out too little to be worth fetching.
+const mostLookUps = 256
+
+func (c *columns) inTraces(ids map[string]time.Time) condition {
+	inTraces := textMeets(c.traceID, func(id string) bool {
+		_, isWanted := ids[id]
+		return isWanted
+	})
+	if len(ids) <= mostLookUps {
+		var each []prune.Filter
+		for id := range ids {
+			each = append(each, prune.Compare(c.traceID, prune.Equal, id))
+		}
+		inTraces.where = prune.Or(each...)
+	}
+	return inTraces
+}
+
+// reaches is true of a span that starts or ends at a moment or later.
+func (c *columns) reaches(moment time.Time) prune.Filter {
+	names := present(c.schema, c.spanEnd)
+	for _, source := range c.times {
+		names = append(names, source.Name)
+	}
+	var each []prune.Filter
+	for _, name := range names {
+		var value any = moment
+		switch c.typeOf(name) {
+		case arrow.INT64:
+			value = int64(moment.Sub(time.Unix(0, 0))) // Unlike UnixNano, this stops at the ends of its range.
+		case arrow.DATE32:
+			value = vector.DayOf(moment)
+		}
+		each = append(each, prune.Compare(name, prune.GreaterOrEqual, value))
+	}
+	return prune.Or(each...)
+}
+
+// summaries adds spans up by their trace.
+type summaries struct {
+	services
+	traces []Trace
+	places map[string]int // in traces, by id
+}
+
+func (s *summaries) add(batch arrow.RecordBatch, rows []int32) {
+	timeOf, service := s.timesOf(batch), s.services.over(batch)
+	ids, names := vector.Named(batch, s.traceID), vector.Named(batch, s.spanName)
+	ends, parents := vector.Named(batch, s.spanEnd), vector.Named(batch, s.parentID)
+	statuses := vector.Named(batch, s.status)
+	for _, number := range rows {
+		row := int(number)
+		start := timeOf(row)
+		this := span{start, later(start, timeAt(ends, row)), vector.Text(parents, row) != ""}
+		trace := s.trace(vector.Text(ids, row))
+		if trace.Spans == 0 || this.outranks(trace.root) {
+			trace.root, trace.Service, trace.Name = this, service(row), strings.Clone(vector.Text(names, row))
+		}
+		trace.Start, trace.End = earlier(trace.Start, this.start), later(trace.End, this.end)
+		trace.Spans++
+		if vector.Text(statuses, row) == failedStatus {
+			trace.Errors++
+		}
+	}
+}
+
+func (s *summaries) trace(id string) *Trace {
+	at, isKnown := s.places[id]
+	if !isKnown {
+		at, id = len(s.traces), strings.Clone(id)
+		s.traces, s.places[id] = append(s.traces, Trace{ID: id, Start: endOfTime}), at
+	}
+	return &s.traces[at]
+}
