@@ -11,110 +11,158 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 )
 
-// Arrange puts each span's logs and children after it, in order of time.
-// What has no parent in the trace stands at the top level.
-func Arrange(items []Item) []Item {
-	items = slices.Clone(items)
-	slices.SortFunc(items, func(a, b Item) int {
-		return cmp.Or(a.Start.Compare(b.Start), strings.Compare(a.SpanID, b.SpanID), strings.Compare(a.Text, b.Text))
-	})
-	parent := func(item Item) string {
-		if item.IsSpan {
-			return item.Parent
-		}
-		return item.SpanID
-	}
-	spans, children := map[string]bool{}, map[string][]int{}
-	for i, item := range items {
-		spans[item.SpanID] = spans[item.SpanID] || item.IsSpan && item.SpanID != ""
-		children[parent(item)] = append(children[parent(item)], i)
-	}
-	var arranged []Item
-	placed := make([]bool, len(items))
-	var place func(i, depth int)
-	place = func(i, depth int) {
-		if placed[i] {
-			return
-		}
-		placed[i], items[i].Depth = true, depth
-		arranged = append(arranged, items[i])
-		if items[i].IsSpan && items[i].SpanID != "" {
-			for _, child := range children[items[i].SpanID] {
-				place(child, depth+1)
-			}
-		}
-	}
-	for i, item := range items {
-		if !spans[parent(item)] {
-			place(i, 0)
-		}
-	}
-	for i := range items {
-		place(i, 0) // spans that are each other's parents
-	}
-	return arranged
+// Style says how to draw.
+type Style struct {
+	// Width is that of the terminal.
+	Width int
+	// Failure and Detail may colour a line: that of something that failed, and one below a bar.
+	Failure, Detail func(string) string
 }
 
-// Duration is how long a span took; zero for a log, or a span with no end.
-func (item Item) Duration() time.Duration {
-	if item.Start.IsZero() {
-		return 0
-	}
-	return max(item.End.Sub(item.Start), 0)
+// row is a line of the waterfall, with the lines below it. Its label may be cut, but those never are.
+type row struct {
+	depth    int
+	label    string
+	start    time.Time
+	duration time.Duration
+	mark     string // in place of a bar
+	failed   bool
+	details  []string
 }
 
-// Draw prints arranged items for a terminal of the given width.
-func Draw(to io.Writer, id string, items []Item, width int) {
-	var first, last time.Time
-	spans, labelWidth := 0, 0
-	labels := make([]string, len(items))
-	for i, item := range items {
-		if !item.Start.IsZero() && (first.IsZero() || item.Start.Before(first)) {
-			first = item.Start
+// Draw prints arranged items.
+func Draw(to io.Writer, id string, items []Item, style Style) {
+	var rows []row
+	spans := 0
+	for _, item := range items {
+		rows = append(rows, rowOf(item))
+		for _, event := range item.Events {
+			rows = append(rows, rowOfEvent(event, item))
 		}
-		if end := item.Start.Add(item.Duration()); end.After(last) {
-			last = end
-		}
-		labels[i] = strings.Repeat("  ", min(item.Depth, 12)) + render.Safe(label(item))
-		labelWidth = max(labelWidth, runewidth.StringWidth(labels[i]))
 		if item.IsSpan {
 			spans++
 		}
 	}
-	const durationWidth = 10
-	labelWidth = min(labelWidth, max(width*3/5, 30))
-	barWidth, total := max(width-labelWidth-durationWidth-3, 10), max(last.Sub(first), 1)
-	column := func(t time.Time) int {
-		return min(max(int(float64(barWidth)*float64(t.Sub(first))/float64(total)), 0), barWidth-1)
-	}
+	c := newChart(items, rows, style)
 	fmt.Fprintf(to, "Trace %s at %s: %d spans and %d logs in %s\n\n",
-		id, first.Format(time.RFC3339), spans, len(items)-spans, rounded(total))
-	for i, item := range items {
-		bar, took := "◆", ""
-		if item.IsSpan {
-			length := column(item.Start.Add(item.Duration())) - column(item.Start)
-			bar, took = strings.Repeat("█", max(length, 0)+1), rounded(item.Duration())
-		}
-		fmt.Fprintf(to, "%s %s  %s%s\n",
-			runewidth.FillRight(runewidth.Truncate(labels[i], labelWidth, "…"), labelWidth),
-			runewidth.FillLeft(took, durationWidth), strings.Repeat(" ", column(item.Start)), bar)
+		id, c.first.Format(time.RFC3339), spans, len(items)-spans, rounded(c.total))
+	for _, r := range rows {
+		c.draw(to, r)
 	}
 }
 
-func label(item Item) string {
+func rowOf(item Item) row {
+	r := row{depth: item.Depth, start: item.Start, details: attributeLines(item.Attributes)}
 	if !item.IsSpan {
-		return strings.Join(strings.Fields("· "+item.Status), " ") + " " + item.Text
+		r.label, r.mark = strings.Join(strings.Fields("· "+item.Status), " ")+" "+item.Text, "◆"
+		return r
 	}
-	text := item.Text
+	r.label, r.duration, r.failed = item.Text, item.Duration(), item.Status == "Error"
 	if item.Service != "" {
-		text = item.Service + ": " + text
+		r.label = item.Service + ": " + r.label
 	}
-	if item.Status == "Error" {
-		return strings.TrimSpace(text + " ✗ " + cmp.Or(item.Message, "Error"))
+	if r.failed {
+		r.label = strings.TrimSpace(r.label + " ✗ " + cmp.Or(item.Message, "Error"))
 	}
-	return text
+	return r
+}
+
+// The attributes of an exception, as OpenTelemetry's conventions name them.
+const exceptionType, exceptionMessage, exceptionStack = "exception.type", "exception.message", "exception.stacktrace"
+
+func rowOfEvent(event Event, span Item) row {
+	r := row{depth: span.Depth + 1, label: "◇ " + event.Name, start: cmp.Or(event.Time, span.Start), mark: "◇"}
+	others := slices.DeleteFunc(slices.Clone(event.Attributes), func(a search.Attribute) bool {
+		return a.Key == exceptionType || a.Key == exceptionMessage || a.Key == exceptionStack
+	})
+	r.failed = event.Name == "exception" || len(others) < len(event.Attributes)
+	kind, message := event.Attributes.Get(exceptionType), event.Attributes.Get(exceptionMessage)
+	if kind != "" && message != "" {
+		kind += ": "
+	}
+	headline, stack := lines(kind+message), lines(event.Attributes.Get(exceptionStack))
+	if len(stack) >= len(headline) && slices.Equal(stack[:len(headline)], headline) {
+		headline = nil // Many runtimes begin the stack with it.
+	}
+	r.details = slices.Concat(headline, stack, attributeLines(others))
+	return r
+}
+
+// lines splits a stranger's text at its line ends, and escapes the other control characters.
+func lines(text string) (split []string) {
+	for line := range strings.Lines(text) {
+		split = append(split, render.Safe(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+	}
+	return split
+}
+
+func attributeLines(attributes search.Attributes) (details []string) {
+	for _, a := range attributes {
+		details = append(details, render.Safe(a.Key+" = "+a.Value))
+	}
+	slices.Sort(details)
+	return details
+}
+
+func (r row) indent() string { return strings.Repeat("  ", min(r.depth, 12)) }
+func (r row) text() string   { return r.indent() + render.Safe(r.label) }
+
+// chart is the scale that all rows share.
+type chart struct {
+	Style
+	first                time.Time
+	total                time.Duration
+	labelWidth, barWidth int
+}
+
+const durationWidth = 10
+
+func newChart(items []Item, rows []row, style Style) chart {
+	c := chart{Style: style}
+	var last time.Time
+	for _, item := range items {
+		if !item.Start.IsZero() && (c.first.IsZero() || item.Start.Before(c.first)) {
+			c.first = item.Start
+		}
+		if end := item.Start.Add(item.Duration()); end.After(last) {
+			last = end
+		}
+	}
+	for _, r := range rows {
+		c.labelWidth = max(c.labelWidth, runewidth.StringWidth(r.text()))
+	}
+	c.labelWidth = min(c.labelWidth, max(c.Width*3/5, 30))
+	c.barWidth, c.total = max(c.Width-c.labelWidth-durationWidth-3, 10), max(last.Sub(c.first), 1)
+	return c
+}
+
+func (c chart) column(t time.Time) int {
+	return min(max(int(float64(c.barWidth)*float64(t.Sub(c.first))/float64(c.total)), 0), c.barWidth-1)
+}
+
+func (c chart) draw(to io.Writer, r row) {
+	bar, took := r.mark, ""
+	if bar == "" {
+		length := c.column(r.start.Add(r.duration)) - c.column(r.start)
+		bar, took = strings.Repeat("█", max(length, 0)+1), rounded(r.duration)
+	}
+	line := fmt.Sprintf("%s %s  %s%s",
+		runewidth.FillRight(runewidth.Truncate(r.text(), c.labelWidth, "…"), c.labelWidth),
+		runewidth.FillLeft(took, durationWidth), strings.Repeat(" ", c.column(r.start)), bar)
+	if r.failed && c.Failure != nil {
+		line = c.Failure(line)
+	}
+	fmt.Fprintln(to, line)
+	for _, detail := range r.details {
+		// An exception's message and stack are what the reader came for.
+		if isException := r.failed && r.mark != ""; !isException && c.Detail != nil {
+			detail = c.Detail(detail)
+		}
+		fmt.Fprintf(to, "%s  │ %s\n", r.indent(), detail)
+	}
 }
 
 // rounded keeps about three digits.

@@ -2,6 +2,7 @@
 package waterfall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,61 +10,104 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// Item is a span, or a log.
-type Item struct {
-	IsSpan         bool
-	Start, End     time.Time
-	SpanID, Parent string
-	Service        string
-	Text           string // a span's name, or a log's body
-	Status         string // a span's status, or a log's severity
-	Message        string
-	Depth          int // set by Arrange
+// Query says which trace to find.
+type Query struct {
+	// ID is as search.ParseTraceID returns it.
+	ID string
+	// Period only picks the files. The part of the trace that lies outside it in those is found too.
+	Period         table.Period
+	WithAttributes bool
+	// Cache may be nil.
+	Cache *table.Cache
 }
 
-// Find reads the trace from every table with trace ids. It reads only the row groups
+// tablesAtOnce bounds the memory, since each table's scan fetches ahead.
+const tablesAtOnce = 6
+
+// Find reads the trace from every table with trace ids, side by side. It reads only the row groups
 // whose Bloom filter, or else whose column of ids, has it.
-func Find(ctx context.Context, root store.Store, id string, period table.Period) ([]Item, error) {
+func Find(ctx context.Context, root store.Store, q Query) ([]Item, error) {
 	refs, err := table.List(ctx, root)
 	if err != nil {
 		return nil, err
 	}
-	var items []Item
-	for _, ref := range refs {
-		t, err := table.Open(ctx, root, ref, table.View{})
-		if errors.Is(err, table.ErrEmpty) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		found, err := findIn(ctx, t, id, period)
-		if err != nil {
-			return nil, err
-		}
-		// A record may be in several tables: a filtered one, or the archive.
-		earlier := map[Item]bool{}
-		for _, item := range items {
-			earlier[item] = true
-		}
-		items = append(items, slices.DeleteFunc(found, func(item Item) bool { return earlier[item] })...)
+	found := make([][]Item, len(refs))
+	searches, ctx := errgroup.WithContext(ctx)
+	searches.SetLimit(tablesAtOnce)
+	for i, ref := range refs {
+		searches.Go(func() error {
+			t, err := table.Open(ctx, root, ref, table.View{})
+			if errors.Is(err, table.ErrEmpty) {
+				return nil
+			}
+			if err == nil {
+				found[i], err = q.findIn(ctx, t)
+			}
+			return err
+		})
 	}
-	return items, nil
+	if err := searches.Wait(); err != nil {
+		return nil, err
+	}
+	return unite(found), nil
+}
+
+// identity is what the rows of one record have in common, whatever their schemas.
+type identity struct {
+	isSpan       bool
+	start        time.Time
+	spanID, text string
+}
+
+// unite gives a record once, though it may be in several tables: a filtered one, or the archive.
+func unite(byTable [][]Item) (items []Item) {
+	places := map[identity][]int{}
+	for _, found := range byTable {
+		met := map[identity]int{} // One table may have several records that look alike.
+		for _, item := range found {
+			id := identity{item.IsSpan, item.Start, item.SpanID, item.Text}
+			if met[id] < len(places[id]) {
+				items[places[id][met[id]]].fillFrom(item)
+			} else {
+				places[id], items = append(places[id], len(items)), append(items, item)
+			}
+			met[id]++
+		}
+	}
+	return items
+}
+
+// fillFrom adds what another table tells of the same record.
+func (item *Item) fillFrom(other Item) {
+	item.End, item.Parent = cmp.Or(item.End, other.End), cmp.Or(item.Parent, other.Parent)
+	item.Service = cmp.Or(item.Service, other.Service)
+	item.Status, item.Message = cmp.Or(item.Status, other.Status), cmp.Or(item.Message, other.Message)
+	if len(other.Events) > len(item.Events) {
+		item.Events = other.Events
+	}
+	if len(other.Attributes) > len(item.Attributes) {
+		item.Attributes = other.Attributes
+	}
 }
 
 // columns names, for each part of an item, the columns that may give it. The first with a value does.
 type columns struct{ mark, start, end, span, parent, service, text, status, message []string }
 
-func findIn(ctx context.Context, t *table.Snapshot, id string, period table.Period) (items []Item, _ error) {
-	var wanted []string
+// eventColumns has the name under which each schema keeps a span's events. No role is stored for them.
+var eventColumns = []string{"otel_events", "events"}
+
+func (q Query) findIn(ctx context.Context, t *table.Snapshot) (items []Item, _ error) {
+	var wanted, attributes []string
 	having := func(roles ...role.Role) []string {
 		names := role.Columns(t.Schema, roles...)
 		wanted = append(wanted, names...)
@@ -79,16 +123,21 @@ func findIn(ctx context.Context, t *table.Snapshot, id string, period table.Peri
 	if len(traces) == 0 || len(c.start) == 0 || len(c.text) == 0 {
 		return nil, nil
 	}
-	// The period only narrows the search. The part of a trace that lies outside it is shown too.
-	scan := table.Scan{
-		Files: t.Within(period), Columns: table.Only(t.Schema, wanted...),
-		Where: prune.Compare(traces[0], prune.Equal, id),
+	if q.WithAttributes {
+		attributes = search.AttributeColumns(t.Schema)
 	}
+	scan := table.Scan{
+		Files: t.Within(q.Period), Columns: table.Only(t.Schema, slices.Concat(wanted, eventColumns, attributes)...),
+		Where: prune.Compare(traces[0], prune.Equal, q.ID), Cache: q.Cache,
+	}
+	var reader search.AttributeReader
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
-		ids := vector.Named(batch, traces[0])
+		ids, attributesOf := vector.Named(batch, traces[0]), reader.Over(batch, attributes)
 		for _, row := range live {
-			if vector.Text(ids, int(row)) == id {
-				items = append(items, c.read(batch, int(row)))
+			if vector.Text(ids, int(row)) == q.ID {
+				item := c.read(batch, int(row))
+				item.Attributes = attributesOf(int(row))
+				items = append(items, item)
 			}
 		}
 		return nil
@@ -116,9 +165,13 @@ func (c columns) read(batch arrow.RecordBatch, row int) Item {
 		}
 		return time.Time{}
 	}
-	return Item{
+	item := Item{
 		IsSpan: text(c.mark) != "", Start: moment(c.start), End: moment(c.end),
 		SpanID: text(c.span), Parent: text(c.parent), Service: text(c.service),
 		Text: text(c.text), Status: text(c.status), Message: text(c.message),
 	}
+	for _, name := range eventColumns {
+		item.Events = append(item.Events, eventsAt(vector.Named(batch, name), row)...)
+	}
+	return item
 }

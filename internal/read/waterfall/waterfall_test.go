@@ -2,14 +2,17 @@ package waterfall
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
@@ -29,7 +32,7 @@ func TestATraceIsFoundInEverySchemaAndOnceInAll(t *testing.T) {
 		return true
 	})
 	find := func(root store.Store) (found []string) {
-		items, err := Find(t.Context(), root, id.String(), table.Period{})
+		items, err := Find(t.Context(), root, Query{ID: id.String()})
 		require.NoError(t, err)
 		for _, item := range items {
 			require.True(t, item.IsSpan)
@@ -58,4 +61,73 @@ func TestOrphansAndCyclesAreArrangedToo(t *testing.T) {
 		drawn = append(drawn, strings.Repeat(".", item.Depth)+item.Text)
 	}
 	require.Equal(t, []string{"root", ".child", "..log", "orphan", "x", ".y"}, drawn)
+}
+
+func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
+	start, spans := time.Unix(100, 0).UTC(), request.New(request.Traces)
+	resource := spans.Traces.ResourceSpans().AppendEmpty()
+	resource.Resource().Attributes().PutStr("service.name", "shop")
+	span := resource.ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+	span.SetTraceID(pcommon.TraceID{1})
+	span.SetName("pay")
+	span.SetStartTimestamp(pcommon.NewTimestampFromTime(start))
+	span.Status().SetCode(ptrace.StatusCodeError)
+	span.Attributes().PutInt("total", 15)
+	event := span.Events().AppendEmpty()
+	event.SetName("retry")
+	event.SetTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Second)))
+	event.Attributes().PutBool("last", true)
+
+	find := func(root store.Store) Item {
+		items, err := Find(t.Context(), root, Query{ID: span.TraceID().String(), WithAttributes: true})
+		require.NoError(t, err)
+		require.Len(t, items, 1)
+		return items[0]
+	}
+	all := tabletest.Memory()
+	for _, schema := range []string{"otel", "spotflow", "keboola", "pinot"} {
+		alone := tabletest.Memory()
+		readtest.Commit(t, alone, table.Delta.Ref("traces"), schema, spans)
+		item := find(alone)
+		want := Event{start.Add(time.Second), "retry", search.Attributes{{Key: "last", Value: "true"}}}
+		require.Equal(t, []Event{want}, item.Events, schema)
+		require.Equal(t, "15", item.Attributes.Get("total"), schema)
+
+		readtest.Commit(t, all, table.Delta.Ref(strings.Replace(schema, "pinot", "a_pinot", 1)), schema, spans)
+		require.Equal(t, "shop Error", find(all).Service+" "+find(all).Status)
+	}
+}
+
+func TestAnExceptionIsDrawnWholeAndHarmless(t *testing.T) {
+	start := time.Unix(100, 0).UTC()
+	attributes := func(pairs ...string) (all search.Attributes) {
+		for pair := range slices.Chunk(pairs, 2) {
+			all = append(all, search.Attribute{Key: pair[0], Value: pair[1]})
+		}
+		return all
+	}
+	var drawn strings.Builder
+	Draw(&drawn, "id", []Item{{
+		IsSpan: true, Text: "pay", Start: start, End: start.Add(time.Second), Attributes: attributes("user", "a\nb"),
+		Events: []Event{
+			{start, "exception", attributes(exceptionType, "Declined", exceptionMessage, "no \x1b[2Jfunds",
+				exceptionStack, "at charge\r\n\tat a frame that is much wider than the terminal\n")},
+			{start.Add(time.Hour), "exception", attributes(exceptionMessage, "again", exceptionStack, "again\nat x")},
+			{time.Time{}, "retry", attributes("attempt", "2")},
+		},
+	}}, Style{Width: 36})
+	require.Equal(t, `Trace id at 1970-01-01T00:01:40Z: 1 spans and 0 logs in 1s
+
+pay                   1s  ██████████
+  │ user = a\nb
+  ◇ exception             ◇
+    │ Declined: no \u001b[2Jfunds
+    │ at charge
+    │     at a frame that is much wider than the terminal
+  ◇ exception                      ◇
+    │ again
+    │ at x
+  ◇ retry                 ◇
+    │ attempt = 2
+`, drawn.String())
 }
