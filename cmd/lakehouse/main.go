@@ -36,7 +36,8 @@ Exit status: 0 done, 1 failed, 2 called wrongly.`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
-		queryCommand(), traceCommand(), tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
+		queryCommand(), logsCommand(), tracesCommand(), traceCommand(),
+		tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
 		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
 		icebergCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())
 	return root
@@ -63,7 +64,7 @@ func run(ctx context.Context, arguments []string, in io.Reader, out, messages io
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(messages)
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root.ExecuteContextC(withNoTablesNote(ctx, messages))
 	if err == nil {
 		return 0
 	}

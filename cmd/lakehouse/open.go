@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -32,7 +34,11 @@ func openStore(ctx context.Context, text string) (store.Store, error) {
 	return location.Open(ctx)
 }
 
-// openLake opens a lake that must exist.
+// errNoFolder means that a lake's path on a disk leads nowhere.
+var errNoFolder = errors.New("there is no lake")
+
+// openLake opens a lake that must exist. A bucket cannot tell a wrong prefix from a lake
+// that awaits its first commit, so an empty lake is named on standard error but is no failure.
 func openLake(ctx context.Context, text string) (store.Store, error) {
 	root, err := openStore(ctx, text)
 	if err != nil {
@@ -47,19 +53,36 @@ func openLake(ctx context.Context, text string) (store.Store, error) {
 	}
 	if path, onDisk := root.LocalPath(""); onDisk {
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("there is no lake at %s", path)
+			return nil, fmt.Errorf("%w at %s", errNoFolder, path)
 		}
+	}
+	if len(inside) == 0 {
+		noteNoTables(ctx, root)
 	}
 	return root, nil
 }
 
+type noTablesKey struct{}
+
+// withNoTablesNote returns a context under which noteNoTables writes to messages, at most once.
+func withNoTablesNote(ctx context.Context, messages io.Writer) context.Context {
+	var once sync.Once
+	return context.WithValue(ctx, noTablesKey{}, func(lake string) {
+		once.Do(func() {
+			fmt.Fprintf(messages, "There is no lake at %s, or it has no commits yet.\n", render.Safe(lake))
+		})
+	})
+}
+
+func noteNoTables(ctx context.Context, root store.Store) {
+	if tell, isSet := ctx.Value(noTablesKey{}).(func(string)); isSet {
+		tell(root.URL(""))
+	}
+}
+
 // eachRef visits the named tables, or all. A table that fails stops no other.
 func eachRef(ctx context.Context, text string, names []string, visit func(store.Store, table.Ref) error) error {
-	root, err := openLake(ctx, text)
-	if err != nil {
-		return err
-	}
-	refs, err := findTables(ctx, root, names)
+	root, refs, err := findTables(ctx, text, names)
 	if err != nil {
 		return err
 	}
@@ -72,68 +95,64 @@ func eachRef(ctx context.Context, text string, names []string, visit func(store.
 	return err
 }
 
-func findTables(ctx context.Context, root store.Store, names []string) (refs []table.Ref, faults error) {
-	if len(names) == 0 {
-		return table.List(ctx, root)
+// findTables opens a lake, and finds the named tables in it, or all.
+func findTables(ctx context.Context, text string, names []string) (root store.Store, refs []table.Ref, err error) {
+	root, err = openLake(ctx, text)
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, name := range names {
-		ref, err := table.Find(ctx, root, name)
-		refs, faults = append(refs, ref), errors.Join(faults, err)
+		ref, fault := table.Find(ctx, root, name)
+		refs, err = append(refs, ref), errors.Join(err, fault)
 	}
-	return refs, faults
-}
-
-// eachSnapshot visits tables as they are now. It passes over an empty one, unless that is named.
-func eachSnapshot(
-	ctx context.Context, text string, names []string, visit func(store.Store, *table.Snapshot) error,
-) error {
-	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
-		snapshot, err := table.Open(ctx, root, ref, table.View{})
-		if errors.Is(err, table.ErrEmpty) && len(names) == 0 {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		return visit(root, snapshot)
-	})
+	if len(names) == 0 {
+		refs, err = table.List(ctx, root)
+	}
+	if err == nil && len(refs) == 0 {
+		noteNoTables(ctx, root)
+	}
+	return root, refs, err
 }
 
 const tablesAtOnce = 8
 
-// allSnapshots opens tables side by side, and visits in order those that have commits.
-// A table that fails stops no other.
-func allSnapshots(ctx context.Context, text string, visit func(*table.Snapshot)) (faults error) {
-	root, err := openLake(ctx, text)
-	if err != nil {
-		return err
-	}
-	refs, err := table.List(ctx, root)
+// eachSnapshot opens the named tables, or all, side by side, and visits them in order.
+// It passes over an empty one, unless that is named. A table that fails stops no other.
+func eachSnapshot(
+	ctx context.Context, text string, names []string, visit func(store.Store, *table.Snapshot) error,
+) (faults error) {
+	root, refs, err := findTables(ctx, text, names)
 	if err != nil {
 		return err
 	}
 	for some := range slices.Chunk(refs, tablesAtOnce) {
-		snapshots, errs := make([]*table.Snapshot, len(some)), make([]error, len(some))
-		var opening sync.WaitGroup
-		for i, ref := range some {
-			opening.Go(func() {
-				chance.Yield(ctx, "open "+ref.Name)
-				snapshots[i], errs[i] = table.Open(ctx, root, ref, table.View{})
-			})
-		}
-		opening.Wait()
+		snapshots, errs := openAll(ctx, root, some)
 		for i, err := range errs {
 			if err == nil {
-				visit(snapshots[i])
-			} else if !errors.Is(err, table.ErrEmpty) {
-				faults = errors.Join(faults, err)
+				err = visit(root, snapshots[i])
+			} else if errors.Is(err, table.ErrEmpty) && len(names) == 0 {
+				continue
 			}
-		}
-		if ctx.Err() != nil {
-			break
+			faults = errors.Join(faults, err)
+			if ctx.Err() != nil {
+				return faults
+			}
 		}
 	}
 	return faults
+}
+
+func openAll(ctx context.Context, root store.Store, refs []table.Ref) ([]*table.Snapshot, []error) {
+	snapshots, errs := make([]*table.Snapshot, len(refs)), make([]error, len(refs))
+	var opening sync.WaitGroup
+	for i, ref := range refs {
+		opening.Go(func() {
+			chance.Yield(ctx, "open "+ref.Name)
+			snapshots[i], errs[i] = table.Open(ctx, root, ref, table.View{})
+		})
+	}
+	opening.Wait()
+	return snapshots, errs
 }
 
 // eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -23,13 +24,14 @@ func tablesCommand() *cobra.Command {
 		out := render.NewPrinter(c.OutOrStdout(), *format,
 			"name", "format", "version", "rows", "bytes", "files", "first_date", "last_date", "last_commit")
 		listed := false
-		err := allSnapshots(c.Context(), arguments[0], func(t *table.Snapshot) {
+		err := eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
 			count, counted := table.RowsOf(t.Files)
 			first, last := dateRange(t.Files)
 			out.Row(t.Name, string(t.Format), nullUnless(t.Version >= 0, t.Version), nullUnless(counted, count),
 				table.SizeOf(t.Files), len(t.Files), nullUnless(first != "", first), nullUnless(last != "", last),
 				nullUnless(!t.LastCommit.IsZero(), t.LastCommit.Truncate(time.Millisecond)))
 			listed = true
+			return nil
 		})
 		if err != nil && !listed {
 			return err

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// output is standard output, for a command that prints lines of its own. Write errors come from Flush.
+type output struct {
+	*bufio.Writer
+	width    int // of the terminal, or zero
+	coloured bool
+}
+
+func newOutput(c *cobra.Command) *output {
+	width := terminalWidth(c.OutOrStdout())
+	return &output{bufio.NewWriter(c.OutOrStdout()), width, width > 0 && allowsColour()}
+}
+
+func allowsColour() bool { return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" }
+
+// errPipeClosed means that whoever read the output has had enough, as head does.
+// On a real standard output, SIGPIPE usually ends the program first.
+var errPipeClosed = errors.New("the output was closed")
+
+func (o *output) Flush() error {
+	err := o.Writer.Flush()
+	if errors.Is(err, syscall.EPIPE) {
+		return errPipeClosed
+	}
+	return err
+}
+
+func unlessPipeClosed(err error) error {
+	if errors.Is(err, errPipeClosed) {
+		return nil
+	}
+	return err
+}
+
+// colour is the number of an ANSI text attribute.
+type colour int
+
+const plain, faint, red, yellow, cyan colour = 0, 2, 31, 33, 36
+
+// paint colours text, if the output is for that.
+func (o *output) paint(c colour, text string) string {
+	if !o.coloured || c == plain || text == "" {
+		return text
+	}
+	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", c, text)
+}
+
+func (o *output) in(c colour) func(string) string {
+	return func(text string) string { return o.paint(c, text) }
+}
