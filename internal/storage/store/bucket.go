@@ -33,7 +33,9 @@ type bucket struct {
 
 func newBucket(blobs *blob.Bucket, base string) *bucket {
 	b := &bucket{blobs: blobs, base: base}
-	blobs.As(&b.s3)
+	if blobs.As(&b.s3) {
+		tuneS3Client(b.s3)
+	}
 	return b
 }
 
@@ -44,7 +46,7 @@ func (*bucket) Sync(string) error               { return nil }
 func (b *bucket) Close() error                  { return b.blobs.Close() }
 
 func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, &blob.ReaderOptions{BeforeRead: silenceChecksumLog})
+	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, nil)
 	if err != nil {
 		return nil, b.explain("read", key, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
@@ -25,13 +26,15 @@ const (
 	conflictAttempts = 5
 )
 
-// silenceChecksumLog keeps the S3 SDK from logging each answer without a checksum. A range never has one.
-func silenceChecksumLog(as func(any) bool) error {
-	var options *[]func(*s3.Options)
-	if as(&options) {
-		*options = append(*options, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	}
-	return nil
+// tuneS3Client replaces the client that gocloud made, since its options cannot be changed.
+func tuneS3Client(client *s3.Client) {
+	*client = *s3.New(client.Options(), func(o *s3.Options) {
+		o.DisableLogOutputChecksumValidationSkipped = true // The answer for a range never has a checksum.
+		if usual, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			// A scan reads dozens of ranges at once. With the usual ten idle connections, most would shake hands anew.
+			o.HTTPClient = usual.WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = t.MaxIdleConns })
+		}
+	})
 }
 
 // startS3After makes a listing begin after its prefix and some more characters. It returns false in other clouds.
