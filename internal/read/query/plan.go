@@ -2,10 +2,11 @@ package query
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/query/scanfunc"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
@@ -31,14 +32,20 @@ type operator struct {
 
 type qualifiedName struct{ Path []string }
 
+// isBuiltIn reports whether it names this function of DuckDB's own.
+func (n qualifiedName) isBuiltIn(name string) bool {
+	return slices.Equal(n.Path, []string{"system", "main", name})
+}
+
 type sqlType struct{ ID string }
 
 type expression struct {
 	Type       string
 	ReturnType sqlType `json:"return_type"`
 	Children   []expression
-	Index      int      // of a column
-	Value      constant // of a constant
+	Function   qualifiedName `json:"qname"`
+	Index      int           // of a column
+	Value      constant      // of a constant
 	Details    struct {
 		LowerInclusive bool `json:"lower_inclusive"`
 		UpperInclusive bool `json:"upper_inclusive"`
@@ -102,11 +109,13 @@ func (r *planReader) filteredScan(o operator) (s filteredScan, ok bool) {
 		s.columns = pick(s.columns, o.ProjectionMap)
 		return s, ok
 	}
-	path := o.Function.Path
-	if o.Type != "LOGICAL_GET" || len(path) == 0 || path[len(path)-1] != scanfunc.Name || len(o.Parameters) != 1 {
+	if o.Type != "LOGICAL_GET" || !o.Function.isBuiltIn(standIn) || len(o.Parameters) == 0 {
 		return s, false
 	}
-	s.table, _ = o.Parameters[0].value().(string)
+	mark, _ := o.Parameters[0].value().(string)
+	if s.table, ok = strings.CutPrefix(mark, standInMark); !ok {
+		return s, false
+	}
 	for _, column := range o.Columns {
 		s.columns = append(s.columns, at(o.Names, int(column.Index)))
 	}
@@ -166,12 +175,24 @@ func (r *planReader) filter(e expression, columns []string) prune.Filter {
 			parts = append(parts, r.filter(child, columns))
 		}
 		return choose(e.Type == "CONJUNCTION_AND", prune.And, prune.Or)(parts...)
+	case e.Function.isBuiltIn("prefix") && len(in) == 2 && in[0].Type == "BOUND_REF": // as in LIKE 'a%'
+		return startsWith(at(columns, in[0].Index), in[1])
 	case e.Type == "OPERATOR_IS_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
 		return prune.IsNull(at(columns, in[0].Index))
 	case e.Type == "OPERATOR_IS_NOT_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
 		return prune.NotNull(at(columns, in[0].Index))
 	}
 	return nil
+}
+
+func startsWith(column string, start expression) prune.Filter {
+	text, isText := start.Value.value().(string)
+	if start.Type != "VALUE_CONSTANT" || !isText {
+		return nil
+	}
+	const afterAnyText = "\xff" // No UTF-8 has this byte.
+	return prune.And(
+		prune.Compare(column, prune.GreaterOrEqual, text), prune.Compare(column, prune.Less, text+afterAnyText))
 }
 
 func choose[T any](first bool, a, b T) T {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -12,9 +11,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
-
-// Result is called with a result's columns, and returns the function that takes each row.
-type Result func(columns []string) (row func(values ...any) error)
 
 // Run runs one or more statements, and gives the result of the last. Each sees the tables as they are when it begins.
 func (s *Session) Run(ctx context.Context, text string, result Result) error {
@@ -26,7 +22,7 @@ func (s *Session) Run(ctx context.Context, text string, result Result) error {
 		s.current.statement = newStatement(ctx, s.options, s.sources())
 		err := s.updateViews(statement)
 		if err == nil {
-			err = s.runPruned(statement, choose(i == len(statements)-1, result, nil))
+			err = s.execute(ctx, statement, choose(i == len(statements)-1, result, nil))
 		}
 		if err != nil {
 			return s.current.explain(err)
@@ -42,14 +38,19 @@ type Mistake struct{ error }
 func (s *Session) Matching(ctx context.Context, t *table.Snapshot, condition string) (*roaring64.Bitmap, error) {
 	open := func(context.Context) (*table.Snapshot, error) { return t, nil }
 	s.current.statement = newStatement(ctx, s.options, []*source{{name: t.Name, period: s.options.Period, open: open}})
-	// The line break ends a comment that the condition may end in.
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE (%s\n)",
-		dialect.Identifier(table.RowID.Name), scanOf(t.Name), condition)
-	if len(s.split(statement)) > 1 {
-		return nil, Mistake{errors.New("a condition cannot hold several statements")}
+	relation, err := s.relation(ctx, t.Name)
+	if err != nil {
+		return nil, s.current.explain(err)
+	}
+	// A text that closes a bracket which it has not opened cannot parse both with brackets and without.
+	// The line break ends a comment that it may end in.
+	selection := fmt.Sprintf("SELECT %s FROM %s WHERE ", rowID, relation)
+	statement := selection + "(" + condition + "\n)"
+	if s.countStatements(statement) > 0 && s.countStatements(selection+condition) != 1 {
+		return nil, Mistake{errors.New("it is more than one condition")}
 	}
 	matching := roaring64.New()
-	err := s.runPruned(statement, func([]string) func(...any) error {
+	err = s.execute(ctx, statement, func([]string) func(...any) error {
 		return func(row ...any) error {
 			id, _ := row[0].(int64)
 			matching.Add(uint64(id))
@@ -62,29 +63,22 @@ func (s *Session) Matching(ctx context.Context, t *table.Snapshot, condition str
 	return matching, nil
 }
 
-// runPruned plans and runs a statement in one transaction, so that now() is the same in both.
-func (s *Session) runPruned(statement string, result Result) error {
-	ctx := s.current.ctx
-	// Planning would use up the start of a pipe, such as /dev/stdin.
-	if strings.Contains(statement, "/dev/") {
-		return s.stream(ctx, statement, result)
+// pruned plans a statement and calls run in one transaction, so that now() is the same in both.
+func (s *Session) pruned(ctx context.Context, statement string, run func() error) error {
+	if s.inTransaction(ctx) {
+		s.current.filters = s.plan(ctx, statement)
+		return run()
 	}
-	ownTransaction := !s.inTransaction(ctx)
-	if ownTransaction {
-		if err := s.exec(ctx, "BEGIN"); err != nil {
-			return err
-		}
-	}
-	s.current.filters = s.plan(ctx, statement)
-	if !ownTransaction {
-		return s.stream(ctx, statement, result)
+	if err := s.exec(ctx, "BEGIN"); err != nil {
+		return err
 	}
 	end := func(how string) error { return s.exec(context.WithoutCancel(ctx), how) }
+	s.current.filters = s.plan(ctx, statement)
 	if len(s.current.filters) == 0 { // It may be one that cannot run in a transaction, such as BEGIN.
 		_ = end("ROLLBACK")
-		return s.stream(ctx, statement, result)
+		return run()
 	}
-	if err := s.stream(ctx, statement, result); err != nil {
+	if err := run(); err != nil {
 		_ = end("ROLLBACK")
 		return err
 	}
@@ -102,11 +96,13 @@ func (s *Session) inTransaction(ctx context.Context) bool {
 
 // plan returns the filters of a statement's tables. If it cannot be planned, running it will say why.
 func (s *Session) plan(ctx context.Context, statement string) map[string]prune.Filter {
-	// That step would turn a long IN into a join, in which its constants are harder to find.
-	if s.exec(ctx, "SET disabled_optimizers = 'in_clause'") != nil {
+	defer func() {
+		_ = s.exec(context.WithoutCancel(ctx), "RESET VARIABLE "+planningVariable+"; RESET disabled_optimizers")
+	}()
+	// That step of the optimiser would turn a long IN into a join, in which its constants are harder to find.
+	if s.exec(ctx, "SET disabled_optimizers = 'in_clause'; SET VARIABLE "+planningVariable+" = true") != nil {
 		return nil
 	}
-	defer func() { _ = s.exec(context.WithoutCancel(ctx), "RESET disabled_optimizers") }()
 	var serialized string
 	var utc bool
 	const ask = `SELECT json_serialize_plan(?::VARCHAR, optimize := true)::VARCHAR,

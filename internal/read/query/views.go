@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/query/scanfunc"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -102,9 +101,13 @@ func (s *Session) updateView(from *source) error {
 	if err != nil || from.viewed != nil && from.viewed.Equal(t.Schema) {
 		return err
 	}
+	relation, err := s.relation(s.current.ctx, from.name)
+	if err != nil {
+		return fmt.Errorf("table %s: %w", from.name, firstLine(err))
+	}
 	for _, view := range from.views {
-		err := s.exec(s.current.ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT * EXCLUDE (%s) FROM %s",
-			view, dialect.Identifier(table.RowID.Name), scanOf(from.name)))
+		create := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT * EXCLUDE (%s) FROM %s", view, rowID, relation)
+		err := s.exec(s.current.ctx, create)
 		if err != nil {
 			return fmt.Errorf("table %s: %w", from.name, firstLine(err))
 		}
@@ -112,8 +115,6 @@ func (s *Session) updateView(from *source) error {
 	from.viewed = t.Schema
 	return nil
 }
-
-func scanOf(name string) string { return scanfunc.Name + "(" + dialect.Literal(name) + ")" }
 
 // firstLine drops the rest of DuckDB's message, which quotes SQL that the user did not write.
 func firstLine(err error) error {
