@@ -37,3 +37,21 @@ func TestValuesPrintReadably(t *testing.T) {
 		printed(t, JSON, int64(1<<53+1), []any{math.NaN()}))
 	require.Equal(t, "v\n─────────\n{\"a\":\"<\"}\nNULL\n", printed(t, Table, map[string]any{"a": "<"}, nil))
 }
+
+func TestAWideTableIsCutToTheTerminalOrPrintedVertically(t *testing.T) {
+	long := strings.Repeat("界", 30)
+	onTerminal := func(width, rows int) string {
+		var out strings.Builder
+		p := NewPrinter(&out, Table, "n", "text")
+		p.Width = width
+		for row := range rows {
+			p.Row(row, long)
+		}
+		require.NoError(t, p.Close())
+		return out.String()
+	}
+	require.Contains(t, onTerminal(63, 2), "\n1  "+long+"\n")
+	require.Contains(t, onTerminal(44, 2), "\n1  "+strings.Repeat("界", 20)+"…\n")
+	require.Equal(t, "── 1 ────\nn     0\ntext  "+long+"\n", onTerminal(44, 1), "one row is shown whole")
+	require.Contains(t, onTerminal(30, 2), "── 2 ────\nn     1\ntext  "+long+"\n", "a cut would leave too little")
+}

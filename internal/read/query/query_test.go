@@ -1,13 +1,10 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,18 +20,28 @@ import (
 )
 
 func open(t *testing.T, root store.Store, options Options) *Session {
-	options.Cache = cmp.Or(options.Cache, &Cache{Dir: t.TempDir(), Limit: 1 << 30})
 	session, err := Open(t.Context(), root, options)
 	require.NoError(t, err)
 	t.Cleanup(session.Close)
 	return session
 }
 
-func ask(t *testing.T, session *Session, statement string) (answer []string, _ error) {
-	err := session.Run(t.Context(), statement, func([]string) func(...any) {
-		return func(row ...any) { answer = append(answer, strings.TrimSpace(fmt.Sprintln(row...))) }
+// ask returns each row as its values, with spaces between them.
+func ask(t *testing.T, session *Session, statement string) (rows []string, _ error) {
+	err := session.Run(t.Context(), statement, func([]string) func(...any) error {
+		return func(row ...any) error {
+			rows = append(rows, strings.TrimSpace(fmt.Sprintln(row...)))
+			return nil
+		}
 	})
-	return answer, err
+	return rows, err
+}
+
+func answer(t *testing.T, session *Session, statement string) []string {
+	t.Helper()
+	rows, err := ask(t, session, statement)
+	require.NoError(t, err, statement)
+	return rows
 }
 
 func TestAPeriodPicksTheSameRecordsWhateverTheSchemaAndTheReader(t *testing.T) {
@@ -57,9 +64,8 @@ func TestAPeriodPicksTheSameRecordsWhateverTheSchemaAndTheReader(t *testing.T) {
 
 		for _, schema := range []string{"otel", "spotflow", "keboola"} {
 			readtest.Commit(t, root, table.Delta.Ref(schema), schema, r)
-			answer, err := ask(t, open(t, root, Options{Period: period}), "select count(*) from "+schema)
-			require.NoError(t, err)
-			require.Equal(t, []string{strconv.Itoa(want)}, answer, "%s of %s", schema, signal)
+			counted := answer(t, open(t, root, Options{Period: period}), "select count(*) from "+schema)
+			require.Equal(t, []string{strconv.Itoa(want)}, counted, "%s of %s", schema, signal)
 			snapshot := tabletest.Open(t, root, schema)
 			scanned := tabletest.Scan(t, snapshot, table.Scan{Files: snapshot.Within(period), Period: period})
 			require.Len(t, scanned, want, "%s of %s", schema, signal)
@@ -68,39 +74,95 @@ func TestAPeriodPicksTheSameRecordsWhateverTheSchemaAndTheReader(t *testing.T) {
 }
 
 func TestValuesComeAsAUserWouldWriteThem(t *testing.T) {
-	answer, err := ask(t, open(t, tabletest.Memory(), Options{}),
+	row := answer(t, open(t, tabletest.Memory(), Options{}),
 		"select date '2026-01-02', time '03:04:05', 1.50::decimal(4, 2), interval 36 hour, map{'a': [1]}")
+	require.Equal(t, []string{"2026-01-02 03:04:05 1.5 36h0m0s map[a:[1]]"}, row)
+}
+
+func TestEachStatementSeesTheNewestCommitsAndColumns(t *testing.T) {
+	root := tabletest.Memory()
+	session := open(t, root, Options{})
+	_, err := ask(t, session, "from logs")
+	require.ErrorContains(t, err, "does not exist")
+
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "spotflow", sample.NewShop(1).Next(request.Logs, 3))
+	require.Equal(t, []string{"3"}, answer(t, session, "select count(*) from logs"))
+	answer(t, session, "create view mine as select otel_body from logs")
+
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", sample.NewShop(2).Next(request.Logs, 4))
+	require.Equal(t, []string{"7"}, answer(t, session, "select count(*) from mine"))
+	require.Equal(t, []string{"7 4"}, answer(t, session, "select count(*), count(otel_timestamp) from logs"))
+}
+
+func TestSeveralStatementsGiveTheLastResult(t *testing.T) {
+	root := tabletest.Memory()
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", sample.NewShop(1).Next(request.Logs, 3))
+	session := open(t, root, Options{})
+	require.Equal(t, []string{"; 3"}, answer(t, session, `set variable n = 0; -- a comment; with a semicolon
+		begin; create table few as from logs where otel_severity_number > getvariable('n'); commit;
+		select ';', count(*) from few;`))
+	_, err := ask(t, session, "drop table few; selec 1")
+	require.ErrorContains(t, err, "syntax error")
+	require.Equal(t, []string{"3"}, answer(t, session, "select count(*) from few"), "none of a text with a typo runs")
+}
+
+func TestALongResultComesWholeAndInOrder(t *testing.T) {
+	session := open(t, tabletest.Memory(), Options{})
+	var names []string
+	var next int64
+	const statement = "select i as rowid, 1 as a, null as a from range(250001) t(i) order by i; -- as it is"
+	err := session.Run(t.Context(), statement, func(columns []string) func(...any) error {
+		names = columns
+		return func(row ...any) error {
+			if next++; row[0] != next-1 {
+				return fmt.Errorf("row %d is %v", next, row)
+			}
+			return nil
+		}
+	})
 	require.NoError(t, err)
-	require.Equal(t, []string{"2026-01-02 03:04:05 1.5 36h0m0s map[a:[1]]"}, answer)
+	require.Equal(t, []string{"rowid", "a", "a"}, names)
+	require.EqualValues(t, 250_001, next)
 }
 
-// bucket has no path on the disk, and counts its reads of data files.
-type bucket struct {
-	store.Store
-	reads atomic.Int64
+func TestAnInterruptedStatementLeavesTheSessionUsable(t *testing.T) {
+	root := readtest.NewBucket()
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", sample.NewShop(1).Next(request.Logs, 3))
+	session := open(t, root, Options{})
+	ctx, interrupt := context.WithCancel(t.Context())
+	root.BeforeRead(func(ctx context.Context, key string) error {
+		if strings.HasSuffix(key, ".parquet") {
+			interrupt()
+			<-ctx.Done()
+		}
+		return ctx.Err()
+	})
+	const statement = "select count(otel_body) from logs where otel_severity_number > 0"
+	require.Equal(t, ErrInterrupted, session.Run(ctx, statement, nil))
+	root.BeforeRead(nil)
+	require.Equal(t, []string{"3"}, answer(t, session, statement))
 }
 
-func (*bucket) LocalPath(string) (string, bool) { return "", false }
-
-func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	if strings.HasSuffix(key, ".parquet") {
-		b.reads.Add(1)
-	}
-	return b.Store.Read(ctx, key, offset, length)
+func TestAFileThatCannotBeReadFailsTheStatementByName(t *testing.T) {
+	root := tabletest.Memory()
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", sample.NewShop(1).Next(request.Logs, 3))
+	key := "logs/" + tabletest.Open(t, root, "logs").Files[0].Key
+	require.NoError(t, root.Delete(t.Context(), key))
+	_, err := ask(t, open(t, root, Options{}), "from logs")
+	require.ErrorIs(t, err, store.ErrNotFound)
+	require.ErrorContains(t, err, key)
 }
 
-func TestABucketsFilesAreFetchedOnceAndOnlyIfTheyFit(t *testing.T) {
-	root, logs := &bucket{Store: tabletest.Memory()}, sample.NewShop(1).Next(request.Logs, 10)
-	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", logs)
-	readtest.Commit(t, root, table.Delta.Ref("unused"), "otel", logs)
-	dir := t.TempDir()
-	_, err := ask(t, open(t, root, Options{Cache: &Cache{Dir: dir, Limit: 10}}), "from logs")
-	require.ErrorContains(t, err, "raise --cache-size")
-	for range 2 {
-		cache := &Cache{Dir: dir, Limit: 1 << 20}
-		answer, err := ask(t, open(t, root, Options{Cache: cache}), "select count(*) from logs")
-		require.NoError(t, err)
-		require.Equal(t, []string{"10"}, answer)
-		require.EqualValues(t, 1, root.reads.Load())
+func TestMatchingGivesTheRowsThatAScanThenReads(t *testing.T) {
+	root := tabletest.Memory()
+	tabletest.Append(t, root, "t", event{N: new(int64(1))}, event{N: new(int64(2))})
+	tabletest.Append(t, root, "t", event{N: new(int64(3))}, event{}, event{N: new(int64(4))})
+	session, snapshot := open(t, root, Options{}), tabletest.Open(t, root, "t")
+	rows, err := session.Matching(t.Context(), snapshot, "n % 2 = 0 -- even")
+	require.NoError(t, err)
+	require.Equal(t, []string{"2", "4"}, tabletest.Scan(t, snapshot, table.Scan{Files: snapshot.Files, Rows: rows}, "n"))
+	for _, condition := range []string{"nonsense > 1", "true); select (1", "true) union all select (5"} {
+		_, err = session.Matching(t.Context(), snapshot, condition)
+		require.ErrorAs(t, err, new(Mistake), condition)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
@@ -67,8 +68,8 @@ func TestFollowingGivesEachNewLogOnceWhateverItsTime(t *testing.T) {
 func TestFollowingWaitsForATableAndOutlastsItsStore(t *testing.T) {
 	for _, format := range []table.Format{table.Delta, table.Hive} {
 		synctest.Test(t, func(t *testing.T) {
-			root := tabletest.Memory()
-			watched := watch(root)
+			watched := readtest.NewBucket()
+			root := watched.Store
 			_, follower, err := Source{Root: watched, Name: "logs"}.Follow(t.Context())
 			require.ErrorIs(t, err, ErrNoTable)
 			f := follow(t, follower, LogQuery{})
@@ -76,14 +77,14 @@ func TestFollowingWaitsForATableAndOutlastsItsStore(t *testing.T) {
 			commitLogs(t, root, format, sent{body: "a"})
 			require.Equal(t, "a", f.next(), format)
 
-			watched.failWhen(func(string) bool { return true })
+			watched.BeforeRead(failing(""))
 			commitLogs(t, root, format, sent{body: "b", after: time.Second})
 			require.Empty(t, f.next())
 			commitLogs(t, root, format, sent{body: "c", after: time.Minute})
 			files := open(t, root, "logs").Files
-			watched.failWhen(func(key string) bool { return strings.HasSuffix(key, files[2].Key) })
+			watched.BeforeRead(failing(files[2].Key))
 			require.Equal(t, "b", f.next(), format)
-			watched.failWhen(nil)
+			watched.BeforeRead(nil)
 			require.Equal(t, "c", f.next(), format)
 			require.ErrorIs(t, f.troubles[0], errDown)
 			require.NoError(t, f.troubles[len(f.troubles)-1])

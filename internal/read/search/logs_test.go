@@ -130,12 +130,12 @@ func TestLogsOfOneTimeKeepTheirOrder(t *testing.T) {
 }
 
 func TestTheNewestLogsTakeOnlyTheNewestFiles(t *testing.T) {
-	root := watch(tabletest.Memory())
+	root := readtest.NewBucket()
 	for _, minute := range rand.New(rand.NewPCG(1, 2)).Perm(60) {
 		commitLogs(t, root, table.Delta, sent{body: fmt.Sprint(minute), after: time.Duration(minute) * time.Minute})
 	}
 	require.Equal(t, []string{"57", "58", "59"}, bodies(t, open(t, root, "logs"), LogQuery{Limit: 3}))
-	require.LessOrEqual(t, len(root.files), firstGroupFiles)
+	require.LessOrEqual(t, root.FilesRead(), firstGroupFiles)
 }
 
 func TestALargeFilesNewestRowsAreReadFirst(t *testing.T) {

@@ -3,9 +3,7 @@ package search
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -64,34 +62,16 @@ func open(t testing.TB, root store.Store, name string) Table {
 	return opened
 }
 
-// watchedStore notes which data files are read, and can fail reads.
-type watchedStore struct {
-	store.Store
-	mu    sync.Mutex
-	files map[string]bool
-	fails func(key string) bool
-}
-
 var errDown = errors.New("the store is down")
 
-func watch(s store.Store) *watchedStore { return &watchedStore{Store: s, files: map[string]bool{}} }
-
-func (s *watchedStore) failWhen(fails func(key string) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.fails = fails
-}
-
-func (s *watchedStore) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fails != nil && s.fails(key) {
-		return nil, errDown
+// failing fails the reads of the keys that end so.
+func failing(ending string) func(context.Context, string) error {
+	return func(_ context.Context, key string) error {
+		if strings.HasSuffix(key, ending) {
+			return errDown
+		}
+		return nil
 	}
-	if strings.Contains(key, "otel_date=") {
-		s.files[key] = true
-	}
-	return s.Store.Read(ctx, key, offset, length)
 }
 
 func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {

@@ -125,8 +125,8 @@ func TestTheNewestTracesTakeOnlyTheNewestFiles(t *testing.T) {
 	for trace := range byte(60) {
 		spans = append(spans, sentSpan{trace: trace + 1, after: time.Duration(trace) * time.Hour})
 	}
-	root := watch(tabletest.Memory())
+	root := readtest.NewBucket()
 	traces := commitSpans(t, root, table.Delta.Ref("traces"), "otel", spans...)
 	require.Equal(t, []string{"3c / at 59h0m0s for 0s, 1 spans, 0 errors"}, describe(t, traces, TraceQuery{Limit: 1}))
-	require.LessOrEqual(t, len(root.files), firstGroupFiles)
+	require.LessOrEqual(t, root.FilesRead(), firstGroupFiles)
 }

@@ -1,0 +1,44 @@
+package query
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+func TestMacros(t *testing.T) {
+	session := open(t, tabletest.Memory(), Options{})
+	for call, want := range map[string]string{
+		"duration_ms(1767268800000000000, 1767268800001500000)":                             "1.5",
+		"duration_ms(timestamptz '2026-01-01 00:00:00', timestamptz '2026-01-01 00:00:02')": "2000",
+		"duration_ms(1, null::bigint)":                                                      "<nil>",
+
+		"attribute_number(map{'total': '1000.5'}, 'total')": "1000.5",
+		"attribute_number(map{'total': 'many'}, 'total')":   "<nil>",
+		"attribute_number(map{'total': '1'}, 'other')":      "<nil>",
+
+		"histogram_quantile(0.25, [10, 20], [4, 4, 0])":           "5",
+		"histogram_quantile(0.75, [10, 20], [4, 4, 0])":           "15",
+		"histogram_quantile(1, [10, 20], [4, 4, 0])":              "20",
+		"histogram_quantile(0, [10, 20], [0, 4, 0])":              "10",
+		"histogram_quantile(0.99, [10, 20], [1, 1, 8])":           "20",
+		"histogram_quantile(0.25, [-10, 20], [4, 4, 0])":          "-10",
+		"histogram_quantile(0.5, [10, 20], [0, 0, 0])":            "<nil>",
+		"histogram_quantile(95, [10, 20], [4, 4, 0])":             "<nil>",
+		"histogram_quantile(0.5, null::double[], null::bigint[])": "<nil>",
+
+		// At scale 0 the buckets of index 1 and 2 are (2, 4] and (4, 8].
+		"exponential_histogram_quantile(0.5, 0, 0, 1, [2, 2])":            "4",
+		"exponential_histogram_quantile(0.75, 0, 0, 1, [2, 2])":           "5.657",
+		"exponential_histogram_quantile(1, 1, 0, 2, [1, 1])":              "4",
+		"exponential_histogram_quantile(1, -1, 0, 0, [1, 1])":             "16",
+		"exponential_histogram_quantile(0.25, 0, 4, 1, [2, 2])":           "0",
+		"exponential_histogram_quantile(0.25, 0, 0, 1, [2], 1, [1, 1])":   "-4",
+		"exponential_histogram_quantile(0.75, 0, 0, 1, [2], null, null)":  "3.364",
+		"exponential_histogram_quantile(0.5, 0, 0, null, null::bigint[])": "<nil>",
+	} {
+		require.Equal(t, []string{want}, answer(t, session, "select round("+call+", 3)"), call)
+	}
+}

@@ -1,0 +1,43 @@
+package table
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+)
+
+func TestAnotherEnginesBoundsAreTrustedOnlyAsFarAsTheyHold(t *testing.T) {
+	type row struct {
+		Text string    `json:"s"`
+		X    float64   `json:"x"`
+		Time time.Time `json:"ts"`
+	}
+	s := &Snapshot{Schema: vector.SchemaOf[row]()}
+	foreign := File{IngestDay: NoDay, stats: `{"numRecords":2,
+		"minValues":{"s":"b","x":1,"ts":"2026-01-01T00:00:00.000Z"},
+		"maxValues":{"s":"m","x":2,"ts":"2026-01-01T00:00:00.001Z"}}`}
+	moment := func(micros time.Duration) time.Time {
+		return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(micros * time.Microsecond)
+	}
+	for name, c := range map[string]struct {
+		filter prune.Filter
+		may    bool
+	}{
+		"a string that was cut short":    {prune.Compare("s", prune.Equal, "m😀"), true},
+		"a string above that":            {prune.Compare("s", prune.Equal, "n"), false},
+		"a string below":                 {prune.Compare("s", prune.Less, "b"), false},
+		"a NaN that was passed over":     {prune.Compare("x", prune.Greater, 5.0), true},
+		"a number below":                 {prune.Compare("x", prune.Less, 1.0), false},
+		"a time cut to its millisecond":  {prune.Compare("ts", prune.Equal, moment(1999)), true},
+		"a later time":                   {prune.Compare("ts", prune.Greater, moment(2000)), false},
+		"nulls that were not counted":    {prune.IsNull("s"), true},
+		"a column that the table lacks":  {prune.Compare("other", prune.Equal, "z"), true},
+		"a value of some different type": {prune.Compare("s", prune.Equal, int64(1)), true},
+	} {
+		require.Equal(t, c.may, s.mayMatch(foreign, c.filter), name)
+	}
+}
