@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"slices"
@@ -14,12 +13,12 @@ import (
 
 // editor reads statements from a terminal.
 type editor struct {
-	keyboard *os.File
+	keyboard io.Reader
 	keys     *keys
 	terminal *term.Terminal
 }
 
-func newEditor(keyboard *os.File, screen io.Writer) *editor {
+func newEditor(keyboard io.Reader, screen io.Writer) *editor {
 	e := &editor{keyboard: keyboard, keys: &keys{from: bufio.NewReader(keyboard)}}
 	e.terminal = term.NewTerminal(struct {
 		io.Reader
@@ -30,18 +29,20 @@ func newEditor(keyboard *os.File, screen io.Writer) *editor {
 }
 
 // readStatement reads a line that is a command, or lines up to one that ends in a semicolon. Ctrl-D is io.EOF.
-func (e *editor) readStatement() (statement string, err error) {
-	cooked, err := term.MakeRaw(int(e.keyboard.Fd()))
-	if err != nil {
-		return "", err
+func (e *editor) readStatement() (statement string, _ error) {
+	if file, isFile := e.keyboard.(*os.File); isFile {
+		cooked, err := term.MakeRaw(int(file.Fd()))
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = term.Restore(int(file.Fd()), cooked) }()
 	}
-	defer func() { err = errors.Join(err, term.Restore(int(e.keyboard.Fd()), cooked)) }()
 	for !isWhole(statement) {
 		e.terminal.SetPrompt("lake> ")
 		if statement != "" {
 			e.terminal.SetPrompt("  ... ")
 		}
-		_ = e.terminal.SetSize(terminalWidth(e.keyboard), 24)
+		_ = e.terminal.SetSize(cmp.Or(terminalWidth(e.keyboard), 80), 24)
 		line, err := e.terminal.ReadLine()
 		if err != nil {
 			return "", err

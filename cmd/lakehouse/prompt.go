@@ -28,7 +28,7 @@ exponential_histogram_quantile(q, scale, zero_count, positive_offset, positive_c
 func (con *console) prompt() error {
 	c := con.command
 	note(c, "%s\nEnd a statement with ; and leave with Ctrl-D. Type .help for more.", con.describeTables(c.Context()))
-	editor := newEditor(c.InOrStdin().(*os.File), c.ErrOrStderr())
+	editor := newEditor(c.InOrStdin(), c.ErrOrStderr())
 	for {
 		text, err := editor.readStatement()
 		if errors.Is(err, io.EOF) || slices.Contains([]string{"exit", "quit", "q"}, strings.Trim(text, `.\; `)) {
