@@ -24,7 +24,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
-	"github.com/otel-lakehouse/lakehouse/internal/read/waterfall"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
@@ -37,23 +36,18 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
-	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 // These benchmarks work at a fixed scale, so run them with -benchtime 1x.
 
 // imported generates a file, and returns the work of importing it into a new lake.
-func imported(
-	b *testing.B, shop *sample.Shop, signal request.Signal, records int, each func(*request.Request),
-) (root store.Store, work func()) {
+func imported(b *testing.B, shop *sample.Shop, signal request.Signal, records int) (root store.Store, work func()) {
 	file, err := os.Create(filepath.Join(b.TempDir(), signal.String()+".pb"))
 	require.NoError(b, err)
 	out := bufio.NewWriter(file)
 	for range records / 500 {
-		r := shop.Next(signal, 500)
-		each(r)
-		require.NoError(b, otlpfile.WriteFramed(out, r))
+		require.NoError(b, otlpfile.WriteFramed(out, shop.Next(signal, 500)))
 	}
 	require.NoError(b, out.Flush())
 	root, config := store.Local(vfs.OS, b.TempDir()), settings.Default()
@@ -79,10 +73,7 @@ func BenchmarkSpans(b *testing.B) {
 	for _, records := range []int{1_000_000, 10_000_000} {
 		shop := sample.NewShop(1)
 		shop.Step = 8 * time.Millisecond // Ten million take most of a day.
-		var trace string
-		root, work := imported(b, shop, request.Traces, records, func(r *request.Request) {
-			trace = r.Traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0).TraceID().String()
-		})
+		root, work := imported(b, shop, request.Traces, records)
 		stage(b, fmt.Sprint("import/", records), func(*testing.B) { work() })
 		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
 			policy := upkeep.Policy{TargetSize: 256 << 20, All: true}
@@ -95,26 +86,13 @@ func BenchmarkSpans(b *testing.B) {
 			require.NoError(b, err)
 			require.EqualValues(b, records, sent)
 		})
-		stage(b, fmt.Sprint("trace/", records), func(b *testing.B) {
-			metered := &loopback.Metered{Store: root}
-			items, err := waterfall.Find(b.Context(), metered, trace, table.Period{})
-			require.NoError(b, err)
-			require.NotEmpty(b, items)
-			reportReading(b, tabletest.Open(b, root, "traces"), metered.Bytes.Load())
-		})
 	}
-}
-
-func reportReading(b *testing.B, t *table.Snapshot, read int64) {
-	b.ReportMetric(float64(len(t.Files)), "files")
-	b.ReportMetric(float64(table.SizeOf(t.Files))/(1<<20), "table-MiB")
-	b.ReportMetric(float64(read)/(1<<20), "read-MiB")
 }
 
 func BenchmarkLogs(b *testing.B) {
 	shop := sample.NewShop(1)
 	shop.Users, shop.Step = 1_050_000, 8*time.Millisecond
-	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
+	root, work := imported(b, shop, request.Logs, 10_000_000)
 	work()
 	stage(b, "archive", func(b *testing.B) {
 		job := archive.Job{
@@ -127,32 +105,6 @@ func BenchmarkLogs(b *testing.B) {
 		})
 		b.ReportMetric(float64(report.Lines[at].Rows), "users")
 	})
-}
-
-// BenchmarkErrorsInAnHour counts what bin/lakehouse reads, the log included. It needs Linux.
-func BenchmarkErrorsInAnHour(b *testing.B) {
-	shop := sample.NewShop(1)
-	shop.Step = 8 * time.Millisecond
-	root, work := imported(b, shop, request.Logs, 10_000_000, func(*request.Request) {})
-	work()
-	dir, _ := root.LocalPath("")
-	_, err := distro.Lakehouse(b.Context(), "compact", dir)
-	require.NoError(b, err)
-	bytesRead := func() (n int64) { // by this process and its children that have ended
-		counts, _ := os.ReadFile("/proc/self/io")
-		_, _ = fmt.Sscanf(string(counts), "rchar: %d", &n)
-		return n
-	}
-	before := bytesRead()
-	b.ResetTimer()
-	out, err := distro.Lakehouse(b.Context(), "query", dir,
-		"--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T13:00:00Z",
-		"select otel_timestamp, otel_body from logs "+
-			"where otel_service_name = 'payment' and otel_severity_number >= 17")
-	require.NoError(b, err)
-	b.StopTimer()
-	b.ReportMetric(float64(strings.Count(out, "timed out")), "errors")
-	reportReading(b, tabletest.Open(b, root, "logs"), bytesRead()-before)
 }
 
 // BenchmarkBacklog fills a journal while its table cannot be written, and drains it.

@@ -2,22 +2,25 @@ package endtoend
 
 import (
 	"bytes"
-	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
-	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
-func TestQueryOnABucketFetchesOnlyThePeriodIntoABoundedCache(t *testing.T) {
+func TestQueryOnABucketFetchesOnlyWhatItNeedsAndOnlyOnce(t *testing.T) {
 	var threeDays bytes.Buffer
 	shop := sample.NewShop(1)
 	for range 3 {
@@ -26,29 +29,43 @@ func TestQueryOnABucketFetchesOnlyThePeriodIntoABoundedCache(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "logs.pb")
 	require.NoError(t, os.WriteFile(file, threeDays.Bytes(), 0o600))
-	lake := loopback.S3(t, nil)
+	var fetched atomic.Int64
+	lake := loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "otel_date=") {
+			fetched.Add(1)
+		}
+		return true
+	})
 	lakehouse(t, "import", lake, file)
 
 	cache := t.TempDir()
-	query := func(arguments ...string) []string {
-		return append([]string{"query", lake, "--format", "csv", "--cache-dir", cache}, arguments...)
+	query := func(want string, requests int64, arguments ...string) {
+		fetched.Store(0)
+		out := lakehouse(t, append([]string{"query", lake, "--format", "csv", "--cache-dir", cache}, arguments...)...)
+		require.Equal(t, "n\n"+want+"\n", out)
+		require.Equal(t, requests, fetched.Load(), arguments)
 	}
-	cached := func() []string {
-		found, _ := filepath.Glob(cache + "/files/*/*.parquet")
-		return found
-	}
-	out := lakehouse(t, query("select otel_date, count(*) as n from logs group by 1", "--since", "2026-01-03")...)
-	require.Equal(t, "otel_date,n\n2026-01-03,100\n", out)
-	require.Len(t, cached(), 1)
+	query("300", 0, "select count(*) as n from logs")
+	query("100", 1, "select count(otel_body) as n from logs", "--since", "2026-01-03")
+	query("200", 1, "select count(otel_body) as n from logs where otel_date > '2026-01-01'")
+	query("300", 1, "select count(otel_body) as n from logs", "--cache-size", "1KiB")
+}
 
-	info, err := os.Stat(cached()[0])
+func TestQueryJoinsFilesOfABucket(t *testing.T) {
+	url, lake := loopback.S3(t, nil), t.TempDir()
+	lakehouse(t, "import", lake, "../../testdata/shop.jsonl")
+	lakehouse(t, "import", url, "../../testdata/shop.jsonl")
+	bucket, err := new(store.Cache).Open(t.Context(), url)
 	require.NoError(t, err)
-	roomForOne := fmt.Sprint("--cache-size=", info.Size()*3/2)
-	out = lakehouse(t, query("select count(*) as n from logs", roomForOne, "--until", "2026-01-02")...)
-	require.Equal(t, "n\n100\n", out)
-	require.Len(t, cached(), 1)
+	orders, err := os.ReadFile("../../testdata/transactions.csv")
+	require.NoError(t, err)
+	require.NoError(t, bucket.Put(t.Context(), "orders.csv", store.Bytes(orders)))
+	under := func(key string) string { return strings.Replace(url, "?", "/"+key+"?", 1) }
 
-	_, err = distro.Lakehouse(t.Context(), query("from logs", roomForOne)...)
-	require.ErrorContains(t, err, "exit status 1")
-	require.ErrorContains(t, err, "--cache-size")
+	out := lakehouse(t, "query", lake, "--format", "csv", "--cache-dir", t.TempDir(),
+		"--attach", "orders="+under("orders.csv"), "--attach", "spans="+under("traces"),
+		"--attach", "plain="+under("logs/"+tabletest.Open(t, bucket, "logs").Files[0].Key),
+		`select count(distinct order_id) as n from orders where trace_id in (select otel_trace_id from logs)
+		and trace_id in (select otel_trace_id from spans) and trace_id in (select otel_trace_id from plain)`)
+	require.Equal(t, "n\n2\n", out)
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,6 +27,11 @@ import (
 // S3 returns the URL of a prefix in a new bucket. If intercept is set, it sees each
 // request first, and returns whether to pass it on.
 func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) string {
+	return MeteredS3(t, new(atomic.Int64), intercept)
+}
+
+// MeteredS3 is S3 that adds up the bytes of its answers' bodies.
+func MeteredS3(t testing.TB, sent *atomic.Int64, intercept func(http.ResponseWriter, *http.Request) bool) string {
 	useDummyAWSCredentials(t)
 	backend := s3mem.New()
 	require.NoError(t, backend.CreateBucket("lake"))
@@ -44,10 +50,20 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 				return
 			}
 		}
-		fake.ServeHTTP(w, r)
+		fake.ServeHTTP(countingWriter{w, sent}, r)
 	}))
 	t.Cleanup(server.Close)
 	return s3URL(server.URL)
+}
+
+type countingWriter struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+func (w countingWriter) Write(body []byte) (int, error) {
+	w.sent.Add(int64(len(body)))
+	return w.ResponseWriter.Write(body)
 }
 
 func s3URL(endpoint string) string {
