@@ -47,9 +47,9 @@ func (k *key) add(texts ...string) {
 	}
 }
 
-func (k *key) addEntries(entries []entry) {
+func (k *key) addEntries(entries []Attribute) {
 	for _, e := range entries {
-		k.add(e.key, e.text)
+		k.add(e.Key, e.Text)
 	}
 }
 
@@ -133,7 +133,7 @@ func (b *Rebuilder) countShared(size int) {
 }
 
 // place returns the scope, or metric, to which the row's record belongs.
-func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scope []entry) (*request.Record, error) {
+func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scope []Attribute) (*request.Record, error) {
 	g := b.requests[signal]
 	if g == nil {
 		g = &group{at: request.Record{Request: request.New(signal)}}
@@ -143,7 +143,7 @@ func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scop
 	if signal == request.Metrics {
 		innermost = request.MetricLevel
 	}
-	attributes := [request.RecordLevel][]entry{request.ResourceLevel: resource, request.ScopeLevel: scope}
+	attributes := [request.RecordLevel][]Attribute{request.ResourceLevel: resource, request.ScopeLevel: scope}
 	for level := request.ResourceLevel; level <= innermost; level++ {
 		b.setKey(level, cell, attributes[level])
 		inner := g.inner[string(b.key.bytes)]
@@ -164,7 +164,7 @@ func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scop
 }
 
 // setKey makes the key of the row's resource, scope or metric.
-func (b *Rebuilder) setKey(level request.Level, cell *scopeCell, attributes []entry) {
+func (b *Rebuilder) setKey(level request.Level, cell *scopeCell, attributes []Attribute) {
 	b.key.start(cell.parts[level])
 	b.key.addEntries(attributes)
 	switch level {
@@ -177,7 +177,7 @@ func (b *Rebuilder) setKey(level request.Level, cell *scopeCell, attributes []en
 }
 
 // appendLevel adds the row's resource, scope or metric.
-func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, cell *scopeCell, attributes []entry) error {
+func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, cell *scopeCell, attributes []Attribute) error {
 	var d decoder
 	switch {
 	case cell.exact != nil:
@@ -201,11 +201,7 @@ func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, cell 
 }
 
 func (b *Rebuilder) appendMetric(into *request.Record) {
-	instrument := b.view("instrument")
-	into.Instrument = pmetric.MetricTypeGauge
-	for into.Instrument < pmetric.MetricTypeSummary && rows.InstrumentName(into.Instrument) != instrument {
-		into.Instrument++
-	}
+	into.Instrument = rows.InstrumentNamed(b.view("instrument"))
 	into.AppendMetric(enum[pmetric.AggregationTemporality](b.temporality()), b.monotonic())
 	into.Metric.SetName(b.clone("name"))
 	into.Metric.SetUnit(b.clone("unit"))

@@ -4,13 +4,11 @@ package restore
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -27,7 +25,7 @@ type Rebuilder struct {
 
 	columns map[string]arrow.Array
 	row     int
-	entries []entry // the row's attributes
+	entries []Attribute // the row's attributes
 	key     key
 
 	requests   map[request.Signal]*group
@@ -68,13 +66,19 @@ func (b *Rebuilder) Take() (requests []*request.Request) {
 
 // Use sets the batch whose rows Add takes.
 func (b *Rebuilder) Use(batch arrow.RecordBatch) {
-	b.key.seen.Forget()
-	clear(b.columns)
+	b.LetGo()
 	for i, column := range batch.Columns() {
 		if name, ok := strings.CutPrefix(batch.ColumnName(i), "otel_"); ok || name == rows.SignalColumn {
 			b.columns[name] = column
 		}
 	}
+}
+
+// LetGo drops all references to the batch.
+func (b *Rebuilder) LetGo() {
+	b.key.seen.Forget()
+	clear(b.columns)
+	clear(b.entries[:cap(b.entries)])
 }
 
 // view returns a cell that shares the batch's memory.
@@ -120,25 +124,17 @@ func (b *Rebuilder) Add(row int) error {
 	if err != nil {
 		return err
 	}
-	cell, err := b.scopeCell(signal)
+	cell, levels, err := b.readLevels(signal)
 	if err != nil {
 		return err
 	}
-	types, rest, _ := strings.Cut(b.view("restore"), ";")
-	whole, hidden, _ := strings.Cut(rest, ";")
-	if err := b.readEntries(hidden); err != nil {
-		return err
-	}
-	outer := cell.resourceEntries + cell.scopeEntries
-	if outer > len(b.entries) {
-		return errMismatch
-	}
-	into, err := b.place(signal, cell, b.entries[:cell.resourceEntries], b.entries[cell.resourceEntries:outer])
+	into, err := b.place(signal, cell, levels.Resource, levels.Scope)
 	if err != nil {
 		return err
 	}
+	types, whole, _ := b.restoreParts()
 	b.Records++
-	b.Bytes += recordOverhead + len(whole) + sizeOf(b.entries[outer:])
+	b.Bytes += recordOverhead + len(whole) + sizeOf(levels.Record)
 	if whole != "" {
 		return appendWhole(into, whole)
 	}
@@ -149,69 +145,12 @@ func (b *Rebuilder) Add(row int) error {
 		d.fail(err)
 	}
 	into.AppendEmpty()
-	d.attributes(into.Attributes, b.entries[outer:])
+	d.attributes(into.Attributes, levels.Record)
 	signals[signal].fill(b, into, d)
 	if d.left != "" {
 		d.fail(errors.New("a type has no value"))
 	}
 	return d.err
-}
-
-// readEntries lists the attributes of all three levels in order, with the hidden ones back in their places.
-func (b *Rebuilder) readEntries(hiddenText string) error {
-	hidden, err := b.hiddenEntries(hiddenText)
-	if err != nil {
-		return err
-	}
-	var at, end int64
-	visible, _ := b.columns["attributes"].(*array.Map)
-	if visible != nil && visible.IsValid(b.row) {
-		at, end = visible.ValueOffsets(b.row)
-	}
-	b.entries = b.entries[:0]
-	for at < end || len(hidden) > 0 {
-		switch {
-		case len(hidden) > 0 && hidden[0].place == len(b.entries):
-			b.entries = append(b.entries, hidden[0].entry)
-			hidden = hidden[1:]
-		case at < end:
-			e := entry{vector.Text(visible.Keys(), int(at)), vector.Text(visible.Items(), int(at))}
-			b.entries = append(b.entries, e)
-			at++
-		default:
-			return errMismatch
-		}
-	}
-	return nil
-}
-
-// hiddenEntry is an attribute that the merge hid.
-type hiddenEntry struct {
-	entry
-	place int
-}
-
-// hiddenEntries decodes the last part of otel_restore, once for all the rows that have the same.
-func (b *Rebuilder) hiddenEntries(text string) ([]hiddenEntry, error) {
-	if text == "" {
-		return nil, nil
-	}
-	b.key.start(text)
-	entries, known := b.hidden[string(b.key.bytes)]
-	if known {
-		return entries, nil
-	}
-	var triples [][3]any
-	if err := json.Unmarshal([]byte(text), &triples); err != nil {
-		return nil, errMismatch
-	}
-	for _, triple := range triples {
-		place, _ := triple[0].(float64)
-		entries = append(entries, hiddenEntry{entry{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])}, int(place)})
-	}
-	b.hidden[string(b.key.bytes)] = entries
-	b.countShared(len(text))
-	return entries, nil
 }
 
 // firstRecord decodes a request that holds one record.

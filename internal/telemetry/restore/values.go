@@ -124,25 +124,23 @@ func (d *decoder) object(into pcommon.Map, text json.RawMessage) {
 	}
 }
 
-type entry struct{ key, text string }
-
-func sizeOf(entries []entry) (size int) {
+func sizeOf(entries []Attribute) (size int) {
 	for _, e := range entries {
-		size += len(e.key) + len(e.text)
+		size += len(e.Key) + len(e.Text)
 	}
 	return size
 }
 
 // attributes fills a map. Like members, it uses a MapBuilder, since a Map searches all its keys
 // for each one that is put. The builder needs distinct keys, and no level is stored with a key twice.
-func (d *decoder) attributes(into pcommon.Map, entries []entry) {
+func (d *decoder) attributes(into pcommon.Map, entries []Attribute) {
 	if len(entries) == 0 {
 		return
 	}
 	var attributes xpdata.MapBuilder
 	attributes.EnsureCapacity(len(entries))
 	for _, e := range entries {
-		d.value(attributes.AppendEmpty(strings.Clone(e.key)), e.text)
+		d.value(attributes.AppendEmpty(strings.Clone(e.Key)), e.Text)
 	}
 	attributes.UnsafeIntoMap(into)
 }

@@ -114,6 +114,15 @@ func InstrumentName(instrument pmetric.MetricType) string {
 	return [instruments]string{"", "gauge", "sum", "histogram", "exponential_histogram", "summary"}[instrument]
 }
 
+// InstrumentNamed is the reverse of InstrumentName. It takes an unknown name for a summary's.
+func InstrumentNamed(name string) pmetric.MetricType {
+	instrument := pmetric.MetricTypeGauge
+	for instrument < pmetric.MetricTypeSummary && InstrumentName(instrument) != name {
+		instrument++
+	}
+	return instrument
+}
+
 // Last returns the last value of a key, since that is the one that wins.
 func Last(m pcommon.Map, key string) (value pcommon.Value, found bool) {
 	for k, v := range m.All() {
