@@ -91,6 +91,12 @@ func (c *columns) timesOf(batch arrow.RecordBatch) func(row int) time.Time {
 	}
 }
 
+// Times names the columns that give a row's event time, and returns the way to read it to the nanosecond.
+func (t Table) Times() (reads []string, over func(arrow.RecordBatch) func(row int) time.Time) {
+	c := columnsOf(t.Schema)
+	return c.forTime(), c.timesOf
+}
+
 // refine adds the nanoseconds to a time, from a column that agrees with it.
 func refine(t time.Time, nanos []arrow.Array, row int) time.Time {
 	for _, column := range nanos {

@@ -22,6 +22,13 @@ type condition struct {
 	over func(arrow.RecordBatch) func(row int) bool
 }
 
+// Test is a condition that the caller brings.
+type Test struct {
+	Reads []string
+	// Over returns the test for the rows of a batch that has those columns.
+	Over func(arrow.RecordBatch) func(row int) bool
+}
+
 // allOf tests the conditions in their order, so the cheap ones should come first.
 func allOf(conditions ...condition) condition {
 	var all condition

@@ -41,7 +41,7 @@ var otherNames = map[string]Severity{
 
 // ParseSeverity reads a level's name, in any letter case, or its number.
 func ParseSeverity(text string) (Severity, error) {
-	s := severityNamed(text)
+	s := SeverityNamed(text)
 	if n, err := strconv.Atoi(text); err == nil {
 		s = Severity(n)
 	}
@@ -51,8 +51,8 @@ func ParseSeverity(text string) (Severity, error) {
 	return s, nil
 }
 
-// severityNamed returns zero for a name that it does not know. Digits are none: libraries count in many ways.
-func severityNamed(name string) Severity {
+// SeverityNamed returns zero for a name that it does not know. Digits are none: libraries count in many ways.
+func SeverityNamed(name string) Severity {
 	name = strings.ToUpper(strings.TrimSpace(name))
 	for s := LevelTrace; s <= highestSeverity; s++ {
 		if s.String() == name {
@@ -80,7 +80,7 @@ type severities struct {
 
 func (s *severities) over(batch arrow.RecordBatch) func(row int) Severity {
 	numbers := vector.Named(batch, s.severity)
-	named := overCells(&s.named, vector.Named(batch, s.level), severityNamed)
+	named := overCells(&s.named, vector.Named(batch, s.level), SeverityNamed)
 	return func(row int) Severity {
 		if n, _ := vector.Int(numbers, row); n > 0 {
 			return Severity(n)

@@ -64,7 +64,7 @@ func (t Table) newLogSearch(q LogQuery) (*logSearch, error) {
 	s := &logSearch{Table: t, wanted: q.condition(c), reader: newLogReader(c)}
 	s.scan = table.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(s.reader.reads(), s.wanted.reads)...),
-		Period:  q.Period, Where: s.wanted.where, Cache: t.Cache,
+		Period:  q.Period, Where: s.wanted.where,
 	}
 	return s, nil
 }

@@ -8,6 +8,29 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
+// NewestFirst scans the files by their latest time. Floor returns the time before which no row is wanted
+// any more, or zero. The scan ends when no file can reach that.
+func (t Table) NewestFirst(ctx context.Context, scan table.Scan, floor func() time.Time, visit table.Visit) error {
+	return newestFirst{scan, floor, func(part) table.Visit { return visit }}.run(ctx, t)
+}
+
+// OldestFirst is NewestFirst from the other end.
+func (t Table) OldestFirst(ctx context.Context, scan table.Scan, ceiling func() time.Time, visit table.Visit) error {
+	parts := t.partsWithin(scan.Period)
+	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
+	var byKey map[string]int
+	scan.Files, byKey = filesOf(parts)
+	for f, read := range t.Scan(ctx, scan) {
+		if last := ceiling(); !last.IsZero() && parts[byKey[f.Key]].first.After(last) {
+			break
+		}
+		if err := read(visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // newestFirst is a scan for the newest of something.
 type newestFirst struct {
 	table.Scan // without its Files

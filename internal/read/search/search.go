@@ -9,7 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -20,6 +23,38 @@ type Table struct {
 	*table.Snapshot
 	// Cache may be nil.
 	Cache *table.Cache
+	// Count, if set, is told of the rows of each batch that is read. Its error ends the search.
+	Count func(rows int64) error
+}
+
+// Scan is the snapshot's, with the Cache and the Count.
+func (t Table) Scan(ctx context.Context, scan table.Scan) iter.Seq2[table.File, table.ReadRows] {
+	scan.Cache = t.Cache
+	return func(yield func(table.File, table.ReadRows) bool) {
+		for f, read := range t.Snapshot.Scan(ctx, scan) {
+			if !yield(f, func(visit table.Visit) error { return read(t.counted(visit)) }) {
+				return
+			}
+		}
+	}
+}
+
+// EachBatch is the snapshot's, with the Cache and the Count.
+func (t Table) EachBatch(ctx context.Context, scan table.Scan, visit table.Visit) error {
+	scan.Cache = t.Cache
+	return t.Snapshot.EachBatch(ctx, scan, t.counted(visit))
+}
+
+func (t Table) counted(visit table.Visit) table.Visit {
+	if t.Count == nil {
+		return visit
+	}
+	return func(batch arrow.RecordBatch, live []int32) error {
+		if err := t.Count(batch.NumRows()); err != nil {
+			return err
+		}
+		return visit(batch, live)
+	}
 }
 
 // Source names a table of a lake.
@@ -39,10 +74,19 @@ var (
 )
 
 // Open returns the table as it is now.
-func (s Source) Open(ctx context.Context) (Table, error) {
-	return s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
-		return table.New(s.Root, ref, 0).Snapshot(ctx, table.View{})
-	})
+func (s Source) Open(ctx context.Context) (Table, error) { return s.Opener()(ctx) }
+
+// Opener returns a function like Open for one goroutine. Each call reads only the commits since the last.
+func (s Source) Opener() func(context.Context) (Table, error) {
+	opened := map[table.Ref]table.Table{}
+	return func(ctx context.Context) (Table, error) {
+		return s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
+			if opened[ref] == nil {
+				opened[ref] = table.New(s.Root, ref, 0)
+			}
+			return opened[ref].Snapshot(ctx, table.View{})
+		})
+	}
 }
 
 // open tries the Delta table of the name before it lists the lake, which takes several round trips.
@@ -65,7 +109,7 @@ func (s Source) open(ctx context.Context, read func(table.Ref) (*table.Snapshot,
 	if err != nil {
 		return Table{}, fmt.Errorf("table %s: %w", s.Name, err)
 	}
-	return Table{snapshot, s.Cache}, nil
+	return Table{Snapshot: snapshot, Cache: s.Cache}, nil
 }
 
 func isFolderName(name string) bool { return table.ValidName(name) && !strings.ContainsAny(name, `/\`) }

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func (t Table) readTraces(
 		Files:   readable(t.Files),
 		Columns: table.Only(t.Schema, slices.Concat(own, wanted.reads, c.forTime(), c.forService())...),
 		Period:  table.Period{Until: during.Until},
-		Where:   prune.And(c.reaches(during.Since), wanted.where), Cache: t.Cache,
+		Where:   prune.And(c.reaches(during.Since), wanted.where),
 	}
 	sums := summaries{services: services{columns: c}, places: make(map[string]int, len(ids))}
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
@@ -99,14 +100,20 @@ func (c *columns) inTraces(ids map[string]time.Time) condition {
 		_, isWanted := ids[id]
 		return isWanted
 	})
-	if len(ids) <= mostLookUps {
-		var each []prune.Filter
-		for id := range ids {
-			each = append(each, prune.Compare(c.traceID, prune.Equal, id))
-		}
-		inTraces.where = prune.Or(each...)
-	}
+	inTraces.where = AnyOf(c.traceID, slices.Collect(maps.Keys(ids)))
 	return inTraces
+}
+
+// AnyOf holds where a column has one of some values. If those are too many to look up, it holds everywhere.
+func AnyOf(column string, values []string) prune.Filter {
+	if len(values) > mostLookUps {
+		return nil
+	}
+	var each []prune.Filter
+	for _, value := range values {
+		each = append(each, prune.Compare(column, prune.Equal, value))
+	}
+	return prune.Or(each...)
 }
 
 // reaches is true of a span that starts or ends at a moment or later.

@@ -24,6 +24,8 @@ type TraceQuery struct {
 	Failed        bool
 	MinDuration   time.Duration
 	Attributes    Attributes
+	// Tests are further conditions, which are tried last.
+	Tests []Test
 	// Limit keeps only so many, those that began last.
 	Limit int
 }
@@ -74,7 +76,11 @@ func (q TraceQuery) condition(c *columns) condition {
 	if q.MinDuration > 0 {
 		conditions = append(conditions, c.lasts(q.MinDuration))
 	}
-	return allOf(append(conditions, c.from(q.Service, q.Attributes)...)...)
+	conditions = append(conditions, c.from(q.Service, q.Attributes)...)
+	for _, test := range q.Tests {
+		conditions = append(conditions, condition{reads: test.Reads, over: test.Over})
+	}
+	return allOf(conditions...)
 }
 
 // isSpan tells spans from the other records of a table of several signals.
@@ -100,7 +106,7 @@ func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found 
 	wanted := q.condition(c)
 	scan := table.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(wanted.reads, c.forTime(), []string{c.traceID})...),
-		Period:  q.Period, Where: wanted.where, Cache: t.Cache,
+		Period:  q.Period, Where: wanted.where,
 	}
 	visit := func(batch arrow.RecordBatch, live []int32) error {
 		timeOf, isWanted, ids := c.timesOf(batch), wanted.over(batch), vector.Named(batch, c.traceID)
@@ -111,7 +117,7 @@ func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found 
 		}
 		return nil
 	}
-	return newestFirst{scan, found.floor, func(part) table.Visit { return visit }}.run(ctx, t)
+	return t.NewestFirst(ctx, scan, found.floor, visit)
 }
 
 // matches keeps the traces whose matching spans are newest.
