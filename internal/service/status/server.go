@@ -8,17 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -102,7 +99,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			"default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
-		if !s.knownHost((&url.URL{Host: r.Host}).Hostname()) {
+		if !s.knownHost(r.Host) {
 			http.Error(w, "This server does not go by that name. Add it to status.allowed_hosts if it should.",
 				http.StatusForbidden)
 			return
@@ -115,16 +112,10 @@ func (s *Server) guard(next http.Handler) http.Handler {
 }
 
 func (s *Server) knownHost(host string) bool {
-	address := net.ParseIP(host)
-	if address != nil && (address.IsLoopback() || !s.config.OnLoopback()) {
-		return true
-	}
-	listening, _, _ := net.SplitHostPort(s.config.Server.NetAddr.Endpoint)
-	known := append([]string{"localhost", listening}, s.config.AllowedHosts...)
+	names := s.config.AllowedHosts
 	if !s.config.OnLoopback() {
-		machine, _ := os.Hostname()
 		public, _ := url.Parse(s.config.PublicURL)
-		known = append(known, machine, public.Hostname())
+		names = append([]string{public.Hostname()}, names...)
 	}
-	return host != "" && slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, host) })
+	return hosts.Known(host, s.config.Server.NetAddr.Endpoint, names)
 }
