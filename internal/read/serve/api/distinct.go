@@ -1,0 +1,159 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"unique"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// Cells holds a row's values in some columns, as text. A null is empty.
+type Cells [8]string
+
+// size is about the memory that the cells take.
+func (c *Cells) size() int {
+	size := 256
+	for _, cell := range c {
+		size += len(cell)
+	}
+	return size
+}
+
+// Distinct returns each combination of values that some files have in some columns, in no order.
+// A file never changes, so its combinations are remembered. That makes this the way to list names.
+// It reads few and small columns, and its rows do not count against the limit.
+func (q *Query) Distinct(ctx context.Context, files []table.File, columns ...string) ([]Cells, error) {
+	d := distinct{Query: q, columns: columns, found: map[unique.Handle[Cells]]bool{}}
+	scan := table.Scan{Columns: table.Only(q.Table.Schema, columns...), Cache: q.Table.Cache}
+	for _, f := range files {
+		known, isKnown := q.Cache.get(d.keyOf(f))
+		if !isKnown {
+			scan.Files = append(scan.Files, f)
+		} else if _, err := d.add(known); err != nil {
+			return nil, err
+		}
+	}
+	for f, read := range q.Table.Snapshot.Scan(ctx, scan) {
+		if err := d.readFile(f, read); err != nil {
+			return nil, err
+		}
+	}
+	return d.all, nil
+}
+
+type distinct struct {
+	*Query
+	columns []string
+	found   map[unique.Handle[Cells]]bool
+	all     []Cells
+}
+
+// add returns the size of the combinations that no earlier file had.
+func (d *distinct) add(ofFile []unique.Handle[Cells]) (size int, _ error) {
+	for _, handle := range ofFile {
+		if !d.found[handle] {
+			cells := handle.Value()
+			d.found[handle], d.all, size = true, append(d.all, cells), size+cells.size()
+		}
+	}
+	return size, d.Hold(size)
+}
+
+func (d *distinct) readFile(f table.File, read table.ReadRows) error {
+	var ofFile []unique.Handle[Cells]
+	var key, previous []byte
+	keys, seen, held := NewKeys(d.columns...), map[string]bool{}, 0
+	err := read(func(batch arrow.RecordBatch, live []int32) error {
+		keyOf, size := keys.Over(batch), 0
+		for _, row := range live {
+			previous, key = key, keyOf(previous[:0], int(row))
+			if bytes.Equal(key, previous) || seen[string(key)] {
+				continue
+			}
+			cells := d.cellsAt(batch, int(row))
+			seen[string(key)], ofFile, size = true, append(ofFile, unique.Make(cells)), size+cells.size()
+		}
+		held += size
+		return d.Hold(size)
+	})
+	if err != nil {
+		return err
+	}
+	d.Release(held)
+	size, err := d.add(ofFile)
+	d.Cache.put(d.keyOf(f), ofFile, size)
+	return err
+}
+
+func (d *distinct) cellsAt(batch arrow.RecordBatch, row int) (cells Cells) {
+	for i, name := range d.columns {
+		if value := vector.Value(vector.Named(batch, name), row); value != nil {
+			cells[i] = fmt.Sprint(value)
+		}
+	}
+	return cells
+}
+
+// keyOf has the number of rows, since another engine may mark some as deleted.
+func (d *distinct) keyOf(f table.File) fileKey {
+	key := fileKey{table: d.Table.Name, file: f.Key, columns: strings.Join(d.columns, ","), size: f.Size}
+	if f.HasDeletions() {
+		key.rows, _ = f.Rows()
+	}
+	return key
+}
+
+type fileKey struct {
+	table, file, columns string
+	size, rows           int64
+}
+
+// DistinctCache remembers what Query.Distinct has found in each file. The least recently used go first.
+type DistinctCache struct {
+	mu    sync.Mutex
+	files *simplelru.LRU[fileKey, remembered]
+	size  int
+}
+
+type remembered struct {
+	cells []unique.Handle[Cells] // Files share their combinations, and each is in memory once.
+	size  int
+}
+
+const distinctCacheSize = 64 << 20
+
+// NewDistinctCache returns an empty one.
+func NewDistinctCache() *DistinctCache {
+	c := &DistinctCache{}
+	c.files, _ = simplelru.NewLRU(math.MaxInt, func(_ fileKey, r remembered) { c.size -= r.size })
+	return c
+}
+
+func (c *DistinctCache) get(key fileKey) ([]unique.Handle[Cells], bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, isKnown := c.files.Get(key)
+	return r.cells, isKnown
+}
+
+func (c *DistinctCache) put(key fileKey, cells []unique.Handle[Cells], ownSize int) {
+	const perFile, perHandle = 512, 8
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.files.Remove(key)
+	r := remembered{cells, perFile + perHandle*len(cells) + ownSize}
+	c.files.Add(key, r)
+	c.size += r.size
+	for c.size > distinctCacheSize {
+		c.files.RemoveOldest()
+	}
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Limits hold for each query.
+type Limits struct {
+	Time time.Duration
+	// Rows counts those that are decoded, whether or not they match.
+	Rows int64
+	// Samples counts the values of time series that are being computed at one moment.
+	Samples int
+	// Memory counts the bytes that a query keeps of the rows that it has read.
+	Memory int64
+}
+
+// DefaultLimits let four queries at once stay under 1 GiB.
+var DefaultLimits = Limits{Time: 30 * time.Second, Rows: 50_000_000, Samples: 5_000_000, Memory: 128 << 20}
+
+func passed(flag, what string, limit any) error {
+	const format = "the query %s, which is the limit of %s; ask for less or for a shorter time, or raise it"
+	message := fmt.Sprintf(format, fmt.Sprintf(what, limit), flag)
+	return &Error{Status: http.StatusUnprocessableEntity, Message: message, Flag: flag}
+}
+
+// TooSlow is the error of a query that has passed its Time.
+func (l Limits) TooSlow() error { return passed("--timeout", "takes more than %v", l.Time) }
+
+// TooManySamples is the error of a query that has passed its Samples.
+func (l Limits) TooManySamples() error {
+	return passed("--max-samples", "needs more than %v samples", humanize.Comma(int64(l.Samples)))
+}
+
+// Budget is what one query has used of its limits.
+type Budget struct {
+	Limits     Limits
+	RowsRead   int64
+	bytesTaken int64
+}
+
+// Read counts rows.
+func (b *Budget) Read(rows int64) error {
+	b.RowsRead += rows
+	if b.RowsRead > b.Limits.Rows {
+		return passed("--max-rows", "reads more than %v rows", humanize.Comma(b.Limits.Rows))
+	}
+	return nil
+}
+
+// Hold counts bytes of memory.
+func (b *Budget) Hold(bytes int) error {
+	b.bytesTaken += int64(bytes)
+	if b.bytesTaken > b.Limits.Memory {
+		return passed("--max-memory", "needs more than %v of memory", humanize.IBytes(uint64(b.Limits.Memory)))
+	}
+	return nil
+}
+
+// Release gives bytes of memory back.
+func (b *Budget) Release(bytes int) { b.bytesTaken -= int64(bytes) }

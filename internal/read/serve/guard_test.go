@@ -1,0 +1,49 @@
+package serve_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
+)
+
+func TestOnlyLoopbackMayBeOpen(t *testing.T) {
+	for address, isFine := range map[string]bool{
+		"127.0.0.1:1": true, "localhost:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "lake:1": false,
+	} {
+		require.Equal(t, isFine, serve.Guard{Listen: address}.Check() == nil, address)
+		require.NoError(t, serve.Guard{Listen: address, Tokens: []string{"t"}}.Check())
+	}
+}
+
+func TestEveryRouteButReadyNeedsTheSecret(t *testing.T) {
+	lake := servetest.New(t)
+	lake.Config.Guard.Tokens, lake.Config.Guard.Users = []string{"old", "new"}, []string{"grafana:pa:ss"}
+	for _, path := range []string{"/", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels"} {
+		for header, status := range map[string]int{
+			"Bearer new": 200, "bearer old": 200, "Basic Z3JhZmFuYTpwYTpzcw==": 200,
+			"": 401, "Bearer ": 401, "Bearer ne": 401, "new": 401, "Basic Z3JhZmFuYTpwYQ==": 401, "Bearer grafana:pa:ss": 401,
+		} {
+			lake.Header.Set("Authorization", header)
+			lake.Get(status, path)
+		}
+	}
+	lake.Header.Del("Authorization")
+	lake.Get(http.StatusOK, "/ready")
+}
+
+func TestAnUnknownHostIsRefused(t *testing.T) {
+	lake := servetest.New(t)
+	lake.Config.Guard.Hosts = []string{"Lake.example"}
+	for host, want := range map[string]int{
+		"localhost:8891": 200, "[::1]:8891": 200, "lake.example": 200, "other.example:8891": 403, "192.0.2.1": 403,
+	} {
+		r := lake.Request("/loki/api/v1/labels")
+		r.Host = host
+		status, _ := lake.Do(r)
+		require.Equal(t, want, status, host)
+	}
+}

@@ -1,0 +1,169 @@
+package jaeger_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
+)
+
+type attributes = map[string]any
+
+var noon = servetest.Noon
+
+// add makes a span that starts as many seconds after noon as its trace's number, and lasts as many as its own.
+func add(to *request.Record, trace, id, parent byte, name string, with attributes) ptrace.Span {
+	span := to.ScopeSpans.Spans().AppendEmpty()
+	span.SetTraceID(pcommon.TraceID{15: trace})
+	span.SetSpanID(pcommon.SpanID{7: id})
+	span.SetParentSpanID(pcommon.SpanID{7: parent})
+	span.SetName(name)
+	span.SetStartTimestamp(servetest.After(time.Duration(trace) * time.Second))
+	span.SetEndTimestamp(servetest.After(time.Duration(trace+id) * time.Second))
+	servetest.Put(span.Attributes(), with)
+	return span
+}
+
+func shop(t *testing.T) *servetest.Lake {
+	web := servetest.Scope(request.Traces, attributes{"service.name": "web shop", "zone": "a"})
+	failed := add(web, 1, 1, 0, "POST /pay", attributes{
+		"http.status_code": 502, "big": int64(1) << 60, "ratio": 0.5, "nan": math.NaN(), "ok": false, "raw": []byte{1},
+	})
+	failed.SetKind(ptrace.SpanKindServer)
+	failed.Status().SetCode(ptrace.StatusCodeError)
+	event := failed.Events().AppendEmpty()
+	event.SetName("exception")
+	event.SetTimestamp(servetest.After(0))
+	event.Attributes().PutInt("try", 3)
+	link := failed.Links().AppendEmpty()
+	link.SetTraceID(pcommon.TraceID{15: 9})
+	link.SetSpanID(pcommon.SpanID{7: 9})
+	add(web, 2, 5, 0, "GET /", attributes{"zone": "inner"})
+	add(web, 2, 6, 5, "render", nil)
+	payment := servetest.Scope(request.Traces, attributes{"service.name": "payment"})
+	add(payment, 1, 2, 1, "charge", nil)
+	unnamed := servetest.Scope(request.Traces, nil)
+	add(unnamed, 3, 1, 0, "cron", nil)
+	return servetest.New(t, web.Request, payment.Request, unnamed.Request)
+}
+
+func TestATraceKeepsItsTypesEventsLinksAndErrors(t *testing.T) {
+	got := servetest.Data[[]json.RawMessage](shop(t), "/jaeger/api/traces/1")
+	require.JSONEq(t, strings.ReplaceAll(`{"traceID": "T1", "spans": [
+		{"traceID": "T1", "spanID": "0000000000000001", "operationName": "POST /pay", "processID": "p1",
+		 "startTime": 1772366401000000, "duration": 1000000,
+		 "references": [{"refType": "FOLLOWS_FROM", "traceID": "T9", "spanID": "0000000000000009"}],
+		 "tags": [
+			{"key": "big", "type": "int64", "value": "1152921504606846976"},
+			{"key": "http.response.status_code", "type": "int64", "value": 502},
+			{"key": "nan", "type": "string", "value": "NaN"}, {"key": "ok", "type": "bool", "value": false},
+			{"key": "ratio", "type": "float64", "value": 0.5}, {"key": "raw", "type": "binary", "value": "AQ=="},
+			{"key": "span.kind", "type": "string", "value": "server"},
+			{"key": "otel.status_code", "type": "string", "value": "ERROR"}, {"key": "error", "type": "bool", "value": true}],
+		 "logs": [{"timestamp": 1772366400000000, "fields": [
+			{"key": "event", "type": "string", "value": "exception"}, {"key": "try", "type": "int64", "value": 3}]}]},
+		{"traceID": "T1", "spanID": "0000000000000002", "operationName": "charge", "processID": "p2",
+		 "startTime": 1772366401000000, "duration": 2000000, "tags": [], "logs": [],
+		 "references": [{"refType": "CHILD_OF", "traceID": "T1", "spanID": "0000000000000001"}]}],
+		"processes": {
+			"p1": {"serviceName": "web shop", "tags": [{"key": "zone", "type": "string", "value": "a"}]},
+			"p2": {"serviceName": "payment", "tags": []}}}`, `: "T`, `: "`+strings.Repeat("0", 31)), string(got[0]))
+}
+
+// found returns the number and the count of spans of each trace.
+func found(lake *servetest.Lake, path string, parameters ...any) string {
+	parameters = append(parameters, "service", "web shop", "start", noon.UnixMicro(), "end", noon.Add(time.Hour).UnixMicro())
+	var traces []string
+	for _, trace := range servetest.Data[[]struct {
+		TraceID string
+		Spans   []any
+	}](lake, path, parameters...) {
+		traces = append(traces, fmt.Sprint(strings.TrimLeft(trace.TraceID, "0"), ":", len(trace.Spans)))
+	}
+	return strings.Join(traces, " ")
+}
+
+func TestASearchNeedsOneSpanToMeetAllOfIt(t *testing.T) {
+	lake := shop(t)
+	for _, c := range [][]any{
+		{"2:2 1:2"}, {"2:2", "limit", 1}, {"1:2", "operation", "POST /pay"}, {"", "operation", "charge"},
+		{"2:2", "minDuration", "6s"}, {"1:2", "maxDuration", "1s"}, {"", "operation", "GET /", "minDuration", "6s"},
+		{"1:2", "end", noon.Add(time.Second).UnixMicro()}, {"3:1", "service", "OTLPResourceNoServiceName"},
+		{"1:2", "tags", `{"error": "true", "span.kind": "server", "otel.status_code": "ERROR"}`},
+		{"1:2", "tag", "http.status_code:502"}, {"1:2", "tag", "http.response.status_code:502"},
+		{"1:2", "tag", "event:exception", "tag", "try:3"}, {"1:2", "tag", "ratio:0.5", "tag", "ok:false"},
+		{"2:2", "tag", "zone:inner", "tag", "zone:inner"}, {"2:2", "tag", "zone:a", "operation", "GET /"},
+		{"", "tag", "error:false"}, {"", "tag", "zone:' or 1=1 --"},
+	} {
+		require.Equal(t, c[0], found(lake, "/jaeger/api/traces", c[1:]...), c)
+	}
+	require.Equal(t, "2:2 1:2", found(lake, "/api/traces"))
+	require.Equal(t, "3:1 1:2", found(lake, "/jaeger/api/traces", "traceID", 3, "traceID", 7, "traceID", 1))
+}
+
+func TestNamesAndDependencies(t *testing.T) {
+	lake := shop(t)
+	old := servetest.Scope(request.Traces, attributes{"service.name": "retired"})
+	add(old, 4, 1, 0, "x", nil).SetStartTimestamp(servetest.After(-9 * 24 * time.Hour))
+	lake.Commit(old.Request)
+	services := []string{"OTLPResourceNoServiceName", "payment", "web shop"}
+	require.Equal(t, services, servetest.Data[[]string](lake, "/jaeger/api/services"))
+	lake.Bucket.FilesRead()
+	require.JSONEq(t, `{"services": ["OTLPResourceNoServiceName", "payment", "web shop"]}`,
+		lake.Get(http.StatusOK, "/jaeger/api/v3/services"))
+	require.Zero(t, lake.Bucket.FilesRead(), "a file's names are remembered")
+
+	operations := servetest.Data[[]string](lake, "/jaeger/api/services/web%20shop/operations")
+	require.Equal(t, []string{"GET /", "POST /pay", "render"}, operations)
+	require.Len(t, servetest.Data[[]any](lake, "/jaeger/api/operations", "service", "web shop", "spanKind", "server"), 1)
+	require.JSONEq(t, `{"operations": [{"name": "POST /pay", "spanKind": "server"}]}`,
+		lake.Get(http.StatusOK, "/jaeger/api/v3/operations", "service", "web+shop", "span_kind", "server"))
+
+	links := servetest.Data[json.RawMessage](lake, "/jaeger/api/dependencies", "endTs", noon.Add(time.Hour).UnixMilli())
+	require.JSONEq(t, `[{"parent": "web shop", "child": "payment", "callCount": 1}]`, string(links))
+}
+
+func TestV3GivesBackTheOTLPThatCameIn(t *testing.T) {
+	sent := sample.NewShop(1).Next(request.Traces, 40)
+	service, _ := sent.Traces.ResourceSpans().At(0).Resource().Attributes().Get("service.name")
+	sent.Traces.ResourceSpans().RemoveIf(func(spans ptrace.ResourceSpans) bool {
+		other, _ := spans.Resource().Attributes().Get("service.name")
+		return !other.Equal(service)
+	})
+	body := servetest.New(t, sent).Get(http.StatusOK, "/jaeger/api/v3/traces", "query.service_name", service.Str(),
+		"query.start_time_min", "2026-01-01T01:00:00 01:00", "query.start_time_max", "2026-01-02T00:00:00Z")
+	var answer struct{ Result json.RawMessage }
+	require.NoError(t, json.Unmarshal([]byte(body), &answer))
+	got, err := request.FromJSON(request.Traces, answer.Result)
+	require.NoError(t, err)
+	require.ElementsMatch(t, sample.Records(sent), sample.Records(got))
+}
+
+func TestErrorsHaveEachAPIsForm(t *testing.T) {
+	lake := shop(t)
+	require.JSONEq(t, `{"data": null, "total": 0, "limit": 0, "offset": 0, "errors": [{"code": 404, "msg": "trace not found"}]}`,
+		lake.Get(http.StatusNotFound, "/jaeger/api/traces/7"))
+	require.JSONEq(t, `{"error": {"httpCode": 404, "message": "No traces found"}}`,
+		lake.Get(http.StatusNotFound, "/jaeger/api/v3/traces", "query.service_name", "nobody"))
+	lake.Get(http.StatusNotFound, "/jaeger/api/v3/traces/1", "end_time", "2020-01-01T00:00:00Z")
+	require.Contains(t, lake.Get(http.StatusBadRequest, "/jaeger/api/v3/traces/xyz"), "hex digits")
+	for want, parameters := range map[string][]any{
+		"service is required":       nil,
+		"a JSON object of strings":  {"service", "a", "tags", "error=true"},
+		"minDuration must be a dur": {"service", "a", "minDuration", 5},
+		"at most 10000 traces":      {"service", "a", "limit", 20_000},
+	} {
+		require.Contains(t, lake.Get(http.StatusBadRequest, "/jaeger/api/traces", parameters...), want)
+	}
+}

@@ -1,0 +1,89 @@
+package jaeger
+
+import (
+	"context"
+	"net/url"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// V3 has the routes that answer in OTLP.
+func V3() api.API {
+	routes := map[string]api.Handler{
+		"/jaeger/api/v3/":            api.Unsupported,
+		"/jaeger/api/v3/services":    getServicesV3,
+		"/jaeger/api/v3/operations":  getOperationsV3,
+		"/jaeger/api/v3/traces":      getTracesV3,
+		"/jaeger/api/v3/traces/{id}": getTraceV3,
+	}
+	failure := func(status int, message string) any {
+		return map[string]any{"error": map[string]any{"httpCode": status, "message": message}}
+	}
+	return api.API{Name: "jaeger", Signal: request.Traces, Routes: routes, Failure: failure}
+}
+
+const rfc3339 = "an RFC 3339 time"
+
+var (
+	v3Names = parameters{
+		service: "query.service_name", operation: "query.operation_name", tags: "query.attributes",
+		minDuration: "query.duration_min", maxDuration: "query.duration_max",
+		start: "query.start_time_min", end: "query.start_time_max",
+		limits: []string{"query.num_traces", "query.search_depth"}, parseTime: api.ParseRFC3339, timeForm: rfc3339,
+	}
+	v3TraceNames = parameters{start: "start_time", end: "end_time", parseTime: api.ParseRFC3339, timeForm: rfc3339}
+)
+
+func getServicesV3(ctx context.Context, q *api.Query) (any, error) {
+	names, err := services(ctx, q)
+	return map[string]any{"services": list(names).Data}, err
+}
+
+func getOperationsV3(ctx context.Context, q *api.Query) (any, error) {
+	service, kind := q.Form.Get("service"), q.Form.Get("span_kind")
+	found, err := operations(ctx, q, service, kind)
+	// Grafana may escape the name twice.
+	if unescaped, _ := url.QueryUnescape(service); len(found) == 0 && unescaped != service && unescaped != "" {
+		found, err = operations(ctx, q, unescaped, kind)
+	}
+	return map[string]any{"operations": list(found).Data}, err
+}
+
+func getTraceV3(ctx context.Context, q *api.Query) (any, error) {
+	period, err := v3TraceNames.period(q)
+	if err != nil {
+		return nil, err
+	}
+	traces, err := tracesByID(ctx, q, period, q.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	return inOTLP(traces)
+}
+
+func getTracesV3(ctx context.Context, q *api.Query) (any, error) {
+	s, err := v3Names.search(q)
+	if err != nil {
+		return nil, err
+	}
+	traces, err := s.run(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	if len(traces) == 0 {
+		return nil, api.NotFound("No traces found") // Jaeger answers so, and Grafana looks for these words.
+	}
+	return inOTLP(traces)
+}
+
+func inOTLP(traces []ptrace.Traces) (api.JSON, error) {
+	all := ptrace.NewTraces()
+	for _, trace := range traces {
+		trace.ResourceSpans().MoveAndAppendTo(all.ResourceSpans())
+	}
+	encoded, err := new(ptrace.JSONMarshaler).MarshalTraces(all)
+	return append(append(api.JSON(`{"result":`), encoded...), '}'), err
+}

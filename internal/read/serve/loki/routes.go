@@ -1,0 +1,138 @@
+// Package loki answers Loki's HTTP query API from a table of logs.
+//
+// A log's stream is its resource. Its other attributes, and its own fields, are its structured metadata.
+package loki
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/promql"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// API has the routes.
+func API() api.API {
+	const v1 = "/loki/api/v1/"
+	routes := map[string]api.Handler{
+		"/loki/":                   api.Unsupported,
+		v1 + "query":               instantQuery,
+		v1 + "query_range":         rangeQuery,
+		v1 + "labels":              getLabelNames,
+		v1 + "label":               getLabelNames,
+		v1 + "label/{name}/values": getLabelValues,
+		v1 + "series":              getSeries,
+		v1 + "index/stats":         getStats,
+	}
+	failure := func(_ int, message string) any { return api.Text(message) }
+	return api.API{Name: "loki", Signal: request.Logs, Routes: routes, Failure: failure}
+}
+
+const (
+	timeForm     = "Unix nanoseconds or an RFC 3339 time"
+	durationForm = "seconds or a duration such as 30s"
+)
+
+// parseTime takes a number for seconds if it has a fraction or at most ten digits, and otherwise for nanoseconds.
+func parseTime(text string) (time.Time, error) {
+	if nanos, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) > 10 {
+		return time.Unix(0, nanos), nil
+	}
+	return api.ParseTime(text)
+}
+
+// periodOf reads the parameters start, end and since. The default is the last hour.
+func periodOf(q *api.Query) (table.Period, error) {
+	period, since := table.Period{Until: time.Now()}, time.Hour
+	err := cmp.Or(
+		api.Param(q, "end", &period.Until, parseTime, timeForm),
+		api.Param(q, "since", &since, api.ParseDuration, durationForm))
+	period.Since = period.Until.Add(-since)
+	err = cmp.Or(err, api.Param(q, "start", &period.Since, parseTime, timeForm))
+	if err == nil && period.Until.Before(period.Since) {
+		err = api.Invalid("the end must not be before the start")
+	}
+	return period, err
+}
+
+func parse(text string) (logql.Query, error) {
+	if err := api.CheckExpression(text); err != nil {
+		return logql.Query{}, err
+	}
+	parsed, err := logql.Parse(text)
+	if err != nil {
+		return parsed, api.Invalid("%v", err)
+	}
+	return parsed, nil
+}
+
+func instantQuery(ctx context.Context, q *api.Query) (any, error) {
+	at := time.Now()
+	parsed, err := parse(q.Form.Get("query"))
+	if err := cmp.Or(err, api.Param(q, "time", &at, parseTime, timeForm)); err != nil {
+		return nil, err
+	}
+	if parsed.Logs != nil {
+		return nil, api.Invalid("a query for log lines is not supported as an instant query; make it a range query")
+	}
+	matrix, err := evaluate(ctx, q, parsed, steps{start: at, every: time.Second, count: 1})
+	if err != nil {
+		return nil, err
+	}
+	var vector promql.Vector
+	for _, series := range matrix {
+		vector = append(vector, promql.Sample{Metric: series.Metric, T: series.Floats[0].T, F: series.Floats[0].F})
+	}
+	return api.Evaluated(vector, nil, nil)
+}
+
+func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
+	period, periodErr := periodOf(q)
+	parsed, err := parse(q.Form.Get("query"))
+	if err := cmp.Or(err, periodErr); err != nil {
+		return nil, err
+	}
+	if parsed.Logs != nil {
+		return getLines(ctx, q, parsed.Logs, period)
+	}
+	const defaultSteps = 250
+	length := period.Until.Sub(period.Since)
+	step := max((length / defaultSteps).Truncate(time.Second), time.Second)
+	err = api.Param(q, "step", &step, api.ParseDuration, durationForm)
+	if err := cmp.Or(err, api.CheckSteps(period.Since, period.Until, step)); err != nil {
+		return nil, err
+	}
+	matrix, err := evaluate(ctx, q, parsed, steps{start: period.Since, every: step, count: int(length/step) + 1})
+	if err != nil {
+		return nil, err
+	}
+	return api.Evaluated(matrix, nil, nil)
+}
+
+func getLines(ctx context.Context, q *api.Query, logs *logql.Logs, period table.Period) (any, error) {
+	const defaultLimit = 100
+	l := lines{query: q, limit: defaultLimit}
+	if err := q.Count("limit", &l.limit); err != nil {
+		return nil, err
+	}
+	switch direction := q.Form.Get("direction"); strings.ToLower(direction) {
+	case "forward":
+		l.isForward = true
+	case "backward", "":
+	default:
+		return nil, api.Invalid("the parameter direction must be forward or backward, not %.100q", direction)
+	}
+	if interval := q.Form.Get("interval"); interval != "" && interval != "0" {
+		return nil, api.Invalid("the parameter interval is not supported")
+	}
+	found, err := l.find(ctx, logs, period)
+	categorize := strings.Contains(q.Header.Get("X-Loki-Response-Encoding-Flags"), categorizeLabels)
+	return streamsOf(found, categorize), err
+}

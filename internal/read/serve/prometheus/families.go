@@ -1,0 +1,84 @@
+package prometheus
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/metadata"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// family is a metric, under its name in the table and under Prometheus's.
+// The one cannot be worked out from the other, so a query first lists the families that its files have.
+type family struct {
+	otlpName, instrument string
+	isDelta              bool
+
+	name string
+	// seriesNames are those that its series may have, such as the name with _count.
+	seriesNames []string
+	metadata    metadata.Metadata
+}
+
+const (
+	nameColumn       = "otel_name"
+	instrumentColumn = "otel_instrument" // It is null in the rows of other signals.
+)
+
+var temporalityColumns = []string{
+	"otel_sum_aggregation_temporality", "otel_histogram_aggregation_temporality",
+	"otel_exponential_histogram_aggregation_temporality",
+}
+
+var familyColumns = append(
+	[]string{nameColumn, instrumentColumn, "otel_unit", "otel_description", "otel_sum_is_monotonic"},
+	temporalityColumns...)
+
+var delta = pmetric.AggregationTemporalityDelta.String()
+
+// targetFamily describes target_info, which any metric's resource may give.
+var targetFamily = family{
+	name: targetInfo, seriesNames: []string{targetInfo},
+	metadata: metadata.Metadata{Type: model.MetricTypeGauge, Help: targetInfoHelp},
+}
+
+func familiesIn(ctx context.Context, q *api.Query, files []table.File) (families []family, _ error) {
+	found, err := q.Distinct(ctx, files, familyColumns...)
+	for _, cells := range found {
+		if cells[0] != "" && cells[1] != "" { // A metric without a name is not valid.
+			families = append(families, familyOf(ctx, cells))
+		}
+	}
+	return families, err
+}
+
+// familyOf translates a made-up point of the metric. It takes the cells of familyColumns.
+func familyOf(ctx context.Context, cells api.Cells) family {
+	f := family{otlpName: cells[0], instrument: cells[1], isDelta: slices.Contains(cells[5:], delta)}
+	r := request.New(request.Metrics)
+	at := r.AppendScope("", "")
+	at.Instrument = rows.InstrumentNamed(f.instrument)
+	at.AppendMetric(pmetric.AggregationTemporalityCumulative, cells[4] == "true")
+	at.Metric.SetName(f.otlpName)
+	at.Metric.SetUnit(cells[2])
+	at.Metric.SetDescription(cells[3])
+	at.AppendEmpty()
+	switch at.Instrument {
+	case pmetric.MetricTypeHistogram:
+		at.Histogram.SetSum(0)
+	case pmetric.MetricTypeSummary:
+		at.Summary.QuantileValues().AppendEmpty()
+	}
+	// A metric whose name cannot be translated has no series.
+	_ = translate(ctx, r, func(s sample) {
+		f.name, f.metadata = s.MetricFamilyName, s.Metadata
+		f.seriesNames = append(f.seriesNames, s.labels.Get(model.MetricNameLabel))
+	})
+	return f
+}

@@ -1,0 +1,130 @@
+package prometheus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/prometheus/prometheus/model/histogram"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
+)
+
+const exemplarsColumn = "otel_exemplars"
+
+// reader puts the rows of a scan into a selection's series.
+//
+// Most rows have a shape that is already known, and their numbers go straight from the columns to the series.
+// Only exponential histograms and exemplars are rebuilt as OTLP and translated, which takes far longer.
+type reader struct {
+	*selection
+	ctx   context.Context
+	names map[string]bool // of the metrics to read
+
+	wantedNames vector.Memo[bool]
+	keys        *api.Keys
+	shapes      map[string]*shape
+	// single rebuilds the first row of a shape, and pending the rows that wait for the translator.
+	single, pending *restore.Rebuilder
+	taken           int // bytes of memory that are not yet counted
+}
+
+func newReader(ctx context.Context, s *selection) *reader {
+	return &reader{
+		selection: s, ctx: ctx, names: map[string]bool{}, keys: newShapeKeys(), shapes: map[string]*shape{},
+		single: restore.NewRebuilder(), pending: restore.NewRebuilder(),
+	}
+}
+
+// rowsAtOnce is how many are read between two looks at the limits.
+const rowsAtOnce = 1024
+
+func (r *reader) read(batch arrow.RecordBatch, live []int32) error {
+	r.single.Use(batch)
+	r.pending.Use(batch)
+	names, instruments := vector.Named(batch, nameColumn), vector.Named(batch, instrumentColumn)
+	isWanted := r.wantedNames.Over(names, func(name string) bool { return r.names[name] })
+	points := pointsOf(batch)
+	shapeOf := r.shapesOf(batch, points)
+	for rows := range slices.Chunk(live, rowsAtOnce) {
+		for _, number := range rows {
+			row := int(number)
+			if instruments.IsNull(row) || names.IsNull(row) || !isWanted(row) {
+				continue
+			}
+			s, err := shapeOf(row)
+			if err == nil {
+				err = r.add(s, points, row)
+			}
+			if err != nil {
+				return fmt.Errorf("a point of table %s cannot be rebuilt: %w", r.query.Table.Name, err)
+			}
+		}
+		r.translatePending()
+		taken := r.taken + r.keys.Growth()
+		r.taken = 0
+		if err := cmp.Or(r.ctx.Err(), r.query.Hold(taken)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) add(s *shape, p *points, row int) error {
+	switch r.keep {
+	case onlyLabels: // Learning the shape has made its series.
+		return nil
+	case exemplars:
+		if s.isSelected && length(p.exemplars, row) > 0 {
+			return r.pending.Add(row)
+		}
+		return nil
+	}
+	time := p.time(row)
+	if s.target != nil {
+		r.taken += s.target.addPresence(time)
+	}
+	if !s.isSelected {
+		return nil
+	}
+	if s.instrument == pmetric.MetricTypeExponentialHistogram {
+		return r.pending.Add(row)
+	}
+	for i, value := range p.values(s.instrument, row) {
+		if i < len(s.series) && s.series[i] != nil {
+			r.taken += s.series[i].addFloat(time, value, s.isDelta)
+		}
+	}
+	return nil
+}
+
+func (r *reader) translatePending() {
+	if r.pending.Records == 0 {
+		return
+	}
+	for _, rebuilt := range r.pending.Take() {
+		if err := translate(r.ctx, rebuilt, r.addTranslated); err != nil {
+			r.warn(err)
+		}
+	}
+}
+
+func (r *reader) addTranslated(s sample) {
+	if s.isTargetInfo() {
+		return
+	}
+	to, size := r.seriesOf(s.labels)
+	switch {
+	case to == nil:
+	case r.keep == exemplars:
+		size += to.addExemplars(s.Exemplars)
+	default:
+		size += to.addHistogram(s.time, s.histogram.ToFloat(nil), s.histogram.CounterResetHint == histogram.GaugeType)
+	}
+	r.taken += size
+}

@@ -1,0 +1,154 @@
+// Package serve answers the query APIs of Jaeger, Prometheus and Loki from a lake's otel tables.
+//
+// A request passes the guard, waits for its turn, and is given to its API's handler with one snapshot of its table.
+// The server keeps nothing but caches, so any number of them may read one lake.
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+const signals = request.Traces + 1
+
+// Config says what to serve, and to whom.
+type Config struct {
+	Root store.Store
+	// Tables names the table of each signal.
+	Tables [signals]string
+	// Cache may be nil.
+	Cache *table.Cache
+	Guard Guard
+	// TLS may be nil.
+	TLS    *tls.Config
+	Limits api.Limits
+	// Concurrent is how many queries run at once. The others wait.
+	Concurrent int
+	// Lookback is that of api.Query.
+	Lookback time.Duration
+	Log      *slog.Logger
+}
+
+// Server is an http.Handler that must be closed.
+type Server struct {
+	http.Handler
+	config   Config
+	tables   [signals]*freshTable
+	turns    chan struct{} // holds one for each query that runs
+	distinct *api.DistinctCache
+	metrics  *metrics
+
+	stopOpening context.CancelFunc
+	opening     sync.WaitGroup
+}
+
+// New makes no request to the lake.
+func New(config Config) *Server {
+	s := &Server{
+		config: config, turns: make(chan struct{}, config.Concurrent),
+		distinct: api.NewDistinctCache(), metrics: newMetrics(),
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stopOpening = stop
+	for _, signal := range request.Signals {
+		source := search.Source{Root: config.Root, Name: config.Tables[signal], Cache: config.Cache}
+		s.tables[signal] = newFreshTable(source, signal)
+		s.opening.Go(func() { s.tables[signal].run(ctx) })
+	}
+	s.Handler = s.routes()
+	return s
+}
+
+// Close ends the server's goroutines. No request may be under way.
+func (s *Server) Close() {
+	s.stopOpening()
+	s.opening.Wait()
+}
+
+func (s *Server) routes() http.Handler {
+	guarded := http.NewServeMux()
+	for _, a := range []api.API{jaeger.API(), jaeger.V3(), prometheus.API(s.config.Limits), loki.API()} {
+		for path, handler := range a.Routes {
+			counted := s.metrics.count(a.Name, route{s, a, handler})
+			guarded.Handle("GET "+path, counted)
+			guarded.Handle("POST "+path, counted)
+		}
+	}
+	guarded.Handle("GET /metrics", s.metrics.page())
+	guarded.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, frontPage) })
+
+	all := http.NewServeMux()
+	all.Handle("/", s.config.Guard.wrap(guarded))
+	all.HandleFunc("GET /ready", s.ready) // A probe has no password, and learns nothing of the lake.
+	return all
+}
+
+const frontPage = `This is lakehouse serve. In Grafana, add these data sources:
+
+  Jaeger      with this address and /jaeger
+  Prometheus  with this address and /prometheus
+  Loki        with this address
+`
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	for _, t := range s.tables {
+		_, err := t.since(r.Context(), time.Now().Add(-freshFor))
+		if err != nil && !errors.As(err, new(*api.Error)) { // A table of another schema fails only its own API.
+			s.config.Log.Warn("The lake cannot be read", "error", err)
+			http.Error(w, "The lake cannot be read; the server's log has the cause.", http.StatusServiceUnavailable)
+			return
+		}
+	}
+	fmt.Fprintln(w, "ready")
+}
+
+// grace is how long the queries under way get to finish at a stop.
+const grace = 5 * time.Second
+
+// Serve answers requests until the context ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var handlers sync.RWMutex // Each request holds it for reading, so that a stop can wait for them.
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handlers.RLock()
+			defer handlers.RUnlock()
+			s.ServeHTTP(w, r)
+		}),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	}
+	if s.config.TLS != nil {
+		listener = tls.NewListener(listener, s.config.TLS)
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+		_ = server.Shutdown(patience)
+		<-failed
+	}
+	_ = server.Close() // This cancels the queries that are left.
+	handlers.Lock()
+	defer handlers.Unlock()
+	return err
+}
