@@ -36,7 +36,7 @@ Exit status: 0 done, 1 failed, 2 called wrongly.`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
-		queryCommand(), logsCommand(), tracesCommand(), traceCommand(),
+		queryCommand(), logsCommand(), tracesCommand(), traceCommand(), serveCommand(),
 		tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
 		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
 		icebergCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())

@@ -103,6 +103,10 @@ Go on with:
   bin/lakehouse trace ./lake TRACE_ID                    one of the traces above
   make demo-page                                         the same, live, on the status page
   bin/otelcol-lakehouse --config examples/minimal.yaml   a collector for your own data
+  bin/lakehouse serve ./lake                             the lake for Grafana
+
+For Grafana on this machine, copy deploy/grafana-datasources.yaml into its provisioning/datasources
+folder, and restart it. Explore then has the lake's traces, metrics and logs.
 `)
 	return nil
 }

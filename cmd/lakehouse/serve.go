@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+)
+
+func serveCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "serve LAKE",
+		Short: "Answer Grafana's Jaeger, Prometheus and Loki data sources",
+		Long: `Answer the query APIs of Jaeger, Prometheus and Loki from the lake's otel tables. It only reads.
+
+Give Grafana's data sources the URLs http://HOST:8891/jaeger, http://HOST:8891/prometheus and http://HOST:8891.
+An address that other machines can reach needs --token-file or --basic-auth-file.`,
+		Example: `  lakehouse serve ./lake
+  lakehouse serve s3://bucket/otel --listen :8891 --token-file token --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := addServeFlags(c)
+	c.RunE = func(c *cobra.Command, arguments []string) error {
+		config, err := flags.check(c.Context())
+		if err != nil {
+			return err
+		}
+		if config.Root, err = openLake(c.Context(), arguments[0]); err != nil {
+			return err
+		}
+		config.Log = slog.New(slog.NewTextHandler(c.ErrOrStderr(), nil))
+		listener, err := net.Listen("tcp", config.Guard.Listen)
+		if err != nil {
+			return fmt.Errorf("%w; choose another address with --listen", err)
+		}
+		announce(c, config, listener.Addr())
+		server := serve.New(config)
+		defer server.Close()
+		return server.Serve(c.Context(), listener)
+	}
+	return c
+}
+
+func announce(c *cobra.Command, config serve.Config, address net.Addr) {
+	url := "http://" + address.String()
+	if config.TLS != nil {
+		url = "https://" + address.String()
+	} else if !hosts.OnLoopback(config.Guard.Listen) {
+		note(c, "Without --tls-cert, passwords and telemetry cross the network as plain text.")
+	}
+	note(c, "Serving %s. Ctrl-C stops it. The URLs for Grafana's data sources are:", config.Root.URL(""))
+	note(c, "  Jaeger      %s/jaeger", url)
+	note(c, "  Prometheus  %s/prometheus", url)
+	note(c, "  Loki        %s", url)
+}
