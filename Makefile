@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo demo-page test lint generate interop engines kafka install-check bench bench-life fuzz simulate soak dist clean
+.PHONY: build demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -61,6 +61,9 @@ interop: build
 kafka: build
 	test/kafka/run
 
+counterparts: build
+	test/counterparts/run
+
 engines: build
 	test/interop/run engines
 	test/kafka/run
@@ -84,6 +87,7 @@ fuzz:
 	go test ./internal/table/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
 	go test ./internal/table/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
 	go test ./internal/telemetry/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./internal/read/serve/logql -run - -fuzz FuzzParse -fuzztime $(FUZZTIME)
 	go test ./internal/columnar/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
 	go test ./internal/columnar/datafile -run - -fuzz FuzzDecoder -fuzztime $(FUZZTIME)
 

@@ -161,8 +161,10 @@ func (c *Collector) Log() string {
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: time.Minute}
 
 // Post sends protobuf to a path of the HTTP receiver. Any answer but 200 is an error.
-func (c *Collector) Post(path string, body []byte) error {
-	response, err := client.Post("http://"+c.HTTP+path, "application/x-protobuf", bytes.NewReader(body))
+func (c *Collector) Post(path string, body []byte) error { return post("http://"+c.HTTP+path, body) }
+
+func post(url string, body []byte) error {
+	response, err := client.Post(url, "application/x-protobuf", bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -175,9 +177,12 @@ func (c *Collector) Post(path string, body []byte) error {
 }
 
 // Send posts a request.
-func (c *Collector) Send(r *request.Request) error {
+func (c *Collector) Send(r *request.Request) error { return Send("http://"+c.HTTP, r) }
+
+// Send posts a request to any OTLP receiver.
+func Send(url string, r *request.Request) error {
 	body, _ := r.Proto()
-	return c.Post("/v1/"+r.Signal.String(), body)
+	return post(url+"/v1/"+r.Signal.String(), body)
 }
 
 // Lakehouse runs the command line, and returns its standard output.

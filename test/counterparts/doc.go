@@ -1,0 +1,3 @@
+// Package counterparts sends the same telemetry to a lake and to a real Prometheus or Jaeger, and compares their
+// answers with those of `lakehouse serve`. The script run builds them; without it the tests are skipped.
+package counterparts
