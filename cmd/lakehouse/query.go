@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +44,9 @@ statement from standard input.`,
 	con := &console{command: c, format: formatFlag(c)}
 	period, options := periodFlags(c), query.Options{Cache: cacheFlags(c)}
 	options.Progress = func(done, total int64) { con.progress(done, total) }
+	options.Unfiltered = func() {
+		note(c, "This statement's filters cannot skip files, so whole tables are read. --since and --until can.")
+	}
 	c.Flags().Var((*moment)(&options.AsOf), "as-of", "read the tables as they were at this time")
 	c.Flags().Var((*settings.Size)(&options.Memory), "memory",
 		"how much a sort, join or grouping may hold before it spills to the disk (default: 80% of the machine's)")
@@ -59,6 +64,8 @@ statement from standard input.`,
 			return err
 		}
 		defer con.session.Close()
+		// If SIGPIPE ended the program, the session's temporary files would stay.
+		signal.Ignore(syscall.SIGPIPE)
 		if err := attach(c.Context(), con.session, *attachments); err != nil {
 			return err
 		}
@@ -111,7 +118,10 @@ func (con *console) answer(ctx context.Context, statement string) error {
 		}
 	})
 	if printer != nil {
-		return cmp.Or(printer.Close(), err)
+		if err = cmp.Or(printer.Close(), err); errors.Is(err, syscall.EPIPE) {
+			return nil // Whoever read the output has had enough.
+		}
+		return err
 	}
 	if err != nil && strings.Contains(err.Error(), "Table with name") {
 		return errors.Join(err, errors.New(con.describeTables(ctx)))

@@ -16,7 +16,8 @@ CREATE MACRO lakehouse_find_rank(rank, counts) AS list_reduce(
     END,
     {'bucket': 0::BIGINT, 'size': 0::DOUBLE, 'below': rank::DOUBLE});
 
--- It is a list of one place, so that a lambda can give that a name. The list is empty if there is no such quantile.
+-- Gives that in a list of one element, or of none if there is no such quantile. A macro has no variables,
+-- so its callers name the element with a lambda.
 CREATE MACRO lakehouse_find_quantile(q, counts) AS list_filter(
     [lakehouse_find_rank(q * list_sum(counts), counts)], lambda p: p.size > 0 AND q BETWEEN 0 AND 1);
 

@@ -64,11 +64,11 @@ type planReader struct {
 	filters map[string][]prune.Filter // one for each scan of the table
 }
 
-// filtersOf returns no filters for a statement that DuckDB could not plan.
-func filtersOf(serialized string, utc bool) map[string]prune.Filter {
+// filtersOf reports whether DuckDB has given the plan.
+func filtersOf(serialized string, utc bool) (_ map[string]prune.Filter, isPlanned bool) {
 	var parsed struct{ Plans []operator }
-	if json.Unmarshal([]byte(serialized), &parsed) != nil {
-		return nil
+	if json.Unmarshal([]byte(serialized), &parsed) != nil || len(parsed.Plans) == 0 {
+		return nil, false
 	}
 	r := planReader{utc: utc, filters: map[string][]prune.Filter{}}
 	for _, plan := range parsed.Plans {
@@ -80,7 +80,7 @@ func filtersOf(serialized string, utc bool) map[string]prune.Filter {
 			filters[name] = filter
 		}
 	}
-	return filters
+	return filters, true
 }
 
 func (r *planReader) visit(o operator) {

@@ -173,6 +173,9 @@ func TestAStatementReadsOnlyTheFilesThatItsFiltersAllow(t *testing.T) {
 		"from t where n > 3 and n < 5":                                    1,
 		"from t where n in (1, 3, 5, 7, 9, 11, 13) or s = 'name-2'":       6,
 		"from t where s like 'name-2%'":                                   1,
+		"from t where n = 1 and s <> '/dev/sda1'":                         1,
+		"summarize select n from t where n = 1":                           1,
+		"explain analyze from t where n = 1":                              1,
 		"from t where is_young(n)":                                        2,
 		"from t where x is not null":                                      0,
 		"with young as (from t where n = 0) from young join t using (n)":  1,
@@ -185,4 +188,22 @@ func TestAStatementReadsOnlyTheFilesThatItsFiltersAllow(t *testing.T) {
 		answer(t, session, statement)
 		assert.Equal(t, files, root.FilesRead(), statement)
 	}
+}
+
+func TestAStatementWhosePlanIsHiddenIsRightAndSaysThatItReadsAll(t *testing.T) {
+	root, told := readtest.NewBucket(), 0
+	tabletest.Append(t, root, "t", event{N: new(int64(1)), Text: new("a")}, event{N: new(int64(2)), Text: new("b")})
+	session := open(t, root, Options{Unfiltered: func() { told++ }})
+	require.Equal(t, []string{"1"}, answer(t, session, "select count(*) from t where n = 1"))
+	require.Zero(t, told)
+	require.Equal(t, []string{"0 1 2"}, answer(t, session, "pivot (from t where n > 0) on s using sum(n) group by id"))
+	require.Equal(t, 1, told)
+}
+
+func TestTheSessionsOwnWorkDoesNotShow(t *testing.T) {
+	root := readtest.NewBucket()
+	tabletest.Append(t, root, "t", event{})
+	session := open(t, root, Options{})
+	require.Equal(t, []string{"1"}, answer(t, session, "begin; from t; rollback; select count(*) from t"))
+	require.Equal(t, []string{"t"}, answer(t, session, "show tables"))
 }

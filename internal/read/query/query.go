@@ -43,6 +43,8 @@ type Options struct {
 	Memory int64
 	// Progress is told how far a scan is, by one goroutine at a time.
 	Progress table.Progress
+	// Unfiltered, if set, is called when a statement reads a whole table because DuckDB does not give its plan.
+	Unfiltered func()
 }
 
 // Session is a connection to a lake. It is not safe for concurrent use.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -19,10 +20,12 @@ const (
 	pageRows   = 20_000
 )
 
+var readsPipe = regexp.MustCompile(`['"](/dev/stdin|/(dev|proc/self)/fd/\d+)['"]`).MatchString
+
 // execute runs one statement, and gives its rows to result, which may be nil.
 func (s *Session) execute(ctx context.Context, statement string, result Result) error {
-	// Planning would use up the start of a pipe, such as /dev/stdin.
-	if strings.Contains(statement, "/dev/") {
+	if readsPipe(statement) { // Planning would use up its start.
+		s.current.isUnplanned = mayFilter(statement)
 		return s.stream(ctx, statement, result)
 	}
 	names, spool := s.spooling(ctx, statement)
@@ -48,9 +51,10 @@ func (s *Session) execute(ctx context.Context, statement string, result Result) 
 }
 
 // spooling returns the names of a SELECT's columns, and the statement that puts its rows into spoolTable.
-// That is empty for any other statement, and within the user's transaction, where rows have no final numbers yet.
+// That is empty for any other statement, and in three more cases. Within the user's transaction, rows have no final
+// numbers yet. A PIVOT is several statements, and learns its columns as it runs. A list of tables would show the spool.
 func (s *Session) spooling(ctx context.Context, statement string) (names []string, spool string) {
-	if s.inTransaction(ctx) {
+	if s.inTransaction(ctx) || s.countStatements(statement) != 1 || asksForAll.MatchString(statement) {
 		return nil, ""
 	}
 	names = s.columnsOf(statement)

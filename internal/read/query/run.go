@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -94,6 +95,11 @@ func (s *Session) inTransaction(ctx context.Context) bool {
 	return ids[0] == ids[1]
 }
 
+var mayFilter = regexp.MustCompile(`(?i)\bwhere\b`).MatchString
+
+// wrapper matches the words that run the statement after them, but hide its plan.
+var wrapper = regexp.MustCompile(`(?i)^\s*(summarize|explain\s+analy[sz]e)\s`)
+
 // plan returns the filters of a statement's tables. If it cannot be planned, running it will say why.
 func (s *Session) plan(ctx context.Context, statement string) map[string]prune.Filter {
 	defer func() {
@@ -103,6 +109,7 @@ func (s *Session) plan(ctx context.Context, statement string) map[string]prune.F
 	if s.exec(ctx, "SET disabled_optimizers = 'in_clause'; SET VARIABLE "+planningVariable+" = true") != nil {
 		return nil
 	}
+	statement = wrapper.ReplaceAllString(statement, "")
 	var serialized string
 	var utc bool
 	const ask = `SELECT json_serialize_plan(?::VARCHAR, optimize := true)::VARCHAR,
@@ -110,7 +117,9 @@ func (s *Session) plan(ctx context.Context, statement string) map[string]prune.F
 	if s.conn.QueryRowContext(ctx, ask, statement).Scan(&serialized, &utc) != nil {
 		return nil
 	}
-	return filtersOf(serialized, utc)
+	filters, isPlanned := filtersOf(serialized, utc)
+	s.current.isUnplanned = !isPlanned && mayFilter(statement)
+	return filters
 }
 
 // split cuts a text at the semicolons that end statements, and not at those in strings or comments.

@@ -33,6 +33,9 @@ type statement struct {
 	sources   map[string]*source
 	snapshots map[string]func() (*table.Snapshot, error) // each is taken once, when it is first needed
 	filters   map[string]prune.Filter                    // set before the statement runs
+	// isUnplanned says that the statement may have filters that could not be found.
+	isUnplanned    bool
+	tellUnfiltered sync.Once
 
 	mu    sync.Mutex
 	fault error
@@ -90,6 +93,9 @@ func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *
 	t, err := s.snapshot(name)
 	if err != nil {
 		return nil, nil, err
+	}
+	if s.isUnplanned && s.options.Unfiltered != nil && s.sources[name].period == (table.Period{}) {
+		s.tellUnfiltered.Do(s.options.Unfiltered)
 	}
 	return s.ctx, t.NewScanner(s.ctx, table.Scan{
 		Files: t.Files, Columns: columns, Period: s.sources[name].period, Where: s.filters[name],

@@ -65,7 +65,7 @@ func (s *Session) newSource(ref table.Ref) *source {
 	return from
 }
 
-var asksForAll = regexp.MustCompile(`(?i)^\s*(show|describe\s*;?\s*$)|information_schema|duckdb_(views|columns)`)
+var asksForAll = regexp.MustCompile(`(?i)^\s*(show|describe\s*;?\s*$)|information_schema|duckdb_(tables|views|columns)`)
 
 // isNamedIn reports whether a source's name stands as a word in a statement.
 func (from *source) isNamedIn(statement string) bool {
@@ -112,7 +112,9 @@ func (s *Session) updateView(from *source) error {
 			return fmt.Errorf("table %s: %w", from.name, firstLine(err))
 		}
 	}
-	from.viewed = t.Schema
+	if !s.inTransaction(s.current.ctx) { // A rollback would take the views back.
+		from.viewed = t.Schema
+	}
 	return nil
 }
 
