@@ -3,8 +3,10 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +18,7 @@ type editor struct {
 	keyboard io.Reader
 	keys     *keys
 	terminal *term.Terminal
+	history  *history
 }
 
 func newEditor(keyboard io.Reader, screen io.Writer) *editor {
@@ -24,12 +27,14 @@ func newEditor(keyboard io.Reader, screen io.Writer) *editor {
 		io.Reader
 		io.Writer
 	}{e.keys, screen}, "")
-	e.terminal.History = loadHistory(cmp.Or(os.Getenv("LAKEHOUSE_HISTORY"), expandHome("~/.lakehouse_history")))
+	e.history = loadHistory(cmp.Or(os.Getenv("LAKEHOUSE_HISTORY"), expandHome("~/.lakehouse_history")))
+	e.terminal.History = e.history
 	return e
 }
 
-// readStatement reads a line that is a command, or lines up to one that ends in a semicolon. Ctrl-D is io.EOF.
-func (e *editor) readStatement() (statement string, _ error) {
+// readStatement reads a line that is a command, or lines up to one that ends in a semicolon.
+// Ctrl-D is io.EOF, and so is the end of the context.
+func (e *editor) readStatement(ctx context.Context) (string, error) {
 	if file, isFile := e.keyboard.(*os.File); isFile {
 		cooked, err := term.MakeRaw(int(file.Fd()))
 		if err != nil {
@@ -37,6 +42,22 @@ func (e *editor) readStatement() (statement string, _ error) {
 		}
 		defer func() { _ = term.Restore(int(file.Fd()), cooked) }()
 	}
+	var statement string
+	done := make(chan error, 1)
+	go func() { // A read from a terminal cannot be stopped. If the context ends, so does the program.
+		var err error
+		statement, err = e.readLines()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return statement, err
+	case <-ctx.Done():
+		return "", io.EOF
+	}
+}
+
+func (e *editor) readLines() (statement string, _ error) {
 	for !isWhole(statement) {
 		e.terminal.SetPrompt("lake> ")
 		if statement != "" {
@@ -52,12 +73,25 @@ func (e *editor) readStatement() (statement string, _ error) {
 			statement, e.keys.interrupted = "", false
 		}
 	}
+	e.history.keep(strings.ReplaceAll(withoutComments(statement), "\n", " "))
 	return statement, nil
+}
+
+// quotedOrComment matches a string, a quoted name or a comment. One that is not closed reaches to the end.
+var quotedOrComment = regexp.MustCompile(`(?s)'[^']*'?|"[^"]*"?|\$\$.*?(?:\$\$|$)|--[^\n]*|/\*.*?(?:\*/|$)`)
+
+func withoutComments(text string) string {
+	return strings.TrimSpace(quotedOrComment.ReplaceAllStringFunc(text, func(match string) string {
+		if strings.HasPrefix(match, "--") || strings.HasPrefix(match, "/*") {
+			return " "
+		}
+		return match
+	}))
 }
 
 func isWhole(text string) bool {
 	isCommand := strings.HasPrefix(text, ".") || slices.Contains([]string{"exit", "quit", `\q`, "q"}, text)
-	return isCommand || strings.HasSuffix(text, ";")
+	return isCommand || strings.HasSuffix(quotedOrComment.ReplaceAllString(withoutComments(text), "x"), ";")
 }
 
 // keys passes key presses on one at a time. The terminal takes Ctrl-C for the end of its
@@ -77,39 +111,9 @@ func (k *keys) Read(into []byte) (int, error) {
 		k.interrupted = true
 		return copy(into, toEnd+eraseLine+"\r"), nil
 	}
+	if key == '\t' { // The terminal would drop it, and join two words.
+		key = ' '
+	}
 	into[0] = key
 	return 1, nil
 }
-
-// history keeps the lines that were typed, from one session to the next. It works without its file too.
-type history struct {
-	path  string
-	lines []string // oldest first
-}
-
-const historyLines = 1000
-
-func loadHistory(path string) *history {
-	text, _ := os.ReadFile(path)
-	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	if len(lines) > 2*historyLines {
-		lines = lines[len(lines)-historyLines:]
-		_ = os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
-	}
-	return &history{path, lines}
-}
-
-// Add appends to the file, so that several sessions can share it.
-func (h *history) Add(line string) {
-	if strings.TrimSpace(line) == "" || h.Len() > 0 && h.At(0) == line {
-		return
-	}
-	h.lines = append(h.lines, line)
-	if file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = file.WriteString(line + "\n")
-		_ = file.Close()
-	}
-}
-
-func (h *history) Len() int           { return len(h.lines) }
-func (h *history) At(back int) string { return h.lines[len(h.lines)-1-back] }

@@ -9,10 +9,11 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 const promptHelp = `End a statement with ; to run it. Each sees the newest commits.
-Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall earlier lines.
+Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall earlier statements.
 
 .tables          list the tables
 .schema [TABLE]  list the columns of a table, or of all
@@ -29,16 +30,18 @@ func (con *console) prompt() error {
 	c := con.command
 	note(c, "%s\nEnd a statement with ; and leave with Ctrl-D. Type .help for more.", con.describeTables(c.Context()))
 	editor := newEditor(c.InOrStdin(), c.ErrOrStderr())
+	// Here Ctrl-C ends a statement, and not the session.
+	session, stop := signal.NotifyContext(context.WithoutCancel(c.Context()), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	for {
-		text, err := editor.readStatement()
+		text, err := editor.readStatement(session)
 		if errors.Is(err, io.EOF) || slices.Contains([]string{"exit", "quit", "q"}, strings.Trim(text, `.\; `)) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		// Here Ctrl-C ends the statement, not the session.
-		ctx, stop := signal.NotifyContext(context.WithoutCancel(c.Context()), os.Interrupt)
+		ctx, stop := signal.NotifyContext(session, os.Interrupt)
 		if err := con.obey(ctx, text); err != nil {
 			note(c, "%v", err)
 		}
