@@ -135,12 +135,12 @@ func newChart(items []Item, rows []row, style Style) chart {
 		c.labelWidth = max(c.labelWidth, runewidth.StringWidth(r.text()))
 	}
 	c.labelWidth = min(c.labelWidth, max(c.Width*3/5, 30))
-	c.barWidth, c.total = max(c.Width-c.labelWidth-durationWidth-3, 10), max(last.Sub(c.first), 1)
+	c.barWidth, c.total = max(c.Width-c.labelWidth-durationWidth-3, 10), max(last.Sub(c.first), 0)
 	return c
 }
 
 func (c chart) column(t time.Time) int {
-	return min(max(int(float64(c.barWidth)*float64(t.Sub(c.first))/float64(c.total)), 0), c.barWidth-1)
+	return min(max(int(float64(c.barWidth)*float64(t.Sub(c.first))/float64(max(c.total, 1))), 0), c.barWidth-1)
 }
 
 func (c chart) draw(to io.Writer, r row) {
