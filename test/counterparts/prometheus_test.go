@@ -27,22 +27,13 @@ gc_pause_seconds
 gc_pause_seconds_count
 payload_size_bytes
 target_info
-shop_sent_bytes_total
-db_duration_milliseconds_bucket
-db_duration_milliseconds_sum
-histogram_count(batch_size)
-{job="shop/payment", __name__!="batch_size"}
-{__name__=~"shop_.*", http_route!="/pay"}
 shop_orders_total{instance=~"pod-[01]", http_status="200"}
 shop_orders_total{missing=""}
-count by (__name__) ({instance="pod-2"})
 rate(shop_orders_total[1m])
 rate(shop_orders_total[5m])
 irate(shop_orders_total[1m])
 increase(shop_orders_total[10m])
 resets(shop_orders_total[10m])
-rate(shop_sent_bytes_total[2m])
-sum by (job) (increase(shop_sent_bytes_total[5m]))
 sum without (instance) (rate(shop_orders_total[2m]))
 delta(shop_carts[3m])
 idelta(shop_carts[1m])
@@ -56,8 +47,6 @@ last_over_time(cpu_utilization_ratio[10m])
 quantile_over_time(0.9, cpu_utilization_ratio[5m])
 stddev_over_time(shop_carts[5m])
 timestamp(shop_orders_total)
-absent(cpu_utilization_ratio{http_route="/pay"})
-absent_over_time(nothing[5m])
 topk(2, cpu_utilization_ratio)
 quantile(0.5, cpu_utilization_ratio)
 count_values("carts", shop_carts)
@@ -74,13 +63,28 @@ rate(http_duration_seconds_sum[5m]) / rate(http_duration_seconds_count[5m])
 sum by (host_name) (rate(shop_orders_total[2m]) * on (job, instance) group_left (host_name) target_info)
 label_replace(shop_carts, "pod", "$1", "instance", "pod-(.*)")
 histogram_quantile(0.5, sum by (le, job) (rate(http_duration_seconds_bucket[5m])))
-histogram_quantile(0.4, rate(db_duration_milliseconds_bucket[2m]))
 histogram_quantile(0.9, sum by (job) (rate(payload_size_bytes[5m])))
-histogram_quantile(0.9, rate(batch_size[2m]))
 histogram_fraction(0, 2, increase(payload_size_bytes[5m]))
 histogram_avg(rate(payload_size_bytes[2m]))
 sum(rate(payload_size_bytes[2m]))
 scalar(count(shop_carts)) * vector(time() % 7)
+`), "\n")
+
+// ofDeltas are compared only away from the ends of the data, where Prometheus has no samples of an idle series.
+var ofDeltas = strings.Split(strings.TrimSpace(`
+shop_sent_bytes_total
+db_duration_milliseconds_bucket
+db_duration_milliseconds_sum
+histogram_count(batch_size)
+{job="shop/payment", __name__!="batch_size"}
+{__name__=~"shop_.*", http_route!="/pay"}
+count by (__name__) ({instance="pod-2"})
+rate(shop_sent_bytes_total[2m])
+sum by (job) (increase(shop_sent_bytes_total[5m]))
+absent(cpu_utilization_ratio{http_route="/pay"})
+absent_over_time(nothing[5m])
+histogram_quantile(0.4, rate(db_duration_milliseconds_bucket[2m]))
+histogram_quantile(0.9, rate(batch_size[2m]))
 `), "\n")
 
 func TestPrometheusGivesTheSameAnswers(t *testing.T) {
@@ -110,7 +114,11 @@ func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 		same("query_range", "query", query, "start", first-60, "end", last+400, "step", 23)
 		same("query", "query", query, "time", last-100)
 	}
-	t.Log(len(promQL), "queries were compared")
+	for _, query := range ofDeltas {
+		same("query_range", "query", query, "start", first+330, "end", last-15, "step", 23)
+		same("query", "query", query, "time", last-100)
+	}
+	t.Log(len(promQL)+len(ofDeltas), "queries were compared")
 	same("query", "query", "cpu_utilization_ratio[1h]", "time", last)
 	period := []any{"start", first, "end", last}
 	same("labels", period...)

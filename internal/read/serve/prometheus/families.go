@@ -60,14 +60,16 @@ func familiesIn(ctx context.Context, q *api.Query, files []table.File) (families
 
 // familyOf translates a made-up point of the metric. It takes the cells of familyColumns.
 func familyOf(ctx context.Context, cells api.Cells) family {
-	f := family{otlpName: cells[0], instrument: cells[1], isDelta: slices.Contains(cells[5:], delta)}
+	name, instrument, unit, description, isMonotonic := cells[0], cells[1], cells[2], cells[3], cells[4] == "true"
+	temporalities := cells[5:]
+	f := family{otlpName: name, instrument: instrument, isDelta: slices.Contains(temporalities, delta)}
 	r := request.New(request.Metrics)
 	at := r.AppendScope("", "")
 	at.Instrument = rows.InstrumentNamed(f.instrument)
-	at.AppendMetric(pmetric.AggregationTemporalityCumulative, cells[4] == "true")
+	at.AppendMetric(pmetric.AggregationTemporalityCumulative, isMonotonic)
 	at.Metric.SetName(f.otlpName)
-	at.Metric.SetUnit(cells[2])
-	at.Metric.SetDescription(cells[3])
+	at.Metric.SetUnit(unit)
+	at.Metric.SetDescription(description)
 	at.AppendEmpty()
 	switch at.Instrument {
 	case pmetric.MetricTypeHistogram:

@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	startColumn     = "otel_start_time_unix_nano"
 	boundsColumn    = "otel_histogram_explicit_bounds"
 	quantilesColumn = "otel_summary_quantiles"
 )
@@ -23,8 +24,8 @@ var stale = math.Float64frombits(value.StaleNaN)
 
 // points reads the numbers of a batch's rows. The columns of instruments that the scan has left out are nil.
 type points struct {
-	times arrow.Array
-	of    [pmetric.MetricTypeSummary + 1]numberColumns
+	times, starts arrow.Array
+	of            [pmetric.MetricTypeSummary + 1]numberColumns
 
 	bounds, buckets, quantileValues, exemplars *array.List
 
@@ -40,8 +41,9 @@ func pointsOf(batch arrow.RecordBatch) *points {
 		return column
 	}
 	p := &points{
-		times: vector.Named(batch, "otel_timestamp"), exemplars: list(exemplarsColumn),
-		bounds: list(boundsColumn), buckets: list("otel_histogram_bucket_counts"),
+		times: vector.Named(batch, "otel_timestamp"), starts: vector.Named(batch, startColumn),
+		exemplars: list(exemplarsColumn),
+		bounds:    list(boundsColumn), buckets: list("otel_histogram_bucket_counts"),
 		quantileValues: list("otel_summary_values"),
 	}
 	for instrument := range p.of {
@@ -57,6 +59,12 @@ func pointsOf(batch arrow.RecordBatch) *points {
 func (p *points) time(row int) int64 {
 	micros, _ := vector.Int(p.times, row)
 	return micros / 1000
+}
+
+// start is in Unix milliseconds, or zero.
+func (p *points) start(row int) int64 {
+	nanos, _ := vector.Int(p.starts, row)
+	return nanos / 1e6
 }
 
 // appendLayout adds to a shape's key what else decides how many series a histogram has.

@@ -3,6 +3,7 @@ package prometheus_test
 import (
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
@@ -97,7 +98,35 @@ func TestDeltasOfSeveralSendersAreAddedAndRepeatedSamplesAreNot(t *testing.T) {
 	deltas, totals := metric("a", pmetric.MetricTypeSum, delta, 2, six), metric("b", pmetric.MetricTypeSum, 0, 2, six)
 	lake := servetest.New(t, deltas, deltas, totals, totals)
 	require.Equal(t, map[string]string{"[__name__:a_total job:shop]": "12 24", "[__name__:b_total job:shop]": "6 6"},
-		lake.Series(v1+"query", "query", `{__name__=~"._total"}[5m]`, "time", noon+60))
+		lake.Series(v1+"query", "query", `{__name__=~"._total"}[61s]`, "time", noon+60))
+}
+
+func TestTheIncreaseOfDeltasThatAreSentOnlyWhenSomethingHappens(t *testing.T) {
+	for _, minutes := range [][]time.Duration{{10}, {-180, 20}, {3, 4}, {2, 28}} {
+		var want float64
+		lake := servetest.New(t, metric("errors", pmetric.MetricTypeSum, delta, len(minutes), func(at *request.Record, i int) {
+			at.Number.SetStartTimestamp(servetest.After((minutes[i] - 1) * time.Minute))
+			at.Number.SetTimestamp(servetest.After(minutes[i] * time.Minute))
+			at.Number.SetIntValue(int64(5 + i))
+			if minutes[i] > 0 {
+				want += float64(5 + i)
+			}
+		}))
+		for _, window := range []string{"30m", "3h"} {
+			got := lake.Series(v1+"query", "query", "increase(errors_total["+window+"])", "time", noon+1800)["[job:shop]"]
+			increase, err := strconv.ParseFloat(got, 64)
+			require.NoError(t, err, minutes)
+			require.InEpsilon(t, want, increase, 0.04, "%v in %s", minutes, window)
+		}
+	}
+}
+
+func TestALargeAnswerCountsAsMemory(t *testing.T) {
+	lake := shop(t)
+	lake.Config.Limits.Memory = 100 << 10
+	body := lake.Get(http.StatusUnprocessableEntity, v1+"query_range",
+		"query", "last_over_time(gc[1d])", "start", noon, "end", noon+10_000, "step", 1)
+	require.Contains(t, body, "--max-memory")
 }
 
 func TestLists(t *testing.T) {

@@ -92,6 +92,9 @@ func (r *reader) add(s *shape, p *points, row int) error {
 	if !s.isSelected {
 		return nil
 	}
+	if s.isDelta {
+		r.addIntervals(s, p.start(row), time)
+	}
 	if s.instrument == pmetric.MetricTypeExponentialHistogram {
 		return r.pending.Add(row)
 	}
@@ -101,6 +104,14 @@ func (r *reader) add(s *shape, p *points, row int) error {
 		}
 	}
 	return nil
+}
+
+func (r *reader) addIntervals(s *shape, start, end int64) {
+	for _, one := range s.series {
+		if one != nil {
+			r.taken += one.addInterval(start, end)
+		}
+	}
 }
 
 func (r *reader) translatePending() {

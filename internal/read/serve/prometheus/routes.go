@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -99,9 +100,10 @@ func (e engine) rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 type prepare func(from *source, options promql.QueryOpts, text string) (promql.Query, error)
 
 func evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
-	text, lookback, limit := q.Form.Get("query"), lookbackDelta, 0
+	text, lookback, limit, timeout := q.Form.Get("query"), lookbackDelta, 0, q.Limits.Time
 	err := cmp.Or(
 		api.CheckExpression(text), q.Count("limit", &limit),
+		api.Param(q, "timeout", &timeout, api.ParseDuration, durationForm),
 		api.Param(q, "lookback_delta", &lookback, api.ParseDuration, durationForm))
 	if err != nil {
 		return nil, err
@@ -112,8 +114,13 @@ func evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
 		return nil, api.Invalid("invalid parameter \"query\": %v", err)
 	}
 	defer query.Close()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	result := query.Exec(ctx)
 	switch {
+	case ctx.Err() != nil:
+		message := fmt.Sprintf("the query takes more than %v, which its parameter timeout allows", timeout)
+		return nil, &api.Error{Status: http.StatusUnprocessableEntity, Message: message}
 	case from.err != nil:
 		return nil, from.err
 	case errors.As(result.Err, new(promql.ErrTooManySamples)):
@@ -129,7 +136,7 @@ func evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
 	case promql.Vector:
 		result.Value, warnings = truncate(value, limit, warnings)
 	}
-	return api.Evaluated(result.Value, warnings, infos)
+	return api.Evaluated(q.Budget, result.Value, warnings, infos)
 }
 
 // truncate cuts a list to a limit, unless that is zero, and warns if it does.

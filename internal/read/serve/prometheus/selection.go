@@ -57,6 +57,9 @@ func (s *selection) run(ctx context.Context) (found []*series, _ error) {
 		return nil, err
 	}
 	for _, one := range s.series {
+		if err := s.query.Hold(one.addIdleDeltas(s.start, s.end)); err != nil {
+			return nil, err
+		}
 		if s.keep == onlyLabels || one.finish(s.start, s.end) {
 			found = append(found, one)
 		}
@@ -103,12 +106,15 @@ func (s *selection) scan(ctx context.Context, families []family) (err error) {
 		r.names[f.otlpName] = true
 		columns = append(columns, s.columnsOf(f.instrument)...)
 		if f.isDelta && s.keep == samples {
-			lead = deltaLead
+			lead, columns = deltaLead, append(columns, startColumn)
 		}
 	}
 	scan := table.Scan{
 		Columns: table.Only(s.query.Table.Schema, columns...), Period: s.period(lead),
 		Where: search.AnyOf(nameColumn, slices.Collect(maps.Keys(r.names))),
+	}
+	if lead > 0 { // The delta that is under way at the end shows that its series is not idle.
+		scan.Period.Until = scan.Period.Until.Add(lookbackDelta)
 	}
 	if scan.Files, err = s.files(scan.Period); err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 )
 
@@ -17,6 +16,8 @@ type series struct {
 	promql.Series
 	// deltas wait until all are known, and can be added up in order of time.
 	deltas promql.Series
+	// intervals are the times that the deltas cover.
+	intervals []interval
 	// present has the times of a target_info. All the points of one scrape give the same.
 	present   map[int64]struct{}
 	exemplars []exemplar.Exemplar
@@ -104,39 +105,4 @@ func sortedHistograms(points []promql.HPoint) []promql.HPoint {
 
 func compareExemplars(a, b exemplar.Exemplar) int {
 	return cmp.Or(cmp.Compare(a.Ts, b.Ts), cmp.Compare(a.Value, b.Value), labels.Compare(a.Labels, b.Labels))
-}
-
-// addUpFloats turns sorted deltas into one running total for each time. A NaN, which may mark the series
-// as stale, is passed on but not added, since it would spoil every later total.
-func addUpFloats(deltas []promql.FPoint) []promql.FPoint {
-	totals, total := deltas[:0], 0.0
-	for _, p := range deltas {
-		sharesTime := len(totals) > 0 && totals[len(totals)-1].T == p.T
-		if !math.IsNaN(p.F) {
-			total += p.F
-			p.F = total
-		}
-		if !sharesTime {
-			totals = append(totals, p)
-		} else if !math.IsNaN(p.F) {
-			totals[len(totals)-1] = p
-		}
-	}
-	return totals
-}
-
-// addUpHistograms is addUpFloats for histograms. Of the totals of one time, finish keeps the greatest.
-func addUpHistograms(deltas []promql.HPoint) []promql.HPoint {
-	var total *histogram.FloatHistogram
-	for _, p := range deltas {
-		if value.IsStaleNaN(p.H.Sum) {
-			continue
-		}
-		if total != nil {
-			_, _, _, _ = p.H.Add(total) // Exponential histograms can always be added.
-			p.H.CounterResetHint = histogram.UnknownCounterReset
-		}
-		total = p.H
-	}
-	return deltas
 }

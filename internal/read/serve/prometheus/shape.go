@@ -20,7 +20,7 @@ type shape struct {
 	isDelta    bool
 	// series has one for each of a row's numbers, in the order of points.values. It is nil if not selected.
 	series     []*series
-	isSelected bool // some of those is
+	isSelected bool // at least one of the series is selected
 	// target is the resource's target_info, if it has one and that is selected.
 	target *series
 }
