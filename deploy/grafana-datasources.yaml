@@ -1,10 +1,11 @@
 # Grafana's data sources for `lakehouse serve`. Copy this file into Grafana's provisioning/datasources folder.
 #
-# If Grafana runs elsewhere, a container included, change the three URLs, start the server with --listen and
-# --token-file, and give each data source the token:
+# If Grafana runs elsewhere, a container included, change the three URLs. Start the server with --listen,
+# --token-file, and --allowed-host with the name in those URLs. Then give each data source the token:
+# add `httpHeaderName1: Authorization` to its jsonData, and this beside that:
 #
-#   jsonData: {httpHeaderName1: Authorization}
-#   secureJsonData: {httpHeaderValue1: Bearer $LAKEHOUSE_TOKEN}
+#   secureJsonData:
+#     httpHeaderValue1: Bearer $LAKEHOUSE_TOKEN
 #
 # Grafana fills in $NAME from its environment, so a dollar sign that must stay is doubled.
 apiVersion: 1

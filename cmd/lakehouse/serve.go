@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +40,10 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 			return fmt.Errorf("%w; choose another address with --listen", err)
 		}
 		announce(c, config, listener.Addr())
+		if os.Getenv("GOMEMLIMIT") == "" { // Go would otherwise let garbage double what the queries keep.
+			const least = 512 << 20
+			debug.SetMemoryLimit(max(int64(config.Concurrent)*config.Limits.Bytes(), least))
+		}
 		server := serve.New(config)
 		defer server.Close()
 		return server.Serve(c.Context(), listener)

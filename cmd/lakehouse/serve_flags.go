@@ -42,9 +42,10 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 	flags.DurationVar(&f.Limits.Time, "timeout", f.Limits.Time, "the most time for a query, its wait included")
 	flags.Int64Var(&f.Limits.Rows, "max-rows", f.Limits.Rows, "the most rows that a query reads")
 	flags.IntVar(&f.Limits.Samples, "max-samples", f.Limits.Samples, "the most samples that a query computes at once")
-	flags.Var((*settings.Size)(&f.Limits.Memory), "max-memory", "the most that a query keeps of what it reads")
+	flags.Var((*settings.Size)(&f.Limits.Memory), "max-memory", "the most memory for a query's data and its answer")
 	flags.IntVar(&f.Concurrent, "max-concurrent", 4, "how many queries run at once; the others wait")
-	flags.Var((*age)(&f.Lookback), "lookback", "how much of a table's end gives its names, where a request has no time")
+	flags.Var((*age)(&f.Lookback), "lookback",
+		"how far back to look for names of services, metrics and labels, when a request gives no time")
 	return f
 }
 

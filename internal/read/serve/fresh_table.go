@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,14 +27,16 @@ const (
 // freshTable shares a recent snapshot among queries. A goroutine of its own reads the log,
 // so that the work is not lost if the client that has caused it leaves.
 type freshTable struct {
-	source search.Source
-	signal request.Signal
-	wishes chan wish
-	last   atomic.Pointer[opened]
+	source      search.Source
+	signal      request.Signal
+	requests    chan refreshRequest
+	log         *slog.Logger
+	tellMissing sync.Once
+	last        atomic.Pointer[opened]
 }
 
-// wish asks for a snapshot that has every commit made before some moment.
-type wish struct {
+// refreshRequest asks for a snapshot that has every commit made before some moment.
+type refreshRequest struct {
 	notBefore time.Time
 	answer    chan *opened
 }
@@ -43,8 +47,8 @@ type opened struct {
 	err   error
 }
 
-func newFreshTable(source search.Source, signal request.Signal) *freshTable {
-	t := &freshTable{source: source, signal: signal, wishes: make(chan wish)}
+func newFreshTable(source search.Source, signal request.Signal, log *slog.Logger) *freshTable {
+	t := &freshTable{source: source, signal: signal, log: log, requests: make(chan refreshRequest)}
 	t.last.Store(&opened{})
 	return t
 }
@@ -54,12 +58,12 @@ func (t *freshTable) since(ctx context.Context, notBefore time.Time) (search.Tab
 	if last := t.last.Load(); last.began.After(notBefore) {
 		return last.table, last.err
 	}
-	w := wish{notBefore, make(chan *opened, 1)}
-	for wishes := t.wishes; ; {
+	asked := refreshRequest{notBefore, make(chan *opened, 1)}
+	for requests := t.requests; ; {
 		select {
-		case wishes <- w:
-			wishes = nil
-		case fresh := <-w.answer:
+		case requests <- asked:
+			requests = nil
+		case fresh := <-asked.answer:
 			return fresh.table, fresh.err
 		case <-ctx.Done():
 			return search.Table{}, ctx.Err()
@@ -67,18 +71,18 @@ func (t *freshTable) since(ctx context.Context, notBefore time.Time) (search.Tab
 	}
 }
 
-// run grants wishes until the context ends.
+// run answers the requests until the context ends.
 func (t *freshTable) run(ctx context.Context) {
 	open := t.source.Opener()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case w := <-t.wishes:
-			if !t.last.Load().began.After(w.notBefore) {
+		case asked := <-t.requests:
+			if !t.last.Load().began.After(asked.notBefore) {
 				t.last.Store(t.reopen(ctx, open))
 			}
-			w.answer <- t.last.Load()
+			asked.answer <- t.last.Load()
 		}
 	}
 }
@@ -90,6 +94,10 @@ func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (sea
 	fresh.table, fresh.err = open(ctx)
 	switch {
 	case errors.Is(fresh.err, search.ErrNoTable):
+		t.tellMissing.Do(func() {
+			t.log.Warn("A table is missing, and is served as empty until it appears",
+				"table", t.source.Name, "flag", fmt.Sprintf("--%s-table", t.signal), "lake", t.source.Root.URL(""))
+		})
 		fresh.table, fresh.err = t.empty()
 	case fresh.err != nil:
 	case !fresh.table.Schema.HasField(rows.RestoreScopeColumn) || !restore.MayHold(fresh.table.Schema, t.signal):

@@ -68,7 +68,7 @@ func New(config Config) *Server {
 	s.stopOpening = stop
 	for _, signal := range request.Signals {
 		source := search.Source{Root: config.Root, Name: config.Tables[signal], Cache: config.Cache}
-		s.tables[signal] = newFreshTable(source, signal)
+		s.tables[signal] = newFreshTable(source, signal, config.Log)
 		s.opening.Go(func() { s.tables[signal].run(ctx) })
 	}
 	s.Handler = s.routes()

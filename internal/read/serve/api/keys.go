@@ -35,19 +35,48 @@ func (k *Keys) Growth() (bytes int) {
 type appendCell func(key []byte, row int) []byte
 
 // Over returns a function that appends a row's key. It is valid until the next call.
+//
+// A key begins with a number for each column of strings. Most of those are the same in a whole batch,
+// so they are copied from a template, and only the others are looked up for each row.
 func (k *Keys) Over(batch arrow.RecordBatch) func(key []byte, row int) []byte {
-	var cells []appendCell
+	type slot struct {
+		offset int
+		number func(row int) uint32
+	}
+	var template []byte
+	var varying []slot
+	var others []appendCell
 	for i, name := range k.columns {
-		if column := vector.Named(batch, name); column != nil {
-			cells = append(cells, k.cells(column, &k.memos[i]))
+		column := vector.Named(batch, name)
+		if column == nil || column.Len() == 0 {
+			continue
 		}
+		if !vector.IsText(column) {
+			others = append(others, k.cells(column, &k.memos[i]))
+			continue
+		}
+		number := k.texts(column, &k.memos[i][0])
+		if !isConstant(column) {
+			varying = append(varying, slot{len(template), number})
+		}
+		template = put(template, number(0))
 	}
 	return func(key []byte, row int) []byte {
-		for _, cell := range cells {
+		start := len(key)
+		key = append(key, template...)
+		for _, s := range varying {
+			binary.LittleEndian.PutUint32(key[start+s.offset:], s.number(row))
+		}
+		for _, cell := range others {
 			key = cell(key, row)
 		}
 		return key
 	}
+}
+
+func isConstant(column arrow.Array) bool {
+	shared, isShared := column.(*array.Dictionary)
+	return column.NullN() == column.Len() || isShared && column.NullN() == 0 && shared.Dictionary().Len() == 1
 }
 
 var put = binary.LittleEndian.AppendUint32
@@ -74,16 +103,14 @@ func (k *Keys) cells(column arrow.Array, memos *[2]vector.Memo[uint32]) appendCe
 			}
 			return key
 		}
-	case *array.Boolean:
-		return func(key []byte, row int) []byte {
-			if column.IsValid(row) && column.Value(row) {
-				return append(key, 1)
-			}
-			return append(key, 0)
-		}
 	}
-	text := k.texts(column, &memos[0])
-	return func(key []byte, row int) []byte { return put(key, text(row)) }
+	truths := column.(*array.Boolean)
+	return func(key []byte, row int) []byte {
+		if truths.IsValid(row) && truths.Value(row) {
+			return append(key, 1)
+		}
+		return append(key, 0)
+	}
 }
 
 // texts numbers a column's cells. A null is zero.

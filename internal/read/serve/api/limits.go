@@ -15,12 +15,18 @@ type Limits struct {
 	Rows int64
 	// Samples counts the values of time series that are being computed at one moment.
 	Samples int
-	// Memory counts the bytes that a query keeps of the rows that it has read.
+	// Memory counts the bytes that a query keeps of the rows that it has read, and those of its answer.
 	Memory int64
 }
 
-// DefaultLimits let four queries at once stay under 1 GiB.
+// DefaultLimits suit a server with 1 GiB that runs four queries at once.
 var DefaultLimits = Limits{Time: 30 * time.Second, Rows: 50_000_000, Samples: 5_000_000, Memory: 128 << 20}
+
+// Bytes is about the most memory that one query keeps.
+func (l Limits) Bytes() int64 {
+	const sampleSize = 16
+	return l.Memory + sampleSize*int64(l.Samples)
+}
 
 func passed(flag, what string, limit any) error {
 	const format = "the query %s, which is the limit of %s; ask for less or for a shorter time, or raise it"

@@ -23,12 +23,12 @@ func Data(data any) Success { return Success{Status: "success", Data: data} }
 func List[T any](items []T) Success { return Data(append([]T{}, items...)) }
 
 // Evaluated encodes the value of a query about time series. Both APIs have one form for it.
-func Evaluated(value parser.Value, warnings, infos []string) (JSON, error) {
+func Evaluated(budget *Budget, value parser.Value, warnings, infos []string) (JSON, error) {
 	b := []byte(`{"status":"success","data":{"resultType":"` + string(value.Type()) + `","result":`)
 	var err error
 	switch value := value.(type) {
 	case promql.Matrix:
-		b, err = appendMatrix(b, value)
+		b, err = appendMatrix(b, value, budget)
 	case promql.Vector:
 		b, err = appendJSON(b, append([]promql.Sample{}, value...))
 	default:
@@ -50,9 +50,10 @@ func appendJSON(b []byte, value any) ([]byte, error) {
 }
 
 // appendMatrix writes the points itself. Their own MarshalJSON takes longer than the query.
-func appendMatrix(b []byte, matrix promql.Matrix) (_ []byte, err error) {
+func appendMatrix(b []byte, matrix promql.Matrix, budget *Budget) (_ []byte, err error) {
 	b = append(b, '[')
 	for i, series := range matrix {
+		before := len(b)
 		if i > 0 {
 			b = append(b, ',')
 		}
@@ -64,6 +65,9 @@ func appendMatrix(b []byte, matrix promql.Matrix) (_ []byte, err error) {
 			b = append(b[:len(b)-len("}")], `,"values":`...)
 			b = append(appendPoints(b, series.Floats), '}')
 		}
+		if err := budget.Hold(len(b) - before); err != nil {
+			return nil, err
+		}
 	}
 	return append(b, ']'), nil
 }
@@ -74,7 +78,12 @@ func appendPoints(b []byte, points []promql.FPoint) []byte {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = strconv.AppendFloat(append(b, '['), float64(point.T)/1e3, 'f', -1, 64)
+		b = append(b, '[')
+		if point.T%1000 == 0 {
+			b = strconv.AppendInt(b, point.T/1000, 10)
+		} else {
+			b = strconv.AppendFloat(b, float64(point.T)/1e3, 'f', -1, 64)
+		}
 		b = strconv.AppendFloat(append(b, `,"`...), point.F, 'f', -1, 64)
 		b = append(b, `"]`...)
 	}

@@ -90,7 +90,7 @@ func instantQuery(ctx context.Context, q *api.Query) (any, error) {
 	for _, series := range matrix {
 		vector = append(vector, promql.Sample{Metric: series.Metric, T: series.Floats[0].T, F: series.Floats[0].F})
 	}
-	return api.Evaluated(vector, nil, nil)
+	return api.Evaluated(q.Budget, vector, nil, nil)
 }
 
 func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
@@ -113,7 +113,7 @@ func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return api.Evaluated(matrix, nil, nil)
+	return api.Evaluated(q.Budget, matrix, nil, nil)
 }
 
 func getLines(ctx context.Context, q *api.Query, logs *logql.Logs, period table.Period) (any, error) {

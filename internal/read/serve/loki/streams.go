@@ -29,7 +29,8 @@ type categories struct {
 	Parsed   map[string]string `json:"parsed,omitempty"`
 }
 
-// streamsOf groups lines by their labels. Those that are not the stream's either count too, or go with each line.
+// streamsOf groups lines by all their labels. With categorize, it groups them by their stream's labels alone,
+// and gives the other labels with each line.
 func streamsOf(found []line, categorize bool) api.Success {
 	answer := streams{ResultType: "streams", Result: []stream{}}
 	if categorize {
