@@ -52,7 +52,7 @@ quantile(0.5, cpu_utilization_ratio)
 count_values("carts", shop_carts)
 shop_orders_total offset 5m
 shop_orders_total offset -2m
-shop_orders_total @ end()
+shop_orders_total @ end() offset 10m
 max_over_time(rate(shop_orders_total[1m])[5m:30s])
 min_over_time(shop_carts[5m:])
 cpu_utilization_ratio > 0.5
@@ -141,6 +141,8 @@ func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 	require.Equal(t, want, promtool("http://"+p.ours.Address+"/prometheus"))
 }
 
+const traceIDLength = 32
+
 // canonical sorts lists of series, and rounds numbers to ten digits, since the order of a sum is free.
 func canonical(value any) any {
 	switch value := value.(type) {
@@ -158,7 +160,7 @@ func canonical(value any) any {
 			slices.SortFunc(value, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		}
 	case string:
-		if number, err := strconv.ParseFloat(value, 64); err == nil && len(value) > 15 && len(value) < 30 {
+		if number, err := strconv.ParseFloat(value, 64); err == nil && len(value) != traceIDLength {
 			return strconv.FormatFloat(number, 'g', 10, 64)
 		}
 	}
