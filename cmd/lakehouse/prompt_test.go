@@ -30,7 +30,7 @@ func TestThePromptObeysItsCommandsAndOutlivesAMistake(t *testing.T) {
 	out, messages := stdout.String(), stderr.String()
 	require.Contains(t, out, "\notel_attributes,\"MAP(VARCHAR, VARCHAR)\"\n")
 	require.True(t, strings.HasSuffix(out, "\nn\n5\n"), out)
-	for _, want := range []string{"Tables: events, ", "syntax error", "there is no command .nonsense", ".schema [TABLE]"} {
+	for _, want := range []string{"Tables: events, ", "syntax error", "no command .nonsense", ".schema [TABLE]"} {
 		require.Contains(t, messages, want)
 	}
 }

@@ -63,7 +63,8 @@ func TestTraceAddsColumnsAfterItsFirstOnes(t *testing.T) {
 	require.True(t, strings.HasPrefix(do(t, "trace", lake, failedTrace, "--format", "csv"), columns))
 	parent := "traceparent: 00-" + failedTrace + "-1111111111111111-01"
 	require.Contains(t, do(t, "trace", lake, parent, "--format", "json", "--attributes"),
-		`"events":[{"attributes":{"exception.message":"no funds"},"name":"exception","time":null}],"attributes":{"n":"1"}}`)
+		`"events":[{"attributes":{"exception.message":"no funds"},"name":"exception","time":null}],`+
+			`"attributes":{"n":"1"}}`)
 	require.Contains(t, do(t, "trace", lake, failedTrace[1:]), "│ no funds\n")
 }
 
@@ -72,7 +73,8 @@ func TestAnEmptyResultNamesItsPeriod(t *testing.T) {
 	for _, word := range []string{"logs", "traces"} {
 		out, messages := expect(t, 0, "", word, lake, "--until", "2026-01-01")
 		require.Empty(t, out)
-		require.Contains(t, messages, "No "+word+" were found between 2025-12-31T23:00:00Z and 2026-01-01T00:00:00Z. That")
+		require.Contains(t, messages,
+			"No "+word+" were found between 2025-12-31T23:00:00Z and 2026-01-01T00:00:00Z. That")
 		_, messages = expect(t, 0, "", word, lake, "--since", "2026-01-02")
 		require.Equal(t, "No "+word+" were found since 2026-01-02T00:00:00Z.\n", messages)
 	}

@@ -27,7 +27,8 @@ type serveFlags struct {
 }
 
 func addServeFlags(c *cobra.Command) *serveFlags {
-	f := &serveFlags{Config: serve.Config{Cache: cacheFlags(c), Limits: api.DefaultLimits, Lookback: 7 * 24 * time.Hour}}
+	const week = 7 * 24 * time.Hour
+	f := &serveFlags{Config: serve.Config{Cache: cacheFlags(c), Limits: api.DefaultLimits, Lookback: week}}
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")
 	flags.StringArrayVar(&f.Guard.Hosts, "allowed-host", nil, "a further name that clients call it by; may be repeated")

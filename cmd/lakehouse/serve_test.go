@@ -81,7 +81,7 @@ func TestSecretsAreReadAsPeopleSaveThem(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{"ann:pä"}, users)
 	}
-	for content, want := range map[string]string{"\n": "no secret", "ann": "not USER:PASSWORD", "ann:$2y$05$x": "hash"} {
+	for content, want := range map[string]string{"\n": "no secret", "ann": "USER:PASSWORD", "ann:$2y$05$x": "hash"} {
 		_, err := readUsers(write(t, filepath.Join(t.TempDir(), "users"), content))
 		require.ErrorContains(t, err, want)
 	}

@@ -80,7 +80,8 @@ func partitionInPath(key string) map[string]*string {
 	return values
 }
 
-// findPartitions sets Partitions to the names in the files' paths that are not columns already, and returns their fields.
+// findPartitions sets Partitions to the names in the files' paths that are not columns already,
+// and returns their fields.
 func (s *Snapshot) findPartitions(columns []arrow.Field) (fields []arrow.Field) {
 	values := map[string][]string{}
 	for _, f := range s.Files {

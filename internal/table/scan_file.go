@@ -38,9 +38,10 @@ type fileScan struct {
 func (s *Scanner) newFileScan(place int) *fileScan {
 	f := s.Files[place]
 	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.gap >= f.Size
+	wantsAllRows := s.Where == nil && s.Rows == nil
 	return &fileScan{
 		Scanner: s, place: place, file: f, source: s.newPieceReader(f), opened: make(chan struct{}),
-		whole: datafile.TailStart(f.Size) == 0 || f.Size <= pieceSize && mostIsWanted && s.Where == nil && s.Rows == nil,
+		whole: datafile.TailStart(f.Size) == 0 || f.Size <= pieceSize && mostIsWanted && wantsAllRows,
 	}
 }
 
@@ -190,7 +191,9 @@ func (s *fileScan) readGroup(group datafile.RowGroup, columns *arrow.Schema, vis
 func (s *fileScan) liveRows(reuse []int32, batch arrow.RecordBatch, firstRow int64) []int32 {
 	live := vector.Sequence(reuse, int(batch.NumRows()))
 	if !s.deleted.IsEmpty() {
-		live = slices.DeleteFunc(live, func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) })
+		live = slices.DeleteFunc(live, func(row int32) bool {
+			return s.deleted.Contains(uint64(firstRow) + uint64(row))
+		})
 	}
 	if s.Rows != nil {
 		firstID := rowID(s.place, firstRow)

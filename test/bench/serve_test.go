@@ -72,13 +72,15 @@ func grafanasQuestions(traceID string) []question {
 	return []question{
 		{"trace", "/jaeger/api/traces/" + traceID, traceID, nil},
 		{"find-traces", "/jaeger/api/traces", "exception", []any{
-			"service", "checkout", "tags", `{"error":"true"}`, "limit", 20, "start", hourAgo.UnixMicro(), "end", monthEnd.UnixMicro(),
+			"service", "checkout", "tags", `{"error":"true"}`,
+			"limit", 20, "start", hourAgo.UnixMicro(), "end", monthEnd.UnixMicro(),
 		}},
 		{"find-logs", loki, "timed out", append(hour, "query", `{service_name=~".+"} |= "timed out"`, "limit", 1000)},
 		{"log-volume", loki, "error", append(hour, "step", "60s",
 			"query", `sum by (level, detected_level) (count_over_time({service_name=~".+"} | drop __error__ [1m]))`)},
 		{"rate", "/prometheus/api/v1/query_range", "/api/19", []any{
-			"query", "rate(shop_requests_total[1m])", "step", 60, "start", monthEnd.Add(-6 * time.Hour).Unix(), "end", monthEnd.Unix(),
+			"query", "rate(shop_requests_total[1m])", "step", 60,
+			"start", monthEnd.Add(-6 * time.Hour).Unix(), "end", monthEnd.Unix(),
 		}},
 	}
 }

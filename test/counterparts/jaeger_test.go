@@ -76,7 +76,8 @@ func startJaeger(t *testing.T) (_ *distro.Server, otlpURL string) {
 	} {
 		command.Args = append(command.Args, "--"+server+".host-port="+distro.FreeAddress())
 	}
-	command.Env = []string{"OTEL_TRACES_SAMPLER=always_off", "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + distro.FreeAddress()}
+	command.Env = []string{"OTEL_TRACES_SAMPLER=always_off",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + distro.FreeAddress()}
 	return start(t, query, command), "http://" + otlp
 }
 
@@ -100,8 +101,12 @@ func (traces shownTraces) spans() (spans []string) {
 	for _, trace := range traces.Data {
 		for _, span := range trace.Spans {
 			// Jaeger notes how a span has reached it.
-			span.Tags = slices.DeleteFunc(span.Tags, func(tag map[string]any) bool { return tag["key"] == "internal.span.format" })
-			slices.SortFunc(span.Tags, func(a, b map[string]any) int { return cmp.Compare(a["key"].(string), b["key"].(string)) })
+			span.Tags = slices.DeleteFunc(span.Tags, func(tag map[string]any) bool {
+				return tag["key"] == "internal.span.format"
+			})
+			slices.SortFunc(span.Tags, func(a, b map[string]any) int {
+				return cmp.Compare(a["key"].(string), b["key"].(string))
+			})
 			span.ProcessID = fmt.Sprint(trace.Processes[span.ProcessID])
 			spans = append(spans, fmt.Sprintf("%#v", span))
 		}
@@ -140,7 +145,8 @@ func TestJaegerGivesTheSameAnswers(t *testing.T) {
 	require.Greater(t, searches, 40)
 
 	for path, parameters := range map[string][]any{
-		"/api/services": nil, "/api/services/payment%20gateway/operations": nil, "/api/operations": {"service", "checkout"},
+		"/api/services": nil, "/api/services/payment%20gateway/operations": nil,
+		"/api/operations":   {"service", "checkout"},
 		"/api/dependencies": {"endTs", time.Now().UnixMilli(), "lookback", time.Hour.Milliseconds()},
 		"/api/v3/services":  nil, "/api/v3/operations": {"service", "checkout"},
 	} {
@@ -154,7 +160,8 @@ func TestJaegerGivesTheSameAnswers(t *testing.T) {
 		"/api/v3/traces/" + traceID(3).String(): nil,
 		"/api/v3/traces": {
 			"query.service_name", "checkout", "query.operation_name", "POST /pay", "query.duration_min", "100ms",
-			"query.start_time_min", began.UTC().Format(time.RFC3339), "query.start_time_max", time.Now().UTC().Format(time.RFC3339),
+			"query.start_time_min", began.UTC().Format(time.RFC3339),
+			"query.start_time_max", time.Now().UTC().Format(time.RFC3339),
 		},
 	} {
 		want, got := ask[struct{ Result json.RawMessage }](p, path, parameters...)

@@ -50,7 +50,8 @@ func (in *instance) scrape(number int) *request.Request {
 	now := in.began.Add(time.Duration(number)*scrapeEvery + time.Duration(in.IntN(1e9)))
 	at := request.New(request.Metrics).AppendScope("", "")
 	for key, value := range map[string]string{
-		"service.name": in.service, "service.namespace": "shop", "service.instance.id": in.id, "host.name": "node-" + in.id,
+		"service.name": in.service, "service.namespace": "shop", "service.instance.id": in.id,
+		"host.name": "node-" + in.id,
 	} {
 		at.Resource.Attributes().PutStr(key, value)
 	}

@@ -132,7 +132,8 @@ func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 
 	promtool := func(url string) string {
 		out, err := exec.Command(program(t, "PROMETHEUS_BIN", "promtool"), "query", "range",
-			"--start", fmt.Sprint(first), "--end", fmt.Sprint(last), url, "sum by (job) (shop_orders_total)").CombinedOutput()
+			"--start", fmt.Sprint(first), "--end", fmt.Sprint(last), url,
+			"sum by (job) (shop_orders_total)").CombinedOutput()
 		require.NoError(t, err, string(out))
 		return string(out)
 	}

@@ -108,7 +108,8 @@ func listFiles(ctx context.Context, folder store.Store, pattern []string) (files
 		if pattern != nil && !matches || isHidden || !isParquet(object.Key) && !csvEnding.MatchString(object.Key) {
 			continue
 		}
-		if at := slices.IndexFunc(logs, func(home string) bool { return strings.HasPrefix(object.Key, home) }); at >= 0 {
+		holdsIt := func(home string) bool { return strings.HasPrefix(object.Key, home) }
+		if at := slices.IndexFunc(logs, holdsIt); at >= 0 {
 			return nil, fmt.Errorf("%s is a Delta table; attach exactly that folder", folder.URL(logs[at]))
 		}
 		files = append(files, object)
@@ -119,7 +120,8 @@ func listFiles(ctx context.Context, folder store.Store, pattern []string) (files
 func (s *Session) attachFiles(ctx context.Context, from *source, folder store.Store, files []store.Object) error {
 	for _, f := range files {
 		if isParquet(f.Key) != isParquet(files[0].Key) {
-			return fmt.Errorf("%s has both Parquet and CSV files; pick some with a pattern, such as *.csv", folder.URL(""))
+			return fmt.Errorf("%s has both Parquet and CSV files; pick some with a pattern, such as *.csv",
+				folder.URL(""))
 		}
 	}
 	if !isParquet(files[0].Key) {
@@ -149,6 +151,7 @@ func (s *Session) attachCSV(ctx context.Context, from *source, folder store.Stor
 		return err
 	}
 	// They are loaded once. All rows decide on a column's type, since the odd one out may be the last.
-	const load = "CREATE TABLE %s AS FROM read_csv([%s], union_by_name = true, hive_partitioning = false, sample_size = -1)"
+	const load = "CREATE TABLE %s AS FROM read_csv([%s], " +
+		"union_by_name = true, hive_partitioning = false, sample_size = -1)"
 	return s.exec(ctx, fmt.Sprintf(load, from.views[0], strings.Join(paths, ", ")))
 }

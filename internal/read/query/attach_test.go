@@ -19,7 +19,8 @@ func business(t *testing.T) (_ *Session, attach func(name, path string) error) {
 	session := open(t, root, Options{})
 	tabletest.Append(t, store.Local(vfs.OS, dir), "delta/orders",
 		event{N: new(int64(1)), Text: new("de")}, event{N: new(int64(2)), Text: new("fr")})
-	answer(t, session, `create temp table o as from (values (1, 'de', 9.50, {'a': [1]}), (2, 'fr', 1, null)) o(n, s, d, e);
+	answer(t, session, `create temp table o as
+		from (values (1, 'de', 9.50, {'a': [1]}), (2, 'fr', 1, null)) o(n, s, d, e);
 		copy o to '`+dir+`/o.parquet'; copy o to '`+dir+`/o.csv.gz'; copy o to '`+dir+`/o.tsv' (delimiter '\t');
 		copy o to '`+dir+`/spark.parquet' (format parquet, partition_by s)`)
 	const spreadsheet = "\uFEFFn;s\r\n1;de\r\n2;\"fr\"\r\n"

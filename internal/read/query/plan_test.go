@@ -57,7 +57,8 @@ func appendRandomFiles(t *testing.T, random *rand.Rand, root store.Store) {
 		text, trace := near(random, texts), near(random, texts)
 		events := make([]event, 4)
 		for i := range events {
-			e := event{ID: int64(10*file + i), Date: vector.DayOf(newYear), N: n(), X: x(), Text: text(), Trace: trace()}
+			e := event{N: n(), X: x(), Text: text(), Trace: trace()}
+			e.ID, e.Date = int64(10*file+i), vector.DayOf(newYear)
 			if at := offset(); at != nil {
 				e.Time, e.Date = new(timeAt(*at)), vector.DayOf(timeAt(*at))
 			}
@@ -84,7 +85,9 @@ func (w writer) operands() (string, func() string) {
 			return fmt.Sprint("(", oneOf(w.Rand, integers...), w.of("", "", "", ".5", "::double"), ")")
 		}
 	case 1:
-		return w.of("x", "x", "x", "-x"), func() string { return fmt.Sprintf("'%v'::double", oneOf(w.Rand, doubles...)) }
+		return w.of("x", "x", "x", "-x"), func() string {
+			return fmt.Sprintf("'%v'::double", oneOf(w.Rand, doubles...))
+		}
 	case 2:
 		return w.mostly("s", "trace", "trace", "trace", "(s collate nocase)", "lower(s)", "tags['k']"), func() string {
 			literal := strings.ReplaceAll("'"+oneOf(w.Rand, texts...)+"'", "\x00", "' || chr(0) || '")

@@ -112,8 +112,8 @@ func connectDirectly(path string) (connection mapping.Connection, _ error) {
 	var database mapping.Database
 	defer mapping.Close(&database) // The connection keeps it open.
 	var message string
-	if mapping.GetOrCreateFromCache(duckdb.GetInstanceCache(), path, &database, config, &message) == mapping.StateError ||
-		mapping.Connect(database, &connection) == mapping.StateError {
+	opened := mapping.GetOrCreateFromCache(duckdb.GetInstanceCache(), path, &database, config, &message)
+	if opened == mapping.StateError || mapping.Connect(database, &connection) == mapping.StateError {
 		return connection, fmt.Errorf("connect to DuckDB: %s", message)
 	}
 	return connection, nil

@@ -42,7 +42,8 @@ func (s *Session) execute(ctx context.Context, statement string, result Result) 
 	}
 	visit := result(names)
 	for first := int64(0); first <= last; first += pageRows {
-		page := fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d ORDER BY rowid", spoolTable, first, first+pageRows)
+		page := fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d ORDER BY rowid", spoolTable, first,
+			first+pageRows)
 		if err := s.stream(ctx, page, func([]string) func(...any) error { return visit }); err != nil {
 			return err
 		}

@@ -25,7 +25,9 @@ type following struct {
 func follow(t *testing.T, follower *Follower, q LogQuery) *following {
 	f, ended := &following{}, make(chan error)
 	go func() {
-		ended <- follower.Logs(t.Context(), q, collect(&f.found), func(err error) { f.troubles = append(f.troubles, err) })
+		ended <- follower.Logs(t.Context(), q, collect(&f.found), func(err error) {
+			f.troubles = append(f.troubles, err)
+		})
 	}()
 	t.Cleanup(func() { require.ErrorIs(t, <-ended, context.Canceled) })
 	synctest.Wait()

@@ -144,7 +144,7 @@ type summaries struct {
 }
 
 func (s *summaries) add(batch arrow.RecordBatch, rows []int32) {
-	timeOf, service := s.timesOf(batch), s.services.over(batch)
+	timeOf, service := s.timesOf(batch), s.over(batch)
 	ids, names := vector.Named(batch, s.traceID), vector.Named(batch, s.spanName)
 	ends, parents := vector.Named(batch, s.spanEnd), vector.Named(batch, s.parentID)
 	statuses := vector.Named(batch, s.status)

@@ -22,10 +22,12 @@ func TestOnlyLoopbackMayBeOpen(t *testing.T) {
 func TestEveryRouteButReadyNeedsTheSecret(t *testing.T) {
 	lake := servetest.New(t)
 	lake.Config.Guard.Tokens, lake.Config.Guard.Users = []string{"old", "new"}, []string{"grafana:pa:ss"}
-	for _, path := range []string{"/", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels"} {
+	paths := []string{"/", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels"}
+	for _, path := range paths {
 		for header, status := range map[string]int{
 			"Bearer new": 200, "bearer old": 200, "Basic Z3JhZmFuYTpwYTpzcw==": 200,
-			"": 401, "Bearer ": 401, "Bearer ne": 401, "new": 401, "Basic Z3JhZmFuYTpwYQ==": 401, "Bearer grafana:pa:ss": 401,
+			"": 401, "Bearer ": 401, "Bearer ne": 401, "new": 401, "Basic Z3JhZmFuYTpwYQ==": 401,
+			"Bearer grafana:pa:ss": 401,
 		} {
 			lake.Header.Set("Authorization", header)
 			lake.Get(status, path)

@@ -39,9 +39,10 @@ func (r route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case r.turns <- struct{}{}:
 		defer func() { <-r.turns }() // The answer takes memory until it is sent.
 	case <-ctx.Done():
+		const flag = "--max-concurrent"
 		const busy = "the query waited %v for its turn; the server runs %d at once, which is the limit of %s"
-		message := fmt.Sprintf(busy, limits.Time, cap(r.turns), "--max-concurrent")
-		r.fail(w, request, &api.Error{Status: http.StatusServiceUnavailable, Message: message, Flag: "--max-concurrent"})
+		message := fmt.Sprintf(busy, limits.Time, cap(r.turns), flag)
+		r.fail(w, request, &api.Error{Status: http.StatusServiceUnavailable, Message: message, Flag: flag})
 		return
 	}
 	body, err := r.answer(ctx, request)

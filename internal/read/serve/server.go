@@ -136,16 +136,20 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if s.config.TLS != nil {
 		listener = tls.NewListener(listener, s.config.TLS)
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
 	var err error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		err = server.Serve(listener)
+	}()
 	select {
-	case err = <-failed:
+	case <-ended:
 	case <-ctx.Done():
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 		defer cancel()
 		_ = server.Shutdown(patience)
-		<-failed
+		<-ended
+		err = nil
 	}
 	_ = server.Close() // This cancels the queries that are left.
 	handlers.Lock()

@@ -32,7 +32,9 @@ func tuneS3Client(client *s3.Client) {
 		o.DisableLogOutputChecksumValidationSkipped = true // The answer for a range never has a checksum.
 		if usual, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 			// A scan reads dozens of ranges at once. With the usual ten idle connections, most would shake hands anew.
-			o.HTTPClient = usual.WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = t.MaxIdleConns })
+			o.HTTPClient = usual.WithTransportOptions(func(t *http.Transport) {
+				t.MaxIdleConnsPerHost = t.MaxIdleConns
+			})
 		}
 	})
 }

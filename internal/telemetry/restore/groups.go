@@ -133,7 +133,7 @@ func (b *Rebuilder) countShared(size int) {
 }
 
 // place returns the scope, or metric, to which the row's record belongs.
-func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scope []Attribute) (*request.Record, error) {
+func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, levels Levels) (*request.Record, error) {
 	g := b.requests[signal]
 	if g == nil {
 		g = &group{at: request.Record{Request: request.New(signal)}}
@@ -143,7 +143,9 @@ func (b *Rebuilder) place(signal request.Signal, cell *scopeCell, resource, scop
 	if signal == request.Metrics {
 		innermost = request.MetricLevel
 	}
-	attributes := [request.RecordLevel][]Attribute{request.ResourceLevel: resource, request.ScopeLevel: scope}
+	attributes := [request.RecordLevel][]Attribute{
+		request.ResourceLevel: levels.Resource, request.ScopeLevel: levels.Scope,
+	}
 	for level := request.ResourceLevel; level <= innermost; level++ {
 		b.setKey(level, cell, attributes[level])
 		inner := g.inner[string(b.key.bytes)]
@@ -177,7 +179,9 @@ func (b *Rebuilder) setKey(level request.Level, cell *scopeCell, attributes []At
 }
 
 // appendLevel adds the row's resource, scope or metric.
-func (b *Rebuilder) appendLevel(into *request.Record, level request.Level, cell *scopeCell, attributes []Attribute) error {
+func (b *Rebuilder) appendLevel(
+	into *request.Record, level request.Level, cell *scopeCell, attributes []Attribute,
+) error {
 	var d decoder
 	switch {
 	case cell.exact != nil:

@@ -128,7 +128,7 @@ func (b *Rebuilder) Add(row int) error {
 	if err != nil {
 		return err
 	}
-	into, err := b.place(signal, cell, levels.Resource, levels.Scope)
+	into, err := b.place(signal, cell, levels)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,8 @@ func TestRowsOfAnyFilesHaveOneKeyExactlyIfTheirCellsAreEqual(t *testing.T) {
 	columns := []string{"a", "tags", "b"}
 	keys, cellsByKey, keyByCells := NewKeys(columns...), map[string]string{}, map[string]string{}
 	from := tabletest.Open(t, root, "t")
-	require.NoError(t, from.EachBatch(t.Context(), table.Scan{Files: from.Files}, func(b arrow.RecordBatch, live []int32) error {
+	scan := table.Scan{Files: from.Files}
+	require.NoError(t, from.EachBatch(t.Context(), scan, func(b arrow.RecordBatch, live []int32) error {
 		keyOf := keys.Over(b)
 		for _, row := range live {
 			key, cells := string(keyOf(nil, int(row))), ""

@@ -75,7 +75,8 @@ func (c *calls) add(batch arrow.RecordBatch, live []int32) error {
 			service = nameOf(row)
 		}
 		under := func(ids arrow.Array) hashedSpan {
-			return hashedSpan{maphash.Comparable(c.seed, [2]string{vector.Text(traces, row), vector.Text(ids, row)}), service}
+			both := [2]string{vector.Text(traces, row), vector.Text(ids, row)}
+			return hashedSpan{maphash.Comparable(c.seed, both), service}
 		}
 		c.spans = append(c.spans, under(spans))
 		if began, _ := vector.Int(times, row); parents.IsValid(row) && began >= c.since.UnixMicro() {
@@ -91,7 +92,8 @@ func (c *calls) count() (links []dependency) {
 	slices.SortFunc(c.spans, byHash)
 	counts := map[[2]unique.Handle[string]]int{}
 	for _, child := range c.children {
-		if at, isFound := slices.BinarySearchFunc(c.spans, child, byHash); isFound && c.spans[at].service != child.service {
+		at, isFound := slices.BinarySearchFunc(c.spans, child, byHash)
+		if isFound && c.spans[at].service != child.service {
 			counts[[2]unique.Handle[string]{c.spans[at].service, child.service}]++
 		}
 	}

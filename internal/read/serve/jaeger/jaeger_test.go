@@ -70,7 +70,8 @@ func TestATraceKeepsItsTypesEventsLinksAndErrors(t *testing.T) {
 			{"key": "nan", "type": "string", "value": "NaN"}, {"key": "ok", "type": "bool", "value": false},
 			{"key": "ratio", "type": "float64", "value": 0.5}, {"key": "raw", "type": "binary", "value": "AQ=="},
 			{"key": "span.kind", "type": "string", "value": "server"},
-			{"key": "otel.status_code", "type": "string", "value": "ERROR"}, {"key": "error", "type": "bool", "value": true}],
+			{"key": "otel.status_code", "type": "string", "value": "ERROR"},
+			{"key": "error", "type": "bool", "value": true}],
 		 "logs": [{"timestamp": 1772366400000000, "fields": [
 			{"key": "event", "type": "string", "value": "exception"}, {"key": "try", "type": "int64", "value": 3}]}]},
 		{"traceID": "T1", "spanID": "0000000000000002", "operationName": "charge", "processID": "p2",
@@ -83,7 +84,8 @@ func TestATraceKeepsItsTypesEventsLinksAndErrors(t *testing.T) {
 
 // found returns the number and the count of spans of each trace.
 func found(lake *servetest.Lake, path string, parameters ...any) string {
-	parameters = append(parameters, "service", "web shop", "start", noon.UnixMicro(), "end", noon.Add(time.Hour).UnixMicro())
+	parameters = append(parameters, "service", "web shop",
+		"start", noon.UnixMicro(), "end", noon.Add(time.Hour).UnixMicro())
 	var traces []string
 	for _, trace := range servetest.Data[[]struct {
 		TraceID string
@@ -126,7 +128,8 @@ func TestNamesAndDependencies(t *testing.T) {
 
 	operations := servetest.Data[[]string](lake, "/jaeger/api/services/web%20shop/operations")
 	require.Equal(t, []string{"GET /", "POST /pay", "render"}, operations)
-	require.Len(t, servetest.Data[[]any](lake, "/jaeger/api/operations", "service", "web shop", "spanKind", "server"), 1)
+	require.Len(t, servetest.Data[[]any](lake, "/jaeger/api/operations", "service", "web shop", "spanKind",
+		"server"), 1)
 	require.JSONEq(t, `{"operations": [{"name": "POST /pay", "spanKind": "server"}]}`,
 		lake.Get(http.StatusOK, "/jaeger/api/v3/operations", "service", "web+shop", "span_kind", "server"))
 
@@ -152,7 +155,8 @@ func TestV3GivesBackTheOTLPThatCameIn(t *testing.T) {
 
 func TestErrorsHaveEachAPIsForm(t *testing.T) {
 	lake := shop(t)
-	require.JSONEq(t, `{"data": null, "total": 0, "limit": 0, "offset": 0, "errors": [{"code": 404, "msg": "trace not found"}]}`,
+	require.JSONEq(t, `{"data": null, "total": 0, "limit": 0, "offset": 0,
+		"errors": [{"code": 404, "msg": "trace not found"}]}`,
 		lake.Get(http.StatusNotFound, "/jaeger/api/traces/7"))
 	require.JSONEq(t, `{"error": {"httpCode": 404, "message": "No traces found"}}`,
 		lake.Get(http.StatusNotFound, "/jaeger/api/v3/traces", "query.service_name", "nobody"))

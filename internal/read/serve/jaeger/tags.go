@@ -92,7 +92,8 @@ func (t *tagTest) isInEvent(text string) bool {
 		Attributes json.RawMessage
 	}
 	_ = json.Unmarshal([]byte(text), &event) // A damaged event has no fields.
-	fields := append(search.ParseAttributes(string(event.Attributes)), search.Attribute{Key: "event", Value: event.Name})
+	fields := search.ParseAttributes(string(event.Attributes))
+	fields = append(fields, search.Attribute{Key: "event", Value: event.Name})
 	return slices.ContainsFunc(fields, func(a search.Attribute) bool {
 		return t.is(restore.Attribute{Key: a.Key, Text: a.Value})
 	})

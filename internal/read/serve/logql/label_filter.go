@@ -100,7 +100,8 @@ func (p *parser) numberComparison(name string, holds func(order int) bool) stage
 			}
 			number, err := read(text)
 			if err != nil {
-				e.fail("LabelFilterErr", fmt.Sprintf("%s is %.100q, which cannot be compared with %s", name, text, written))
+				const details = "%s is %.100q, which cannot be compared with %s"
+				e.fail("LabelFilterErr", fmt.Sprintf(details, name, text, written))
 				return true
 			}
 			return !math.IsNaN(number) && holds(cmp.Compare(number, bound))

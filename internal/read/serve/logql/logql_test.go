@@ -42,13 +42,15 @@ func TestSelectorsAndLineFilters(t *testing.T) {
 
 func TestParsers(t *testing.T) {
 	for _, c := range [][3]string{
-		{"json", `{"a.b": 1.50, "n": {"m": {"k": true}}, "list": [{"x": 1}], "no": null, "9": "é\n"}`, "a_b=1.50 n_m_k=true _9=é\n"},
+		{"json", `{"a.b": 1.50, "n": {"m": {"k": true}}, "list": [{"x": 1}], "no": null, "9": "é\n"}`,
+			"a_b=1.50 n_m_k=true _9=é\n"},
 		{"json", ` {"app": "other", "a": "first", "a": "second", "e": ""}`, "app_extracted=other a=first"},
 		{"json", `{"a": 1`, "__error__=JSONParserErr"},
 		{"json", `[1]`, "__error__=JSONParserErr"},
 		{"json | drop __error__", `text`, ""},
 		{`json | __error__=""`, `text`, "-"},
-		{"logfmt", `at=info bare msg="a \"b\" c=d" "x" y=1=2 =3 empty= http.path=/a`, `at=info msg=a "b" c=d http_path=/a`},
+		{"logfmt", `at=info bare msg="a \"b\" c=d" "x" y=1=2 =3 empty= http.path=/a`,
+			`at=info msg=a "b" c=d http_path=/a`},
 		{`logfmt | drop a, b="2", c=~"x"`, `a=1 b=2 c=3`, "c=3"},
 	} {
 		require.Equal(t, c[2], apply(t, "{} | "+c[0], c[1]), c[1])

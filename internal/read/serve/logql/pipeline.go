@@ -78,7 +78,9 @@ func (p *parser) drop() stage {
 		}
 	}
 	isDropped := func(l Label) bool {
-		return slices.ContainsFunc(dropped, func(m *labels.Matcher) bool { return m.Name == l.Name && m.Matches(l.Value) })
+		return slices.ContainsFunc(dropped, func(m *labels.Matcher) bool {
+			return m.Name == l.Name && m.Matches(l.Value)
+		})
 	}
 	return func(e *Entry) bool {
 		e.Labels, e.origins = slices.DeleteFunc(e.Labels, isDropped), nil

@@ -49,7 +49,8 @@ type labeller struct {
 }
 
 func (l *labeller) use(batch arrow.RecordBatch) {
-	*l = labeller{severities: vector.Named(batch, severityColumn), names: map[string]string{}, levels: map[string]string{}}
+	*l = labeller{names: map[string]string{}, levels: map[string]string{}}
+	l.severities = vector.Named(batch, severityColumn)
 	for i, field := range fields {
 		l.columns[i] = vector.Named(batch, field.column)
 	}

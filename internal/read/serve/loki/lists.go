@@ -98,6 +98,7 @@ func getStats(ctx context.Context, q *api.Query) (any, error) {
 	}
 	period, _ := periodOf(q)
 	return map[string]int64{
-		"streams": int64(len(streams)), "chunks": int64(len(q.Table.Within(period))), "entries": s.entries, "bytes": s.bytes,
+		"streams": int64(len(streams)), "chunks": int64(len(q.Table.Within(period))), "entries": s.entries,
+		"bytes": s.bytes,
 	}, nil
 }

@@ -82,14 +82,17 @@ func TestGrafanasVolumeChartAndOtherCounts(t *testing.T) {
 			"[detected_level:error]": "1", "[detected_level:warn]": "1", "[detected_level:unknown]": "1",
 		},
 		// A window has its end, but not its start.
-		`sum(count_over_time({host_name=~".+"}[2m]))`:            {"[]": "2 3 1"},
-		`sum by (host_name) (rate({host_name=~".+"}[10s]))`:      {"[host_name:a]": "0.1", "[host_name:b]": "0.1"},
-		`count_over_time({host_name="b"} | drop host_name [1m])`: {"[detected_level:unknown service_name:unknown_service]": "1"},
+		`sum(count_over_time({host_name=~".+"}[2m]))`:       {"[]": "2 3 1"},
+		`sum by (host_name) (rate({host_name=~".+"}[10s]))`: {"[host_name:a]": "0.1", "[host_name:b]": "0.1"},
+		`count_over_time({host_name="b"} | drop host_name [1m])`: {
+			"[detected_level:unknown service_name:unknown_service]": "1",
+		},
 	} {
 		require.Equal(t, want, lake.Series(v1+"query_range", during("query", query, "step", "60000ms")...), query)
 	}
 	failing := during("query", `sum(rate({host_name="a"} | json [1m]))`)
-	require.Contains(t, lake.Get(http.StatusBadRequest, v1+"query_range", failing...), `JSONParserErr for the line "paid"`)
+	require.Contains(t, lake.Get(http.StatusBadRequest, v1+"query_range", failing...),
+		`JSONParserErr for the line "paid"`)
 }
 
 func TestListsAndStats(t *testing.T) {
@@ -136,13 +139,16 @@ func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
 	for file := range 12 {
 		at := servetest.Scope(request.Logs, attributes{"service.name": "shop"})
 		for range 20 { // The files overlap, and lines share a microsecond or a time.
-			l := line{time.Duration(file+random.IntN(4))*time.Second + time.Duration(random.IntN(3)), fmt.Sprint(len(all))}
+			after := time.Duration(file+random.IntN(4))*time.Second + time.Duration(random.IntN(3))
+			l := line{after, fmt.Sprint(len(all))}
 			add(at, l.after, l.text, nil)
 			all = append(all, l)
 		}
 		lake.Commit(at.Request)
 	}
-	slices.SortFunc(all, func(a, b line) int { return cmp.Or(cmp.Compare(a.after, b.after), cmp.Compare(a.text, b.text)) })
+	slices.SortFunc(all, func(a, b line) int {
+		return cmp.Or(cmp.Compare(a.after, b.after), cmp.Compare(a.text, b.text))
+	})
 	for range 60 {
 		start := all[random.IntN(len(all))].after
 		end, limit := max(start, all[random.IntN(len(all))].after), 1+random.IntN(50)
@@ -160,7 +166,8 @@ func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
 		answer := servetest.Data[struct {
 			Result []struct{ Values [][2]string }
 		}](lake, v1+"query_range", "query", "{}",
-			"start", noon.Add(start).UnixNano(), "end", noon.Add(end).UnixNano(), "limit", limit, "direction", direction)
+			"start", noon.Add(start).UnixNano(), "end", noon.Add(end).UnixNano(),
+			"limit", limit, "direction", direction)
 		for _, stream := range answer.Result {
 			for _, value := range stream.Values {
 				got = append(got, value[1])

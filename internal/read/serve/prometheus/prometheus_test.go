@@ -104,16 +104,18 @@ func TestDeltasOfSeveralSendersAreAddedAndRepeatedSamplesAreNot(t *testing.T) {
 func TestTheIncreaseOfDeltasThatAreSentOnlyWhenSomethingHappens(t *testing.T) {
 	for _, minutes := range [][]time.Duration{{10}, {-180, 20}, {3, 4}, {2, 28}} {
 		var want float64
-		lake := servetest.New(t, metric("errors", pmetric.MetricTypeSum, delta, len(minutes), func(at *request.Record, i int) {
+		sent := metric("errors", pmetric.MetricTypeSum, delta, len(minutes), func(at *request.Record, i int) {
 			at.Number.SetStartTimestamp(servetest.After((minutes[i] - 1) * time.Minute))
 			at.Number.SetTimestamp(servetest.After(minutes[i] * time.Minute))
 			at.Number.SetIntValue(int64(5 + i))
 			if minutes[i] > 0 {
 				want += float64(5 + i)
 			}
-		}))
+		})
+		lake := servetest.New(t, sent)
 		for _, window := range []string{"30m", "3h"} {
-			got := lake.Series(v1+"query", "query", "increase(errors_total["+window+"])", "time", noon+1800)["[job:shop]"]
+			query := "increase(errors_total[" + window + "])"
+			got := lake.Series(v1+"query", "query", query, "time", noon+1800)["[job:shop]"]
 			increase, err := strconv.ParseFloat(got, 64)
 			require.NoError(t, err, minutes)
 			require.InEpsilon(t, want, increase, 0.04, "%v in %s", minutes, window)
@@ -173,5 +175,6 @@ func TestWrongRequestsNameTheirCause(t *testing.T) {
 		require.Contains(t, body, `"errorType":"bad_data"`)
 	}
 	const clash = `gc + on (job) {__name__=~"gc_.*"}`
-	require.Contains(t, lake.Get(http.StatusUnprocessableEntity, v1+"query", "query", clash, "time", noon), "duplicate series")
+	require.Contains(t, lake.Get(http.StatusUnprocessableEntity, v1+"query", "query", clash, "time", noon),
+		"duplicate series")
 }

@@ -95,7 +95,8 @@ func (s *selection) families(ctx context.Context) ([]family, error) {
 	if s.keep != exemplars && s.fitsName(targetInfo) {
 		return families, err
 	}
-	return slices.DeleteFunc(families, func(f family) bool { return !slices.ContainsFunc(f.seriesNames, s.fitsName) }), err
+	isUnwanted := func(f family) bool { return !slices.ContainsFunc(f.seriesNames, s.fitsName) }
+	return slices.DeleteFunc(families, isUnwanted), err
 }
 
 func (s *selection) scan(ctx context.Context, families []family) (err error) {

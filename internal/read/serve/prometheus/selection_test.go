@@ -125,5 +125,6 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 func TestTheVersionIsThatOfTheEngine(t *testing.T) {
 	module, err := os.ReadFile("../../../../go.mod")
 	require.NoError(t, err)
-	require.Contains(t, string(module), "github.com/prometheus/prometheus v0."+strings.Replace(version, ".", "", 1)+"\n")
+	require.Contains(t, string(module),
+		"github.com/prometheus/prometheus v0."+strings.Replace(version, ".", "", 1)+"\n")
 }
