@@ -60,14 +60,14 @@ def test_skipping_files_keeps_nan_and_infinity(mirrored_lake):
         assert_same_rows(rows_of(mirror.scan(condition).to_arrow()), [row for row in gauges if holds(row[column])])
 
 
-def test_a_file_that_delta_rs_wrote_is_read_in_batches_until_it_is_rewritten(lake):
+def test_the_mirror_stays_readable_after_a_delete_by_delta_rs(lake):
     samples.import_logs(lake, range(20))
     lakehouse("iceberg", lake)
     deltalake.DeltaTable(lake / "logs").delete("n = 1")
     samples.import_logs(lake, range(20, 30))
     mirror = read_mirror(lake / "logs")
-    assert operations(mirror) == ["append", "overwrite", "append"]
-    found = [row for batch in mirror.scan().to_arrow_batch_reader() for row in rows_of(batch)]
+    assert operations(mirror) == ["append", "overwrite", "append", "replace"]
+    found = rows_of(mirror.scan().to_arrow())
     assert len(found) == 29
     assert_same_rows(found, rows_of(read_with_delta_rs(lake / "logs")))
 

@@ -47,6 +47,9 @@ func (d *draft) follow(ctx context.Context) error {
 	base := d.mirror.head
 	version, sum := base.number(deltaVersionProperty), base.number(deltaSumProperty)
 	entries, unbroken, err := d.mirror.entriesAfter(ctx, version, sum)
+	if err == nil && d.mirror.rewriteFilesOfDeltaRS(ctx, entries) {
+		entries, unbroken, err = d.mirror.entriesAfter(ctx, version, sum)
+	}
 	if err != nil || unbroken && len(entries) == 0 {
 		return err
 	}

@@ -306,6 +306,26 @@ func TestBoundsCoverEveryValueOrAreLeftOut(t *testing.T) {
 	require.Empty(t, withNaN.NaNValueCounts())
 }
 
+func TestAFileThatDeltaRSLeavesInPlaceOfAnotherIsRewrittenBeforeItIsShown(t *testing.T) {
+	l := newLake(t)
+	l.append(1, "a")
+	l.publish()
+	old := l.log().Files()[0]
+	data, err := store.Get(t.Context(), l.folder, old.Path)
+	require.NoError(t, err)
+	theirs := *old
+	theirs.Path, theirs.Tags = "otel_date=1970-01-02/theirs.parquet", nil
+	require.NoError(t, l.folder.Put(t.Context(), theirs.Path, store.Bytes(data)))
+	add, _ := json.Marshal(delta.Action{Add: &theirs})
+	entry := fmt.Sprintf(`{"commitInfo": {"engineInfo": "delta-rs:py-1.2.0"}}
+{"remove": {"path": %q, "dataChange": true}}
+%s`, old.Path, add)
+	require.NoError(t, l.folder.Create(t.Context(), delta.EntryKey(l.log().Version+1), store.Bytes([]byte(entry))))
+
+	require.Equal(t, []string{"append", "overwrite", "replace"}, operations(l.publish()))
+	require.True(t, tabletest.Open(t, l.root, "t").Files[0].ForIceberg)
+}
+
 func TestAFileThatAnotherEngineAddsAgainIsShownOnce(t *testing.T) {
 	l := newLake(t)
 	l.append(1, "a")
