@@ -24,20 +24,30 @@ import (
 const (
 	statsNote = "lakehouse.stats" // as a Delta add action would give them
 	rolesNote = "lakehouse.roles" // a JSON object, by column
+	// originsNote is like rolesNote, and is left out if no column has an origin.
+	originsNote = "lakehouse.origins"
 	// plainStringsNote is "true" if the file's sink had PlainStrings.
 	plainStringsNote = "lakehouse.plainStrings"
 )
 
 // ArchiveNotes returns the notes with which a file of an archive must be closed.
 func ArchiveNotes(schema *arrow.Schema, stats *datafile.Stats) map[string]string {
-	roles := map[string]role.Role{}
+	roles, origins := map[string]role.Role{}, map[string]string{}
 	for _, field := range schema.Fields() {
 		if role.Of(field) != "" {
 			roles[field.Name] = role.Of(field)
 		}
+		if role.Origin(field) != "" {
+			origins[field.Name] = role.Origin(field)
+		}
 	}
 	encoded, _ := json.Marshal(roles) // Strings always encode.
-	return map[string]string{statsNote: delta.EncodeStats(stats), rolesNote: string(encoded)}
+	notes := map[string]string{statsNote: delta.EncodeStats(stats), rolesNote: string(encoded)}
+	if len(origins) > 0 {
+		encoded, _ = json.Marshal(origins)
+		notes[originsNote] = string(encoded)
+	}
+	return notes
 }
 
 // ReadFooter opens a Parquet file in a store. Its rows can then be read by ranges.
@@ -59,7 +69,8 @@ type archiveFile struct {
 
 // footerNotes is what a footer tells, in the form in which an index keeps it.
 type footerNotes struct {
-	// Columns is a hash of the columns' names, types and roles. One footer gives them for all the files that share it.
+	// Columns is a hash of the columns' names, types, roles and origins.
+	// One footer gives them for all the files that share it.
 	Columns      string `json:"columns"`
 	Stats        string `json:"stats"`
 	PlainStrings bool   `json:"plainStrings,omitempty"`
@@ -136,9 +147,12 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 	}
 	var roles map[string]role.Role
 	_ = json.Unmarshal([]byte(footer.Note(rolesNote)), &roles) // The first release wrote none.
+	var origins map[string]string
+	_ = json.Unmarshal([]byte(footer.Note(originsNote)), &origins)
 	fields, columns := schema.Fields(), sha256.New()
+	fmt.Fprint(columns, footer.Note(originsNote))
 	for i, field := range fields {
-		fields[i] = role.Assign(field, roles[field.Name])
+		fields[i] = role.WithOrigin(role.Assign(field, roles[field.Name]), origins[field.Name])
 		fmt.Fprintf(columns, "%q %q %q\n", field.Name, delta.TypeName(field.Type), roles[field.Name])
 	}
 	notes := footerNotes{

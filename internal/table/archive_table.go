@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // archiveTable is a Table whose files are whatever lies in its folders.
@@ -93,6 +94,7 @@ func (t *archiveTable) list(ctx context.Context, dates func(vector.Day) bool) ([
 }
 
 // unite returns the columns of all the files that could be read, and then the partition columns.
+// A column has the origin that the last file gives it.
 func unite(schemas []*arrow.Schema) (_ *arrow.Schema, disagreement error) {
 	var fields []arrow.Field
 	for _, schema := range schemas {
@@ -103,7 +105,7 @@ func unite(schemas []*arrow.Schema) (_ *arrow.Schema, disagreement error) {
 		if err != nil {
 			disagreement = fmt.Errorf("its files disagree: %w", err)
 		}
-		fields = append(fields, missing...)
+		fields = role.WithOrigins(arrow.NewSchema(append(fields, missing...), nil), schema).Fields()
 	}
 	fields = append(fields,
 		arrow.Field{Name: hive.OrgColumn, Type: vector.String, Nullable: true},

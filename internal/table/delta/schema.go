@@ -103,7 +103,9 @@ func parseType(raw json.RawMessage) (arrow.DataType, error) {
 			return nil, fmt.Errorf("column %s: %w", f.Name, err)
 		}
 		purpose, _ := f.Metadata[role.Key].(string)
-		fields[i] = role.Assign(arrow.Field{Name: f.Name, Type: t, Nullable: true}, role.Role(purpose))
+		origin, _ := f.Metadata[role.OriginKey].(string)
+		field := arrow.Field{Name: f.Name, Type: t, Nullable: true}
+		fields[i] = role.WithOrigin(role.Assign(field, role.Role(purpose)), origin)
 	}
 	return arrow.StructOf(fields...), nil
 }
@@ -154,6 +156,9 @@ func encodeField(f arrow.Field) json.RawMessage {
 	metadata := map[string]any{}
 	if role.Of(f) != "" {
 		metadata[role.Key] = role.Of(f)
+	}
+	if role.Origin(f) != "" {
+		metadata[role.OriginKey] = role.Origin(f)
 	}
 	field, _ := json.Marshal(schemaField{Name: f.Name, Type: kind, Nullable: true, Metadata: metadata})
 	return field
@@ -207,9 +212,15 @@ func CheckColumns(have, want *arrow.Schema) (missing []arrow.Field, _ error) {
 	return missing, nil
 }
 
-// WithColumns returns the metadata with the wanted columns that it lacks, or nil if
-// it has them all. What other engines put in the schema stays as it is.
-func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) {
+// WithColumns returns the metadata with the wanted columns and origins that it lacks, or nil if it has them all.
+// An origin that it has stays, or else writers with different settings would change it at every commit.
+// What other engines put in the schema stays as it is.
+func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) { return m.widen(want, false) }
+
+// WithExactColumns is WithColumns, except that the wanted origins replace any others.
+func (m Metadata) WithExactColumns(want *arrow.Schema) (*Metadata, error) { return m.widen(want, true) }
+
+func (m Metadata) widen(want *arrow.Schema, replaceOrigins bool) (*Metadata, error) {
 	have, err := m.Schema()
 	if err != nil {
 		return nil, err
@@ -228,8 +239,18 @@ func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) {
 		}
 	}
 	missing, err := CheckColumns(have, want)
-	if len(missing) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	changed := len(missing) > 0
+	for i, field := range role.WithOrigins(have, want).Fields() {
+		stored, wanted := role.Origin(have.Field(i)), role.Origin(field)
+		if stored != wanted && (stored == "" || replaceOrigins) {
+			schema.Fields[i], changed = setOrigin(schema.Fields[i], wanted), true
+		}
+	}
+	if !changed {
+		return nil, nil
 	}
 	for _, field := range missing {
 		schema.Fields = append(schema.Fields, encodeField(field))
@@ -237,4 +258,16 @@ func (m Metadata) WithColumns(want *arrow.Schema) (*Metadata, error) {
 	text, err := json.Marshal(schema)
 	m.SchemaString = string(text)
 	return new(m.withRequiredMaps()), err
+}
+
+// setOrigin changes a field that has been parsed before, and so cannot fail. The rest of it keeps its spelling.
+func setOrigin(field json.RawMessage, origin string) json.RawMessage {
+	var members, metadata map[string]json.RawMessage
+	_ = json.Unmarshal(field, &members)
+	_ = json.Unmarshal(members["metadata"], &metadata)
+	metadata = orNone(metadata)
+	metadata[role.OriginKey], _ = json.Marshal(origin)
+	members["metadata"], _ = json.Marshal(metadata)
+	field, _ = json.Marshal(members)
+	return field
 }

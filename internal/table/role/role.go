@@ -53,12 +53,7 @@ func Of(field arrow.Field) Role {
 }
 
 // Assign returns the field with a role. The empty role changes nothing.
-func Assign(field arrow.Field, r Role) arrow.Field {
-	if r != "" {
-		field.Metadata = arrow.NewMetadata([]string{Key}, []string{string(r)})
-	}
-	return field
-}
+func Assign(field arrow.Field, r Role) arrow.Field { return withMetadata(field, Key, string(r)) }
 
 // Columns returns the names of the columns that have the first role, then the second, and so on.
 func Columns(schema *arrow.Schema, roles ...Role) []string {

@@ -28,6 +28,7 @@ type Template struct{ Language, Content string }
 type reader struct {
 	per  request.Level
 	read func(*rows.Row) (rows.Value, error)
+	path path // nil unless the value is a copy of what lies there
 }
 
 // Declare returns the column for each of a table's signals.
@@ -62,7 +63,7 @@ func (m Column) Declare(signals []request.Signal) (map[request.Signal]rows.Colum
 			}
 			r.Set(c, id, fallback)
 		}
-		columns[signal] = rows.Column{Name: m.Name, Type: kind, Per: source.per, Fill: fill}
+		columns[signal] = rows.Column{Name: m.Name, Type: kind, Per: source.per, Fill: fill, Path: source.path}
 	}
 	return columns, nil
 }
@@ -70,7 +71,7 @@ func (m Column) Declare(signals []request.Signal) (map[request.Signal]rows.Colum
 func (m Column) compile(signals []request.Signal) (func([]rows.Field) reader, error) {
 	fixed := func(per request.Level, get func(*rows.Row) rows.Value) func([]rows.Field) reader {
 		return func([]rows.Field) reader {
-			return reader{per, func(r *rows.Row) (rows.Value, error) { return get(r), nil }}
+			return reader{per: per, read: func(r *rows.Row) (rows.Value, error) { return get(r), nil }}
 		}
 	}
 	switch strings.ToLower(m.Type) {

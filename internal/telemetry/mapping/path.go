@@ -37,14 +37,16 @@ func parsePath(text string) (path, error) {
 
 func (p path) reader(fields []rows.Field) reader {
 	if len(p) == 0 {
-		return reader{request.RecordLevel, func(r *rows.Row) (rows.Value, error) { return wholeRecord(r, fields), nil }}
+		read := func(r *rows.Row) (rows.Value, error) { return wholeRecord(r, fields), nil }
+		return reader{request.RecordLevel, read, path{}}
 	}
 	at := slices.IndexFunc(fields, func(f rows.Field) bool { return f.Name == p[0] })
 	if at < 0 {
-		return reader{request.RequestLevel, func(*rows.Row) (rows.Value, error) { return rows.Value{}, nil }}
+		return reader{request.RequestLevel, func(*rows.Row) (rows.Value, error) { return rows.Value{}, nil }, p}
 	}
 	field, inside := fields[at], p[1:]
-	return reader{field.Per, func(r *rows.Row) (rows.Value, error) { return inside.follow(r, field.Get(r)), nil }}
+	read := func(r *rows.Row) (rows.Value, error) { return inside.follow(r, field.Get(r)), nil }
+	return reader{field.Per, read, p}
 }
 
 func wholeRecord(r *rows.Row, fields []rows.Field) rows.Value {

@@ -40,7 +40,7 @@ func compileTemplate(t Template) (func([]rows.Field) reader, error) {
 	}
 	return func(fields []rows.Field) reader {
 		idle := sync.Pool{New: func() any { return newInterpreter(fields) }}
-		return reader{request.RecordLevel, func(r *rows.Row) (rows.Value, error) {
+		return reader{per: request.RecordLevel, read: func(r *rows.Row) (rows.Value, error) {
 			in := idle.Get().(*interpreter)
 			defer idle.Put(in)
 			return in.run(program, r)

@@ -37,6 +37,8 @@ type Column struct {
 	Only pmetric.MetricType
 	// Attribute is the key that a promoted column reads.
 	Attribute string
+	// Path is that of a mapping's column which copies a part of the flattened record, or with no steps all of it.
+	Path []any
 }
 
 const (

@@ -89,7 +89,7 @@ func NewLayout(columns map[request.Signal][]Column, lacks []pmetric.MetricType) 
 				return nil, fmt.Errorf("column %s has two types in the table's signals", c.Name)
 			}
 			own[i].Name = fields[at].Name
-			fields[at] = role.Assign(fields[at], c.Role)
+			fields[at] = role.WithOrigin(role.Assign(fields[at], c.Role), c.origin())
 		}
 		layout.columns[signal] = own
 	}
