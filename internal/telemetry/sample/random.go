@@ -272,8 +272,7 @@ func describe(data []byte, m message) (_ string, enclosed []child) {
 		default:
 			inside, _ := describe(value, f.Message())
 			if text := string(f.Name()) + "{" + inside + "}"; f.Message().Name() == "KeyValue" {
-				key, _, _ := strings.Cut(text, "value{")
-				keyed[key] = text
+				keyed[string(f.Name())+" "+keyOf(value)] = text
 			} else {
 				parts = append(parts, text)
 			}
@@ -285,4 +284,16 @@ func describe(data []byte, m message) (_ string, enclosed []child) {
 	}
 	slices.Sort(parts[unordered:])
 	return strings.Join(append(parts, ""), " "), enclosed
+}
+
+// keyOf returns the key of a KeyValue. It may come after the value, which is where pdata writes it.
+func keyOf(data []byte) (key string) {
+	for len(data) > 0 {
+		number, wire, tag := protowire.ConsumeTag(data)
+		if number == 1 {
+			key, _ = protowire.ConsumeString(data[tag:])
+		}
+		data = data[tag+protowire.ConsumeFieldValue(number, wire, data[tag:]):]
+	}
+	return key
 }
