@@ -50,14 +50,15 @@ func (t *archiveTable) describe(files []archiveFile) (_ *Snapshot, err error) {
 		Ref: t.ref, Store: store.Sub(t.root, home), Partitions: []string{hive.OrgColumn, hive.DateColumn},
 		Version: -1, Files: make([]File, len(files)),
 	}
-	schemas := make([]*arrow.Schema, len(files))
+	schemas, byHash := make([]*arrow.Schema, len(files)), map[string]*arrow.Schema{}
 	for i, f := range files {
+		byHash[f.Columns] = cmp.Or(f.schema, byHash[f.Columns])
 		if f.Modified.After(s.LastCommit) {
 			s.LastCommit = f.Modified
 		}
 		s.Files[i] = File{
 			Key: strings.TrimPrefix(f.Key, home), Size: f.Size, Fault: f.fault, stats: f.Stats,
-			Written: f.Modified, Newest: f.Modified, Date: f.Day, IngestDay: f.Day,
+			Written: f.Modified, Newest: f.Modified, Date: f.Day, IngestDay: f.Day, columns: byHash[f.Columns],
 			partition: map[string]*string{hive.OrgColumn: new(hive.AllOrgs), hive.DateColumn: new(f.Day.String())},
 		}
 		s.PlainStrings = s.PlainStrings || f.PlainStrings
@@ -129,10 +130,6 @@ func (t *archiveTable) Commit(ctx context.Context, commit Commit) error {
 }
 
 func (*archiveTable) CanRewrite() bool { return false }
-
-func (t *archiveTable) Rewrite(context.Context, Rewrite) (File, error) {
-	return File{}, fmt.Errorf("%s is an archive, whose files cannot be replaced in one step", t.ref.Name)
-}
 
 // Vacuum deletes no files, since all of an archive's are live. Once a day, it brings the indexes up to date.
 func (t *archiveTable) Vacuum(ctx context.Context, v Vacuum) (Vacuumed, error) {

@@ -1,13 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
@@ -18,7 +17,14 @@ func (t *deltaTable) Rewrite(ctx context.Context, r Rewrite) (output File, _ err
 	if err := t.checkInputs(ctx, r.Inputs, recheckEvery); err != nil {
 		return File{}, err
 	}
-	began := time.Now()
+	if r.Operation != "" && t.log.AppendOnly() {
+		return File{}, errors.New("delta.appendOnly forbids changing its rows; unset that property first")
+	}
+	operation := cmp.Or(string(r.Operation), "OPTIMIZE")
+	commit := Commit{Operation: operation, Remove: r.Inputs, rewrite: &r, began: time.Now()}
+	if left, exact := RowsOf(r.Inputs); r.Operation == Delete && exact && left == 0 {
+		return File{}, t.Commit(ctx, commit)
+	}
 	key := newFileKey(ctx, r.From.Partitions, r.Inputs[0].partition)
 	// The store may call this twice. Each call reads the same inputs from the start.
 	err := t.log.Store.Put(ctx, key, func(to io.Writer) (err error) {
@@ -28,7 +34,8 @@ func (t *deltaTable) Rewrite(ctx context.Context, r Rewrite) (output File, _ err
 	if err != nil {
 		return File{}, err
 	}
-	return output, t.Commit(ctx, Commit{Operation: "OPTIMIZE", Remove: r.Inputs, replacement: &output, began: began})
+	commit.replacement = &output
+	return output, t.Commit(ctx, commit)
 }
 
 // recheckEvery is how long a rewrite can go on after another process has finished the same one.
@@ -52,12 +59,7 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 	if err != nil {
 		return File{}, err
 	}
-	stated, exact := RowsOf(r.Inputs)
-	if r.Join {
-		err = w.addInParts(t.inputRows(ctx, r, w))
-	} else {
-		err = w.addSorted(ctx, t.inputRows(ctx, r, nil), stated)
-	}
+	err = r.writeRows(ctx, w, func(f File, read func() error) error { return t.readInput(ctx, r.Inputs, f, read) })
 	if err != nil {
 		return File{}, err
 	}
@@ -65,10 +67,6 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 		return File{}, err
 	}
 	first := r.Inputs[0]
-	if exact && stated != w.Stats().Rows {
-		const fault = "files near %s hold %d rows, but the log says %d; run lakehouse verify"
-		return File{}, fmt.Errorf(fault, first.Key, w.Stats().Rows, stated)
-	}
 	output := newFile(key, first.partition, first.IngestDay, r.From.Style, w.Writer)
 	output.Tier, output.Joined = r.Tier, r.Join
 	for _, f := range r.Inputs {
@@ -79,37 +77,18 @@ func (t *deltaTable) copyRows(ctx context.Context, r Rewrite, key string, to io.
 	return output, nil
 }
 
-// inputRows gives the rows of a rewrite's inputs. If joinTo is set, it takes the files that it can as they are.
-func (t *deltaTable) inputRows(ctx context.Context, r Rewrite, joinTo *SortedWriter) rowSource {
-	var furthest int64
-	return func(columns *arrow.Schema, visit Visit) error {
-		// Even for the sort keys alone, a few large requests cost less than one for each row group.
-		scan := Scan{Files: r.Inputs, Columns: columns, gap: pieceSize}
-		if joinTo != nil {
-			scan.joinTo = joinTo.Writer
+// readInput reads one of the inputs, unless the rewrite has been overtaken.
+func (t *deltaTable) readInput(ctx context.Context, inputs []File, f File, read func() error) error {
+	if time.Since(t.refreshed) >= recheckEvery {
+		if err := t.checkInputs(ctx, inputs, 0); err != nil {
+			return err
 		}
-		if columns.NumFields() >= r.From.FileColumns().NumFields() { // A sort also takes a quick look at its keys.
-			scan.Progress = func(done, total int64) {
-				furthest = max(furthest, done)
-				r.Progress.Tell(furthest, total)
-			}
-		}
-		for f, read := range r.From.Scan(ctx, scan) {
-			if time.Since(t.refreshed) >= recheckEvery {
-				if err := t.checkInputs(ctx, r.Inputs, 0); err != nil {
-					return err
-				}
-			}
-			err := read(visit)
-			if errors.Is(err, store.ErrNotFound) {
-				return t.explainMissing(ctx, f)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
 	}
+	err := read()
+	if errors.Is(err, store.ErrNotFound) {
+		return t.explainMissing(ctx, f)
+	}
+	return err
 }
 
 // explainMissing tells an input that another writer has since merged or dropped from one that is lost.

@@ -76,10 +76,14 @@ func (t *deltaTable) describe(state *delta.Snapshot, view View, lastCommit time.
 	if err := errors.Join(state.CheckReadable(), err); err != nil {
 		return nil, err
 	}
+	statsColumns, err := state.Metadata.StatsColumns()
+	if err != nil {
+		return nil, err
+	}
 	s := &Snapshot{
 		Ref: t.ref, Store: t.log.Store,
 		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
-		Style: styleOf(state.Metadata),
+		Style: styleOf(state.Metadata), statsColumns: statsColumns,
 	}
 	var dateColumn string
 	for _, field := range schema.Fields() {
@@ -174,13 +178,20 @@ func (t *deltaTable) Commit(ctx context.Context, commit Commit) error {
 		attempted = attempted || change != nil
 		return change, err
 	})
-	if err != nil && commit.replacement != nil && !attempted {
+	// An attempt may land later, unless another writer has since taken its version.
+	mayLand := attempted && !errors.Is(err, ErrOvertaken)
+	if err != nil && commit.replacement != nil && !mayLand && !t.wasRemoved(*commit.replacement) {
 		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
 	}
 	if err != nil {
 		return err
 	}
 	return t.log.CheckpointIfDue(ctx)
+}
+
+// wasRemoved reports whether a file has been in the table, and has since been taken out.
+func (t *deltaTable) wasRemoved(f File) bool {
+	return slices.ContainsFunc(t.log.Tombstones(), func(r *delta.Remove) bool { return r.Path == f.path })
 }
 
 // plan returns nil if there is nothing left to do, as when an earlier attempt's answer was lost.
@@ -192,21 +203,27 @@ func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
 	}
 	output := commit.replacement
 	switch {
-	case output == nil && len(live) == 0:
+	case commit.rewrite == nil && len(live) == 0:
 		return nil, nil
-	case output == nil:
+	case commit.rewrite == nil:
 		return change, nil
-	case len(t.stillLive(*output)) > 0:
+	case output != nil && len(t.stillLive(*output)) > 0:
 		return nil, nil
 	case len(live) < len(commit.Remove):
 		return nil, ErrOvertaken
 	case age(commit.began) > MaxDraftAge:
 		return nil, ErrStale
 	}
-	change.Add, change.Rearranges = []*delta.Add{output.action()}, true
-	change.Metrics["numAddedFiles"] = 1
-	change.Metrics["numAddedBytes"] = output.Size
+	change.Rearranges = commit.rewrite.Operation == ""
 	change.Metrics["numRemovedBytes"] = SizeOf(commit.Remove)
+	if commit.rewrite.Operation == Delete {
+		change.Metrics["numDeletedRows"] = DroppedFrom(commit.Remove...)
+	}
+	if output != nil {
+		change.Add = []*delta.Add{output.action()}
+		change.Metrics["numAddedFiles"] = 1
+		change.Metrics["numAddedBytes"] = output.Size
+	}
 	return change, nil
 }
 

@@ -26,6 +26,15 @@ type Snapshot struct {
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
 	Style
+
+	statsColumns map[string]bool // see delta.Metadata.StatsColumns
+}
+
+// WithFiles returns the snapshot with other files.
+func (s *Snapshot) WithFiles(files []File) *Snapshot {
+	part := *s
+	part.Files = files
+	return &part
 }
 
 // NoDay stands for a day that is not known.
@@ -53,7 +62,9 @@ type File struct {
 	partition map[string]*string
 	stats     string // as JSON
 	deletions *delta.DeletionVector
-	path      string // as a Delta log spells the key
+	path      string            // as a Delta log spells the key
+	columns   *arrow.Schema     // known only in an archive
+	dropped   *roaring64.Bitmap // see Snapshot.Drop
 }
 
 // Partition returns the value of a partition column, or "" for null.
@@ -68,17 +79,27 @@ func (f File) Partition(column string) string {
 func (f File) Stats() delta.Stats { return delta.ParseStats(f.stats) }
 
 // Rows returns the number of rows that are not deleted, if the statistics tell it.
-func (f File) Rows() (count int64, known bool) { return delta.LiveRows(f.stats, f.deletions) }
+func (f File) Rows() (count int64, known bool) {
+	count, known = delta.LiveRows(f.stats, f.deletions)
+	if !known {
+		return 0, false
+	}
+	return count - DroppedFrom(f), true
+}
 
 // HasDeletions reports whether another engine has marked some of the file's rows as deleted.
 func (f File) HasDeletions() bool { return f.deletions != nil }
 
 // Deleted returns the numbers of a file's deleted rows.
-func (s *Snapshot) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error) {
-	if f.deletions == nil {
-		return roaring64.New(), nil
+func (s *Snapshot) Deleted(ctx context.Context, f File) (deleted *roaring64.Bitmap, err error) {
+	deleted = roaring64.New()
+	if f.deletions != nil {
+		deleted, err = f.deletions.Read(ctx, s.Store)
 	}
-	return f.deletions.Read(ctx, s.Store)
+	if err == nil && f.dropped != nil {
+		deleted.Or(f.dropped)
+	}
+	return deleted, err
 }
 
 // CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.

@@ -3,6 +3,7 @@
 //
 // A Table gives Snapshots, which list Files. Snapshot.Scan reads their rows, and every reader goes through it.
 // A Commit takes files out, a Rewrite replaces some with one, and a Sink appends, exactly once.
+// A Revision changes rows throughout a table, with one Rewrite after another.
 //
 // The files named delta_* and archive_* implement this for the two formats, on top of packages delta and hive.
 package table
@@ -13,6 +14,8 @@ import (
 	"fmt"
 	"iter"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -46,10 +49,13 @@ type Table interface {
 	Snapshot(ctx context.Context, view View) (*Snapshot, error)
 	// Commit changes which files are live. Only a table that CanRewrite does it in one step.
 	Commit(ctx context.Context, commit Commit) error
-	// CanRewrite reports whether files can be replaced while others read them.
+	// CanRewrite reports whether files can be merged while others read them.
 	CanRewrite() bool
 	// Rewrite replaces files with one that has their rows, sorted unless they are joined. It returns the new file.
+	// A table that cannot merge takes only a rewrite with an Operation, and replaces each file by itself.
 	Rewrite(ctx context.Context, rewrite Rewrite) (File, error)
+	// AddColumns gives an existing table the columns that it lacks, and the others their origins.
+	AddColumns(ctx context.Context, columns *arrow.Schema) error
 	// Vacuum deletes the files that the table no longer needs.
 	Vacuum(ctx context.Context, vacuum Vacuum) (Vacuumed, error)
 	// History lists the commits, newest first.
@@ -97,21 +103,10 @@ type Commit struct {
 	// Remove lists the files to take out. Those that have gone meanwhile are passed over.
 	Remove []File
 
-	// replacement, if set, has the rows of all those files, which must then still be live.
-	replacement *File
+	// rewrite, if set, is why those files go. They must then all still be live.
+	rewrite     *Rewrite
+	replacement *File     // has their rows, unless none is left
 	began       time.Time // when its upload did
-}
-
-// Rewrite says which files to replace. They must be of one partition.
-type Rewrite struct {
-	From   *Snapshot
-	Inputs []File
-	// Tier is that of the new file.
-	Tier int
-	// Join gives up the order of the rows, so that large row groups can be copied without decoding.
-	Join bool
-	// Progress is told how many bytes of the inputs have been read.
-	Progress Progress
 }
 
 // Vacuum says which files to delete: removed ones, and ones that were never committed.

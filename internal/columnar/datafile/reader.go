@@ -93,6 +93,15 @@ func (r *Reader) Note(key string) string {
 	return ""
 }
 
+// Notes returns all the values that were given to Writer.Close.
+func (r *Reader) Notes() map[string]string {
+	notes := map[string]string{}
+	for _, key := range r.file.MetaData().KeyValueMetadata().Keys() {
+		notes[key] = r.Note(key)
+	}
+	return notes
+}
+
 // Schema returns the file's columns.
 func (r *Reader) Schema() (_ *arrow.Schema, err error) {
 	defer guard(&err)

@@ -1,10 +1,8 @@
 package upkeep
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -70,10 +68,7 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 		if !p.mayMerge(f) || f.HasDeletions() || !s.CanCopy(f) {
 			continue
 		}
-		key := fmt.Sprint(f.IngestDay)
-		for _, name := range s.Partitions {
-			key += strconv.Quote(f.Partition(name))
-		}
+		key := s.GroupOf(f)
 		groups[key] = append(groups[key], f)
 	}
 	var merges []merge

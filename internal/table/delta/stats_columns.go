@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// statsColumns returns, in lower case, the columns of which a table's owner wants statistics. Nil is all of them.
-func (m Metadata) statsColumns() (map[string]bool, error) {
+// StatsColumns returns, in lower case, the columns of which a table's owner wants statistics. Nil is all of them.
+func (m Metadata) StatsColumns() (map[string]bool, error) {
 	wanted := map[string]bool{}
 	if list, isSet := m.Configuration["delta.dataSkippingStatsColumns"]; isSet {
 		for _, name := range listedColumn.FindAllString(list, -1) {

@@ -141,7 +141,7 @@ func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 			DeletionVector: file.DeletionVector,
 		}})
 	}
-	indexed, err := cmp.Or(change.Metadata, &t.Metadata).statsColumns()
+	indexed, err := cmp.Or(change.Metadata, &t.Metadata).StatsColumns()
 	if err != nil {
 		return nil, err
 	}

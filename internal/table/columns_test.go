@@ -1,0 +1,33 @@
+package table_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+func TestAFileLacksOnlyTheColumnsThatItWasWrittenWithout(t *testing.T) {
+	type wider struct {
+		Date  vector.Day `json:"otel_date" role:"event_date"`
+		Name  string     `json:"name"`
+		Total *int64     `json:"total"`
+	}
+	eachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
+		commitNames(t, root, ref, "a", `"total":`)
+		var batch vector.Structs[wider]
+		batch.Add(&wider{Date: vector.DayOf(noon), Name: "null"})
+		tabletest.Commit(t, root, ref, vector.DayOf(noon), vector.SchemaOf[wider](), batch.Take())
+
+		events := tabletest.Open(t, root, "events")
+		scan := table.Scan{Files: events.Files, Columns: table.Only(events.Schema, "otel_date", "name", "total")}
+		require.Equal(t, map[string]int{"total": 2}, events.Lacking(scan))
+		scan.Where = prune.Compare("name", prune.Equal, "a")
+		require.Equal(t, map[string]int{"total": 1}, events.Lacking(scan))
+	})
+}

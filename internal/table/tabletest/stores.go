@@ -1,0 +1,65 @@
+package tabletest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// Watched is a store that asks before each change. So a test can act at that very moment, or make the change fail.
+type Watched struct {
+	store.Store
+	// Before is told "create", "put" or "delete", and the key. By then the content has been written in full.
+	Before func(verb, key string) error
+}
+
+// Create implements store.Store.
+func (w Watched) Create(ctx context.Context, key string, content store.Content) error {
+	return w.Store.Create(ctx, key, w.watch("create", key, content))
+}
+
+// Put implements store.Store.
+func (w Watched) Put(ctx context.Context, key string, content store.Content) error {
+	return w.Store.Put(ctx, key, w.watch("put", key, content))
+}
+
+func (w Watched) watch(verb, key string, content store.Content) store.Content {
+	return func(to io.Writer) error {
+		var data bytes.Buffer
+		if err := content(&data); err != nil {
+			return err
+		}
+		if err := w.Before(verb, key); err != nil {
+			return err
+		}
+		_, err := data.WriteTo(to)
+		return err
+	}
+}
+
+// Delete implements store.Store.
+func (w Watched) Delete(ctx context.Context, key string) error {
+	if err := w.Before("delete", key); err != nil {
+		return err
+	}
+	return w.Store.Delete(ctx, key)
+}
+
+// DieAfter returns a Watched.Before that lets so many changes through. Then it calls kill, and refuses all others.
+func DieAfter(changes int, kill func()) func(verb, key string) error {
+	var mu sync.Mutex
+	return func(string, string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if changes == 0 {
+			kill()
+			return errors.New("the process is dead")
+		}
+		changes--
+		return nil
+	}
+}
