@@ -35,7 +35,8 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 	}
 	done.Spared, done.Age = unused.Spared, unused.Age
 	if len(unused.Deleted) > 0 {
-		if err := t.fence(ctx, len(unused.Deleted)); err != nil {
+		metrics := map[string]int64{"numFilesToDelete": int64(len(unused.Deleted))}
+		if err := t.fence(ctx, delta.Change{Operation: "VACUUM START", Metrics: metrics}); err != nil {
 			return done, err
 		}
 		unused, err = t.unusedAmong(ctx, unused.Deleted, began, v.Age)
@@ -56,14 +57,15 @@ func (t *deltaTable) Vacuum(ctx context.Context, v Vacuum) (done Vacuumed, _ err
 
 // spareMirrored takes out of the unused files those that the table's mirror still names.
 func spareMirrored(ctx context.Context, v Vacuum, all []store.Object, unused *Vacuumed) error {
-	inMirror := func(o store.Object) bool { return strings.HasPrefix(o.Key, MirrorFolder) }
-	if v.Mirrored == nil || !slices.ContainsFunc(all, inMirror) {
+	if v.Mirrored == nil || !slices.ContainsFunc(all, isInMirror) {
 		return nil
 	}
 	named, err := v.Mirrored(ctx, unused.Age)
 	unused.Deleted = slices.DeleteFunc(unused.Deleted, func(o store.Object) bool { return named[o.Key] })
 	return err
 }
+
+func isInMirror(o store.Object) bool { return strings.HasPrefix(o.Key, MirrorFolder) }
 
 // unusedAmong returns those of the files that no version had needed for an age when the vacuum began.
 func (t *deltaTable) unusedAmong(
@@ -76,9 +78,19 @@ func (t *deltaTable) unusedAmong(
 	if err != nil {
 		return unused, err
 	}
-	unused.Age = max(age, t.log.RemovedFileRetention())
-	cutoff := began.Add(-unused.Age)
+	age = max(age, t.log.RemovedFileRetention())
+	cutoff := began.Add(-age)
 	needed, removed := t.namedFiles(now, cutoff)
+	unused = t.sortOut(files, needed, removed, cutoff, cutoff)
+	unused.Age = age
+	return unused, nil
+}
+
+// sortOut returns the files that are not needed, and were written by a cutoff.
+// Those that were removed have one cutoff, and those that were never committed another.
+func (t *deltaTable) sortOut(
+	files []store.Object, needed, removed map[string]bool, removedCutoff, uncommittedCutoff time.Time,
+) (unused Vacuumed) {
 	var created time.Time
 	if millis := t.log.Metadata.CreatedTime; millis != nil {
 		created = time.UnixMilli(*millis)
@@ -86,17 +98,17 @@ func (t *deltaTable) unusedAmong(
 	leased := leasedSince(t.log.Snapshot)
 	for _, file := range files {
 		switch {
-		case needed[file.Key], needed[path.Base(file.Key)], file.Modified.After(cutoff):
+		case needed[file.Key], needed[path.Base(file.Key)], file.Modified.After(removedCutoff):
 		case removed[file.Key]:
 			unused.Deleted = append(unused.Deleted, file)
-		case !isTableFile(file.Key, now.Partitions):
+		case !isTableFile(file.Key, t.log.Metadata.PartitionColumns), file.Modified.After(uncommittedCutoff):
 		case file.Modified.Before(created): // It may belong to a table that was here before, and lost its log.
 			unused.Spared++
 		case !file.Modified.After(leased): // It was never committed, and no draft holds a lease on it.
 			unused.Deleted = append(unused.Deleted, file)
 		}
 	}
-	return unused, nil
+	return unused
 }
 
 // namedFiles returns the keys of the data files and deletion vectors that the log names: those
@@ -127,13 +139,12 @@ func (t *deltaTable) namedFiles(now *Snapshot, cutoff time.Time) (needed, remove
 
 // fence takes the next version. A commit that was stuck on its way, for however long, has
 // now either landed or lost its place. When it is planned again, it finds that its files are stale.
-func (t *deltaTable) fence(ctx context.Context, files int) error {
+func (t *deltaTable) fence(ctx context.Context, change delta.Change) error {
 	_, err := t.log.Commit(ctx, func(s *delta.Snapshot) (*delta.Change, error) {
 		if !s.Exists() {
 			return nil, nil
 		}
-		metrics := map[string]int64{"numFilesToDelete": int64(files)}
-		return &delta.Change{Operation: "VACUUM START", Metrics: metrics}, nil
+		return &change, nil
 	})
 	return err
 }
@@ -141,6 +152,10 @@ func (t *deltaTable) fence(ctx context.Context, files int) error {
 // listOwnFolder lists a table's folder, without its log and without any table that someone keeps inside it.
 func listOwnFolder(ctx context.Context, s store.Store) ([]store.Object, error) {
 	objects, err := listOutsideLog(ctx, s)
+	return withoutNestedTables(objects), err
+}
+
+func withoutNestedTables(objects []store.Object) []store.Object {
 	foreign := map[string]bool{}
 	for _, object := range objects {
 		if folder, _, found := strings.Cut(object.Key, "/"+delta.LogFolder); found {
@@ -154,7 +169,7 @@ func listOwnFolder(ctx context.Context, s store.Store) ([]store.Object, error) {
 			}
 		}
 		return false
-	}), err
+	})
 }
 
 // listOutsideLog lists all of a table's folder but its log. The folders whose names begin alike,

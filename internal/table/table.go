@@ -58,6 +58,8 @@ type Table interface {
 	AddColumns(ctx context.Context, columns *arrow.Schema) error
 	// Vacuum deletes the files that the table no longer needs.
 	Vacuum(ctx context.Context, vacuum Vacuum) (Vacuumed, error)
+	// Purge deletes all that the table keeps of its earlier versions.
+	Purge(ctx context.Context, purge Purge) (Purged, error)
 	// History lists the commits, newest first.
 	History(ctx context.Context) iter.Seq2[PastCommit, error]
 	// NewSink returns a way to append to the table.

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,43 @@ func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _
 		return 0, err
 	}
 	keep := l.oldestToKeep(cutoff)
-	if keep == nil || l.keys[0] >= keyPrefix(keep.version) {
+	if keep == nil {
+		return 0, nil
+	}
+	deleted, err = t.deleteBefore(ctx, l, *keep, func(int64, int64) {})
+	if err != nil || deleted == 0 {
+		return deleted, err
+	}
+	// The last day's are spared, since their checkpoint may still be under way.
+	return deleted, cleanUpSidecars(ctx, t.Store, keep.version, time.Now().Add(-24*time.Hour).Truncate(24*time.Hour))
+}
+
+// DeleteHistory deletes all of the log before the snapshot's version, which must have a checkpoint.
+// It does so whatever the table's properties say of keeping the log.
+func (t *Table) DeleteHistory(ctx context.Context, progress func(done, total int64)) (deleted int, _ error) {
+	l, err := listWhole(ctx, t.Store)
+	if err != nil {
+		return 0, err
+	}
+	// A later checkpoint does as well, if another clean-up has taken this one.
+	at := slices.IndexFunc(l.checkpoints, func(c checkpoint) bool { return c.version >= t.Version })
+	if at < 0 {
+		return 0, fmt.Errorf("the log has no checkpoint of version %d", t.Version)
+	}
+	keep := l.checkpoints[at]
+	deleted, err = t.deleteBefore(ctx, l, keep, progress)
+	if err != nil {
+		return deleted, err
+	}
+	return deleted, cleanUpSidecars(ctx, t.Store, keep.version, l.modified[keep.version])
+}
+
+// deleteBefore deletes what a checkpoint replaces. It must go one file at a time: were an entry to go before
+// an earlier one, a writer that had last read the earlier one would commit into the gap.
+func (t *Table) deleteBefore(
+	ctx context.Context, l *Log, keep checkpoint, progress func(done, total int64),
+) (deleted int, _ error) {
+	if l.keys[0] >= keyPrefix(keep.version) {
 		return 0, nil
 	}
 	firstKept, _ := slices.BinarySearch(l.keys, keyPrefix(keep.version))
@@ -48,7 +85,7 @@ func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _
 			expired = checkpointsLast(expired)
 		}
 	}
-	if _, err := readCheckpoint(ctx, l.store, *keep); err != nil {
+	if _, err := readCheckpoint(ctx, l.store, keep); err != nil {
 		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
 	}
 	for _, key := range expired {
@@ -56,8 +93,9 @@ func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _
 			return deleted, err
 		}
 		deleted++
+		progress(int64(deleted), int64(len(expired)))
 	}
-	return deleted, cleanUpSidecars(ctx, t.Store, keep.version)
+	return deleted, nil
 }
 
 // oldestToKeep returns the newest checkpoint that has expired, or nil if nothing may go.
@@ -88,10 +126,9 @@ func checkpointsLast(keys []string) []string {
 	return append(others, checkpoints...)
 }
 
-// cleanUpSidecars deletes those that no checkpoint from a version on names.
-// It spares the last day's, whose checkpoint may still be under way.
+// cleanUpSidecars deletes those that no checkpoint from a version on names, and that were written by a cutoff.
 // Any later checkpoint may name an old sidecar, so a log that has sidecars must be listed whole.
-func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64) error {
+func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64, cutoff time.Time) error {
 	sidecars, err := s.List(ctx, sidecarFolder, false)
 	if err != nil || len(sidecars) == 0 {
 		return err
@@ -114,7 +151,6 @@ func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64) error 
 			return err
 		}
 	}
-	cutoff := time.Now().Add(-24 * time.Hour).Truncate(24 * time.Hour)
 	for _, sidecar := range sidecars {
 		if named[sidecar.Key] || sidecar.Modified.After(cutoff) || !strings.HasSuffix(sidecar.Key, ".parquet") {
 			continue

@@ -75,7 +75,7 @@ func TestASidecarGoesOnceNoCheckpointNamesIt(t *testing.T) {
 		put(t, table.Store, sidecarFolder+"named.parquet")
 		time.Sleep(72 * time.Hour)
 		put(t, table.Store, sidecarFolder+"young.parquet")
-		require.NoError(t, cleanUpSidecars(t.Context(), table.Store, 2))
+		require.NoError(t, cleanUpSidecars(t.Context(), table.Store, 2, time.Now().Add(-24*time.Hour)))
 		left, _ := table.Store.List(t.Context(), sidecarFolder, false)
 		require.Len(t, left, 2)
 		require.Equal(t, sidecarFolder+"named.parquet", left[0].Key)
