@@ -60,6 +60,8 @@ type Table interface {
 	Vacuum(ctx context.Context, vacuum Vacuum) (Vacuumed, error)
 	// Purge deletes all that the table keeps of its earlier versions.
 	Purge(ctx context.Context, purge Purge) (Purged, error)
+	// Footprint measures what lies in the table's folder, given how long its vacuums keep unused files.
+	Footprint(ctx context.Context, vacuumAfter time.Duration) (Footprint, error)
 	// History lists the commits, newest first.
 	History(ctx context.Context) iter.Seq2[PastCommit, error]
 	// NewSink returns a way to append to the table.

@@ -1,7 +1,7 @@
 // Package hive knows the paths and names of a Hive-partitioned archive:
 //
 //	archive/<table>/part_org_id=all/archive_date=YYYY-MM-DD/part-jYYYYMMDDhhmmssSSS-00000.parquet
-//	audit_logs/<archival or replication>/<workspace>/job-YYYY-MM-DDThh:mm:ssZ.txt
+//	audit_logs/<archival, replication or erasure>/<workspace>/job-YYYY-MM-DDThh:mm:ssZ.txt
 package hive
 
 import (
@@ -25,6 +25,9 @@ const (
 	DateColumn = "archive_date"
 	AllOrgs    = "all"
 )
+
+// ErasureLogs is the kind of the audit logs that erasures leave.
+const ErasureLogs = "erasure"
 
 // TableFolder returns the folder of a table.
 func TableFolder(table string) string { return Root + table + "/" }
@@ -55,6 +58,9 @@ type File struct {
 }
 
 var fileKey = regexp.MustCompile(`/` + DateColumn + `=(\d{4}-\d\d-\d\d)/part-j\d{17}-(\d{5})\.parquet$`)
+
+// IsFileKey reports whether a key is that of a data file.
+func IsFileKey(key string) bool { return fileKey.MatchString(key) }
 
 // Files lists the data files under a table's or a day's folder, in order.
 func Files(ctx context.Context, s store.Store, folder string) ([]File, error) {
