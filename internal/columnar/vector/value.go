@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
@@ -11,6 +13,14 @@ func Named(batch arrow.RecordBatch, name string) arrow.Array {
 		return batch.Column(at[0])
 	}
 	return nil
+}
+
+// WithColumn returns a batch with one of its columns replaced. The new one may keep its strings in another way.
+func WithColumn(batch arrow.RecordBatch, name string, column arrow.Array) arrow.RecordBatch {
+	fields, columns := batch.Schema().Fields(), slices.Clone(batch.Columns())
+	at := batch.Schema().FieldIndices(name)[0]
+	fields[at].Type, columns[at] = column.DataType(), column
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
 }
 
 // Text returns a string cell, which shares the array's memory.

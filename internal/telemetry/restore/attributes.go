@@ -3,7 +3,6 @@ package restore
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -50,9 +49,7 @@ func (b *Rebuilder) readLevels(signal request.Signal) (*scopeCell, Levels, error
 
 // restoreParts splits the row's otel_restore.
 func (b *Rebuilder) restoreParts() (types, whole, hidden string) {
-	types, rest, _ := strings.Cut(b.view("restore"), ";")
-	whole, hidden, _ = strings.Cut(rest, ";")
-	return types, whole, hidden
+	return rows.SplitRestore(b.view("restore"))
 }
 
 // readEntries lists the attributes of all three levels in order, with the hidden ones back in their places.

@@ -27,7 +27,7 @@ func Promote(name, attribute string, kind arrow.DataType) Column {
 	cause := errors.New("attribute " + attribute + " has a value that does not convert to the column's type")
 	promoted := column(name, kind, perRecord, "The attribute `"+attribute+"`.", func(r *Row, c cell) {
 		if v := r.encodeAttribute(c, id, attribute); v.converts {
-			setWord(c, id, v.word)
+			SetWord(c, id, v.word)
 		} else if v.present {
 			r.Report(Problem{NotConvertible, name, cause})
 		}

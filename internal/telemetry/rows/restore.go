@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
@@ -24,6 +25,13 @@ var restoreColumns = []Column{
 	column(RestoreScopeColumn, text, perMetric, "What else it takes to rebuild the resource, scope and metric.",
 		fillRestoreScope).as(role.Bulky),
 	column(RestoreColumn, text, perRecord, "What else it takes to rebuild the record.", fillRestore).as(role.Bulky),
+}
+
+// SplitRestore returns the three parts of a cell of RestoreColumn.
+func SplitRestore(cell string) (letters, otlp, hidden string) {
+	letters, rest, _ := strings.Cut(cell, ";")
+	otlp, hidden, _ = strings.Cut(rest, ";")
+	return letters, otlp, hidden
 }
 
 type restoreState struct {

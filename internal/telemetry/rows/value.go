@@ -147,7 +147,7 @@ func ParseType(name string) (arrow.DataType, error) {
 func (r *Row) Set(c *vector.Column, t arrow.Type, v Value) bool {
 	word, ok := r.encode(c, t, v)
 	if ok {
-		setWord(c, t, word)
+		SetWord(c, t, word)
 	}
 	return ok
 }
@@ -164,8 +164,8 @@ func (r *Row) encode(c *vector.Column, t arrow.Type, v Value) (word int64, ok bo
 	return int64(c.Dictionary.AddBytes(r.text.buffer)), true
 }
 
-// setWord sets a cell to what encode returned.
-func setWord(c *vector.Column, t arrow.Type, word int64) {
+// SetWord sets a cell to what Convert returned, or a string to its id in the column's dictionary.
+func SetWord(c *vector.Column, t arrow.Type, word int64) {
 	if t == arrow.STRING || t == arrow.BOOL {
 		c.SetInt(int32(word))
 	} else {

@@ -1,0 +1,179 @@
+package attribute
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// Visit receives an attribute. The texts may share a batch's memory.
+type Visit func(key, value string)
+
+// Reader reads the attributes of one column. Keep it from batch to batch. It is for one goroutine.
+type Reader struct {
+	Column
+	// Keys, if set, are the only ones of interest. Others may be visited too.
+	Keys []string
+
+	parsed vector.Memo[[]pair]
+}
+
+type pair struct{ key, value string }
+
+// NewReaders returns a reader for each column.
+func NewReaders(columns []Column, keys ...string) []*Reader {
+	readers := make([]*Reader, len(columns))
+	for i, c := range columns {
+		readers[i] = &Reader{Column: c, Keys: keys}
+	}
+	return readers
+}
+
+// Over returns a function that visits the attributes of a row. It is valid until the next call.
+func (r *Reader) Over(batch arrow.RecordBatch) func(row int, visit Visit) {
+	column := vector.Named(batch, r.Name)
+	if column == nil || column.NullN() == column.Len() {
+		return func(int, Visit) {}
+	}
+	each := r.overCells(column)
+	return func(row int, visit Visit) {
+		if column.IsValid(row) {
+			each(row, visit)
+		}
+	}
+}
+
+func (r *Reader) overCells(column arrow.Array) func(row int, visit Visit) {
+	switch column := column.(type) {
+	case *array.Map:
+		keys, values := column.Keys(), column.Items()
+		return func(row int, visit Visit) {
+			for at, end := column.ValueOffsets(row); at < end; at++ {
+				visit(vector.Text(keys, int(at)), vector.Text(values, int(at)))
+			}
+		}
+	case *array.List:
+		items := column.ListValues()
+		each := r.overCells(items)
+		return func(row int, visit Visit) {
+			for at, end := column.ValueOffsets(row); at < end; at++ {
+				if items.IsValid(int(at)) {
+					each(int(at), visit)
+				}
+			}
+		}
+	}
+	if r.Form == Single {
+		return func(row int, visit Visit) { visit(r.Key, cellText(vector.Value(column, row))) }
+	}
+	pairsOf := r.parsed.Over(column, r.parse)
+	return func(row int, visit Visit) {
+		for _, p := range pairsOf(row) {
+			visit(p.key, p.value)
+		}
+	}
+}
+
+func cellText(value any) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case time.Time:
+		return value.UTC().Format(time.RFC3339Nano)
+	}
+	return fmt.Sprint(value)
+}
+
+// TextOf returns the text that a Reader gives for a value once the column has stored it.
+// That differs from the value's own only in a Single column that converts it, as "200.0" to 200.
+func (c Column) TextOf(value string) (_ string, fits bool) {
+	if c.Form != Single {
+		return value, true
+	}
+	word, fits := rows.Value{Kind: rows.Text, Text: value}.Convert(c.Type.ID())
+	switch c.Type.ID() {
+	case arrow.INT64:
+		return cellText(word), fits
+	case arrow.FLOAT64:
+		return cellText(math.Float64frombits(uint64(word))), fits
+	case arrow.BOOL:
+		return cellText(word != 0), fits
+	case arrow.TIMESTAMP:
+		return cellText(time.UnixMicro(word)), fits
+	}
+	return value, true
+}
+
+func (r *Reader) parse(text string) []pair {
+	if r.Form == Hidden {
+		_, _, text = rows.SplitRestore(text)
+	}
+	// JSON spells a key as it is, unless it escapes something.
+	inText := func(key string) bool { return strings.Contains(text, key) }
+	if text == "" || r.Keys != nil && !slices.ContainsFunc(r.Keys, inText) && !inText(`\`) {
+		return nil
+	}
+	switch r.Form {
+	case Object:
+		return appendMembers(nil, []byte(text))
+	case Hidden:
+		return hiddenPairs(text)
+	}
+	return appendNested(nil, []byte(text))
+}
+
+// appendMembers adds the members of a JSON object. A value that is no string stays JSON, and null is empty.
+// What is no object adds nothing.
+func appendMembers(pairs []pair, object []byte) []pair {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(object, &members)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		var value string
+		if json.Unmarshal(members[key], &value) != nil {
+			value = string(members[key])
+		}
+		pairs = append(pairs, pair{key, value})
+	}
+	return pairs
+}
+
+// appendNested adds the attributes of an event, a link, an exemplar or a whole record, or of an array of them.
+func appendNested(pairs []pair, text []byte) []pair {
+	var items []json.RawMessage
+	if bytes.HasPrefix(text, []byte("[")) && json.Unmarshal(text, &items) == nil {
+		for _, item := range items {
+			pairs = appendNested(pairs, item)
+		}
+		return pairs
+	}
+	var parts struct{ Resource, Attributes, Metadata, Events, Links json.RawMessage }
+	if len(text) == 0 || json.Unmarshal(text, &parts) != nil {
+		return pairs
+	}
+	for _, object := range []json.RawMessage{parts.Resource, parts.Attributes, parts.Metadata} {
+		if len(object) > 0 {
+			pairs = appendMembers(pairs, object)
+		}
+	}
+	return appendNested(appendNested(pairs, parts.Events), parts.Links)
+}
+
+func hiddenPairs(text string) (pairs []pair) {
+	var triples [][3]any // a place, a key and a text
+	_ = json.Unmarshal([]byte(text), &triples)
+	for _, triple := range triples {
+		pairs = append(pairs, pair{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
+	}
+	return pairs
+}
