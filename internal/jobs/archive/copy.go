@@ -17,6 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -152,11 +153,12 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
 			}
 			return nil
 		}
-		err := c.archived.EachBatch(ctx, table.Scan{Files: c.archived.Files, Columns: c.columns}, countArchived)
-		if err != nil {
-			return err
+		for _, read := range c.scanFilled(ctx, c.archived, c.archived.Files) {
+			if err := read(countArchived); err != nil {
+				return err
+			}
 		}
-		err = c.scanDay(ctx, func(batch arrow.RecordBatch, live []int32) error {
+		err := c.scanDay(ctx, func(batch arrow.RecordBatch, live []int32) error {
 			fingerprint := prints.of(batch)
 			return visit(batch, slices.DeleteFunc(live, func(row int32) bool {
 				sum := fingerprint(row)
@@ -174,9 +176,24 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
 	return nil
 }
 
+// scanFilled reads the source or the archive with the promoted columns filled.
+// One may have been filled and the other not, and their rows would then seem to differ.
+func (c *dayCopy) scanFilled(
+	ctx context.Context, from *table.Snapshot, files []table.File,
+) iter.Seq2[table.File, table.ReadRows] {
+	fill := attribute.Fill(c.columns)
+	return func(yield func(table.File, table.ReadRows) bool) {
+		for f, read := range from.Scan(ctx, table.Scan{Files: files, Columns: c.columns}) {
+			if !yield(f, func(visit table.Visit) error { return read(fill.Before(f, visit)) }) {
+				return
+			}
+		}
+	}
+}
+
 // scanDay visits the source's rows that were ingested on the day.
 func (c *dayCopy) scanDay(ctx context.Context, visit table.Visit) error {
-	for f, read := range c.source.Scan(ctx, table.Scan{Files: c.files, Columns: c.columns}) {
+	for f, read := range c.scanFilled(ctx, c.source, c.files) {
 		err := read(func(batch arrow.RecordBatch, live []int32) error {
 			ingested := vector.Named(batch, rows.IngestTimeColumn)
 			if f.IngestDay != table.NoDay || ingested == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 // showAfresh adds one snapshot of all the table's files, even if it has none. The draft must have no manifests.
@@ -146,7 +147,9 @@ func (m *Mirror) rewrite(ctx context.Context, wanted func(table.File) bool, prog
 		if !from.CanCopy(f) {
 			return i, fmt.Errorf("%s may hold variants, so the engine that wrote it must rewrite it", f.Key)
 		}
-		_, err := t.Rewrite(ctx, table.Rewrite{From: from, Inputs: []table.File{f}, Tier: max(f.Tier, 1)})
+		_, err := t.Rewrite(ctx, table.Rewrite{
+			From: from, Inputs: []table.File{f}, Edit: attribute.FillMissing(from.Schema), Tier: max(f.Tier, 1),
+		})
 		if err != nil && !errors.Is(err, table.ErrOvertaken) {
 			return i, err
 		}

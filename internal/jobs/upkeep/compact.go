@@ -10,6 +10,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 // Outcome counts what a job did.
@@ -55,7 +56,10 @@ func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, _ err
 	var faults []error
 	for _, m := range merges {
 		progress := func(read, _ int64) { c.progress.Tell(c.done+read, c.total) }
-		rewrite := table.Rewrite{From: from, Inputs: m.inputs, Tier: m.tier, Join: m.join, Progress: progress}
+		rewrite := table.Rewrite{
+			From: from, Inputs: m.inputs, Edit: attribute.FillMissing(from.Schema),
+			Tier: m.tier, Join: m.join, Progress: progress,
+		}
 		output, err := c.table.Rewrite(ctx, rewrite)
 		c.done += table.SizeOf(m.inputs)
 		if err == nil {
