@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
@@ -14,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 
 	"github.com/otel-lakehouse/lakehouse"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
@@ -64,4 +66,21 @@ func (f *configFlags) load(ctx context.Context) (*settings.Lake, component.ID, e
 		return nil, id, fmt.Errorf("%s: %s: %w", f.file, ours[0], err)
 	}
 	return &config.Lake, id, nil
+}
+
+// loadColumns is load for a command that also needs each table's columns, which it returns by the table's name.
+func (f *configFlags) loadColumns(ctx context.Context) (*settings.Lake, map[string]*arrow.Schema, error) {
+	lake, _, err := f.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	tables, err := service.BuildTables(lake)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", f.file, err)
+	}
+	columns := map[string]*arrow.Schema{}
+	for _, t := range tables {
+		columns[t.Name] = t.Layout.Schema
+	}
+	return lake, columns, nil
 }

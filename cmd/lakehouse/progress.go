@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -68,4 +70,12 @@ func noteProblems(c *cobra.Command) func(table string, p rows.Problem) {
 			note(c, "table %s, %s: %v", table, p.Subject, p.Cause)
 		}
 	}
+}
+
+// unlessStopped puts plain words in the place of the error of a command that was interrupted, and can be resumed.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errors.New("stopped before the end; run the same command again to finish")
+	}
+	return err
 }
