@@ -26,6 +26,7 @@ type console struct {
 	vertical bool
 	// progress is that of the statement that is running.
 	progress func(done, total int64)
+	lacks    lackWarnings
 }
 
 func queryCommand() *cobra.Command {
@@ -47,6 +48,7 @@ statement from standard input.`,
 	options.Unfiltered = func() {
 		note(c, "This statement's filters cannot skip files, so whole tables are read. --since and --until can.")
 	}
+	options.Lacking = con.lacks.add
 	c.Flags().Var((*moment)(&options.AsOf), "as-of", "read the tables as they were at this time")
 	c.Flags().Var((*settings.Size)(&options.Memory), "memory",
 		"how much a sort, join or grouping may hold before it spills to the disk (default: 80% of the machine's)")
@@ -104,6 +106,7 @@ func attach(ctx context.Context, session *query.Session, attachments []string) e
 }
 
 func (con *console) answer(ctx context.Context, statement string) error {
+	defer con.lacks.print(con.command)
 	tell, finish := progress(con.command, "reading")
 	defer finish()
 	con.progress = tell

@@ -45,6 +45,8 @@ type Options struct {
 	Progress table.Progress
 	// Unfiltered, if set, is called when a statement reads a whole table because DuckDB does not give its plan.
 	Unfiltered func()
+	// Lacking, if set, is told of each column that some of a scan's files lack, by one goroutine at a time.
+	Lacking func(Lack)
 }
 
 // Session is a connection to a lake. It is not safe for concurrent use.

@@ -97,10 +97,12 @@ func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *
 	if s.isUnplanned && s.options.Unfiltered != nil && s.sources[name].period == (table.Period{}) {
 		s.tellUnfiltered.Do(s.options.Unfiltered)
 	}
-	return s.ctx, t.NewScanner(s.ctx, table.Scan{
+	scan := table.Scan{
 		Files: t.Files, Columns: columns, Period: s.sources[name].period, Where: s.filters[name],
 		Cache: s.options.Cache, Progress: s.tellProgress,
-	}), nil
+	}
+	s.tellLacking(name, t, scan)
+	return s.ctx, t.NewScanner(s.ctx, scan), nil
 }
 
 func (s *statement) tellProgress(done, total int64) {
