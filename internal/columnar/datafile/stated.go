@@ -39,6 +39,9 @@ func (r *Reader) Stated(group RowGroup, want arrow.Field) ColumnStats {
 	return stats
 }
 
+// Has reports whether the file has a column, in any letter case.
+func (r *Reader) Has(column string) bool { return r.topLevel(column) != nil }
+
 // topLevel finds a column as fieldNamed does, or returns nil.
 func (r *Reader) topLevel(name string) *pqarrow.SchemaField {
 	fields := r.arrow.Manifest.Fields
