@@ -15,7 +15,7 @@ import (
 )
 
 func workspaceFlag(c *cobra.Command) *string {
-	workspace := c.Flags().String("workspace-id", "default",
+	workspace := c.Flags().String("workspace-id", archive.DefaultWorkspace,
 		"the audit logs' folder, and the org of rows that have no workspace")
 	c.PreRunE = func(*cobra.Command, []string) error { return service.CheckName(*workspace) }
 	return workspace

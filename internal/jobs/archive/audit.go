@@ -12,6 +12,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
+// DefaultWorkspace is that of a job for which none is set.
+const DefaultWorkspace = "default"
+
+// archivalLogs is the kind of the archival job's audit logs.
+const archivalLogs = "archival"
+
 // Report is what a job did. Its text is the job's audit log.
 type Report struct {
 	Kind, Workspace   string
@@ -98,17 +104,25 @@ func (r *Report) finish(ctx context.Context, stores ...store.Store) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })()
 	var err error
 	for _, s := range stores {
-		// Names count in seconds, and another job may have begun in the same one.
-		for late := range 100 {
-			key := hive.AuditKey(r.Kind, r.Workspace, r.Started.Add(time.Duration(late)*time.Second))
-			err = s.Create(writing, key, store.Bytes([]byte(r.String())))
-			if !errors.Is(err, store.ErrExists) {
-				break
-			}
-		}
+		_, err = CreateAuditLog(writing, s, r.Kind, r.Workspace, r.Started, r.String())
 		if err == nil {
 			return errors.Join(r.Errors...)
 		}
 	}
 	return errors.Join(append(r.Errors, fmt.Errorf("audit log: %w", err))...)
+}
+
+// CreateAuditLog stores a job's log under a name that is free, and returns its key.
+func CreateAuditLog(
+	ctx context.Context, s store.Store, kind, workspace string, started time.Time, text string,
+) (key string, err error) {
+	// Names count in seconds, and another job may have begun in the same one.
+	for late := range 100 {
+		key = hive.AuditKey(kind, workspace, started.Add(time.Duration(late)*time.Second))
+		err = s.Create(ctx, key, store.Bytes([]byte(text)))
+		if !errors.Is(err, store.ErrExists) {
+			break
+		}
+	}
+	return key, err
 }

@@ -35,6 +35,7 @@ var (
 type dayCopy struct {
 	*Job
 	source *table.Snapshot
+	mark   int64 // the erasureMark from before the source was opened
 	day    vector.Day
 	files  []table.File // of the source, that may have such rows
 	report *Report
@@ -94,12 +95,16 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 			if err := w.Flush(); err != nil {
 				return err
 			}
-			return w.Close(table.ArchiveNotes(c.columns, w.Stats()))
+			if err := w.Close(table.ArchiveNotes(c.columns, w.Stats())); err != nil {
+				return err
+			}
+			return c.checkNotErased(ctx, c.mark)
 		})
 		if err != nil {
 			return 0, err
 		}
 		c.report.add(c.source.Folder, c.day.String(), w.Stats().Rows, w.Size())
+		c.report.fail(c.checkNotErasedMeanwhile(ctx, c.mark, c.fileKey(index)))
 		index++
 		count++
 	}

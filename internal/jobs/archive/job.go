@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
@@ -40,7 +41,7 @@ type Job struct {
 
 // Run archives what is not archived yet. A table or day that fails stops no other.
 func (j *Job) Run(ctx context.Context) (*Report, error) {
-	report := newReport("archival", j.Workspace, j.From, j.To)
+	report := newReport(archivalLogs, j.Workspace, j.From, j.To)
 	refs, err := table.List(ctx, j.From)
 	report.fail(err)
 	if err == nil && len(refs) == 0 && j.Tables == nil {
@@ -48,17 +49,18 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	}
 	hasLogs := false
 	for _, ref := range refs {
-		isOurOutput := ref.Format == table.Hive && (ref.Name != ref.Folder || slices.Contains(SummaryTables, ref.Name))
+		isOurOutput := ref.Format == table.Hive && (ref.Name != ref.Folder || IsSummary(ref))
 		if isOurOutput || j.Tables != nil && !slices.Contains(j.Tables, ref.Name) {
 			continue
 		}
-		hasLogs = hasLogs || ref.Name == logsTable
-		if err := j.archiveTable(ctx, ref, report); err != nil {
+		hasLogs = hasLogs || ref.Name == LogsTable
+		afterErasure := retry.Usual(3, func(err error) bool { return errors.Is(err, errErased) })
+		if err := afterErasure.Do(ctx, func() error { return j.archiveTable(ctx, ref, report) }); err != nil {
 			report.fail(fmt.Errorf("table %s: %w", ref.Name, err))
 		}
 	}
 	if !hasLogs && len(refs) > 0 {
-		report.warn("no summaries were built, since there is no table named " + logsTable)
+		report.warn("no summaries were built, since there is no table named " + LogsTable)
 	}
 	report.index(ctx, j.To)
 	return report, report.finish(ctx, j.To, j.From)
@@ -79,6 +81,10 @@ func (r *Report) index(ctx context.Context, root store.Store) {
 const maxFailures = 5
 
 func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) error {
+	mark, err := j.erasureMark(ctx)
+	if err != nil {
+		return err
+	}
 	source, err := table.New(j.From, ref, 0).Snapshot(ctx, table.View{})
 	if errors.Is(err, table.ErrEmpty) {
 		return nil
@@ -94,7 +100,7 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	}
 	filesOf := byIngestDay(source)
 	days := slices.Collect(maps.Keys(filesOf))
-	if ref.Name == logsTable { // A summary may be missing for a day that has since left the lake.
+	if ref.Name == LogsTable { // A summary may be missing for a day that has since left the lake.
 		archived, err := hive.Days(ctx, j.To, ref.Folder)
 		if err != nil {
 			return err
@@ -110,9 +116,10 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 		if j.Progress != nil {
 			j.Progress(ref.Name, day)
 		}
-		if err := j.archiveDay(ctx, source, day, filesOf[day], report); err != nil {
+		c := &dayCopy{Job: j, source: source, mark: mark, day: day, files: filesOf[day], report: report}
+		if err := j.archiveDay(ctx, c); err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", day, err))
-			if ctx.Err() != nil || len(faults) == maxFailures {
+			if ctx.Err() != nil || len(faults) == maxFailures || errors.Is(err, errErased) {
 				break
 			}
 		}
@@ -120,9 +127,8 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	return errors.Join(faults...)
 }
 
-func (j *Job) archiveDay(
-	ctx context.Context, source *table.Snapshot, day vector.Day, files []table.File, report *Report,
-) error {
+func (j *Job) archiveDay(ctx context.Context, c *dayCopy) error {
+	source, day := c.source, c.day
 	done, err := readLedger(ctx, j.To, source, day)
 	if err != nil {
 		return err
@@ -135,13 +141,14 @@ func (j *Job) archiveDay(
 		clear(done.Parts) // Someone deleted from the archive.
 	}
 	done.Files = len(present)
-	news := done.lacking(files)
+	news := done.lacking(c.files)
 	isItsOwnArchive := source.Store.URL("") == j.To.URL(hive.TableFolder(source.Folder))
 	if len(news) > 0 && !isItsOwnArchive {
-		done.Files, err = (&dayCopy{Job: j, source: source, day: day, files: news, report: report}).run(ctx)
+		c.files = news
+		done.Files, err = c.run(ctx)
 	}
-	if err == nil && source.Name == logsTable {
-		err = j.summarise(ctx, day, report)
+	if err == nil && source.Name == LogsTable {
+		err = j.summarise(ctx, day, c.report)
 	}
 	if err != nil || len(news) == 0 {
 		return err

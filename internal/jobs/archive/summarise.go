@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	logsTable = "logs"
+	// LogsTable is the one from which the summaries are built.
+	LogsTable = "logs"
 	// inputsNote, in a summary's footer, tells which files of logs it was built from.
 	inputsNote = "lakehouse.inputs"
 	// tallyBudget is the memory of each summary's tally.
@@ -28,15 +29,11 @@ const (
 // It looks again afterwards, in case it replaced the newer work of another job.
 func (j *Job) summarise(ctx context.Context, day vector.Day, report *Report) error {
 	for range 3 {
-		files, err := hive.Files(ctx, j.To, hive.DayFolder(logsTable, day))
+		files, err := hive.Files(ctx, j.To, hive.DayFolder(LogsTable, day))
 		if err != nil || len(files) == 0 {
 			return err
 		}
-		hash := sha256.New()
-		for _, f := range files {
-			fmt.Fprintln(hash, f.Key, f.Size)
-		}
-		s := summariser{Job: j, day: day, inputs: fmt.Sprintf("%x", hash.Sum(nil)[:16]), report: report}
+		s := summariser{Job: j, day: day, inputs: inputsOf(files), report: report}
 		stale := slices.DeleteFunc(slices.Clone(summaries), func(kind summary) bool {
 			return kind.analytics && !j.Analytics || s.current(ctx, kind)
 		})
@@ -49,6 +46,14 @@ func (j *Job) summarise(ctx context.Context, day vector.Day, report *Report) err
 		}
 	}
 	return nil // Logs keep coming. The next run takes them in.
+}
+
+func inputsOf(logs []hive.File) string {
+	hash := sha256.New()
+	for _, f := range logs {
+		fmt.Fprintln(hash, f.Key, f.Size)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
 }
 
 type summariser struct {
@@ -65,16 +70,25 @@ func (s *summariser) key(kind summary) string {
 }
 
 func (s *summariser) current(ctx context.Context, kind summary) bool {
+	inputs, _ := s.storedInputs(ctx, kind) // One that cannot be read is built again.
+	return inputs == s.inputs
+}
+
+// storedInputs returns the inputsNote of the day's summary.
+func (s *summariser) storedInputs(ctx context.Context, kind summary) (string, error) {
 	object, err := s.To.Stat(ctx, s.key(kind))
 	if err != nil {
-		return false
+		return "", err
 	}
 	footer, err := table.ReadFooter(ctx, s.To, object)
-	return err == nil && footer.Note(inputsNote) == s.inputs
+	if err != nil {
+		return "", err
+	}
+	return footer.Note(inputsNote), nil
 }
 
 func (s *summariser) build(ctx context.Context, stale []summary) (built bool, err error) {
-	s.logs, err = s.openArchived(ctx, logsTable, func(day vector.Day) bool { return day == s.day })
+	s.logs, err = s.openArchived(ctx, LogsTable, func(day vector.Day) bool { return day == s.day })
 	if err != nil {
 		return false, err
 	}
