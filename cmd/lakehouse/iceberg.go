@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
-
-// catalogLimit is how long a catalog may take over one table.
-const catalogLimit = time.Minute
 
 func icebergCommand() *cobra.Command {
 	c := &cobra.Command{
@@ -89,7 +85,7 @@ func publishMirror(
 	if err != nil || catalog == nil {
 		return status, err
 	}
-	ctx, cancel := context.WithTimeout(c.Context(), catalogLimit)
+	ctx, cancel := context.WithTimeout(c.Context(), iceberg.CatalogLimit)
 	defer cancel()
 	return status, catalog.Update(ctx, mirror)
 }

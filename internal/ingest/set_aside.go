@@ -8,11 +8,15 @@ import (
 	"runtime/debug"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // An entry that cannot be decoded or converted must not stop its table. It is written to
 // the lake as it came, and the table goes on without it. Some of its rows may already be
 // made, so the table first starts over from its last commit.
+
+// SetAsideFolder is where a lake keeps such entries.
+const SetAsideFolder = table.StateFolder + "set-aside"
 
 // ErrSetAside means that a table could not take the request, and kept it in a file.
 var ErrSetAside = errors.New("the request could not be converted, and was set aside")

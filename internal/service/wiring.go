@@ -41,7 +41,7 @@ func EngineOptions(
 			Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records,
 		},
 		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: config.Deduplicate,
-		SetAside: store.Sub(root, table.StateFolder+"set-aside"),
+		SetAside: store.Sub(root, ingest.SetAsideFolder),
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
 	for _, t := range tables {

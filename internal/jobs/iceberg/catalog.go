@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go/catalog"
 	_ "github.com/apache/iceberg-go/catalog/glue"  // type: glue
@@ -28,6 +29,9 @@ type Catalog struct {
 
 	client client // nil until it has connected
 }
+
+// CatalogLimit is how long a command lets a catalog take over one table.
+const CatalogLimit = time.Minute
 
 type client interface {
 	catalog.Catalog

@@ -99,6 +99,17 @@ func ParseStats(text string) Stats {
 	return stats
 }
 
+// WithoutBounds returns a file's statistics with only their counts.
+func WithoutBounds(text string) string {
+	stats := ParseStats(text)
+	if len(stats.MinValues)+len(stats.MaxValues) == 0 {
+		return text
+	}
+	stats.MinValues, stats.MaxValues = map[string]any{}, map[string]any{}
+	counts, _ := json.Marshal(stats) // It was JSON before.
+	return string(counts)
+}
+
 // LiveRows returns the number of rows that are not deleted, if the statistics tell it. Deleted may be nil.
 func LiveRows(statistics string, deleted *DeletionVector) (int64, bool) {
 	var stats struct{ NumRecords *int64 }

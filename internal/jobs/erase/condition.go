@@ -1,0 +1,120 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+)
+
+// Condition picks the rows to erase.
+type Condition interface {
+	// Matching returns the rows of a snapshot that meet the condition, as table.RowID values from a scan of its Files.
+	// It returns an Unjudged if the table does not tell.
+	Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error)
+	// Describe tells what kind of condition it is. It gives no value.
+	Describe() string
+}
+
+// Unjudged says why a condition cannot be judged on a table.
+type Unjudged struct{ Cause error }
+
+func (u Unjudged) Error() string {
+	return "the condition cannot be judged on it, so its rows were left: " + u.Cause.Error()
+}
+
+// Attributes is met by a row that has, for each key, one of that key's values. They may be at any level.
+type Attributes map[string][]string
+
+// Describe implements Condition.
+func (a Attributes) Describe() string { return "attributes " + strings.Join(a.keys(), ", ") }
+
+func (a Attributes) keys() []string { return slices.Sorted(maps.Keys(a)) }
+
+// Matching implements Condition.
+func (a Attributes) Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error) {
+	matching, columns := roaring64.New(), a.columnsOf(t)
+	if archive.IsSummary(t.Ref) && len(columns) == 0 {
+		return matching, nil // It counts rows, and has none of these values.
+	}
+	var tests []*attributeTest
+	for _, key := range a.keys() {
+		keeps := func(c attribute.Column) bool { return c.Own || c.Key == key }
+		if !slices.ContainsFunc(columns, keeps) {
+			return nil, Unjudged{fmt.Errorf("no column is known to hold the attribute %s; "+
+				"name its column with --where and --table, or give --config", key)}
+		}
+		tests = append(tests, newAttributeTest(columns, key, a[key]))
+	}
+	wanted := append(table.Only(t.Schema, attribute.Names(columns)...).Fields(), table.RowID)
+	scan := table.Scan{Files: t.Files, Columns: arrow.NewSchema(wanted, nil)}
+	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		for _, test := range tests {
+			live = test.keep(batch, live)
+		}
+		ids := vector.Named(batch, table.RowID.Name)
+		for _, row := range live {
+			id, _ := vector.Int(ids, int(row))
+			matching.Add(uint64(id))
+		}
+		return nil
+	})
+	return matching, err
+}
+
+// columnsOf returns the columns in which to look.
+func (a Attributes) columnsOf(t *table.Snapshot) []attribute.Column {
+	columns := attribute.Columns(t.Schema)
+	if archive.IsSummary(t.Ref) {
+		columns = append(columns, archive.SummaryAttributes(t.Schema)...)
+	}
+	// A map keeps each value's exact text, where a promoted column takes "007" and "7" for the same.
+	hasMap := slices.ContainsFunc(columns, func(c attribute.Column) bool { return c.Form == attribute.Map })
+	return slices.DeleteFunc(columns, func(c attribute.Column) bool {
+		return c.Form == attribute.Single && (hasMap || a[c.Key] == nil)
+	})
+}
+
+// attributeTest looks for one key.
+type attributeTest struct {
+	key     string
+	readers []*attribute.Reader
+	values  []map[string]bool // by reader: the texts that match
+}
+
+func newAttributeTest(columns []attribute.Column, key string, values []string) *attributeTest {
+	test := &attributeTest{key: key, readers: attribute.NewReaders(columns, key)}
+	for _, c := range columns {
+		texts := map[string]bool{}
+		for _, value := range values {
+			if text, fits := c.TextOf(value); fits {
+				texts[text] = true
+			}
+		}
+		test.values = append(test.values, texts)
+	}
+	return test
+}
+
+// keep returns those of the rows that have the attribute.
+func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
+	found := make([]bool, batch.NumRows())
+	for i, reader := range t.readers {
+		each := reader.Over(batch)
+		var row int32
+		visit := func(key, value string) { found[row] = found[row] || key == t.key && t.values[i][value] }
+		for _, row = range live {
+			each(int(row), visit)
+		}
+	}
+	return slices.DeleteFunc(live, func(row int32) bool { return !found[row] })
+}

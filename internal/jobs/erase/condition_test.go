@@ -1,0 +1,118 @@
+package erase
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
+)
+
+func TestAnAttributeMatchesInEveryPlaceThatASchemaStores(t *testing.T) {
+	notStored := map[string][]string{
+		"otel":     {},
+		"spotflow": {"metadata", "exemplar"},
+		"keboola":  {"metadata", "exemplar", "scope"},
+		"pinot":    {"metadata", "exemplar", "scope", "link", "metrics resource", "traces resource"},
+	}
+	others := sample.InEachPlace(pcommon.NewValueStr("420"))
+	for schema, lacking := range notStored {
+		for place, r := range sample.InEachPlace(pcommon.NewValueInt(42)) {
+			stored := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("t"), Schema: schema}
+			stored.Commit(t, others[place], r)
+			mustRun(t, Job{Lake: stored.Root, Condition: Attributes{"value": {"42"}}})
+			want := 1
+			isThere := func(ending string) bool { return strings.HasSuffix(place, ending) }
+			if place == "logs body" || slices.ContainsFunc(lacking, isThere) {
+				want = 2
+			}
+			require.Len(t, tabletest.Read(t, stored.Root, "t", rows.DateColumn), want, "%s in %s", place, schema)
+		}
+	}
+}
+
+func TestAResourcesAttributeThatTheRecordHidesMatches(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	hiding := rowstest.Logs("gone user.id=u")
+	hiding.Logs.ResourceLogs().At(0).Resource().Attributes().PutStr("user.id", victim)
+	e.logs.Commit(t, hiding, rowstest.Logs("a user.id=u"))
+	mustRun(t, e.job(true))
+	requireBodies(t, "a", e.lake)
+	require.Empty(t, e.holders())
+}
+
+func TestARowNeedsEachKeyWithOneOfItsValues(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	e.logs = e.logs.With(rows.Promote("n", "n", vector.Long))
+	e.logs.Commit(t, rowstest.Logs("gone n=7 org=x", "gone n=8 org=x", "a n=7 org=y", "b n=007 org=x", "c org=x m=7"))
+	mustRun(t, Job{Lake: e.lake, Condition: Attributes{"n": {"7", "8"}, "org": {"x"}}})
+	requireBodies(t, "a b c", e.lake)
+}
+
+func TestAnAttributeThatPinotHasMovedToItsColumnMatches(t *testing.T) {
+	logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "pinot"}
+	logs.Commit(t, rowstest.Logs("gone n=7"))
+	logs.With(rows.Promote("number", "n", vector.Long)).Commit(t, rowstest.Logs("gone n=7", "a n=8"))
+	mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {"7"}}})
+	require.Equal(t, []string{"a"}, tabletest.Read(t, logs.Root, "logs", "body"))
+}
+
+func mapped(t *testing.T, e estate, name string, c mapping.Column) rowstest.Table {
+	c.Name = "c"
+	declared, err := c.Declare([]request.Signal{request.Logs})
+	require.NoError(t, err)
+	stored := rowstest.Table{Root: e.lake, Ref: e.logs.Ref.Format.Ref(name), Schema: rowstest.NoSchema}
+	return stored.With(declared[request.Logs])
+}
+
+func TestAMappingIsJudgedOnlyIfAColumnIsKnownToHoldTheAttribute(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format table.Format) {
+		e := newEstate(t, format)
+		const lookUp = "Body('attributes')['user.id']"
+		columns := map[string]mapping.Column{
+			"copied":   {Type: "path", Path: "attributes['user.id']"},
+			"looked":   {Type: "template", Template: mapping.Template{Content: lookUp}},
+			"object":   {Type: "path", Path: "attributes"},
+			"whole":    {Type: "body"},
+			"computed": {Type: "template", Template: mapping.Template{Content: "'#' + " + lookUp}},
+			"other":    {Type: "path", Path: "attributes['org']"},
+		}
+		for name, column := range columns {
+			mapped(t, e, name, column).Commit(t, rowstest.Logs("a user.id=u org=x", "gone org=x user.id="+victim))
+		}
+		_, err := run(t.Context(), e.job(false))
+		for name := range columns {
+			isUnjudged := name == "computed" || name == "other"
+			left := tabletest.Read(t, e.lake, name, "c")
+			require.Equal(t, isUnjudged, len(left) == 2, "%s has %q", name, left)
+			require.Equal(t, isUnjudged, strings.Contains(err.Error(), "table "+name+" in"), name)
+		}
+		require.ErrorContains(t, err, "no column is known to hold the attribute user.id")
+	})
+}
+
+func TestTheSettingsTellWhatAMappingOfTheFirstReleaseHolds(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	users := mapped(t, e, "users", mapping.Column{Type: "path", Path: "attributes['user.id']"})
+	job := e.job(false)
+	declared := users.Layout(t, request.Logs).Schema
+	users.Further[0].Path = nil // That release stored no origins.
+	users.Commit(t, rowstest.Logs("a user.id=u", "gone user.id="+victim))
+	_, err := run(t.Context(), job)
+	require.ErrorContains(t, err, "give --config")
+
+	job.Declared = map[string]*arrow.Schema{"users": declared}
+	mustRun(t, job)
+	require.Equal(t, []string{"u"}, tabletest.Read(t, e.lake, "users", "c"))
+}

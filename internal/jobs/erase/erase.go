@@ -1,0 +1,209 @@
+// Package erase deletes rows from a lake, and from every copy that Lakehouse has made of them.
+//
+// An erasure takes these steps:
+//
+//  1. It lists the tables: the lake's, then the archive's, then each replica's (targets.go). Rows are copied in that
+//     order, so erasing them in that order leaves no job a source from which to bring them back.
+//  2. It counts the rows that match, and changes nothing. The caller shows the counts.
+//  3. It starts a record in the lake, which also tells an archival job that its snapshot is stale (record.go).
+//  4. It rewrites each table's files without the rows, and brings its Iceberg mirror level.
+//  5. It builds each archive's summaries and indexes anew.
+//  6. If asked to, it purges each Delta table of its past (purge.go).
+//
+// No step relies on what an earlier run found, so an erasure that was killed is finished by running it again.
+package erase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+// Job says what to erase, and where.
+type Job struct {
+	Lake store.Store
+	// Copies are the lake's archive, unless that lies in the lake, and then its replicas.
+	// Only their archived tables are covered.
+	Copies    []store.Store
+	Condition Condition
+	// Table, if set, is the only one to cover, with its copies.
+	Table string
+	Purge bool
+
+	// The rest may be left out. Declared has the columns that the settings give each table, by its folder.
+	Declared map[string]*arrow.Schema
+	// Workspace is that of the archival job. Otherwise it is told from the audit logs.
+	Workspace string
+	// Catalog is given the mirrors' new snapshots.
+	Catalog *iceberg.Catalog
+	// Progress is called as each step begins, with its name.
+	Progress func(step string) table.Progress
+	// Warn is told of what the erasure cannot reach.
+	Warn func(text string)
+}
+
+// Erasure is a job whose rows have been counted.
+type Erasure struct {
+	Job
+	Targets []*Target
+	// RecordURL is set once Run has begun its record.
+	RecordURL string
+
+	places []*place
+	record *record
+}
+
+// Count finds the tables and their matching rows. A table that fails stops no other, and keeps its error.
+func (j Job) Count(ctx context.Context) (*Erasure, error) {
+	e := &Erasure{Job: j}
+	if err := e.findTargets(ctx); err != nil {
+		return nil, err
+	}
+	for _, t := range e.Targets {
+		t.Found, t.Err = e.revise(ctx, t, true)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// Err returns what has failed so far. Each error names its table.
+func (e *Erasure) Err() (faults error) {
+	for _, p := range e.places {
+		for _, t := range p.targets {
+			if t.Err != nil {
+				faults = errors.Join(faults, fmt.Errorf("table %s in %s: %w", t.Name, t.Location(), t.Err))
+			}
+		}
+		if p.err != nil {
+			faults = errors.Join(faults, fmt.Errorf("%s: %w", p.root.URL(""), p.err))
+		}
+	}
+	return faults
+}
+
+// Run erases the rows, those that have come since the count too. It returns what Err does.
+func (e *Erasure) Run(ctx context.Context) error {
+	if err := e.beginRecord(ctx); err != nil {
+		return fmt.Errorf("nothing was deleted, since its record could not be written: %w", err)
+	}
+	err := e.eraseAll(ctx)
+	if err == nil && e.Purge {
+		e.purgeAll(ctx)
+	}
+	err = errors.Join(err, cmp.Or(ctx.Err(), e.Err()))
+	return errors.Join(err, e.endRecord(ctx, err))
+}
+
+func (e *Erasure) eraseAll(ctx context.Context) error {
+	for _, p := range e.places {
+		for _, t := range p.targets {
+			if t.isUnjudged() {
+				continue
+			}
+			t.Erased, t.Err = e.revise(ctx, t, false)
+			if t.Format == table.Delta {
+				t.Err = errors.Join(t.Err, e.updateMirror(ctx, t))
+			}
+			if err := cmp.Or(ctx.Err(), e.addToRecord(ctx, t)); err != nil {
+				return err
+			}
+		}
+		p.err = cmp.Or(p.err, e.rebuildDerived(ctx, p))
+	}
+	return nil
+}
+
+// revise counts or erases a table's rows.
+func (e *Erasure) revise(ctx context.Context, t *Target, onlyCount bool) (table.Revised, error) {
+	step := "erasing "
+	if onlyCount {
+		step = "searching "
+	}
+	t.revision.DryRun, t.revision.Progress = onlyCount, e.step(step+t.Name)
+	return t.revision.Run(ctx, t.table)
+}
+
+// pick returns the files that hold matching rows, without those rows.
+func (e *Erasure) pick(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
+	matching, err := e.Condition.Matching(ctx, e.withDeclared(part))
+	if err != nil {
+		return nil, err
+	}
+	picked := part.Drop(matching)
+	for _, f := range part.Files {
+		// The rows that another engine has marked as deleted are still in the file, and no scan shows them.
+		isPicked := func(other table.File) bool { return other.Key == f.Key }
+		if e.Purge && f.HasDeletions() && !slices.ContainsFunc(picked, isPicked) {
+			picked = append(picked, f)
+		}
+	}
+	return picked, nil
+}
+
+// withDeclared tells a condition which attributes a table's columns hold, where the table does not say so itself.
+func (e *Erasure) withDeclared(s *table.Snapshot) *table.Snapshot {
+	described := *s
+	if declared := e.Declared[s.Folder]; declared != nil {
+		described.Schema = role.WithOrigins(s.Schema, declared)
+	}
+	return &described
+}
+
+func (e *Erasure) updateMirror(ctx context.Context, t *Target) error {
+	mirror := iceberg.New(t.root, t.Ref)
+	err := mirror.Update(ctx)
+	if err == nil {
+		err = e.updateCatalog(ctx, mirror)
+	}
+	if err != nil {
+		return fmt.Errorf("its Iceberg mirror: %w", err)
+	}
+	return nil
+}
+
+func (e *Erasure) updateCatalog(ctx context.Context, mirror *iceberg.Mirror) error {
+	if e.Catalog == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, iceberg.CatalogLimit)
+	defer cancel()
+	return e.Catalog.Update(ctx, mirror)
+}
+
+// rebuildDerived renews what an archive has worked out from its rows: the summaries, and the bounds in its indexes.
+func (e *Erasure) rebuildDerived(ctx context.Context, p *place) (faults error) {
+	if slices.ContainsFunc(p.targets, func(t *Target) bool { return archive.IsSummary(t.Ref) }) {
+		faults = archive.Resummarise(ctx, p.root, e.Workspace, e.step("summarising"))
+	}
+	for _, t := range p.targets {
+		if t.Format == table.Hive {
+			faults = errors.Join(faults, table.IndexArchive(ctx, p.root, t.Folder))
+		}
+	}
+	return faults
+}
+
+func (j *Job) step(name string) table.Progress {
+	if j.Progress == nil {
+		return nil
+	}
+	return j.Progress(name)
+}
+
+func (j *Job) warn(format string, arguments ...any) {
+	if j.Warn != nil {
+		j.Warn(fmt.Sprintf(format, arguments...))
+	}
+}

@@ -1,0 +1,118 @@
+package erase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+)
+
+// Target is a table that an erasure covers.
+type Target struct {
+	table.Ref
+	// Found is what the count saw, and Erased what the run did.
+	Found, Erased table.Revised
+	// Purged says that the table's earlier versions have gone.
+	Purged bool
+	Err    error
+
+	root     store.Store
+	table    table.Table
+	revision table.Revision
+}
+
+// Location returns the URL of the table's lake.
+func (t *Target) Location() string { return t.root.URL("") }
+
+func (t *Target) isUnjudged() bool { return errors.As(t.Err, new(Unjudged)) }
+
+// place is the lake, its archive or a replica.
+type place struct {
+	root    store.Store
+	refs    []table.Ref // all of its tables, covered or not
+	targets []*Target
+	err     error
+}
+
+// findTargets fails only for the lake. A copy that cannot be reached stops no other.
+func (e *Erasure) findTargets(ctx context.Context) error {
+	for i, root := range append([]store.Store{e.Lake}, e.Copies...) {
+		p := &place{root: root}
+		e.places = append(e.places, p)
+		p.refs, p.err = table.List(ctx, root)
+		if i == 0 && p.err != nil {
+			return p.err
+		}
+		if i > 0 {
+			p.refs = slices.DeleteFunc(p.refs, func(ref table.Ref) bool { return ref.Format != table.Hive })
+		}
+		if i > 0 && p.err == nil && len(p.refs) == 0 {
+			e.warn("There is no archive at %s, or it has no rows yet.", root.URL(""))
+		}
+		if p.err == nil {
+			p.err = e.addTargets(ctx, p)
+		}
+	}
+	return e.checkTable(ctx)
+}
+
+// checkTable catches a Table whose rows would come back, or that is nowhere.
+func (e *Erasure) checkTable(ctx context.Context) error {
+	if slices.Contains(archive.SummaryTables, strings.ToLower(e.Table)) {
+		return fmt.Errorf("table %s is built from the archived logs; delete from logs", e.Table)
+	}
+	if e.Table == "" || len(e.Targets) > 0 {
+		return nil
+	}
+	_, err := table.Find(ctx, e.Lake, e.Table)
+	return cmp.Or(err, fmt.Errorf("an archive would get its rows back from its table; give --table %s",
+		strings.TrimPrefix(e.Table, "archive.")))
+}
+
+func (e *Erasure) addTargets(ctx context.Context, p *place) error {
+	summarised, err := archive.SummarisedDays(ctx, p.root)
+	if err != nil {
+		return err
+	}
+	for _, ref := range p.refs {
+		if !e.covers(ref) {
+			continue
+		}
+		t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
+		t.revision = table.Revision{
+			Operation: table.Delete, Pick: e.pick,
+			Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
+		}
+		if archive.IsSummary(ref) {
+			// Its other days are built anew. Those whose logs have expired are erased as any table is.
+			t.revision.Among = func(s *table.Snapshot) []table.File {
+				return table.Select(s.Files, func(f table.File) bool { return !summarised[f.Date] })
+			}
+		}
+		p.targets, e.Targets = append(p.targets, t), append(e.Targets, t)
+	}
+	return nil
+}
+
+func (e *Erasure) covers(ref table.Ref) bool {
+	switch {
+	case archive.IsSummary(ref):
+		return e.Table == "" || strings.EqualFold(e.Table, archive.LogsTable)
+	case e.Table != "":
+		return strings.EqualFold(e.Table, ref.Folder)
+	}
+	return !isObserved(ref)
+}
+
+// isObserved reports whether a table describes other tables' logs. It has no telemetry, but it has their bounds.
+func isObserved(ref table.Ref) bool {
+	return ref.Format == table.Delta && slices.Contains(observe.Tables, ref.Folder)
+}
