@@ -39,7 +39,7 @@ Exit status: 0 done, 1 failed, 2 called wrongly.`,
 		queryCommand(), logsCommand(), tracesCommand(), traceCommand(), serveCommand(),
 		tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
 		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
-		usageCommand(), promoteCommand(),
+		deleteCommand(), usageCommand(), promoteCommand(),
 		icebergCommand(), observeCommand(), drainCommand(), testCommand(), secretCommand())
 	return root
 }

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+type deleteFlags struct {
+	config             configFlags
+	attributes         attributeFlags
+	where, table       string
+	dryRun, purge, yes bool
+	format             *render.Format
+	cache              *table.Cache
+}
+
+func deleteCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "delete LAKE (--attr KEY=VALUE... | --where SQL)",
+		Short: "Erase rows from the lake, its archive and its replicas",
+		Long: `Erase rows from every table of the lake and its Iceberg mirror. With --config, also
+erase them from the archive and each replica, and build the summaries anew. It shows
+the counts and asks first. Collectors may keep running. If it is stopped, run it again.
+
+--attr matches at any level, in events, links and exemplars too. A row must have each
+key that is given, with one of that key's values. A table on which the condition
+cannot be judged is named and left as it is, and the exit status is then 1.
+
+Without --purge, a Delta table's earlier versions keep the rows until they expire.`,
+		Example: `  lakehouse delete s3://bucket/otel --attr user.id=42 --config collector.yaml --purge
+  lakehouse delete ./lake --table logs --where "otel_body like '%password=%'" --dry-run`,
+		Args: cobra.ExactArgs(1),
+	}
+	f := deleteFlags{format: formatFlag(c), cache: cacheFlags(c)}
+	c.Flags().Lookup("cache-dir").Usage = "the cache that --purge empties (default: that of query)"
+	_ = c.Flags().MarkHidden("cache-size")
+	f.config.addTo(c, "a collector's config, whose archive, replicas and catalog are covered too")
+	c.Flags().Var(&f.attributes, "attr", "erase the rows with this attribute; may be repeated")
+	c.Flags().StringVar(&f.where, "where", "", "erase the rows for which this SQL condition holds")
+	c.Flags().StringVar(&f.table, "table", "", "only this table, and its copies")
+	c.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the counts, and change nothing")
+	c.Flags().BoolVar(&f.purge, "purge", false,
+		"also delete the tables' earlier versions and this machine's cache; time travel then begins here")
+	c.Flags().BoolVar(&f.yes, "yes", false, "do not ask")
+	c.MarkFlagsOneRequired("attr", "where")
+	c.MarkFlagsMutuallyExclusive("attr", "where")
+	c.RunE = func(c *cobra.Command, arguments []string) error {
+		if err := f.check(c); err != nil {
+			return err
+		}
+		job, err := f.newJob(c.Context(), arguments[0])
+		if err != nil {
+			return err
+		}
+		if f.where != "" {
+			condition, err := newSQLCondition(c.Context(), job.Lake, f.where)
+			if err != nil {
+				return err
+			}
+			defer condition.session.Close()
+			job.Condition = condition
+		}
+		return f.erase(c, job)
+	}
+	return c
+}
+
+// check refuses what is empty, since that is more often a shell's variable that was not set.
+func (f *deleteFlags) check(c *cobra.Command) error {
+	for _, name := range []string{"where", "table", "config"} {
+		if flag := c.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return misuse("--%s is empty", name)
+		}
+	}
+	for _, a := range f.attributes {
+		if a.Value == "" {
+			return misuse("--attr %s has no value; to erase the rows in which it is empty, use --where", a.Key)
+		}
+	}
+	return nil
+}
+
+func (f *deleteFlags) newJob(ctx context.Context, url string) (job erase.Job, err error) {
+	attributes := erase.Attributes{}
+	for _, a := range f.attributes {
+		attributes[a.Key] = append(attributes[a.Key], a.Value)
+	}
+	job = erase.Job{Condition: attributes, Table: f.table, Purge: f.purge}
+	job.Lake, err = openLake(ctx, url)
+	if err != nil || f.config.file == "" {
+		return job, err
+	}
+	lake, declared, err := f.config.loadColumns(ctx)
+	if err != nil {
+		return job, err
+	}
+	job.Declared, job.Catalog = declared, service.NewCatalog(lake)
+	if !lake.Archive.HasValue() {
+		return job, nil
+	}
+	archive := lake.Archive.Get()
+	job.Workspace = archive.WorkspaceID
+	job.Copies, err = openCopies(ctx, url, append([]string{cmp.Or(archive.URL, url)}, archive.Replicas...))
+	if err != nil {
+		return job, fmt.Errorf("%s: archive: %w", f.config.file, err)
+	}
+	return job, nil
+}
+
+// openCopies opens each place once, and leaves out the lake itself.
+// A URL's options count, since two endpoints may each have a bucket of the same name.
+func openCopies(ctx context.Context, lakeURL string, urls []string) (copies []store.Store, _ error) {
+	lake, err := store.Parse(lakeURL)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[store.Location]bool{lake: true}
+	for _, url := range urls {
+		location, err := store.Parse(url)
+		if err != nil {
+			return nil, err
+		}
+		if seen[location] {
+			continue
+		}
+		seen[location] = true
+		root, err := location.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		copies = append(copies, root)
+	}
+	return copies, nil
+}
+
+// erase counts, asks and runs.
+func (f *deleteFlags) erase(c *cobra.Command, job erase.Job) error {
+	ctx, finish := c.Context(), func() {}
+	job.Progress = func(step string) (tell table.Progress) {
+		finish()
+		tell, finish = progress(c, step)
+		return tell
+	}
+	job.Warn = func(text string) {
+		finish()
+		note(c, "%s", text)
+	}
+	erasure, err := job.Count(ctx)
+	finish()
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	if f.dryRun {
+		err := printCounts(c.OutOrStdout(), *f.format, erasure, rowsFound)
+		note(c, "Found %s. Nothing was changed.", describeRows(erasure, rowsFound))
+		return errors.Join(err, erasure.Err())
+	}
+	if !slices.ContainsFunc(erasure.Targets, func(t *erase.Target) bool { return t.Err == nil || t.Found.Files > 0 }) {
+		return cmp.Or(erasure.Err(), errors.New("there is no table to delete from"))
+	}
+	if err := f.confirm(c, erasure); err != nil {
+		return err
+	}
+	err = unlessStopped(ctx, erasure.Run(ctx))
+	finish()
+	if f.purge {
+		err = errors.Join(err, f.cache.Clear())
+	}
+	if erasure.RecordURL == "" {
+		return err
+	}
+	err = errors.Join(err, printCounts(c.OutOrStdout(), *f.format, erasure, rowsErased))
+	note(c, "Deleted %s. The record is %s", describeRows(erasure, rowsErased), erasure.RecordURL)
+	if ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, f.noteWhatIsLeft(c, erasure))
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// countsOf picks a table's counts from before the erasure, or from after it.
+type countsOf func(*erase.Target) table.Revised
+
+func rowsFound(t *erase.Target) table.Revised  { return t.Found }
+func rowsErased(t *erase.Target) table.Revised { return t.Erased }
+
+// confirm returns nil if the erasure may go ahead.
+func (f *deleteFlags) confirm(c *cobra.Command, e *erase.Erasure) error {
+	matches := slices.ContainsFunc(e.Targets, func(t *erase.Target) bool { return t.Found.Files > 0 })
+	if f.yes || !matches && !f.purge {
+		return nil
+	}
+	_ = printCounts(c.ErrOrStderr(), render.Table, e, rowsFound)
+	if err := e.Err(); err != nil {
+		note(c, "%s", err)
+	}
+	if f.purge {
+		note(c, "--purge gives up time travel: no earlier version of these tables can be read afterwards.")
+	}
+	fmt.Fprintf(c.ErrOrStderr(), "Delete %s? Type yes to go on: ", describeRows(e, rowsFound))
+	answers := make(chan string, 1)
+	go func() { // A read cannot be interrupted. If it outlasts the command, it ends with the program.
+		line, _ := bufio.NewReader(c.InOrStdin()).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "yes" || answer == "y" {
+			return nil
+		}
+	case <-c.Context().Done():
+	}
+	fmt.Fprintln(c.ErrOrStderr())
+	return errors.New("nothing was deleted; answer yes, or give --yes")
+}
+
+// printCounts leaves out the summaries that are only built anew. A table that could not be counted has nulls.
+func printCounts(to io.Writer, format render.Format, e *erase.Erasure, of countsOf) error {
+	out := render.NewPrinter(to, format, "location", "table", "rows", "files")
+	for _, t := range e.Targets {
+		counts := of(t)
+		if archive.IsSummary(t.Ref) && t.Err == nil && counts.Files == 0 {
+			continue
+		}
+		known := t.Err == nil || counts.Files > 0
+		out.Row(t.Location(), t.Name, nullUnless(known, counts.Dropped), nullUnless(known, counts.Files))
+	}
+	return out.Close()
+}
+
+func describeRows(e *erase.Erasure, of countsOf) string {
+	var count int64
+	for _, t := range e.Targets {
+		count += of(t).Dropped
+	}
+	if count == 1 {
+		return "1 row"
+	}
+	return humanize.Comma(count) + " rows"
+}
+
+// noteWhatIsLeft names each place that may still hold the rows.
+func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
+	if slices.ContainsFunc(e.Targets, func(t *erase.Target) bool { return t.Purged }) {
+		note(c, "The tables' earlier versions are purged, so time travel now begins here.")
+	}
+	left := []string{
+		"collectors' journals, until what they hold is committed; run this again after that",
+		"the caches of other machines on which lakehouse has read the lake",
+		"a bucket's old object versions, if it has versioning or soft delete, and any backup",
+	}
+	if !f.purge {
+		left = append(left, "the tables' earlier versions, and this machine's cache; --purge deletes them")
+	}
+	if f.config.file == "" {
+		left = append(left, "an archive or a replica outside the lake; --config covers them")
+	}
+	setAside, err := e.SetAside(c.Context())
+	if setAside != "" {
+		left = append(left, "the requests that were set aside in "+setAside)
+	}
+	note(c, "These were not reached, and may still hold the rows:\n  - %s", strings.Join(left, "\n  - "))
+	return unlessStopped(c.Context(), err)
+}

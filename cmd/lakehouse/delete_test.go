@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
+)
+
+// logsFile writes a file to import. See rowstest.Logs for the lines.
+func logsFile(t *testing.T, lines ...string) string {
+	var data strings.Builder
+	require.NoError(t, otlpfile.WriteFramed(&data, rowstest.Logs(lines...)))
+	return write(t, filepath.Join(t.TempDir(), "logs.pb"), data.String())
+}
+
+// configWith writes a collector's config, whose exporter has some settings in YAML's flow style.
+func configWith(t *testing.T, lake, settings string) string {
+	text := fmt.Sprintf("exporters: {lakehouse: {url: %q, %s}}", lake, settings)
+	return write(t, filepath.Join(t.TempDir(), "config.yaml"), text)
+}
+
+func bodies(t *testing.T, lake string) string {
+	return answer(t, lake, "select string_agg(otel_body, ' ' order by otel_body) from logs")
+}
+
+func TestDeleteShowsTheCountsAndAsks(t *testing.T) {
+	lake := t.TempDir()
+	do(t, "import", lake, logsFile(t, "a user=1", "gone user=42"))
+	words := []string{"delete", lake, "--attr", "user=42", "--format", "csv", "--cache-dir", t.TempDir()}
+	counts := "location,table,rows,files\nfile://" + lake + ",logs,1,1\n"
+	require.Equal(t, counts, do(t, append(words, "--dry-run")...))
+	for _, refusal := range []string{"", "no\n"} {
+		_, messages := expect(t, 1, refusal, append(words, "--purge")...)
+		require.Regexp(t, `(?s)logs +1 +1.*gives up time travel.*Delete 1 row\?.*nothing was deleted`, messages)
+	}
+	require.Equal(t, "a gone", bodies(t, lake))
+	require.NoDirExists(t, filepath.Join(lake, "audit_logs"))
+
+	out, messages := expect(t, 0, "yes\n", words...)
+	require.Equal(t, counts, out)
+	require.Equal(t, "a", bodies(t, lake))
+	for _, unreached := range []string{"journals", "other machines", "old object versions", "--purge", "--config"} {
+		require.Contains(t, messages, unreached)
+	}
+}
+
+func TestDeleteCoversTheConfigsCopiesAndNoImportBringsARowBack(t *testing.T) {
+	for _, format := range []string{"delta", "hive"} {
+		lake, cold, replica := t.TempDir(), t.TempDir(), t.TempDir()
+		copies := fmt.Sprintf("archive: {url: %q, replicas: [%q]}", cold, replica)
+		config := configWith(t, lake, copies+", format: "+format)
+		file := logsFile(t, "a user=1", "gone user=42")
+		runJobs := func() {
+			do(t, "import", lake, file, "--config", config)
+			do(t, "archive", lake, "--to", cold, "--date", time.Now().UTC().Format(time.DateOnly))
+			do(t, "replicate", cold, replica)
+		}
+		runJobs()
+		require.Equal(t, "a gone", bodies(t, replica))
+		cache := t.TempDir()
+		piece := filepath.Join(cache, "files", "0123", "0-4-1f")
+		require.NoError(t, os.MkdirAll(filepath.Dir(piece), 0o700))
+		write(t, piece, "gone")
+		mine := write(t, filepath.Join(cache, "mine.txt"), "")
+
+		_, messages := expect(t, 0, "", "delete", lake, "--where", "otel_attributes['user'] = '42'",
+			"--config", config, "--purge", "--yes", "--cache-dir", cache)
+		require.Contains(t, messages, "Deleted 3 rows.")
+		require.NoFileExists(t, piece)
+		require.FileExists(t, mine)
+		runJobs()
+		for _, root := range []string{lake, cold, replica} {
+			require.Equal(t, "a", bodies(t, root))
+			do(t, "verify", root)
+		}
+	}
+}
+
+func TestDeleteNamesATableThatItCannotJudgeAndErasesTheOthers(t *testing.T) {
+	lake := shopLake(t)
+	const count = "select count(*) from logs where otel_severity_number >= 17"
+	require.NotEqual(t, "0", answer(t, lake, count))
+	spans := answer(t, lake, "select count(*) from traces")
+	_, messages := expect(t, 1, "", "delete", lake, "--where", "otel_severity_number >= 17", "--yes")
+	require.Contains(t, messages, "table traces in file://"+lake+": the condition cannot be judged")
+	require.Equal(t, "0", answer(t, lake, count))
+	require.Equal(t, spans, answer(t, lake, "select count(*) from traces"))
+
+	out, messages := expect(t, 1, "", "delete", lake, "--attr", "user.id=42", "--dry-run", "--format", "csv")
+	require.Contains(t, out, "llm_calls,,\n")
+	require.Equal(t, 1, strings.Count(messages, "cannot be judged"))
+}
+
+func TestAWrongCallOfDeleteChangesNothing(t *testing.T) {
+	lake := t.TempDir()
+	do(t, "import", lake, logsFile(t, "a user=1"))
+	for _, c := range []struct {
+		status int
+		fault  string
+		words  []string
+	}{
+		{2, "[attr where]", []string{"delete", lake, "--yes"}},
+		{2, "[attr where]", []string{"delete", lake, "--yes", "--attr", "user=1", "--where", "true"}},
+		{2, "--attr user has no value", []string{"delete", lake, "--yes", "--attr", "user="}},
+		{2, "--where is empty", []string{"delete", lake, "--yes", "--where", " "}},
+		{2, "--table is empty", []string{"delete", lake, "--yes", "--where", "true", "--table", ""}},
+		{1, "syntax error", []string{"delete", lake, "--yes", "--where", "otel_body = = 1"}},
+		{1, `no table "lgos"`, []string{"delete", lake, "--yes", "--where", "true", "--table", "lgos"}},
+	} {
+		_, messages := expect(t, c.status, "", c.words...)
+		require.Contains(t, messages, c.fault)
+	}
+	require.Equal(t, "a", bodies(t, lake))
+	require.NoDirExists(t, filepath.Join(lake, "audit_logs"))
+}
+
+func TestAnArchiveInTheLakeIsCountedOnceAndBucketsOfOneNameAreKeptApart(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	const bucket = "s3://otel?region=us-east-1&endpoint=http://127.0.0.1:" // Opening one makes no request.
+	copies, err := openCopies(t.Context(), "lake", []string{"./lake", bucket + "1", bucket + "2", bucket + "1"})
+	require.NoError(t, err)
+	require.Len(t, copies, 2)
+}

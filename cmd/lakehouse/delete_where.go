@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
+	"github.com/otel-lakehouse/lakehouse/internal/read/query"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// sqlCondition is the erase.Condition of delete --where.
+type sqlCondition struct {
+	session *query.Session
+	text    string
+	// unfilled is set when the condition reads a promoted column that some files lack. Their rows have the attribute,
+	// but read as null, so the condition would spare rows that it is meant to erase, or the reverse.
+	unfilled error
+}
+
+// newSQLCondition uses no cache, since that would keep the rows that are being erased.
+func newSQLCondition(ctx context.Context, root store.Store, text string) (_ *sqlCondition, err error) {
+	c := &sqlCondition{text: text}
+	c.session, err = query.Open(ctx, root, query.Options{Lacking: c.noteLack})
+	return c, err
+}
+
+func (c *sqlCondition) noteLack(lack query.Lack) {
+	if lack.Attribute != "" {
+		const fault = "some of its files lack the column %s; run lakehouse promote first, or use --attr %s=VALUE"
+		c.unfilled = fmt.Errorf(fault, lack.Column, lack.Attribute)
+	}
+}
+
+func (*sqlCondition) Describe() string { return "SQL" }
+
+func (c *sqlCondition) Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error) {
+	c.unfilled = nil
+	matching, err := c.session.Matching(ctx, t, c.text)
+	switch {
+	case errors.As(err, new(query.Mistake)):
+		return nil, erase.Unjudged{Cause: err}
+	case err == nil && c.unfilled != nil:
+		return nil, erase.Unjudged{Cause: c.unfilled}
+	}
+	return matching, err
+}
