@@ -1,5 +1,5 @@
-// Package simulation holds the seeded test of the promise. Collectors, imports and the
-// background jobs run, in fake time, against a store and disks that fail, hang, lose answers
+// Package simulation holds the seeded test of the promise. Collectors, imports, erasures, promotions
+// and the background jobs run, in fake time, against a store and disks that fail, hang, lose answers
 // and forget unsynced data. Then every table is compared with a model, and every error that
 // was seen must have an injected fault as its cause.
 //

@@ -178,7 +178,11 @@ func (w *world) checkStore(name string, expires bool) error {
 			found[id] = true
 		}
 		if w.wide && declared.Name != chosenTable && len(ids) > 0 && name != "replica" {
-			if err := w.checkContent(t, ids); err != nil {
+			err := w.checkContent(t, ids)
+			if w.operated && name == "lake" {
+				err = errors.Join(err, checkPromoted(t, ids))
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %s: %w", name, declared.Name, err)
 			}
 		}
@@ -227,7 +231,7 @@ func (w *world) checkRequest(sent *sentRequest, inMain, inChosen int, expires bo
 func (w *world) checkContent(t *table.Snapshot, ids []string) error {
 	var want, got []*request.Request
 	for _, sent := range w.sent {
-		if slices.Contains(ids, sent.ids[0]) {
+		if len(sent.ids) > 0 && slices.Contains(ids, sent.ids[0]) {
 			want = append(want, sent.Request)
 		}
 	}
@@ -238,7 +242,7 @@ func (w *world) checkContent(t *table.Snapshot, ids []string) error {
 	if _, err := export.Run(context.Background()); err != nil {
 		return err
 	}
-	if !slices.Equal(sample.Records(want...), sample.Records(got...)) {
+	if !slices.Equal(w.withoutVictims(sample.Records(want...)), sample.Records(got...)) {
 		return errors.New("its records do not come back as they were sent")
 	}
 	return nil

@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type world struct {
 	// An impatient lake checkpoints and cleans up its logs as soon as it may.
 	impatient bool
 	mirrored  bool
+	// In an operated lake, someone erases records and promotes an attribute.
+	operated  bool
 	ranges    ranges
 	faultRate float64
 	latency   time.Duration
@@ -49,6 +52,11 @@ type world struct {
 	history      *xxh3.Hasher // of every operation
 	unexplained  []error
 	mirrorShowed map[string]int64 // by table: the latest Delta version
+
+	// Only the operator changes these. Victims are the ids that an erasure was begun for.
+	// Erased has, by table, those that were there before an erasure that succeeded.
+	victims []string
+	erased  map[string][]string
 }
 
 func newWorld(seed uint64, s sabotage) (_ *world, err error) {
@@ -66,6 +74,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
+	w.operated, w.erased = d.oneIn(3) || w.wide && d.oneIn(2), map[string][]string{}
 
 	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
 	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}
@@ -80,8 +89,8 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 }
 
 func (w *world) String() string {
-	return fmt.Sprintf("seed %d (%s, ack %s, one machine %v, wide %v, archiving %v, mirrored %v)",
-		w.seed, w.config.Format, w.config.Ack, w.oneMachine, w.wide, w.archiving, w.mirrored)
+	return fmt.Sprintf("seed %d (%s, ack %s, one machine %v, wide %v, archiving %v, mirrored %v, operated %v)",
+		w.seed, w.config.Format, w.config.Ack, w.oneMachine, w.wide, w.archiving, w.mirrored, w.operated)
 }
 
 func (w *world) newActor(name string) *actor {
@@ -132,9 +141,13 @@ func (p *process) explain(what string, err error) {
 	if err == nil || p.dead() {
 		return
 	}
+	known := explanations
+	if p.world.operated {
+		known = slices.Concat(explanations, custodyExplanations)
+	}
 	for line := range strings.Lines(err.Error()) {
 		explained := false
-		for _, explanation := range explanations {
+		for _, explanation := range known {
 			explained = explained || strings.Contains(line, explanation)
 		}
 		if !explained || p.world.calm.Load() {
@@ -166,6 +179,9 @@ func (w *world) run() error {
 	for i := 0; i < 2 && w.mirrored; i++ {
 		all.Go(func() { w.newActor(fmt.Sprint("publisher", i)).mirror(4) })
 	}
+	if w.operated {
+		all.Go(func() { w.newActor("operator").operate(4) })
+	}
 	if d.oneIn(2) {
 		files := w.newImportFiles(d)
 		for i := range 2 + d.n(2) {
@@ -177,6 +193,9 @@ func (w *world) run() error {
 	w.calm.Store(true)
 	for _, collector := range collectors {
 		collector.live(collector.drain)
+	}
+	if w.operated {
+		w.newActor("last operator").live((*process).finishCustody)
 	}
 	w.newActor("last keeper").live(func(p *process) {
 		for range 2 { // The second round must change nothing that the model sees.

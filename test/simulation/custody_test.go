@@ -1,0 +1,149 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/promote"
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+// lateColumn promotes the records' ids in a wide lake. No collector knows of it, so all their files lack it.
+const lateColumn = "late_id"
+
+// custodyExplanations are the further errors to which an operator's commands beside the other processes may lead.
+var custodyExplanations = []string{
+	"a commit may yet name them", "a long commit has a lease on them", "rows were erased from the lake",
+	"the log has no entry or checkpoint", // A purge leaves one checkpoint, and reading it has met a fault.
+	"could not be verified",              // The replica's file was rewritten between the copy and the check.
+}
+
+// operate erases some records, and promotes an attribute, while the other programs run.
+func (a *actor) operate(rounds int) {
+	for range rounds {
+		a.live(func(p *process) {
+			// A write that gave no answer may land for two minutes, and an archive has no log to keep it out.
+			if !p.sleep(p.ctx, 3*time.Minute+a.duration(pick(a.dice, time.Hour, 15*time.Hour))) {
+				return
+			}
+			p.Yield("operate")
+			if a.world.wide && a.oneIn(2) {
+				p.promoteLate()
+			} else {
+				p.eraseSome()
+			}
+		})
+	}
+}
+
+// eraseSome picks its records from those that the lake has. If it succeeds, those rows must never be seen again.
+func (p *process) eraseSome() {
+	w, rowsOf := p.world, map[string][]string{}
+	var ids []string
+	for _, t := range w.tables {
+		rowsOf[t.Name] = w.peek(t.Name)
+		ids = append(ids, rowsOf[t.Name]...)
+	}
+	slices.Sort(ids)
+	ids = slices.DeleteFunc(ids, func(string) bool { return !p.oneIn(4) })
+	if len(ids) == 0 {
+		return
+	}
+	w.victims = append(w.victims, ids...)
+	if p.erase(ids, p.oneIn(2)) != nil || p.dead() {
+		return
+	}
+	for name, present := range rowsOf {
+		w.erased[name] = append(w.erased[name], slices.DeleteFunc(present, func(id string) bool {
+			return !slices.Contains(ids, id)
+		})...)
+	}
+}
+
+// peek returns the ids in one of the lake's tables, or none if another process is in the way.
+func (w *world) peek(name string) []string {
+	t, _ := openVerified(w.inspect("lake"), name)
+	ids, _ := column(t, idKey)
+	return ids
+}
+
+func (p *process) erase(ids []string, purge bool) error {
+	job := erase.Job{Lake: p.open("lake"), Condition: erase.Attributes{idKey: ids}, Purge: purge}
+	if p.world.archiving {
+		job.Copies = []store.Store{p.open("cold"), p.open("replica")}
+	}
+	erasure, err := job.Count(p.ctx)
+	if err == nil {
+		err = erasure.Run(p.ctx)
+	}
+	p.explain("erase", err)
+	p.Yield("erased")
+	return err
+}
+
+// promoteLate covers the tables that have a schema.
+func (p *process) promoteLate() {
+	late := role.WithOrigin(arrow.Field{Name: lateColumn, Type: vector.String, Nullable: true}, "attribute:"+idKey)
+	job := promote.Job{Columns: arrow.NewSchema([]arrow.Field{late}, nil)}
+	for _, t := range p.world.tables {
+		if t.Name != chosenTable {
+			_, err := job.Run(p.ctx, p.open("lake"), service.TableFormat(&p.world.config).Ref(t.Name))
+			p.explain("promote", err)
+			p.Yield("promoted")
+		}
+	}
+}
+
+// finishCustody checks what the erasures that succeeded have promised, and then finishes all that were begun.
+// From then on, the model expects none of their records anywhere.
+func (p *process) finishCustody() {
+	w := p.world
+	for _, name := range slices.Sorted(maps.Keys(w.erased)) {
+		for _, id := range w.peek(name) {
+			if slices.Contains(w.erased[name], id) {
+				w.fail(fmt.Errorf("%s is back in %s after its erasure", id, name))
+			}
+		}
+	}
+	if len(w.victims) > 0 {
+		_ = p.erase(w.victims, false) // It explains its own errors.
+	}
+	if w.wide {
+		p.promoteLate()
+	}
+	isVictim := func(id string) bool { return slices.Contains(w.victims, id) }
+	for _, sent := range w.sent {
+		sent.ids, sent.chosen = slices.DeleteFunc(sent.ids, isVictim), slices.DeleteFunc(sent.chosen, isVictim)
+	}
+}
+
+// withoutVictims takes the erased records out of what sample.Records has printed.
+func (w *world) withoutVictims(records []string) []string {
+	return slices.DeleteFunc(records, func(record string) bool {
+		isItsID := func(id string) bool { return strings.Contains(record, strconv.Quote(id)) }
+		return slices.ContainsFunc(w.victims, isItsID)
+	})
+}
+
+// checkPromoted holds that every row of a table has its id in the late column.
+func checkPromoted(t *table.Snapshot, ids []string) error {
+	if !t.Schema.HasField(lateColumn) {
+		return fmt.Errorf("it lacks the column %s", lateColumn)
+	}
+	filled, err := column(t, lateColumn)
+	if err == nil && !slices.Equal(filled, ids) {
+		return fmt.Errorf("%s has %q in place of %q", lateColumn, filled, ids)
+	}
+	return err
+}
