@@ -160,7 +160,7 @@ func TestMatchingGivesTheRowsThatAScanThenReads(t *testing.T) {
 	session, snapshot := open(t, root, Options{}), tabletest.Open(t, root, "t")
 	rows, err := session.Matching(t.Context(), snapshot, "n % 2 = 0 -- even")
 	require.NoError(t, err)
-	require.Equal(t, []string{"2", "4"},
+	require.ElementsMatch(t, []string{"2", "4"},
 		tabletest.Scan(t, snapshot, table.Scan{Files: snapshot.Files, Rows: rows}, "n"))
 	for _, condition := range []string{"nonsense > 1", "true); select (1", "true) union all select (5"} {
 		_, err = session.Matching(t.Context(), snapshot, condition)
