@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
@@ -166,4 +168,26 @@ func TestMatchingGivesTheRowsThatAScanThenReads(t *testing.T) {
 		_, err = session.Matching(t.Context(), snapshot, condition)
 		require.ErrorAs(t, err, new(Mistake), condition)
 	}
+}
+
+func TestNestedColumnsAreThoseThatDuckDBReadsByItself(t *testing.T) {
+	type inner struct {
+		Names []string          `json:"names"`
+		Tags  map[string]string `json:"tags"`
+	}
+	type row struct {
+		Date  vector.Day `json:"otel_date"`
+		Inner *inner     `json:"nested"`
+		inner
+	}
+	dir, full := t.TempDir(), inner{[]string{"a", "a", "b"}, map[string]string{"k": "v"}}
+	root, empty := store.Local(vfs.OS, dir), inner{[]string{}, map[string]string{}}
+	tabletest.Append(t, root, "t", row{}, row{})
+	tabletest.Append(t, root, "t", row{Inner: &empty, inner: empty}, row{Inner: &inner{}})
+	tabletest.Append(t, root, "t", slices.Repeat([]row{{}, {Inner: &full, inner: full}, {Inner: &empty}}, 1000)...)
+	session := open(t, root, Options{})
+	const statement = "select nested::text, names::text, tags['k'], count(*) from %s group by all order by all"
+	want := answer(t, session, fmt.Sprintf(statement, "'"+dir+"/t/otel_date=*/*.parquet'"))
+	require.Len(t, want, 5)
+	require.Equal(t, want, answer(t, session, fmt.Sprintf(statement, "t")))
 }

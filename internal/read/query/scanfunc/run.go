@@ -38,7 +38,7 @@ func (r *run) decode(chunks chan<- *chunk) error {
 		if len(live) == 0 {
 			return nil
 		}
-		next, err := newChunk(r.connection, batch, live)
+		next, err := newChunk(r.connection, adapt(batch), live)
 		if err != nil {
 			return err
 		}
