@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -30,6 +31,8 @@ type Importer struct {
 	Stream request.Stream
 	// Progress, if set, is told how many bytes of a file have been read.
 	Progress func(file int, read int64)
+	// LeftOut, if set, is told where a file has a member that OTLP has no place for.
+	LeftOut func(file string, line int, what string)
 
 	stamper *request.Stamper
 	tables  []*target
@@ -126,11 +129,22 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 		return outcome, err
 	}
 	decoder := otlpfile.Decoder{Signal: im.Signal, Name: f.Name}
+	if im.LeftOut != nil {
+		decoder.LeftOut = func(line int, what string) { im.LeftOut(f.Name, line, what) }
+	}
 	reader := io.NewSectionReader(content, 0, content.Size())
 	err = eachMessage(f.Name, reader, func(m message) error {
 		r, err := decoder.Decode(m.Message)
+		if err != nil && im.wasImported(m) {
+			// An earlier release stored what it understood of this message. The rest of the file must stay in reach.
+			outcome.Known++
+			if decoder.LeftOut != nil {
+				decoder.LeftOut(m.LineOf(err), err.Error()+"; an earlier import has stored the message without it")
+			}
+			return nil
+		}
 		if err != nil {
-			return &BrokenError{f.Name, m.Line, err}
+			return &BrokenError{f.Name, m.LineOf(err), err}
 		}
 		r.Envelope = im.stamper.Stamp()
 		r.Stream = im.Stream
@@ -146,6 +160,10 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 		return outcome, err
 	}
 	return outcome, im.eachTable(func(t *target) error { return t.endFile(ctx) })
+}
+
+func (im *Importer) wasImported(m message) bool {
+	return slices.ContainsFunc(im.tables, func(t *target) bool { return m.number <= t.resume })
 }
 
 // offer adds a message to the tables that lack it, and counts it.

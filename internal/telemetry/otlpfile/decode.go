@@ -1,154 +1,175 @@
 package otlpfile
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/reflect/protoreflect"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// Decoder decodes one file's messages.
+// Decoder decodes one file's messages. It drops nothing in silence: what it cannot
+// put in a request is either an error, or is told to LeftOut.
 type Decoder struct {
 	// Signal, if set, is that of protobuf messages. JSON names its own.
 	Signal *request.Signal
 	// Name is the file's, which may hint at the signal.
 	Name string
+	// LeftOut, if set, is told of the members that OTLP has no place for, once for each name.
+	LeftOut func(line int, what string)
 
 	previous *request.Signal
+	tidier   tidier
+	told     map[string]bool
 }
 
-var rootKey = regexp.MustCompile(`"(resource(?:_logs|Logs|_metrics|Metrics|_spans|Spans))"`)
-
-// Decode returns a message's request, which has passed its Check.
-func (d *Decoder) Decode(m Message) (r *request.Request, err error) {
+// Decode returns a message's request, which has passed its Check. The message's LineOf places an error.
+func (d *Decoder) Decode(m Message) (*request.Request, error) {
+	decode := d.decodeProto
 	if m.JSON {
-		r, err = decodeJSON(m.Data)
-	} else {
-		r, err = d.decodeProto(m.Data)
+		decode = d.decodeJSON
+	}
+	r, unknown, err := decode(&m)
+	if found := (finding{}); errors.As(err, &found) {
+		return nil, placedError{err, m.lineAt(found.offset)}
+	}
+	if err == nil {
+		err = r.Check()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return r, r.Check()
+	d.tell(m, unknown)
+	return r, nil
 }
 
-func decodeJSON(data []byte) (*request.Request, error) {
-	// pdata's reader lets some broken JSON pass.
-	if !json.Valid(data) {
-		return nil, fmt.Errorf("is not valid JSON: %w", json.Unmarshal(data, &struct{}{}))
+// placedError knows its line in the file.
+type placedError struct {
+	error
+	line int
+}
+
+// LineOf returns the line at which an error of Next or Decode lies.
+func (m Message) LineOf(err error) int {
+	if placed := (placedError{}); errors.As(err, &placed) {
+		return placed.line
 	}
-	if strings.Trim(string(data[:min(len(data), 64)]), "{} \t\n") == "" {
-		return request.FromJSON(request.Logs, data) // An empty request has no records, so any signal will do.
+	return m.Line
+}
+
+func (m Message) lineAt(offset int64) int {
+	if !m.inLines {
+		return m.Line
 	}
-	key := rootKey.FindSubmatch(data)
-	for _, signal := range request.Signals {
-		root := signal.Definition().Fields().ByNumber(1)
-		if key != nil && (string(key[1]) == root.JSONName() || string(key[1]) == root.TextName()) {
-			return request.FromJSON(signal, data)
+	return m.Line + bytes.Count(m.Data[:offset], []byte("\n"))
+}
+
+// mostTold bounds the reports on a file in which each record has names of its own.
+const mostTold = 20
+
+func (d *Decoder) tell(m Message, unknown []finding) {
+	for _, found := range unknown {
+		if d.LeftOut == nil || d.told[found.text] || len(d.told) > mostTold {
+			continue
+		}
+		if d.told == nil {
+			d.told = map[string]bool{}
+		}
+		d.told[found.text] = true
+		what := found.text + ", so it is left out"
+		if len(d.told) > mostTold {
+			what = "from here on, members with further unknown names are left out too"
+		}
+		d.LeftOut(m.lineAt(found.offset), what)
+	}
+}
+
+// decodeJSON may mend the message's data. Its findings have offsets into what it leaves there.
+func (d *Decoder) decodeJSON(m *Message) (*request.Request, []finding, error) {
+	t := &d.tidier
+	err := t.tidy(m.Data)
+	var syntax *jsontext.SyntacticError
+	if errors.As(err, &syntax) {
+		m.Data = quoteBareWords(m.Data)
+		err = t.tidy(m.Data)
+	}
+	if errors.As(err, &syntax) {
+		err = describeSyntax(m.Data, syntax)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	signal := request.Logs // An empty request has no records, so any signal will do.
+	if t.signal != nil {
+		signal = *t.signal
+	}
+	r, err := request.FromJSON(signal, t.out)
+	return r, t.unknown, err
+}
+
+func describeSyntax(data []byte, err *jsontext.SyntacticError) finding {
+	offset := min(err.ByteOffset, int64(len(data)))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return finding{offset, errCutShort.Error()}
+	}
+	return finding{offset, fmt.Sprintf("is not valid JSON: %v, at: %s", err.Err, shorten(data[offset:]))}
+}
+
+func (d *Decoder) decodeProto(m *Message) (*request.Request, []finding, error) {
+	data := m.Data
+	signal, checked, err := d.signalOf(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	if checked == nil {
+		checked = &fitting{}
+		if err := checked.fit(data, requestShapes[signal], maxNesting); err != nil {
+			return nil, nil, fmt.Errorf("is not OTLP protobuf of %s: %w", signal, err)
 		}
 	}
-	return nil, errors.New("is not OTLP JSON: it has no resourceLogs, resourceMetrics or resourceSpans")
-}
-
-func (d *Decoder) decodeProto(data []byte) (*request.Request, error) {
-	signal, err := d.signalOf(data)
-	if err != nil {
-		return nil, err
+	if checked.oldScopes {
+		data = withNewScopes(data)
 	}
-	if err := fit(data, signal.Definition(), maxNesting, false); err != nil {
-		return nil, fmt.Errorf("is not OTLP protobuf of %s: %w", signal, err)
-	}
-	return request.FromProto(signal, data)
+	r, err := request.FromProto(signal, data)
+	return r, checked.unknown, err
 }
 
 // signalOf tries each definition, since protobuf does not name its message. If that leaves a doubt,
-// it goes by the message before, and then by the file's name.
-func (d *Decoder) signalOf(data []byte) (request.Signal, error) {
+// it goes by the message before, and then by the file's name. It returns the check that the message passed, if any.
+func (d *Decoder) signalOf(data []byte) (request.Signal, *fitting, error) {
 	if d.Signal != nil {
-		return *d.Signal, nil
+		return *d.Signal, nil, nil
 	}
-	var fitting, named []request.Signal
+	var fitted, named []request.Signal
+	passed := map[request.Signal]*fitting{}
 	for _, signal := range request.Signals {
-		if fit(data, signal.Definition(), maxNesting, true) == nil {
-			fitting = append(fitting, signal)
+		if check := (&fitting{strict: true}); check.fit(data, requestShapes[signal], maxNesting) == nil {
+			fitted, passed[signal] = append(fitted, signal), check
 		}
 		if strings.Contains(strings.ToLower(filepath.Base(d.Name)), signal.String()) {
 			named = append(named, signal)
 		}
 	}
 	switch {
-	case len(fitting) == 1:
-		d.previous = &fitting[0]
+	case len(fitted) == 1:
+		d.previous = &fitted[0]
 	case d.previous != nil:
 	case len(named) == 1:
 		d.previous = &named[0]
-	case len(fitting) == len(request.Signals) && holdsNothing(data):
-		return request.Logs, nil
+	case len(fitted) == len(request.Signals) && holdsNothing(data):
+		return request.Logs, nil, nil
 	default:
-		return 0, errors.New("is not OTLP protobuf, or its signal cannot be told; name it with --signal")
+		return 0, nil, errors.New("is not OTLP protobuf, or its signal cannot be told; name it with --signal")
 	}
-	return *d.previous, nil
+	return *d.previous, passed[*d.previous], nil
 }
 
 func holdsNothing(data []byte) bool {
-	r, err := request.FromProto(request.Logs, data)
+	r, err := request.FromProto(request.Logs, withNewScopes(data))
 	return err == nil && r.Records() == 0
-}
-
-// maxNesting counts protobuf messages; each level of a map takes three. It stops a
-// crafted message long before pdata's decoder would run out of stack.
-const maxNesting = 3*request.MaxDepth + 20
-
-// fit checks a message's wire types against a definition. Unless strict, unknown fields pass.
-func fit(data []byte, definition protoreflect.MessageDescriptor, depth int, strict bool) error {
-	if depth == 0 {
-		return request.ErrTooDeep
-	}
-	for len(data) > 0 {
-		number, wire, tag := protowire.ConsumeTag(data)
-		if tag < 0 || wire == protowire.StartGroupType {
-			return errors.New("a field's tag is broken")
-		}
-		length := protowire.ConsumeFieldValue(number, wire, data[tag:])
-		if length < 0 {
-			return protowire.ParseError(length)
-		}
-		value := data[tag : tag+length]
-		data = data[tag+length:]
-		field := definition.Fields().ByNumber(number)
-		switch {
-		case field == nil && !strict:
-		case field == nil, wire != WireType(field.Kind()) && (!field.IsList() || wire != protowire.BytesType):
-			return fmt.Errorf("field %d does not fit %s", number, definition.Name())
-		case field.Kind() == protoreflect.MessageKind:
-			inner, _ := protowire.ConsumeBytes(value)
-			if err := fit(inner, field.Message(), depth-1, strict); err != nil {
-				return err
-			}
-		case strict && field.Name() == "trace_id" && length != 1 && length != 1+16,
-			strict && field.Name() == "span_id" && length != 1 && length != 1+8:
-			return fmt.Errorf("%s has the wrong length", field.Name())
-		}
-	}
-	return nil
-}
-
-// WireType returns how a field of a kind is encoded, unless it is packed.
-func WireType(kind protoreflect.Kind) protowire.Type {
-	switch kind {
-	case protoreflect.MessageKind, protoreflect.StringKind, protoreflect.BytesKind:
-		return protowire.BytesType
-	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
-		return protowire.Fixed64Type
-	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
-		return protowire.Fixed32Type
-	}
-	return protowire.VarintType
 }

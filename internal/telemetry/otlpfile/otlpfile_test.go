@@ -22,20 +22,26 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
-func read(file []byte) (requests []*request.Request, _ error) {
+func read(file []byte) ([]*request.Request, error) {
+	requests, _, err := readAndTell(file)
+	return requests, err
+}
+
+func readAndTell(file []byte) (requests []*request.Request, leftOut []string, _ error) {
 	reader, decoder := otlpfile.NewReader(bytes.NewReader(file)), otlpfile.Decoder{}
+	decoder.LeftOut = func(line int, what string) { leftOut = append(leftOut, fmt.Sprintf("%d: %s", line, what)) }
 	defer reader.Close()
 	for {
 		m, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return requests, nil
+			return requests, leftOut, nil
 		}
 		var r *request.Request
 		if err == nil {
 			r, err = decoder.Decode(m)
 		}
 		if err != nil {
-			return requests, fmt.Errorf("%d: %w", m.Line, err)
+			return requests, leftOut, fmt.Errorf("%d: %w", m.LineOf(err), err)
 		}
 		requests = append(requests, r)
 	}
@@ -67,6 +73,10 @@ func forms(r *request.Request) map[string][]byte {
 	return map[string][]byte{
 		"bare":                   binaryForm,
 		"framed":                 framed(binaryForm),
+		"after a varint":         protowire.AppendBytes(nil, binaryForm),
+		"JSON in frames":         framed(line),
+		"pretty":                 pretty.Bytes(),
+		"a text sequence":        slices.Concat([]byte("\x1e"), line, []byte("\n")),
 		"bare in gzip":           gzipped(binaryForm),
 		"framed in zstd":         zstded(framed(binaryForm)),
 		"zstd in frames":         framed(zstded(binaryForm)),
@@ -91,12 +101,63 @@ func TestEveryFormGivesTheSameRecords(t *testing.T) {
 	}
 }
 
+func TestNULsAtTheBeginningMakeNoDifference(t *testing.T) {
+	for _, records := range []int{1, 300} {
+		r := sample.NewShop(1).Next(request.Logs, records)
+		want := sample.Records(r)
+		for name, file := range forms(r) {
+			if strings.HasPrefix(name, "UTF-16") || name == "after a varint" || name == "bare" {
+				continue // No collector writes these to a file that is rotated.
+			}
+			for _, nuls := range []int{4, 5, 6, 7, 70_001} {
+				got, err := read(append(make([]byte, nuls), file...))
+				require.NoError(t, err, "%s after %d", name, nuls)
+				require.Equal(t, want, sample.Records(got...), "%s after %d", name, nuls)
+			}
+		}
+	}
+}
+
+// A length may look like the first byte of another form, such as a brace.
+func TestAMessageOfAnyLengthIsFound(t *testing.T) {
+	for length := range 600 {
+		r := request.New(request.Logs)
+		at := r.AppendScope("", "")
+		at.AppendEmpty()
+		at.Log.SetTimestamp(1)
+		at.Log.Body().SetStr(strings.Repeat("x", length))
+		data, _ := r.Proto()
+		line, _ := r.JSON()
+		for _, one := range [][]byte{protowire.AppendBytes(nil, data), framed(data), framed(line), data} {
+			got, err := read(slices.Concat(one, one))
+			require.NoError(t, err, length)
+			require.Equal(t, sample.Records(r, r), sample.Records(got...), length)
+		}
+	}
+}
+
+// An import knows a message by all that precede it, so the messages of a file must never change.
+func TestEmptyFramesStayMessages(t *testing.T) {
+	data, _ := sample.NewShop(1).Next(request.Logs, 5).Proto()
+	got, err := read(slices.Concat(framed(nil), framed(nil), framed(data)))
+	require.NoError(t, err)
+	require.Len(t, got, 3)
+}
+
+func TestACompressedFileThatIsCutShortKeepsItsWholeMessages(t *testing.T) {
+	line, _ := sample.NewShop(1).Next(request.Logs, 1).JSON()
+	file := gzipped(append(line, '\n'))
+	got, err := read(file[:len(file)-4])
+	require.ErrorContains(t, err, "2: the message is cut short")
+	require.Len(t, got, 1)
+}
+
 func TestABrokenMessageIsPlacedAndThoseBeforeItAreKept(t *testing.T) {
 	line, _ := sample.NewShop(1).Next(request.Logs, 1).JSON()
 	good := string(line) + "\n\n"
 	for file, want := range map[string]string{
 		good + string(line[:50]):                   "3: the message is cut short",
-		good + `{"resourceLogs":[1 2]}` + good:     "3: is not valid JSON",
+		good + `{"resourceLogs":[{} {}]}` + good:   "3: is not valid JSON",
 		good + `{"level":"info"}`:                  "3: is not OTLP JSON",
 		good + "plain words":                       "3: is not OTLP JSON",
 		string(framed(line)) + "\x00\x00\x00\x09x": "2: the message is cut short",

@@ -4,9 +4,11 @@
 //	JSON:     objects one after another, on one line each or many; UTF-8 or UTF-16
 //	framed:   messages, each after its length in four big-endian bytes; a message is
 //	          protobuf or JSON, and may be compressed by itself
+//	varint:   protobuf messages, each after its length as a varint
 //	bare:     one protobuf message
 //
-// Any of them may be inside gzip or zstd.
+// Any of them may be inside gzip or zstd. JSON and frames may follow any number of NULs.
+// A Decoder then makes requests of the messages, in whichever spelling of OTLP they are.
 package otlpfile
 
 import (
@@ -16,11 +18,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // MaxMessage is the size limit of one request, after decompression.
@@ -35,12 +35,16 @@ type Message struct {
 	JSON bool
 	// Line is where it begins in a JSON file; in the other forms it counts messages from 1.
 	Line int
+
+	inLines bool // Line is a line, and no message's number
 }
 
 // Reader reads one file's messages.
 type Reader struct {
 	in      *bufio.Reader
 	read    func() (Message, error)
+	length  func() (uint64, error) // of the next frame
+	nuls    int64                  // that were read ahead, and begin the next frames
 	line    int
 	message bytes.Buffer
 	inner   bytes.Buffer
@@ -49,8 +53,8 @@ type Reader struct {
 
 // NewReader starts on a file. Close it after use.
 func NewReader(file io.Reader) *Reader {
-	r := &Reader{in: bufio.NewReaderSize(file, 64<<10)}
-	r.read = r.detect
+	r := &Reader{in: bufio.NewReaderSize(file, window)}
+	r.read, r.length = r.detect, r.readFourBytes
 	return r
 }
 
@@ -69,9 +73,9 @@ func (r *Reader) Next() (Message, error) { return r.read() }
 // decompressor returns nil if data with this beginning is not compressed.
 func (r *Reader) decompressor(head []byte, from io.Reader, level int) (_ io.Reader, err error) {
 	switch {
-	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
+	case bytes.HasPrefix(head, gzipMagic):
 		return gzip.NewReader(from)
-	case !bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+	case !bytes.HasPrefix(head, zstdMagic):
 		return nil, nil
 	case r.zstd[level] == nil:
 		r.zstd[level], err = zstd.NewReader(from,
@@ -81,44 +85,11 @@ func (r *Reader) decompressor(head []byte, from io.Reader, level int) (_ io.Read
 	return r.zstd[level], r.zstd[level].Reset(from)
 }
 
-func isControl(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' }
-
-// utf16Starts are the two byte-order marks, and a little-endian brace.
-var utf16Starts = []string{"\xff\xfe", "\xfe\xff", "{\x00"}
-
-func (r *Reader) detect() (Message, error) {
-	head, _ := r.in.Peek(256)
-	unpacked, err := r.decompressor(head, r.in, 0)
-	if err != nil {
-		return Message{Line: 1}, fmt.Errorf("cannot be decompressed: %w", cutShort(err))
-	}
-	if unpacked != nil {
-		r.in = bufio.NewReaderSize(unpacked, 64<<10)
-	}
-	head, err = r.in.Peek(256)
-	if len(head) == 0 {
-		return Message{Line: 1}, err
-	}
-	switch {
-	case slices.Contains(utf16Starts, string(head[:min(len(head), 2)])):
-		utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-		r.in = bufio.NewReader(utf16.NewDecoder().Reader(r.in))
-		fallthrough
-	case head[0] == '{', !slices.ContainsFunc(head, isControl):
-		r.read, r.line = r.readJSON, 1
-	case head[0] == '\n': // field 1, with a length
-		r.read = r.readBare
-	case head[0] < '\n':
-		r.read = r.readFramed
-	default:
-		return Message{Line: 1}, errors.New("is not OTLP: neither JSON nor protobuf")
-	}
-	return r.read()
-}
+var errCutShort = errors.New("the message is cut short")
 
 func cutShort(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the message is cut short")
+		return errCutShort
 	}
 	return err
 }
@@ -137,21 +108,31 @@ func (r *Reader) readBare() (Message, error) {
 	return Message{Data: r.message.Bytes(), Line: 1}, err
 }
 
+func (r *Reader) readFourBytes() (uint64, error) {
+	var frame [frameSize]byte
+	nuls := min(r.nuls, frameSize)
+	r.nuls -= nuls
+	_, err := io.ReadFull(r.in, frame[nuls:])
+	if nuls > 0 {
+		err = cutShort(err)
+	}
+	return uint64(binary.BigEndian.Uint32(frame[:])), err
+}
+
+func (r *Reader) readVarint() (uint64, error) { return binary.ReadUvarint(r.in) }
+
 func (r *Reader) readFramed() (Message, error) {
 	r.line++
 	m := Message{Line: r.line}
-	var frame [4]byte
-	if _, err := io.ReadFull(r.in, frame[:]); errors.Is(err, io.EOF) {
-		return m, io.EOF
-	} else if err != nil {
-		return m, cutShort(err)
+	length, err := r.length()
+	if err != nil {
+		return m, unlessEnd(err)
 	}
-	length := int64(binary.BigEndian.Uint32(frame[:]))
 	if length > MaxMessage {
 		return m, ErrTooLarge
 	}
 	r.message.Reset()
-	if _, err := io.CopyN(&r.message, r.in, length); err != nil {
+	if _, err := io.CopyN(&r.message, r.in, int64(length)); err != nil {
 		return m, cutShort(err)
 	}
 	m.Data = r.message.Bytes()
@@ -170,7 +151,7 @@ func (r *Reader) readJSON() (Message, error) {
 	if err := r.skipToObject(); err != nil {
 		return Message{Line: r.line}, err
 	}
-	m := Message{JSON: true, Line: r.line}
+	m := Message{JSON: true, Line: r.line, inLines: true}
 	r.message.Reset()
 	var depth int
 	var quoted, escaped bool
@@ -205,7 +186,8 @@ func (r *Reader) readJSON() (Message, error) {
 	return m, ErrTooLarge
 }
 
-// skipToObject passes white space, byte-order marks, and the punctuation of an array around the objects.
+// skipToObject passes white space, NULs, byte-order marks, the separators of a JSON text sequence,
+// and the punctuation of an array around the objects.
 func (r *Reader) skipToObject() error {
 	for skipped := 0; skipped <= MaxMessage; skipped++ {
 		c, _, err := r.in.ReadRune()
@@ -218,7 +200,7 @@ func (r *Reader) skipToObject() error {
 			return r.in.UnreadRune()
 		case c == '\n':
 			r.line++
-		case !bytes.ContainsRune([]byte(" \t\r[],\uFEFF\x1a"), c):
+		case !bytes.ContainsRune([]byte(" \t\r[],\uFEFF\x00\x1a\x1e"), c):
 			return fmt.Errorf("is not OTLP JSON: %q stands where an object should begin", c)
 		}
 	}

@@ -1,0 +1,126 @@
+package otlpfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// maxNesting counts protobuf messages; each level of a map takes three. It stops a
+// crafted message long before pdata's decoder would run out of stack.
+const maxNesting = 3*request.MaxDepth + 20
+
+// fitting checks a protobuf message's wire types against a signal's definitions. It is to protobuf
+// what tidier is to JSON: it finds all that pdata's decoder would skip.
+type fitting struct {
+	// strict refuses unknown fields, and so tells the signals apart.
+	strict  bool
+	unknown []finding
+	// oldScopes means that some resource has its scopes in the field from before OTLP 1.0.
+	oldScopes bool
+}
+
+func (c *fitting) fit(data []byte, s *shape, depth int) error {
+	if depth == 0 {
+		return request.ErrTooDeep
+	}
+	var stranger error
+	var hasContent bool
+	for len(data) > 0 {
+		number, wire, tag := protowire.ConsumeTag(data)
+		if tag < 0 || wire == protowire.StartGroupType {
+			return errors.New("a field's tag is broken")
+		}
+		length := protowire.ConsumeFieldValue(number, wire, data[tag:])
+		if length < 0 {
+			return errors.New("a field is broken or cut short")
+		}
+		value := data[tag : tag+length]
+		data = data[tag+length:]
+		f := s.byNumber[number]
+		if f == nil && !c.strict {
+			if isZero := length == 1 && value[0] == 0; !isZero {
+				found := finding{text: fmt.Sprintf("OTLP has no field %d in %s", number, s.name)}
+				c.unknown, stranger = append(c.unknown, found), found
+			}
+			continue
+		}
+		if f == nil || wire != WireType(f.kind) && (!f.list || wire != protowire.BytesType) {
+			return fmt.Errorf("field %d does not fit %s", number, s.name)
+		}
+		hasContent = hasContent || f.content
+		c.oldScopes = c.oldScopes || number == oldScopesNumber
+		if f.idLength > 0 && length != 1 && length != 1+f.idLength {
+			return fmt.Errorf("%s must have %d bytes", f.name, f.idLength)
+		}
+		if f.shape != nil {
+			inner, _ := protowire.ConsumeBytes(value)
+			if err := c.fit(inner, f.shape, depth-1); err != nil {
+				return err
+			}
+		}
+	}
+	if stranger != nil && !hasContent && len(s.content) > 0 {
+		return fmt.Errorf("%w; it should hold %s", stranger, oneOf(s.content))
+	}
+	return nil
+}
+
+// withNewScopes moves each resource's scopes to the field that OTLP 1.0 has for them. The request must fit.
+func withNewScopes(data []byte) (moved []byte) {
+	const resourcesNumber, scopesNumber = 1, 2
+	eachField(data, func(number protowire.Number, _, resource []byte) {
+		if number != resourcesNumber {
+			return
+		}
+		var fields []byte
+		var scopes, old []string
+		eachField(resource, func(number protowire.Number, whole, content []byte) {
+			switch number {
+			case oldScopesNumber:
+				old = append(old, string(content))
+				return
+			case scopesNumber:
+				scopes = append(scopes, string(content))
+			}
+			fields = append(fields, whole...)
+		})
+		if slices.Equal(scopes, old) {
+			old = nil // Some senders gave their scopes in both fields.
+		}
+		for _, scope := range old {
+			fields = protowire.AppendString(protowire.AppendTag(fields, scopesNumber, protowire.BytesType), scope)
+		}
+		moved = protowire.AppendBytes(protowire.AppendTag(moved, resourcesNumber, protowire.BytesType), fields)
+	})
+	return moved
+}
+
+// eachField visits the fields of a well-formed message. Content is set for those that have a length.
+func eachField(data []byte, visit func(number protowire.Number, whole, content []byte)) {
+	for len(data) > 0 {
+		number, _, length := protowire.ConsumeField(data)
+		_, _, tag := protowire.ConsumeTag(data)
+		content, _ := protowire.ConsumeBytes(data[tag:length])
+		visit(number, data[:length], content)
+		data = data[length:]
+	}
+}
+
+// WireType returns how a field of a kind is encoded, unless it is packed.
+func WireType(kind protoreflect.Kind) protowire.Type {
+	switch kind {
+	case protoreflect.MessageKind, protoreflect.StringKind, protoreflect.BytesKind:
+		return protowire.BytesType
+	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+		return protowire.Fixed64Type
+	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+		return protowire.Fixed32Type
+	}
+	return protowire.VarintType
+}
