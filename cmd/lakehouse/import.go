@@ -19,13 +19,15 @@ func importCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "import LAKE FILE...",
 		Short: "Add files of OTLP to the lake, once",
-		Long: `Add what the file and S3 exporters wrote: OTLP JSON, JSON lines or protobuf, framed
-or bare, plain, gzip or zstd. FILE may be a folder, or - for standard input. One
-message may have up to 64 MiB.
+		Long: `Add what the file and S3 exporters, or other programs, wrote: OTLP JSON, JSON lines
+or protobuf, framed or bare, plain, gzip or zstd. FILE may be a folder, a bucket's
+URL, or - for standard input. One message may have up to 64 MiB. Whatever cannot be
+stored is named with its line.
 
 Importing a file again adds nothing. One that has grown, was mended, or was
 interrupted adds only the rest. Several imports may run at once.`,
 		Example: `  lakehouse import ./lake exports/
+  lakehouse import ./lake s3://bucket/exports/year=2026
   zcat old.jsonl.gz | lakehouse import s3://bucket/otel - --config collector.yaml`,
 		Args: cobra.MinimumNArgs(2),
 	}
@@ -46,7 +48,7 @@ interrupted adds only the rest. Several imports may run at once.`,
 			return err
 		}
 		lake.URL, lake.Ack = arguments[0], "commit" // An import keeps no journal.
-		inputs, err := listFiles(arguments[1:])
+		inputs, err := listFiles(ctx, arguments[1:])
 		if err := errors.Join(err, service.Check(lake)); err != nil {
 			return err
 		}
@@ -56,6 +58,7 @@ interrupted adds only the rest. Several imports may run at once.`,
 		}
 		importer := backfill.New(ctx, root, service.ImportTargets(lake, tables, root), noteProblems(c))
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
+		importer.LeftOut = func(file string, line int, what string) { note(c, "%s:%d: %s", file, line, what) }
 		err = importFiles(c, importer, inputs)
 		err = errors.Join(err, updateConfiguredMirrors(ctx, root, lake))
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
@@ -70,7 +73,7 @@ interrupted adds only the rest. Several imports may run at once.`,
 func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) error {
 	files, before, total := make([]backfill.File, len(inputs)), make([]int64, len(inputs)), int64(0)
 	for i, in := range inputs {
-		open := func() (*io.SectionReader, func(), error) { return openInput(c, in.name) }
+		open := func() (*io.SectionReader, func(), error) { return openInput(c, in) }
 		if in.pipe { // It can be read only once, so its copy is kept to the end.
 			content, release, err := open()
 			if err == nil {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -9,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // input is a file that the command line names.
@@ -16,38 +20,19 @@ type input struct {
 	name string
 	size int64
 	pipe bool
+	// These are set for an object in a bucket.
+	bucket store.Store
+	key    string
 }
 
-// listFiles opens folders up, leaving out hidden files.
-func listFiles(arguments []string) (inputs []input, _ error) {
+// listFiles opens folders and buckets up, leaving out hidden files.
+func listFiles(ctx context.Context, arguments []string) (inputs []input, _ error) {
 	for _, argument := range arguments {
-		argument = expandHome(argument)
-		if argument == "-" {
-			inputs = append(inputs, input{name: argument, pipe: true})
-			continue
-		}
-		if info, err := os.Stat(argument); err == nil && info.IsDir() {
-			argument += string(filepath.Separator) // This follows a link to a folder.
-		}
-		err := filepath.WalkDir(argument, func(name string, entry fs.DirEntry, err error) error {
-			hidden := name != argument && strings.HasPrefix(filepath.Base(name), ".")
-			switch {
-			case err != nil:
-				return err
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case hidden || entry.IsDir():
-				return nil
-			}
-			info, err := os.Stat(name)
-			if err == nil {
-				inputs = append(inputs, input{name, info.Size(), !info.Mode().IsRegular()})
-			}
-			return err
-		})
+		found, err := listArgument(ctx, argument)
 		if err != nil {
 			return nil, err
 		}
+		inputs = append(inputs, found...)
 	}
 	if len(inputs) == 0 {
 		return nil, errors.New("there are no files in " + strings.Join(arguments, ", "))
@@ -55,12 +40,59 @@ func listFiles(arguments []string) (inputs []input, _ error) {
 	return inputs, nil
 }
 
+func listArgument(ctx context.Context, argument string) ([]input, error) {
+	if argument == "-" {
+		return []input{{name: argument, pipe: true}}, nil
+	}
+	if !strings.Contains(argument, "://") {
+		return listFolder(expandHome(argument))
+	}
+	location, err := store.Parse(argument)
+	if err != nil {
+		return nil, misuse("a file's address: %w", err)
+	}
+	if location.Dir != "" {
+		return listFolder(location.Dir)
+	}
+	inputs, err := listBucket(ctx, location)
+	if err == nil && len(inputs) == 0 { // A bucket cannot tell an empty folder from a misspelled one.
+		err = fmt.Errorf("there are no files in %s", location)
+	}
+	return inputs, err
+}
+
+func listFolder(path string) (inputs []input, _ error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path += string(filepath.Separator) // This follows a link to a folder.
+	}
+	err := filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != path && strings.HasPrefix(filepath.Base(name), ".")
+		switch {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir():
+			return nil
+		}
+		info, err := os.Stat(name)
+		if err == nil {
+			inputs = append(inputs, input{name: name, size: info.Size(), pipe: !info.Mode().IsRegular()})
+		}
+		return err
+	})
+	return inputs, err
+}
+
 // openInput returns content that can be read twice, and does not grow in between.
-// A pipe is first copied to a temporary file.
-func openInput(c *cobra.Command, name string) (_ *io.SectionReader, release func(), _ error) {
+// A pipe or an object is first copied to a temporary file.
+func openInput(c *cobra.Command, in input) (_ *io.SectionReader, release func(), _ error) {
+	if in.bucket != nil {
+		return spool(func(to *os.File) error { return download(c.Context(), to, in) })
+	}
 	pipe := c.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
+	if in.name != "-" {
+		file, err := os.Open(in.name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -70,15 +102,23 @@ func openInput(c *cobra.Command, name string) (_ *io.SectionReader, release func
 		defer file.Close()
 		pipe = file
 	}
-	spool, err := os.CreateTemp("", "lakehouse-import-")
+	return spool(func(to *os.File) error {
+		_, err := io.Copy(to, pipe)
+		return err
+	})
+}
+
+func spool(fill func(*os.File) error) (_ *io.SectionReader, release func(), _ error) {
+	file, err := os.CreateTemp("", "lakehouse-import-")
 	if err != nil {
 		return nil, nil, err
 	}
-	release = func() { _, _ = spool.Close(), os.Remove(spool.Name()) }
-	size, err := io.Copy(spool, pipe)
-	if err != nil {
+	release = func() { _, _ = file.Close(), os.Remove(file.Name()) }
+	failure := fill(file)
+	size, err := file.Seek(0, io.SeekEnd)
+	if err := errors.Join(failure, err); err != nil {
 		release()
 		return nil, nil, err
 	}
-	return io.NewSectionReader(spool, 0, size), release, nil
+	return io.NewSectionReader(file, 0, size), release, nil
 }

@@ -38,7 +38,7 @@ func testCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		file, release, err := openInput(c, expandHome(arguments[0]))
+		file, release, err := openInput(c, input{name: expandHome(arguments[0])})
 		if err != nil {
 			return err
 		}
