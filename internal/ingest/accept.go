@@ -35,6 +35,7 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
 	if err != nil {
+		e.refused(err)
 		for _, f := range e.feeds {
 			if f.Takes(head.Signal, head.Stream) {
 				f.health.update(func(s *TableStatus) { s.Refused += int64(head.Records) })
@@ -42,6 +43,7 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 		}
 		return err
 	}
+	e.accepted.Add(int64(head.Records))
 	if !e.options.AwaitCommit {
 		return nil
 	}
@@ -74,6 +76,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		return original.number, nil
 	}
 	var inHand []*conversion
+	encodedHead := head.Encode()
 	err = e.journal.Append(ctx, func(result journal.Result) {
 		e.resends.decide(original, head.Time, result)
 		if result.Err != nil {
@@ -86,7 +89,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		}
 		number, durable.request = result.Number, r
 		inHand = e.offer(durable)
-	}, head.Encode(), payload)
+	}, encodedHead, payload)
 	chance.Yield(ctx, string(head.ID[:]))
 	for _, c := range inHand {
 		c.runInHand()
@@ -95,10 +98,11 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		e.makeRoom()
 	}
 	sendersFault := errors.Is(err, journal.ErrTooLarge) || ctx.Err() != nil && !errors.Is(err, journal.ErrStalled)
-	refusing := err != nil && !sendersFault
-	if e.refusing.Swap(refusing) != refusing {
-		e.options.Changed()
+	var refusal *Refusal
+	if err != nil && !sendersFault {
+		refusal = &Refusal{Cause: err, size: int64(len(encodedHead) + len(payload))}
 	}
+	e.setRefusing(refusal)
 	return number, err
 }
 

@@ -105,8 +105,10 @@ type Engine struct {
 	resends *resends // nil unless they are dropped
 	feeds   []*feed
 
-	duplicates, damaged atomic.Int64
-	refusing            atomic.Bool
+	duplicates, damaged       atomic.Int64
+	accepted, refusedRequests atomic.Int64
+	// lastRefusal has any cause. Refusing is set only while the last append has failed through the journal's fault.
+	lastRefusal, refusing atomic.Pointer[Refusal]
 
 	release wakeup
 	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.

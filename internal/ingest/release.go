@@ -34,6 +34,7 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 			e.options.Logger.Debug("The journal could not be trimmed yet", zap.Error(err))
 			e.release.raise()
 		}
+		e.forgetPastRefusal()
 		select {
 		case <-time.After(releasePause):
 		case <-ctx.Done():

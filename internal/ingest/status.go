@@ -35,31 +35,41 @@ type TableStatus struct {
 	Conflicts    int64
 	Errors       int64
 	Problems     map[string]int64 // by rows.Problem's kind
+	// ProblemsIn counts them by column too.
+	ProblemsIn map[ProblemPlace]int64
 	// Err is why the table cannot commit now.
 	Err error
 }
+
+// ProblemPlace is a kind of rows.Problem in one column, condition or instrument.
+type ProblemPlace struct{ Kind, Subject string }
 
 // Status tells how the engine is doing.
 type Status struct {
 	Tables                     []TableStatus
 	JournalBytes, JournalLimit int64
-	// Refusing is true from a request that the journal could not take until one that it could.
+	// Refusing is true from a request that the journal could not take until it could take that one.
 	Refusing bool
-	// Duplicates counts records; Damaged counts segments.
-	Duplicates, Damaged int64
+	// RefusedRequests counts those that were not taken, for any cause. LastRefusal is nil if there was none.
+	RefusedRequests int64
+	LastRefusal     *Refusal
+	// Accepted and Duplicates count records, whether or not a table takes them. Damaged counts segments.
+	Accepted, Duplicates, Damaged int64
 }
 
 // Status returns a copy of the present state.
 func (e *Engine) Status() Status {
 	status := Status{
-		JournalBytes: e.journal.Size(), JournalLimit: e.options.Journal.MaxSize, Refusing: e.refusing.Load(),
-		Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
+		JournalBytes: e.journal.Size(), JournalLimit: e.options.Journal.MaxSize,
+		Refusing:        e.isRefusing(e.refusing.Load()),
+		RefusedRequests: e.refusedRequests.Load(), LastRefusal: e.lastRefusal.Load(),
+		Accepted: e.accepted.Load(), Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
 	}
 	for _, f := range e.feeds {
 		waiting := f.progress().waiting
 		f.health.update(func(s *TableStatus) {
 			copied := *s
-			copied.Problems = maps.Clone(s.Problems)
+			copied.Problems, copied.ProblemsIn = maps.Clone(s.Problems), maps.Clone(s.ProblemsIn)
 			copied.Waiting = Amount{Records: waiting.records, Bytes: waiting.bytes}
 			if waiting.records > 0 {
 				copied.Oldest = waiting.oldest
@@ -76,18 +86,19 @@ type health struct {
 	logger  *zap.Logger
 	changed func()
 
-	mu             sync.Mutex
-	status         TableStatus
-	failureLogged  time.Time
-	problemsLogged map[[2]string]bool
-	wereSetAside   []uint64 // the newest entries that were, for the senders that may be waiting
+	mu            sync.Mutex
+	status        TableStatus
+	failureLogged time.Time
+	wereSetAside  []uint64 // the newest entries that were, for the senders that may be waiting
 }
 
 func newHealth(name string, options *Options) *health {
 	return &health{
 		logger: options.Logger.With(zap.String("table", name)), changed: options.Changed,
-		status:         TableStatus{Name: name, State: table.State{Version: -1}, Problems: map[string]int64{}},
-		problemsLogged: map[[2]string]bool{},
+		status: TableStatus{
+			Name: name, State: table.State{Version: -1},
+			Problems: map[string]int64{}, ProblemsIn: map[ProblemPlace]int64{},
+		},
 	}
 }
 
@@ -126,9 +137,9 @@ func (h *health) committed(records int64, receipt table.Receipt, now table.State
 func (h *health) problem(p rows.Problem) {
 	h.update(func(s *TableStatus) {
 		s.Problems[p.Kind]++
-		key := [2]string{p.Kind, p.Subject}
-		if !h.problemsLogged[key] {
-			h.problemsLogged[key] = true
+		place := ProblemPlace{p.Kind, p.Subject}
+		s.ProblemsIn[place]++
+		if s.ProblemsIn[place] == 1 {
 			h.logger.Warn("A record or value did not fit the table; later ones are only counted",
 				zap.String("problem", p.Kind), zap.String("in", p.Subject), zap.String("cause", p.Cause.Error()))
 		}

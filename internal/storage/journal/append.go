@@ -91,15 +91,8 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 func (j *Journal) enqueue(ctx context.Context, p *pending) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	switch {
-	case j.closed:
-		return ErrClosed
-	case p.size+2*headerSize > j.options.MaxSize || p.size > math.MaxInt32:
-		return ErrTooLarge
-	case j.size+p.size > j.options.MaxSize:
-		return ErrFull
-	case j.flushing && time.Since(j.flushBegan) > stallLimit:
-		return ErrStalled
+	if err := j.refusal(p.size); err != nil {
+		return err
 	}
 	j.size += p.size
 	j.queue = append(j.queue, p)
@@ -114,6 +107,28 @@ func (j *Journal) enqueue(ctx context.Context, p *pending) error {
 		})
 	}
 	return nil
+}
+
+// refusal returns why an entry, with its frame, cannot be queued now. The caller holds the lock.
+func (j *Journal) refusal(size int64) error {
+	switch {
+	case j.closed:
+		return ErrClosed
+	case size+2*headerSize > j.options.MaxSize || size > math.MaxInt32:
+		return ErrTooLarge
+	case j.size+size > j.options.MaxSize:
+		return ErrFull
+	case j.flushing && time.Since(j.flushBegan) > stallLimit:
+		return ErrStalled
+	}
+	return nil
+}
+
+// HasRoom reports whether Append would now take an entry of a size, and try to write it.
+func (j *Journal) HasRoom(size int64) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.refusal(frameSize+size) == nil
 }
 
 // withdraw takes an entry out of the queue, and reports whether it was still there.
