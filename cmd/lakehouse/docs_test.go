@@ -131,6 +131,7 @@ func settingsReference(t *testing.T) string {
 	comments := fieldComments(t, "internal/service/settings", "extension/streamsextension")
 	var b strings.Builder
 	b.WriteString("# Settings\n\n## The `lakehouse` exporter\n\nA size is a number of bytes, or has a unit. " +
+		"A duration has a unit: `ms`, `s`, `m`, `h`, `d` (24 hours) or `w`, as in `30d` or `1d12h`. " +
 		"Names of formats, schemas, signals and types ignore letter case.\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(settings.Default()))
 	endpoint := new(settings.Default().Status).GetOrInsertDefault().Server.NetAddr.Endpoint

@@ -2,13 +2,12 @@ package main
 
 import (
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
@@ -24,16 +23,11 @@ func completeWith(c *cobra.Command, flag string, values ...string) {
 	_ = c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// age is a duration that may also be given in days.
+// age is a duration that may also be given in days or weeks.
 type age time.Duration
 
 func (a *age) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		d = time.Duration(days) * 24 * time.Hour
-	}
+	d, err := settings.ParseDuration(text)
 	if err != nil || d < 0 {
 		return errors.New("give an age such as 90m, 2h or 7d")
 	}

@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
+	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 	"go.uber.org/zap"
 
@@ -38,6 +39,15 @@ func defaultConfig() component.Config {
 		Retry:   retry,
 		Queue:   configoptional.Default(queue),
 	}
+}
+
+// Unmarshal lets every duration have days and weeks.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	if err := settings.RespellDurations[Config](conf); err != nil {
+		return err
+	}
+	type plain Config
+	return conf.Unmarshal((*plain)(c))
 }
 
 // Validate reports every wrong setting by its key.

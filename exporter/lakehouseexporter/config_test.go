@@ -42,6 +42,26 @@ func TestEveryWrongSettingIsReportedByItsKey(t *testing.T) {
 	}
 }
 
+func TestEveryDurationTakesDaysAndNoOtherTextChanges(t *testing.T) {
+	config := configOf(t, keys{
+		"url": "7d", "retention": "30d", "commit": keys{"interval": "1d"}, "iceberg": keys{"interval": "1w"},
+		"tables": []any{keys{"name": "2d", "retention": "2d"}}, "retry_on_failure": keys{"max_elapsed_time": "3d"},
+		"timeout": "4d", "status": keys{"read_timeout": "5d"},
+	})
+	const day = 24 * time.Hour
+	require.Equal(t, []time.Duration{30 * day, day, 7 * day, 2 * day, 3 * day, 4 * day, 5 * day}, []time.Duration{
+		config.Retention, config.CommitInterval(), config.Iceberg.Get().Interval, *config.Tables[0].Retention,
+		config.Retry.MaxElapsedTime, config.Timeout.Timeout, config.Status.Get().Server.ReadTimeout,
+	})
+	require.Equal(t, []string{"7d", "2d"}, []string{config.URL, config.Tables[0].Name})
+
+	wrong := confmap.NewFromStringMap(keys{"upkeep": keys{"vacuum_after": "a week"}})
+	require.ErrorContains(t, wrong.Unmarshal(defaultConfig()), `upkeep.vacuum_after: "a week" is no duration`)
+	bare := confmap.NewFromStringMap(keys{"retention": 30})
+	require.ErrorContains(t, bare.Unmarshal(defaultConfig()), `retention: "30" is no duration`)
+	require.Zero(t, configOf(t, keys{"retention": 0}).Retention)
+}
+
 func TestAMisspelledKeyIsRefused(t *testing.T) {
 	misspelled := confmap.NewFromStringMap(keys{"commit": keys{"intervall": "1s"}})
 	require.ErrorContains(t, misspelled.Unmarshal(NewFactory().CreateDefaultConfig()), "intervall")

@@ -61,8 +61,11 @@ type Template struct {
 	Content string `mapstructure:"content"`
 }
 
-// Unmarshal also takes the two keys that Keboola spells differently.
+// Unmarshal also takes days in its retention, and the two keys that Keboola spells differently.
 func (t *Table) Unmarshal(conf *confmap.Conf) error {
+	if err := RespellDurations[Table](conf); err != nil {
+		return err
+	}
 	rename := func(m map[string]any, from, to string) {
 		// With both, the decoder names the one that is left over.
 		if value, ok := m[from]; ok && m[to] == nil {
