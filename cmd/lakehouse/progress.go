@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -63,13 +64,7 @@ func progress(c *cobra.Command, label string) (tell func(done, total int64), fin
 
 // noteProblems names each problem once.
 func noteProblems(c *cobra.Command) func(table string, p rows.Problem) {
-	named := map[[3]string]bool{}
-	return func(table string, p rows.Problem) {
-		if key := [3]string{table, p.Kind, p.Subject}; !named[key] {
-			named[key] = true
-			note(c, "table %s, %s: %v", table, p.Subject, p.Cause)
-		}
-	}
+	return preview.EachProblemOnce(func(text string) { note(c, "%s", text) })
 }
 
 // unlessStopped puts plain words in the place of the error of a command that was interrupted, and can be resumed.

@@ -3,15 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func testCommand() *cobra.Command {
@@ -38,36 +35,39 @@ func testCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		file, release, err := openInput(c, input{name: expandHome(arguments[0])})
+		inputs, err := listFiles(c.Context(), arguments)
 		if err != nil {
 			return err
 		}
-		defer release()
-		reader, decoder := otlpfile.NewReader(file), otlpfile.Decoder{Signal: signal.signal, Name: arguments[0]}
-		defer reader.Close()
-		out, report := render.NewPrinter(c.OutOrStdout(), *format, "table", "row"), noteProblems(c)
-		show := func(row preview.Row) bool {
-			out.Row(row.Table, row.Row)
-			return true
+		if len(inputs) > 1 {
+			return misuse("%s holds %d files; name one of them", arguments[0], len(inputs))
 		}
-		for {
-			var r *request.Request
-			m, err := reader.Next()
-			if errors.Is(err, io.EOF) {
-				return out.Close()
-			}
-			if err == nil {
-				r, err = decoder.Decode(m)
-			}
-			if err == nil {
-				r.Envelope = request.NewEnvelope()
-				r.Stream = preview.ParseStream(*stream)
-				err = preview.Rows(tables, r, report, show)
-			}
-			if err != nil {
-				return errors.Join(fmt.Errorf("%s:%d: %w", arguments[0], m.Line, err), out.Close())
-			}
-		}
+		test := preview.Test{Tables: tables, Stream: preview.ParseStream(*stream), Report: noteProblems(c)}
+		test.Decoder.Signal = signal.signal
+		return showRows(c, &test, inputs[0], *format)
 	}
 	return c
+}
+
+func showRows(c *cobra.Command, test *preview.Test, in input, format render.Format) error {
+	file, release, err := openInput(c, in)
+	if err != nil {
+		return err
+	}
+	defer release()
+	out := render.NewPrinter(c.OutOrStdout(), format, "table", "row")
+	test.Show = func(row preview.Row) bool {
+		out.Row(row.Table, row.Row)
+		return true
+	}
+	test.Decoder.Name = in.name
+	test.Decoder.LeftOut = func(line int, what string) { note(c, "%s:%d: %s", in.name, line, what) }
+	err = test.Run(c.Context(), file)
+	if broken := new(preview.LineError); errors.As(err, &broken) {
+		err = fmt.Errorf("%s:%d: %w", in.name, broken.Line, broken.Cause)
+	}
+	if why := test.WhyNoRows(); err == nil && why != "" {
+		note(c, "%s", why)
+	}
+	return errors.Join(err, out.Close())
 }

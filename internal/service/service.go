@@ -106,6 +106,9 @@ func (s *Service) check(ctx context.Context) error {
 	return s.Engine.Check(ctx)
 }
 
+// DeclaredTables returns the settings of each of Tables.
+func (s *Service) DeclaredTables() []settings.Table { return declaredTables(s.Settings) }
+
 // Accept fills in a request's envelope from its context, and takes the request.
 func (s *Service) Accept(ctx context.Context, r *request.Request) error {
 	r.Envelope = request.NewEnvelope()

@@ -1,13 +1,19 @@
-// Package preview shows the rows that a request would give, and stores nothing.
+// Package preview shows the rows that a payload would give, and stores nothing.
+// `lakehouse test` and the status page both use it.
 package preview
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -18,37 +24,110 @@ type Row struct {
 	Row   json.RawMessage `json:"row"`
 }
 
-const rowMemory = 4 << 20
+// Test tries one payload on some tables.
+type Test struct {
+	Tables []ingest.Table
+	// Stream is the one that the payload comes from. Without one, every table is shown, whatever streams it takes.
+	Stream  request.Stream
+	Decoder otlpfile.Decoder
+	// MaxBytes, above zero, limits the payload after decompression.
+	MaxBytes int
+	// Show is given each row until it returns false. The rest are still converted, for their count and their problems.
+	Show func(Row) bool
+	// Report is told of each problem.
+	Report func(table string, p rows.Problem)
 
-// Rows visits each row until visit returns false. A request with no stream is shown in
-// every table, whatever streams it takes. Report is told of each problem.
-func Rows(
-	tables []ingest.Table, r *request.Request, report func(table string, p rows.Problem), visit func(Row) bool,
-) error {
-	if err := r.Check(); err != nil {
-		return err
+	// Records and Rows count what Run has met.
+	Records, Rows int
+
+	shownEnough bool
+}
+
+// LineError says where a payload stopped making sense.
+type LineError struct {
+	Line  int
+	Cause error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Cause) }
+
+// ErrTooLarge refuses a payload past MaxBytes.
+var ErrTooLarge = errors.New("the payload is too large")
+
+// Run reads a payload in any form that import takes.
+func (t *Test) Run(ctx context.Context, payload io.Reader) error {
+	reader := otlpfile.NewReader(payload)
+	defer reader.Close()
+	converters := make([]*rows.Converter, len(t.Tables))
+	for i, table := range t.Tables {
+		converters[i] = rows.NewConverter(table.Layout, func(p rows.Problem) { t.Report(table.Name, p) })
 	}
-	for _, t := range tables {
-		if r.Stream != (request.Stream{}) && !t.Takes(r.Signal, r.Stream) {
-			continue
+	for size := 0; ctx.Err() == nil; {
+		m, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		converter := rows.NewConverter(t.Layout, func(p rows.Problem) { report(t.Name, p) })
-		for skip, done := 0, false; !done; {
-			converter.Reset()
-			skip, done = converter.Append(r, skip, rowMemory)
-			batch := converter.Batch()
-			names, values := make([]string, batch.NumCols()), make([]any, batch.NumCols())
-			for row := range converter.Rows() {
-				for i, column := range batch.Columns() {
-					names[i], values[i] = batch.ColumnName(i), vector.Value(column, row)
-				}
-				if !visit(Row{t.Name, render.Object(names, values)}) {
-					return nil
-				}
+		size += max(len(m.Data), 1)
+		if t.MaxBytes > 0 && size > t.MaxBytes {
+			return ErrTooLarge
+		}
+		var r *request.Request
+		if err == nil {
+			r, err = t.Decoder.Decode(m)
+		}
+		if err != nil {
+			return &LineError{m.LineOf(err), err}
+		}
+		r.Envelope = request.NewEnvelope()
+		r.Stream = t.Stream
+		t.Records += r.Records()
+		for i, table := range t.Tables {
+			if r.Stream == (request.Stream{}) || table.Takes(r.Signal, r.Stream) {
+				t.convert(ctx, table.Name, converters[i], r)
 			}
 		}
 	}
-	return nil
+	return ctx.Err()
+}
+
+const rowMemory = 4 << 20
+
+func (t *Test) convert(ctx context.Context, table string, converter *rows.Converter, r *request.Request) {
+	for skip, done := 0, false; !done && ctx.Err() == nil; {
+		converter.Reset()
+		skip, done = converter.Append(r, skip, rowMemory)
+		t.Rows += converter.Rows()
+		batch := converter.Batch()
+		names, values := make([]string, batch.NumCols()), make([]any, batch.NumCols())
+		for row := 0; row < converter.Rows() && !t.shownEnough; row++ {
+			for i, column := range batch.Columns() {
+				names[i], values[i] = batch.ColumnName(i), vector.Value(column, row)
+			}
+			t.shownEnough = !t.Show(Row{table, render.Object(names, values)})
+		}
+	}
+}
+
+// WhyNoRows explains an empty result. It is empty if there were rows.
+func (t *Test) WhyNoRows() string {
+	switch {
+	case t.Records == 0:
+		return "The payload holds no records."
+	case t.Rows == 0:
+		return "The payload has records, but no table takes them. Check the tables' signals, streams and filters."
+	}
+	return ""
+}
+
+// EachProblemOnce returns a Report that words the first problem of each kind in each column.
+func EachProblemOnce(tell func(text string)) func(table string, p rows.Problem) {
+	named := map[[3]string]bool{}
+	return func(table string, p rows.Problem) {
+		if key := [3]string{table, p.Kind, p.Subject}; !named[key] {
+			named[key] = true
+			tell(fmt.Sprintf("table %s, %s: %v", table, p.Subject, p.Cause))
+		}
+	}
 }
 
 // ParseStream reads project/source. The empty text is no stream.

@@ -1,22 +1,19 @@
 package status
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
+	"maps"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
-	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 type object = map[string]any
@@ -43,6 +40,7 @@ func errorText(err error) any {
 }
 
 func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
+	s.versions.refresh()
 	tables := []object{}
 	for _, t := range s.service.Engine.Status().Tables {
 		aside := t.SetAside
@@ -52,14 +50,29 @@ func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
 			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(t.Err),
 			"set_aside": object{"records": aside.Records, "files": aside.Files, "last": orNull(t.LastSetAside)},
-			"problems":  t.Problems, "rate": s.rates.of(t.Name),
+			"problems":  t.Problems, "problems_in": problemsIn(t), "refused": t.Refused, "rate": s.rates.of(t.Name),
 		}
-		if t.Version >= 0 {
-			table["version"], table["files"] = t.Version, t.Files
+		if number, files := s.versions.of(t); number >= 0 {
+			table["version"], table["files"] = number, files
 		}
 		tables = append(tables, table)
 	}
 	answer(w, tables)
+}
+
+func problemsIn(t ingest.TableStatus) []object {
+	inOrder := func(a, b ingest.ProblemPlace) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Subject, b.Subject))
+	}
+	problems := []object{}
+	for _, place := range slices.SortedFunc(maps.Keys(t.ProblemsIn), inOrder) {
+		problems = append(problems, object{"kind": place.Kind, "in": place.Subject, "count": t.ProblemsIn[place]})
+	}
+	return problems
+}
+
+func (s *Server) urlOf(stream request.Stream) string {
+	return s.publicURL() + "/otlp/" + stream.Project + "/" + stream.Source
 }
 
 func (s *Server) publicURL() string { return strings.TrimRight(s.config.PublicURL, "/") }
@@ -68,8 +81,7 @@ func (s *Server) getStreams(w http.ResponseWriter, _ *http.Request) {
 	streams := []object{}
 	for _, stream := range s.streams {
 		streams = append(streams, object{
-			"project": stream.Project, "source": stream.Source,
-			"base_url": s.publicURL() + "/otlp/" + stream.Project + "/" + stream.Source,
+			"project": stream.Project, "source": stream.Source, "base_url": s.urlOf(stream),
 		})
 	}
 	answer(w, streams)
@@ -87,6 +99,8 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 		"version": version.String(), "lake": s.service.Lake.URL(""), "public_url": s.publicURL(),
 		"format": service.TableFormat(config), "ack": strings.ToLower(config.Ack),
 		"jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
+		"started": s.started.UTC(), "now": time.Now().UTC(),
+		"accepted_records": state.Accepted, "refused": s.refusals(state),
 		"commit": object{
 			"interval_seconds": config.CommitInterval().Seconds(),
 			"bytes":            config.Commit.Size, "records": config.Commit.Records,
@@ -95,71 +109,18 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 	})
 }
 
-const flushLimit = time.Minute
-
-func (s *Server) flush(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), flushLimit)
-	defer cancel()
-	if err := s.service.Engine.Flush(ctx); err != nil {
-		http.Error(w, "Not everything is committed yet: "+err.Error(), http.StatusServiceUnavailable)
-		return
+// refusals counts the requests that were turned away, here or by the streams' extension.
+func (s *Server) refusals(state ingest.Status) object {
+	var wrongSecret, wrongPath int64
+	for _, lister := range s.listers {
+		counts := lister.Refusals()
+		wrongSecret, wrongPath = wrongSecret+counts.Secret, wrongPath+counts.Path
 	}
-	w.WriteHeader(http.StatusNoContent)
-}
-
-// The limits of a payload test: what it reads, and what it answers.
-const (
-	payloadLimit = 1 << 20
-	answerLimit  = 16 << 20
-)
-
-// testPayload answers with the rows that a request would become, and stores nothing.
-func (s *Server) testPayload(w http.ResponseWriter, r *http.Request) {
-	signal, err := request.ParseSignal(r.PathValue("signal"))
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
-		return
+	refused := object{
+		"requests": state.RefusedRequests, "wrong_secret": wrongSecret, "wrong_path": wrongPath, "last": nil,
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, payloadLimit))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		http.Error(w, "A payload test takes at most 1 MiB.", http.StatusRequestEntityTooLarge)
-		return
+	if last := state.LastRefusal; last != nil {
+		refused["last"] = object{"time": last.Time.UTC(), "cause": last.Cause.Error()}
 	}
-	var payload *request.Request
-	if err == nil {
-		payload, err = decode(signal, r.Header.Get("Content-Type"), body)
-	}
-	if err != nil {
-		http.Error(w, fmt.Sprintf("This is no OTLP request of %s: %v", signal, err), http.StatusBadRequest)
-		return
-	}
-	payload.Envelope = request.NewEnvelope()
-	payload.Stream = preview.ParseStream(r.URL.Query().Get("stream"))
-	for _, known := range s.streams {
-		if known.Project == payload.Stream.Project && known.Source == payload.Stream.Source {
-			payload.Stream = known // It has the workspace too.
-			break
-		}
-	}
-	results, size := []preview.Row{}, 0
-	err = preview.Rows(s.service.Tables, payload, func(string, rows.Problem) {}, func(row preview.Row) bool {
-		results = append(results, row)
-		size += len(row.Row)
-		return size <= answerLimit && r.Context().Err() == nil
-	})
-	switch {
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusBadRequest)
-	case size > answerLimit:
-		http.Error(w, "The rows would take more than 16 MiB. Try fewer records.", http.StatusRequestEntityTooLarge)
-	default:
-		answer(w, results)
-	}
-}
-
-func decode(signal request.Signal, contentType string, body []byte) (*request.Request, error) {
-	if strings.Contains(contentType, "protobuf") {
-		return request.FromProto(signal, body)
-	}
-	return request.FromJSON(signal, bytes.TrimPrefix(body, []byte("\uFEFF")))
+	return refused
 }

@@ -3,11 +3,14 @@ package status
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
+	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/service"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -50,37 +53,60 @@ func TestTheSettingsAndStreamsAreShown(t *testing.T) {
 		callJSON[[]object](c, "GET /api/streams", ""))
 }
 
-const payload = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"hello"}}]}]}]}`
-
-func TestAPayloadTestShowsTheRowsAndStoresNothing(t *testing.T) {
-	c := start(t)
-	decoded, err := request.FromJSON(request.Logs, []byte(payload))
-	require.NoError(t, err)
-	binary, err := decoded.Proto()
-	require.NoError(t, err)
-	for contentType, body := range map[string]string{
-		"application/json": payload, "text/plain": "\uFEFF" + payload, "application/x-protobuf": string(binary),
-	} {
-		rows := callJSON[[]object](c, "POST /api/test/logs?stream=shop/web", body, "Content-Type", contentType)
-		require.Len(t, rows, 1)
-		require.Equal(t, "logs", rows[0]["table"])
-		require.Subset(t, rows[0]["row"], object{"otel_body": "hello", "stream_name": "web", "workspace_id": "w1"})
-	}
+func TestRefusalsAndMisfitsAreCounted(t *testing.T) {
+	c := start(t, object{"promote": []any{object{"attribute": "service.name", "type": "long", "column": "n"}}})
+	deep := request.New(request.Logs)
+	at := deep.AppendScope("", "")
+	at.AppendEmpty()
+	sample.Nested(request.MaxDepth+1, true, "x").MoveTo(at.Log.Body())
+	require.Error(t, c.service.Accept(t.Context(), deep))
+	require.NoError(t, c.service.Accept(t.Context(), sample.NewShop(1).Next(request.Logs, 1)))
 	c.call(http.StatusNoContent, "POST /api/flush", "")
-	require.Nil(t, logsTable(c)["version"])
+
+	status := callJSON[object](c, "GET /api/status", "")
+	require.Equal(t, 1.0, status["accepted_records"])
+	require.Subset(t, status["refused"], object{"requests": 1.0, "wrong_secret": 2.0, "wrong_path": 1.0})
+	require.Subset(t, status["refused"].(object)["last"], object{"cause": request.ErrTooDeep.Error()})
+	require.Subset(t, logsTable(c), object{
+		"refused": 1.0, "problems_in": []any{object{"kind": "not_convertible", "in": "n", "count": 1.0}},
+	})
 }
 
-func TestAPayloadTestRefusesWhatItCannotTake(t *testing.T) {
+func TestVersionAndFilesFollowOtherWriters(t *testing.T) {
 	c := start(t)
-	c.call(http.StatusNotFound, "POST /api/test/events", payload)
-	message, _ := c.call(http.StatusBadRequest, "POST /api/test/logs", "{")
-	require.Contains(t, message, "no OTLP request of logs")
-	message, _ = c.call(http.StatusRequestEntityTooLarge, "POST /api/test/logs", strings.Repeat(" ", payloadLimit+1))
-	require.Contains(t, message, "1 MiB")
+	for seed := range uint64(3) {
+		require.NoError(t, c.service.Accept(t.Context(), sample.NewShop(seed).Next(request.Logs, 10)))
+		c.call(http.StatusNoContent, "POST /api/flush", "")
+	}
+	logs := service.NewTable(c.service.Settings, c.service.Lake, "logs")
+	snapshot, err := logs.Snapshot(t.Context(), table.View{})
+	require.NoError(t, err)
+	require.NoError(t, logs.Commit(t.Context(), table.Commit{Operation: "DELETE", Remove: snapshot.Files[:2]}))
+	require.Eventually(t, func() bool { return logsTable(c)["version"] == 3.0 }, time.Minute, 50*time.Millisecond)
+	require.Equal(t, 1.0, logsTable(c)["files"])
+}
 
-	// Each of the 40 rows repeats the resource's half a mebibyte.
-	wide := `{"resourceLogs":[{"resource":{"attributes":[{"key":"k","value":{"stringValue":"` +
-		strings.Repeat("x", 1<<19) + `"}}]},"scopeLogs":[{"logRecords":[{}` + strings.Repeat(",{}", 39) + `]}]}]}`
-	message, _ = c.call(http.StatusRequestEntityTooLarge, "POST /api/test/logs", wide)
-	require.Contains(t, message, "16 MiB")
+func TestAFlushNeedNotWaitForAFailingTable(t *testing.T) {
+	c := start(t)
+	inTheWay, _ := c.service.Lake.LocalPath("logs")
+	require.NoError(t, os.WriteFile(inTheWay, nil, 0o600))
+	for _, signal := range []request.Signal{request.Logs, request.Traces} {
+		require.NoError(t, c.service.Accept(t.Context(), sample.NewShop(1).Next(signal, 10)))
+	}
+	message, _ := c.call(http.StatusServiceUnavailable, "POST /api/flush?wait=working", "")
+	require.Contains(t, message, "Not everything is committed yet: table logs: ")
+	require.EqualValues(t, 10, c.service.Engine.Status().Tables[2].Imported.Records)
+	require.NoError(t, os.Remove(inTheWay))
+}
+
+func TestANewStreamIsOnlyDescribed(t *testing.T) {
+	c := start(t)
+	made := callJSON[object](c, "POST /api/new-stream", `{"project":"1.5","source":" null "}`)
+	require.Len(t, made["secret"], 48)
+	require.Subset(t, made, object{"variable": "SECRET_1_5_NULL", "base_url": "https://otlp.example/otlp/1.5/null"})
+	require.Contains(t, made["yaml"], `- {project: "1.5", source: "null", secret: "${env:SECRET_1_5_NULL}"}`)
+	require.Len(t, callJSON[[]object](c, "GET /api/streams", ""), 1)
+
+	c.call(http.StatusConflict, "POST /api/new-stream", `{"project":"shop","source":"web"}`)
+	c.call(http.StatusBadRequest, "POST /api/new-stream", `{"project":"a\"}","source":"${env:HOME}"}`)
 }

@@ -3,14 +3,18 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
@@ -22,15 +26,21 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
-//go:embed page/index.html page/page.css page/page.js
+//go:embed page
 var page embed.FS
 
 // Server is a running status server.
 type Server struct {
-	service *service.Service
-	config  *settings.Status
+	service  *service.Service
+	config   *settings.Status
+	started  time.Time
+	rates    rates
+	versions *versions
+
+	listers []streams.Lister
 	streams []request.Stream
-	rates   rates
+	// streamsID is the extension to which a new stream would be added, or empty if there is none.
+	streamsID string
 
 	http    *http.Server
 	cancel  context.CancelFunc
@@ -41,12 +51,8 @@ type Server struct {
 func Start(
 	ctx context.Context, of *service.Service, host component.Host, telemetry component.TelemetrySettings,
 ) (_ *Server, err error) {
-	s := &Server{service: of, config: of.Settings.Status.Get()}
-	for _, extension := range host.GetExtensions() {
-		if lister, ok := extension.(streams.Lister); ok {
-			s.streams = append(s.streams, lister.Streams()...)
-		}
-	}
+	s := &Server{service: of, config: of.Settings.Status.Get(), started: time.Now(), versions: newVersions()}
+	s.findStreams(host)
 	s.http, err = s.config.Server.ToServer(ctx, host.GetExtensions(), telemetry, s.routes())
 	if err != nil {
 		return nil, fmt.Errorf("status: %w", err)
@@ -59,6 +65,7 @@ func Start(
 	background, cancel := context.WithCancel(context.Background())
 	s.cancel = cancel
 	s.running.Go(func() { s.rates.sample(background, of.Engine) })
+	s.running.Go(func() { s.versions.follow(background, of) })
 	s.running.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			telemetry.Logger.Error("The status page has stopped", zap.Error(err))
@@ -66,6 +73,17 @@ func Start(
 	})
 	telemetry.Logger.Info("The status page is up", zap.Stringer("address", listener.Addr()))
 	return s, nil
+}
+
+func (s *Server) findStreams(host component.Host) {
+	extensions := host.GetExtensions()
+	byName := func(a, b component.ID) int { return cmp.Compare(a.String(), b.String()) }
+	for _, id := range slices.SortedFunc(maps.Keys(extensions), byName) {
+		if lister, ok := extensions[id].(streams.Lister); ok {
+			s.listers, s.streams = append(s.listers, lister), append(s.streams, lister.Streams()...)
+			s.streamsID = cmp.Or(s.streamsID, id.String())
+		}
+	}
 }
 
 // Stop closes the server.
@@ -79,13 +97,15 @@ func (s *Server) routes() http.Handler {
 	files, _ := fs.Sub(page, "page")
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.FileServerFS(files))
-	mux.Handle("GET /page.css", http.FileServerFS(files))
-	mux.Handle("GET /page.js", http.FileServerFS(files))
+	mux.Handle("GET /{file}", http.FileServerFS(files))
 	mux.HandleFunc("GET /api/tables", s.getTables)
 	mux.HandleFunc("GET /api/streams", s.getStreams)
 	mux.HandleFunc("GET /api/status", s.getStatus)
 	mux.HandleFunc("POST /api/flush", s.flush)
 	mux.HandleFunc("POST /api/test/{signal}", s.testPayload)
+	mux.HandleFunc("GET /api/drafts", s.getDrafts)
+	mux.HandleFunc("POST /api/preview", s.preview)
+	mux.HandleFunc("POST /api/new-stream", s.newStream)
 	return mux
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
 // host is a collector whose only extension is the host itself, which lists one stream.
@@ -30,6 +31,8 @@ func (host) Streams() []request.Stream {
 	return []request.Stream{{Project: "shop", Source: "web", Workspace: "w1"}}
 }
 
+func (host) Refusals() streams.Refusals { return streams.Refusals{Secret: 2, Path: 1} }
+
 // client calls the status server of a running service.
 type client struct {
 	t       *testing.T
@@ -37,7 +40,8 @@ type client struct {
 	service *service.Service
 }
 
-func start(t *testing.T) client {
+// start takes settings beyond those that every test needs.
+func start(t *testing.T, more ...object) client {
 	config := settings.Default()
 	require.NoError(t, confmap.NewFromStringMap(object{
 		"url": t.TempDir(), "commit": object{"interval": "1h"},
@@ -45,6 +49,9 @@ func start(t *testing.T) client {
 			"endpoint": "127.0.0.1:0", "public_url": "https://otlp.example/", "allowed_hosts": []any{"lake.example"},
 		},
 	}).Unmarshal(&config))
+	for _, settings := range more {
+		require.NoError(t, confmap.NewFromStringMap(settings).Unmarshal(&config))
+	}
 	telemetry := componenttest.NewNopTelemetrySettings()
 	running, err := service.Start(t.Context(), &config, component.MustNewID("lakehouse"), telemetry)
 	require.NoError(t, err)

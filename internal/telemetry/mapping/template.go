@@ -48,6 +48,17 @@ func compileTemplate(t Template) (func([]rows.Field) reader, error) {
 	}, nil
 }
 
+// NeedsInterpreter reports whether a template is a program, and no plain look-up. It only parses the template.
+// One that does not parse needs none, since it is refused.
+func (t Template) NeedsInterpreter() bool {
+	program, err := jsonnet.SnippetToAST("template", prelude+t.Content)
+	if err != nil {
+		return false
+	}
+	_, plain := plainLookUp(program.(*ast.Local).Body)
+	return !plain
+}
+
 // checkContained refuses what would let a template read files or escape the stack's bound.
 func checkContained(node ast.Node) error {
 	switch node := node.(type) {

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/otel/attribute"
@@ -30,12 +31,23 @@ const (
 func NewSecret() string { return (rand.Text() + rand.Text())[:secretLength] }
 
 // Lister is an extension that knows streams.
-type Lister interface{ Streams() []request.Stream }
+type Lister interface {
+	Streams() []request.Stream
+	Refusals() Refusals
+}
+
+// Refusals counts the requests that were turned away since the start.
+type Refusals struct {
+	Secret int64 // for a wrong secret or an unknown stream
+	Path   int64
+}
 
 // Registry holds streams and the hashes of their secrets.
 type Registry struct {
 	streams []request.Stream
 	keys    []key
+
+	wrongSecrets, wrongPaths atomic.Int64
 }
 
 type key struct {
@@ -81,6 +93,11 @@ func (r *Registry) Add(stream request.Stream, secrets []string) error {
 // Streams implements Lister.
 func (r *Registry) Streams() []request.Stream { return slices.Clone(r.streams) }
 
+// Refusals implements Lister.
+func (r *Registry) Refusals() Refusals {
+	return Refusals{Secret: r.wrongSecrets.Load(), Path: r.wrongPaths.Load()}
+}
+
 // find takes the same time whichever secret it is given.
 func (r *Registry) find(secret string) (request.Stream, bool) {
 	hash := sha256.Sum256([]byte(secret))
@@ -114,6 +131,7 @@ func (r *Registry) Authenticate(ctx context.Context, headers map[string][]string
 			}
 		}
 	}
+	r.wrongSecrets.Add(1)
 	return ctx, errUnauthorized
 }
 
@@ -132,12 +150,14 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 		if match := doubled.FindStringSubmatch(in.URL.Path); match != nil {
 			advice := "The path has its signal twice. The SDK appends /v1/" + match[1] + " by itself, " +
 				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/" + match[1] + "."
+			r.wrongPaths.Add(1)
 			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
 		match := route.FindStringSubmatch(in.URL.Path)
 		if match == nil {
 			const advice = "Send to /otlp/<project>/<source>/v1/<logs, metrics or traces>."
+			r.wrongPaths.Add(1)
 			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
@@ -147,6 +167,7 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 		}
 		stream, ok := r.find(secret)
 		if !ok || project != "" && (stream.Project != project || stream.Source != source) {
+			r.wrongSecrets.Add(1)
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
 			return

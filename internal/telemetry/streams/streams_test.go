@@ -28,7 +28,8 @@ func registry(t *testing.T) *streams.Registry {
 }
 
 func TestARequestIsAdmittedOnlyWithItsStreamsSecret(t *testing.T) {
-	handler := registry(t).Wrap(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+	r := registry(t)
+	handler := r.Wrap(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 		require.Empty(t, in.Header.Get("Authorization"))
 		require.Equal(t, shop, streams.Of(in.Context()))
 		_, _ = fmt.Fprint(w, "passed to ", in.RequestURI)
@@ -53,6 +54,7 @@ func TestARequestIsAdmittedOnlyWithItsStreamsSecret(t *testing.T) {
 		require.Equal(t, c.status, out.Code, c.path)
 		require.Contains(t, out.Body.String(), c.answer)
 	}
+	require.Equal(t, streams.Refusals{Secret: 2, Path: 2}, r.Refusals())
 }
 
 func TestAuthenticateFindsTheStreamByItsSecretAlone(t *testing.T) {
@@ -64,6 +66,7 @@ func TestAuthenticateFindsTheStreamByItsSecretAlone(t *testing.T) {
 	ctx, err = r.Authenticate(t.Context(), map[string][]string{"authorization": {"Bearer " + streams.NewSecret()}})
 	require.Error(t, err)
 	require.Zero(t, streams.Of(ctx))
+	require.Equal(t, streams.Refusals{Secret: 1}, r.Refusals())
 }
 
 func TestAFaultyStreamIsRefusedWithoutQuotingItsSecret(t *testing.T) {
