@@ -4,10 +4,15 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+from collections.abc import Callable
+from typing import Any
 
-from programs import ROOT, SECRET, Collector, query
+import yaml
+
+from programs import ROOT, SECRET, Collector, lakehouse, query
 
 PYTHON = """
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -24,12 +29,25 @@ sdk.shutdown();
 """
 
 
-def test_the_page_and_its_snippet(lake):
+def browse(collector: Collector, scenario: str, **actions: Callable[[Any], object]) -> Any:
+    """Runs a scenario of page.js, does the actions that it asks for, and returns its result."""
     screenshots = ROOT / "build/screenshots"
     screenshots.mkdir(parents=True, exist_ok=True)
-    with Collector(lake, commit={"interval": "1h"}) as collector:
-        arguments = [shutil.which("chromium"), f"http://{collector.page}", SECRET, screenshots]
-        seen = json.loads(subprocess.check_output(["node", ROOT / "test/interop/page.js", *arguments]))
+    given = {"address": f"http://{collector.page}", "endpoint": collector.endpoint, "secret": SECRET}
+    given["screenshots"] = str(screenshots)
+    command = ["node", ROOT / "test/interop/browser.js", shutil.which("chromium"), scenario, json.dumps(given)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as browser:
+        for message in map(json.loads, browser.stdout):
+            if "action" in message:
+                actions[message["action"]](message["argument"])
+                print(file=browser.stdin, flush=True)
+    assert browser.returncode == 0
+    return message.get("result")
+
+
+def test_the_page_and_its_snippet(lake):
+    with Collector(lake, commit={"interval": "1h150s"}) as collector:
+        seen = browse(collector, "sending", compact=lambda _: lakehouse("compact", lake))
         assert seen["endpoint"] == collector.endpoint
         lines = seen["environment"].replace("<secret>", SECRET).splitlines()
         variables = dict(shlex.split(line)[1].split("=", 1) for line in lines)
@@ -38,3 +56,43 @@ def test_the_page_and_its_snippet(lake):
         subprocess.run(["node", "-e", NODE], env=environment, check=True)
     spans = query(lake, "select otel_span_name, stream_name from traces where otel_scope_name = 'interop' order by 1")
     assert spans == [("from Node", "web"), ("from Python", "web")]
+
+
+def test_the_payload_test(lake):
+    with Collector(lake) as collector:
+        browse(collector, "payloads")
+        assert collector.table("logs")["waiting"]["records"] == 0
+    assert not (lake / "logs").exists()
+
+
+def test_a_stream_and_a_table_from_the_page_work_in_the_config(lake, monkeypatch):
+    def restart(copied: dict[str, str]) -> None:
+        monkeypatch.setenv(*copied["variable"].removeprefix("export ").split("="))
+        config = json.loads(collector.config.read_text())
+        added = yaml.safe_load(copied["stream"])["extensions"]["lakehouse_streams"]["streams"]
+        config["extensions"]["lakehouse_streams"]["streams"] += added
+        config["exporters"]["lakehouse"] |= yaml.safe_load(copied["tables"])
+        collector.config.write_text(json.dumps(config))
+        collector.__exit__()
+        collector.__enter__()
+
+    with Collector(lake) as collector:
+        browse(collector, "settingUp", restart=restart)
+    assert query(lake, "select text, amount, loud from prices") == [("${price}", None, "${PRICE}")]
+    assert query(lake, "select stream_name from logs") == [("app",)]
+
+
+def test_trouble_is_shown_while_it_lasts(lake):
+    in_the_way = lake / "logs"
+    with Collector(lake, tables=[{"name": "logs"}], journal={"max_size": "1MiB"}) as collector:
+        actions = {
+            "break": lambda _: in_the_way.touch(),
+            "mend": lambda _: in_the_way.unlink(),
+            "freeze": lambda _: collector.process.send_signal(signal.SIGSTOP),
+            "thaw": lambda _: collector.process.send_signal(signal.SIGCONT),
+        }
+        try:
+            browse(collector, "trouble", **actions)
+        finally:
+            actions["thaw"](None)
+        assert collector.table("logs")["last_error"] is None
