@@ -1,7 +1,6 @@
 package otlpfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -46,47 +45,6 @@ func (d *Decoder) Decode(m Message) (*request.Request, error) {
 	}
 	d.tell(m, unknown)
 	return r, nil
-}
-
-// placedError knows its line in the file.
-type placedError struct {
-	error
-	line int
-}
-
-// LineOf returns the line at which an error of Next or Decode lies.
-func (m Message) LineOf(err error) int {
-	if placed := (placedError{}); errors.As(err, &placed) {
-		return placed.line
-	}
-	return m.Line
-}
-
-func (m Message) lineAt(offset int64) int {
-	if !m.inLines {
-		return m.Line
-	}
-	return m.Line + bytes.Count(m.Data[:offset], []byte("\n"))
-}
-
-// mostTold bounds the reports on a file in which each record has names of its own.
-const mostTold = 20
-
-func (d *Decoder) tell(m Message, unknown []finding) {
-	for _, found := range unknown {
-		if d.LeftOut == nil || d.told[found.text] || len(d.told) > mostTold {
-			continue
-		}
-		if d.told == nil {
-			d.told = map[string]bool{}
-		}
-		d.told[found.text] = true
-		what := found.text + ", so it is left out"
-		if len(d.told) > mostTold {
-			what = "from here on, members with further unknown names are left out too"
-		}
-		d.LeftOut(m.lineAt(found.offset), what)
-	}
 }
 
 // decodeJSON may mend the message's data. Its findings have offsets into what it leaves there.

@@ -20,7 +20,7 @@ const maxNesting = 3*request.MaxDepth + 20
 type fitting struct {
 	// strict refuses unknown fields, and so tells the signals apart.
 	strict  bool
-	unknown []finding
+	unknown findings
 	// oldScopes means that some resource has its scopes in the field from before OTLP 1.0.
 	oldScopes bool
 }
@@ -46,7 +46,8 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 		if f == nil && !c.strict {
 			if isZero := length == 1 && value[0] == 0; !isZero {
 				found := finding{text: fmt.Sprintf("OTLP has no field %d in %s", number, s.name)}
-				c.unknown, stranger = append(c.unknown, found), found
+				c.unknown.add(found)
+				stranger = found
 			}
 			continue
 		}

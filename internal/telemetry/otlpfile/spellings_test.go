@@ -133,6 +133,13 @@ func TestAMemberThatOTLPLacksIsToldOnceAndCostsNoOther(t *testing.T) {
 	require.Contains(t, leftOut[20], "21: from here on")
 }
 
+func TestAnEmptyRequestIsNoFault(t *testing.T) {
+	got, err := read([]byte(`{} {"resourceLogs":null} {"trace":{"batches":[]}}`))
+	require.NoError(t, err)
+	require.Len(t, got, 3)
+	require.Empty(t, sample.Records(got...))
+}
+
 func TestWhatEachPrinterWritesGivesTheSameRecords(t *testing.T) {
 	messages := []proto.Message{&logspb.LogsData{}, &metricspb.MetricsData{}, &tracepb.TracesData{}}
 	printers := map[string]func(proto.Message) ([]byte, error){
@@ -149,11 +156,11 @@ func TestWhatEachPrinterWritesGivesTheSameRecords(t *testing.T) {
 			require.NoError(t, err)
 			got, err := read(file)
 			require.NoError(t, err, "%s, seed %d", name, seed)
-			// Go's printer leaves out a negative zero.
-			same := func(records []string) string { return strings.Join(records, "\n") }
-			if name != "Go structs" || !bytes.Contains(data, []byte("\x00\x00\x00\x00\x00\x00\x00\x80")) {
-				require.Equal(t, same(sample.Records(r)), same(sample.Records(got...)), "%s, seed %d", name, seed)
+			negativeZero := bytes.Contains(data, []byte{0, 0, 0, 0, 0, 0, 0, 0x80})
+			if name == "Go structs" && negativeZero {
+				continue // That printer leaves it out.
 			}
+			require.Equal(t, sample.Records(r), sample.Records(got...), "%s, seed %d", name, seed)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -20,9 +19,10 @@ import (
 type tidier struct {
 	in     jsontext.Decoder
 	out    []byte
-	signal *request.Signal // nil until a request is found
+	isOTLP bool
+	signal *request.Signal // nil until a list of resources is found
 	// unknown lists the members that hold something and are not copied.
-	unknown []finding
+	unknown findings
 	// copied holds the members of the objects that are being copied, from the outermost in.
 	copied []member
 }
@@ -36,14 +36,6 @@ type member struct {
 	start, end int
 }
 
-// finding is something to say about the byte at an offset of a message.
-type finding struct {
-	offset int64
-	text   string
-}
-
-func (f finding) Error() string { return f.text }
-
 func (t *tidier) finding(format string, arguments ...any) finding {
 	return finding{t.in.InputOffset(), fmt.Sprintf(format, arguments...)}
 }
@@ -51,7 +43,8 @@ func (t *tidier) finding(format string, arguments ...any) finding {
 // tidy leaves a message's request in out. The message may wrap it, or several of one signal, in other objects.
 func (t *tidier) tidy(data []byte) error {
 	t.in.Reset(bytes.NewBuffer(data), lenient...)
-	t.out, t.signal, t.unknown, t.copied = append(t.out[:0], '{'), nil, nil, t.copied[:0]
+	t.out, t.copied = append(t.out[:0], '{'), t.copied[:0]
+	t.isOTLP, t.signal, t.unknown = false, nil, nil
 	if err := t.search(""); err != nil {
 		return err
 	}
@@ -59,7 +52,7 @@ func (t *tidier) tidy(data []byte) error {
 	if len(bytes.TrimSpace(t.in.UnreadBuffer())) > 0 {
 		return t.finding("is not valid JSON: more follows the end of the object")
 	}
-	if t.signal == nil && len(bytes.Trim(data, "{} \t\r\n")) > 0 {
+	if !t.isOTLP && len(bytes.Trim(data, "{} \t\r\n")) > 0 {
 		return errors.New("is not OTLP JSON: it has no resourceLogs, resourceMetrics or resourceSpans")
 	}
 	return nil
@@ -81,7 +74,7 @@ func (t *tidier) search(outermost string) error {
 		}
 		return t.end(err)
 	case kind != 'n' && token.String() != "":
-		t.unknown = append(t.unknown, t.finding("%q is not part of an OTLP request", outermost))
+		t.unknown.add(t.finding("%q is not part of an OTLP request", outermost))
 	}
 	return nil
 }
@@ -96,6 +89,7 @@ func (t *tidier) searchMember(outermost string) error {
 		if root == nil {
 			continue
 		}
+		t.isOTLP = true
 		if t.in.PeekKind() == 'n' {
 			return t.in.SkipValue()
 		}
@@ -305,7 +299,7 @@ func (t *tidier) stranger(o *object, name string) error {
 	if err != nil || isEmpty(value) {
 		return err
 	}
-	t.unknown = append(t.unknown, found)
+	t.unknown.add(found)
 	if o.stranger == nil {
 		o.stranger = &found
 	}
@@ -317,22 +311,4 @@ func isEmpty(value jsontext.Value) bool {
 		return len(bytes.TrimSpace(value[1:len(value)-1])) == 0
 	}
 	return string(value) == "null" || string(value) == `""`
-}
-
-func oneOf(names []string) string {
-	last := len(names) - 1
-	if last == 0 {
-		return names[0]
-	}
-	return strings.Join(names[:last], ", ") + " or " + names[last]
-}
-
-// shorten makes a piece of a file fit into a message.
-func shorten(text []byte) string {
-	const limit = 60
-	short := strings.Join(strings.Fields(strings.ToValidUTF8(string(text[:min(len(text), limit)]), "")), " ")
-	if len(text) > limit {
-		return short + "…"
-	}
-	return short
 }
