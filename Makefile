@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak dist clean
+.PHONY: build kubernetes demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -17,6 +17,19 @@ bin/otelcol-lakehouse: $(TOOLS)/builder builder-config.yaml $(SOURCES)
 	@mkdir -p bin
 	env dist.version=$(VERSION) $(TOOLS)/builder --config builder-config.yaml --ldflags '-s -w $(STAMP)'
 	rm -f $@ && cp build/distro/otelcol-lakehouse $@
+
+# ocb's `go mod tidy` also fetches what only the components' own tests need, and stops if one of those is missing.
+# `tidy -e` goes on without them, and the compiler still reports whatever the program itself lacks.
+K8S_BUILDER := env dist.version=$(VERSION) $(TOOLS)/builder --config builder-config-k8s.yaml
+bin/otelcol-lakehouse-k8s: $(TOOLS)/builder builder-config-k8s.yaml $(SOURCES)
+	@mkdir -p bin
+	rm -rf build/distro-k8s
+	$(K8S_BUILDER) --skip-compilation || go mod tidy -C build/distro-k8s -e
+	$(K8S_BUILDER) --skip-generate --skip-get-modules --ldflags '-s -w $(STAMP)'
+	rm -f $@ && cp build/distro-k8s/otelcol-lakehouse-k8s $@
+
+kubernetes: bin/otelcol-lakehouse-k8s
+	go test -C test -count=1 ./endtoend -run TestTheHelmValues -kubernetes
 
 bin/lakehouse: $(SOURCES) $(wildcard cmd/lakehouse/*.go)
 	go build -ldflags '-s -w $(STAMP)' -o $@ ./cmd/lakehouse

@@ -3,7 +3,10 @@ FROM golang:1.26-bookworm AS build
 WORKDIR /src
 COPY . .
 ARG VERSION=dev
-RUN make build VERSION="$VERSION"
+# --build-arg DISTRO=otelcol-lakehouse-k8s puts the Kubernetes distro in its place.
+ARG DISTRO=otelcol-lakehouse
+RUN make bin/lakehouse "bin/$DISTRO" VERSION="$VERSION" \
+    && if [ "$DISTRO" != otelcol-lakehouse ]; then mv "bin/$DISTRO" bin/otelcol-lakehouse; fi
 
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
