@@ -18,7 +18,7 @@ exporters:
     journal: {directory: /var/lib/lakehouse/journal, max_size: 10GiB}
     deduplicate: 5m
     # Delta tables keep 30 days; the archive beside them keeps everything.
-    retention: 720h
+    retention: 30d
     archive: {workspace_id: default}
 
 service:
