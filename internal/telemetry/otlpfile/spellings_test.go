@@ -58,6 +58,7 @@ func TestOtherSpellingsGiveTheRecordsOfTheCleanOne(t *testing.T) {
 		{`{"data":[` + a + `,{"trace":` + b + `}]}`, spanWith(`"name":"a"},{"name":"b"`)},
 		{strings.Replace(a, "resourceSpans", "batches", 1), a},
 		{`{"resourceLogs":null,` + a[1:], a},
+		{`{"resourceLogs":[],` + a[1:len(a)-1] + `,"resourceMetrics":[ ]}`, a},
 		{`{"resourceSpans":[{"instrumentationLibrarySpans":` + oldScopes + `}]}`, scoped},
 		{`{"resourceSpans":[{"instrumentation_library_spans":` + oldScopes + `,"scopeSpans":` + scopes + `}]}`, scoped},
 		{`{"resourceLogs":[{"instrumentationLibraryLogs":[{"logs":[{"flags":1}]}]}]}`, logWith(`"flags":1`)},
@@ -104,7 +105,7 @@ func TestWhatCannotBeReadIsRefusedWithItsLineAndCause(t *testing.T) {
 		spanWith(`"kind":"sideways"`):               "1: kind must be a number, or a name such as SPAN_KIND_INTERNAL",
 		pointWith("intSum", `"value":1`):            `1: OTLP has no member "intSum" in Metric; it should hold gauge, sum, `,
 		`{"resourceSpans":[{"spans":[{}]}]}`:        `1: OTLP has no member "spans" in ResourceSpans; it should hold scopeSpans`,
-		`{"resourceSpans":[],"resourceLogs":[{}]}`:  "1: holds both traces and logs",
+		`{"batches":[{}],"resourceLogs":[{}]}`:      "1: holds both traces and logs",
 		`{"message":"about \"resourceLogs\""}`:      "1: is not OTLP JSON",
 	} {
 		got, err := read([]byte(file))

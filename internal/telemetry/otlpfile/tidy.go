@@ -20,7 +20,7 @@ type tidier struct {
 	in     jsontext.Decoder
 	out    []byte
 	isOTLP bool
-	signal *request.Signal // nil until a list of resources is found
+	signal *request.Signal // nil until a resource is found
 	// unknown lists the members that hold something and are not copied.
 	unknown findings
 	// copied holds the members of the objects that are being copied, from the outermost in.
@@ -85,25 +85,38 @@ func (t *tidier) searchMember(outermost string) error {
 		return err
 	}
 	for _, signal := range request.Signals {
-		root := requestShapes[signal].named(name)
-		if root == nil {
-			continue
+		if root := requestShapes[signal].named(name); root != nil {
+			return t.resources(signal, root)
 		}
-		t.isOTLP = true
-		if t.in.PeekKind() == 'n' {
-			return t.in.SkipValue()
-		}
-		if t.signal != nil && *t.signal != signal {
-			return t.finding("holds both %s and %s; give each signal a message of its own", t.signal, signal)
-		}
-		t.signal = &signal
-		t.writeName(root)
-		return t.list(root) // pdata joins the lists if there are several.
 	}
 	if outermost == "" {
 		outermost = shorten(name)
 	}
 	return t.search(outermost)
+}
+
+// resources copies a signal's list of resources. pdata joins the lists if there are several.
+func (t *tidier) resources(signal request.Signal, root *field) error {
+	t.isOTLP = true
+	if t.in.PeekKind() == 'n' {
+		return t.in.SkipValue()
+	}
+	offset, before := t.in.InputOffset(), len(t.out)
+	t.writeName(root)
+	start := len(t.out)
+	if err := t.list(root); err != nil {
+		return err
+	}
+	switch {
+	case string(t.out[start:]) == "[]": // A writer may list every signal, and fill only one.
+		t.out = t.out[:before]
+	case t.signal != nil && *t.signal != signal:
+		const both = "holds both %s and %s; give each signal a message of its own"
+		return finding{offset, fmt.Sprintf(both, t.signal, signal)}
+	default:
+		t.signal = &signal
+	}
+	return nil
 }
 
 func (t *tidier) hasMore() bool {
