@@ -133,14 +133,12 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 		decoder.LeftOut = func(line int, what string) { im.LeftOut(f.Name, line, what) }
 	}
 	reader := io.NewSectionReader(content, 0, content.Size())
+	var passed passedOver
 	err = eachMessage(f.Name, reader, func(m message) error {
 		r, err := decoder.Decode(m.Message)
 		if err != nil && im.wasImported(m) {
-			// An earlier release stored what it understood of this message. The rest of the file must stay in reach.
 			outcome.Known++
-			if decoder.LeftOut != nil {
-				decoder.LeftOut(m.LineOf(err), err.Error()+"; an earlier import has stored the message without it")
-			}
+			passed.add(m.LineOf(err), err)
 			return nil
 		}
 		if err != nil {
@@ -154,6 +152,9 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 		}
 		return errors.Join(im.offer(ctx, index, m, r, &outcome), ctx.Err())
 	})
+	if passed.count > 0 && im.LeftOut != nil {
+		im.LeftOut(f.Name, passed.line, passed.String())
+	}
 	if errors.As(err, new(*BrokenError)) {
 		outcome.Fault = err
 	} else if err != nil {

@@ -18,7 +18,7 @@ import (
 
 func TestAMessageThatALaxerReleaseStoredDoesNotStopItsFile(t *testing.T) {
 	const lax = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"text":"a"},"severityText":"old"}]}]}]}`
-	const grown = lax + `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"severityText":"new"}]}]}]}`
+	const grown = lax + lax + lax + `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"severityText":"new"}]}]}]}`
 	root := store.Local(vfs.NewMemory(), "/lake")
 	columns := map[request.Signal][]rows.Column{request.Logs: rows.Schemas[0].Columns(request.Logs, nil)}
 	layout, err := rows.NewLayout(columns, nil)
@@ -30,7 +30,7 @@ func TestAMessageThatALaxerReleaseStoredDoesNotStopItsFile(t *testing.T) {
 
 	// The first release gave each message straight to pdata.
 	require.NoError(t, sink.Open(t.Context()))
-	require.NoError(t, eachMessage("f", strings.NewReader(lax), func(m message) error {
+	require.NoError(t, eachMessage("f", strings.NewReader(lax+lax+lax), func(m message) error {
 		r, err := request.FromJSON(request.Logs, m.Data)
 		require.NoError(t, err)
 		r.Envelope = request.NewEnvelope()
@@ -44,8 +44,10 @@ func TestAMessageThatALaxerReleaseStoredDoesNotStopItsFile(t *testing.T) {
 		return io.NewSectionReader(strings.NewReader(grown), 0, int64(len(grown))), func() {}, nil
 	}}})
 	require.NoError(t, err)
-	require.Equal(t, []Outcome{{Stored: 1, Known: 1}}, outcomes)
+	require.Equal(t, []Outcome{{Stored: 1, Known: 3}}, outcomes)
 	require.Len(t, told, 1)
-	require.Contains(t, told[0], "an earlier import has stored the message without it")
-	require.ElementsMatch(t, []string{"old", "new"}, tabletest.Read(t, root, "logs", "otel_severity_text"))
+	require.Contains(t, told[0], `OTLP has no member "text"`)
+	require.Contains(t, told[0], "This message, and 2 more that cannot be read, count as imported")
+	stored := tabletest.Read(t, root, "logs", "otel_severity_text")
+	require.ElementsMatch(t, []string{"old", "old", "old", "new"}, stored)
 }
