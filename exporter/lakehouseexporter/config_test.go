@@ -59,6 +59,8 @@ func TestEveryDurationTakesDaysAndNoOtherTextChanges(t *testing.T) {
 	require.ErrorContains(t, wrong.Unmarshal(defaultConfig()), `upkeep.vacuum_after: "a week" is no duration`)
 	bare := confmap.NewFromStringMap(keys{"retention": 30})
 	require.ErrorContains(t, bare.Unmarshal(defaultConfig()), `retention: "30" is no duration`)
+	fraction := confmap.NewFromStringMap(keys{"tables": []any{keys{"name": "logs", "retention": 1.5}}})
+	require.ErrorContains(t, fraction.Unmarshal(defaultConfig()), `retention: "1.5" is no duration`)
 	require.Zero(t, configOf(t, keys{"retention": 0}).Retention)
 }
 

@@ -42,8 +42,8 @@ func RespellDurations[T any](conf *confmap.Conf) error {
 	for _, key := range conf.AllKeys() {
 		text, isText := conf.Get(key).(string)
 		// The decoder takes a bare number for nanoseconds, so "retention: 30" would drop every day but today.
-		if number, isNumber := conf.Get(key).(int); isNumber && key == "retention" && number < int(time.Second) {
-			text, isText = strconv.Itoa(number), true
+		if key == "retention" && isBelowASecond(conf.Get(key)) {
+			text, isText = fmt.Sprint(conf.Get(key)), true
 		}
 		if !isText || !isDuration(reflect.TypeFor[T](), strings.Split(key, confmap.KeyDelimiter)) {
 			continue
@@ -58,6 +58,17 @@ func RespellDurations[T any](conf *confmap.Conf) error {
 		return errors.Join(faults...)
 	}
 	return conf.Merge(confmap.NewFromStringMap(respelled))
+}
+
+// isBelowASecond reports whether a setting is a bare number that nobody means as nanoseconds.
+func isBelowASecond(setting any) bool {
+	switch number := setting.(type) {
+	case int:
+		return number < int(time.Second)
+	case float64:
+		return number < float64(time.Second)
+	}
+	return false
 }
 
 // isDuration reports whether a path of keys leads from a type to a duration.
