@@ -107,7 +107,10 @@ func appendEnum(out []byte, f *field, text []byte) (_ []byte, wanted string) {
 			return strconv.AppendInt(out, int64(choice.Number()), 10), ""
 		}
 	}
-	return out, fmt.Sprintf("a number, or a name such as %s", f.enum.Get(1).Name())
+	if number, err := strconv.ParseInt(wholeNumber(string(text)), 10, 32); err == nil {
+		return strconv.AppendInt(out, number, 10), ""
+	}
+	return out, fmt.Sprintf("a whole number, or a name such as %s", f.enum.Get(1).Name())
 }
 
 func appendInteger(out []byte, kind protoreflect.Kind, text []byte) (_ []byte, wanted string) {
