@@ -116,7 +116,7 @@ func TestWhatCannotBeReadIsRefusedWithItsLineAndCause(t *testing.T) {
 }
 
 func TestAMemberThatOTLPLacksIsToldOnceAndCostsNoOther(t *testing.T) {
-	file := `{"took":{"ms":3},"trace":` + spanWith("\n"+`"":1,"colour":"red","name":"a"`) + "}\n"
+	file := `{"took":{"ms":3,"batches":1},"trace":` + spanWith("\n"+`"":1,"colour":"red","name":"a"`) + "}\n"
 	got, leftOut, err := readAndTell([]byte(file + file))
 	require.NoError(t, err)
 	require.Equal(t, asPdataReads(t, spanWith(`"name":"a"},{"name":"a"`)), sample.Records(got...))

@@ -84,13 +84,20 @@ func (t *tidier) searchMember(outermost string) error {
 	if err != nil {
 		return err
 	}
-	for _, signal := range request.Signals {
-		if root := requestShapes[signal].named(name); root != nil {
-			return t.resources(signal, root)
-		}
-	}
 	if outermost == "" {
 		outermost = shorten(name)
+	}
+	for _, signal := range request.Signals {
+		root := requestShapes[signal].named(name)
+		if root == nil {
+			continue
+		}
+		// "batches" is a common word, which a wrapper may also use for a count.
+		isOwnName := fold(string(name)) == fold(root.name)
+		if next := t.in.PeekKind(); isOwnName || next == '[' || next == 'n' {
+			return t.resources(signal, root)
+		}
+		break
 	}
 	return t.search(outermost)
 }
