@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,12 +71,19 @@ func (d *Decoder) decodeJSON(m *Message) (*request.Request, []finding, error) {
 	return r, t.unknown, err
 }
 
+// trailingComma is the commonest slip of an edit by hand, and the parser's words for it mislead.
+var trailingComma = regexp.MustCompile(`^,\s*[\]}]`)
+
 func describeSyntax(data []byte, err *jsontext.SyntacticError) finding {
 	offset := min(err.ByteOffset, int64(len(data)))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return finding{offset, errCutShort.Error()}
 	}
-	return finding{offset, fmt.Sprintf("is not valid JSON: %v, at: %s", err.Err, shorten(data[offset:]))}
+	cause := err.Err.Error()
+	if trailingComma.Match(data[offset:]) {
+		cause = "a comma follows the last item"
+	}
+	return finding{offset, fmt.Sprintf("is not valid JSON: %s, at: %s", cause, shorten(data[offset:]))}
 }
 
 func (d *Decoder) decodeProto(m *Message) (*request.Request, []finding, error) {

@@ -97,7 +97,7 @@ func TestWhatCannotBeReadIsRefusedWithItsLineAndCause(t *testing.T) {
 		body(`{"intValue":1.5}`):                    "1: intValue must be a whole number from -9223372036854775808 to",
 		body(`{"doubleValue":"much"}`):              "1: doubleValue must be a number",
 		body(`{"bytesValue":"?"}`):                  "1: bytesValue must be a string in base64",
-		body("{\n" + `"intValue":1,}`):              "2: is not valid JSON",
+		body("{\n" + `"intValue":1,}`):              "2: is not valid JSON: a comma follows the last item",
 		logWith(`"attributes":{"k":"v"}`):           `1: attributes must be a list, but is {"k":"v"}`,
 		logWith(`"attributes":[{"key":"k","v":1}]`): `1: OTLP has no member "v" in KeyValue; it should hold value`,
 		logWith(`"timeUnixNano":-1`):                "1: timeUnixNano must be a whole number from 0 to",
