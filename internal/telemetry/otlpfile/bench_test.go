@@ -1,6 +1,7 @@
 package otlpfile_test
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,5 +24,14 @@ func BenchmarkDecode(b *testing.B) {
 				require.NoError(b, err)
 			}
 		})
+	}
+}
+
+func BenchmarkReadJSON(b *testing.B) {
+	text, _ := sample.NewShop(1).Next(request.Traces, 500).JSON()
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		_, err := otlpfile.NewReader(bytes.NewReader(text)).Next()
+		require.NoError(b, err)
 	}
 }

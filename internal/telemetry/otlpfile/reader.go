@@ -16,7 +16,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -143,66 +142,4 @@ func (r *Reader) readFramed() (Message, error) {
 	}
 	m.JSON = bytes.HasPrefix(m.Data, []byte("{"))
 	return m, cutShort(err)
-}
-
-// readJSON finds the end of the next object by its brackets. Carriage returns are
-// dropped, so that a file gives the same messages whichever line endings it has.
-func (r *Reader) readJSON() (Message, error) {
-	if err := r.skipToObject(); err != nil {
-		return Message{Line: r.line}, err
-	}
-	m := Message{JSON: true, Line: r.line, inLines: true}
-	r.message.Reset()
-	var depth int
-	var quoted, escaped bool
-	for r.message.Len() <= MaxMessage {
-		b, err := r.in.ReadByte()
-		switch {
-		case err != nil:
-			return m, cutShort(err)
-		case b == '\r':
-			continue
-		case b == '\n' && quoted:
-			return m, cutShort(io.EOF)
-		case b == '\n':
-			r.line++
-		case escaped:
-			escaped = false
-		case b == '"':
-			quoted = !quoted
-		case quoted:
-			escaped = b == '\\'
-		case b == '{' || b == '[':
-			depth++
-		case b == '}' || b == ']':
-			depth--
-		}
-		r.message.WriteByte(b)
-		if depth == 0 {
-			m.Data = r.message.Bytes()
-			return m, nil
-		}
-	}
-	return m, ErrTooLarge
-}
-
-// skipToObject passes white space, NULs, byte-order marks, the separators of a JSON text sequence,
-// and the punctuation of an array around the objects.
-func (r *Reader) skipToObject() error {
-	for skipped := 0; skipped <= MaxMessage; skipped++ {
-		c, _, err := r.in.ReadRune()
-		switch {
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			return cutShort(err)
-		case err != nil:
-			return err
-		case c == '{':
-			return r.in.UnreadRune()
-		case c == '\n':
-			r.line++
-		case !bytes.ContainsRune([]byte(" \t\r[],\uFEFF\x00\x1a\x1e"), c):
-			return fmt.Errorf("is not OTLP JSON: %q stands where an object should begin", c)
-		}
-	}
-	return ErrTooLarge
 }
