@@ -9,7 +9,6 @@ package backfill
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -134,7 +133,7 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 	}
 	reader := io.NewSectionReader(content, 0, content.Size())
 	var passed passedOver
-	err = eachMessage(f.Name, reader, func(m message) error {
+	err = eachMessage(ctx, f.Name, reader, func(m message) error {
 		r, err := decoder.Decode(m.Message)
 		if err != nil && im.wasImported(m) {
 			outcome.Known++
@@ -199,7 +198,7 @@ func (im *Importer) findResume(ctx context.Context, name string, file io.Reader)
 	for _, t := range im.tables {
 		t.resume = 0
 	}
-	err := eachMessage(name, file, func(m message) error {
+	err := eachMessage(ctx, name, file, func(m message) error {
 		return im.eachTable(func(t *target) error {
 			stored, err := t.marks.has(ctx, m.hash)
 			if stored || t.waiting[m.hash] {
@@ -212,35 +211,6 @@ func (im *Importer) findResume(ctx context.Context, name string, file io.Reader)
 		return nil // The second reading reports it.
 	}
 	return err
-}
-
-// message is one of a file's messages, with its number, from 1.
-type message struct {
-	otlpfile.Message
-	number int64
-	hash   hash
-}
-
-func eachMessage(name string, file io.Reader, visit func(message) error) error {
-	reader := otlpfile.NewReader(file)
-	defer reader.Close()
-	var chain [sha256.Size]byte
-	for number := int64(1); ; number++ {
-		m, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return &BrokenError{name, m.Line, err}
-		}
-		sum := sha256.New()
-		sum.Write(chain[:])
-		sum.Write(m.Data)
-		sum.Sum(chain[:0])
-		if err := visit(message{m, number, hash(chain[:])}); err != nil {
-			return err
-		}
-	}
 }
 
 // Imported returns the rows committed to each table that got any.

@@ -30,7 +30,7 @@ func TestAMessageThatALaxerReleaseStoredDoesNotStopItsFile(t *testing.T) {
 
 	// The first release gave each message straight to pdata.
 	require.NoError(t, sink.Open(t.Context()))
-	require.NoError(t, eachMessage("f", strings.NewReader(lax+lax+lax), func(m message) error {
+	require.NoError(t, eachMessage(t.Context(), "f", strings.NewReader(lax+lax+lax), func(m message) error {
 		r, err := request.FromJSON(request.Logs, m.Data)
 		require.NoError(t, err)
 		r.Envelope = request.NewEnvelope()
