@@ -80,6 +80,7 @@ func TestAFaultyColumnIsRefused(t *testing.T) {
 		"data_type: unknown":       path("body", "decimal", nil),
 		"default_value is no long": path("body", "long", "many"),
 		"cannot import":            template("importstr 'other.txt'", nil),
+		"template:1:5 Unknown":     template("1 + nothing", nil),
 		"cannot use tailstrict":    template("local f(x) = f(x) tailstrict; f(1)", nil),
 	} {
 		_, err := column.Declare(logsOnly)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ func compileTemplate(t Template) (func([]rows.Field) reader, error) {
 		err = checkContained(program)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("template %q: %w", t.Content, err)
+		return nil, fmt.Errorf("template %q: %s", t.Content, withoutPrelude(err.Error()))
 	}
 	if steps, ok := plainLookUp(program.(*ast.Local).Body); ok {
 		return steps.reader, nil
@@ -46,6 +47,19 @@ func compileTemplate(t Template) (func([]rows.Field) reader, error) {
 			return in.run(program, r)
 		}}
 	}, nil
+}
+
+// onFirstLine finds a place as Jsonnet gives it, such as template:1:153-160.
+var onFirstLine = regexp.MustCompile(`^template:1:(\d+)(?:-\d+)?`)
+
+// withoutPrelude makes an error's column count from the beginning of the user's text.
+func withoutPrelude(message string) string {
+	place := onFirstLine.FindStringSubmatch(message)
+	if place == nil {
+		return message
+	}
+	column, _ := strconv.Atoi(place[1])
+	return fmt.Sprint("template:1:", column-len(prelude), message[len(place[0]):])
 }
 
 // NeedsInterpreter reports whether a template is a program, and no plain look-up. It only parses the template.
