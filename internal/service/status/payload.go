@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
@@ -127,7 +128,7 @@ func (s *Server) preview(w http.ResponseWriter, r *http.Request) {
 	result, size := &previewed{Rows: []preview.Row{}, Warnings: []string{}}, 0
 	test, err := s.prepare(asked.Table, result)
 	if err != nil {
-		http.Error(w, "The table cannot be used: "+err.Error(), http.StatusBadRequest)
+		http.Error(w, "The table cannot be used: "+withoutTableKey(err), http.StatusBadRequest)
 		return
 	}
 	test.Stream, test.MaxBytes = s.streamNamed(asked.Stream), payloadLimit
@@ -145,6 +146,11 @@ func (s *Server) preview(w http.ResponseWriter, r *http.Request) {
 	result.Total = test.Rows
 	answer(w, result)
 }
+
+var tableKey = regexp.MustCompile(`(?m)^tables\[\d+\] \(.*?\): `)
+
+// withoutTableKey leaves out a fault's place in the config, which a draft does not have yet.
+func withoutTableKey(err error) string { return tableKey.ReplaceAllString(err.Error(), "") }
 
 // prepare returns a test of the draft alone, or without one of every table. It fills in the YAML and first warnings.
 func (s *Server) prepare(draft *preview.Draft, result *previewed) (_ *preview.Test, err error) {

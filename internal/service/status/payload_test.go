@@ -78,5 +78,5 @@ func TestAPreviewOfADraftGivesItsRowsAndYAMLAndChangesNothing(t *testing.T) {
 	draft["where"] = "false"
 	require.Contains(t, previewOf(c, object{"payload": payload, "table": draft}).WhyNoRows, "no table takes them")
 	message, _ := c.call(http.StatusBadRequest, "POST /api/preview", `{"table":{"name":"logs","where":"nonsense("}}`)
-	require.Contains(t, message, "is no condition on logs")
+	require.Contains(t, message, `The table cannot be used: where: "nonsense(" is no condition on logs`)
 }
