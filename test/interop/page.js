@@ -117,8 +117,14 @@ exports.settingUp = async (page, {ask, photograph}) => {
 
   await page.locator("#table").selectOption("edit prices");
   assert.equal(await page.getByLabel("Filter").inputValue(), 'log.body == "${price}"');
+  await cleared(page, "#yaml");
+  await tryPayload(page, payload, ".warning", "prices, loud");
   await page.getByRole("button", {name: "Remove"}).last().click();
+  await cleared(page, "#yaml");
   await tryPayload(page, payload, ".warning", /^table prices, amount: [^\n]*$/);
+  await see(page, "#yaml", "name: prices");
+  await page.getByLabel("Filter").fill("true");
+  await cleared(page, "#yaml");
 };
 
 exports.trouble = async (page, {endpoint, secret, ask, photograph}) => {

@@ -18,6 +18,11 @@ let configured = [];
 /** Each column's row has a function that reads it. @type {WeakMap<Element, () => Column>} */
 const readers = new WeakMap();
 
+/** The YAML of the last test no longer says what the editor does, so it must not be copied. */
+function edited() {
+  byId("yaml").replaceChildren();
+}
+
 /** @param {Column} column */
 function addColumn(column) {
   const row = fromTemplate("column");
@@ -39,6 +44,7 @@ function addColumn(column) {
   type.addEventListener("change", followType);
   find(row, "button", HTMLElement).addEventListener("click", () => {
     row.remove();
+    edited();
     byId("add-column").focus();
   });
   readers.set(row, () => ({
@@ -91,6 +97,8 @@ export function readDraft() {
 }
 
 menu.addEventListener("change", openChosen);
+menu.addEventListener("change", edited);
+byId("editor").addEventListener("input", edited);
 byId("add-column").addEventListener("click", () => {
   addColumn({name: "", type: "path", source: "", data_type: "", default_value: null}).focus();
 });
