@@ -56,6 +56,8 @@ func Listening(address string) bool {
 type Collector struct {
 	// Config may be changed before a start.
 	Config Settings
+	// Flags are added to its command line.
+	Flags []string
 	// HTTP and GRPC are the addresses of its OTLP receiver.
 	HTTP, GRPC string
 	Command    *exec.Cmd
@@ -116,7 +118,7 @@ func (c *Collector) Start() error {
 		return err
 	}
 	defer log.Close()
-	command := exec.Command(Program("otelcol-lakehouse"), "--config", c.ConfigFile())
+	command := exec.Command(Program("otelcol-lakehouse"), append([]string{"--config", c.ConfigFile()}, c.Flags...)...)
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("%w; run make build first", err)

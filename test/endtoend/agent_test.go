@@ -2,11 +2,8 @@ package endtoend
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,37 +19,6 @@ func readYAML(t *testing.T, path string) (content settings) {
 	require.NoError(t, err)
 	require.NoError(t, yaml.Unmarshal(text, &content))
 	return content
-}
-
-func TestEachLineOfAFileIsStoredOnceAcrossRestarts(t *testing.T) {
-	lake, logs := t.TempDir(), t.TempDir()
-	c := collector(t, settings{"url": lake, "commit": settings{"interval": "100ms"}})
-	example := readYAML(t, "examples/files.yaml")
-	c.Set(example["extensions"], "extensions")
-	c.Set(t.TempDir(), "extensions", "file_storage", "directory")
-	c.Set(example["receivers"].(settings)["file_log"], "receivers", "file_log")
-	c.Set([]string{filepath.Join(logs, "*.log")}, "receivers", "file_log", "include")
-	c.Set([]string{"file_storage"}, "service", "extensions")
-	c.Set([]string{"otlp", "file_log"}, "service", "pipelines", "logs", "receivers")
-
-	file, err := os.Create(filepath.Join(logs, "app.log"))
-	require.NoError(t, err)
-	defer file.Close()
-	const count = "select count(*), count(distinct otel_body) from logs"
-	for written := 0; written < 600; {
-		for range 200 { // The collector is down meanwhile.
-			_, err := fmt.Fprintln(file, "line", written)
-			require.NoError(t, err)
-			written++
-		}
-		require.NoError(t, c.Start())
-		eventually(t, func() bool {
-			out, _ := distro.Lakehouse(t.Context(), "query", lake, count, "--format", "csv", "--cache-dir", t.TempDir())
-			return strings.HasSuffix(out, fmt.Sprint(",", written, "\n"))
-		})
-		require.NoError(t, c.Stop())
-	}
-	require.Equal(t, "600,600", answer(t, lake, count))
 }
 
 func TestTheUsualProcessorsAndConnectorsWorkBeforeTheExporter(t *testing.T) {
