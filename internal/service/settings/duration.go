@@ -28,7 +28,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	})
 	d, err := time.ParseDuration(inHours)
 	if err != nil {
-		return 0, fmt.Errorf("%q is no duration; give a number with a unit, such as 500ms, 30s, 5m, 12h, 30d or 2w", text)
+		const advice = "give a number with a unit, such as 500ms, 30s, 5m, 12h, 30d or 2w"
+		return 0, fmt.Errorf("%q is no duration; %s", text, advice)
 	}
 	return d, nil
 }
