@@ -108,21 +108,40 @@ func (e *Erasure) Run(ctx context.Context) error {
 
 func (e *Erasure) eraseAll(ctx context.Context) error {
 	for _, p := range e.places {
-		for _, t := range p.targets {
-			if t.isUnjudged() {
-				continue
-			}
-			t.Erased, t.Err = e.revise(ctx, t, false)
-			if t.Format == table.Delta {
-				t.Err = errors.Join(t.Err, e.updateMirror(ctx, t))
-			}
-			if err := cmp.Or(ctx.Err(), e.addToRecord(ctx, t)); err != nil {
-				return err
-			}
+		if err := e.erasePlace(ctx, p); err != nil {
+			return err
 		}
 		p.err = cmp.Or(p.err, e.rebuildDerived(ctx, p))
 	}
 	return nil
+}
+
+// erasePlace lists the place again, before and after its tables. The count may be hours old,
+// and until a table is erased, a job can copy its rows into an archived table that did not exist.
+func (e *Erasure) erasePlace(ctx context.Context, p *place) error {
+	for done := 0; ; done = len(p.targets) {
+		p.err = e.addTargets(ctx, p)
+		if done == len(p.targets) {
+			return ctx.Err()
+		}
+		for _, t := range p.targets[done:] {
+			if err := e.eraseTable(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// eraseTable returns only an error that must end the erasure. The table keeps its own.
+func (e *Erasure) eraseTable(ctx context.Context, t *Target) error {
+	if t.isUnjudged() {
+		return nil
+	}
+	t.Erased, t.Err = e.revise(ctx, t, false)
+	if t.Format == table.Delta {
+		t.Err = errors.Join(t.Err, e.updateMirror(ctx, t))
+	}
+	return cmp.Or(ctx.Err(), e.addToRecord(ctx, t))
 }
 
 // revise counts or erases a table's rows.

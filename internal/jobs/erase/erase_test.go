@@ -87,10 +87,18 @@ func TestADayThatLosesAllItsLogsHasEmptySummaries(t *testing.T) {
 
 func TestASummaryWhoseLogsHaveGoneIsErasedAsATable(t *testing.T) {
 	e := fullEstate(t, table.Delta)
-	archived := table.Commit{Remove: tabletest.Open(t, e.cold, "logs").Files}
-	require.NoError(t, table.New(e.cold, table.Hive.Ref("logs"), 0).Commit(t.Context(), archived))
+	e.expireArchivedLogs()
 	mustRun(t, e.job(true))
 	require.Equal(t, []string{"u"}, tabletest.Read(t, e.cold, "g_analytics_snapshot_users", "user_id"))
+	require.Empty(t, e.holders())
+}
+
+func TestASummaryWhoseLogsGoAfterTheCountIsErasedAsATable(t *testing.T) {
+	e := fullEstate(t, table.Delta)
+	erasure, err := e.job(true).Count(t.Context())
+	require.NoError(t, err)
+	e.expireArchivedLogs()
+	require.NoError(t, erasure.Run(t.Context()))
 	require.Empty(t, e.holders())
 }
 
@@ -131,6 +139,37 @@ func TestACompactionBetweenTheCountAndTheRunHidesNoRow(t *testing.T) {
 	require.NoError(t, erasure.Run(t.Context()))
 	require.EqualValues(t, 3, erasure.Targets[0].Erased.Dropped)
 	e.requireErased()
+	require.Empty(t, e.holders())
+}
+
+func TestAnArchiveThatIsFirstWrittenAfterTheCountIsErasedToo(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	e.logs.Commit(t, rowstest.Logs("a user.id=u event.name=buy", "gone event.name=buy user.id="+victim))
+	erasure, err := e.job(true).Count(t.Context())
+	require.NoError(t, err)
+	e.archiveAndReplicate()
+	require.NoError(t, erasure.Run(t.Context()))
+	requireBodies(t, "a", e.lake, e.cold, e.replica)
+	require.Empty(t, e.holders())
+}
+
+func TestAnArchiveThatAppearsInTheLakeWhileItsTableIsErasedIsErasedToo(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	e.logs.Commit(t, rowstest.Logs("a user.id=u event.name=buy", "gone event.name=buy user.id="+victim))
+	archival := e.archivalJob()
+	archival.To = e.lake
+	archiveOnce := sync.OnceValue(func() error {
+		_, err := archival.Run(t.Context())
+		return err
+	})
+	lake := tabletest.Watched{Store: e.lake, Before: func(_, key string) error {
+		if strings.HasPrefix(key, "logs/") {
+			return archiveOnce()
+		}
+		return nil
+	}}
+	mustRun(t, Job{Lake: lake, Condition: isVictim, Purge: true})
+	require.Equal(t, []string{"a"}, tabletest.Read(t, e.lake, "archive.logs", "otel_body"))
 	require.Empty(t, e.holders())
 }
 

@@ -90,6 +90,11 @@ func (e estate) archiveAndReplicate() {
 	require.NoError(e, err)
 }
 
+func (e estate) expireArchivedLogs() {
+	all := table.Commit{Remove: tabletest.Open(e, e.cold, "logs").Files}
+	require.NoError(e, table.New(e.cold, table.Hive.Ref("logs"), 0).Commit(e.Context(), all))
+}
+
 func (e estate) compact() {
 	policy := upkeep.Policy{TargetSize: 1 << 20, All: true}
 	_, err := upkeep.Compact(e.Context(), table.New(e.lake, e.logs.Ref, 0), policy, nil)

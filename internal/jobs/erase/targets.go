@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -37,28 +38,25 @@ func (t *Target) isUnjudged() bool { return errors.As(t.Err, new(Unjudged)) }
 // place is the lake, its archive or a replica.
 type place struct {
 	root    store.Store
+	isCopy  bool
 	refs    []table.Ref // all of its tables, covered or not
 	targets []*Target
-	err     error
+	// summarised has the days whose summaries can be built anew.
+	summarised map[vector.Day]bool
+	err        error
 }
 
 // findTargets fails only for the lake. A copy that cannot be reached stops no other.
 func (e *Erasure) findTargets(ctx context.Context) error {
 	for i, root := range append([]store.Store{e.Lake}, e.Copies...) {
-		p := &place{root: root}
+		p := &place{root: root, isCopy: i > 0}
 		e.places = append(e.places, p)
-		p.refs, p.err = table.List(ctx, root)
-		if i == 0 && p.err != nil {
+		p.err = e.addTargets(ctx, p)
+		if p.err != nil && !p.isCopy {
 			return p.err
 		}
-		if i > 0 {
-			p.refs = slices.DeleteFunc(p.refs, func(ref table.Ref) bool { return ref.Format != table.Hive })
-		}
-		if i > 0 && p.err == nil && len(p.refs) == 0 {
+		if p.err == nil && p.isCopy && len(p.refs) == 0 {
 			e.warn("There is no archive at %s, or it has no rows yet.", root.URL(""))
-		}
-		if p.err == nil {
-			p.err = e.addTargets(ctx, p)
 		}
 	}
 	return e.checkTable(ctx)
@@ -77,29 +75,43 @@ func (e *Erasure) checkTable(ctx context.Context) error {
 		strings.TrimPrefix(e.Table, "archive.")))
 }
 
+// addTargets lists a place, and appends the tables that it did not have before.
 func (e *Erasure) addTargets(ctx context.Context, p *place) error {
+	refs, err := table.List(ctx, p.root)
+	if err != nil {
+		return err
+	}
+	if p.isCopy {
+		refs = slices.DeleteFunc(refs, func(ref table.Ref) bool { return ref.Format != table.Hive })
+	}
 	summarised, err := archive.SummarisedDays(ctx, p.root)
 	if err != nil {
 		return err
 	}
-	for _, ref := range p.refs {
-		if !e.covers(ref) {
-			continue
+	p.refs, p.summarised = refs, summarised
+	for _, ref := range refs {
+		isKnown := func(t *Target) bool { return t.Format == ref.Format && t.Folder == ref.Folder }
+		if e.covers(ref) && !slices.ContainsFunc(p.targets, isKnown) {
+			t := e.newTarget(p, ref)
+			p.targets, e.Targets = append(p.targets, t), append(e.Targets, t)
 		}
-		t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
-		t.revision = table.Revision{
-			Operation: table.Delete, Pick: e.pick,
-			Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
-		}
-		if archive.IsSummary(ref) {
-			// Its other days are built anew. Those whose logs have expired are erased as any table is.
-			t.revision.Among = func(s *table.Snapshot) []table.File {
-				return table.Select(s.Files, func(f table.File) bool { return !summarised[f.Date] })
-			}
-		}
-		p.targets, e.Targets = append(p.targets, t), append(e.Targets, t)
 	}
 	return nil
+}
+
+func (e *Erasure) newTarget(p *place, ref table.Ref) *Target {
+	t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
+	t.revision = table.Revision{
+		Operation: table.Delete, Pick: e.pick,
+		Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
+	}
+	if archive.IsSummary(ref) {
+		// Its other days are built anew. Those whose logs have expired are erased as any table is.
+		t.revision.Among = func(s *table.Snapshot) []table.File {
+			return table.Select(s.Files, func(f table.File) bool { return !p.summarised[f.Date] })
+		}
+	}
+	return t
 }
 
 func (e *Erasure) covers(ref table.Ref) bool {
