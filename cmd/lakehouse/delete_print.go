@@ -25,8 +25,7 @@ func rowsErased(t *erase.Target) table.Revised { return t.Erased }
 
 // confirm returns nil if the erasure may go ahead.
 func (f *deleteFlags) confirm(c *cobra.Command, e *erase.Erasure) error {
-	matches := slices.ContainsFunc(e.Targets, func(t *erase.Target) bool { return t.Found.Files > 0 })
-	if f.yes || !matches && !f.purge {
+	if f.yes || e.FoundNothing() && !f.purge {
 		return nil
 	}
 	_ = printCounts(c.ErrOrStderr(), render.Table, e, rowsFound)

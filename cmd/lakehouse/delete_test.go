@@ -52,6 +52,17 @@ func TestDeleteShowsTheCountsAndAsks(t *testing.T) {
 	}
 }
 
+func TestDeleteAsksIfATableCouldNotBeCounted(t *testing.T) {
+	lake := t.TempDir()
+	do(t, "import", lake, shopFile)
+	files, err := filepath.Glob(filepath.Join(lake, "logs", "*", "*.parquet"))
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(files[0]))
+	_, messages := expect(t, 1, "no\n", "delete", lake, "--attr", "user=nobody")
+	require.Regexp(t, `(?s)table logs in.*Type yes to go on.*nothing was deleted`, messages)
+	require.NoDirExists(t, filepath.Join(lake, "audit_logs"))
+}
+
 func TestDeleteCoversTheConfigsCopiesAndNoImportBringsARowBack(t *testing.T) {
 	for _, format := range []string{"delta", "hive"} {
 		lake, cold, replica := t.TempDir(), t.TempDir(), t.TempDir()

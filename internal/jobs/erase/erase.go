@@ -78,6 +78,14 @@ func (j Job) Count(ctx context.Context) (*Erasure, error) {
 	return e, nil
 }
 
+// FoundNothing reports whether the count has shown that there is no row to delete.
+// A table or a copy that could not be read may have some, and Run tries it again.
+func (e *Erasure) FoundNothing() bool {
+	mayMatch := func(t *Target) bool { return t.Found.Files > 0 || t.Err != nil && !t.isUnjudged() }
+	isUnlisted := func(p *place) bool { return p.err != nil }
+	return !slices.ContainsFunc(e.Targets, mayMatch) && !slices.ContainsFunc(e.places, isUnlisted)
+}
+
 // Err returns what has failed so far. Each error names its table.
 func (e *Erasure) Err() (faults error) {
 	for _, p := range e.places {
