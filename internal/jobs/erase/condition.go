@@ -77,7 +77,7 @@ func (a Attributes) columnsOf(t *table.Snapshot) []attribute.Column {
 	if archive.IsSummary(t.Ref) {
 		columns = append(columns, archive.SummaryAttributes(t.Schema)...)
 	}
-	// A map keeps each value's exact text, where a promoted column takes "007" and "7" for the same.
+	// A map has every attribute, so the promoted columns beside it need not be read.
 	hasMap := slices.ContainsFunc(columns, func(c attribute.Column) bool { return c.Form == attribute.Map })
 	return slices.DeleteFunc(columns, func(c attribute.Column) bool {
 		return c.Form == attribute.Single && (hasMap || a[c.Key] == nil)
@@ -105,16 +105,41 @@ func newAttributeTest(columns []attribute.Column, key string, values []string) *
 	return test
 }
 
+// stored is one of a row's values of the key, as a reader gives it.
+type stored struct {
+	reader int
+	text   string
+}
+
 // keep returns those of the rows that have the attribute.
 func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
-	found := make([]bool, batch.NumRows())
+	columns := make([]func(int, attribute.Visit), len(t.readers))
 	for i, reader := range t.readers {
-		each := reader.Over(batch)
-		var row int32
-		visit := func(key, value string) { found[row] = found[row] || key == t.key && t.values[i][value] }
-		for _, row = range live {
-			each(int(row), visit)
+		columns[i] = reader.Over(batch)
+	}
+	var ofRow []stored
+	var reader int
+	visit := func(key, value string) {
+		if key == t.key {
+			ofRow = append(ofRow, stored{reader, value})
 		}
 	}
-	return slices.DeleteFunc(live, func(row int32) bool { return !found[row] })
+	matches := func(s stored) bool { return t.values[s.reader][s.text] && !t.isConvertedCopy(s, ofRow) }
+	return slices.DeleteFunc(live, func(row int32) bool {
+		ofRow = ofRow[:0]
+		for reader = range columns {
+			columns[reader](int(row), visit)
+		}
+		return !slices.ContainsFunc(ofRow, matches)
+	})
+}
+
+// isConvertedCopy reports whether a value is a typed column's copy of a text that the row has too.
+// That text then decides, since the column takes "007" and "7" for the same.
+func (t *attributeTest) isConvertedCopy(s stored, ofRow []stored) bool {
+	column := t.readers[s.reader].Column
+	return column.Converts() && slices.ContainsFunc(ofRow, func(other stored) bool {
+		text, fits := column.TextOf(other.text)
+		return !t.readers[other.reader].Converts() && fits && text == s.text
+	})
 }

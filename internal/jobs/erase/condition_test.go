@@ -60,6 +60,27 @@ func TestARowNeedsEachKeyWithOneOfItsValues(t *testing.T) {
 	requireBodies(t, "a b c", e.lake)
 }
 
+func TestAValueThatOnlyConvertsToTheSameNumberDoesNotMatch(t *testing.T) {
+	for value, want := range map[string][]string{"7": {"bond", "float"}, "007": {"plain", "float"}} {
+		logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "keboola"}
+		logs = logs.With(rows.Promote("n", "n", vector.Long))
+		logs.Commit(t, rowstest.Logs("plain n=7", "bond n=007", "float n=7.0"))
+		mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {value}}})
+		require.ElementsMatch(t, want, tabletest.Read(t, logs.Root, "logs", "body"))
+	}
+}
+
+func TestAScopesAttributeThatOnlyAPromotedColumnKeepsMatches(t *testing.T) {
+	logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "keboola"}
+	gone := rowstest.Logs("gone")
+	resource := gone.Logs.ResourceLogs().At(0)
+	resource.Resource().Attributes().PutInt("n", 8)
+	resource.ScopeLogs().At(0).Scope().Attributes().PutInt("n", 7)
+	logs.With(rows.Promote("n", "n", vector.Long)).Commit(t, gone, rowstest.Logs("a n=8"))
+	mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {"7"}}})
+	require.Equal(t, []string{"a"}, tabletest.Read(t, logs.Root, "logs", "body"))
+}
+
 func TestAnAttributeThatPinotHasMovedToItsColumnMatches(t *testing.T) {
 	logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "pinot"}
 	logs.Commit(t, rowstest.Logs("gone n=7"))

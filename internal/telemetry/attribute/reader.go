@@ -95,10 +95,12 @@ func cellText(value any) string {
 	return fmt.Sprint(value)
 }
 
+// Converts reports whether the column may change a value's text, as a long does with "200.0".
+func (c Column) Converts() bool { return c.Form == Single && c.Type.ID() != arrow.STRING }
+
 // TextOf returns the text that a Reader gives for a value once the column has stored it.
-// That differs from the value's own only in a Single column that converts it, as "200.0" to 200.
 func (c Column) TextOf(value string) (_ string, fits bool) {
-	if c.Form != Single {
+	if !c.Converts() {
 		return value, true
 	}
 	word, fits := rows.Value{Kind: rows.Text, Text: value}.Convert(c.Type.ID())
