@@ -29,9 +29,10 @@ func IsSummary(ref table.Ref) bool {
 }
 
 // copiedAttributes gives, by column, the attributes whose values the summaries that count logs may hold.
+// A source may be a service's name too, but the column service tells that apart from a host of the same name.
 var copiedAttributes = map[string][]string{
 	"user_id": {"user.id"}, "service": {"service.name"}, "event_id": {"event.name"},
-	"source": {"k8s.pod.name", "host.name", "device.id", "service.name"},
+	"source": {"k8s.pod.name", "host.name", "device.id"},
 }
 
 // SummaryAttributes returns the columns of a summary that hold single attributes.

@@ -93,6 +93,17 @@ func TestASummaryWhoseLogsHaveGoneIsErasedAsATable(t *testing.T) {
 	require.Empty(t, e.holders())
 }
 
+func TestErasingAServiceSparesTheSummaryOfAHostWithItsName(t *testing.T) {
+	e := newEstate(t, table.Delta)
+	e.logs.Commit(t, rowstest.Logs("gone service.name=db", "a service.name=backup host.name=db"))
+	e.archiveAndReplicate()
+	e.expireArchivedLogs()
+	job := e.job(false)
+	job.Condition = Attributes{"service.name": {"db"}}
+	mustRun(t, job)
+	require.Equal(t, []string{"db backup"}, tabletest.Read(t, e.cold, "logs_sources", "source", "service"))
+}
+
 func TestASummaryWhoseLogsGoAfterTheCountIsErasedAsATable(t *testing.T) {
 	e := fullEstate(t, table.Delta)
 	erasure, err := e.job(true).Count(t.Context())
