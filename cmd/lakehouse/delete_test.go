@@ -110,6 +110,23 @@ func TestDeleteNamesATableThatItCannotJudgeAndErasesTheOthers(t *testing.T) {
 	require.Equal(t, 1, strings.Count(messages, "cannot be judged"))
 }
 
+func TestDeleteWarnsOfFilesThatLackTheColumnOnWhichItDepends(t *testing.T) {
+	const before = "{type: path, name: text, path: body}"
+	const after = before + `, {type: path, name: who, path: "attributes['user']"}`
+	for _, format := range []string{"delta", "hive"} {
+		for _, condition := range [][]string{{"--attr", "user=42"}, {"--where", "who = '42'"}} {
+			lake := t.TempDir()
+			for body, columns := range map[string]string{"old": before, "new": after} {
+				config := configWith(t, lake, "tables: [{name: logs, columns: ["+columns+"]}], format: "+format)
+				do(t, "import", lake, logsFile(t, body+" user=42"), "--config", config)
+			}
+			_, messages := expect(t, 0, "", append([]string{"delete", lake, "--yes"}, condition...)...)
+			require.Equal(t, 1, strings.Count(messages, "written without the column who"), messages)
+			require.Equal(t, "old", answer(t, lake, "select text from logs"))
+		}
+	}
+}
+
 func TestAWrongCallOfDeleteChangesNothing(t *testing.T) {
 	lake := t.TempDir()
 	do(t, "import", lake, logsFile(t, "a user=1"))

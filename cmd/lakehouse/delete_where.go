@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -20,6 +18,7 @@ type sqlCondition struct {
 	// unfilled is set when the condition reads a promoted column that some files lack. Their rows have the attribute,
 	// but read as null, so the condition would spare rows that it is meant to erase, or the reverse.
 	unfilled error
+	lacking  []string // the other columns that some files lack
 }
 
 // newSQLCondition uses no cache, since that would keep the rows that are being erased.
@@ -30,22 +29,24 @@ func newSQLCondition(ctx context.Context, root store.Store, text string) (_ *sql
 }
 
 func (c *sqlCondition) noteLack(lack query.Lack) {
-	if lack.Attribute != "" {
-		const fault = "some of its files lack the column %s; run lakehouse promote first, or use --attr %s=VALUE"
-		c.unfilled = fmt.Errorf(fault, lack.Column, lack.Attribute)
+	if lack.Attribute == "" {
+		c.lacking = append(c.lacking, lack.Column)
+		return
 	}
+	const fault = "some of its files lack the column %s; run lakehouse promote first, or use --attr %s=VALUE"
+	c.unfilled = fmt.Errorf(fault, lack.Column, lack.Attribute)
 }
 
 func (*sqlCondition) Describe() string { return "SQL" }
 
-func (c *sqlCondition) Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error) {
-	c.unfilled = nil
+func (c *sqlCondition) Matching(ctx context.Context, t *table.Snapshot) (erase.Match, error) {
+	c.unfilled, c.lacking = nil, nil
 	matching, err := c.session.Matching(ctx, t, c.text)
 	switch {
 	case errors.As(err, new(query.Mistake)):
-		return nil, erase.Unjudged{Cause: err}
+		return erase.Match{}, erase.Unjudged{Cause: err}
 	case err == nil && c.unfilled != nil:
-		return nil, erase.Unjudged{Cause: c.unfilled}
+		return erase.Match{}, erase.Unjudged{Cause: c.unfilled}
 	}
-	return matching, err
+	return erase.Match{Rows: matching, Lacking: c.lacking}, err
 }

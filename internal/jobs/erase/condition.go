@@ -18,11 +18,18 @@ import (
 
 // Condition picks the rows to erase.
 type Condition interface {
-	// Matching returns the rows of a snapshot that meet the condition, as table.RowID values from a scan of its Files.
-	// It returns an Unjudged if the table does not tell.
-	Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error)
+	// Matching returns the rows of a snapshot that meet the condition, or an Unjudged if the table does not tell.
+	Matching(ctx context.Context, t *table.Snapshot) (Match, error)
 	// Describe tells what kind of condition it is. It gives no value.
 	Describe() string
+}
+
+// Match is what a condition finds in a snapshot.
+type Match struct {
+	// Rows are values of table.RowID, from a scan of the snapshot's Files.
+	Rows *roaring64.Bitmap
+	// Lacking names the columns on which the condition depends, but which some of the files were written without.
+	Lacking []string
 }
 
 // Unjudged says why a condition cannot be judged on a table.
@@ -41,17 +48,21 @@ func (a Attributes) Describe() string { return "attributes " + strings.Join(a.ke
 func (a Attributes) keys() []string { return slices.Sorted(maps.Keys(a)) }
 
 // Matching implements Condition.
-func (a Attributes) Matching(ctx context.Context, t *table.Snapshot) (*roaring64.Bitmap, error) {
-	matching, columns := roaring64.New(), a.columnsOf(t)
+func (a Attributes) Matching(ctx context.Context, t *table.Snapshot) (Match, error) {
+	match, columns := Match{Rows: roaring64.New()}, a.columnsOf(t)
 	if archive.IsSummary(t.Ref) && len(columns) == 0 {
-		return matching, nil // It counts rows, and has none of these values.
+		return match, nil // It counts rows, and has none of these values.
 	}
 	var tests []*attributeTest
 	for _, key := range a.keys() {
-		keeps := func(c attribute.Column) bool { return c.Own || c.Key == key }
-		if !slices.ContainsFunc(columns, keeps) {
-			return nil, Unjudged{fmt.Errorf("no column is known to hold the attribute %s; "+
+		isOther := func(c attribute.Column) bool { return !c.Own && c.Key != key }
+		holders := slices.DeleteFunc(slices.Clone(columns), isOther)
+		if len(holders) == 0 {
+			return match, Unjudged{fmt.Errorf("no column is known to hold the attribute %s; "+
 				"name its column with --where and --table, or give --config", key)}
+		}
+		if someFileLacksAll(t, holders) {
+			match.Lacking = append(match.Lacking, attribute.Names(holders)...)
 		}
 		tests = append(tests, newAttributeTest(columns, key, a[key]))
 	}
@@ -64,11 +75,17 @@ func (a Attributes) Matching(ctx context.Context, t *table.Snapshot) (*roaring64
 		ids := vector.Named(batch, table.RowID.Name)
 		for _, row := range live {
 			id, _ := vector.Int(ids, int(row))
-			matching.Add(uint64(id))
+			match.Rows.Add(uint64(id))
 		}
 		return nil
 	})
-	return matching, err
+	return match, err
+}
+
+func someFileLacksAll(t *table.Snapshot, columns []attribute.Column) bool {
+	return slices.ContainsFunc(t.Files, func(f table.File) bool {
+		return !slices.ContainsFunc(columns, func(c attribute.Column) bool { return !t.Lacks(f, c.Field) })
+	})
 }
 
 // columnsOf returns the columns in which to look.

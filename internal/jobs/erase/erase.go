@@ -163,12 +163,13 @@ func (e *Erasure) revise(ctx context.Context, t *Target, onlyCount bool) (table.
 }
 
 // pick returns the files that hold matching rows, without those rows.
-func (e *Erasure) pick(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
-	matching, err := e.Condition.Matching(ctx, e.withDeclared(part))
+func (e *Erasure) pick(ctx context.Context, t *Target, part *table.Snapshot) ([]table.File, error) {
+	match, err := e.Condition.Matching(ctx, e.withDeclared(part))
 	if err != nil {
 		return nil, err
 	}
-	picked := part.Drop(matching)
+	e.warnOfLacking(t, match.Lacking)
+	picked := part.Drop(match.Rows)
 	for _, f := range part.Files {
 		// The rows that another engine has marked as deleted are still in the file, and no scan shows them.
 		isPicked := func(other table.File) bool { return other.Key == f.Key }
@@ -177,6 +178,17 @@ func (e *Erasure) pick(ctx context.Context, part *table.Snapshot) ([]table.File,
 		}
 	}
 	return picked, nil
+}
+
+// warnOfLacking warns once for each column. It is no failure, since no run can ever judge those rows by that column.
+func (e *Erasure) warnOfLacking(t *Target, columns []string) {
+	for _, column := range columns {
+		if !slices.Contains(t.lacking, column) {
+			t.lacking = append(t.lacking, column)
+			e.warn("Warning: some files of table %s in %s were written without the column %s. "+
+				"It is null in all their rows, so the condition may misjudge them.", t.Name, t.Location(), column)
+		}
+	}
 }
 
 // withDeclared tells a condition which attributes a table's columns hold, where the table does not say so itself.

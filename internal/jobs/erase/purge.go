@@ -69,14 +69,14 @@ func (e *Erasure) purgeMirror(ctx context.Context, ref table.Ref) error {
 func (e *Erasure) checkUncommitted(ctx context.Context, uncommitted *table.Snapshot) error {
 	var holders []table.File
 	for _, f := range uncommitted.Files {
-		matching, err := e.Condition.Matching(ctx, e.withDeclared(uncommitted.WithFiles([]table.File{f})))
+		match, err := e.Condition.Matching(ctx, e.withDeclared(uncommitted.WithFiles([]table.File{f})))
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		if !matching.IsEmpty() {
+		if !match.Rows.IsEmpty() {
 			holders = append(holders, f)
 		}
 	}

@@ -28,6 +28,7 @@ type Target struct {
 	root     store.Store
 	table    table.Table
 	revision table.Revision
+	lacking  []string // the columns that have been warned of
 }
 
 // Location returns the URL of the table's lake.
@@ -102,8 +103,9 @@ func (e *Erasure) addTargets(ctx context.Context, p *place) error {
 func (e *Erasure) newTarget(p *place, ref table.Ref) *Target {
 	t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
 	t.revision = table.Revision{
-		Operation: table.Delete, Pick: e.pick,
-		Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
+		Operation: table.Delete,
+		Pick:      func(ctx context.Context, part *table.Snapshot) ([]table.File, error) { return e.pick(ctx, t, part) },
+		Edit:      func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
 	}
 	if archive.IsSummary(ref) {
 		// Its other days are built anew. Those whose logs have expired are erased as any table is.
