@@ -31,6 +31,14 @@ const (
 
 var errSameSize = errors.New("the new file is as large as the old")
 
+// partlyRewritten is the error of a rewrite that has replaced some of its inputs all the same.
+type partlyRewritten struct {
+	error
+	replaced []File
+}
+
+func (p partlyRewritten) Unwrap() error { return p.error }
+
 // Rewrite replaces each input by itself, and returns no file. The indexes are left to IndexArchive.
 func (t *archiveTable) Rewrite(ctx context.Context, r Rewrite) (File, error) {
 	if r.Operation == "" {
@@ -38,7 +46,8 @@ func (t *archiveTable) Rewrite(ctx context.Context, r Rewrite) (File, error) {
 	}
 	var rewrites errgroup.Group
 	rewrites.SetLimit(rewritesAtOnce)
-	for _, f := range r.Inputs {
+	isReplaced := make([]bool, len(r.Inputs))
+	for i, f := range r.Inputs {
 		one := r
 		one.Inputs = []File{f}
 		if len(r.Inputs) > 1 {
@@ -47,13 +56,23 @@ func (t *archiveTable) Rewrite(ctx context.Context, r Rewrite) (File, error) {
 		rewrites.Go(func() error {
 			chance.Yield(ctx, "rewrite "+r.From.Store.URL(f.Key))
 			err := replaceInPlace(ctx, one)
+			isReplaced[i] = err == nil
 			if err != nil && errors.Is(checkUnchanged(ctx, r.From.Store, f), ErrOvertaken) {
 				return ErrOvertaken
 			}
 			return err
 		})
 	}
-	return File{}, rewrites.Wait()
+	partly := partlyRewritten{error: rewrites.Wait()}
+	if partly.error == nil {
+		return File{}, nil
+	}
+	for i, f := range r.Inputs {
+		if isReplaced[i] {
+			partly.replaced = append(partly.replaced, f)
+		}
+	}
+	return File{}, partly
 }
 
 func replaceInPlace(ctx context.Context, r Rewrite) error {

@@ -78,6 +78,9 @@ func (r *Revision) Run(ctx context.Context, t Table) (done Revised, _ error) {
 	}
 	var last round
 	err := retry.Usual(10, nil).Do(ctx, func() error {
+		if r.DryRun {
+			done = Revised{} // Nothing was rewritten, so this round picks the last one's files again.
+		}
 		last = round{Revision: r, table: t, done: &done}
 		last.run(ctx)
 		return last.overtaken
@@ -211,6 +214,10 @@ func (r *round) rewrite(ctx context.Context, inputs []File) {
 	}
 	if err == nil && !r.DryRun {
 		_, err = r.table.Rewrite(ctx, rewrite)
+	}
+	var partly partlyRewritten
+	if errors.As(err, &partly) {
+		r.done.add(partly.replaced)
 	}
 	switch {
 	case err == nil:

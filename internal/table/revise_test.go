@@ -171,6 +171,41 @@ func TestAnArchivesFileThatChangedSinceItWasReadIsLookedAtAgain(t *testing.T) {
 	})
 }
 
+func TestTheFilesOfAnArchiveThatWereReplacedCountThoughAnotherFailed(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Hive.Ref("events")
+	commitNames(t, root, ref, "a x", "b x", "c x")
+	refused := tabletest.Open(t, root, "events").Files[1].Key
+	refusing := tabletest.Watched{Store: root, Before: func(_, key string) error {
+		if strings.HasSuffix(key, refused) {
+			return errors.New("denied")
+		}
+		return nil
+	}}
+	done, err := dropping("x").Run(t.Context(), table.New(refusing, ref, 0))
+	require.EqualError(t, err, "denied")
+	require.Equal(t, []int64{2, 2}, []int64{done.Files, done.Dropped})
+}
+
+func TestADryRunThatGoesRoundAgainCountsEachRowOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, ref := tabletest.Memory(), table.Hive.Ref("events")
+		const twoParts = 257
+		commitNames(t, root, ref, slices.Repeat([]string{"x"}, twoParts)...)
+		revision := dropping("x")
+		pick := revision.Pick
+		revision.DryRun = true
+		revision.Pick = func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
+			if len(part.Files) == 1 { // Retention takes the second part before it is read.
+				require.NoError(t, table.New(root, ref, 0).Commit(ctx, table.Commit{Remove: part.Files}))
+			}
+			return pick(ctx, part)
+		}
+		done, err := revision.Run(t.Context(), table.New(root, ref, 0))
+		require.NoError(t, err)
+		require.EqualValues(t, twoParts-1, done.Dropped)
+	})
+}
+
 func TestARevisionNamesWhatStopsIt(t *testing.T) {
 	root, ref := tabletest.Memory(), table.Delta.Ref("events")
 	commitNames(t, root, ref, "a x")
