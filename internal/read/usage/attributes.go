@@ -29,6 +29,10 @@ func (m *measure) byAttribute(ctx context.Context) error {
 	if len(columns) == 0 {
 		return nil
 	}
+	// The columns of single attributes go last, for found.add.
+	isSingle := func(c attribute.Column) bool { return c.Form == attribute.Single }
+	singles := slices.DeleteFunc(slices.Clone(columns), func(c attribute.Column) bool { return !isSingle(c) })
+	columns = append(slices.DeleteFunc(columns, isSingle), singles...)
 	var fields []arrow.Field
 	for _, c := range columns {
 		fields = append(fields, c.Field)
@@ -96,7 +100,7 @@ func (d attributeDivider) collect(batch arrow.RecordBatch, live []int32) map[str
 		if f == nil {
 			f = d.begin(all, key)
 		}
-		f.add(row, column, value)
+		f.add(row, column, value, d.readers[column].Converts())
 	}
 	for _, row = range live {
 		for column = range columns {
@@ -116,8 +120,11 @@ func (d attributeDivider) begin(all map[string]*found, key string) *found {
 	return all[key]
 }
 
-func (f *found) add(row int32, column int, value string) {
-	if f.lastRow != row {
+// add counts a converted value as distinct only if the row has shown no text of the attribute.
+// A typed column spells a time or a large double in another way, and each would count twice.
+func (f *found) add(row int32, column int, value string, isConverted bool) {
+	isFirst := f.lastRow != row
+	if isFirst {
 		f.lastRow = row
 		f.rows++
 	}
@@ -129,7 +136,7 @@ func (f *found) add(row int32, column int, value string) {
 	known := cell.Dictionary.Len()
 	cell.SetInt(v.ids.Get(value, cell.Dictionary.Add))
 	v.EndRow()
-	if cell.Dictionary.Len() > known {
+	if isConverted && isFirst || !isConverted && cell.Dictionary.Len() > known {
 		f.tally.distinct.add(value)
 	}
 }

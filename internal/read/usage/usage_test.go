@@ -8,10 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -164,6 +166,19 @@ func TestAnAttributeHasItsRowsAndValuesAtEveryLevel(t *testing.T) {
 		"service.name": 8, "http.route": 6, "db.response.returned_rows": 20, "exception.message": 1,
 	} {
 		require.Equal(t, want, lines[key].Distinct, key)
+	}
+}
+
+func TestAPromotedColumnAddsNoDistinctValues(t *testing.T) {
+	for _, schema := range []string{"otel", "keboola", "pinot"} {
+		stored := newTable(table.Delta).With(
+			rows.Promote("total", "total", vector.Double), rows.Promote("paid", "paid", vector.Timestamp))
+		stored.Schema = schema
+		stored.Commit(t, rowstest.Logs(
+			"a total=1234567.5 paid=2026-01-01T12:00:00+02:00", "b total=2.50 paid=1767225600000000000"))
+		_, lines := measured(t, stored, Options{By: Attribute})
+		require.EqualValues(t, 2, lines["total"].Distinct, schema)
+		require.EqualValues(t, 2, lines["paid"].Distinct, schema)
 	}
 }
 
