@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -79,8 +78,16 @@ func describeRows(e *erase.Erasure, of countsOf) string {
 
 // noteWhatIsLeft names each place that may still hold the rows.
 func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
-	if slices.ContainsFunc(e.Targets, func(t *erase.Target) bool { return t.Purged }) {
-		note(c, "The tables' earlier versions are purged, so time travel now begins here.")
+	var purged, unpurged []string
+	for _, t := range e.Targets {
+		if t.Purged {
+			purged = append(purged, t.Name)
+		} else if t.Format == table.Delta {
+			unpurged = append(unpurged, t.Name)
+		}
+	}
+	if len(purged) > 0 {
+		note(c, "The earlier versions of %s are purged, so time travel now begins here.", strings.Join(purged, ", "))
 	}
 	left := []string{
 		"collectors' journals, until what they hold is committed; run this again after that",
@@ -89,9 +96,11 @@ func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
 	}
 	if !f.purge {
 		left = append(left, "the tables' earlier versions, and this machine's cache; --purge deletes them")
+	} else if len(unpurged) > 0 {
+		left = append(left, "the earlier versions of the tables that failed: "+strings.Join(unpurged, ", "))
 	}
 	if f.config.file == "" {
-		left = append(left, "an archive or a replica outside the lake; --config covers them")
+		left = append(left, "an archive or a replica outside the lake, and an Iceberg catalog; --config covers them")
 	}
 	setAside, err := e.SetAside(c.Context())
 	if setAside != "" {

@@ -110,6 +110,15 @@ func TestDeleteNamesATableThatItCannotJudgeAndErasesTheOthers(t *testing.T) {
 	require.Equal(t, 1, strings.Count(messages, "cannot be judged"))
 }
 
+func TestAPurgeNamesTheTablesThatKeepTheirPast(t *testing.T) {
+	lake := t.TempDir()
+	do(t, "import", lake, shopFile)
+	_, messages := expect(t, 1, "", "delete", lake, "--where", "otel_severity_number >= 17",
+		"--purge", "--yes", "--cache-dir", t.TempDir())
+	require.Contains(t, messages, "The earlier versions of logs are purged")
+	require.Contains(t, messages, "the earlier versions of the tables that failed: metrics, traces")
+}
+
 func TestDeleteWarnsOfFilesThatLackTheColumnOnWhichItDepends(t *testing.T) {
 	const before = "{type: path, name: text, path: body}"
 	const after = before + `, {type: path, name: who, path: "attributes['user']"}`
