@@ -1,6 +1,8 @@
 package erase
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -136,4 +138,27 @@ func TestTheSettingsTellWhatAMappingOfTheFirstReleaseHolds(t *testing.T) {
 	job.Declared = map[string]*arrow.Schema{"users": declared}
 	mustRun(t, job)
 	require.Equal(t, []string{"u"}, tabletest.Read(t, e.lake, "users", "c"))
+}
+
+// unjudgedOnOneFile fails on a snapshot of one file, such as the last part of a table.
+type unjudgedOnOneFile struct{ Attributes }
+
+func (u unjudgedOnOneFile) Matching(ctx context.Context, t *table.Snapshot) (Match, error) {
+	if len(t.Files) == 1 {
+		return Match{}, Unjudged{errors.New("it lacks the column")}
+	}
+	return u.Attributes.Matching(ctx, t)
+}
+
+func TestATableThatIsJudgedOnlyInPartCountsNoRows(t *testing.T) {
+	e := newEstate(t, table.Hive)
+	users := mapped(t, e, "users", mapping.Column{Type: "path", Path: "attributes['user.id']"})
+	const twoParts = 257
+	for range twoParts {
+		users.Commit(t, rowstest.Logs("a user.id="+victim))
+	}
+	erasure, err := Job{Lake: e.lake, Condition: unjudgedOnOneFile{isVictim}}.Count(t.Context())
+	require.NoError(t, err)
+	require.ErrorContains(t, erasure.Err(), "cannot be judged")
+	require.Zero(t, erasure.Targets[0].Found)
 }

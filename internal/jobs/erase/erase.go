@@ -71,6 +71,9 @@ func (j Job) Count(ctx context.Context) (*Erasure, error) {
 	}
 	for _, t := range e.Targets {
 		t.Found, t.Err = e.revise(ctx, t, true)
+		if t.isUnjudged() {
+			t.Found = table.Revised{} // Its first files may have been judged, but their rows will stay too.
+		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
