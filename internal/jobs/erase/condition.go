@@ -30,6 +30,8 @@ type Match struct {
 	Rows *roaring64.Bitmap
 	// Lacking names the columns on which the condition depends, but which some of the files were written without.
 	Lacking []string
+	// Unexplained names the columns that may be the only place of a wanted attribute, but do not say what they hold.
+	Unexplained []string
 }
 
 // Unjudged says why a condition cannot be judged on a table.
@@ -64,6 +66,7 @@ func (a Attributes) Matching(ctx context.Context, t *table.Snapshot) (Match, err
 		if someFileLacksAll(t, holders) {
 			match.Lacking = append(match.Lacking, attribute.Names(holders)...)
 		}
+		match.Unexplained = append(match.Unexplained, unexplained(t, key)...)
 		tests = append(tests, newAttributeTest(columns, key, a[key]))
 	}
 	wanted := append(table.Only(t.Schema, attribute.Names(columns)...).Fields(), table.RowID)
@@ -86,6 +89,15 @@ func someFileLacksAll(t *table.Snapshot, columns []attribute.Column) bool {
 	return slices.ContainsFunc(t.Files, func(f table.File) bool {
 		return !slices.ContainsFunc(columns, func(c attribute.Column) bool { return !t.Lacks(f, c.Field) })
 	})
+}
+
+// unexplained returns the columns to which pinot may have moved an attribute, under another name than its key.
+func unexplained(t *table.Snapshot, key string) []string {
+	columns := attribute.Columns(t.Schema)
+	if slices.ContainsFunc(columns, func(c attribute.Column) bool { return c.Key == key }) {
+		return nil
+	}
+	return attribute.Names(slices.DeleteFunc(columns, func(c attribute.Column) bool { return !c.Guessed }))
 }
 
 // columnsOf returns the columns in which to look.

@@ -91,6 +91,28 @@ func TestAnAttributeThatPinotHasMovedToItsColumnMatches(t *testing.T) {
 	require.Equal(t, []string{"a"}, tabletest.Read(t, logs.Root, "logs", "body"))
 }
 
+func TestAColumnOfTheFirstReleaseToWhichPinotMayHaveMovedTheAttributeIsNamed(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Delta.Ref("logs")
+	logs := rowstest.Table{Root: root, Ref: ref, Schema: "pinot"}.With(rows.Promote("who", "user.id", vector.String))
+	declared, batch := logs.Convert(t, rowstest.Logs("a user.id=u", "gone user.id="+victim))
+	fields := declared.Fields()
+	for i := range fields {
+		fields[i].Metadata = arrow.Metadata{} // That release stored no origins.
+	}
+	tabletest.Commit(t, root, ref, vector.DayOf(rowstest.Noon), arrow.NewSchema(fields, nil), batch)
+
+	var warnings []string
+	job := Job{Lake: root, Condition: isVictim, Warn: func(text string) { warnings = append(warnings, text) }}
+	mustRun(t, job)
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], "which attribute its column who holds")
+
+	job.Declared = map[string]*arrow.Schema{"logs": declared}
+	mustRun(t, job)
+	require.Len(t, warnings, 1)
+	require.Equal(t, []string{"a"}, tabletest.Read(t, root, "logs", "body"))
+}
+
 func mapped(t *testing.T, e estate, name string, c mapping.Column) rowstest.Table {
 	c.Name = "c"
 	declared, err := c.Declare([]request.Signal{request.Logs})

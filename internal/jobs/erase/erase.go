@@ -171,7 +171,7 @@ func (e *Erasure) pick(ctx context.Context, t *Target, part *table.Snapshot) ([]
 	if err != nil {
 		return nil, err
 	}
-	e.warnOfLacking(t, match.Lacking)
+	e.warnOfColumns(t, match)
 	picked := part.Drop(match.Rows)
 	for _, f := range part.Files {
 		// The rows that another engine has marked as deleted are still in the file, and no scan shows them.
@@ -183,15 +183,21 @@ func (e *Erasure) pick(ctx context.Context, t *Target, part *table.Snapshot) ([]
 	return picked, nil
 }
 
-// warnOfLacking warns once for each column. It is no failure, since no run can ever judge those rows by that column.
-func (e *Erasure) warnOfLacking(t *Target, columns []string) {
-	for _, column := range columns {
-		if !slices.Contains(t.lacking, column) {
-			t.lacking = append(t.lacking, column)
-			e.warn("Warning: some files of table %s in %s were written without the column %s. "+
-				"It is null in all their rows, so the condition may misjudge them.", t.Name, t.Location(), column)
+// warnOfColumns warns once of each column that leaves a match in doubt.
+// That is no failure, since the doubt may never end, and the rows that do match must go all the same.
+func (e *Erasure) warnOfColumns(t *Target, match Match) {
+	warnOnce := func(columns []string, format string) {
+		for _, column := range columns {
+			if !slices.Contains(t.warnedOf, column) {
+				t.warnedOf = append(t.warnedOf, column)
+				e.warn(format, t.Name, t.Location(), column)
+			}
 		}
 	}
+	warnOnce(match.Lacking, "Warning: some files of table %s in %s were written without the column %s. "+
+		"It is null in all their rows, so the condition may misjudge them.")
+	warnOnce(match.Unexplained, "Warning: table %s in %s does not say which attribute its column %s holds. "+
+		"If it is one that you named, give --config, or name the column with --where.")
 }
 
 // withDeclared tells a condition which attributes a table's columns hold, where the table does not say so itself.

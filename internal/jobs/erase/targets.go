@@ -28,7 +28,7 @@ type Target struct {
 	root     store.Store
 	table    table.Table
 	revision table.Revision
-	lacking  []string // the columns that have been warned of
+	warnedOf []string // columns
 }
 
 // Location returns the URL of the table's lake.

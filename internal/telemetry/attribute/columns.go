@@ -35,6 +35,8 @@ type Column struct {
 	Form Form
 	// Key is that of a Single column's attribute.
 	Key string
+	// Guessed says that the table does not store the Key, which is only the column's name.
+	Guessed bool
 	// Own says that the column has all of the record's own attributes, and Resource all of its resource's.
 	Own, Resource bool
 }
@@ -90,7 +92,8 @@ func describe(field arrow.Field, isPinot bool) (c Column, holds bool) {
 	case isText && field.Name == rows.RestoreColumn:
 		c.Form = Hidden
 	case isPinot && isPromotedInPinot(field):
-		c.Form, c.Key = Single, field.Name
+		_, isBuiltIn := pinotColumn(field.Name)
+		c.Form, c.Key, c.Guessed = Single, field.Name, !isBuiltIn
 	default:
 		return c, false
 	}
@@ -103,16 +106,23 @@ var nestedColumns = []string{"otel_events", "otel_links", "otel_exemplars", "eve
 // isPromotedInPinot is for the tables of the first release, which store no origins.
 // There, a column that the schema does not explain is by default named exactly as its attribute.
 func isPromotedInPinot(field arrow.Field) bool {
-	pinot, _ := rows.SchemaNamed("pinot")
-	for _, signal := range request.Signals {
-		for _, c := range pinot.Columns(signal, nil) {
-			if strings.EqualFold(c.Name, field.Name) {
-				return c.Attribute != ""
-			}
-		}
+	if c, isBuiltIn := pinotColumn(field.Name); isBuiltIn {
+		return c.Attribute != ""
 	}
 	return !arrow.IsNested(field.Type.ID()) &&
 		!slices.Contains([]string{rows.SignalColumn, hive.OrgColumn, hive.DateColumn}, field.Name)
+}
+
+func pinotColumn(name string) (_ rows.Column, found bool) {
+	pinot, _ := rows.SchemaNamed("pinot")
+	for _, signal := range request.Signals {
+		for _, c := range pinot.Columns(signal, nil) {
+			if strings.EqualFold(c.Name, name) {
+				return c, true
+			}
+		}
+	}
+	return rows.Column{}, false
 }
 
 // describeMapped goes by the column's path into the flattened record.
