@@ -104,8 +104,10 @@ func (e *Erasure) newTarget(p *place, ref table.Ref) *Target {
 	t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
 	t.revision = table.Revision{
 		Operation: table.Delete,
-		Pick:      func(ctx context.Context, part *table.Snapshot) ([]table.File, error) { return e.pick(ctx, t, part) },
-		Edit:      func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
+		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
+			return e.pick(ctx, t, part)
+		},
+		Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
 	}
 	if archive.IsSummary(ref) {
 		// Its other days are built anew. Those whose logs have expired are erased as any table is.
