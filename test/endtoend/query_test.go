@@ -66,6 +66,7 @@ func TestQueryJoinsFilesOfABucket(t *testing.T) {
 		"--attach", "orders="+under("orders.csv"), "--attach", "spans="+under("traces"),
 		"--attach", "plain="+under("logs/"+tabletest.Open(t, bucket, "logs").Files[0].Key),
 		`select count(distinct order_id) as n from orders where trace_id in (select otel_trace_id from logs)
-		and trace_id in (select otel_trace_id from spans) and trace_id in (select otel_trace_id from plain)`)
+		and trace_id in (select otel_trace_id from spans)
+		and trace_id in (select otel_trace_id from plain where otel_severity_number >= 17)`)
 	require.Equal(t, "n\n2\n", out)
 }
