@@ -130,6 +130,7 @@ func (t *archiveTable) readFooters(ctx context.Context, files []*archiveFile) {
 		reads.Go(func() error {
 			chance.Yield(ctx, "footer "+t.root.URL(f.Key))
 			f.schema, f.footerNotes, f.fault = describeArchiveFile(ctx, t.root, f.Object)
+			f.fault = explainArchiveFault(ctx, t.root, File{Key: f.Key, Size: f.Size, Written: f.Modified}, f.fault)
 			return nil
 		})
 	}

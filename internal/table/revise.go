@@ -145,7 +145,12 @@ func (r *round) open(ctx context.Context) (files []File, err error) {
 	if r.Among != nil {
 		files = r.Among(r.from)
 	}
-	if unread := Select(files, func(f File) bool { return f.Fault != nil }); len(unread) > 0 {
+	isRewritten := func(f File) bool { return errors.Is(f.Fault, ErrRewritten) }
+	if slices.ContainsFunc(files, isRewritten) {
+		r.overtaken = ErrOvertaken
+	}
+	unread := Select(files, func(f File) bool { return f.Fault != nil && !isRewritten(f) })
+	if len(unread) > 0 {
 		r.faults = append(r.faults, fmt.Errorf("%d files cannot be read, such as %w", len(unread), unread[0].Fault))
 	}
 	return Select(files, func(f File) bool { return f.Fault == nil && !r.passed[versionOf(f)] }), nil

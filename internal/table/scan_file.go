@@ -145,7 +145,7 @@ func (s *fileScan) expect(ranges []datafile.Range, bytesAhead int64) {
 func (s *fileScan) read(visit Visit) error {
 	<-s.opened
 	if s.err != nil {
-		return fmt.Errorf("%s: %w", s.source.url, s.err)
+		return s.explain(s.err)
 	}
 	if s.joined {
 		return s.join()
@@ -167,10 +167,19 @@ func (s *fileScan) read(visit Visit) error {
 			return err
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.source.url, err)
+			return s.explain(err)
 		}
 	}
 	return nil
+}
+
+// explain names the file in an error of reading it.
+func (s *fileScan) explain(err error) error {
+	err = fmt.Errorf("%s: %w", s.source.url, err)
+	if s.from.Format == Hive && s.file.Fault == nil { // A Fault has been explained already.
+		return explainArchiveFault(s.ctx, s.from.Store, s.file, err)
+	}
+	return err
 }
 
 func (s *fileScan) readGroup(group datafile.RowGroup, columns *arrow.Schema, visit datafile.Visit) error {

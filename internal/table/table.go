@@ -161,4 +161,6 @@ var (
 	ErrEmpty = errors.New("it has no commits")
 	// ErrOvertaken means that a rewrite was given up, since its inputs are no longer all live.
 	ErrOvertaken = errors.New("another writer removed an input")
+	// ErrRewritten means that a file of an archive could not be read, since it has changed after it was listed.
+	ErrRewritten = errors.New("it was rewritten while it was being read, as delete and promote do; run this again")
 )

@@ -12,6 +12,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
 // unansweredOnce gets no answer to its first data file, and asks for the content again.
@@ -46,6 +48,24 @@ func TestAFileThatIsAskedForTwiceArchivesEachRowOnce(t *testing.T) {
 		runJob(t, job)
 		require.ElementsMatch(t, []string{"a", "b", "same", "same"}, read(t, job.To, "logs", "otel_body"))
 	}
+}
+
+func TestAJobStartsAgainIfAFileIsRewrittenUnderIt(t *testing.T) {
+	job := newJob()
+	ingest(t, job.From, "otel", today-1, "a")
+	runJob(t, job)
+	ingest(t, job.From, "otel", today-1, "late")
+
+	cold, rewritten := job.To, false
+	job.To = tabletest.BeforeRead(cold, 1, func() {
+		all := func(_ context.Context, part *table.Snapshot) ([]table.File, error) { return part.Files, nil }
+		revision := table.Revision{Operation: table.Delete, Pick: all}
+		done, err := revision.Run(t.Context(), table.New(cold, table.Hive.Ref("logs"), 0))
+		rewritten = err == nil && done.Files == 1
+	})
+	runJob(t, job)
+	require.True(t, rewritten)
+	require.ElementsMatch(t, []string{"a", "late"}, read(t, cold, "logs", "otel_body"))
 }
 
 func TestFingerprintsTellRowsApartButNotEncodings(t *testing.T) {

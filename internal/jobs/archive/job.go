@@ -54,8 +54,8 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 			continue
 		}
 		hasLogs = hasLogs || ref.Name == LogsTable
-		afterErasure := retry.Usual(3, func(err error) bool { return errors.Is(err, errErased) })
-		if err := afterErasure.Do(ctx, func() error { return j.archiveTable(ctx, ref, report) }); err != nil {
+		afterChange := retry.Usual(3, rowsHaveChanged)
+		if err := afterChange.Do(ctx, func() error { return j.archiveTable(ctx, ref, report) }); err != nil {
 			report.fail(fmt.Errorf("table %s: %w", ref.Name, err))
 		}
 	}
@@ -64,6 +64,11 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	}
 	report.index(ctx, j.To)
 	return report, report.finish(ctx, j.To, j.From)
+}
+
+// rowsHaveChanged reports whether a delete or a promote has outdated what the job knows of a table.
+func rowsHaveChanged(err error) bool {
+	return errors.Is(err, errErased) || errors.Is(err, table.ErrRewritten)
 }
 
 // index brings an archive's indexes up to date. They only make it quicker to open, so a failure is a warning.
@@ -119,7 +124,7 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 		c := &dayCopy{Job: j, source: source, mark: mark, day: day, files: filesOf[day], report: report}
 		if err := j.archiveDay(ctx, c); err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", day, err))
-			if ctx.Err() != nil || len(faults) == maxFailures || errors.Is(err, errErased) {
+			if ctx.Err() != nil || len(faults) == maxFailures || rowsHaveChanged(err) {
 				break
 			}
 		}

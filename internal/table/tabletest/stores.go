@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
@@ -62,4 +64,23 @@ func DieAfter(changes int, kill func()) func(verb, key string) error {
 		changes--
 		return nil
 	}
+}
+
+// BeforeRead returns a store that does something just before its nth read of a Parquet file, counted from 1.
+func BeforeRead(root store.Store, nth int64, do func()) store.Store {
+	return &beforeRead{Store: root, nth: nth, do: do}
+}
+
+type beforeRead struct {
+	store.Store
+	nth   int64
+	do    func()
+	reads atomic.Int64
+}
+
+func (s *beforeRead) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	if strings.HasSuffix(key, ".parquet") && s.reads.Add(1) == s.nth {
+		s.do()
+	}
+	return s.Store.Read(ctx, key, offset, length)
 }

@@ -1,0 +1,58 @@
+package table_test
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+)
+
+// A small file of an archive is read twice: for its footer, and for its rows.
+const footerRead, rowsRead = 1, 2
+
+// droppingAtRead returns a store in whose archive another process deletes a name just before a read.
+func droppingAtRead(t *testing.T, root store.Store, nth int64, name string) store.Store {
+	return tabletest.BeforeRead(root, nth, func() {
+		_, err := dropping(name).Run(t.Context(), table.New(root, table.Hive.Ref("events"), 0))
+		require.NoError(t, err)
+	})
+}
+
+func scanArchive(t *testing.T, root store.Store) error {
+	events := tabletest.Open(t, root, "events")
+	ignore := func(arrow.RecordBatch, []int32) error { return nil }
+	return events.EachBatch(t.Context(), table.Scan{Files: events.Files}, ignore)
+}
+
+func TestAFileThatIsRewrittenUnderItsReaderIsToldFromADamagedOne(t *testing.T) {
+	for _, nth := range []int64{footerRead, rowsRead} {
+		root := tabletest.Memory()
+		commitNames(t, root, table.Hive.Ref("events"), "a x")
+		require.ErrorIs(t, scanArchive(t, droppingAtRead(t, root, nth, "x")), table.ErrRewritten)
+		require.NoError(t, scanArchive(t, root))
+
+		key := hive.TableFolder("events") + tabletest.Open(t, root, "events").Files[0].Key
+		require.NoError(t, root.Put(t.Context(), key, store.Bytes([]byte("no Parquet at all"))))
+		err := scanArchive(t, root)
+		require.ErrorContains(t, err, key)
+		require.NotErrorIs(t, err, table.ErrRewritten)
+	}
+}
+
+func TestARevisionGoesRoundAgainForAFileThatIsRewrittenUnderIt(t *testing.T) {
+	for _, nth := range []int64{footerRead, rowsRead} {
+		synctest.Test(t, func(t *testing.T) {
+			root, ref := tabletest.Memory(), table.Hive.Ref("events")
+			commitNames(t, root, ref, "a x y")
+			_, err := dropping("x").Run(t.Context(), table.New(droppingAtRead(t, root, nth, "y"), ref, 0))
+			require.NoError(t, err)
+			requireNames(t, root, "a")
+		})
+	}
+}
