@@ -1,5 +1,6 @@
 """The servers of two catalogs: Iceberg's own REST catalog, and moto as both Glue and S3."""
 
+import json
 import os
 import socket
 import subprocess
@@ -57,7 +58,12 @@ class Moto(Server):
     """Each request takes 50 ms more, as it would in AWS."""
 
     def command(self) -> list[object]:
-        return [sys.executable, Path(__file__).with_name("slow_moto.py"), self.port, 0.05]
+        return [sys.executable, Path(__file__).with_name("slow_moto.py"), self.port, 0.05, self.folder / "requests"]
+
+    def requests(self, key: str) -> list[dict[str, str]]:
+        """Those that were signed with an access key, each as some of its WSGI variables."""
+        listed = map(json.loads, (self.folder / "requests").read_text().splitlines())
+        return [request for request in listed if f"Credential={key}/" in request["HTTP_AUTHORIZATION"]]
 
     def boto(self, service: str):
         return boto3.client(

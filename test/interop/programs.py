@@ -46,6 +46,11 @@ def free_address() -> str:
         return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
+def is_listening(address: str) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(address.split(":")[1]))) == 0
+
+
 def eventually(holds: Callable[[], object], seconds: float = 60) -> None:
     deadline = time.monotonic() + seconds
     while not holds():
@@ -78,17 +83,13 @@ class Collector:
 
     def __enter__(self) -> Self:
         self.process = subprocess.Popen([ROOT / "bin/otelcol-lakehouse", "--config", self.config])
-        eventually(lambda: self.listening() or self.process.poll() is not None)
+        eventually(lambda: is_listening(self.receiver) or self.process.poll() is not None)
         assert self.process.poll() is None
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.terminate()
         assert self.process.wait(60) == 0
-
-    def listening(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", int(self.receiver.split(":")[1]))) == 0
 
     def send_shop(self) -> None:
         for signal, line in zip(["logs", "traces", "metrics"], SHOP.read_bytes().splitlines(), strict=True):
