@@ -54,7 +54,7 @@ func ArchiveNotes(schema *arrow.Schema, stats *datafile.Stats) map[string]string
 func ReadFooter(ctx context.Context, s store.Store, object store.Object) (*datafile.Reader, error) {
 	footer, err := datafile.Open(store.RandomAccess(ctx, s, object.Key, object.Size))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.URL(object.Key), err)
+		return nil, inFile(s.URL(object.Key), err)
 	}
 	return footer, nil
 }
@@ -144,7 +144,7 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 	}
 	schema, err := footer.Schema()
 	if err != nil {
-		return nil, footerNotes{}, err
+		return nil, footerNotes{}, inFile(root.URL(file.Key), err)
 	}
 	var roles map[string]role.Role
 	_ = json.Unmarshal([]byte(footer.Note(rolesNote)), &roles) // The first release wrote none.

@@ -122,19 +122,3 @@ func checkUnchanged(ctx context.Context, folder store.Store, f File) error {
 	}
 	return err
 }
-
-// explainArchiveFault returns why a file of an archive could not be read. A reader goes by the size that
-// it has listed, so a sound file seems damaged once it has been rewritten. Only a look-up tells the two apart.
-func explainArchiveFault(ctx context.Context, folder store.Store, f File, fault error) error {
-	if fault == nil || ctx.Err() != nil || errors.Is(fault, store.ErrNotFound) {
-		return fault
-	}
-	err := checkUnchanged(ctx, folder, f)
-	if errors.Is(err, ErrOvertaken) {
-		return fmt.Errorf("%s: %w", folder.URL(f.Key), ErrRewritten)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; looking the file up failed too: %w", fault, err)
-	}
-	return fault
-}

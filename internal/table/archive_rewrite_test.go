@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -34,13 +35,16 @@ func TestAFileThatIsRewrittenUnderItsReaderIsToldFromADamagedOne(t *testing.T) {
 	for _, nth := range []int64{footerRead, rowsRead} {
 		root := tabletest.Memory()
 		commitNames(t, root, table.Hive.Ref("events"), "a x")
-		require.ErrorIs(t, scanArchive(t, droppingAtRead(t, root, nth, "x")), table.ErrRewritten)
+		key := hive.TableFolder("events") + tabletest.Open(t, root, "events").Files[0].Key
+		err := scanArchive(t, droppingAtRead(t, root, nth, "x"))
+		require.ErrorIs(t, err, table.ErrRewritten)
+		require.EqualError(t, err, root.URL(key)+": "+table.ErrRewritten.Error())
 		require.NoError(t, scanArchive(t, root))
 
-		key := hive.TableFolder("events") + tabletest.Open(t, root, "events").Files[0].Key
 		require.NoError(t, root.Put(t.Context(), key, store.Bytes([]byte("no Parquet at all"))))
-		err := scanArchive(t, root)
-		require.ErrorContains(t, err, key)
+		err = scanArchive(t, root)
+		require.ErrorContains(t, err, root.URL(key))
+		require.Equal(t, 1, strings.Count(err.Error(), key), err)
 		require.NotErrorIs(t, err, table.ErrRewritten)
 	}
 }

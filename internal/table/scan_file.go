@@ -145,7 +145,7 @@ func (s *fileScan) expect(ranges []datafile.Range, bytesAhead int64) {
 func (s *fileScan) read(visit Visit) error {
 	<-s.opened
 	if s.err != nil {
-		return s.explain(s.err)
+		return s.from.explain(s.ctx, s.file, s.err)
 	}
 	if s.joined {
 		return s.join()
@@ -167,19 +167,10 @@ func (s *fileScan) read(visit Visit) error {
 			return err
 		}
 		if err != nil {
-			return s.explain(err)
+			return s.from.explain(s.ctx, s.file, err)
 		}
 	}
 	return nil
-}
-
-// explain names the file in an error of reading it.
-func (s *fileScan) explain(err error) error {
-	err = fmt.Errorf("%s: %w", s.source.url, err)
-	if s.from.Format == Hive && s.file.Fault == nil { // A Fault has been explained already.
-		return explainArchiveFault(s.ctx, s.from.Store, s.file, err)
-	}
-	return err
 }
 
 func (s *fileScan) readGroup(group datafile.RowGroup, columns *arrow.Schema, visit datafile.Visit) error {

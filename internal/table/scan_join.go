@@ -1,7 +1,6 @@
 package table
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
@@ -23,7 +22,7 @@ func (s *fileScan) join() error {
 	body := s.reader.Body()
 	err := s.joinTo.Join(s.reader, &bodyReader{from: s.content, pieces: s.source, offset: body.Start})
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.source.url, err)
+		return s.from.explain(s.ctx, s.file, err)
 	}
 	return nil
 }
