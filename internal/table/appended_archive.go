@@ -70,9 +70,12 @@ func (t *archiveTail) Next(ctx context.Context) (*Snapshot, error) {
 	var unread []hive.File
 	var fault error
 	for _, f := range files {
-		if f.schema != nil {
+		switch {
+		case f.schema != nil:
 			ready = append(ready, f)
-		} else if !errors.Is(f.fault, store.ErrNotFound) {
+		case IsOutdated(f.fault):
+			delete(t.seen[f.Day], f.Key) // If it is still there, a later listing gives its new size.
+		default:
 			unread, fault = append(unread, f.File), f.fault
 		}
 	}

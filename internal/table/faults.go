@@ -41,3 +41,9 @@ func explainArchiveFault(ctx context.Context, folder store.Store, f File, fault 
 	}
 	return fault
 }
+
+// IsOutdated reports whether a file could not be read because it has gone, or been rewritten, since its snapshot.
+// Reading it again is of no use, but a new snapshot may be.
+func IsOutdated(err error) bool {
+	return errors.Is(err, store.ErrNotFound) || errors.Is(err, ErrRewritten)
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -94,9 +93,9 @@ func (f *Follower) poll(ctx context.Context, q LogQuery, deliver Deliver) (found
 		})
 	}
 	err := f.unfinished.run(ctx)
-	if errors.Is(err, store.ErrNotFound) {
+	if table.IsOutdated(err) {
 		f.unfinished.passFile()
-		return true, fmt.Errorf("%w: a file was deleted before it was read: %w", ErrIncomplete, err)
+		return true, fmt.Errorf("%w: a file was deleted or rewritten before it was read: %w", ErrIncomplete, err)
 	}
 	if err == nil {
 		f.unfinished = nil

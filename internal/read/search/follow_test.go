@@ -108,6 +108,22 @@ func TestFollowingNamesAFileThatHasGoneAndGoesOn(t *testing.T) {
 	})
 }
 
+func TestFollowingNamesAFileThatIsReplacementUnderItAndGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rowsRead = 2 // The first is for the footer.
+		root := tabletest.Memory()
+		rewrite := func() { tabletest.RewriteAll(t, root, table.Hive.Ref("logs")) }
+		watched := tabletest.BeforeRead(root, rowsRead, rewrite)
+		_, follower, _ := Source{Root: watched, Name: "logs"}.Follow(t.Context())
+		commitLogs(t, root, table.Hive, sent{body: "rewritten"})
+		f := follow(t, follower, LogQuery{})
+		commitLogs(t, root, table.Hive, sent{body: "next", after: time.Second})
+		require.Equal(t, "next", f.next())
+		require.Len(t, f.troubles, 1)
+		require.ErrorIs(t, f.troubles[0], ErrIncomplete)
+	})
+}
+
 func TestFollowingEndsWhenDeliveryFails(t *testing.T) {
 	root, full := tabletest.Memory(), errors.New("the disk is full")
 	_, follower, _ := Source{Root: root, Name: "logs"}.Follow(t.Context())

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // route runs one handler of an API under the limits.
@@ -67,7 +67,7 @@ func readForm(w http.ResponseWriter, request *http.Request) error {
 	return nil
 }
 
-// mostTries is how often a query begins anew because files were vacuumed under it.
+// mostTries is how often a query begins anew because files were vacuumed or rewritten under it.
 const mostTries = 5
 
 // answer gives each try one snapshot, so a compaction can neither double a row nor hide one.
@@ -83,7 +83,7 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 		q := &api.Query{Request: request, Budget: budget, Table: t, Lookback: r.config.Lookback, Cache: r.distinct}
 		body, err = r.handler(ctx, q)
 		r.metrics.rows.WithLabelValues(r.api.Name).Add(float64(budget.RowsRead))
-		if !errors.Is(err, store.ErrNotFound) || try == mostTries {
+		if !table.IsOutdated(err) || try == mostTries {
 			return body, err
 		}
 		notBefore = time.Now()

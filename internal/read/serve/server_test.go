@@ -21,6 +21,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -78,6 +79,16 @@ func TestCompactionAndVacuumUnderAQueryCostNoRowAndDoubleNone(t *testing.T) {
 		return err
 	})
 	require.Equal(t, "210", count(lake))
+}
+
+func TestAQueryBeginsAnewIfAnArchiveWasRewrittenSinceItsSnapshot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lake, logs := servetest.New(t), table.Hive.Ref("logs")
+		readtest.Commit(t, lake.Bucket, logs, "otel", shop(request.Logs, 1, 20)...)
+		require.Equal(t, "20", count(lake))
+		tabletest.RewriteAll(t, lake.Bucket, logs)
+		require.Equal(t, "20", count(lake))
+	})
 }
 
 func TestEachLimitRefusesWithItsFlag(t *testing.T) {

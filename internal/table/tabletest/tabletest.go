@@ -2,6 +2,7 @@
 package tabletest
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -77,4 +78,14 @@ func Scan(t testing.TB, from *table.Snapshot, scan table.Scan, columns ...string
 		return nil
 	}))
 	return rows
+}
+
+// RewriteAll writes each file of a table anew with the same rows. Those of an archive keep their names.
+func RewriteAll(t testing.TB, root store.Store, ref table.Ref) {
+	t.Helper()
+	all := func(_ context.Context, part *table.Snapshot) ([]table.File, error) { return part.Files, nil }
+	revision := table.Revision{Operation: table.Update, Pick: all}
+	done, err := revision.Run(t.Context(), table.New(root, ref, 0))
+	require.NoError(t, err)
+	require.NotZero(t, done.Files)
 }
