@@ -68,3 +68,12 @@ func TestATailGivesAFileThatIsReplacementAfterItWasListed(t *testing.T) {
 		require.Equal(t, []string{"a"}, t.poll())
 	})
 }
+
+func TestTheFooterOfARewrittenFileIsNotCalledDamaged(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Hive.Ref("events")
+	commitNames(t, root, ref, "a")
+	before := tabletest.Open(t, root, "events")
+	tabletest.RewriteAll(t, root, ref)
+	_, err := before.Footer(t.Context(), before.Files[0])
+	require.ErrorIs(t, err, table.ErrRewritten)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -100,6 +101,15 @@ func (s *Snapshot) Deleted(ctx context.Context, f File) (deleted *roaring64.Bitm
 		deleted.Or(f.dropped)
 	}
 	return deleted, err
+}
+
+// Footer opens one of the snapshot's files, for what its footer tells.
+func (s *Snapshot) Footer(ctx context.Context, f File) (*datafile.Reader, error) {
+	footer, err := ReadFooter(ctx, s.Store, store.Object{Key: f.Key, Size: f.Size})
+	if err != nil {
+		return nil, s.explain(ctx, f, err)
+	}
+	return footer, nil
 }
 
 // CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.

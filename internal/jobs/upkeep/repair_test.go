@@ -5,7 +5,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -31,4 +33,19 @@ func TestRepairTakesOutOnlyTheMissingFiles(t *testing.T) {
 	lost, _ := removed[0].Rows()
 	require.EqualValues(t, 2, lost)
 	require.Len(t, tabletest.Open(t, s, "t").Files, 2)
+}
+
+func TestVerifyTellsThatAFileOfAnArchiveWasRewrittenMeanwhile(t *testing.T) {
+	type named struct {
+		Name string `json:"name"`
+	}
+	var batch vector.Structs[named]
+	batch.Add(&named{"a"})
+	root, ref := tabletest.Memory(), table.Hive.Ref("t")
+	tabletest.Commit(t, root, ref, 0, vector.SchemaOf[named](), batch.Take())
+	before := tabletest.Open(t, root, "t")
+	tabletest.RewriteAll(t, root, ref)
+	faults, err := Verify(t.Context(), before, nil)
+	require.NoError(t, err)
+	require.Equal(t, []Fault{{before.Files[0].Key, "cannot be read: " + table.ErrRewritten.Error()}}, faults)
 }

@@ -63,6 +63,8 @@ func lookUp(ctx context.Context, s *table.Snapshot) map[string][]string {
 				problems[f.Key] = []string{isMissing}
 			case err != nil:
 				problems[f.Key] = []string{err.Error()}
+			case object.Size != f.Size && s.Format == table.Hive: // Its size is from a listing, and was true then.
+				problems[f.Key] = []string{"cannot be read: " + table.ErrRewritten.Error()}
 			case object.Size != f.Size:
 				problems[f.Key] = []string{fmt.Sprintf("has %d bytes, but the log says %d", object.Size, f.Size)}
 			}

@@ -8,8 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 const footersAtOnce = 32
@@ -21,8 +19,7 @@ func (m *measure) eachFooter(ctx context.Context, visit func(place int, footer *
 		var reads errgroup.Group
 		for i := range footers {
 			reads.Go(func() (err error) {
-				f := m.files[first+i]
-				footers[i], err = table.ReadFooter(ctx, m.table.Store, store.Object{Key: f.Key, Size: f.Size})
+				footers[i], err = m.table.Footer(ctx, m.files[first+i].File)
 				return err
 			})
 		}
