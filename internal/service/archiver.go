@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -55,7 +55,7 @@ func (a *archiver) run(ctx context.Context) time.Duration {
 		a.finished(ctx, "replication to "+location.String(), describe(report), err)
 		failed = errors.Join(failed, err)
 	}
-	next := time.Until((today + 1).Start().Add(archiveAfter)) + rand.N(upkeep.DayGrace)
+	next := time.Until((today + 1).Start().Add(archiveAfter)) + chance.Below(ctx, upkeep.DayGrace)
 	if failed != nil {
 		return min(next, retryAfter)
 	}
