@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -188,7 +189,7 @@ func checkColumnName(name string) error {
 	if name == "" || strings.ContainsFunc(name, isForbidden) {
 		return fmt.Errorf("column name %q must not be empty, or hold a space or any of ,;{}()=", name)
 	}
-	if slices.Contains([]string{"part_org_id", "archive_date"}, strings.ToLower(name)) {
+	if slices.Contains([]string{hive.OrgColumn, hive.DateColumn}, strings.ToLower(name)) {
 		return fmt.Errorf("column name %q is one of an archive's partitions", name)
 	}
 	return nil

@@ -25,6 +25,15 @@ const (
 	icebergTag   = "lakehouse.forIceberg" // "true" for File.ForIceberg
 )
 
+// IsIngested reports whether Lakehouse ingested all the rows of a file.
+func IsIngested(add *delta.Add) bool { return add.Tag(ingestDayTag) != "" }
+
+// IsReplacement reports whether Lakehouse made a file from others.
+func IsReplacement(add *delta.Add) bool { return add.Tag(tierTag) != "" }
+
+// IsOwn reports whether Lakehouse wrote a file, and so its statistics.
+func IsOwn(add *delta.Add) bool { return IsIngested(add) || IsReplacement(add) }
+
 // deltaTable is a Table whose files are listed in a Delta log.
 type deltaTable struct {
 	ref       Ref
@@ -261,6 +270,3 @@ func (t *deltaTable) pastCommit(ctx context.Context, entry *delta.Entry) (past P
 	past.Time, err = entry.Time(ctx, t.log.Store)
 	return past, err
 }
-
-// IsOwn reports whether Lakehouse wrote a file, and so its statistics.
-func IsOwn(add *delta.Add) bool { return add.Tag(ingestDayTag) != "" || add.Tag(tierTag) != "" }

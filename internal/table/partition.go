@@ -55,11 +55,14 @@ func lengthOfRun(limit int, same func(int) bool) int {
 	return run
 }
 
+// nullPartition stands for a null in the name of a partition's folder.
+const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+
 // newFileKey names a new data file in a partition.
 func newFileKey(ctx context.Context, partitions []string, values map[string]*string) string {
 	key := ""
 	for _, name := range partitions {
-		value := "__HIVE_DEFAULT_PARTITION__"
+		value := nullPartition
 		if v := values[name]; v != nil && *v != "" {
 			value = strings.ReplaceAll(url.QueryEscape(*v), "+", "%20")
 		}

@@ -73,7 +73,7 @@ func indexOfName(fields []arrow.Field, name string) int {
 func partitionInPath(key string) map[string]*string {
 	values := map[string]*string{}
 	for folder := range strings.SplitSeq(path.Dir(key), "/") {
-		if name, value, ok := strings.Cut(folder, "="); ok && name != "" && value != "__HIVE_DEFAULT_PARTITION__" {
+		if name, value, ok := strings.Cut(folder, "="); ok && name != "" && value != nullPartition {
 			values[store.Unescape(name)] = new(store.Unescape(value))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	icetable "github.com/apache/iceberg-go/table"
 
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -59,9 +60,6 @@ func (d *draft) skipTo(ctx context.Context, target, newest *delta.Snapshot) erro
 	return d.endAt(ctx, target.Version, sum)
 }
 
-// Lakehouse gives the first tag to each file of rows that it has ingested, and the second to each that it rewrites.
-const ingestDayTag, tierTag = "lakehouse.ingestDate", "lakehouse.tier"
-
 // takeAppends moves to a change of their own the added files that are sure to hold no row that the mirror showed.
 // Such a row can only have come from a removed file. Lakehouse never merges across partitions, each of which
 // has a folder, but another engine's UPDATE can move a row anywhere.
@@ -72,8 +70,8 @@ func (c *change) takeAppends() *change {
 	}
 	appends := newChange(icetable.OpAppend, c.deltaVersion)
 	for key, add := range c.added {
-		isIngested, isFresh := add.Tag(ingestDayTag) != "", add.Tag(tierTag) == ""
-		if len(c.removed) == 0 || isIngested && (isFresh || !lostFiles[path.Dir(key)]) {
+		mayHoldOldRows := !table.IsIngested(add) || table.IsReplacement(add) && lostFiles[path.Dir(key)]
+		if len(c.removed) == 0 || !mayHoldOldRows {
 			appends.added[key] = add
 			delete(c.added, key)
 		}

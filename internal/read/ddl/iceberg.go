@@ -5,13 +5,15 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // These engines read a table through its Iceberg mirror. Their statements name one version of it.
 
 func registerSnowflake(d Dialect, t *target) string {
 	// The path counts from the external volume, which is to be the lake.
-	version := d.Literal(path.Join(t.Folder, "metadata", path.Base(t.mirror)))
+	version := d.Literal(path.Join(t.Folder, table.MirrorFolder, path.Base(t.mirror)))
 	name := d.Identifier(strings.ToUpper(t.name)) // Snowflake reads a name without quotes as upper case.
 	return fmt.Sprintf(`CREATE CATALOG INTEGRATION IF NOT EXISTS lakehouse_files
   CATALOG_SOURCE = OBJECT_STORE TABLE_FORMAT = ICEBERG ENABLED = TRUE;
