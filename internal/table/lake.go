@@ -81,6 +81,11 @@ func (r Ref) ArchiveName() string {
 	return "archive." + r.Folder
 }
 
+// GoesBy reports whether a user's name for a table means this one.
+func (r Ref) GoesBy(name string) bool {
+	return name != "" && (strings.EqualFold(r.Name, name) || strings.EqualFold(r.ArchiveName(), name))
+}
+
 // HasLog reports whether a folder has a Delta log, or has lost one.
 func HasLog(ctx context.Context, root store.Store, folder string) (bool, error) {
 	for _, likely := range []string{delta.MarkerKey, delta.EntryKey(0), delta.LogFolder + "_last_checkpoint"} {
@@ -101,7 +106,7 @@ func Find(ctx context.Context, root store.Store, name string) (Ref, error) {
 	}
 	var names []string
 	for _, ref := range refs {
-		if name != "" && (strings.EqualFold(ref.Name, name) || strings.EqualFold(ref.ArchiveName(), name)) {
+		if ref.GoesBy(name) {
 			return ref, nil
 		}
 		names = append(names, ref.Name)

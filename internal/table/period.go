@@ -42,17 +42,17 @@ func (s *Snapshot) periodFilter(p Period) prune.Filter {
 		if source.OnlyWith == "" {
 			filter = prune.And(prune.IsNull(source.Name), filter)
 		}
-		filter = prune.Or(p.filter(source.Field), filter)
+		filter = prune.Or(p.Filter(source.Field), filter)
 	}
 	for _, name := range role.Columns(Only(s.Schema, s.Partitions...), role.EventDate) {
 		date, _ := s.field(name)
-		filter = prune.And(prune.Or(p.filter(date), prune.IsNull(name)), filter)
+		filter = prune.And(prune.Or(p.Filter(date), prune.IsNull(name)), filter)
 	}
 	return filter
 }
 
-// filter holds where a column's time lies in the period.
-func (p Period) filter(column arrow.Field) prune.Filter {
+// Filter holds where a column's time lies in the period.
+func (p Period) Filter(column arrow.Field) prune.Filter {
 	value := func(t time.Time) any {
 		switch column.Type.ID() {
 		case arrow.DATE32:

@@ -130,7 +130,7 @@ func (s Source) find(ctx context.Context) (table.Ref, error) {
 	}
 	var names []string
 	for _, ref := range refs {
-		if strings.EqualFold(ref.Name, s.Name) || s.Name != "" && strings.EqualFold(ref.ArchiveName(), s.Name) {
+		if ref.GoesBy(s.Name) {
 			return ref, nil
 		}
 		names = append(names, ref.Name)

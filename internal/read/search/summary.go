@@ -118,20 +118,13 @@ func AnyOf(column string, values []string) prune.Filter {
 
 // reaches is true of a span that starts or ends at a moment or later.
 func (c *columns) reaches(moment time.Time) prune.Filter {
-	names := present(c.schema, c.spanEnd)
+	names := []string{c.spanEnd}
 	for _, source := range c.times {
 		names = append(names, source.Name)
 	}
 	var each []prune.Filter
-	for _, name := range names {
-		var value any = moment
-		switch c.typeOf(name) {
-		case arrow.INT64:
-			value = int64(moment.Sub(time.Unix(0, 0))) // Unlike UnixNano, this stops at the ends of its range.
-		case arrow.DATE32:
-			value = vector.DayOf(moment)
-		}
-		each = append(each, prune.Compare(name, prune.GreaterOrEqual, value))
+	for _, column := range table.Only(c.schema, names...).Fields() {
+		each = append(each, table.Period{Since: moment}.Filter(column))
 	}
 	return prune.Or(each...)
 }

@@ -44,10 +44,8 @@ func (q *Query) Recent() ([]table.File, error) {
 }
 
 func (q *Query) readable(files []table.File) ([]table.File, error) {
-	for _, f := range files {
-		if f.Fault != nil {
-			return nil, fmt.Errorf("table %s: %w", q.Table.Name, f.Fault)
-		}
+	if fault := q.Table.WithFiles(files).FirstFault(); fault != nil {
+		return nil, fmt.Errorf("table %s: %w", q.Table.Name, fault)
 	}
 	return files, nil
 }
