@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -102,21 +101,14 @@ const mostEntriesAtOnce = 32
 // readOn returns the next entries. It asks for one, and for twice as many each time that all were there.
 func (t *deltaTail) readOn(ctx context.Context) (entries []*delta.Entry, _ error) {
 	for count := 1; count <= mostEntriesAtOnce; count *= 2 {
-		first := t.at.version + 1 + int64(len(entries))
-		more, faults := make([]*delta.Entry, count), make([]error, count)
-		var reads sync.WaitGroup
-		for i := range count {
-			reads.Go(func() { more[i], faults[i] = t.entry(ctx, first+int64(i)) })
-		}
-		reads.Wait()
-		end := slices.Index(more, nil)
-		if end == 0 && len(entries) == 0 {
-			return nil, cmp.Or(faults...)
-		}
-		if end >= 0 { // If that read failed, the next call tries it again.
-			return append(entries, more[:end]...), nil
+		more, err := delta.ReadEntries(ctx, t.store, t.at.version+1+int64(len(entries)), count)
+		if err != nil && len(entries) == 0 { // Otherwise the next call meets the error.
+			return nil, err
 		}
 		entries = append(entries, more...)
+		if len(more) < count {
+			break
+		}
 	}
 	return entries, nil
 }
