@@ -85,9 +85,7 @@ func publishMirror(
 	if err != nil || catalog == nil {
 		return status, err
 	}
-	ctx, cancel := context.WithTimeout(c.Context(), iceberg.CatalogLimit)
-	defer cancel()
-	return status, catalog.Update(ctx, mirror)
+	return status, catalog.Update(c.Context(), mirror)
 }
 
 // updateMirrors follows a command that has changed tables. It brings level the mirrors that they have.

@@ -225,8 +225,6 @@ func (e *Erasure) updateCatalog(ctx context.Context, mirror *iceberg.Mirror) err
 	if e.Catalog == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, iceberg.CatalogLimit)
-	defer cancel()
 	return e.Catalog.Update(ctx, mirror)
 }
 

@@ -30,8 +30,8 @@ type Catalog struct {
 	client client // nil until it has connected
 }
 
-// CatalogLimit is how long a command lets a catalog take over one table.
-const CatalogLimit = time.Minute
+// updateLimit is the longest that a catalog may take over one table.
+const updateLimit = time.Minute
 
 type client interface {
 	catalog.Catalog
@@ -41,6 +41,8 @@ type client interface {
 // Update registers a mirror, or gives the catalog its newer snapshots. It does nothing if there is no mirror yet.
 // Its error holds no credentials.
 func (c *Catalog) Update(ctx context.Context, m *Mirror) error {
+	ctx, cancel := context.WithTimeout(ctx, updateLimit)
+	defer cancel()
 	err := raceRetries.Do(ctx, func() error { return c.update(ctx, m) })
 	if err == nil {
 		return nil
