@@ -210,13 +210,10 @@ func (r *round) rewrite(ctx context.Context, inputs []File) {
 	if r.Edit != nil {
 		rewrite.Edit = r.Edit(r.from)
 	}
-	var err error
 	for _, f := range inputs {
 		rewrite.Tier = max(rewrite.Tier, f.Tier)
-		if !r.from.CanCopy(f) {
-			err = fmt.Errorf("%s may hold variants, so the engine that wrote it must rewrite it", f.Key)
-		}
 	}
+	err := r.from.CheckCopy(inputs...)
 	if err == nil && !r.DryRun {
 		_, err = r.table.Rewrite(ctx, rewrite)
 	}

@@ -68,7 +68,7 @@ func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {
 }
 
 // JoinRowID returns the RowID of a row of the file that has a place in Scan.Files.
-func JoinRowID(place int, row int64) uint64 { return rowID(place, row) }
+func JoinRowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
 
 // SplitRowID is the reverse of JoinRowID.
 func SplitRowID(id uint64) (place int, row int64) {

@@ -192,12 +192,10 @@ func (s *Scanner) wantsRowOf(place int, first, count int64) bool {
 	if s.Rows == nil {
 		return true
 	}
-	start, wanted := rowID(place, first), s.Rows.Iterator()
+	start, wanted := JoinRowID(place, first), s.Rows.Iterator()
 	wanted.AdvanceIfNeeded(start)
 	return wanted.HasNext() && wanted.PeekNext() < start+uint64(count)
 }
-
-func rowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
 
 func (s *Snapshot) withTimes(columns *arrow.Schema, times []role.TimeSource) *arrow.Schema {
 	fields := columns.Fields()

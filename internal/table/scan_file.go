@@ -196,7 +196,7 @@ func (s *fileScan) liveRows(reuse []int32, batch arrow.RecordBatch, firstRow int
 		})
 	}
 	if s.Rows != nil {
-		firstID := rowID(s.place, firstRow)
+		firstID := JoinRowID(s.place, firstRow)
 		live = slices.DeleteFunc(live, func(row int32) bool { return !s.Rows.Contains(firstID + uint64(row)) })
 	}
 	if len(s.times) > 0 {
@@ -210,7 +210,7 @@ func (s *fileScan) complete(batch arrow.RecordBatch, firstRow int64) (_ arrow.Re
 	columns, fields := slices.Clone(batch.Columns()), batch.Schema().Fields()
 	for i, field := range fields {
 		if field.Name == RowID.Name {
-			columns[i] = countFrom(int64(rowID(s.place, firstRow)), batch.NumRows())
+			columns[i] = countFrom(int64(JoinRowID(s.place, firstRow)), batch.NumRows())
 		}
 		if value := s.file.Partition(field.Name); value != "" && slices.Contains(s.from.Partitions, field.Name) {
 			fields[i] = s.Columns.Field(i) // A file that has the column too may give it as a dictionary.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -114,6 +115,16 @@ func (s *Snapshot) Footer(ctx context.Context, f File) (*datafile.Reader, error)
 
 // CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.
 func (s *Snapshot) CanCopy(f File) bool { return len(s.Unreadable) == 0 || f.IngestDay != NoDay }
+
+// CheckCopy returns an error if one of the files fails CanCopy.
+func (s *Snapshot) CheckCopy(files ...File) error {
+	for _, f := range files {
+		if !s.CanCopy(f) {
+			return fmt.Errorf("%s may hold variants, so the engine that wrote it must rewrite it", f.Key)
+		}
+	}
+	return nil
+}
 
 // FirstFault returns the error of a file that could not be opened, if there is one.
 func (s *Snapshot) FirstFault() error {

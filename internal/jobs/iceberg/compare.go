@@ -144,8 +144,8 @@ func (m *Mirror) rewrite(ctx context.Context, wanted func(table.File) bool, prog
 	}
 	files := table.Select(from.Files, wanted)
 	for i, f := range files {
-		if !from.CanCopy(f) {
-			return i, fmt.Errorf("%s may hold variants, so the engine that wrote it must rewrite it", f.Key)
+		if err := from.CheckCopy(f); err != nil {
+			return i, err
 		}
 		_, err := t.Rewrite(ctx, table.Rewrite{
 			From: from, Inputs: []table.File{f}, Edit: attribute.FillMissing(from.Schema), Tier: max(f.Tier, 1),
