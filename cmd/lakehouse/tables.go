@@ -28,7 +28,7 @@ func tablesCommand() *cobra.Command {
 			count, counted := table.RowsOf(t.Files)
 			first, last := dateRange(t.Files)
 			out.Row(t.Name, string(t.Format), nullUnless(t.Version >= 0, t.Version), nullUnless(counted, count),
-				table.SizeOf(t.Files), len(t.Files), nullUnless(first != "", first), nullUnless(last != "", last),
+				table.SizeOf(t.Files), len(t.Files), nullIfEmpty(first), nullIfEmpty(last),
 				nullUnless(!t.LastCommit.IsZero(), t.LastCommit.Truncate(time.Millisecond)))
 			listed = true
 			return nil

@@ -124,7 +124,7 @@ func (a *account) print(format render.Format) error {
 	slices.SortStableFunc(a.lines, func(a, b accountLine) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	for _, l := range a.lines {
 		cells := map[string]any{
-			string(by): nullUnless(l.Name != "", l.Name), "table": l.table, "rows": l.Rows, "bytes": l.Bytes,
+			string(by): nullIfEmpty(l.Name), "table": l.table, "rows": l.Rows, "bytes": l.Bytes,
 			"share": shareCell(format, l.Bytes, a.liveBytes), "margin": l.Margin, "distinct": l.Distinct,
 			"files": l.files, "log_bytes": l.Log, "iceberg_bytes": l.Mirror, "other_bytes": l.Other,
 			"vacuum_bytes": l.Waiting, "vacuum_until": nullUnless(l.Waiting > 0, l.WaitingUntil.Truncate(time.Second)),

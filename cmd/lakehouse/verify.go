@@ -47,7 +47,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			}
 			removed, err := upkeep.Repair(c.Context(), damaged, faults)
 			if err != nil {
-				return fmt.Errorf("table %s: %w", t.Name, err)
+				return inTable(t.Ref, err)
 			}
 			repaired += len(removed)
 			note(c, "%s: %d missing files taken out, %s", t.Name, len(removed), describeLoss(removed))

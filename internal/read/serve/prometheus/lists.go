@@ -47,6 +47,15 @@ func matching(q *api.Query) (*selection, error) {
 	return s, nil
 }
 
+func matchingSeries(ctx context.Context, q *api.Query) (*selection, []*series, error) {
+	s, err := matching(q)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := s.run(ctx)
+	return s, found, err
+}
+
 // limited answers with as much of a list as the parameter limit allows.
 func limited[T any](s *selection, items []T) (any, error) {
 	var limit int
@@ -61,11 +70,7 @@ func getSeries(ctx context.Context, q *api.Query) (any, error) {
 	if len(q.Form["match[]"]) == 0 {
 		return nil, api.Invalid("the parameter match[] is required")
 	}
-	s, err := matching(q)
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.run(ctx)
+	s, found, err := matchingSeries(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +83,7 @@ func getSeries(ctx context.Context, q *api.Query) (any, error) {
 
 // listLabels answers with the texts that pick gives for the labels of the matching series. It may give "".
 func listLabels(ctx context.Context, q *api.Query, pick func(labels.Label) string) (any, error) {
-	s, err := matching(q)
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.run(ctx)
+	s, found, err := matchingSeries(ctx, q)
 	if err != nil {
 		return nil, err
 	}
