@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"strconv"
 	"time"
@@ -168,105 +167,4 @@ func (f File) action() *delta.Add {
 		Path: f.path, PartitionValues: f.partition, Size: f.Size, ModificationTime: f.Written.UnixMilli(),
 		Stats: f.stats, Tags: tags, DeletionVector: f.deletions,
 	}
-}
-
-// stillLive returns those of the files that the log had when it was last read.
-func (t *deltaTable) stillLive(files ...File) (live []*delta.Add) {
-	for _, f := range files {
-		if t.log.IsLive(&delta.Add{Path: f.path, DeletionVector: f.deletions}) {
-			live = append(live, f.action())
-		}
-	}
-	return live
-}
-
-func (t *deltaTable) Commit(ctx context.Context, commit Commit) error {
-	var attempted bool
-	_, err := t.log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) {
-		change, err := t.plan(commit)
-		attempted = attempted || change != nil
-		return change, err
-	})
-	// An attempt may land later, unless another writer has since taken its version.
-	mayLand := attempted && !errors.Is(err, ErrOvertaken)
-	if err != nil && commit.replacement != nil && !mayLand && !t.wasRemoved(*commit.replacement) {
-		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
-	}
-	if err != nil {
-		return err
-	}
-	return t.log.CheckpointIfDue(ctx)
-}
-
-// wasRemoved reports whether a file has been in the table, and has since been taken out.
-func (t *deltaTable) wasRemoved(f File) bool {
-	return slices.ContainsFunc(t.log.Tombstones(), func(r *delta.Remove) bool { return r.Path == f.path })
-}
-
-// plan returns nil if there is nothing left to do, as when an earlier attempt's answer was lost.
-func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
-	live := t.stillLive(commit.Remove...)
-	change := &delta.Change{
-		Operation: commit.Operation, Parameters: commit.Parameters, Remove: live,
-		Metrics: map[string]int64{"numRemovedFiles": int64(len(live))},
-	}
-	output := commit.replacement
-	switch {
-	case commit.rewrite == nil && len(live) == 0:
-		return nil, nil
-	case commit.rewrite == nil:
-		return change, nil
-	case output != nil && len(t.stillLive(*output)) > 0:
-		return nil, nil
-	case len(live) < len(commit.Remove):
-		return nil, ErrOvertaken
-	case age(commit.began) > MaxDraftAge:
-		return nil, ErrStale
-	}
-	change.Rearranges = commit.rewrite.Operation == ""
-	change.Metrics["numRemovedBytes"] = SizeOf(commit.Remove)
-	if commit.rewrite.Operation == Delete {
-		change.Metrics["numDeletedRows"] = DroppedFrom(commit.Remove...)
-	}
-	if output != nil {
-		change.Add = []*delta.Add{output.action()}
-		change.Metrics["numAddedFiles"] = 1
-		change.Metrics["numAddedBytes"] = output.Size
-	}
-	return change, nil
-}
-
-func (t *deltaTable) History(ctx context.Context) iter.Seq2[PastCommit, error] {
-	return func(yield func(PastCommit, error) bool) {
-		for entry, err := range delta.History(ctx, t.log.Store) {
-			if err != nil {
-				yield(PastCommit{}, err)
-				return
-			}
-			if !yield(t.pastCommit(ctx, entry)) {
-				return
-			}
-		}
-	}
-}
-
-func (t *deltaTable) pastCommit(ctx context.Context, entry *delta.Entry) (past PastCommit, err error) {
-	info := entry.Info()
-	past = PastCommit{Version: entry.Version, Operation: info.Text("operation"), Engine: info.Text("engineInfo")}
-	for _, line := range entry.Lines {
-		if line.Remove != nil {
-			past.FilesRemoved++
-		}
-		if line.Add == nil {
-			continue
-		}
-		past.FilesAdded++
-		past.BytesAdded += line.Add.Size
-		if line.Add.DataChange {
-			rows, _ := delta.LiveRows(line.Add.Stats, line.Add.DeletionVector)
-			past.RowsAdded += rows
-		}
-	}
-	past.Time, err = entry.Time(ctx, t.log.Store)
-	return past, err
 }

@@ -1,0 +1,75 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+)
+
+func (t *deltaTable) Commit(ctx context.Context, commit Commit) error {
+	var attempted bool
+	_, err := t.log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) {
+		change, err := t.plan(commit)
+		attempted = attempted || change != nil
+		return change, err
+	})
+	// An attempt may land later, unless another writer has since taken its version.
+	mayLand := attempted && !errors.Is(err, ErrOvertaken)
+	if err != nil && commit.replacement != nil && !mayLand && !t.wasRemoved(*commit.replacement) {
+		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
+	}
+	if err != nil {
+		return err
+	}
+	return t.log.CheckpointIfDue(ctx)
+}
+
+// plan returns nil if there is nothing left to do, as when an earlier attempt's answer was lost.
+func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
+	live := t.stillLive(commit.Remove...)
+	change := &delta.Change{
+		Operation: commit.Operation, Parameters: commit.Parameters, Remove: live,
+		Metrics: map[string]int64{"numRemovedFiles": int64(len(live))},
+	}
+	output := commit.replacement
+	switch {
+	case commit.rewrite == nil && len(live) == 0:
+		return nil, nil
+	case commit.rewrite == nil:
+		return change, nil
+	case output != nil && len(t.stillLive(*output)) > 0:
+		return nil, nil
+	case len(live) < len(commit.Remove):
+		return nil, ErrOvertaken
+	case age(commit.began) > MaxDraftAge:
+		return nil, ErrStale
+	}
+	change.Rearranges = commit.rewrite.Operation == ""
+	change.Metrics["numRemovedBytes"] = SizeOf(commit.Remove)
+	if commit.rewrite.Operation == Delete {
+		change.Metrics["numDeletedRows"] = DroppedFrom(commit.Remove...)
+	}
+	if output != nil {
+		change.Add = []*delta.Add{output.action()}
+		change.Metrics["numAddedFiles"] = 1
+		change.Metrics["numAddedBytes"] = output.Size
+	}
+	return change, nil
+}
+
+// stillLive returns those of the files that the log had when it was last read.
+func (t *deltaTable) stillLive(files ...File) (live []*delta.Add) {
+	for _, f := range files {
+		if t.log.IsLive(&delta.Add{Path: f.path, DeletionVector: f.deletions}) {
+			live = append(live, f.action())
+		}
+	}
+	return live
+}
+
+// wasRemoved reports whether a file has been in the table, and has since been taken out.
+func (t *deltaTable) wasRemoved(f File) bool {
+	return slices.ContainsFunc(t.log.Tombstones(), func(r *delta.Remove) bool { return r.Path == f.path })
+}
