@@ -243,25 +243,3 @@ func cut(files []File, count int, size int64) (runs [][]File) {
 	}
 	return runs
 }
-
-// Changed returns those of the snapshot's files in which an edit would change a cell.
-// It reads each file only up to the first.
-func (s *Snapshot) Changed(ctx context.Context, edit Edit) (changed []File, _ error) {
-	errChanged := errors.New("a cell differs")
-	files := Select(s.Files, func(f File) bool { return edit(f) != nil })
-	for f, read := range s.Scan(ctx, Scan{Files: files, Columns: s.FileColumns()}) {
-		editBatch := edit(f)
-		err := read(func(batch arrow.RecordBatch, _ []int32) error {
-			if _, differs := editBatch(batch); differs {
-				return errChanged
-			}
-			return nil
-		})
-		if errors.Is(err, errChanged) {
-			changed = append(changed, f)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return changed, nil
-}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
@@ -35,13 +34,6 @@ const (
 	Update Operation = "UPDATE"
 )
 
-// Edit returns the function that changes the batches of a file, or nil if the file needs none.
-// It may be called by several goroutines at once, and more than once for a file.
-type Edit func(File) EditBatch
-
-// EditBatch returns a batch with the same columns and rows, and reports whether any cell differs.
-type EditBatch func(arrow.RecordBatch) (_ arrow.RecordBatch, changed bool)
-
 // GroupOf returns a text that is the same for the files whose rows may share a file:
 // those of one partition and one ingest day.
 func (s *Snapshot) GroupOf(f File) string {
@@ -50,39 +42,6 @@ func (s *Snapshot) GroupOf(f File) string {
 		key += strconv.Quote(f.Partition(name))
 	}
 	return key
-}
-
-// Drop returns those of the snapshot's files that have some rows, each without them. The rows are values of RowID
-// from a scan of its Files. Nothing is stored: scans pass over the rows, and so a Rewrite leaves them out.
-func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {
-	last := -1
-	for ids := rows.Iterator(); ids.HasNext(); {
-		place, row := SplitRowID(ids.Next())
-		if place != last {
-			last, files = place, append(files, s.Files[place])
-			files[len(files)-1].dropped = roaring64.New()
-		}
-		files[len(files)-1].dropped.Add(uint64(row))
-	}
-	return files
-}
-
-// JoinRowID returns the RowID of a row of the file that has a place in Scan.Files.
-func JoinRowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
-
-// SplitRowID is the reverse of JoinRowID.
-func SplitRowID(id uint64) (place int, row int64) {
-	return int(id >> rowBits), int64(id & (1<<rowBits - 1))
-}
-
-// DroppedFrom counts the rows that Snapshot.Drop has taken from files.
-func DroppedFrom(files ...File) (count int64) {
-	for _, f := range files {
-		if f.dropped != nil {
-			count += int64(f.dropped.GetCardinality())
-		}
-	}
-	return count
 }
 
 // readInput is how a format reads one input of a rewrite. It calls read, and knows why that may fail.
@@ -126,20 +85,5 @@ func (r Rewrite) inputRows(ctx context.Context, joinTo *SortedWriter, readInput 
 			}
 		}
 		return nil
-	}
-}
-
-// Before returns a Visit that edits a file's batches first. The Edit may be nil.
-func (e Edit) Before(f File, visit Visit) Visit {
-	if e == nil {
-		return visit
-	}
-	edit := e(f)
-	if edit == nil {
-		return visit
-	}
-	return func(batch arrow.RecordBatch, live []int32) error {
-		batch, _ = edit(batch)
-		return visit(batch, live)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
@@ -39,13 +38,6 @@ type Scan struct {
 	// gap, if set, takes the place of joinedGap.
 	gap int64
 }
-
-// RowID is a column that no table has, but any scan can give. It tells a row's file, by its place in
-// Scan.Files, and the row's number in that file. No Delta column can have its name.
-var RowID = arrow.Field{Name: "lakehouse(row id)", Type: vector.Long}
-
-// rowBits is how many of a RowID's low bits number the row.
-const rowBits = 36
 
 // Visit receives a batch, and the numbers of its rows that the scan wants.
 // Both last only for the call, unless it retains the batch. It may reorder or cut the numbers.
