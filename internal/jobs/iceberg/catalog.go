@@ -15,9 +15,6 @@ import (
 	_ "github.com/apache/iceberg-go/catalog/rest"  // type: rest
 	_ "github.com/apache/iceberg-go/io/gocloud/s3" // Glue's client reads and writes the metadata itself.
 	icetable "github.com/apache/iceberg-go/table"
-
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Catalog keeps mirrors registered in an Iceberg REST catalog, or in Glue. It is for one goroutine.
@@ -201,29 +198,4 @@ func updatesFrom(theirs, ours *head) (updates []icetable.Update) {
 		}
 	}
 	return updates
-}
-
-// pinKey holds the version of the mirror that a catalog was last known to have.
-// Its snapshot stays readable, however far the catalog falls behind.
-const pinKey = table.MirrorFolder + "catalog-hint.text"
-
-func (m *Mirror) pin(ctx context.Context) error {
-	version, err := m.readNumber(ctx, pinKey)
-	if err != nil || version >= m.head.version {
-		return err
-	}
-	return m.writeNumber(ctx, pinKey, m.head.version)
-}
-
-// pinned returns nil if no catalog has the mirror.
-func (m *Mirror) pinned(ctx context.Context) (*head, error) {
-	version, err := m.readNumber(ctx, pinKey)
-	if err != nil || version == 0 {
-		return nil, err
-	}
-	pinned, err := m.readVersion(ctx, version)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	return pinned, err
 }

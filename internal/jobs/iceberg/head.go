@@ -33,8 +33,6 @@ const (
 	schemaProperty   = "lakehouse.schema-id"
 )
 
-const hintKey = table.MirrorFolder + "version-hint.text"
-
 func versionKey(version int64) string {
 	return fmt.Sprintf("%sv%d.metadata.json", table.MirrorFolder, version)
 }
@@ -179,40 +177,4 @@ func (m *Mirror) commit(ctx context.Context, d *draft) error {
 	}
 	m.head = next
 	return nil
-}
-
-// pointHint makes the hint name the newest version, for the readers that go by it alone.
-// Stores cannot replace an object on a condition, so it looks again after each write.
-func (m *Mirror) pointHint(ctx context.Context) error {
-	hinted, err := m.readNumber(ctx, hintKey)
-	if err != nil || hinted == m.head.version {
-		return err
-	}
-	for {
-		newest, err := m.newest(ctx)
-		if err != nil || newest.Key == "" || versionOf(newest.Key) == hinted {
-			return err
-		}
-		if err := m.folder.Sync(newest.Key); err != nil {
-			return err
-		}
-		hinted = versionOf(newest.Key)
-		if err := m.writeNumber(ctx, hintKey, hinted); err != nil {
-			return err
-		}
-	}
-}
-
-// readNumber returns 0 for an object that is missing or broken.
-func (m *Mirror) readNumber(ctx context.Context, key string) (int64, error) {
-	data, err := store.Get(ctx, m.folder, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return 0, nil
-	}
-	n, _ := strconv.ParseInt(string(data), 10, 64)
-	return n, err
-}
-
-func (m *Mirror) writeNumber(ctx context.Context, key string, n int64) error {
-	return m.folder.Put(ctx, key, store.Bytes(strconv.AppendInt(nil, n, 10)))
 }
