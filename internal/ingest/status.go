@@ -1,16 +1,10 @@
 package ingest
 
 import (
-	"context"
 	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Amount is some records, their bytes, and the files that hold them.
@@ -78,124 +72,4 @@ func (e *Engine) Status() Status {
 		})
 	}
 	return status
-}
-
-// health keeps one table's status, and writes its lines in the log.
-// Its lock may be taken while the feed's is held, but not the other way round.
-type health struct {
-	logger  *zap.Logger
-	changed func()
-
-	mu            sync.Mutex
-	status        TableStatus
-	failureLogged time.Time
-	wereSetAside  []uint64 // the newest entries that were, for the senders that may be waiting
-}
-
-func newHealth(name string, options *Options) *health {
-	return &health{
-		logger: options.Logger.With(zap.String("table", name)), changed: options.Changed,
-		status: TableStatus{
-			Name: name, State: table.State{Version: -1},
-			Problems: map[string]int64{}, ProblemsIn: map[ProblemPlace]int64{},
-		},
-	}
-}
-
-func (h *health) update(change func(*TableStatus)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	change(&h.status)
-}
-
-func (h *health) err() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.status.Err
-}
-
-func (h *health) opened(now table.State) {
-	h.update(func(s *TableStatus) {
-		if s.ID != "" && s.ID != now.ID {
-			h.logger.Warn("The table was deleted or made anew. " +
-				"Its earlier rows are gone, and new ones go to a new table")
-		}
-		s.State, s.Opened = now, true
-	})
-}
-
-func (h *health) committed(records int64, receipt table.Receipt, now table.State) {
-	h.update(func(s *TableStatus) {
-		s.Imported.Records += records
-		s.Imported.Bytes += receipt.Bytes
-		s.Imported.Files += int64(receipt.Files)
-		s.Conflicts += int64(receipt.Conflicts)
-		s.State, s.LastCommit = now, time.Now()
-	})
-}
-
-func (h *health) problem(p rows.Problem) {
-	h.update(func(s *TableStatus) {
-		s.Problems[p.Kind]++
-		place := ProblemPlace{p.Kind, p.Subject}
-		s.ProblemsIn[place]++
-		if s.ProblemsIn[place] == 1 {
-			h.logger.Warn("A record or value did not fit the table; later ones are only counted",
-				zap.String("problem", p.Kind), zap.String("in", p.Subject), zap.String("cause", p.Cause.Error()))
-		}
-	})
-}
-
-const rememberedSetAside = 4096
-
-func (h *health) setAside(e *entry, file string, cause error) {
-	h.update(func(s *TableStatus) {
-		if slices.Contains(h.wereSetAside, e.number) {
-			return // The table has started over, and met it again.
-		}
-		h.wereSetAside = append(h.wereSetAside[max(0, len(h.wereSetAside)-rememberedSetAside):], e.number)
-		s.SetAside.Files++
-		s.SetAside.Records += int64(e.head.Records)
-		s.LastSetAside = file + ": " + cause.Error()
-		h.logger.Error("A request could not be converted, and was set aside; the table goes on without it",
-			zap.String("file", file), zap.Int("records", e.head.Records), zap.String("cause", cause.Error()))
-	})
-}
-
-func (h *health) wasSetAside(number uint64) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Contains(h.wereSetAside, number)
-}
-
-// A table that keeps failing is logged this often.
-const logEvery = time.Minute
-
-// fail notes why the table cannot commit, unless that is only because it is being stopped.
-func (h *health) fail(ctx context.Context, err error) {
-	if ctx.Err() != nil {
-		return
-	}
-	var before error
-	h.update(func(s *TableStatus) {
-		before, s.Err = s.Err, err
-		s.Errors++
-		if time.Since(h.failureLogged) >= logEvery {
-			h.failureLogged = time.Now()
-			h.logger.Warn("The table cannot commit; its records wait in the journal", zap.String("cause", err.Error()))
-		}
-	})
-	if before == nil || Misconfigured(err) != Misconfigured(before) {
-		h.changed()
-	}
-}
-
-// works notes that the table is not failing.
-func (h *health) works() {
-	var before error
-	h.update(func(s *TableStatus) { before, s.Err = s.Err, nil })
-	if before != nil {
-		h.logger.Info("The table works again")
-		h.changed()
-	}
 }
