@@ -137,3 +137,18 @@ func (c *columns) from(service string, attributes Attributes) (conditions []cond
 	}
 	return conditions
 }
+
+// mostLookUps is the number of ids beyond which Bloom filters rule out too little to be worth fetching.
+const mostLookUps = 256
+
+// AnyOf holds where a column has one of some values. If those are too many to look up, it holds everywhere.
+func AnyOf(column string, values []string) prune.Filter {
+	if len(values) > mostLookUps {
+		return nil
+	}
+	var each []prune.Filter
+	for _, value := range values {
+		each = append(each, prune.Compare(column, prune.Equal, value))
+	}
+	return prune.Or(each...)
+}

@@ -92,9 +92,6 @@ func (t Table) readTraces(
 	return sums.traces, err
 }
 
-// mostLookUps is the number of ids beyond which Bloom filters rule out too little to be worth fetching.
-const mostLookUps = 256
-
 func (c *columns) inTraces(ids map[string]time.Time) condition {
 	inTraces := textMeets(c.traceID, func(id string) bool {
 		_, isWanted := ids[id]
@@ -102,18 +99,6 @@ func (c *columns) inTraces(ids map[string]time.Time) condition {
 	})
 	inTraces.where = AnyOf(c.traceID, slices.Collect(maps.Keys(ids)))
 	return inTraces
-}
-
-// AnyOf holds where a column has one of some values. If those are too many to look up, it holds everywhere.
-func AnyOf(column string, values []string) prune.Filter {
-	if len(values) > mostLookUps {
-		return nil
-	}
-	var each []prune.Filter
-	for _, value := range values {
-		each = append(each, prune.Compare(column, prune.Equal, value))
-	}
-	return prune.Or(each...)
 }
 
 // reaches is true of a span that starts or ends at a moment or later.
