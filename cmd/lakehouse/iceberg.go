@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
@@ -86,34 +84,4 @@ func publishMirror(
 		return status, err
 	}
 	return status, catalog.Update(c.Context(), mirror)
-}
-
-// updateMirrors follows a command that has changed tables. It brings level the mirrors that they have.
-func updateMirrors(ctx context.Context, root store.Store, names ...string) (faults error) {
-	for _, name := range names {
-		if err := iceberg.New(root, table.Delta.Ref(name)).Update(ctx); err != nil {
-			faults = errors.Join(faults, fmt.Errorf("the Iceberg mirror of %s is behind: %w", name, err))
-		}
-	}
-	return faults
-}
-
-// updateConfiguredMirrors is updateMirrors for a command that has written as a collector would.
-// If the settings ask for mirrors, it begins those that are missing.
-func updateConfiguredMirrors(ctx context.Context, root store.Store, lake *settings.Lake) (faults error) {
-	tables, err := service.BuildTables(lake)
-	if err != nil || service.TableFormat(lake) != table.Delta {
-		return err
-	}
-	for _, t := range tables {
-		if !lake.Iceberg.HasValue() {
-			faults = errors.Join(faults, updateMirrors(ctx, root, t.Name))
-			continue
-		}
-		_, err := service.NewMirror(lake.URL, root, t.Name).Publish(ctx)
-		if !errors.Is(err, table.ErrEmpty) {
-			faults = errors.Join(faults, inTable(table.Delta.Ref(t.Name), err))
-		}
-	}
-	return faults
 }

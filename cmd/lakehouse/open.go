@@ -4,17 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -60,119 +54,4 @@ func openLake(ctx context.Context, text string) (store.Store, error) {
 		noteNoTables(ctx, root)
 	}
 	return root, nil
-}
-
-type noTablesKey struct{}
-
-// withNoTablesNote returns a context under which noteNoTables writes to messages, at most once.
-func withNoTablesNote(ctx context.Context, messages io.Writer) context.Context {
-	var once sync.Once
-	return context.WithValue(ctx, noTablesKey{}, func(lake string) {
-		once.Do(func() {
-			fmt.Fprintf(messages, "There is no lake at %s, or it has no commits yet.\n", render.Safe(lake))
-		})
-	})
-}
-
-func noteNoTables(ctx context.Context, root store.Store) {
-	if tell, isSet := ctx.Value(noTablesKey{}).(func(string)); isSet {
-		tell(root.URL(""))
-	}
-}
-
-// eachRef visits the named tables, or all. A table that fails stops no other.
-func eachRef(ctx context.Context, text string, names []string, visit func(store.Store, table.Ref) error) error {
-	root, refs, err := findTables(ctx, text, names)
-	if err != nil {
-		return err
-	}
-	for _, ref := range refs {
-		err = errors.Join(err, visit(root, ref))
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	return err
-}
-
-// findTables opens a lake, and finds the named tables in it, or all.
-func findTables(ctx context.Context, text string, names []string) (root store.Store, refs []table.Ref, err error) {
-	root, err = openLake(ctx, text)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, name := range names {
-		ref, fault := table.Find(ctx, root, name)
-		refs, err = append(refs, ref), errors.Join(err, fault)
-	}
-	if len(names) == 0 {
-		refs, err = table.List(ctx, root)
-	}
-	if err == nil && len(refs) == 0 {
-		noteNoTables(ctx, root)
-	}
-	return root, refs, err
-}
-
-const tablesAtOnce = 8
-
-// eachSnapshot opens the named tables, or all, side by side, and visits them in order.
-// It passes over an empty one, unless that is named. A table that fails stops no other.
-func eachSnapshot(
-	ctx context.Context, text string, names []string, visit func(store.Store, *table.Snapshot) error,
-) (faults error) {
-	root, refs, err := findTables(ctx, text, names)
-	if err != nil {
-		return err
-	}
-	for some := range slices.Chunk(refs, tablesAtOnce) {
-		snapshots, errs := openAll(ctx, root, some)
-		for i, err := range errs {
-			if err == nil {
-				err = visit(root, snapshots[i])
-			} else if errors.Is(err, table.ErrEmpty) && len(names) == 0 {
-				continue
-			}
-			faults = errors.Join(faults, err)
-			if ctx.Err() != nil {
-				return faults
-			}
-		}
-	}
-	return faults
-}
-
-func openAll(ctx context.Context, root store.Store, refs []table.Ref) ([]*table.Snapshot, []error) {
-	snapshots, errs := make([]*table.Snapshot, len(refs)), make([]error, len(refs))
-	var opening sync.WaitGroup
-	for i, ref := range refs {
-		opening.Go(func() {
-			chance.Yield(ctx, "open "+ref.Name)
-			snapshots[i], errs[i] = table.Open(ctx, root, ref, table.View{})
-		})
-	}
-	opening.Wait()
-	return snapshots, errs
-}
-
-// eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
-func eachRewritable(
-	ctx context.Context, text string, names []string, vacuumAfter time.Duration,
-	visit func(store.Store, table.Ref, table.Table) error,
-) error {
-	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
-		t := table.New(root, ref, vacuumAfter)
-		if !t.CanRewrite() {
-			return nil
-		}
-		return inTable(ref, visit(root, ref, t))
-	})
-}
-
-// inTable names the table in an error, which may be nil.
-func inTable(ref table.Ref, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("table %s: %w", ref.Name, err)
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 // output is standard output, for a command that prints lines of its own. Write errors come from Flush.
@@ -59,3 +60,27 @@ func (o *output) paint(c colour, text string) string {
 func (o *output) in(c colour) func(string) string {
 	return func(text string) string { return o.paint(c, text) }
 }
+
+// terminalWidth returns 0 for what is not a terminal.
+func terminalWidth(stream any) int {
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, _ := term.GetSize(int(file.Fd())); width > 0 {
+		return width
+	}
+	return 80
+}
+
+// exactTime has a fixed width, so that times line up.
+const exactTime = "2006-01-02T15:04:05.000Z"
+
+func nullUnless(known bool, value any) any {
+	if !known {
+		return nil
+	}
+	return value
+}
+
+func nullIfEmpty(text string) any { return nullUnless(text != "", text) }

@@ -1,37 +1,13 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
-
-// terminalWidth returns 0 for what is not a terminal.
-func terminalWidth(stream any) int {
-	file, ok := stream.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, _ := term.GetSize(int(file.Fd())); width > 0 {
-		return width
-	}
-	return 80
-}
-
-// note writes a line for people to standard error.
-func note(c *cobra.Command, format string, arguments ...any) {
-	fmt.Fprintln(c.ErrOrStderr(), render.SafeLines(fmt.Sprintf(format, arguments...)))
-}
 
 // progress shows work that lasts: as a bar on a terminal, and elsewhere as a line now and then.
 // Call finish before printing anything else.
@@ -60,17 +36,4 @@ func progress(c *cobra.Command, label string) (tell func(done, total int64), fin
 			bar = nil
 		}
 	}
-}
-
-// noteProblems names each problem once.
-func noteProblems(c *cobra.Command) func(table string, p rows.Problem) {
-	return preview.EachProblemOnce(func(text string) { note(c, "%s", text) })
-}
-
-// unlessStopped puts plain words in the place of the error of a command that was interrupted, and can be resumed.
-func unlessStopped(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return errors.New("stopped before the end; run the same command again to finish")
-	}
-	return err
 }

@@ -50,10 +50,3 @@ func dateRange(files []table.File) (first, last string) {
 	}
 	return first, last
 }
-
-func nullUnless(known bool, value any) any {
-	if !known {
-		return nil
-	}
-	return value
-}

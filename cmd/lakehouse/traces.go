@@ -48,9 +48,6 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 	return c
 }
 
-// exactTime has a fixed width, so that times line up.
-const exactTime = "2006-01-02T15:04:05.000Z"
-
 func printTraces(out *output, format render.Format, traces []search.Trace) error {
 	if format == render.Table && len(traces) == 0 {
 		return nil
@@ -68,5 +65,3 @@ func printTraces(out *output, format render.Format, traces []search.Trace) error
 	_ = printer.Close() // The output keeps its error.
 	return out.Flush()
 }
-
-func nullIfEmpty(text string) any { return nullUnless(text != "", text) }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
+	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+)
+
+// note writes a line for people to standard error.
+func note(c *cobra.Command, format string, arguments ...any) {
+	fmt.Fprintln(c.ErrOrStderr(), render.SafeLines(fmt.Sprintf(format, arguments...)))
+}
+
+// noteProblems names each problem once.
+func noteProblems(c *cobra.Command) func(table string, p rows.Problem) {
+	return preview.EachProblemOnce(func(text string) { note(c, "%s", text) })
+}
+
+// unlessStopped puts plain words in the place of the error of a command that was interrupted, and can be resumed.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errors.New("stopped before the end; run the same command again to finish")
+	}
+	return err
+}
+
+type noTablesKey struct{}
+
+// withNoTablesNote returns a context under which noteNoTables writes to messages, at most once.
+func withNoTablesNote(ctx context.Context, messages io.Writer) context.Context {
+	var once sync.Once
+	return context.WithValue(ctx, noTablesKey{}, func(lake string) {
+		once.Do(func() {
+			fmt.Fprintf(messages, "There is no lake at %s, or it has no commits yet.\n", render.Safe(lake))
+		})
+	})
+}
+
+func noteNoTables(ctx context.Context, root store.Store) {
+	if tell, isSet := ctx.Value(noTablesKey{}).(func(string)); isSet {
+		tell(root.URL(""))
+	}
+}
