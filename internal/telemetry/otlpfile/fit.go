@@ -29,7 +29,7 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 	if depth == 0 {
 		return request.ErrTooDeep
 	}
-	var stranger error
+	var lastUnknown error
 	var hasContent bool
 	for len(data) > 0 {
 		number, wire, tag := protowire.ConsumeTag(data)
@@ -47,7 +47,7 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 			if isZero := length == 1 && value[0] == 0; !isZero {
 				found := finding{text: fmt.Sprintf("OTLP has no field %d in %s", number, s.name)}
 				c.unknown.add(found)
-				stranger = found
+				lastUnknown = found
 			}
 			continue
 		}
@@ -66,8 +66,8 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 			}
 		}
 	}
-	if stranger != nil && !hasContent && len(s.content) > 0 {
-		return fmt.Errorf("%w; it should hold %s", stranger, oneOf(s.content))
+	if lastUnknown != nil && !hasContent && len(s.content) > 0 {
+		return fmt.Errorf("%w; it should hold %s", lastUnknown, oneOf(s.content))
 	}
 	return nil
 }

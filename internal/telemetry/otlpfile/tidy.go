@@ -151,10 +151,10 @@ func (t *tidier) value(f *field) error {
 // object is what has been seen of one JSON object.
 type object struct {
 	*shape
-	first      int // its first member in tidier.copied
-	hasContent bool
-	stranger   *finding // its first member that OTLP does not have
-	nullChoice []*field // the members of its one-of that are null
+	first        int // its first member in tidier.copied
+	hasContent   bool
+	firstUnknown *finding // its first member that OTLP does not have
+	nullChoice   []*field // the members of its one-of that are null
 }
 
 func (t *tidier) object(f *field) error {
@@ -173,9 +173,9 @@ func (t *tidier) object(f *field) error {
 	t.copied = t.copied[:o.first]
 	switch {
 	case o.hasContent:
-	case o.stranger != nil && len(o.content) > 0:
+	case o.firstUnknown != nil && len(o.content) > 0:
 		// The unknown member is then likely to be the value, or the records.
-		return finding{o.stranger.offset, o.stranger.text + "; it should hold " + oneOf(o.content)}
+		return finding{o.firstUnknown.offset, o.firstUnknown.text + "; it should hold " + oneOf(o.content)}
 	case len(o.nullChoice) == 1 && o.nullChoice[0].kind == protoreflect.DoubleKind:
 		t.writeName(o.nullChoice[0])
 		t.out = append(t.out, notANumber...)
@@ -194,7 +194,7 @@ func (t *tidier) members(o *object) (err error) {
 		if f := o.named(name); f != nil {
 			err = t.member(o, f)
 		} else {
-			err = t.stranger(o, string(name))
+			err = t.unknownMember(o, string(name))
 		}
 	}
 	return t.end(err)
@@ -238,8 +238,8 @@ func (t *tidier) member(o *object, f *field) (err error) {
 	return nil
 }
 
-// stranger takes a member that names no field.
-func (t *tidier) stranger(o *object, name string) error {
+// unknownMember takes a member that names no field.
+func (t *tidier) unknownMember(o *object, name string) error {
 	if o.choice != "" && fold(name) == o.choice && t.in.PeekKind() == '{' {
 		if err := t.begin('{', nil, ""); err != nil {
 			return err
@@ -252,8 +252,8 @@ func (t *tidier) stranger(o *object, name string) error {
 		return err
 	}
 	t.unknown.add(found)
-	if o.stranger == nil {
-		o.stranger = &found
+	if o.firstUnknown == nil {
+		o.firstUnknown = &found
 	}
 	return nil
 }
