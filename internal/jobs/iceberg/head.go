@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"time"
 
 	icetable "github.com/apache/iceberg-go/table"
 
@@ -65,7 +64,7 @@ func (h *head) number(property string) int64 {
 func (h *head) status() Status {
 	return Status{
 		Metadata: h.Location() + "/" + versionKey(h.version), Version: h.version,
-		DeltaVersion: h.number(deltaVersionProperty), Published: time.UnixMilli(h.LastUpdatedMillis()),
+		DeltaVersion: h.number(deltaVersionProperty),
 	}
 }
 

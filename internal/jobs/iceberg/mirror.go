@@ -53,7 +53,6 @@ type Status struct {
 	// Metadata is the URL of its newest metadata file, and Version is that file's number.
 	Metadata              string
 	Version, DeltaVersion int64
-	Published             time.Time
 }
 
 // Status reads the mirror as it is.

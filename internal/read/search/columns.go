@@ -18,9 +18,9 @@ type columns struct {
 	// nanos may give the event time more finely than a timestamp does.
 	nanos, attributes []string
 
-	signal, service, traceID, spanID              string
-	body, level, severity                         string
-	spanMark, spanName, spanEnd, parentID, status string
+	signal, service, traceID, spanID    string
+	body, level, severity               string
+	spanName, spanEnd, parentID, status string
 }
 
 func columnsOf(schema *arrow.Schema) *columns {
@@ -32,7 +32,7 @@ func columnsOf(schema *arrow.Schema) *columns {
 		schema: schema, times: role.TimeSources(schema), attributes: AttributeColumns(schema),
 		signal: having(role.Signal), service: having(role.Service),
 		traceID: having(role.TraceID), spanID: having(role.SpanID), parentID: having(role.ParentSpanID),
-		body: having(role.Body), spanMark: having(role.SpanMark),
+		body:     having(role.Body),
 		spanName: having(role.SpanName), spanEnd: having(role.SpanEnd),
 		level:    first(slices.DeleteFunc(role.Columns(schema, role.Status), isStatus)),
 		status:   first(slices.DeleteFunc(role.Columns(schema, role.Status), isLevel)),
