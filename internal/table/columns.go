@@ -15,9 +15,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// WithColumns returns the snapshot with the given columns added, or with their origins if it has them already.
+// withColumns returns the snapshot with the given columns added, or with their origins if it has them already.
 // Nothing is stored. It fails for a column that the table has with another type.
-func (s *Snapshot) WithColumns(columns *arrow.Schema) (*Snapshot, error) {
+func (s *Snapshot) withColumns(columns *arrow.Schema) (*Snapshot, error) {
 	missing, err := delta.CheckColumns(s.Schema, columns)
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func (t *deltaTable) plan(commit Commit) (*delta.Change, error) {
 	change.Rearranges = commit.rewrite.Operation == ""
 	change.Metrics["numRemovedBytes"] = SizeOf(commit.Remove)
 	if commit.rewrite.Operation == Delete {
-		change.Metrics["numDeletedRows"] = DroppedFrom(commit.Remove...)
+		change.Metrics["numDeletedRows"] = droppedFrom(commit.Remove...)
 	}
 	if output != nil {
 		change.Add = []*delta.Add{output.action()}

@@ -39,7 +39,7 @@ func List(ctx context.Context, root store.Store) ([]Ref, error) {
 	for _, name := range archived {
 		ref := Hive.Ref(name)
 		if slices.ContainsFunc(refs, func(r Ref) bool { return strings.EqualFold(r.Name, name) }) {
-			ref.Name = ref.ArchiveName()
+			ref.Name = ref.archiveName()
 		}
 		refs = append(refs, ref)
 	}
@@ -73,8 +73,8 @@ func deltaTablesAmong(ctx context.Context, root store.Store, folders []store.Obj
 	return slices.DeleteFunc(refs, func(ref Ref) bool { return ref == Ref{} }), nil
 }
 
-// ArchiveName returns the name under which an archived table can always be found, or "" for another table.
-func (r Ref) ArchiveName() string {
+// archiveName returns the name under which an archived table can always be found, or "" for another table.
+func (r Ref) archiveName() string {
 	if r.Format != Hive {
 		return ""
 	}
@@ -83,7 +83,7 @@ func (r Ref) ArchiveName() string {
 
 // GoesBy reports whether a user's name for a table means this one.
 func (r Ref) GoesBy(name string) bool {
-	return name != "" && (strings.EqualFold(r.Name, name) || strings.EqualFold(r.ArchiveName(), name))
+	return name != "" && (strings.EqualFold(r.Name, name) || strings.EqualFold(r.archiveName(), name))
 }
 
 // HasLog reports whether a folder has a Delta log, or has lost one.

@@ -22,7 +22,7 @@ import (
 // A revision keeps no state in the store, so one that was stopped is finished by running it again.
 type Revision struct {
 	Operation Operation
-	// Columns, if set, are given to each snapshot. See Snapshot.WithColumns.
+	// Columns, if set, are given to each snapshot. See Snapshot.withColumns.
 	Columns *arrow.Schema
 	// Among, if set, returns the files of a snapshot that are to be looked at.
 	Among func(*Snapshot) []File
@@ -58,7 +58,7 @@ func (r *Revised) add(files []File) {
 	r.Files += int64(len(files))
 	r.Bytes += SizeOf(files)
 	r.Rows += rows
-	r.Dropped += DroppedFrom(files...)
+	r.Dropped += droppedFrom(files...)
 }
 
 const (
@@ -136,7 +136,7 @@ func (r *round) open(ctx context.Context) (files []File, err error) {
 		return nil, nil
 	}
 	if err == nil && r.Columns != nil {
-		r.from, err = r.from.WithColumns(r.Columns)
+		r.from, err = r.from.withColumns(r.Columns)
 	}
 	if err != nil {
 		return nil, err

@@ -17,8 +17,8 @@ const rowBits = 36
 // JoinRowID returns the RowID of a row of the file that has a place in Scan.Files.
 func JoinRowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
 
-// SplitRowID is the reverse of JoinRowID.
-func SplitRowID(id uint64) (place int, row int64) {
+// splitRowID is the reverse of JoinRowID.
+func splitRowID(id uint64) (place int, row int64) {
 	return int(id >> rowBits), int64(id & (1<<rowBits - 1))
 }
 
@@ -27,7 +27,7 @@ func SplitRowID(id uint64) (place int, row int64) {
 func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {
 	last := -1
 	for ids := rows.Iterator(); ids.HasNext(); {
-		place, row := SplitRowID(ids.Next())
+		place, row := splitRowID(ids.Next())
 		if place != last {
 			last, files = place, append(files, s.Files[place])
 			files[len(files)-1].dropped = roaring64.New()
@@ -37,8 +37,8 @@ func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {
 	return files
 }
 
-// DroppedFrom counts the rows that Snapshot.Drop has taken from files.
-func DroppedFrom(files ...File) (count int64) {
+// droppedFrom counts the rows that Snapshot.Drop has taken from files.
+func droppedFrom(files ...File) (count int64) {
 	for _, f := range files {
 		if f.dropped != nil {
 			count += int64(f.dropped.GetCardinality())

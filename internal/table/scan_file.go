@@ -65,7 +65,7 @@ func (s *fileScan) plan() (err error) {
 	if s.file.Fault != nil { // It might open now, but the snapshot lacks its columns, and its rows would lose them.
 		return s.file.Fault
 	}
-	s.deleted, err = s.from.Deleted(s.ctx, s.file)
+	s.deleted, err = s.from.deletedRows(s.ctx, s.file)
 	if err != nil {
 		return err
 	}

@@ -86,14 +86,14 @@ func (f File) Rows() (count int64, known bool) {
 	if !known {
 		return 0, false
 	}
-	return count - DroppedFrom(f), true
+	return count - droppedFrom(f), true
 }
 
 // HasDeletions reports whether another engine has marked some of the file's rows as deleted.
 func (f File) HasDeletions() bool { return f.deletions != nil }
 
-// Deleted returns the numbers of a file's deleted rows.
-func (s *Snapshot) Deleted(ctx context.Context, f File) (deleted *roaring64.Bitmap, err error) {
+// deletedRows returns the numbers of a file's deleted rows.
+func (s *Snapshot) deletedRows(ctx context.Context, f File) (deleted *roaring64.Bitmap, err error) {
 	deleted = roaring64.New()
 	if f.deletions != nil {
 		deleted, err = f.deletions.Read(ctx, s.Store)

@@ -77,8 +77,8 @@ type Health struct {
 	LastCommit                        time.Time
 }
 
-// SmallFile is the size under which a file counts as small.
-const SmallFile = 32 << 20
+// smallFile is the size under which a file counts as small.
+const smallFile = 32 << 20
 
 // New returns an observer that has read nothing yet.
 func New(options Options) *Observer {
@@ -158,7 +158,7 @@ func (w *watched) measure(ctx context.Context) (h Health, err error) {
 	for _, f := range w.source.Files() {
 		h.Files++
 		h.Bytes += f.Size
-		if f.Size < SmallFile {
+		if f.Size < smallFile {
 			h.SmallFiles++
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // Past mostAttributes keys, a table's further ones share a line. Some programs put ids in their keys.
 const (
 	mostAttributes  = 2000
-	OtherAttributes = "(other attributes)"
+	otherAttributes = "(other attributes)"
 )
 
 var valueColumn = arrow.NewSchema([]arrow.Field{{Name: "value", Type: vector.String, Nullable: true}}, nil)
@@ -112,7 +112,7 @@ func (d attributeDivider) collect(batch arrow.RecordBatch, live []int32) map[str
 
 func (d attributeDivider) begin(all map[string]*found, key string) *found {
 	if d.tallies[key] == nil && len(d.tallies) >= mostAttributes {
-		key = OtherAttributes
+		key = otherAttributes
 	}
 	if all[key] == nil {
 		all[key] = &found{tally: d.tally(key), lastRow: -1, values: make([]*values, len(d.readers))}

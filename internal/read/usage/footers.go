@@ -46,9 +46,9 @@ func sizeOf(footer *datafile.Reader, group datafile.RowGroup, columns ...arrow.F
 	return size
 }
 
-// Footers stands, among the columns, for the rest of the files:
+// footersLine stands, among the columns, for the rest of the files:
 // footers, Bloom filters, and any column that we cannot read.
-const Footers = "(footers and filters)"
+const footersLine = "(footers and filters)"
 
 // byColumn counts the rows in which a column has a value. For a list or a map, footers do not tell, and all count.
 func (m *measure) byColumn(ctx context.Context) error {
@@ -66,7 +66,7 @@ func (m *measure) byColumn(ctx context.Context) error {
 				rest -= size
 			}
 		}
-		m.tally(Footers).add(0, rest*f.share())
+		m.tally(footersLine).add(0, rest*f.share())
 	})
 }
 

@@ -190,7 +190,7 @@ func TestKeysPastTheLimitShareALine(t *testing.T) {
 	stored.Commit(t, rowstest.Logs(logs...))
 	_, lines := measured(t, stored, Options{By: Attribute})
 	require.Len(t, lines, mostAttributes+1)
-	require.EqualValues(t, 100, lines[OtherAttributes].Rows)
+	require.EqualValues(t, 100, lines[otherAttributes].Rows)
 }
 
 func TestASampleStaysWithinItsMargins(t *testing.T) {

@@ -11,12 +11,12 @@ import (
 	"time"
 )
 
-// ErrNoAnswer means that a request made no progress for StallLimit, twice.
+// ErrNoAnswer means that a request made no progress for stallLimit, twice.
 var ErrNoAnswer = errors.New("the store does not answer")
 
-// StallLimit is how long a request may go without progress. It is short enough
+// stallLimit is how long a request may go without progress. It is short enough
 // that a second attempt fits in the 30 seconds for which a sender usually waits.
-const StallLimit = 10 * time.Second
+const stallLimit = 10 * time.Second
 
 // Nobody can tell how much of an upload is still in the network's buffers, so an upload gets extra
 // time: what its size takes at one of these rates, in bytes a second. The usual rate finds a dead
@@ -53,7 +53,7 @@ func (s stallLimited) attempt(ctx context.Context, verb, key string, request fun
 }
 
 func (s stallLimited) noAnswer(verb, key string) error {
-	return fmt.Errorf("%s %s: %w; nothing came for %s", verb, s.URL(key), ErrNoAnswer, StallLimit)
+	return fmt.Errorf("%s %s: %w; nothing came for %s", verb, s.URL(key), ErrNoAnswer, stallLimit)
 }
 
 // call is attempt for a request that is over when it returns.
@@ -185,7 +185,7 @@ type watchdog struct {
 func newWatchdog(ctx context.Context, rate int64) *watchdog {
 	w := &watchdog{rate: rate, waiting: true}
 	ctx, w.cancel = context.WithCancelCause(ctx)
-	w.timer = time.AfterFunc(StallLimit, func() { w.cancel(ErrNoAnswer) })
+	w.timer = time.AfterFunc(stallLimit, func() { w.cancel(ErrNoAnswer) })
 	// One call may be many HTTP requests: the pages of a listing, or the parts of an upload.
 	w.ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotFirstResponseByte: func() { w.progress(func() {}) },
@@ -203,7 +203,7 @@ func (w *watchdog) progress(change func()) {
 		return
 	}
 	inFlight := min(w.written, partSize*partsAtOnce)
-	w.timer.Reset(StallLimit + time.Duration(inFlight/w.rate)*time.Second)
+	w.timer.Reset(stallLimit + time.Duration(inFlight/w.rate)*time.Second)
 }
 
 func (w *watchdog) setWaiting(waiting bool) { w.progress(func() { w.waiting = waiting }) }

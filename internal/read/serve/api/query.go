@@ -76,19 +76,19 @@ func (q *Query) Count(name string, into *int) error {
 	return err
 }
 
-// LongestExpression bounds the time and the stack that a parser takes.
-const LongestExpression = 64 << 10
+// longestExpression bounds the time and the stack that a parser takes.
+const longestExpression = 64 << 10
 
 // CheckExpression refuses a text that is too long to parse.
 func CheckExpression(text string) error {
-	if len(text) > LongestExpression {
-		return Invalid("the expression has %d bytes, and the limit is %d", len(text), LongestExpression)
+	if len(text) > longestExpression {
+		return Invalid("the expression has %d bytes, and the limit is %d", len(text), longestExpression)
 	}
 	return nil
 }
 
-// MostSteps is the most points of one series in an answer, as it is in Prometheus and Loki.
-const MostSteps = 11_000
+// mostSteps is the most points of one series in an answer, as it is in Prometheus and Loki.
+const mostSteps = 11_000
 
 // CheckSteps refuses a range query that makes no sense or is too fine.
 func CheckSteps(start, end time.Time, step time.Duration) error {
@@ -97,8 +97,8 @@ func CheckSteps(start, end time.Time, step time.Duration) error {
 		return Invalid("the end must not be before the start")
 	case step < time.Millisecond:
 		return Invalid("the step must be at least a millisecond")
-	case end.Sub(start)/step > MostSteps:
-		return Invalid("the range has more than %d steps; choose a longer step", MostSteps)
+	case end.Sub(start)/step > mostSteps:
+		return Invalid("the range has more than %d steps; choose a longer step", mostSteps)
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ const mostSeconds = math.MaxInt64/1e9 - 1
 
 var errOutOfRange = errors.New("out of range")
 
-// ParseSeconds reads a number of seconds, to the millisecond.
-func ParseSeconds(text string) (time.Duration, error) {
+// parseSeconds reads a number of seconds, to the millisecond.
+func parseSeconds(text string) (time.Duration, error) {
 	seconds, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		return 0, err
@@ -29,7 +29,7 @@ func ParseSeconds(text string) (time.Duration, error) {
 
 // ParseDuration reads a number of seconds, or a duration as Prometheus or Go writes it.
 func ParseDuration(text string) (time.Duration, error) {
-	if d, err := ParseSeconds(text); err == nil {
+	if d, err := parseSeconds(text); err == nil {
 		return d, nil
 	}
 	if d, err := model.ParseDuration(text); err == nil {
@@ -49,7 +49,7 @@ func ParseRFC3339(text string) (time.Time, error) {
 
 // ParseTime reads Unix seconds or an RFC 3339 time.
 func ParseTime(text string) (time.Time, error) {
-	if d, err := ParseSeconds(text); err == nil {
+	if d, err := parseSeconds(text); err == nil {
 		return time.Unix(0, int64(d)), nil
 	}
 	return ParseRFC3339(text)
