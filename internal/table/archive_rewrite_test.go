@@ -61,7 +61,7 @@ func TestARevisionGoesRoundAgainForAFileThatIsRewrittenUnderIt(t *testing.T) {
 	}
 }
 
-func TestATailGivesAFileThatIsReplacementAfterItWasListed(t *testing.T) {
+func TestATailGivesAFileThatIsRewrittenAfterItWasListed(t *testing.T) {
 	withTail(t, table.Hive, func(t *tailed) {
 		t.append("a")
 		t.watched.Store = tabletest.BeforeRead(t.root, footerRead, func() { tabletest.RewriteAll(t, t.root, t.ref) })

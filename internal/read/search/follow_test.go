@@ -108,7 +108,7 @@ func TestFollowingNamesAFileThatHasGoneAndGoesOn(t *testing.T) {
 	})
 }
 
-func TestFollowingNamesAFileThatIsReplacementUnderItAndGoesOn(t *testing.T) {
+func TestFollowingNamesAFileThatIsRewrittenUnderItAndGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const rowsRead = 2 // The first is for the footer.
 		root := tabletest.Memory()
