@@ -4,7 +4,6 @@ package distro
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -58,6 +56,8 @@ type Collector struct {
 	Config Settings
 	// Flags are added to its command line.
 	Flags []string
+	// Program is the path of the distro. It may be changed before a start too.
+	Program string
 	// HTTP and GRPC are the addresses of its OTLP receiver.
 	HTTP, GRPC string
 	Command    *exec.Cmd
@@ -68,7 +68,9 @@ type Collector struct {
 
 // New returns a collector that sends all it receives to one exporter, and keeps its config and log in a folder.
 func New(dir, exporter string, settings Settings) *Collector {
-	c := &Collector{Config: Settings{}, HTTP: FreeAddress(), GRPC: FreeAddress(), dir: dir}
+	c := &Collector{
+		Config: Settings{}, Program: Program("otelcol-lakehouse"), HTTP: FreeAddress(), GRPC: FreeAddress(), dir: dir,
+	}
 	c.Set(c.HTTP, "receivers", "otlp", "protocols", "http", "endpoint")
 	c.Set(c.GRPC, "receivers", "otlp", "protocols", "grpc", "endpoint")
 	c.Set(settings, "exporters", exporter)
@@ -118,7 +120,7 @@ func (c *Collector) Start() error {
 		return err
 	}
 	defer log.Close()
-	command := exec.Command(Program("otelcol-lakehouse"), append([]string{"--config", c.ConfigFile()}, c.Flags...)...)
+	command := exec.Command(c.Program, append([]string{"--config", c.ConfigFile()}, c.Flags...)...)
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("%w; run make build first", err)
@@ -187,23 +189,14 @@ func Send(url string, r *request.Request) error {
 	return post(url+"/v1/"+r.Signal.String(), body)
 }
 
-// Lakehouse runs the command line, and returns its standard output.
-func Lakehouse(ctx context.Context, arguments ...string) (string, error) {
-	var messages bytes.Buffer
-	command := exec.CommandContext(ctx, Program("lakehouse"), arguments...)
-	command.Stderr = &messages
-	out, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("lakehouse %s: %w: %s", arguments[0], err, &messages)
+// NumberedLogs returns ten logs whose bodies are name/0, name/1 and so on, so that a test can count them by id.
+func NumberedLogs(name string) *request.Request {
+	r := request.New(request.Logs)
+	at := r.AppendScope("", "")
+	at.Resource.Attributes().PutStr("service.name", "shop")
+	for i := range 10 {
+		at.AppendEmpty()
+		at.Log.Body().SetStr(fmt.Sprint(name, "/", i))
 	}
-	return string(out), err
-}
-
-// PeakMiB returns a process's peak resident memory, or 0 where Linux's /proc is missing.
-func PeakMiB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status"))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	_, _ = fmt.Sscan(rest, &kib)
-	return kib / 1024
+	return r
 }

@@ -47,7 +47,7 @@ pipelines:
 	c.Set(more["connectors"], "connectors")
 	c.Set(more["pipelines"], "service", "pipelines")
 	require.NoError(t, c.Start())
-	require.NoError(t, c.Send(numbered("a")))
+	require.NoError(t, c.Send(distro.NumberedLogs("a")))
 	require.NoError(t, c.Stop())
 	const stored = "select otel_body, otel_service_name, otel_attributes['card'] from logs"
 	require.Equal(t, "a/3,shop,****", answer(t, lake, stored))

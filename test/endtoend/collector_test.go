@@ -2,7 +2,6 @@ package endtoend
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -55,24 +54,14 @@ func lakehouse(t *testing.T, arguments ...string) string {
 // answer returns a query's rows as CSV, without the header.
 func answer(t *testing.T, lake, sql string) string {
 	t.Helper()
-	_, rows, _ := strings.Cut(lakehouse(t, "query", lake, sql, "--format", "csv", "--cache-dir", t.TempDir()), "\n")
-	return strings.TrimSpace(rows)
+	rows, err := distro.Answer(t.Context(), distro.Program("lakehouse"), lake, sql)
+	require.NoError(t, err)
+	return rows
 }
 
 func eventually(t *testing.T, holds func() bool) {
 	t.Helper()
 	require.Eventually(t, holds, 2*time.Minute, 100*time.Millisecond)
-}
-
-// numbered returns ten logs whose bodies are name/0, name/1 and so on.
-func numbered(name string) *request.Request {
-	r := request.New(request.Logs)
-	at := r.AppendScope("", "")
-	for i := range 10 {
-		at.AppendEmpty()
-		at.Log.Body().SetStr(fmt.Sprint(name, "/", i))
-	}
-	return r
 }
 
 func call(t *testing.T, method, url, body string, headers ...string) (int, string) {
@@ -122,7 +111,7 @@ func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
 		require.NoError(t, c.Start())
 		sent := map[request.Signal][]*request.Request{}
 		for _, address := range []string{"grpc://" + c.GRPC, "http://" + c.HTTP + "/otlp/shop/web"} {
-			err := sendTo(t, address, strings.Repeat("x", 36), numbered("refused"))
+			err := sendTo(t, address, strings.Repeat("x", 36), distro.NumberedLogs("refused"))
 			require.ErrorContains(t, err, "unknown stream or wrong secret")
 			for _, signal := range request.Signals {
 				sent[signal] = append(sent[signal], shop.Next(signal, 200))
@@ -160,11 +149,11 @@ func TestAnOutageShowsInMetricsAndOnThePageAndALeftJournalDrains(t *testing.T) {
 		}
 	}
 	require.NoError(t, c.Start())
-	require.NoError(t, c.Send(numbered("before")))
+	require.NoError(t, c.Send(distro.NumberedLogs("before")))
 	eventually(t, shows("committed_records", "10"))
 
 	down.Store(true)
-	require.NoError(t, c.Send(numbered("during")))
+	require.NoError(t, c.Send(distro.NumberedLogs("during")))
 	eventually(t, shows("waiting_records", "10"))
 	eventually(t, func() bool {
 		_, text := call(t, http.MethodGet, "http://"+page+"/api/tables", "")
@@ -184,7 +173,7 @@ func TestACopiedJournalStopsTheStartAndLosesNothing(t *testing.T) {
 		first := collector(t, settings{"url": lake, "format": format, "journal": settings{"directory": original}})
 		for _, name := range []string{"a", "b"} {
 			require.NoError(t, first.Start())
-			require.NoError(t, first.Send(numbered(name)))
+			require.NoError(t, first.Send(distro.NumberedLogs(name)))
 			require.NoError(t, first.Stop())
 			if name == "a" {
 				require.NoError(t, os.CopyFS(copied, os.DirFS(original)))
@@ -247,7 +236,7 @@ func TestASecretInThePathReachesNoSpan(t *testing.T) {
 	toConsole := settings{"simple": settings{"exporter": settings{"console": settings{}}}}
 	c.Set([]any{toConsole}, "service", "telemetry", "traces", "processors")
 	require.NoError(t, c.Start())
-	body, _ := numbered("a").Proto()
+	body, _ := distro.NumberedLogs("a").Proto()
 	require.NoError(t, c.Post("/otlp/shop/web/"+secret+"/v1/logs", body))
 	require.Error(t, c.Post("/otlp/shop/other/"+secret+"/v1/logs", body))
 	require.NoError(t, c.Stop())

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
 // The names and labels are checked against a running collector, since its exporter may respell them.
@@ -46,7 +48,7 @@ func TestEachMetricInTheDashboardExists(t *testing.T) {
 	})
 	url := c.ServeMetrics()
 	require.NoError(t, c.Start())
-	require.NoError(t, c.Send(numbered("a")))
+	require.NoError(t, c.Send(distro.NumberedLogs("a")))
 	var exposed string
 	eventually(t, func() bool {
 		_, exposed = call(t, http.MethodGet, url, "")

@@ -18,7 +18,7 @@ func TestImportReadsABucketOrOneOfItsObjects(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, stores.Close()) })
 	for _, key := range []string{"year=2026/a.pb", "year=2026/b.pb", "year=2027/c.pb", "year=2026/.partial"} {
-		data, _ := numbered(key).Proto()
+		data, _ := distro.NumberedLogs(key).Proto()
 		require.NoError(t, bucket.Put(t.Context(), key, store.Bytes(data)))
 	}
 	under := func(key string) string { return strings.Replace(url, "?", "/"+key+"?", 1) }

@@ -2,14 +2,12 @@ package endtoend
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
@@ -26,8 +24,8 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 	sent := 0
 	produce := func() {
 		for range 20 {
-			binary, _ := numbered(fmt.Sprint(sent)).Proto()
-			text, _ := numbered(fmt.Sprint(sent + 1)).JSON()
+			binary, _ := distro.NumberedLogs(fmt.Sprint(sent)).Proto()
+			text, _ := distro.NumberedLogs(fmt.Sprint(sent + 1)).JSON()
 			records := []*kgo.Record{{Topic: "otlp_logs", Value: binary}, {Topic: "otlp_logs_json", Value: text}}
 			require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
 			sent += 2
@@ -67,12 +65,11 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 
 // useKafkaExample adds the receivers of examples/kafka.yaml, pointed at the test's brokers.
 func useKafkaExample(t *testing.T, c *distro.Collector, brokers []string) {
-	text, err := os.ReadFile("../../examples/kafka.yaml")
+	example, err := distro.ReadConfig("../../examples/kafka.yaml")
 	require.NoError(t, err)
-	var example struct{ Receivers map[string]settings }
-	require.NoError(t, yaml.Unmarshal(text, &example))
 	names := []string{"otlp"}
-	for name, receiver := range example.Receivers {
+	for name := range distro.Section(example, "receivers") {
+		receiver := distro.Section(example, "receivers", name)
 		require.True(t, strings.HasPrefix(name, "kafka"))
 		receiver["brokers"] = brokers
 		receiver["session_timeout"] = "6s"

@@ -3,8 +3,6 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,9 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"go.yaml.in/yaml/v3"
 
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
@@ -24,7 +20,7 @@ const (
 	topic, group      = "otlp_logs", "lakehouse" // as in examples/kafka.yaml
 	partitions        = 6
 	messagesPerSecond = 300
-	logsPerMessage    = 10
+	logsPerMessage    = 10 // as distro.NumberedLogs makes
 )
 
 func TestThreeCollectorsLoseNothingWhenOneIsKilled(t *testing.T) {
@@ -73,16 +69,13 @@ func TestThreeCollectorsLoseNothingWhenOneIsKilled(t *testing.T) {
 
 // startCollector runs the receiver and the exporter of examples/kafka.yaml, against the test's servers.
 func startCollector(t *testing.T, broker, lake string) *distro.Collector {
-	text, err := os.ReadFile("../../examples/kafka.yaml")
+	example, err := distro.ReadConfig("../../examples/kafka.yaml")
 	require.NoError(t, err)
-	var example struct{ Receivers, Exporters map[string]distro.Settings }
-	require.NoError(t, yaml.Unmarshal(text, &example))
-
-	c := distro.New(t.TempDir(), "lakehouse", example.Exporters["lakehouse"])
+	c := distro.New(t.TempDir(), "lakehouse", distro.Section(example, "exporters", "lakehouse"))
 	c.Set(lake, "exporters", "lakehouse", "url")
 	c.Set(t.TempDir(), "exporters", "lakehouse", "journal", "directory")
 	c.Set("2s", "exporters", "lakehouse", "commit", "interval")
-	c.Set(example.Receivers["kafka"], "receivers", "kafka")
+	c.Set(distro.Section(example, "receivers", "kafka"), "receivers", "kafka")
 	c.Set([]string{broker}, "receivers", "kafka", "brokers")
 	c.Set([]string{"otlp", "kafka"}, "service", "pipelines", "logs", "receivers")
 	t.Cleanup(c.Kill)
@@ -118,14 +111,7 @@ func produce(t *testing.T, client *kgo.Client) (stop func() int) {
 
 // message holds logs whose bodies no other message has.
 func message(number int) *kgo.Record {
-	r := request.New(request.Logs)
-	at := r.AppendScope("", "")
-	at.Resource.Attributes().PutStr("service.name", "shop")
-	for i := range logsPerMessage {
-		at.AppendEmpty()
-		at.Log.Body().SetStr(fmt.Sprint(number, "/", i))
-	}
-	value, _ := r.Proto()
+	value, _ := distro.NumberedLogs(fmt.Sprint(number)).Proto()
 	return &kgo.Record{Topic: topic, Value: value}
 }
 
@@ -154,8 +140,9 @@ func committedOffsets(c *assert.CollectT, admin *kadm.Client) (total int64) {
 
 func countLogs(t *testing.T, lake string) (rows, distinct int) {
 	const sql = "select count(*), count(distinct otel_body) from logs"
-	_, answer, _ := strings.Cut(lakehouse(t, "query", lake, sql, "--format", "csv", "--cache-dir", t.TempDir()), "\n")
-	_, err := fmt.Sscanf(answer, "%d,%d", &rows, &distinct)
+	answer, err := distro.Answer(t.Context(), distro.Program("lakehouse"), lake, sql)
+	require.NoError(t, err)
+	_, err = fmt.Sscanf(answer, "%d,%d", &rows, &distinct)
 	require.NoError(t, err)
 	return rows, distinct
 }
