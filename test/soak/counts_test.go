@@ -1,0 +1,86 @@
+package soak
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+)
+
+func (s *soak) answer(folder, sql string) string {
+	rows, err := distro.Answer(s.t.Context(), distro.Program("lakehouse"), s.bucket.directURL(folder), sql)
+	require.NoError(s.t, err)
+	return rows
+}
+
+func (s *soak) expect(folder, sql string, values ...int64) {
+	var want []string
+	for _, value := range values {
+		want = append(want, fmt.Sprint(value))
+	}
+	assert.Equal(s.t, strings.Join(want, ","), s.answer(folder, sql), "%s: %s", folder, sql)
+}
+
+func (s *soak) checkTables() {
+	otlp, kafka := s.sent.otlpRequests.Load(), s.sent.kafkaMessages.Load()
+	spans, points := s.sent.spans.Load(), s.sent.points.Load()
+	s.t.Logf("acknowledged: %d logs over OTLP, %d through Kafka, %d spans, %d points, and %d logs to be erased",
+		10*otlp, 10*kafka, spans, points, 10*s.sent.erasedRequests.Load())
+	for _, folder := range []string{deltaLake, hiveLake, archive, replica} {
+		const ids = "select count(*), count(distinct otel_body) from logs where otel_body like "
+		s.expect(folder, ids+"'otlp-%'", 10*otlp, 10*otlp)
+		s.expect(folder, ids+"'erased-%'", 0, 0)
+		s.expect(folder, "select count(distinct otel_body) from logs where otel_body like 'kafka-%'", 10*kafka)
+		s.expect(folder, "select count(*), count(distinct (otel_trace_id, otel_span_id)) from traces", spans, spans)
+		s.expect(folder, "select count(*) from metrics", points)
+		s.expect(folder, "select count(distinct otel_date) from logs", 2)
+		if folder != hiveLake {
+			s.expect(folder, "select count(*) filter (body not like 'kafka-%'), count(distinct body) from errors",
+				otlp, otlp+kafka)
+		}
+		s.checkDoubles(folder)
+		_, err := distro.Lakehouse(s.t.Context(), "verify", s.bucket.directURL(folder))
+		assert.NoError(s.t, err)
+	}
+	const all = "select count(*) from logs"
+	assert.Equal(s.t, s.answer(deltaLake, all), s.answer(replica, all), "archiving changed the number of rows")
+	s.expect(deltaLake, "select count(*) - count(distinct (path, commit_version)) from commitinfosnapshots", 0)
+}
+
+// checkDoubles holds Kafka's doubles to what docs/kafka.md says. A message is stored again only if its collector
+// was killed before it had committed the offset, which it does once a second.
+func (s *soak) checkDoubles(folder string) {
+	const window = 3 * time.Second // The rest is for a busy machine.
+	// These are the times at which a message was accepted that was accepted again later.
+	const sql = `select epoch_ms(ingress_enqueued_date_time) from logs where otel_body like 'kafka-%/0'
+		qualify row_number() over (partition by otel_body order by ingress_enqueued_date_time desc) > 1`
+	doubles := strings.Fields(s.answer(folder, sql))
+	s.t.Logf("%s: Kafka's redelivery doubled %d logs", folder, 10*len(doubles))
+	for _, text := range doubles {
+		milliseconds, err := strconv.ParseInt(text, 10, 64)
+		require.NoError(s.t, err)
+		accepted := time.UnixMilli(milliseconds)
+		explains := func(kill time.Time) bool { return !kill.Before(accepted) && kill.Sub(accepted) < window }
+		assert.True(s.t, slices.ContainsFunc(s.troubles.kills, explains),
+			"%s: no kill explains the double of a message that was accepted at %s", folder, accepted.UTC())
+	}
+}
+
+// checkMirrors holds that each table's Iceberg mirror shows exactly its live files.
+func (s *soak) checkMirrors() {
+	var stores store.Cache
+	defer stores.Close()
+	lake, err := stores.Open(s.t.Context(), s.bucket.directURL(deltaLake))
+	require.NoError(s.t, err)
+	for _, name := range []string{"logs", "metrics", "traces", "errors"} {
+		icebergtest.RequireLevel(s.t, lake, name)
+	}
+}

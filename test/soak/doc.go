@@ -1,0 +1,13 @@
+// Package soak runs the built programs together for a long time, through kills and outages.
+//
+// Three collectors take logs from Kafka, and all three signals over OTLP. Each writes a Delta lake and a
+// Hive lake in SeaweedFS, at 50 ms a request, with upkeep, an Iceberg mirror, an archive and its replica.
+// Meanwhile `lakehouse serve` answers queries, the archival job runs, and one user is erased. At the end
+// every table is counted by id.
+//
+// The first collector and the server are never killed, so that a leak has the whole time to show.
+// Event times cross a midnight halfway through. The collectors' own clocks cannot be moved, so
+// TestCollectorsCarryOnOverTwoMidnights, in ../simulation, covers the change of the ingest day.
+//
+// The test is skipped except under `make soak`, which installs the servers.
+package soak

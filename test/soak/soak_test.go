@@ -1,0 +1,134 @@
+package soak
+
+import (
+	"context"
+	"flag"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
+)
+
+var (
+	length = flag.Duration("soak", 0, "how long the soak runs")
+	seed   = flag.Uint64("seed", 1, "the seed of the kills and outages")
+	keep   = flag.String("logs", "", "a folder in which to keep the collectors' configs and logs")
+)
+
+type settings = distro.Settings
+
+// The folders of the bucket.
+const deltaLake, hiveLake, archive, replica = "delta", "hive", "archive", "replica"
+
+// soak is everything that runs.
+type soak struct {
+	t          *testing.T
+	bucket     *bucket
+	broker     string
+	collectors []*distro.Collector
+	page       string // the address of the first collector's status page
+	server     *distro.Server
+
+	began    time.Time
+	sent     sent
+	troubles troubles
+}
+
+func TestSoak(t *testing.T) {
+	if *length == 0 {
+		t.Skip("run it with make soak")
+	}
+	s := &soak{t: t, bucket: newBucket(t), broker: loopback.Kafka(t), page: distro.FreeAddress()}
+	producer := s.newProducer()
+	for _, name := range []string{"first", "second", "third"} {
+		s.startCollector(name)
+	}
+	s.began = time.Now()
+	s.startServer()
+
+	ctx, cancel := context.WithTimeout(t.Context(), *length)
+	defer cancel()
+	var running sync.WaitGroup
+	for number := range s.collectors {
+		running.Go(func() { s.sendOTLP(ctx, number) })
+	}
+	running.Go(func() { s.produce(ctx, producer) })
+	running.Go(func() { s.makeTrouble(ctx) })
+	running.Go(func() { s.askQueries(ctx) })
+	running.Go(func() { s.archiveAndErase(ctx) })
+	running.Go(func() { s.checkLevels(ctx) })
+	running.Wait()
+
+	s.waitForKafka(producer)
+	for _, c := range s.collectors {
+		require.NoError(t, c.Stop())
+		require.NotContains(t, c.Log(), "Stopping with records that are not committed")
+	}
+	require.NoError(t, s.server.Stop())
+	require.NoError(t, s.archiveToday())
+	s.checkTables()
+	s.checkMirrors()
+}
+
+func (s *soak) startCollector(name string) {
+	t := s.t
+	dir := t.TempDir()
+	if *keep != "" {
+		dir = filepath.Join(*keep, name)
+	}
+	errorsTable := settings{
+		"name": "errors", "signals": []string{"logs"}, "where": "log.severity_number >= 17",
+		"columns": []any{settings{
+			"name": "body", "type": "template", "template": settings{"content": "std.asciiLower(Body('body'))"},
+		}, settings{"name": "attributes", "type": "path", "path": "attributes"}},
+	}
+	c := distro.New(dir, "lakehouse", settings{
+		"url": s.bucket.url(deltaLake), "journal": settings{"directory": t.TempDir()},
+		"commit": settings{"interval": "5s"}, "deduplicate": "5m", "retention": "7d",
+		"promote": []any{settings{"attribute": "user.id"}},
+		"tables":  []any{settings{"name": "logs"}, settings{"name": "metrics"}, settings{"name": "traces"}, errorsTable},
+		"upkeep":  settings{"interval": "30s", "vacuum_after": "1h"},
+		"iceberg": settings{"interval": "30s"},
+		"archive": settings{"url": s.bucket.url(archive), "replicas": []string{s.bucket.url(replica)}},
+		"observe": settings{"tables": []string{"self"}, "interval": "2m", "snapshot_versions": 1},
+	})
+	c.Set(settings{
+		"url": s.bucket.url(hiveLake), "format": "hive", "journal": settings{"directory": t.TempDir()},
+		"deduplicate": "5m",
+	}, "exporters", "lakehouse/hive")
+	for _, signal := range []string{"logs", "metrics", "traces"} {
+		c.Set([]string{"lakehouse", "lakehouse/hive"}, "service", "pipelines", signal, "exporters")
+	}
+
+	example, err := distro.ReadConfig("../../examples/kafka.yaml")
+	require.NoError(t, err)
+	c.Set(distro.Section(example, "receivers", "kafka"), "receivers", "kafka")
+	c.Set([]string{s.broker}, "receivers", "kafka", "brokers")
+	c.Set([]string{"otlp", "kafka"}, "service", "pipelines", "logs", "receivers")
+	if len(s.collectors) == 0 {
+		c.Set(s.page, "exporters", "lakehouse", "status", "endpoint")
+	}
+	t.Cleanup(c.Kill)
+	require.NoError(t, c.Start())
+	s.collectors = append(s.collectors, c)
+}
+
+// pause sleeps, and reports whether the soak goes on.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// eventTime is a clock that passes the last midnight halfway through the soak.
+func (s *soak) eventTime() time.Time {
+	midnight := s.began.UTC().Truncate(24 * time.Hour)
+	return midnight.Add(time.Since(s.began) - *length/2)
+}
