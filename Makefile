@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build kubernetes demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak dist clean
+.PHONY: build kubernetes demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak upgrade dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -108,9 +108,13 @@ SCHEDULES ?= 20000
 simulate:
 	go test -C test ./simulation -timeout 0 -run 'TestSchedules|TestASeedReplays' -schedules $(SCHEDULES)
 
-SOAK ?= 30m
+SOAK ?= 1h
 soak: build
-	go test -C test ./endtoend -timeout 0 -v -run TestSoak -soak $(SOAK)
+	test/soak/run $(SOAK)
+
+RELEASE ?= 5067cbe
+upgrade: build
+	test/upgrade/run $(RELEASE)
 
 dist: build
 	scripts/dist $(VERSION) '$(STAMP)'

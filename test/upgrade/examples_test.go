@@ -1,0 +1,91 @@
+package upgrade
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/otel-lakehouse/lakehouse/test/distro"
+)
+
+const secret = "0123456789abcdef0123456789abcdef"
+
+// Each example runs as it is, but for its addresses and folders.
+func TestEachEarlierExampleStoresWhatItIsSent(t *testing.T) {
+	earlier, _ := builds(t)
+	examples, _ := filepath.Glob(earlier.path("examples/*.yaml"))
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		t.Run(filepath.Base(example), func(t *testing.T) {
+			_, today := builds(t)
+			lake := t.TempDir()
+			c := exampleCollector(t, example, lake)
+			body, _ := distro.NumberedLogs("a").Proto()
+			if distro.Section(c.Config, "receivers", "kafka") != nil {
+				fillKafka(t, c, body)
+			}
+			today.start(c)
+			if distro.Section(c.Config, "extensions", "lakehouse_streams") != nil {
+				require.NoError(t, c.Post("/otlp/shop/web/"+secret+"/v1/logs", body))
+			} else if distro.Section(c.Config, "receivers", "kafka") == nil {
+				require.NoError(t, c.Post("/v1/logs", body))
+			}
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
+				_, err := distro.Answer(t.Context(), today.path("bin/lakehouse"), lake, "select otel_body from logs")
+				require.NoError(c, err)
+			}, time.Minute, 200*time.Millisecond)
+			require.NoError(t, c.Stop())
+			today.requireOnce(lake, 1)
+		})
+	}
+}
+
+func exampleCollector(t *testing.T, example, lake string) *distro.Collector {
+	t.Setenv("WEB_SECRET", secret)
+	c := distro.New(t.TempDir(), "lakehouse", nil)
+	var err error
+	c.Config, err = distro.ReadConfig(example)
+	require.NoError(t, err)
+	c.Set(lake, "exporters", "lakehouse", "url")
+	c.Set(t.TempDir(), "exporters", "lakehouse", "journal", "directory")
+	c.Set("200ms", "exporters", "lakehouse", "commit", "interval")
+	c.Set(settings{"level": "none"}, "service", "telemetry", "metrics")
+	c.Set(c.HTTP, "receivers", "otlp", "protocols", "http", "endpoint")
+	move := func(address string, path ...string) {
+		if section := distro.Section(c.Config, path...); section != nil {
+			section["endpoint"] = address
+		}
+	}
+	move(c.GRPC, "receivers", "otlp", "protocols", "grpc")
+	move(distro.FreeAddress(), "extensions", "health_check")
+	move(distro.FreeAddress(), "exporters", "lakehouse", "status")
+	if distro.Section(c.Config, "exporters", "otlp_grpc/backend") != nil {
+		backend := distro.New(t.TempDir(), "nop", settings{})
+		t.Cleanup(backend.Kill)
+		require.NoError(t, backend.Start())
+		t.Setenv("BACKEND_ENDPOINT", "http://"+backend.GRPC)
+	}
+	return c
+}
+
+// fillKafka points the collector at a new broker that holds one message.
+func fillKafka(t *testing.T, c *distro.Collector, message []byte) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1),
+		kfake.SeedTopics(1, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
+	require.NoError(t, err)
+	defer producer.Close()
+	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "otlp_logs", Value: message}).FirstErr())
+	for _, name := range []string{"kafka", "kafka/json"} {
+		c.Set(cluster.ListenAddrs(), "receivers", name, "brokers")
+	}
+	// Start knows that a collector is ready by its OTLP receiver.
+	c.Set([]string{"otlp", "kafka", "kafka/json"}, "service", "pipelines", "logs", "receivers")
+}
