@@ -109,6 +109,23 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 	})
 }
 
+// A lease expires, so no stored fixture can hold one. This is version 1, as a writer leaves it.
+func TestAStoredLeaseHoldsVacuumsBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const entry = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
+{"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[]}"}}
+{"txn":{"appId":"lakehouse-temporary-lease-1","version":946684800000,"lastUpdated":946684800000}}`
+		folder := store.Local(vfs.NewMemory(), "/t")
+		require.NoError(t, folder.Put(t.Context(), "_delta_log/00000000000000000000.json", store.Bytes([]byte(entry))))
+		table := delta.NewTable(folder)
+		require.NoError(t, table.Refresh(t.Context()))
+		time.Sleep(48 * time.Hour)
+		require.Equal(t, "1999-12-31 23:30:00", leasedSince(table.Snapshot).UTC().Format(time.DateTime))
+		time.Sleep(48 * time.Hour)
+		require.Equal(t, time.Now(), leasedSince(table.Snapshot), "the lease has expired")
+	})
+}
+
 func TestALeasedDraftDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
