@@ -9,7 +9,7 @@ SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test
 # Every build shares one set of compiled packages.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build kubernetes demo demo-page test lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak upgrade dist clean
+.PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak upgrade dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -52,10 +52,14 @@ demo-page: build $(TOOLS)/demo
 	@$(TOOLS)/demo -page
 
 # test/ is a module of its own. Go's test cache does not watch files outside a
-# module, such as bin/ and examples/, so its tests always run.
+# module, such as bin/ and examples/, so its tests always run. Vetting is left to `make lint`.
 test: build
-	go test -race -timeout 30m ./...
-	go test -C test -race -timeout 30m -count=1 ./...
+	go test -short -vet=off ./...
+	go test -C test -short -vet=off -count=1 ./...
+
+race: build
+	go test -race -vet=off -timeout 30m ./...
+	go test -C test -race -vet=off -timeout 30m -count=1 ./...
 
 lint: $(TOOLS)/golangci-lint
 	go vet ./... && $(TOOLS)/golangci-lint run && go mod tidy -diff

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	schedules      = flag.Uint64("schedules", 200, "how many schedules to run")
+	schedules      = flag.Uint64("schedules", 200, "how many schedules to run; -short runs a fifth")
 	firstSeed      = flag.Uint64("seed", 0, "the first schedule's seed")
 	showOperations = flag.Bool("operations", false, "print every store and disk operation")
 )
@@ -56,15 +56,22 @@ func eachSeed(t *testing.T, count uint64, visit func(t *testing.T, seed uint64) 
 	}
 }
 
+func scheduleCount() uint64 {
+	if testing.Short() {
+		return *schedules / 5
+	}
+	return *schedules
+}
+
 func TestSchedules(t *testing.T) {
-	eachSeed(t, *schedules, func(t *testing.T, seed uint64) error {
+	eachSeed(t, scheduleCount(), func(t *testing.T, seed uint64) error {
 		_, err := play(t, seed, sabotage{})
 		return err
 	})
 }
 
 func TestASeedReplaysARunExactly(t *testing.T) {
-	eachSeed(t, *schedules/10, func(t *testing.T, seed uint64) error {
+	eachSeed(t, scheduleCount()/10, func(t *testing.T, seed uint64) error {
 		first, _ := play(t, seed, sabotage{})
 		second, _ := play(t, seed, sabotage{})
 		if first != second {

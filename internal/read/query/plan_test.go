@@ -141,7 +141,10 @@ func TestPruningNeverChangesAnAnswer(t *testing.T) {
 	answer(t, session, fmt.Sprintf(`create table copy as select id, otel_date, ts, n, x, s, trace, tags
 		from read_parquet('%s/t/otel_date=*/*.parquet', hive_partitioning = true)`, dir))
 	pruned := 0
-	const statements = 200
+	statements := 200
+	if testing.Short() {
+		statements = 60
+	}
 	for i := range statements {
 		if i == statements*3/4 {
 			answer(t, session, "set TimeZone = 'Asia/Kolkata'")
