@@ -78,7 +78,7 @@ func TestARollingUpgradeLosesAndDoublesNothing(t *testing.T) {
 		for range 3 {
 			c := distro.New(t.TempDir(), "lakehouse", settings{
 				"url": lake, "format": format, "journal": settings{"directory": t.TempDir()}, "deduplicate": "1h",
-				"commit": settings{"interval": "200ms"}, "upkeep": settings{"interval": "1s"},
+				"commit": settings{"interval": "500ms"}, "upkeep": settings{"interval": "1s"},
 				"archive": settings{"url": cold},
 			})
 			earlier.start(c)
