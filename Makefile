@@ -6,8 +6,12 @@ STAMP   := -X $(MODULE)/internal/foundation/version.stamp=$(VERSION)
 TOOLS   := build/tools
 SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/testdata/*') go.mod go.sum
 
-# Every build shares one set of compiled packages.
+# Every build shares one set of compiled packages. The command line needs cgo and the distro has none, so they
+# would differ in package net, and in all that imports it. On Linux these tags give both the distro's resolver.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+ifeq ($(shell go env GOOS),linux)
+GOFLAGS += -tags=netgo,osusergo
+endif
 
 .PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak upgrade dist clean
 
