@@ -24,7 +24,7 @@ type Options struct {
 	// Unbounded names the columns whose least and greatest values are not worth keeping.
 	Unbounded []string
 	// DeltaLengths allows DELTA_LENGTH_BYTE_ARRAY for strings that are mostly distinct, in place of PLAIN.
-	// It makes spans 3 to 5% smaller, but some readers lack it.
+	// It makes spans slightly smaller, but some readers lack it.
 	DeltaLengths bool
 }
 

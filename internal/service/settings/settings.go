@@ -21,7 +21,7 @@ type Lake struct {
 	// Schema is otel, spotflow, pinot or keboola.
 	Schema string `mapstructure:"schema"`
 	// PlainStrings stores strings so that Spark 3.3, Velox and Iceberg's vectorised reader can read them.
-	// Spans then take 3 to 5% more room.
+	// Spans then take slightly more room.
 	PlainStrings bool `mapstructure:"plain_strings"`
 	// Commit says when a table commits: at the first of these that is reached.
 	Commit Commit `mapstructure:"commit"`
