@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
@@ -75,7 +76,7 @@ func ddlCommand() *cobra.Command {
 func warnOfOldFiles(c *cobra.Command, t *table.Snapshot) {
 	old := table.Select(t.Files, func(f table.File) bool { return !f.ForIceberg })
 	if len(old) > 0 {
-		note(c, "%s: %d files may lack the field ids that this engine needs; run lakehouse iceberg --rewrite.",
-			t.Name, len(old))
+		note(c, "%s: %s may lack the field ids that this engine needs; run lakehouse iceberg --rewrite.",
+			t.Name, english.Plural(len(old), "file", ""))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
@@ -67,7 +68,7 @@ func exportCommand() *cobra.Command {
 			sent, err := deliver(c, export)
 			finish()
 			if err == nil || f.endpoint != "" && sent > 0 {
-				note(c, "%d records exported.", sent)
+				note(c, "%s exported.", english.Plural(int(sent), "record", ""))
 			}
 			return err
 		})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
@@ -76,7 +77,7 @@ func publishMirror(
 		tell, finish := progress(c, name)
 		count, rewriteErr := mirror.RewriteOldFiles(c.Context(), tell)
 		finish()
-		note(c, "%s: %d files were rewritten.", name, count)
+		note(c, "%s: %s rewritten.", name, english.Plural(count, "file was", "files were"))
 		status, err = mirror.Publish(c.Context())
 		err = errors.Join(rewriteErr, err)
 	}

@@ -181,7 +181,7 @@ func TestTraceDrawsSpansAndLogsOnceWhateverTablesHoldThem(t *testing.T) {
 	do(t, "compact", lake)
 	do(t, "archive", lake, "--date", time.Now().UTC().Format(time.DateOnly))
 	lines := strings.Split(do(t, "trace", lake, strings.ToUpper(failedTrace)), "\n")
-	require.Equal(t, "Trace "+failedTrace+" at 2026-01-01T12:00:00Z: 2 spans and 1 logs in 300ms", lines[0])
+	require.Equal(t, "Trace "+failedTrace+" at 2026-01-01T12:00:00Z: 2 spans and 1 log in 300ms", lines[0])
 	for i, pattern := range []string{
 		`^checkout: POST /orders +300ms  █+$`,
 		`^  checkout: charge card ✗ card declined +200ms   +█+$`,
@@ -223,7 +223,7 @@ func TestRepairMakesATableWithAMissingFileReadableAgain(t *testing.T) {
 	require.NoError(t, os.Remove(files[0]))
 	expect(t, 1, "", "query", lake, "select * from traces")
 	_, messages := expect(t, 0, "", "verify", lake, "--repair")
-	require.Contains(t, messages, "traces: 1 missing files taken out, 5 rows lost")
+	require.Contains(t, messages, "traces: 1 missing file taken out, 5 rows lost")
 	require.Equal(t, "0", answer(t, lake, "select count(*) from traces"))
 	do(t, "verify", lake)
 }

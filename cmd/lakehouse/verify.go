@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
@@ -40,7 +41,8 @@ read again. Their rows are lost, so first see whether the files can be put back.
 				out.Row(t.Name, fault.File, fault.Problem)
 			}
 			found += len(faults)
-			note(c, "%s: %d files checked, %d faults", t.Name, len(t.Files), len(faults))
+			note(c, "%s: %s checked, %s",
+				t.Name, english.Plural(len(t.Files), "file", ""), english.Plural(len(faults), "fault", ""))
 			damaged := table.New(root, t.Ref, 0)
 			if !*repair || len(faults) == 0 || !damaged.CanRewrite() {
 				return nil
@@ -50,7 +52,8 @@ read again. Their rows are lost, so first see whether the files can be put back.
 				return inTable(t.Ref, err)
 			}
 			repaired += len(removed)
-			note(c, "%s: %d missing files taken out, %s", t.Name, len(removed), describeLoss(removed))
+			note(c, "%s: %s taken out, %s",
+				t.Name, english.Plural(len(removed), "missing file", ""), describeLoss(removed))
 			return updateMirrors(c.Context(), root, t.Folder)
 		}
 		err := eachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
@@ -58,7 +61,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			err = errors.Join(err, out.Close())
 		}
 		if found > repaired {
-			err = errors.Join(err, fmt.Errorf("%d faults were found", found-repaired))
+			err = errors.Join(err, fmt.Errorf("%s found", english.Plural(found-repaired, "fault was", "faults were")))
 		}
 		return err
 	}
@@ -67,8 +70,9 @@ read again. Their rows are lost, so first see whether the files can be put back.
 
 func describeLoss(files []table.File) string {
 	lost, exact := table.RowsOf(files)
+	loss := english.Plural(int(lost), "row", "") + " lost"
 	if !exact {
-		return fmt.Sprintf("at least %d rows lost", lost)
+		return "at least " + loss
 	}
-	return fmt.Sprintf("%d rows lost", lost)
+	return loss
 }

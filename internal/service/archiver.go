@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -75,5 +76,6 @@ func describe(report *archive.Report) string {
 		return ""
 	}
 	total := report.Total()
-	return fmt.Sprintf("%d files written, with %d rows", total.Files, total.Rows)
+	return fmt.Sprintf("%s written, with %s",
+		english.Plural(int(total.Files), "file", ""), english.Plural(int(total.Rows), "row", ""))
 }

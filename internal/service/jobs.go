@@ -2,13 +2,13 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"math/bits"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
@@ -93,7 +93,7 @@ func (s *Service) startJobs() {
 		})
 		observeOnce := func() time.Duration {
 			results, err := s.observer.Run(ctx)
-			s.finished(ctx, "observe", fmt.Sprintf("%d tables watched", len(results)), err)
+			s.finished(ctx, "observe", english.Plural(len(results), "table", "")+" watched", err)
 			return jittered(ctx, config.Observe.Interval)
 		}
 		s.jobs.Go(func() { repeat(ctx, 0, observeOnce) })

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
@@ -85,9 +87,9 @@ func (k *keeper) run(ctx context.Context) (summary string, _ error) {
 			elsewhere++
 		}
 	}
-	summary = fmt.Sprintf("%d files merged, %d expired, %d vacuumed", merged, expired, vacuumed)
+	summary = fmt.Sprintf("%s merged, %d expired, %d vacuumed", english.Plural(merged, "file", ""), expired, vacuumed)
 	if elsewhere > 0 {
-		summary += fmt.Sprintf("; %d tables left to another collector", elsewhere)
+		summary += fmt.Sprintf("; %s left to another collector", english.Plural(elsewhere, "table", ""))
 	}
 	return summary, errors.Join(f...)
 }

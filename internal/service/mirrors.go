@@ -3,9 +3,9 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
@@ -97,7 +97,9 @@ func (s *Service) startMirrors(ctx context.Context) {
 	}
 }
 
-func (m *mirrors) summary() string { return fmt.Sprintf("%d tables are kept level", len(m.tables)) }
+func (m *mirrors) summary() string {
+	return english.Plural(len(m.tables), "table is", "tables are") + " kept level"
+}
 
 func (m *mirrors) followPublishes(ctx context.Context) {
 	for {

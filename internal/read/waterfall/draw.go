@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-runewidth"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
@@ -47,8 +48,8 @@ func Draw(to io.Writer, id string, items []Item, style Style) {
 		}
 	}
 	c := newChart(items, rows, style)
-	fmt.Fprintf(to, "Trace %s at %s: %d spans and %d logs in %s\n\n",
-		id, c.first.Format(time.RFC3339), spans, len(items)-spans, rounded(c.total))
+	fmt.Fprintf(to, "Trace %s at %s: %s and %s in %s\n\n", id, c.first.Format(time.RFC3339),
+		english.Plural(spans, "span", ""), english.Plural(len(items)-spans, "log", ""), rounded(c.total))
 	for _, r := range rows {
 		c.draw(to, r)
 	}

@@ -116,7 +116,7 @@ func TestAnExceptionIsDrawnWholeAndHarmless(t *testing.T) {
 			{time.Time{}, "retry", attributes("attempt", "2")},
 		},
 	}}, Style{Width: 36})
-	require.Equal(t, `Trace id at 1970-01-01T00:01:40Z: 1 spans and 0 logs in 1s
+	require.Equal(t, `Trace id at 1970-01-01T00:01:40Z: 1 span and 0 logs in 1s
 
 pay                   1s  ██████████
   │ user = a\nb
