@@ -32,7 +32,7 @@ type encoder struct {
 	table                  wordTable
 	dictionary, page       []byte
 	packed                 []byte
-	texts                  textValues // those to which distinct points, if the last leaf had texts
+	texts                  textValues // the last leaf's texts, if it had any; distinct indexes them
 }
 
 // span is a run of an array's positions that hold values.

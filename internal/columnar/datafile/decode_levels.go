@@ -63,7 +63,8 @@ type presence struct {
 	valid          []byte // a bit for each; nil if all have one
 }
 
-// readCells reads definition levels. Those from least upwards stand for a cell, and present for one with a value.
+// readCells reads definition levels. Each level of `least` or more stands for a cell.
+// The cell has a value if its level equals `present`.
 func readCells(runs input, levels int, least, present byte) (c presence) {
 	expect(levels <= 2*maxWholeLevels)
 	valid := make([]byte, (levels+7)/8)

@@ -63,12 +63,12 @@ func (f *Format) newFooter() *metadata.FileMetaDataBuilder {
 
 // Group is a row group that is in no file yet.
 type Group struct {
-	// With our own pages, it is the body and the footer of a file that would hold it alone.
+	// If we encode its pages, it has the body and the footer of a file that would hold only this group.
 	body   Buffer
 	footer *metadata.FileMetaData
 	stats  *Stats
 
-	// Otherwise it is encoded only when it is appended.
+	// Otherwise it keeps the rows, and arrow-go encodes them when the group is appended.
 	columns []arrow.Array
 	rows    []int32
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
-// A row group is decoded whole only within these bounds, which those that we write keep.
+// A row group is decoded whole only if it is within these bounds, as each one that we write is.
 const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
 
 // readOwnPages decodes a row group whose pages are as our encoder makes them. For any other it
-// returns false, and arrow-go must read it. So also for a damaged one, where arrow-go names the fault.
+// returns false, and arrow-go must read it. It returns false for a damaged one too, so that arrow-go names the fault.
 func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatch, ok bool) {
 	defer func() { _ = recover() }() // The decoder leaves it to Go to check its bounds.
 	found := r.ownFields(group, want)

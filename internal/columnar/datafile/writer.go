@@ -33,8 +33,8 @@ type Writer struct {
 	out    *counter
 	stats  *Stats
 
-	general *pqarrow.FileWriter    // nil when the pages are ours
-	footer  *metadata.FileMetaData // nil when they are not
+	general *pqarrow.FileWriter    // nil if we encode the pages
+	footer  *metadata.FileMetaData // nil if arrow-go encodes them
 }
 
 type counter struct {

@@ -60,7 +60,7 @@ type Builder struct {
 	size    int
 	zeros   []byte // backs every column that is null throughout
 
-	elements []int32 // the places of those that a list or map is copying
+	elements []int32 // scratch for copyLists: the places of the elements to copy
 }
 
 // NewBuilder returns a builder for a schema that Supports accepts.

@@ -11,8 +11,8 @@ import (
 
 var seed = maphash.MakeSeed()
 
-// A dictionary stops looking for repeats when, at this many entries or any
-// doubling of it, fewer than one value in eight was one.
+// A dictionary counts its repeats when it reaches this many entries, and again at each doubling.
+// If it has had fewer than one repeat for every eight entries, it stops looking for them.
 const giveUpAt = 4096
 
 // Dictionary numbers the distinct values of a string column.
@@ -48,8 +48,8 @@ func (d *Dictionary) AddBytes(b []byte) int32 { return d.Add(view(b)) }
 // Add returns the id of a value, and copies the value if it is new.
 // Only a new value is checked for invalid UTF-8.
 func (d *Dictionary) Add(s string) int32 {
-	// Values tend to repeat in the same order. So first try the entry that followed
-	// the last one before, which takes no hashing.
+	// Values tend to repeat in the same order. So first try the entry that came after
+	// the previous value last time, which takes no hashing.
 	if int(d.last) < len(d.follower) {
 		if guess := d.follower[d.last]; d.Value(guess) == s {
 			d.last = guess

@@ -37,7 +37,7 @@ const maxSamples = 1 << 14
 // NewSample starts a sample of rows that are to be sorted by the named columns, which each batch must have.
 func NewSample(by []string) *Sample { return &Sample{by: by, texts: map[string]string{}} }
 
-// Rows returns how many it was shown.
+// Rows returns the number of rows that were added.
 func (s *Sample) Rows() int64 { return s.seen }
 
 // keeps picks by a hash, since every nth row of metrics may be of the same series.
@@ -46,7 +46,7 @@ func (s *Sample) keeps(place int64) bool {
 	return (hash^hash>>32)*0xd6e8feb86659fd93>>(64-s.bits) == 0
 }
 
-// Add shows it some rows.
+// Add samples some rows of a batch.
 func (s *Sample) Add(batch arrow.RecordBatch, rows []int32) {
 	var parts []func(row int) keyPart
 	for _, name := range s.by {
@@ -107,7 +107,7 @@ type Splitter struct {
 	seen   int64
 }
 
-// Splitter returns one that makes this many ranges of about equal numbers of rows, or fewer if the rows are few.
+// Splitter divides the sampled rows into this many ranges of about equal size, or into fewer if the rows are few.
 func (s *Sample) Splitter(ranges int) *Splitter {
 	slices.SortFunc(s.keys, sampledKey.compare)
 	ranges = min(ranges, len(s.keys))
@@ -143,7 +143,7 @@ func (s *Splitter) textKey(text string) int64 {
 	return int64(2 * at)
 }
 
-// Ranges returns their number.
+// Ranges returns the number of ranges.
 func (s *Splitter) Ranges() int { return len(s.bounds) + 1 }
 
 // Split appends each of the rows to its range's list. There is a list for each range.

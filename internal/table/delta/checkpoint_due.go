@@ -19,8 +19,10 @@ func (s *Snapshot) isDueAfter(version int64) bool {
 	return s.Version/interval > version/interval
 }
 
-// noteOwnVersion picks one appender to see to each checkpoint. Those that lack the files must read the log to
-// write one, so they wait half an interval for a writer that has them, such as the one that does the upkeep.
+// noteOwnVersion decides, after a commit, whether this Table must write an overdue checkpoint. An appender that has
+// skipped entries would have to read the log first, so it leaves checkpoints to a writer that knows the files, such as
+// the one that does the upkeep. If no checkpoint has come half an interval later, the appender that commits
+// that version writes it.
 func (t *Table) noteOwnVersion() {
 	interval := t.checkpointInterval()
 	if t.partial && t.Version%interval == interval/2 {

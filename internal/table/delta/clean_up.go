@@ -39,7 +39,7 @@ func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _
 	if err != nil || deleted == 0 {
 		return deleted, err
 	}
-	// The last day's are spared, since their checkpoint may still be under way.
+	// Sidecars of the last day are spared, since their checkpoint may still be under way.
 	return deleted, cleanUpSidecars(ctx, t.Store, keep.version, time.Now().Add(-24*time.Hour).Truncate(24*time.Hour))
 }
 
@@ -126,7 +126,7 @@ func checkpointsLast(keys []string) []string {
 	return append(others, checkpoints...)
 }
 
-// cleanUpSidecars deletes those that no checkpoint from a version on names, and that were written by a cutoff.
+// cleanUpSidecars deletes each sidecar that was written by the cutoff, unless a checkpoint from firstKept on names it.
 // Any later checkpoint may name an old sidecar, so a log that has sidecars must be listed whole.
 func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64, cutoff time.Time) error {
 	sidecars, err := s.List(ctx, sidecarFolder, false)

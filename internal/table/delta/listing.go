@@ -132,7 +132,8 @@ func listBlock(ctx context.Context, s store.Store, version int64) ([]store.Objec
 	return s.ListRange(ctx, store.Range{Prefix: prefix[:len(prefix)-blockDigits]})
 }
 
-// goesOnEarlier reports whether entries may lead up to the listing's first version without a gap.
+// goesOnEarlier reports whether the log may have entries just before the listed ones. That is so if the listing
+// began after version 0, and found an entry for the version at which it began.
 func (l *Log) goesOnEarlier() bool { return l.from > 0 && len(l.Entries) > 0 && l.Entries[0] == l.from }
 
 // listEarlier extends the listing back by a block, or to the log's beginning if the store cannot list a block.

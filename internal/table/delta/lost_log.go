@@ -27,7 +27,7 @@ type marker struct {
 // The stored marker is brought up to date after this many versions.
 const markEvery = 100
 
-// markSeen notes the snapshot, which is known to be in the log.
+// markSeen remembers that the log has reached the current snapshot, so that a later loss can be noticed.
 func (t *Table) markSeen() {
 	t.seen = marker{t.Metadata.ID, t.Version}
 	t.seenSnapshot = t.Snapshot

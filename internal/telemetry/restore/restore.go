@@ -74,7 +74,7 @@ func (b *Rebuilder) Use(batch arrow.RecordBatch) {
 	}
 }
 
-// LetGo drops all references to the batch.
+// LetGo drops all references to the batch that was given to Use.
 func (b *Rebuilder) LetGo() {
 	b.key.seen.Forget()
 	clear(b.columns)

@@ -114,7 +114,7 @@ func InstrumentName(instrument pmetric.MetricType) string {
 	return [instruments]string{"", "gauge", "sum", "histogram", "exponential_histogram", "summary"}[instrument]
 }
 
-// InstrumentNamed is the reverse of InstrumentName. It takes an unknown name for a summary's.
+// InstrumentNamed is the reverse of InstrumentName. For an unknown name it returns the summary type.
 func InstrumentNamed(name string) pmetric.MetricType {
 	instrument := pmetric.MetricTypeGauge
 	for instrument < pmetric.MetricTypeSummary && InstrumentName(instrument) != name {

@@ -37,7 +37,8 @@ type Column struct {
 	Only pmetric.MetricType
 	// Attribute is the key that a promoted column reads.
 	Attribute string
-	// Path is that of a mapping's column which copies a part of the flattened record, or with no steps all of it.
+	// Path is the part of the flattened record that a mapping's column copies.
+	// It is empty but not nil if the column copies the whole record.
 	Path []any
 }
 

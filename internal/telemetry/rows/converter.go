@@ -88,7 +88,7 @@ func NewConverter(layout *Layout, report func(Problem)) *Converter {
 
 // Append converts a request's records, leaving out the first skip of them. It stops
 // early once the rows take limit bytes, since a small request can make large rows.
-// It returns the skip to go on with, and whether the request is finished.
+// It returns the value of skip for the next call, and whether the request is finished.
 func (c *Converter) Append(r *request.Request, skip, limit int) (next int, done bool) {
 	return c.AppendUntil(r, skip, limit, time.Time{})
 }

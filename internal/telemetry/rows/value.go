@@ -214,7 +214,8 @@ func parseScalar(s string) Value {
 		return longValue(n)
 	}
 	f, err := strconv.ParseFloat(s, 64)
-	// Past 2^53, digits without an exponent name a number that a double may not hold. NaN and Inf pass by their n.
+	// Past 2^53, digits without an exponent name a number that a double may not hold.
+	// Infinity is past that too, but exact; the test for an n lets it through.
 	inexact := math.Abs(f) >= 1<<53 && !strings.ContainsAny(s, "eEnN")
 	return doubleValue(err == nil && !inexact && !strings.ContainsAny(s, "xX_"), f)
 }
