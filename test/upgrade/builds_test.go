@@ -28,6 +28,7 @@ func builds(t *testing.T) (earlier, today build) {
 	if *release == "" {
 		t.Skip("run it with make upgrade")
 	}
+	avoidMidnight()
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	return build{t, *release}, build{t, root}
@@ -73,6 +74,15 @@ func eachLake(t *testing.T, test func(t *testing.T, lake, format string)) {
 	for _, format := range []string{"delta", "hive"} {
 		t.Run(format+" on a disk", func(t *testing.T) { test(t, t.TempDir(), format) })
 		t.Run(format+" in a bucket", func(t *testing.T) { test(t, loopback.S3(t, slow), format) })
+	}
+}
+
+// avoidMidnight waits for the next UTC day if this one could end during a test. The tests archive only today's rows.
+func avoidMidnight() {
+	const longestTest = 5 * time.Minute
+	left := time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour))
+	if left < longestTest {
+		time.Sleep(left + time.Second)
 	}
 }
 

@@ -95,9 +95,8 @@ func TestTheEarlierCommandsPrintTheSameFields(t *testing.T) {
 		"observe LAKE self --snapshot-versions 1",
 		"archive LAKE --to COLD --analytics --workspace-id w1 --date " + todaysDate(),
 		"replicate COLD COPY --workspace-id w1",
-		"vacuum LAKE --older-than 2d --dry-run",
+		"vacuum LAKE --older-than 0s --force --dry-run",
 		"vacuum LAKE --older-than 0s --force",
-		"verify LAKE",
 	}
 	fields := func(b build) (byCommand [][]string) {
 		places := strings.NewReplacer("LAKE", t.TempDir(), "COLD", t.TempDir(), "COPY", t.TempDir())
@@ -112,10 +111,14 @@ func TestTheEarlierCommandsPrintTheSameFields(t *testing.T) {
 			}
 			byCommand = append(byCommand, names)
 		}
+		// These have nothing to print here, so they need only succeed.
+		b.run("vacuum", places.Replace("LAKE"), "--older-than", "2d", "--dry-run", "--format", "json")
+		b.run("verify", places.Replace("LAKE"), "--format", "json")
 		return byCommand
 	}
 	was, is := fields(earlier), fields(today)
 	for i, command := range commands {
+		assert.NotEmpty(t, was[i], command)
 		assert.Subset(t, is[i], was[i], command)
 	}
 }
