@@ -42,15 +42,12 @@ func TestCollectorsCarryOnOverTwoMidnights(t *testing.T) {
 			}
 			time.Sleep(10 * time.Minute)
 			if n%30 == 29 {
-				require.NoError(t, services[2].Stop(t.Context()))
+				stopService(t, services[2])
 				services[2] = startService(t, dir, 2)
 			}
 		}
 		for _, s := range services {
-			for _, job := range s.Jobs() {
-				require.Zero(t, job.Failures, "%s: %v", job.Name, job.Err)
-			}
-			require.NoError(t, s.Stop(t.Context()))
+			stopService(t, s)
 		}
 
 		// Retention has dropped the first day, and the third is not archived until it ends.
@@ -79,4 +76,13 @@ func startService(t *testing.T, dir string, number int) *service.Service {
 	s, err := service.Start(t.Context(), &config, id, componenttest.NewNopTelemetrySettings())
 	require.NoError(t, err)
 	return s
+}
+
+// stopService fails if any of the service's jobs has failed since its start.
+func stopService(t *testing.T, s *service.Service) {
+	require.NotEmpty(t, s.Jobs())
+	for _, job := range s.Jobs() {
+		require.Zero(t, job.Failures, "%s: %v", job.Name, job.Err)
+	}
+	require.NoError(t, s.Stop(t.Context()))
 }
