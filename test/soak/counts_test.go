@@ -34,6 +34,7 @@ func (s *soak) checkTables() {
 	spans, points := s.sent.spans.Load(), s.sent.points.Load()
 	s.t.Logf("acknowledged: %d logs over OTLP, %d through Kafka, %d spans, %d points, and %d logs to be erased",
 		10*otlp, 10*kafka, spans, points, 10*s.sent.erasedRequests.Load())
+	assert.Positive(s.t, s.sent.erasedRequests.Load())
 	for _, folder := range []string{deltaLake, hiveLake, archive, replica} {
 		const ids = "select count(*), count(distinct otel_body) from logs where otel_body like "
 		s.expect(folder, ids+"'otlp-%'", 10*otlp, 10*otlp)

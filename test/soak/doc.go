@@ -9,5 +9,6 @@
 // Event times cross a midnight halfway through. The collectors' own clocks cannot be moved, so
 // TestCollectorsCarryOnOverTwoMidnights, in ../simulation, covers the change of the ingest day.
 //
-// The test is skipped except under `make soak`, which installs the servers.
+// The test is skipped except under `make soak`, which installs the servers. Run it for at least 15 minutes,
+// so that the erased user's records are committed before the erasure, and the levels have settled.
 package soak

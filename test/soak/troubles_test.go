@@ -47,6 +47,8 @@ func (s *soak) makeTrouble(ctx context.Context) {
 	both.Go(func() { s.failBucket(ctx, rand.New(rand.NewPCG(*seed, 1))) })
 	both.Wait()
 	s.t.Logf("%d kills and %d outages", len(s.troubles.kills), s.troubles.outages)
+	assert.NotEmpty(s.t, s.troubles.kills)
+	assert.Positive(s.t, s.troubles.outages)
 }
 
 func seconds(dice *rand.Rand, least, most int) time.Duration {

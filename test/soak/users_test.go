@@ -57,6 +57,7 @@ func (s *soak) askQueries(ctx context.Context) {
 		}
 	}
 	s.t.Logf("serve answered %d queries; %d more failed during an outage or the purge", answered, excused)
+	assert.Positive(s.t, answered)
 }
 
 // archiveAndErase archives the unfinished day at each sixth of the soak, and erases a user after the second time.
@@ -72,8 +73,8 @@ func (s *soak) archiveAndErase(ctx context.Context) {
 func (s *soak) archiveToday() error {
 	lake, cold := s.bucket.url(deltaLake), s.bucket.url(archive)
 	return errors.Join(
-		s.command("archive", lake, "--to", cold), // in case the soak began yesterday
 		s.command("archive", lake, "--to", cold, "--date", time.Now().UTC().Format(time.DateOnly)),
+		s.command("archive", lake, "--to", cold), // in case the day has changed
 		s.command("replicate", cold, s.bucket.url(replica)),
 	)
 }
