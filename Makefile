@@ -102,15 +102,17 @@ bench-life: build
 	go test -C test -c -o ../$(TOOLS)/life ./bench
 	$(TOOLS)/life -test.run TestWholeLife -test.timeout 0 -life $(ARGS)
 
+# By default the fuzzer spends up to a minute on shrinking each new input, and tries nothing else meanwhile.
 FUZZTIME ?= 10m
+FUZZING  := -run - -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 fuzz:
-	go test ./internal/storage/journal -run - -fuzz FuzzOpen -fuzztime $(FUZZTIME)
-	go test ./internal/table/delta -run - -fuzz FuzzEntry -fuzztime $(FUZZTIME)
-	go test ./internal/table/delta -run - -fuzz FuzzCheckpoint -fuzztime $(FUZZTIME)
-	go test ./internal/telemetry/otlpfile -run - -fuzz FuzzRead -fuzztime $(FUZZTIME)
-	go test ./internal/read/serve/logql -run - -fuzz FuzzParse -fuzztime $(FUZZTIME)
-	go test ./internal/columnar/datafile -run - -fuzz FuzzWriter -fuzztime $(FUZZTIME)
-	go test ./internal/columnar/datafile -run - -fuzz FuzzDecoder -fuzztime $(FUZZTIME)
+	go test ./internal/storage/journal -fuzz FuzzOpen $(FUZZING)
+	go test ./internal/table/delta -fuzz FuzzEntry $(FUZZING)
+	go test ./internal/table/delta -fuzz FuzzCheckpoint $(FUZZING)
+	go test ./internal/telemetry/otlpfile -fuzz FuzzRead $(FUZZING)
+	go test ./internal/read/serve/logql -fuzz FuzzParse $(FUZZING)
+	go test ./internal/columnar/datafile -fuzz FuzzWriter $(FUZZING)
+	go test ./internal/columnar/datafile -fuzz FuzzDecoder $(FUZZING)
 
 SCHEDULES ?= 20000
 simulate:
