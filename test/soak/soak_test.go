@@ -91,7 +91,7 @@ func (s *soak) startCollector(name string) {
 		"url": s.bucket.url(deltaLake), "journal": settings{"directory": t.TempDir()},
 		"commit": settings{"interval": "5s"}, "deduplicate": "5m", "retention": "7d",
 		"promote": []any{settings{"attribute": "user.id"}},
-		"tables":  []any{settings{"name": "logs"}, settings{"name": "metrics"}, settings{"name": "traces"}, errorsTable},
+		"tables":  []settings{{"name": "logs"}, {"name": "metrics"}, {"name": "traces"}, errorsTable},
 		"upkeep":  settings{"interval": "30s", "vacuum_after": "1h"},
 		"iceberg": settings{"interval": "30s"},
 		"archive": settings{"url": s.bucket.url(archive), "replicas": []string{s.bucket.url(replica)}},
