@@ -3,6 +3,7 @@ package delta
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ type Snapshot struct {
 	files      map[fileID]*Add
 	tombstones map[fileID]*Remove
 	domains    map[string]*DomainMetadata
+	// removedFrom is the partition values of the last tombstone.
+	removedFrom map[string]*string
 
 	// An appender that has skipped entries is partial: it knows only how many files there were then.
 	partial  bool
@@ -106,7 +109,7 @@ func (s *Snapshot) apply(a Action) {
 		if s.files[id] == nil && s.unlisted > 0 {
 			s.unlisted--
 		}
-		s.tombstones[id] = a.Remove
+		s.tombstones[id] = s.sharingPartition(*a.Remove)
 		delete(s.files, id)
 	case a.Txn != nil:
 		s.Txns[a.Txn.AppID] = *a.Txn
@@ -119,6 +122,16 @@ func (s *Snapshot) apply(a Action) {
 	case a.DomainMetadata != nil:
 		s.domains[a.DomainMetadata.Domain] = a.DomainMetadata
 	}
+}
+
+// sharingPartition gives a tombstone the last one's map of partition values, if they are equal. A table keeps a
+// tombstone for each commit of the last ten days, and a map of its own would be half of each one's size.
+func (s *Snapshot) sharingPartition(r Remove) *Remove {
+	if reflect.DeepEqual(r.PartitionValues, s.removedFrom) {
+		r.PartitionValues = s.removedFrom
+	}
+	s.removedFrom = r.PartitionValues
+	return &r
 }
 
 // tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
