@@ -5,10 +5,6 @@ import (
 	"errors"
 	"strconv"
 
-	_ "github.com/apache/iceberg-go/catalog/glue"  // type: glue
-	_ "github.com/apache/iceberg-go/catalog/rest"  // type: rest
-	_ "github.com/apache/iceberg-go/io/gocloud/s3" // Glue's client reads and writes the metadata itself.
-
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
