@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import samples
+from catalogs import ENVIRONMENT, Moto
 from programs import lakehouse
 from spark_engine import Spark
 
@@ -41,3 +42,13 @@ def mirrored_lake(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempP
     lake = samples.varied_lake(folder, compacted=False)
     lakehouse("iceberg", lake)
     return lake
+
+
+@pytest.fixture
+def moto(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Iterator[Moto]:
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    server = Moto(tmp_path_factory.mktemp("moto"))
+    server.start()
+    yield server
+    server.stop()

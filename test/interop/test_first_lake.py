@@ -128,14 +128,6 @@ def unused_actions(policy: str, requests: list[dict[str, str]]) -> set[str]:
 
 
 @pytest.fixture
-def moto(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Moto]:
-    server = Moto(tmp_path_factory.mktemp("moto"))
-    server.start()
-    yield server
-    server.stop()
-
-
-@pytest.fixture
 def team(moto: Moto, tmp_path: Path) -> Team:
     s3, rules = moto.boto("s3"), json.loads(json_argument("put-bucket-lifecycle-configuration"))
     s3.create_bucket(Bucket=BUCKET)

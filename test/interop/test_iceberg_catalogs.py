@@ -8,7 +8,7 @@ import pytest
 
 import catalogs
 import samples
-from catalogs import BucketLake, Moto, RestCatalog
+from catalogs import BucketLake, RestCatalog
 from mirrors import Mirroring, assert_mirrors, delta_version, live_rows, read_mirror
 from programs import eventually, lakehouse
 from values import assert_same_rows, read_with_delta_rs, rows_of
@@ -31,16 +31,6 @@ def catalog(rest: RestCatalog) -> dict[str, Any]:
     """The settings for a namespace of two levels that does not exist yet."""
     namespace = f"otel.test_{uuid.uuid4().hex}"
     return {"type": "rest", "uri": rest.uri, "namespace": namespace, "properties": {"credential": "me:hunter2"}}
-
-
-@pytest.fixture
-def moto(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Iterator[Moto]:
-    for name, value in catalogs.ENVIRONMENT.items():
-        monkeypatch.setenv(name, value)
-    server = Moto(tmp_path_factory.mktemp("moto"))
-    server.start()
-    yield server
-    server.stop()
 
 
 def registered(client, name: str):
