@@ -41,14 +41,16 @@ func TestThreeCollectorsLoseNothingWhenOneIsKilled(t *testing.T) {
 	stopProducing := produce(t, client)
 	// Kill one in mid-stream, after several commits to the table.
 	eventually(t, func(c *assert.CollectT) {
-		require.GreaterOrEqual(c, committedOffsets(c, admin), int64(10*messagesPerSecond))
+		require.GreaterOrEqual(c, loopback.Acknowledged(c, admin, group), int64(10*messagesPerSecond))
 	})
 	killed := time.Now()
 	collectors[0].Kill()
 	waitForMembers(t, admin, 2)
 	takeover := time.Since(killed)
 	messages := stopProducing()
-	eventually(t, func(c *assert.CollectT) { require.EqualValues(c, messages, committedOffsets(c, admin)) })
+	eventually(t, func(c *assert.CollectT) {
+		require.EqualValues(c, messages, loopback.Acknowledged(c, admin, group))
+	})
 	require.NoError(t, collectors[1].Stop())
 	require.NoError(t, collectors[2].Stop())
 
@@ -128,14 +130,6 @@ func waitForMembers(t *testing.T, admin *kadm.Client, members int) {
 			require.Len(c, assigned.Topics[0].Partitions, partitions/members)
 		}
 	})
-}
-
-// committedOffsets returns how many messages the group has acknowledged.
-func committedOffsets(c *assert.CollectT, admin *kadm.Client) (total int64) {
-	offsets, err := admin.FetchOffsets(context.Background(), group)
-	require.NoError(c, err)
-	offsets.Each(func(offset kadm.OffsetResponse) { total += offset.At })
-	return total
 }
 
 func countLogs(t *testing.T, lake string) (rows, distinct int) {

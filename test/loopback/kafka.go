@@ -1,6 +1,7 @@
 package loopback
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
@@ -45,4 +47,12 @@ func Kafka(t testing.TB) string {
 	startServer(t, java("kafka.Kafka", config))
 	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
 	return address
+}
+
+// Acknowledged returns for how many messages a consumer group has committed offsets.
+func Acknowledged(t require.TestingT, admin *kadm.Client, group string) (total int64) {
+	offsets, err := admin.FetchOffsets(context.Background(), group)
+	require.NoError(t, err)
+	offsets.Each(func(offset kadm.OffsetResponse) { total += offset.At })
+	return total
 }

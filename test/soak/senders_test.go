@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 const (
@@ -93,10 +94,6 @@ func (s *soak) produce(ctx context.Context, client *kgo.Client) {
 // waitForKafka returns once the collectors have acknowledged every message.
 func (s *soak) waitForKafka(client *kgo.Client) {
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
-		offsets, err := kadm.NewClient(client).FetchOffsets(s.t.Context(), group)
-		require.NoError(c, err)
-		var acknowledged int64
-		offsets.Each(func(offset kadm.OffsetResponse) { acknowledged += offset.At })
-		require.Equal(c, s.sent.kafkaMessages.Load(), acknowledged)
+		require.Equal(c, s.sent.kafkaMessages.Load(), loopback.Acknowledged(c, kadm.NewClient(client), group))
 	}, 2*time.Minute, time.Second)
 }
