@@ -14,10 +14,9 @@ import (
 
 var kubernetes = flag.Bool("kubernetes", false, "check the Helm values with the distro of `make kubernetes`")
 
-func readYAML(t *testing.T, path string) (content settings) {
-	text, err := os.ReadFile("../../" + path)
+func readYAML(t *testing.T, path string) settings {
+	content, err := distro.ReadConfig("../../" + path)
 	require.NoError(t, err)
-	require.NoError(t, yaml.Unmarshal(text, &content))
 	return content
 }
 

@@ -49,9 +49,8 @@ const countLines = "select count(*), count(distinct otel_body) from logs"
 
 func (f *logFile) awaitEveryLine(t *testing.T) {
 	eventually(t, func() bool {
-		out, _ := distro.Lakehouse(
-			t.Context(), "query", f.lake, countLines, "--format", "csv", "--cache-dir", t.TempDir())
-		return strings.HasSuffix(out, fmt.Sprint(",", f.written, "\n"))
+		counts, _ := distro.Answer(t.Context(), distro.Program("lakehouse"), f.lake, countLines)
+		return strings.HasSuffix(counts, fmt.Sprint(",", f.written))
 	})
 }
 
