@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
@@ -17,7 +16,7 @@ func (t *deltaTable) Commit(ctx context.Context, commit Commit) error {
 	})
 	// An attempt may land later, unless another writer has since taken its version.
 	mayLand := attempted && !errors.Is(err, ErrOvertaken)
-	if err != nil && commit.replacement != nil && !mayLand && !t.wasRemoved(*commit.replacement) {
+	if err != nil && commit.replacement != nil && !mayLand && !t.mayHaveBeenRemoved(ctx, *commit.replacement) {
 		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
 	}
 	if err != nil {
@@ -69,7 +68,9 @@ func (t *deltaTable) stillLive(files ...File) (live []*delta.Add) {
 	return live
 }
 
-// wasRemoved reports whether a file has been in the table, and has since been taken out.
-func (t *deltaTable) wasRemoved(f File) bool {
-	return slices.ContainsFunc(t.log.Tombstones(), func(r *delta.Remove) bool { return r.Path == f.path })
+// mayHaveBeenRemoved reports whether a file has been in the table, and has since been taken out. In doubt, it has.
+func (t *deltaTable) mayHaveBeenRemoved(ctx context.Context, f File) bool {
+	var found bool
+	err := t.log.EachTombstone(ctx, func(r *delta.Remove) { found = found || r.Path == f.path })
+	return found || err != nil
 }

@@ -50,7 +50,10 @@ func (t *deltaTable) Purge(ctx context.Context, p Purge) (done Purged, _ error) 
 	if err != nil {
 		return done, err
 	}
-	needed, removed := t.namedFiles(now, endOfTime)
+	needed, removed, err := t.namedFiles(ctx, now, endOfTime)
+	if err != nil {
+		return done, err
+	}
 	unused := t.sortOut(files, needed, removed, endOfTime, began.Add(-MinVacuumAge)).Deleted
 	done.Uncommitted = uncommittedAmong(now, files, needed, unused)
 	if err := t.log.Checkpoint(ctx); err != nil {

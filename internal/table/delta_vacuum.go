@@ -79,7 +79,10 @@ func (t *deltaTable) unusedAmong(
 	}
 	age = max(age, t.log.RemovedFileRetention())
 	cutoff := began.Add(-age)
-	needed, removed := t.namedFiles(now, cutoff)
+	needed, removed, err := t.namedFiles(ctx, now, cutoff)
+	if err != nil {
+		return unused, err
+	}
 	unused = t.sortOut(files, needed, removed, cutoff, cutoff)
 	unused.Age = age
 	return unused, nil
@@ -112,7 +115,9 @@ func (t *deltaTable) sortOut(
 
 // namedFiles returns the keys of the data files and deletion vectors that the log names: those
 // that were still in use at the cutoff, and those that have been removed.
-func (t *deltaTable) namedFiles(now *Snapshot, cutoff time.Time) (needed, removed map[string]bool) {
+func (t *deltaTable) namedFiles(
+	ctx context.Context, now *Snapshot, cutoff time.Time,
+) (needed, removed map[string]bool, _ error) {
 	needed, removed = map[string]bool{}, map[string]bool{}
 	tableURL := now.Store.URL("")
 	note := func(in map[string]bool, filePath string, deletions *delta.DeletionVector) {
@@ -127,13 +132,13 @@ func (t *deltaTable) namedFiles(now *Snapshot, cutoff time.Time) (needed, remove
 	for _, f := range now.Files {
 		note(needed, f.path, f.deletions)
 	}
-	for _, tombstone := range t.log.Tombstones() {
+	err := t.log.EachTombstone(ctx, func(tombstone *delta.Remove) {
 		note(removed, tombstone.Path, tombstone.DeletionVector)
 		if tombstone.DeletionTimestamp != nil && *tombstone.DeletionTimestamp > cutoff.UnixMilli() {
 			note(needed, tombstone.Path, tombstone.DeletionVector)
 		}
-	}
-	return needed, removed
+	})
+	return needed, removed, err
 }
 
 // fence takes the next version. A commit that was stuck on its way, for however long, has

@@ -31,7 +31,11 @@ func (t *deltaTable) Footprint(ctx context.Context, vacuumAfter time.Duration) (
 	if err != nil {
 		return sizes, err
 	}
-	live, unusedSince := map[string]bool{}, t.unusedSince(now, withoutNestedTables(slices.Clone(objects)))
+	unusedSince, err := t.unusedSince(ctx, now, withoutNestedTables(slices.Clone(objects)))
+	if err != nil {
+		return sizes, err
+	}
+	live := map[string]bool{}
 	for _, f := range now.Files {
 		live[f.Key] = true
 	}
@@ -56,20 +60,28 @@ func (t *deltaTable) Footprint(ctx context.Context, vacuumAfter time.Duration) (
 }
 
 // unusedSince returns, for each of the files that a vacuum will delete in time, when it was last needed.
-func (t *deltaTable) unusedSince(now *Snapshot, files []store.Object) map[string]time.Time {
+func (t *deltaTable) unusedSince(
+	ctx context.Context, now *Snapshot, files []store.Object,
+) (map[string]time.Time, error) {
 	removedAt, tableURL := map[string]time.Time{}, now.Store.URL("")
-	for _, tombstone := range t.log.Tombstones() {
+	err := t.log.EachTombstone(ctx, func(tombstone *delta.Remove) {
 		key, _ := (&delta.Add{Path: tombstone.Path}).Key(tableURL) // What lies elsewhere is not listed either.
 		if tombstone.DeletionTimestamp != nil {
 			removedAt[key] = time.UnixMilli(*tombstone.DeletionTimestamp)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	needed, removed := t.namedFiles(now, endOfTime)
+	needed, removed, err := t.namedFiles(ctx, now, endOfTime)
+	if err != nil {
+		return nil, err
+	}
 	since := map[string]time.Time{}
 	for _, file := range t.sortOut(files, needed, removed, endOfTime, endOfTime).Deleted {
 		since[file.Key] = cmp.Or(removedAt[file.Key], file.Modified)
 	}
-	return since
+	return since, nil
 }
 
 // Footprint has only Other, since all of an archive's data files are live.

@@ -49,23 +49,27 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	t.forgetExpired(t.KeepTombstones)
+	var file bytes.Buffer
+	actions, err := t.writeCheckpoint(ctx, &file)
+	if err != nil {
+		return err
+	}
 	key := keyPrefix(t.Version) + ".checkpoint.parquet"
-	if err := t.Store.Create(ctx, key, t.writeCheckpoint); err != nil && !errors.Is(err, store.ErrExists) {
+	if err := t.Store.Create(ctx, key, store.Bytes(file.Bytes())); err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}
 	if _, err := t.Store.Stat(ctx, key); err != nil {
 		return err
 	}
 	t.checkpoint = t.Version
-	size := 2 + len(t.Txns) + len(t.domains) + len(t.files) + len(t.tombstones)
-	data, _ := json.Marshal(hint{t.Version, int64(size)}) // Numbers always encode.
+	data, _ := json.Marshal(hint{t.Version, actions}) // Numbers always encode.
 	return t.Store.Put(ctx, hintKey, store.Bytes(data))
 }
 
-func (s *Snapshot) writeCheckpoint(to io.Writer) error {
+func (s *Snapshot) writeCheckpoint(ctx context.Context, to io.Writer) (actions int64, _ error) {
 	w, err := datafile.NewWriter(to, vector.SchemaOf[Action](), datafile.Options{})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var rows vector.Structs[Action]
 	add := func(action Action) {
@@ -73,6 +77,7 @@ func (s *Snapshot) writeCheckpoint(to io.Writer) error {
 			err = errors.Join(err, w.Write(rows.Take(), nil))
 		}
 		rows.Add(&action)
+		actions++
 	}
 	metadata := s.Metadata.withRequiredMaps()
 	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
@@ -90,12 +95,12 @@ func (s *Snapshot) writeCheckpoint(to io.Writer) error {
 		kept.PartitionValues = orNone(kept.PartitionValues)
 		add(Action{Add: &kept})
 	}
-	for _, tombstone := range s.Tombstones() {
+	unpackErr := s.EachTombstone(ctx, func(tombstone *Remove) {
 		kept := *tombstone
 		kept.DataChange = false
 		add(Action{Remove: &kept})
-	}
-	return errors.Join(err, w.Write(rows.Take(), nil), w.Close(nil))
+	})
+	return actions, errors.Join(err, unpackErr, w.Write(rows.Take(), nil), w.Close(nil))
 }
 
 type checkpointRow struct {

@@ -352,7 +352,8 @@ func exercise(t *testing.T, s store.Store) {
 		_, _ = LiveRows(file.Stats, file.DeletionVector)
 	}
 	if table.CheckWritable() == nil {
-		require.NoError(t, table.writeCheckpoint(io.Discard))
+		_, err := table.writeCheckpoint(t.Context(), io.Discard)
+		require.NoError(t, err)
 	}
 }
 

@@ -3,7 +3,6 @@ package delta
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +18,8 @@ type Snapshot struct {
 	Txns     map[string]Txn
 
 	files      map[fileID]*Add
-	tombstones map[fileID]*Remove
+	tombstones tombstones
 	domains    map[string]*DomainMetadata
-	// removedFrom is the partition values of the last tombstone.
-	removedFrom map[string]*string
 
 	// An appender that has skipped entries is partial: it knows only how many files there were then.
 	partial  bool
@@ -40,7 +37,7 @@ func idOf(path string, vector *DeletionVector) fileID {
 func NewSnapshot() *Snapshot {
 	return &Snapshot{
 		Version: -1, Txns: map[string]Txn{},
-		files: map[fileID]*Add{}, tombstones: map[fileID]*Remove{}, domains: map[string]*DomainMetadata{},
+		files: map[fileID]*Add{}, tombstones: newTombstones(), domains: map[string]*DomainMetadata{},
 	}
 }
 
@@ -60,7 +57,7 @@ func (s *Snapshot) FileCount() int { return len(s.files) + s.unlisted }
 // forgetFiles keeps only the number of the live files.
 func (s *Snapshot) forgetFiles(count int) {
 	clear(s.files)
-	clear(s.tombstones)
+	s.tombstones = newTombstones()
 	s.partial, s.unlisted = true, count
 }
 
@@ -68,18 +65,13 @@ func (s *Snapshot) forgetFiles(count int) {
 func (s *Snapshot) clone() *Snapshot {
 	c := *s
 	c.Txns, c.domains = maps.Clone(s.Txns), maps.Clone(s.domains)
-	c.files, c.tombstones = maps.Clone(s.files), maps.Clone(s.tombstones)
+	c.files, c.tombstones = maps.Clone(s.files), s.tombstones.clone()
 	return &c
 }
 
 // IsLive reports whether a file is in the table, with the same rows deleted.
 func (s *Snapshot) IsLive(file *Add) bool {
 	return s.files[idOf(file.Path, file.DeletionVector)] != nil
-}
-
-// Tombstones returns the files that were removed lately, in order of path.
-func (s *Snapshot) Tombstones() []*Remove {
-	return slices.SortedFunc(maps.Values(s.tombstones), func(a, b *Remove) int { return cmp.Compare(a.Path, b.Path) })
 }
 
 // Apply moves the snapshot on to an entry's version.
@@ -101,15 +93,13 @@ func (s *Snapshot) Apply(entry *Entry) {
 func (s *Snapshot) apply(a Action) {
 	switch {
 	case a.Add != nil:
-		id := idOf(a.Add.Path, a.Add.DeletionVector)
-		s.files[id] = a.Add
-		delete(s.tombstones, id)
+		s.files[idOf(a.Add.Path, a.Add.DeletionVector)] = a.Add
 	case a.Remove != nil:
-		id := idOf(a.Remove.Path, a.Remove.DeletionVector)
+		id := a.Remove.id()
 		if s.files[id] == nil && s.unlisted > 0 {
 			s.unlisted--
 		}
-		s.tombstones[id] = s.sharingPartition(*a.Remove)
+		s.tombstones.add(a.Remove)
 		delete(s.files, id)
 	case a.Txn != nil:
 		s.Txns[a.Txn.AppID] = *a.Txn
@@ -124,26 +114,13 @@ func (s *Snapshot) apply(a Action) {
 	}
 }
 
-// sharingPartition gives a tombstone the last one's map of partition values, if they are equal. A table keeps a
-// tombstone for each commit of the last ten days, and a map of its own would be half of each one's size.
-func (s *Snapshot) sharingPartition(r Remove) *Remove {
-	if reflect.DeepEqual(r.PartitionValues, s.removedFrom) {
-		r.PartitionValues = s.removedFrom
-	}
-	s.removedFrom = r.PartitionValues
-	return &r
-}
-
 // tombstoneGrace keeps a tombstone until a vacuum has had time to act on it.
 const tombstoneGrace = 3 * 24 * time.Hour
 
 // forgetExpired drops the tombstones and the temporary txns that are past their time.
 func (s *Snapshot) forgetExpired(keepTombstones time.Duration) {
 	age := max(keepTombstones, s.duration(TombstoneAgeProperty, DefaultTombstoneAge))
-	oldest := time.Now().Add(-age).Add(-tombstoneGrace).UnixMilli()
-	maps.DeleteFunc(s.tombstones, func(_ fileID, r *Remove) bool {
-		return r.DeletionTimestamp != nil && *r.DeletionTimestamp < oldest
-	})
+	s.tombstones.forgetBefore(time.Now().Add(-age).Add(-tombstoneGrace).UnixMilli())
 	maps.DeleteFunc(s.Txns, func(app string, txn Txn) bool {
 		idle := txn.LastUpdated != nil && time.Since(time.UnixMilli(*txn.LastUpdated)) > temporaryTxnAge
 		return idle && strings.HasPrefix(app, TemporaryApp)
