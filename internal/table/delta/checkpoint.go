@@ -115,15 +115,13 @@ func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snaps
 	s := NewSnapshot()
 	parts := slices.Clone(c.parts)
 	for i := 0; i < len(parts); i++ { // The sidecars that the parts name join the list.
-		err := readCheckpointPart(ctx, from, parts[i].Key, func(row checkpointRow) {
-			s.apply(row.Action)
-			if row.Sidecar != nil && i < len(c.parts) {
-				parts = append(parts, store.Object{Key: row.Sidecar.key()})
-			}
-		})
+		sidecars, err := s.readCheckpointPart(ctx, from, parts[i].Key)
 		if err != nil {
 			// The cause is not wrapped, so that a missing part is not taken for a missing table.
 			return nil, fmt.Errorf("checkpoint %s: %s", parts[i].Key, err.Error())
+		}
+		if i < len(c.parts) {
+			parts = append(parts, sidecars...)
 		}
 	}
 	if s.Metadata.SchemaString == "" || s.Protocol.MinReaderVersion == 0 {
@@ -133,12 +131,33 @@ func readCheckpoint(ctx context.Context, from store.Store, c checkpoint) (*Snaps
 	return s, nil
 }
 
-func readCheckpointPart(ctx context.Context, from store.Store, key string, visit func(checkpointRow)) error {
+// readCheckpointPart applies one file of a checkpoint, and returns the sidecars that it names.
+func (s *Snapshot) readCheckpointPart(
+	ctx context.Context, from store.Store, key string,
+) (sidecars []store.Object, _ error) {
 	data, err := store.Get(ctx, from, key)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if strings.HasSuffix(key, ".json") {
+	asPack := newPack(data) // A Parquet part holds its tombstones just as a pack does.
+	err = eachCheckpointRow(ctx, key, data, func(row checkpointRow) {
+		if row.Remove != nil && !isJSON(key) {
+			asPack.note(row.Remove)
+			row.Remove = nil
+		}
+		s.apply(row.Action)
+		if row.Sidecar != nil {
+			sidecars = append(sidecars, store.Object{Key: row.Sidecar.key()})
+		}
+	})
+	s.tombstones.addPack(asPack)
+	return sidecars, err
+}
+
+func isJSON(key string) bool { return strings.HasSuffix(key, ".json") }
+
+func eachCheckpointRow(ctx context.Context, key string, data []byte, visit func(checkpointRow)) error {
+	if isJSON(key) {
 		lines, err := parseLines(data)
 		for _, line := range lines {
 			visit(checkpointRow{line.Action, line.Sidecar})

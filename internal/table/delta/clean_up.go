@@ -142,13 +142,12 @@ func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64, cutoff
 		if c.version < firstKept {
 			continue
 		}
-		err := readCheckpointPart(ctx, l.store, c.parts[0].Key, func(row checkpointRow) {
-			if row.Sidecar != nil {
-				named[row.Sidecar.key()] = true
-			}
-		})
+		inUse, err := NewSnapshot().readCheckpointPart(ctx, l.store, c.parts[0].Key)
 		if err != nil {
 			return err
+		}
+		for _, sidecar := range inUse {
+			named[sidecar.Key] = true
 		}
 	}
 	for _, sidecar := range sidecars {

@@ -1,10 +1,10 @@
 package delta
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -119,15 +119,10 @@ func TestStatisticsThatACheckpointHasOnlyAsAStructAreKept(t *testing.T) {
 	var rows vector.Structs[row]
 	least := columns{Text: "a", Long: 1<<53 + 1, Time: time.UnixMilli(1500)}
 	rows.Add(&row{add{"file", parsed{NumRecords: 7, MinValues: least}}})
-	s := memory()
-	require.NoError(t, s.Put(t.Context(), "part.parquet", func(to io.Writer) error {
-		w, err := datafile.NewWriter(to, vector.SchemaOf[row](), datafile.Options{})
-		require.NoError(t, err)
-		return errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
-	}))
+	part := parquetOf(t, &rows)
 	var stats string
 	visit := func(r checkpointRow) { stats = r.Add.Stats }
-	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", visit))
+	require.NoError(t, eachCheckpointRow(t.Context(), "part.parquet", part, visit))
 	const want = `{"minValues":{"long":9007199254740993,"text":"a","time":"1970-01-01T00:00:01.5Z"},"numRecords":7}`
 	require.Equal(t, want, stats)
 }
@@ -147,15 +142,10 @@ func TestACheckpointMayHaveAMapThatWeDoNotKnow(t *testing.T) {
 	for range count {
 		rows.Add(&row{remove{"file", map[string]string{"by": "them"}}, Txn{AppID: "writer", Version: 7}})
 	}
-	s := memory()
-	require.NoError(t, s.Put(t.Context(), "part.parquet", func(to io.Writer) error {
-		w, err := datafile.NewWriter(to, vector.SchemaOf[row](), datafile.Options{})
-		require.NoError(t, err)
-		return errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
-	}))
+	part := parquetOf(t, &rows)
 	var found []Action
 	visit := func(r checkpointRow) { found = append(found, r.Action) }
-	require.NoError(t, readCheckpointPart(t.Context(), s, "part.parquet", visit))
+	require.NoError(t, eachCheckpointRow(t.Context(), "part.parquet", part, visit))
 	want := Action{Remove: &Remove{Path: "file"}, Txn: &Txn{AppID: "writer", Version: 7}}
 	require.Equal(t, slices.Repeat([]Action{want}, count), found)
 }
@@ -182,4 +172,12 @@ func TestOnlyATemporaryWritersPositionEverExpires(t *testing.T) {
 func TestMain(m *testing.M) {
 	columnartest.WarmUp()
 	m.Run()
+}
+
+func parquetOf[Row any](t *testing.T, rows *vector.Structs[Row]) []byte {
+	var file bytes.Buffer
+	w, err := datafile.NewWriter(&file, vector.SchemaOf[Row](), datafile.Options{})
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(w.Write(rows.Take(), nil), w.Close(nil)))
+	return file.Bytes()
 }

@@ -1,19 +1,12 @@
 package delta
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // tombstones holds the remove actions that a table still remembers.
@@ -26,18 +19,8 @@ type tombstones struct {
 	packs  []pack // oldest first
 }
 
-// packSize is how many tombstones go into a pack.
+// packSize is how many of the latest tombstones are packed at a time.
 const packSize = 1024
-
-// pack is some tombstones as a Parquet file. Its bytes never change.
-type pack struct {
-	parquet []byte
-	fault   error // why they could not be written
-
-	// These are in Unix milliseconds.
-	lastDeletion  int64
-	expiredBefore int64
-}
 
 func newTombstones() tombstones { return tombstones{latest: map[fileID]*Remove{}} }
 
@@ -58,8 +41,14 @@ func (r *Remove) deletedAt() int64 {
 func (t *tombstones) add(r *Remove) {
 	t.latest[r.id()] = r
 	if len(t.latest) == packSize {
-		t.packs = append(t.packs, newPack(t.sortedLatest()))
+		t.addPack(packUp(t.sortedLatest()))
 		clear(t.latest)
+	}
+}
+
+func (t *tombstones) addPack(p pack) {
+	if p.count > 0 {
+		t.packs = append(t.packs, p)
 	}
 }
 
@@ -99,40 +88,4 @@ func (s *Snapshot) EachTombstone(ctx context.Context, visit func(*Remove)) error
 		}
 	}
 	return nil
-}
-
-func newPack(removes []*Remove) pack {
-	p := pack{lastDeletion: math.MinInt64, expiredBefore: math.MinInt64}
-	var rows vector.Structs[Remove]
-	for _, r := range removes {
-		rows.Add(r)
-		p.lastDeletion = max(p.lastDeletion, r.deletedAt())
-	}
-	var file bytes.Buffer
-	w, err := datafile.NewWriter(&file, vector.SchemaOf[Remove](), datafile.Options{})
-	if err == nil {
-		err = errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
-	}
-	p.parquet, p.fault = bytes.Clone(file.Bytes()), err // The copy has no spare capacity.
-	return p
-}
-
-func (p pack) each(ctx context.Context, visit func(*Remove)) error {
-	if p.fault != nil {
-		return p.fault
-	}
-	file, err := datafile.Open(bytes.NewReader(p.parquet))
-	if err != nil {
-		return err
-	}
-	return file.Scan(ctx, vector.SchemaOf[Remove](), func(batch arrow.RecordBatch, _ int64) error {
-		for i := range int(batch.NumRows()) {
-			var r Remove
-			vector.ReadStruct(batch, i, &r)
-			if r.deletedAt() >= p.expiredBefore {
-				visit(&r)
-			}
-		}
-		return nil
-	})
 }

@@ -85,6 +85,7 @@ func TestACheckpointKeepsPackedTombstones(t *testing.T) {
 	require.NoError(t, err)
 	kept := tombstonesOf(t, reader.Snapshot)
 	require.Len(t, kept, packSize)
+	require.Empty(t, reader.tombstones.latest, "they stay in the checkpoint's bytes")
 	require.Contains(t, kept, fileID{path: "undated"})
 	require.Contains(t, kept, fileID{path: "2"})
 	require.NotContains(t, kept, fileID{path: "0"}, "it was restored")
