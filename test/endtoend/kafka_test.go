@@ -6,18 +6,15 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1),
-		kfake.SeedTopics(4, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
-	require.NoError(t, err)
-	defer cluster.Close()
-	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...),
+	brokers := loopback.FakeKafka(t, 4)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	require.NoError(t, err)
 	defer producer.Close()
@@ -41,7 +38,7 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
 			"status": settings{"endpoint": pages[len(pages)-1]},
 		})
-		useKafkaExample(t, c, cluster.ListenAddrs())
+		useKafkaExample(t, c, brokers)
 		require.NoError(t, c.Start())
 		collectors = append(collectors, c)
 	}

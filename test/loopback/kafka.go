@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
@@ -47,6 +48,15 @@ func Kafka(t testing.TB) string {
 	startServer(t, java("kafka.Kafka", config))
 	require.Eventually(t, func() bool { return distro.Listening(address) }, time.Minute, 50*time.Millisecond)
 	return address
+}
+
+// FakeKafka returns the addresses of a broker in this process, which has the topics of examples/kafka.yaml.
+func FakeKafka(t testing.TB, partitions int32) []string {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1),
+		kfake.SeedTopics(partitions, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster.ListenAddrs()
 }
 
 // Acknowledged returns for how many messages a consumer group has committed offsets.

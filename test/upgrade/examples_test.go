@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
+	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 const secret = "0123456789abcdef0123456789abcdef"
@@ -75,16 +75,13 @@ func exampleCollector(t *testing.T, example, lake string) *distro.Collector {
 
 // fillKafka points the collector at a new broker that holds one message.
 func fillKafka(t *testing.T, c *distro.Collector, message []byte) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1),
-		kfake.SeedTopics(1, "otlp_logs", "otlp_logs_json", "otlp_metrics", "otlp_spans"))
-	require.NoError(t, err)
-	t.Cleanup(cluster.Close)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
+	brokers := loopback.FakeKafka(t, 1)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...))
 	require.NoError(t, err)
 	defer producer.Close()
 	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "otlp_logs", Value: message}).FirstErr())
 	for _, name := range []string{"kafka", "kafka/json"} {
-		c.Set(cluster.ListenAddrs(), "receivers", name, "brokers")
+		c.Set(brokers, "receivers", name, "brokers")
 	}
 	// Start knows that a collector is ready by its OTLP receiver.
 	c.Set([]string{"otlp", "kafka", "kafka/json"}, "service", "pipelines", "logs", "receivers")
