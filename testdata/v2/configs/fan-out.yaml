@@ -1,0 +1,20 @@
+# Everything goes to the backend that you have, and to the lake beside it.
+receivers:
+  otlp:
+    protocols:
+      grpc: {endpoint: localhost:4317}
+      http: {endpoint: localhost:4318}
+
+exporters:
+  otlp_grpc/backend:
+    endpoint: ${env:BACKEND_ENDPOINT}
+  lakehouse:
+    url: ./lake
+    # When the backend refuses a request, its sender resends what the lake already has.
+    deduplicate: 10m
+
+service:
+  pipelines:
+    logs: {receivers: [otlp], exporters: [otlp_grpc/backend, lakehouse]}
+    metrics: {receivers: [otlp], exporters: [otlp_grpc/backend, lakehouse]}
+    traces: {receivers: [otlp], exporters: [otlp_grpc/backend, lakehouse]}
