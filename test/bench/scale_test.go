@@ -67,6 +67,36 @@ func stage(b *testing.B, name string, work func(*testing.B)) {
 	b.Run(name, func(b *testing.B) { loopback.Measure(b, func() { work(b) }) })
 }
 
+// watchSpills returns a function that ends the watch, and tells the most bytes that sorts held in TMPDIR.
+// Their files have no name there, so it looks at this process's open files.
+func watchSpills() (end func() int64) {
+	result := make(chan int64)
+	go func() {
+		var peak int64
+		for tick := time.Tick(50 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				peak = max(peak, spilledBytes())
+			case result <- peak:
+				return
+			}
+		}
+	}()
+	return func() int64 { return <-result }
+}
+
+func spilledBytes() (total int64) {
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	for _, descriptor := range descriptors {
+		name, _ := os.Readlink(descriptor)
+		info, err := os.Stat(descriptor)
+		if err == nil && strings.Contains(name, "lakehouse-sort-") {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
 func BenchmarkSpans(b *testing.B) {
 	for _, records := range []int{1_000_000, 10_000_000} {
 		shop := sample.NewShop(1)
@@ -75,8 +105,15 @@ func BenchmarkSpans(b *testing.B) {
 		stage(b, fmt.Sprint("import/", records), func(*testing.B) { work() })
 		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
 			policy := upkeep.Policy{TargetSize: 256 << 20, All: true}
+			spilled := watchSpills()
 			_, err := upkeep.Compact(b.Context(), table.New(root, table.Delta.Ref("traces"), 0), policy, nil)
 			require.NoError(b, err)
+			b.ReportMetric(float64(spilled())/(1<<20), "temporary-MiB")
+			var largest int64
+			for _, f := range tabletest.Open(b, root, "traces").Files {
+				largest = max(largest, f.Size)
+			}
+			b.ReportMetric(float64(largest)/(1<<20), "largest-file-MiB")
 		})
 		stage(b, fmt.Sprint("export/", records), func(b *testing.B) {
 			discard := func(_ context.Context, r *request.Request) error { return otlpfile.WriteFramed(io.Discard, r) }
