@@ -66,8 +66,9 @@ func (t *deltaTable) unusedSince(
 	removedAt, tableURL := map[string]time.Time{}, now.Store.URL("")
 	err := t.log.EachTombstone(ctx, func(tombstone *delta.Remove) {
 		key, _ := (&delta.Add{Path: tombstone.Path}).Key(tableURL) // What lies elsewhere is not listed either.
-		if tombstone.DeletionTimestamp != nil {
-			removedAt[key] = time.UnixMilli(*tombstone.DeletionTimestamp)
+		// A file has a tombstone for each deletion vector that it has had. The last removal counts.
+		if millis := tombstone.DeletionTimestamp; millis != nil && time.UnixMilli(*millis).After(removedAt[key]) {
+			removedAt[key] = time.UnixMilli(*millis)
 		}
 	})
 	if err != nil {

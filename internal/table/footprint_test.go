@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -46,5 +47,29 @@ func TestAFootprintAccountsForEveryByteAndTellsWhenAVacuumIsDue(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, done.Deleted, step.deleted)
 		}
+	})
+}
+
+func TestAFileThatHadADeletionVectorIsDueAfterItsLastRemoval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, root := t.Context(), tabletest.Memory()
+		commitNames(t, root, table.Delta.Ref("events"), "a")
+		log := delta.NewTable(store.Sub(root, "events"))
+		require.NoError(t, log.Refresh(ctx))
+		commit := func(change delta.Change) {
+			time.Sleep(time.Hour)
+			_, err := log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) { return &change, nil })
+			require.NoError(t, err)
+		}
+		whole := log.Files()[0]
+		thinned := *whole
+		thinned.DeletionVector = &delta.DeletionVector{StorageType: "i", PathOrInlineDv: "00000", Cardinality: 1}
+		commit(delta.Change{Remove: []*delta.Add{whole}, Add: []*delta.Add{&thinned}})
+		require.NoError(t, log.Checkpoint(ctx))
+		commit(delta.Change{Remove: []*delta.Add{&thinned}})
+
+		sizes, err := table.New(root, table.Delta.Ref("events"), 0).Footprint(ctx, 72*time.Hour)
+		require.NoError(t, err)
+		require.WithinDuration(t, time.Now().Add(72*time.Hour), sizes.WaitingUntil, 0)
 	})
 }
