@@ -49,7 +49,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	t.forgetExpired(t.KeepTombstones)
-	var file bytes.Buffer
+	var file bytes.Buffer // The hint needs the count of actions, even if another writer has stored the file.
 	actions, err := t.writeCheckpoint(ctx, &file)
 	if err != nil {
 		return err
@@ -139,7 +139,9 @@ func (s *Snapshot) readCheckpointPart(
 	if err != nil {
 		return nil, err
 	}
-	asPack := newPack(data) // A Parquet part holds its tombstones just as a pack does.
+	// A Parquet part holds its tombstones just as a pack does. Keeping it spares every reader from encoding them
+	// again. The price is that its compressed add actions stay in memory too, until those tombstones have expired.
+	asPack := newPack(data)
 	err = eachCheckpointRow(ctx, key, data, func(row checkpointRow) {
 		if row.Remove != nil && !isJSON(key) {
 			asPack.note(row.Remove)

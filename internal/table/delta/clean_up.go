@@ -142,12 +142,17 @@ func cleanUpSidecars(ctx context.Context, s store.Store, firstKept int64, cutoff
 		if c.version < firstKept {
 			continue
 		}
-		inUse, err := NewSnapshot().readCheckpointPart(ctx, l.store, c.parts[0].Key)
+		data, err := store.Get(ctx, l.store, c.parts[0].Key)
 		if err != nil {
 			return err
 		}
-		for _, sidecar := range inUse {
-			named[sidecar.Key] = true
+		err = eachCheckpointRow(ctx, c.parts[0].Key, data, func(row checkpointRow) {
+			if row.Sidecar != nil {
+				named[row.Sidecar.key()] = true
+			}
+		})
+		if err != nil {
+			return err
 		}
 	}
 	for _, sidecar := range sidecars {

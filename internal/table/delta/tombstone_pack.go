@@ -15,10 +15,10 @@ import (
 // pack is a Parquet file in memory that holds some tombstones. Its bytes never change.
 type pack struct {
 	parquet []byte
-	fault   error // why they could not be written
+	err     error // from writing the file, which each then reports
 	count   int
 
-	// These are in Unix milliseconds.
+	// These are in Unix milliseconds. Expired rows stay in the file, and are skipped, until the last has expired too.
 	lastDeletion  int64
 	expiredBefore int64
 }
@@ -28,7 +28,7 @@ type packRow struct {
 	Remove *Remove `json:"remove,omitempty"`
 }
 
-// newPack returns a pack that has yet to be told of each tombstone in it.
+// newPack wraps a file. The caller must call note for each tombstone in it.
 func newPack(parquet []byte) pack {
 	return pack{parquet: parquet, lastDeletion: math.MinInt64, expiredBefore: math.MinInt64}
 }
@@ -50,14 +50,14 @@ func packUp(removes []*Remove) pack {
 	if err == nil {
 		err = errors.Join(w.Write(rows.Take(), nil), w.Close(nil))
 	}
-	p.parquet, p.fault = bytes.Clone(file.Bytes()), err // The copy has no spare capacity.
+	p.parquet, p.err = bytes.Clone(file.Bytes()), err // The copy has no spare capacity.
 	return p
 }
 
 // each visits the tombstones that have not expired.
 func (p *pack) each(ctx context.Context, visit func(*Remove)) error {
-	if p.fault != nil {
-		return p.fault
+	if p.err != nil {
+		return p.err
 	}
 	file, err := datafile.Open(bytes.NewReader(p.parquet))
 	if err != nil {

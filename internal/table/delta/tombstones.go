@@ -12,8 +12,11 @@ import (
 // tombstones holds the remove actions that a table still remembers.
 //
 // Each commit's file is soon merged away, so a table has a tombstone for each commit of the last ten days, and far
-// more of them than live files. Only checkpoints and vacuums read them. So all but the latest are kept as Parquet,
-// in which they take less than a tenth of the memory.
+// more of them than live files. They are seldom read: mostly by checkpoints and vacuums. So all but the latest are
+// kept as Parquet, in which they take less than a tenth of the memory.
+//
+// A pack cannot be changed. So a tombstone stays when its file is restored or removed again, and reading skips it.
+// If the later tombstone expires first, the earlier one shows again. That only makes a vacuum wait longer.
 type tombstones struct {
 	latest map[fileID]*Remove
 	packs  []pack // oldest first
@@ -52,10 +55,14 @@ func (t *tombstones) addPack(p pack) {
 	}
 }
 
-// sortedLatest has one order, so that the same log always gives the same checkpoint.
+// sortedLatest does not depend on a map's order, so that a seeded simulation writes the same bytes each time.
 func (t *tombstones) sortedLatest() []*Remove {
 	return slices.SortedFunc(maps.Values(t.latest), func(a, b *Remove) int {
-		return cmp.Or(cmp.Compare(a.deletedAt(), b.deletedAt()), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(
+			cmp.Compare(a.deletedAt(), b.deletedAt()),
+			cmp.Compare(a.Path, b.Path),
+			cmp.Compare(a.DeletionVector.id(), b.DeletionVector.id()),
+		)
 	})
 }
 
@@ -68,9 +75,8 @@ func (t *tombstones) forgetBefore(oldest int64) {
 	}
 }
 
-// EachTombstone visits the files that were removed lately, once each.
+// EachTombstone visits the latest removal of each path and deletion vector that is not live, in no particular order.
 func (s *Snapshot) EachTombstone(ctx context.Context, visit func(*Remove)) error {
-	// A tombstone stays where it is when its file is restored. If the file is removed again, the newer one counts.
 	visited := map[fileID]bool{}
 	visitIfCurrent := func(r *Remove) {
 		id := r.id()

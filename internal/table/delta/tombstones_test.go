@@ -95,8 +95,21 @@ func TestACheckpointKeepsPackedTombstones(t *testing.T) {
 	require.JSONEq(t, fmt.Sprintf(`{"version":1,"size":%d}`, 3+packSize), string(written))
 }
 
+func TestTombstonesComeFromEachPartOfACheckpoint(t *testing.T) {
+	remove := func(path string) string { return `{"remove":{"path":"` + path + `"}}` }
+	s := memory()
+	put(t, s, keyPrefix(5)+".checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json",
+		protocolLine, metadataLine, remove("a"), `{"sidecar":{"path":"1.parquet"}}`, `{"sidecar":{"path":"2.parquet"}}`)
+	put(t, s, sidecarFolder+"1.parquet", checkpointOf(t, remove("b"), `{"add":{"path":"live"}}`))
+	put(t, s, sidecarFolder+"2.parquet", checkpointOf(t, remove("c")))
+	table, err := load(t, s)
+	require.NoError(t, err)
+	want := map[fileID]*Remove{{path: "a"}: {Path: "a"}, {path: "b"}: {Path: "b"}, {path: "c"}: {Path: "c"}}
+	require.Equal(t, want, tombstonesOf(t, table.Snapshot))
+}
+
 // BenchmarkTombstones measures the memory that a snapshot keeps for each file that a merge has removed,
-// and what each adds to the time and the size of a checkpoint.
+// and while they are read. It also measures what each adds to the time and the size of a checkpoint.
 func BenchmarkTombstones(b *testing.B) {
 	const count = 100_000
 	const line = `{"remove":{"path":"otel_date=2026-01-01/part-%s.zstd.parquet","deletionTimestamp":%d,` +
@@ -118,6 +131,13 @@ func BenchmarkTombstones(b *testing.B) {
 			s.Apply(entry)
 		}
 		b.ReportMetric((heap()-before)/count, "B-kept")
+
+		var visited int
+		require.NoError(b, s.EachTombstone(b.Context(), func(*Remove) {
+			if visited++; visited == count {
+				b.ReportMetric((heap()-before)/count, "B-while-read")
+			}
+		}))
 
 		var checkpoint bytes.Buffer
 		began := time.Now()
