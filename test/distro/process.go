@@ -11,8 +11,9 @@ import (
 // PeakMiB returns a process's peak resident memory.
 func PeakMiB(pid int) float64 { return statusMiB(pid, "VmHWM:") }
 
-// ResidentMiB returns a process's resident memory.
-func ResidentMiB(pid int) float64 { return statusMiB(pid, "VmRSS:") }
+// AnonymousMiB returns a process's resident memory, less the pages of its program.
+// The kernel may drop those at any time, which would hide a leak.
+func AnonymousMiB(pid int) float64 { return statusMiB(pid, "RssAnon:") }
 
 func statusMiB(pid int, field string) float64 {
 	status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status"))

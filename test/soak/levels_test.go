@@ -55,10 +55,10 @@ func (s *soak) levels() map[string]float64 {
 
 	collector, server := s.collectors[0].Command.Process.Pid, s.server.Command.Process.Pid
 	return map[string]float64{
-		"collector, MiB":        distro.ResidentMiB(collector),
+		"collector, MiB":        distro.AnonymousMiB(collector),
 		"collector, goroutines": status.Goroutines,
 		"collector, open files": float64(distro.OpenFiles(collector)),
-		"serve, MiB":            distro.ResidentMiB(server),
+		"serve, MiB":            distro.AnonymousMiB(server),
 		"serve, goroutines":     serverGoroutines,
 		"serve, open files":     float64(distro.OpenFiles(server)),
 		"logs, live files":      tables[0].Files,
