@@ -60,6 +60,52 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 	require.NoError(t, collectors[1].Stop())
 }
 
+// The receiver cancels the messages that it has in hand whenever it gives a partition up.
+func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
+	brokers := loopback.FakeKafka(t, 8)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	require.NoError(t, err)
+	defer producer.Close()
+	sent := 0
+	produce := func() {
+		var records []*kgo.Record
+		for range 400 {
+			message, _ := distro.NumberedLogs(fmt.Sprint(sent)).Proto()
+			records = append(records, &kgo.Record{Topic: "otlp_logs", Value: message})
+			sent++
+		}
+		require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
+	}
+	lake := t.TempDir()
+	join := func() *distro.Collector {
+		page := distro.FreeAddress()
+		c := collector(t, settings{
+			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
+			"status": settings{"endpoint": page},
+		})
+		useKafkaExample(t, c, brokers)
+		require.NoError(t, c.Start())
+		eventually(t, func() bool {
+			var tables []struct{ Imported struct{ Records int } }
+			produce()
+			return getJSON(t, "http://"+page+"/api/tables", &tables) && tables[0].Imported.Records > 0
+		})
+		return c
+	}
+
+	staying := join()
+	for range 2 {
+		leaving := join()
+		produce()
+		require.NoError(t, leaving.Stop())
+	}
+	eventually(t, func() bool {
+		return answer(t, lake, "select count(distinct otel_body) from logs") == fmt.Sprint(10*sent)
+	})
+	require.NoError(t, staying.Stop())
+	require.Equal(t, fmt.Sprint(10*sent), answer(t, lake, "select count(*) from logs"))
+}
+
 // useKafkaExample adds the receivers of examples/kafka.yaml, pointed at the test's brokers.
 func useKafkaExample(t *testing.T, c *distro.Collector, brokers []string) {
 	example, err := distro.ReadConfig("../../examples/kafka.yaml")

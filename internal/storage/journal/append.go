@@ -30,6 +30,10 @@ var (
 // so no longer pile up in memory behind it.
 const stallLimit = 10 * time.Second
 
+// cancelGrace is how long an append goes on, from its start, although it has been cancelled. The Kafka receiver cancels
+// when it gives up a partition, but still heeds the answer. An error for a request that is then stored would double it.
+const cancelGrace = 2 * time.Second
+
 // Result tells how an append ended.
 type Result struct {
 	Number uint64
@@ -67,10 +71,8 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 		return err
 	}
 	began := time.Now()
-	select {
-	case <-p.reported:
+	if p.await(ctx, began) {
 		return p.result.Err
-	case <-ctx.Done():
 	}
 	if j.withdraw(p) {
 		err := errors.New("the sender's time ran out before the request was written")
@@ -85,6 +87,24 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 	}
 	<-p.reported
 	return p.result.Err
+}
+
+// await reports whether the append has ended before its caller's time ran out.
+func (p *pending) await(ctx context.Context, began time.Time) bool {
+	select {
+	case <-p.reported:
+		return true
+	case <-ctx.Done():
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return false
+	}
+	select {
+	case <-p.reported:
+		return true
+	case <-time.After(time.Until(began.Add(cancelGrace))):
+		return false
+	}
 }
 
 // enqueue adds an entry to the queue, and starts a goroutine to write it if none is running.

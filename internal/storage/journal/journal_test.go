@@ -206,6 +206,37 @@ func TestConcurrentAppendsShareASyncAndTakeTurns(t *testing.T) {
 	})
 }
 
+func TestACancelledAppendIsAnsweredUnlessTheDiskIsSlow(t *testing.T) {
+	for name, c := range map[string]struct {
+		hang, cancelAfter time.Duration
+		want              error
+		took              time.Duration
+	}{
+		"cancelled from the start": {hang: time.Second, took: time.Second},
+		"cancelled during a sync":  {hang: time.Second, cancelAfter: time.Second / 2, took: time.Second},
+		"a hung disk":              {time.Hour, time.Second, ErrUndecided, cancelGrace},
+		"a sender that gave up":    {time.Hour, 5 * time.Second, ErrUndecided, 5 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				disk := &slowDisk{FS: vfs.NewMemory()}
+				j, _ := open(t, disk, "/j", 1<<20)
+				add(t, j, "first")
+				disk.hang = c.hang
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				time.AfterFunc(c.cancelAfter, cancel)
+				began, reported := time.Now(), make(chan Result, 1)
+				require.Equal(t, c.want, j.Append(ctx, func(r Result) { reported <- r }, []byte("second")))
+				require.Equal(t, c.took, time.Since(began).Truncate(time.Second))
+				require.Equal(t, c.want != nil, (<-reported).Late)
+				require.Equal(t, []string{"first", "second"}, entries(t, j, 0))
+				disk.hang = 0
+			})
+		})
+	}
+}
+
 func TestOnAHungDiskAppendsLeaveInTimeAndDoNotPileUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := &slowDisk{FS: vfs.NewMemory()}
