@@ -10,9 +10,9 @@
 // the sample shop, with their dictionaries and zstd's fastest level. On an AMD EPYC, a row took:
 //
 //	          this package      pqarrow, tuned    pqarrow's defaults
-//	logs      0.9 µs, 31.9 B    3.0 µs, 31.9 B    4.8 µs, 45.4 B
-//	metrics   0.4 µs,  1.9 B    1.4 µs,  2.2 B    2.8 µs,  2.4 B
-//	traces    0.9 µs, 28.3 B    2.8 µs, 32.0 B    5.1 µs, 44.7 B
+//	logs      0.8 µs, 31.9 B    2.0 µs, 31.9 B    3.6 µs, 45.4 B
+//	metrics   0.2 µs,  1.9 B    1.0 µs,  2.2 B    1.8 µs,  2.4 B
+//	traces    0.5 µs, 28.3 B    1.6 µs, 32.0 B    3.1 µs, 44.7 B
 package datafile
 
 import (
