@@ -97,7 +97,8 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
 		e.makeRoom()
 	}
-	sendersFault := errors.Is(err, journal.ErrTooLarge) || ctx.Err() != nil && !errors.Is(err, journal.ErrStalled)
+	sendersFault := errors.Is(err, journal.ErrTooLarge) ||
+		errors.Is(err, journal.ErrWithdrawn) || errors.Is(err, journal.ErrUndecided)
 	var refusal *Refusal
 	if err != nil && !sendersFault {
 		refusal = &Refusal{Cause: err, size: int64(len(encodedHead) + len(payload))}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -203,5 +204,30 @@ func TestARequestThatOutwaitsAHungDiskIsAnsweredAndStoredWhole(t *testing.T) {
 		time.Sleep(time.Hour)
 		require.NoError(t, engine.Stop(t.Context()))
 		require.EqualValues(t, 10, s.rows.Load())
+	})
+}
+
+// failingDisk fails each sync of an entry.
+type failingDisk struct{ vfs.FS }
+
+func (d failingDisk) Append(name string) (vfs.File, error) {
+	file, err := d.FS.Append(name)
+	return failingFile{file}, err
+}
+
+type failingFile struct{ vfs.File }
+
+func (failingFile) Sync() error { return syscall.EIO }
+
+func TestACancelledRequestStillShowsThatTheDiskFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := options(t, &sink{})
+		o.Journal.FS = failingDisk{o.Journal.FS}
+		engine := start(t, o)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		require.ErrorIs(t, engine.Accept(ctx, logs(1)), syscall.EIO)
+		require.True(t, engine.Status().Refusing)
+		require.NoError(t, engine.Stop(t.Context()))
 	})
 }

@@ -22,6 +22,8 @@ var (
 	ErrClosed = errors.New("the journal is closed")
 	// ErrStalled means that the entry was not written, because earlier writes have not finished.
 	ErrStalled = errors.New("the journal's disk does not answer")
+	// ErrWithdrawn means that the entry was not written, because its caller's time ran out first.
+	ErrWithdrawn = errors.New("the sender's time ran out before the request was written")
 	// ErrUndecided means that the caller's time ran out during the write, which may still succeed.
 	ErrUndecided = errors.New("the journal's disk has not finished writing the request")
 )
@@ -75,7 +77,7 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 		return p.result.Err
 	}
 	if j.withdraw(p) {
-		err := errors.New("the sender's time ran out before the request was written")
+		err := ErrWithdrawn
 		if time.Since(began) > stallLimit/2 {
 			err = ErrStalled
 		}

@@ -226,6 +226,7 @@ func TestACancelledAppendIsAnsweredUnlessTheDiskIsSlow(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				time.AfterFunc(c.cancelAfter, cancel)
+				synctest.Wait()
 				began, reported := time.Now(), make(chan Result, 1)
 				require.Equal(t, c.want, j.Append(ctx, func(r Result) { reported <- r }, []byte("second")))
 				require.Equal(t, c.took, time.Since(began).Truncate(time.Second))
@@ -235,6 +236,22 @@ func TestACancelledAppendIsAnsweredUnlessTheDiskIsSlow(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestACancelledAppendThatStillQueuesIsWithdrawn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &slowDisk{FS: vfs.NewMemory()}
+		j, _ := open(t, disk, "/j", 1<<20)
+		disk.hang = time.Minute
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		first := make(chan Result, 1)
+		require.ErrorIs(t, j.Append(ctx, func(r Result) { first <- r }, []byte("being written")), ErrUndecided)
+		require.ErrorIs(t, j.Append(ctx, func(Result) {}, []byte("queued")), ErrWithdrawn)
+		require.NoError(t, (<-first).Err)
+		require.Equal(t, []string{"being written"}, entries(t, j, 0))
+		disk.hang = 0
+	})
 }
 
 func TestOnAHungDiskAppendsLeaveInTimeAndDoNotPileUp(t *testing.T) {
