@@ -175,26 +175,39 @@ func TestAStopEndsInTimeWhateverIsWrong(t *testing.T) {
 	}
 }
 
-// hungDisk takes an hour over each sync of an entry.
-type hungDisk struct{ vfs.FS }
-
-func (d hungDisk) Append(name string) (vfs.File, error) {
-	file, err := d.FS.Append(name)
-	return hungFile{file}, err
+// troubledDisk meets some trouble before each sync of an entry.
+type troubledDisk struct {
+	vfs.FS
+	trouble func() error
 }
 
-type hungFile struct{ vfs.File }
+func (d troubledDisk) Append(name string) (vfs.File, error) {
+	file, err := d.FS.Append(name)
+	return troubledFile{file, d.trouble}, err
+}
 
-func (f hungFile) Sync() error {
-	time.Sleep(time.Hour)
+type troubledFile struct {
+	vfs.File
+	trouble func() error
+}
+
+func (f troubledFile) Sync() error {
+	if err := f.trouble(); err != nil {
+		return err
+	}
 	return f.File.Sync()
+}
+
+func hangForAnHour() error {
+	time.Sleep(time.Hour)
+	return nil
 }
 
 func TestARequestThatOutwaitsAHungDiskIsAnsweredAndStoredWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s sink
 		o := options(t, &s)
-		o.Journal.FS = hungDisk{o.Journal.FS}
+		o.Journal.FS = troubledDisk{o.Journal.FS, hangForAnHour}
 		engine := start(t, o)
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
@@ -207,22 +220,10 @@ func TestARequestThatOutwaitsAHungDiskIsAnsweredAndStoredWhole(t *testing.T) {
 	})
 }
 
-// failingDisk fails each sync of an entry.
-type failingDisk struct{ vfs.FS }
-
-func (d failingDisk) Append(name string) (vfs.File, error) {
-	file, err := d.FS.Append(name)
-	return failingFile{file}, err
-}
-
-type failingFile struct{ vfs.File }
-
-func (failingFile) Sync() error { return syscall.EIO }
-
 func TestACancelledRequestStillShowsThatTheDiskFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := options(t, &sink{})
-		o.Journal.FS = failingDisk{o.Journal.FS}
+		o.Journal.FS = troubledDisk{o.Journal.FS, func() error { return syscall.EIO }}
 		engine := start(t, o)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()

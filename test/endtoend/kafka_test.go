@@ -30,34 +30,19 @@ func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
 	}
 
 	lake := t.TempDir()
-	var pages []string
-	var collectors []*distro.Collector
-	for range 2 {
-		pages = append(pages, distro.FreeAddress())
-		c := collector(t, settings{
-			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
-			"status": settings{"endpoint": pages[len(pages)-1]},
-		})
-		useKafkaExample(t, c, brokers)
-		require.NoError(t, c.Start())
-		collectors = append(collectors, c)
-	}
-	for _, page := range pages {
-		eventually(t, func() bool {
-			var tables []struct{ Imported struct{ Records int } }
-			produce()
-			return getJSON(t, "http://"+page+"/api/tables", &tables) && tables[0].Imported.Records > 0
-		})
+	members := []member{startMember(t, lake, brokers), startMember(t, lake, brokers)}
+	for _, m := range members {
+		m.awaitRecords(t, produce)
 	}
 	produce()
-	collectors[0].Kill()
+	members[0].Kill()
 	produce()
 	// What the dead collector had acknowledged is in its journal; the rest moves to the other.
-	lakehouse(t, "drain", "--config", collectors[0].ConfigFile())
+	lakehouse(t, "drain", "--config", members[0].ConfigFile())
 	eventually(t, func() bool {
 		return answer(t, lake, "select count(distinct otel_body) from logs") == fmt.Sprint(10*sent)
 	})
-	require.NoError(t, collectors[1].Stop())
+	require.NoError(t, members[1].Stop())
 }
 
 // The receiver cancels the messages that it has in hand whenever it gives a partition up.
@@ -78,19 +63,9 @@ func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
 	}
 	lake := t.TempDir()
 	join := func() *distro.Collector {
-		page := distro.FreeAddress()
-		c := collector(t, settings{
-			"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
-			"status": settings{"endpoint": page},
-		})
-		useKafkaExample(t, c, brokers)
-		require.NoError(t, c.Start())
-		eventually(t, func() bool {
-			var tables []struct{ Imported struct{ Records int } }
-			produce()
-			return getJSON(t, "http://"+page+"/api/tables", &tables) && tables[0].Imported.Records > 0
-		})
-		return c
+		m := startMember(t, lake, brokers)
+		m.awaitRecords(t, produce)
+		return m.Collector
 	}
 
 	staying := join()
@@ -104,6 +79,32 @@ func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
 	})
 	require.NoError(t, staying.Stop())
 	require.Equal(t, fmt.Sprint(10*sent), answer(t, lake, "select count(*) from logs"))
+}
+
+// member is a collector in the example's consumer groups.
+type member struct {
+	*distro.Collector
+	page string
+}
+
+func startMember(t *testing.T, lake string, brokers []string) member {
+	page := distro.FreeAddress()
+	c := collector(t, settings{
+		"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
+		"status": settings{"endpoint": page},
+	})
+	useKafkaExample(t, c, brokers)
+	require.NoError(t, c.Start())
+	return member{c, page}
+}
+
+// awaitRecords produces messages until the member has been given a partition, and has stored some.
+func (m member) awaitRecords(t *testing.T, produce func()) {
+	eventually(t, func() bool {
+		var tables []struct{ Imported struct{ Records int } }
+		produce()
+		return getJSON(t, "http://"+m.page+"/api/tables", &tables) && tables[0].Imported.Records > 0
+	})
 }
 
 // useKafkaExample adds the receivers of examples/kafka.yaml, pointed at the test's brokers.

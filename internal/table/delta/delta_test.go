@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -191,12 +190,7 @@ func checkpointOf(t testing.TB, lines ...string) string {
 		require.NoError(t, json.Unmarshal([]byte(line), &row))
 		rows.Add(&row)
 	}
-	var file bytes.Buffer
-	w, err := datafile.NewWriter(&file, vector.SchemaOf[checkpointRow](), datafile.Options{})
-	require.NoError(t, err)
-	require.NoError(t, w.Write(rows.Take(), nil))
-	require.NoError(t, w.Close(nil))
-	return file.String()
+	return string(parquetOf(t, &rows))
 }
 
 func TestOtherEnginesCheckpoints(t *testing.T) {

@@ -174,7 +174,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func parquetOf[Row any](t *testing.T, rows *vector.Structs[Row]) []byte {
+func parquetOf[Row any](t testing.TB, rows *vector.Structs[Row]) []byte {
 	var file bytes.Buffer
 	w, err := datafile.NewWriter(&file, vector.SchemaOf[Row](), datafile.Options{})
 	require.NoError(t, err)
