@@ -33,6 +33,9 @@ type encoder struct {
 	dictionary, page       []byte
 	packed                 []byte
 	texts                  textValues // the last leaf's texts, if it had any; distinct indexes them
+
+	// These are roughly the bytes that the largest leaf has needed: since the encoder was taken, and ever.
+	needed, mostNeeded int
 }
 
 // span is a run of an array's positions that hold values.
@@ -50,8 +53,16 @@ func takeEncoder() *encoder {
 	}
 }
 
+// smallEncoder is the need, in bytes, up to which an encoder is always worth keeping.
+const smallEncoder = 256 << 10
+
+// release keeps the encoder for reuse, unless most of its buffers were idle.
+// Otherwise a collector would hold on for good to the memory of its largest merge.
 func (e *encoder) release() {
-	e.texts = textValues{}
+	if e.mostNeeded > 3*e.needed+smallEncoder {
+		return
+	}
+	e.texts, e.needed = textValues{}, 0
 	select {
 	case idleEncoders <- e:
 	default:
@@ -187,5 +198,8 @@ func (e *encoder) finishLeaf(values arrow.Array, stats *ColumnStats) leaf {
 	}
 	e.page = e.definition.appendTo(e.page)
 	encoding, entries := e.values(values, stats)
+	const bytesPerLevel = 8 // for its id or its number
+	e.needed = max(e.needed, bytesPerLevel*e.definition.total+len(e.dictionary)+len(e.page))
+	e.mostNeeded = max(e.mostNeeded, e.needed)
 	return leaf{encoding, e.definition.total, entries, e.dictionary, e.page}
 }

@@ -1,6 +1,8 @@
 package datafile
 
 import (
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,4 +32,32 @@ func TestAPanicInOneWriteDoesNotCorruptTheNext(t *testing.T) {
 		require.NoError(t, err)
 		requireSameRows(t, sound, unpacked)
 	}
+}
+
+func TestAnEncoderIsKeptUntilItIsFarTooLarge(t *testing.T) {
+	type row struct {
+		Text string `json:"text"`
+	}
+	keptAfter := func(count, textLength int) bool {
+		var rows vector.Structs[row]
+		for range count {
+			rows.Add(&row{strings.Repeat("a", textLength)})
+		}
+		w, err := NewWriter(io.Discard, vector.SchemaOf[row](), Options{})
+		require.NoError(t, err)
+		require.NoError(t, w.Write(rows.Take(), nil))
+		return len(idleEncoders) == 1
+	}
+	for range len(idleEncoders) {
+		takeEncoder()
+	}
+	require.True(t, keptAfter(1000, 1))
+	require.True(t, keptAfter(1, 1), "a small one is always kept")
+
+	require.True(t, keptAfter(100_000, 1))
+	require.True(t, keptAfter(50_000, 1), "half of it was in use")
+	require.False(t, keptAfter(1, 1), "it had grown to fit many rows")
+
+	require.True(t, keptAfter(1, 1<<20))
+	require.False(t, keptAfter(1, 1), "it had grown to fit a long text")
 }
