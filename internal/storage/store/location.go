@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +31,11 @@ type Location struct {
 
 const spellings = "a path, or a file://, s3://, s3a://, gs://, azblob://, abfss:// or wasbs:// URL"
 
+// mistypedURL matches the start of a path that nobody means as a folder on the disk.
+// One letter and a colon is a drive.
+var mistypedURL = regexp.MustCompile(
+	`(?i)^(?:[a-z][a-z0-9]+:[/\\]|(?:arn|s3[an]?|gc?s|azblob|abfss?|wasbs?|file|https?)(?::|;/|//))`)
+
 // Parse reads a path, or a file, s3, gs or azblob URL. It also takes Hadoop's spellings:
 // s3a for S3, and abfs, abfss, wasb and wasbs for Azure.
 func Parse(text string) (Location, error) {
@@ -38,6 +44,10 @@ func Parse(text string) (Location, error) {
 		return Location{}, errors.New("is empty; give " + spellings)
 	}
 	scheme, rest, isURL := strings.Cut(text, "://")
+	if start := mistypedURL.FindString(text); !isURL && start != "" {
+		return Location{}, fmt.Errorf("begins with %q, which looks like a mistyped URL; "+
+			"a scheme is followed by ://, and a folder of that name needs ./ before it", start)
+	}
 	if !isURL {
 		return parsePath(text)
 	}

@@ -50,3 +50,18 @@ func TestTheAzureAccountOfAURLWinsOverTheEnvironment(t *testing.T) {
 		require.Equal(t, want, location.AzureAccount())
 	}
 }
+
+func TestAMistypedURLIsNoFolder(t *testing.T) {
+	for _, given := range []string{
+		"s3:/bucket", "s3//bucket", "s3:bucket", `S3:\\bucket`, "s3;//bucket", "gs:/bucket", "azblob//lake",
+		"abfss:/lake@shop.dfs.core.windows.net", "file:/data", "minio:/bucket", "arn:aws:s3:::bucket",
+	} {
+		_, err := store.Parse(given)
+		require.ErrorContains(t, err, "mistyped URL", given)
+	}
+	for _, given := range []string{"./s3:/bucket", "/s3//bucket", "s3/lake", "s3-copy", "lake//logs", "lake-12:30"} {
+		location, err := store.Parse(given)
+		require.NoError(t, err)
+		require.NotEmpty(t, location.Dir, given)
+	}
+}
