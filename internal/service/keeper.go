@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +47,7 @@ func newKeeper(ctx context.Context, s *Service, cold *archiver) *keeper {
 	}
 	for _, t := range declaredTables(config) {
 		how := UpkeepSettings(config)
-		how.Retention = *cmp.Or(t.Retention, &config.Retention)
+		how.Retention = config.RetentionOf(t)
 		if cold != nil {
 			how.Guard = cold.archived
 		}

@@ -86,11 +86,32 @@ func (s *Service) startEngine(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.logStart(kept.Dir)
 	options := EngineOptions(s.Settings, s.Tables, s.Lake, kept)
 	options.Logger, options.Committed, options.Changed = s.logger, s.recordCommit, s.reportHealth
 	// The engine may report its health before Start returns. That needs a host, and there is none yet.
 	s.Engine, err = ingest.Start(ctx, options)
 	return err
+}
+
+// logStart says where the records go, since a relative path or a variable may have led elsewhere than was meant.
+func (s *Service) logStart(journalDir string) {
+	if s.Settings.AwaitsCommit() {
+		journalDir = "none"
+	}
+	retention := map[string]string{}
+	for _, t := range declaredTables(s.Settings) {
+		retention[t.Name] = "for ever"
+		if kept := s.Settings.RetentionOf(t); kept > 0 {
+			retention[t.Name] = kept.String()
+		}
+	}
+	s.logger.Info("Writing to the lake",
+		zap.String("lake", s.Lake.URL("")), zap.String("journal", journalDir), zap.Any("retention", retention))
+	if size := s.Settings.Commit.Size; size < settings.SmallestSize {
+		s.logger.Warn("commit.size is so small that nearly every request gets a commit; a bare number is bytes",
+			zap.Int64("bytes", int64(size)))
+	}
 }
 
 func (s *Service) check(ctx context.Context) error {

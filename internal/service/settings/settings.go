@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"net"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ type Lake struct {
 	Promote []Promotion `mapstructure:"promote"`
 	// Tables replaces the default tables, which are logs, metrics and traces.
 	Tables []Table `mapstructure:"tables"`
-	// Retention is, above zero, the age past which whole days are dropped. It is part of upkeep.
+	// Retention is, above zero, the age past which upkeep drops whole days. At least 1h.
 	Retention time.Duration `mapstructure:"retention"`
 	// Upkeep compacts, applies retention, vacuums and cleans up the log.
 	Upkeep Upkeep `mapstructure:"upkeep"`
@@ -66,7 +67,7 @@ type Journal struct {
 	// Directory is a folder that only this exporter uses. A local lake defaults to one under _journal;
 	// a bucket needs one.
 	Directory string `mapstructure:"directory"`
-	// MaxSize is the size at which requests are refused until the tables catch up.
+	// MaxSize is the size at which requests are refused until the tables catch up. At least 64KiB.
 	MaxSize Size `mapstructure:"max_size"`
 }
 
@@ -86,7 +87,7 @@ type Upkeep struct {
 	Enabled bool `mapstructure:"enabled"`
 	// Interval is the pause between passes.
 	Interval time.Duration `mapstructure:"interval"`
-	// TargetFileSize is the size toward which files are merged.
+	// TargetFileSize is the size toward which files are merged. At least 64KiB.
 	TargetFileSize Size `mapstructure:"target_file_size"`
 	// VacuumAfter is how long an unused file stays, and so how far back a query can look. At least 1h.
 	VacuumAfter time.Duration `mapstructure:"vacuum_after"`
@@ -185,3 +186,6 @@ func (l *Lake) CommitInterval() time.Duration {
 	}
 	return 30 * time.Second
 }
+
+// RetentionOf returns the retention in force for a table.
+func (l *Lake) RetentionOf(t Table) time.Duration { return *cmp.Or(t.Retention, &l.Retention) }

@@ -11,6 +11,17 @@ import (
 // Size is a number of bytes, which may be written with a unit.
 type Size int64
 
+// SmallestSize is the least that anyone means for a file or a journal. A smaller number has lost its unit.
+const SmallestSize Size = 64 << 10
+
+// Check refuses a size below SmallestSize.
+func (s Size) Check() error {
+	if s < SmallestSize {
+		return fmt.Errorf("is only %d bytes, and must be at least %s; give a unit, as in 256MiB", s, SmallestSize)
+	}
+	return nil
+}
+
 // UnmarshalText reads a size such as 256MiB or 1 GB.
 func (s *Size) UnmarshalText(text []byte) error {
 	n, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
