@@ -24,6 +24,9 @@ func compactCommand() *cobra.Command {
 	format, target := formatFlag(c), settings.Default().Upkeep.TargetFileSize
 	c.Flags().Var(&target, "target-file-size", "the size toward which files are merged")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
+		if err := target.Check(); err != nil {
+			return misuse("--target-file-size %w", err)
+		}
 		out := render.NewPrinter(c.OutOrStdout(), *format,
 			"table", "files_before", "files_after", "bytes_before", "bytes_after")
 		compact := func(root store.Store, ref table.Ref, t table.Table) error {

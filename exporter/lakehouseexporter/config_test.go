@@ -57,11 +57,36 @@ func TestEveryDurationTakesDaysAndNoOtherTextChanges(t *testing.T) {
 
 	wrong := confmap.NewFromStringMap(keys{"upkeep": keys{"vacuum_after": "a week"}})
 	require.ErrorContains(t, wrong.Unmarshal(defaultConfig()), `upkeep.vacuum_after: "a week" is no duration`)
-	bare := confmap.NewFromStringMap(keys{"retention": 30})
-	require.ErrorContains(t, bare.Unmarshal(defaultConfig()), `retention: "30" is no duration`)
-	fraction := confmap.NewFromStringMap(keys{"tables": []any{keys{"name": "logs", "retention": 1.5}}})
-	require.ErrorContains(t, fraction.Unmarshal(defaultConfig()), `retention: "1.5" is no duration`)
+}
+
+func TestASlipInASettingIsRefusedByItsKey(t *testing.T) {
+	inTable := func(retention any) keys { return keys{"tables": []any{keys{"name": "logs", "retention": retention}}} }
+	for want, settings := range map[string]keys{
+		`retention: "2592000000" is no duration`:      {"retention": 2_592_000_000},
+		`retention: "1.5" is no duration`:             inTable(1.5),
+		`deduplicate: "600" is no duration`:           {"deduplicate": 600},
+		`timeout: "30" is no duration`:                {"timeout": uint64(30)},
+		`upkeep.interval: "300" is no duration`:       {"upkeep": keys{"interval": 300}},
+		`status.read_timeout: "5" is no duration`:     {"status": keys{"read_timeout": 5}},
+		`batch.flush_timeout: "200" is no duration`:   {"sending_queue": keys{"batch": keys{"flush_timeout": 200}}},
+		"retention: is 6m0s, and must be at least 1h": {"retention": "6m"},
+		"(logs): retention: is 12m0s":                 inTable("12m"),
+		"retention: is empty":                         inTable(nil),
+		"target_file_size: is only 256 bytes":         {"upkeep": keys{"target_file_size": 256}},
+		"journal.max_size: is only 10 bytes":          {"journal": keys{"max_size": 10}},
+		`archive.url: begins with "s3:/"`:             {"archive": keys{"url": "s3:/cold"}},
+		`archive.replicas[0]: begins with "gs//"`:     {"archive": keys{"replicas": []any{"gs//copy"}}},
+	} {
+		config := defaultConfig().(*Config)
+		config.URL = t.TempDir()
+		err := confmap.NewFromStringMap(settings).Unmarshal(config)
+		if err == nil {
+			err = config.Validate()
+		}
+		require.ErrorContains(t, err, want)
+	}
 	require.Zero(t, configOf(t, keys{"retention": 0}).Retention)
+	require.Equal(t, time.Hour, configOf(t, keys{"retention": time.Hour}).Retention)
 }
 
 func TestAMisspelledKeyIsRefused(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -67,9 +68,9 @@ func Check(l *settings.Lake) error {
 	f.require(l.Commit.Records > 0, "commit.records", aboveZero)
 	f.checkJournal(l, home)
 	f.require(l.Deduplicate >= 0, "deduplicate", notNegative)
-	f.require(l.Retention >= 0, "retention", notNegative)
+	f.add("retention", checkRetention(l.Retention))
 	f.require(l.Upkeep.Interval > 0, "upkeep.interval", aboveZero)
-	f.require(l.Upkeep.TargetFileSize > 0, "upkeep.target_file_size", aboveZero)
+	f.add("upkeep.target_file_size", l.Upkeep.TargetFileSize.Check())
 	f.require(l.Upkeep.VacuumAfter >= table.MinVacuumAge,
 		"upkeep.vacuum_after", "must be at least 1h, or a file might go just as it is committed")
 	f.require(l.Observe.Interval > 0, "observe.interval", aboveZero)
@@ -91,8 +92,16 @@ func Check(l *settings.Lake) error {
 	return errors.Join(append(f, err)...)
 }
 
+func checkRetention(retention time.Duration) error {
+	if retention != 0 && retention < time.Hour {
+		return fmt.Errorf("is %s, and must be at least 1h, or 0s to keep everything; "+
+			"m means minutes, so give months in days, as in 180d", retention)
+	}
+	return nil
+}
+
 func (f *faults) checkJournal(l *settings.Lake, home store.Location) {
-	f.require(l.Journal.MaxSize >= 64<<10, "journal.max_size", "must be at least 64KiB")
+	f.add("journal.max_size", l.Journal.MaxSize.Check())
 	if l.Journal.Directory != "" {
 		directory, err := store.Parse(l.Journal.Directory)
 		f.require(err == nil && directory.Dir != "", "journal.directory", "must be a folder on this machine")

@@ -49,7 +49,9 @@ func BuildTables(l *settings.Lake) ([]ingest.Table, error) {
 			key = "table " + t.Name
 		}
 		f.add(key+": name", checkTableName(t.Name, declared[:i]))
-		f.require(t.Retention == nil || *t.Retention >= 0, key+": retention", notNegative)
+		if t.Retention != nil {
+			f.add(key+": retention", checkRetention(*t.Retention))
+		}
 		for _, stream := range t.Streams {
 			project, source, _ := strings.Cut(stream, "/")
 			f.require(project != "" && source != "", key+": streams", "%q must be project/source", stream)

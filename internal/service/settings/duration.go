@@ -36,20 +36,17 @@ func ParseDuration(text string) (time.Duration, error) {
 
 // RespellDurations rewrites each duration among the settings of a T as the collector's decoder wants it,
 // which knows no days. The fields stay time.Durations that way, the collector's own among them.
+// It refuses a bare number other than zero, which the decoder would take for nanoseconds.
 // It does not look into lists, whose items must call it themselves.
 func RespellDurations[T any](conf *confmap.Conf) error {
 	respelled := map[string]any{}
 	var faults []error
 	for _, key := range conf.AllKeys() {
-		text, isText := conf.Get(key).(string)
-		// The decoder takes a bare number for nanoseconds, so "retention: 30" would drop every day but today.
-		if key == "retention" && isBelowASecond(conf.Get(key)) {
-			text, isText = fmt.Sprint(conf.Get(key)), true
-		}
-		if !isText || !isDuration(reflect.TypeFor[T](), strings.Split(key, confmap.KeyDelimiter)) {
+		value := conf.Get(key)
+		if value == nil || !isDuration(reflect.TypeFor[T](), strings.Split(key, confmap.KeyDelimiter)) {
 			continue
 		}
-		d, err := ParseDuration(text)
+		d, err := ParseDuration(fmt.Sprint(value))
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", strings.ReplaceAll(key, confmap.KeyDelimiter, "."), err))
 		}
@@ -59,17 +56,6 @@ func RespellDurations[T any](conf *confmap.Conf) error {
 		return errors.Join(faults...)
 	}
 	return conf.Merge(confmap.NewFromStringMap(respelled))
-}
-
-// isBelowASecond reports whether a setting is a bare number that nobody means as nanoseconds.
-func isBelowASecond(setting any) bool {
-	switch number := setting.(type) {
-	case int:
-		return number < int(time.Second)
-	case float64:
-		return number < float64(time.Second)
-	}
-	return false
 }
 
 // isDuration reports whether a path of keys leads from a type to a duration.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
@@ -31,7 +32,7 @@ type Table struct {
 	Schema string `mapstructure:"schema"`
 	// Promote adds to the lake's promoted columns.
 	Promote []Promotion `mapstructure:"promote"`
-	// Retention overrides the lake's; 0s keeps everything.
+	// Retention overrides the lake's; 0s keeps everything. It must not be empty.
 	Retention *time.Duration `mapstructure:"retention"`
 	// Columns is a mapping, in place of a schema.
 	Columns []Column `mapstructure:"columns"`
@@ -65,6 +66,11 @@ type Template struct {
 func (t *Table) Unmarshal(conf *confmap.Conf) error {
 	if err := RespellDurations[Table](conf); err != nil {
 		return err
+	}
+	// An unset variable looks like this, and the lake's retention may be far shorter than the one that was meant.
+	if conf.IsSet("retention") && conf.Get("retention") == nil {
+		return errors.New("retention: is empty, as an unset variable would leave it; " +
+			"give a duration, or remove the key to use the lake's")
 	}
 	rename := func(m map[string]any, from, to string) {
 		// With both, the decoder names the one that is left over.
