@@ -1,8 +1,6 @@
 package request
 
 import (
-	"math"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -53,21 +51,6 @@ type Record struct {
 	Summary         pmetric.SummaryDataPoint
 	Start           pcommon.Timestamp
 	PointFlags      pmetric.DataPointFlags
-}
-
-// Usable reports whether a time is set and fits a long.
-func Usable(t pcommon.Timestamp) bool { return t > 0 && t <= math.MaxInt64 }
-
-// EventMicros returns the event time: the record's own, else a log's observed
-// time, else the ingest time.
-func (r *Record) EventMicros() int64 {
-	switch {
-	case Usable(r.Timestamp):
-		return int64(r.Timestamp / 1000)
-	case r.Signal == Logs && Usable(r.Log.ObservedTimestamp()):
-		return int64(r.Log.ObservedTimestamp() / 1000)
-	}
-	return r.Time.UnixMicro()
 }
 
 // Dropped counts what the sender left out of a record.
