@@ -11,8 +11,6 @@ exporters:
     url: ${env:LAKE_URL}
     # It holds the only copy of records that are not committed yet, so keep it on a persistent disk.
     journal: {directory: ./journal}
-    # Drop a request that its sender retries because the answer was lost.
-    deduplicate: 5m
     retention: 30d
     iceberg:
       # The namespace is the Glue database, which the collector creates.

@@ -10,8 +10,6 @@ exporters:
     endpoint: ${env:BACKEND_ENDPOINT}
   lakehouse:
     url: ./lake
-    # When the backend refuses a request, its sender resends what the lake already has.
-    deduplicate: 10m
 
 service:
   pipelines:

@@ -16,7 +16,6 @@ exporters:
   lakehouse:
     url: ${env:LAKE_URL}
     journal: {directory: /var/lib/lakehouse/journal, max_size: 10GiB}
-    deduplicate: 5m
     # Delta tables keep 30 days; the archive beside them keeps everything.
     retention: 30d
     archive: {workspace_id: default}

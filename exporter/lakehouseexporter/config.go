@@ -68,7 +68,7 @@ func (c *Config) warnOfSlowAnswers(logger *zap.Logger) {
 	if c.AwaitsCommit() && (interval >= sendersPatience || timeout > 0 && interval >= timeout) {
 		logger.Warn("With ack: commit, an answer may take as long as commit.interval. "+
 			"A request that outlasts timeout, or its sender's own of usually 5 to 10 s, "+
-			"is sent again and stored twice; shorten commit.interval",
+			"is sent again, and may be stored twice; shorten commit.interval",
 			zap.Duration("interval", interval), zap.Duration("timeout", timeout))
 	}
 }

@@ -93,7 +93,8 @@ func (h *handle) accept(ctx context.Context, r *request.Request) error {
 	switch {
 	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge), errors.Is(err, ingest.ErrSetAside):
 		return consumererror.NewPermanent(grpcstatus.Error(codes.InvalidArgument, err.Error()))
-	case errors.Is(err, ingest.ErrUndecided) && h.config.Retry.Enabled && h.config.Deduplicate == 0:
+	case errors.Is(err, ingest.ErrUndecided) && h.config.Retry.Enabled &&
+		!service.Deduplication(&h.config.Lake).Covers(r):
 		// The sender may try again, but retry_on_failure must not: it would double the request.
 		return consumererror.NewPermanent(grpcstatus.Error(codes.Unavailable, err.Error()))
 	}

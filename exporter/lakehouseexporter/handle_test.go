@@ -115,12 +115,15 @@ func TestARequestThatCanNeverBeTakenIsRefusedForGood(t *testing.T) {
 
 func TestARequestThatMayStillBeCommittedIsRetriedOnlyIfThatCannotDoubleIt(t *testing.T) {
 	for _, c := range []struct {
-		name, deduplicate string
-		retry, permanent  bool
+		name                   string
+		deduplicate            any
+		fine, retry, permanent bool
 	}{
 		{name: "only the sender retries", deduplicate: "0s"},
 		{name: "a retry would double it", deduplicate: "0s", retry: true, permanent: true},
 		{name: "a retry is dropped as a resend", deduplicate: "1m", retry: true},
+		{name: "by default, a log with no time would be doubled", retry: true, permanent: true},
+		{name: "by default, a finely timed log is recognised", fine: true, retry: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			logs := newLogs(t, configOf(t, keys{
@@ -130,6 +133,9 @@ func TestARequestThatMayStillBeCommittedIsRetriedOnlyIfThatCannotDoubleIt(t *tes
 			}))
 			start(t, logs)
 			sent, _ := oneLog()
+			if c.fine {
+				sent = sample.NewShop(1).Next(request.Logs, 1).Logs
+			}
 			err := logs.ConsumeLogs(t.Context(), sent)
 			require.ErrorContains(t, err, "not committed yet")
 			require.Equal(t, c.permanent, consumererror.IsPermanent(err))

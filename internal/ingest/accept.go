@@ -67,18 +67,19 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 	if err != nil {
 		return 0, err
 	}
-	original, isResend, err := e.resends.claim(ctx, head, payload)
-	if err != nil {
-		return 0, err
-	}
-	if isResend {
-		e.duplicates.Add(int64(head.Records))
-		return original.number, nil
+	if e.options.Deduplicate.Covers(r) {
+		original, isResend, err := e.resends.claim(ctx, head, payload)
+		if isResend {
+			e.duplicates.Add(int64(head.Records))
+		}
+		if isResend || err != nil {
+			return original, err
+		}
 	}
 	var inHand []*conversion
 	encodedHead := head.Encode()
 	err = e.journal.Append(ctx, func(result journal.Result) {
-		e.resends.decide(original, head.Time, result)
+		e.resends.decide(head, result)
 		if result.Err != nil {
 			return
 		}

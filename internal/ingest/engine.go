@@ -72,8 +72,7 @@ type Options struct {
 	Journal journal.Options
 	// AwaitCommit makes Accept wait until the request is in every table.
 	AwaitCommit bool
-	// Deduplicate is how long an identical request counts as a resend.
-	Deduplicate time.Duration
+	Deduplicate Deduplication
 	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
 	Alias string
 	// RowMemory is the most that one converter's rows take; zero picks it by the number of tables.
@@ -102,7 +101,7 @@ func Misconfigured(err error) bool {
 type Engine struct {
 	options Options
 	journal *journal.Journal
-	resends *resends // nil unless they are dropped
+	resends *resends
 	feeds   []*feed
 
 	duplicates, damaged       atomic.Int64
@@ -124,7 +123,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if options.Changed == nil {
 		options.Changed = func() {}
 	}
-	e := &Engine{options: options, release: newWakeup()}
+	e := &Engine{options: options, resends: newResends(options.Deduplicate.Window), release: newWakeup()}
 	for _, declared := range options.Tables {
 		e.feeds = append(e.feeds, newFeed(e, declared))
 	}
@@ -142,9 +141,6 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 }
 
 func (e *Engine) openJournal(ctx context.Context) (err error) {
-	if e.options.Deduplicate > 0 {
-		e.resends = newResends(e.options.Deduplicate)
-	}
 	var unknownFormat error
 	options := e.options.Journal
 	options.Found = func(number uint64, data []byte) {
@@ -153,7 +149,7 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 			unknownFormat = err
 			return
 		}
-		e.resends.remember(head.Digest, head.Time, true)
+		e.resends.found(&head, payload)
 		e.offer(entry{number: number, head: &head, payload: payload})
 	}
 	options.Damaged = func(path string) {
@@ -167,8 +163,8 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 		return err
 	}
 	err = unknownFormat
-	if err == nil {
-		err = e.resends.open(ctx, options.FS, filepath.Join(options.Dir, "recent"))
+	if err == nil && e.options.Deduplicate.Window > 0 && !e.options.AwaitCommit {
+		err = e.resends.open(ctx, options)
 	}
 	if err != nil {
 		return errors.Join(err, e.journal.Close())

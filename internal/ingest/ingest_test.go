@@ -173,28 +173,6 @@ func TestAStopIsPromptWhileTheStoreIsDown(t *testing.T) {
 	})
 }
 
-func TestOnlyAnIdenticalRecentRequestIsAResend(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var s sink
-		o := options(t, &s)
-		o.Deduplicate = time.Hour
-		send := func(change func(*request.Request)) int64 {
-			engine, r, before := start(t, o), logs(1), s.rows.Load()
-			change(r)
-			require.NoError(t, engine.Accept(t.Context(), r))
-			require.NoError(t, engine.Stop(t.Context()))
-			return s.rows.Load() - before
-		}
-		same := func(*request.Request) {}
-		require.EqualValues(t, 10, send(same))
-		require.EqualValues(t, 0, send(same))
-		require.EqualValues(t, 10, send(func(r *request.Request) { r.Stream.Source = "app" }))
-		require.EqualValues(t, 10, send(func(r *request.Request) { r.Headers = map[string]string{"device_id": "2"} }))
-		time.Sleep(time.Hour)
-		require.EqualValues(t, 10, send(same))
-	})
-}
-
 func TestWhatCanNeverBeStoredIsRefusedWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s sink

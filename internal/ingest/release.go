@@ -47,6 +47,9 @@ func (e *Engine) releaseDone() error {
 		return nil
 	}
 	_, done := e.slowest()
+	if !e.journal.WouldRelease(done) {
+		return nil
+	}
 	// The digests are saved first, since the entries that carry them are about to go.
 	// But on a full disk only the release makes room, so it happens even if they cannot be.
 	return errors.Join(e.resends.save(context.WithoutCancel(e.running)), e.journal.Release(done))

@@ -1,181 +1,200 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
+// Deduplication says which requests are dropped when they come again.
+type Deduplication struct {
+	// Window is how long a request is remembered. Zero drops none.
+	Window time.Duration
+	// OnlyUnique spares the requests that new events could repeat.
+	OnlyUnique bool
+}
+
+// Covers reports whether a resend of a request would be dropped.
+func (d Deduplication) Covers(r *request.Request) bool {
+	return d.Window > 0 && (!d.OnlyUnique || r.IsUnique())
+}
+
+// digest stands for a request's payload, stream and envelope headers: the same payload from elsewhere is no resend.
+type digest = [16]byte
+
+func origin(head *request.Head) []byte { return head.AppendOrigin([]byte{byte(head.Signal)}) }
+
+func digestOf(head *request.Head, payload []byte) digest {
+	ofPayload := xxh3.Hash128(payload).Bytes()
+	return xxh3.Hash128(append(origin(head), ofPayload[:]...)).Bytes()
+}
+
+// digestV1 is the digest in version 1 of the saved digests.
+func digestV1(head *request.Head, payload []byte) digest {
+	hash := sha256.New()
+	hash.Write(origin(head))
+	hash.Write(payload)
+	return digest(hash.Sum(nil))
+}
+
+// maxRemembered bounds the memory, at about 80 MiB. Past it the window shrinks.
+const maxRemembered = 1_000_000
+
 // resends remembers the requests of the last while, to recognise one that is sent again.
-// A nil *resends remembers nothing.
-//
-// A request's digest is durable with its journal entry. Before that entry is
-// released, the digest moves to a small journal of its own, each of whose entries
-// is a run of digest [16] | ingest time, Unix µs, little-endian i64.
 type resends struct {
-	window time.Duration
-	kept   *journal.Journal
-	runs   []savedRun // only the releasing goroutine touches these two
+	window  time.Duration
+	saved   *savedDigests // nil if they need not outlast the process
+	v1Until time.Time     // until when some of the remembered digests are of version 1
 
 	mu       sync.Mutex
-	byDigest map[[16]byte]*original
-	accepted []*original // oldest first
-	unsaved  []byte
+	underWay map[digest]chan struct{} // each is closed once the journal has answered
+	numbers  map[digest]uint64        // of the accepted ones; zero if an earlier process accepted it
+	accepted []sighting               // oldest first
+	unsaved  []sighting
 }
 
-// original is the first request with some digest.
-type original struct {
-	digest  [16]byte
-	time    time.Time
-	number  uint64
-	decided chan struct{} // nil once it is accepted
+// sighting is a digest, and its request's ingest time in Unix µs.
+type sighting struct {
+	digest digest
+	micros int64
 }
-
-type savedRun struct {
-	number uint64
-	time   time.Time
-}
-
-const (
-	// maxRemembered bounds the memory, at about 150 MiB. Past it the window shrinks.
-	maxRemembered = 1_000_000
-	savedSize     = 24
-)
 
 func newResends(window time.Duration) *resends {
-	return &resends{window: window, byDigest: map[[16]byte]*original{}}
+	return &resends{window: window, underWay: map[digest]chan struct{}{}, numbers: map[digest]uint64{}}
 }
 
-func (r *resends) open(ctx context.Context, fsys vfs.FS, dir string) (err error) {
-	if r == nil {
-		return nil
+func (r *resends) isRecent(micros int64) bool { return time.Since(time.UnixMicro(micros)) < r.window }
+
+// found notes a request that an earlier process left in the journal.
+// Its digest is computed again, since the entry does not say which kind it has.
+func (r *resends) found(head *request.Head, payload []byte) {
+	if head.Digest != (digest{}) && r.isRecent(head.Time.UnixMicro()) {
+		seen := sighting{digestOf(head, payload), head.Time.UnixMicro()}
+		r.unsaved = append(r.unsaved, seen)
+		r.remember(seen, 0)
 	}
-	found := func(number uint64, data []byte) {
-		var at time.Time
-		for ; len(data) >= savedSize; data = data[savedSize:] {
-			at = time.UnixMicro(int64(binary.LittleEndian.Uint64(data[16:])))
-			r.remember([16]byte(data), at, false)
+}
+
+// open reads the digests that earlier processes saved, and saves the later ones there too.
+func (r *resends) open(ctx context.Context, beside journal.Options) (err error) {
+	r.saved, err = openSavedDigests(ctx, beside, func(seen sighting, isV1 bool) {
+		if r.isRecent(seen.micros) {
+			r.remember(seen, 0)
 		}
-		r.runs = append(r.runs, savedRun{number, at})
-	}
-	options := journal.Options{FS: fsys, Dir: dir, MaxSize: 8 * maxRemembered * savedSize, Found: found}
-	r.kept, err = journal.Open(ctx, options)
-	slices.SortFunc(r.accepted, func(a, b *original) int { return a.time.Compare(b.time) })
+		if expires := time.UnixMicro(seen.micros).Add(r.window); isV1 && expires.After(r.v1Until) {
+			r.v1Until = expires
+		}
+	})
+	slices.SortFunc(r.accepted, func(a, b sighting) int { return cmp.Compare(a.micros, b.micros) })
 	return err
 }
 
-// remember notes a request that an earlier process accepted.
-func (r *resends) remember(digest [16]byte, at time.Time, unsaved bool) {
-	if r != nil && digest != [16]byte{} && time.Since(at) < r.window && r.byDigest[digest] == nil {
-		r.byDigest[digest] = &original{digest: digest}
-		r.accept(r.byDigest[digest], at, unsaved)
+func (r *resends) remember(seen sighting, number uint64) {
+	if _, isKnown := r.numbers[seen.digest]; !isKnown {
+		r.numbers[seen.digest] = number
+		r.accepted = append(r.accepted, seen)
 	}
 }
 
-func (r *resends) accept(o *original, at time.Time, unsaved bool) {
-	o.time = at
-	r.accepted = append(r.accepted, o)
-	if unsaved {
-		r.unsaved = binary.LittleEndian.AppendUint64(append(r.unsaved, o.digest[:]...), uint64(at.UnixMicro()))
+// claim sets the head's digest, and returns the number of the accepted request that this one repeats. If there is
+// none, the caller must decide this one. An identical request that is under way is waited for.
+func (r *resends) claim(ctx context.Context, head *request.Head, payload []byte) (_ uint64, isResend bool, _ error) {
+	head.Digest = digestOf(head, payload)
+	digests := []digest{head.Digest}
+	if time.Now().Before(r.v1Until) {
+		digests = append(digests, digestV1(head, payload))
 	}
-}
-
-// claim sets the head's digest, and returns the accepted request that this one repeats. If there is none,
-// this one is the original, and the caller must decide it. An identical request that is under way is waited for.
-func (r *resends) claim(ctx context.Context, head *request.Head, payload []byte) (_ *original, isResend bool, _ error) {
-	if r == nil {
-		return nil, false, nil
-	}
-	// The digest covers the stream and the envelope's headers: the same payload from elsewhere is no resend.
-	hash := sha256.New()
-	hash.Write(head.AppendOrigin([]byte{byte(head.Signal)}))
-	hash.Write(payload)
-	head.Digest = [16]byte(hash.Sum(nil))
 	for {
-		o, isNew, decided := r.findOrAdd(head.Digest)
-		if isNew || decided == nil {
-			return o, !isNew, nil
+		number, isResend, rival := r.findOrClaim(digests)
+		if rival == nil {
+			return number, isResend, nil
 		}
 		select {
-		case <-decided:
+		case <-rival:
 		case <-ctx.Done():
-			return nil, false, ctx.Err()
+			return 0, false, ctx.Err()
 		}
 	}
 }
 
-func (r *resends) findOrAdd(digest [16]byte) (_ *original, isNew bool, decided <-chan struct{}) {
+// findOrClaim looks for any of a request's digests, and claims the first.
+func (r *resends) findOrClaim(digests []digest) (number uint64, isResend bool, rival <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for len(r.accepted) > maxRemembered || len(r.accepted) > 0 && time.Since(r.accepted[0].time) >= r.window {
-		delete(r.byDigest, r.accepted[0].digest)
+	r.forgetOld()
+	for _, d := range digests {
+		if number, isResend = r.numbers[d]; isResend {
+			return number, true, nil
+		}
+	}
+	if rival = r.underWay[digests[0]]; rival == nil {
+		r.underWay[digests[0]] = make(chan struct{})
+	}
+	return 0, false, rival
+}
+
+func (r *resends) forgetOld() {
+	for len(r.accepted) > maxRemembered || len(r.accepted) > 0 && !r.isRecent(r.accepted[0].micros) {
+		delete(r.numbers, r.accepted[0].digest)
 		r.accepted = r.accepted[1:]
 	}
-	if known := r.byDigest[digest]; known != nil {
-		return known, false, known.decided
-	}
-	r.byDigest[digest] = &original{digest: digest, decided: make(chan struct{})}
-	return r.byDigest[digest], true, nil
+	r.unsaved = r.unsaved[max(0, len(r.unsaved)-maxRemembered):]
 }
 
-// decide notes whether the journal took an original.
-func (r *resends) decide(o *original, at time.Time, result journal.Result) {
-	if r == nil {
+// decide notes whether the journal took a request. It does nothing for one that was not claimed.
+func (r *resends) decide(head *request.Head, result journal.Result) {
+	if head.Digest == (digest{}) {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	close(o.decided)
+	close(r.underWay[head.Digest])
+	delete(r.underWay, head.Digest)
 	if result.Err != nil {
-		delete(r.byDigest, o.digest)
 		return
 	}
-	o.number, o.decided = result.Number, nil
-	r.accept(o, at, true)
+	seen := sighting{head.Digest, head.Time.UnixMicro()}
+	r.remember(seen, result.Number)
+	if r.saved != nil {
+		r.unsaved = append(r.unsaved, seen)
+	}
 }
 
-// save moves the new digests to the small journal, and drops the expired ones from it.
+// save makes the new digests durable apart from their entries, and drops the forgotten ones from the disk.
+// It is for one goroutine at a time.
 func (r *resends) save(ctx context.Context) error {
-	if r == nil {
+	if r.saved == nil {
 		return nil
 	}
 	r.mu.Lock()
-	unsaved, oldest := r.unsaved, time.Now()
+	r.forgetOld()
+	unsaved, oldest := r.unsaved, time.Now().UnixMicro()
 	if len(r.accepted) > 0 {
-		oldest = r.accepted[0].time
+		oldest = r.accepted[0].micros
 	}
+	r.unsaved = nil
 	r.mu.Unlock()
-	var expired uint64
-	for len(r.runs) > 0 && r.runs[0].time.Before(oldest) {
-		expired, r.runs = r.runs[0].number, r.runs[1:]
-	}
-	if expired > 0 {
-		_ = r.kept.Release(expired) // The next release covers these too.
-	}
-	if len(unsaved) == 0 {
-		return nil
-	}
-	return r.kept.Append(ctx, func(result journal.Result) {
-		if result.Err != nil {
-			return
-		}
-		r.runs = append(r.runs, savedRun{result.Number, time.Now()})
+	r.saved.dropBefore(oldest)
+	err := r.saved.add(ctx, unsaved)
+	if err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.unsaved = r.unsaved[len(unsaved):]
-	}, unsaved)
+		r.unsaved = append(unsaved, r.unsaved...)
+	}
+	return err
 }
 
 func (r *resends) close() error {
-	if r == nil {
+	if r.saved == nil {
 		return nil
 	}
-	return r.kept.Close()
+	return r.saved.journal.Close()
 }

@@ -67,7 +67,7 @@ func Check(l *settings.Lake) error {
 	f.require(l.Commit.Size > 0, "commit.size", aboveZero)
 	f.require(l.Commit.Records > 0, "commit.records", aboveZero)
 	f.checkJournal(l, home)
-	f.require(l.Deduplicate >= 0, "deduplicate", notNegative)
+	f.require(Deduplication(l).Window >= 0, "deduplicate", notNegative)
 	f.add("retention", checkRetention(l.Retention))
 	f.require(l.Upkeep.Interval > 0, "upkeep.interval", aboveZero)
 	f.add("upkeep.target_file_size", l.Upkeep.TargetFileSize.Check())

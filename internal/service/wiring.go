@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 
@@ -40,7 +41,7 @@ func EngineOptions(
 		Commit: ingest.Conditions{
 			Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records,
 		},
-		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: config.Deduplicate,
+		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: Deduplication(config),
 		SetAside: store.Sub(root, ingest.SetAsideFolder),
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
@@ -51,6 +52,15 @@ func EngineOptions(
 		options.Tables = append(options.Tables, t)
 	}
 	return options
+}
+
+// Deduplication returns the rule in force.
+func Deduplication(config *settings.Lake) ingest.Deduplication {
+	if config.Deduplicate == nil {
+		// Senders give up retrying after five minutes, unless they are told otherwise.
+		return ingest.Deduplication{Window: 10 * time.Minute, OnlyUnique: true}
+	}
+	return ingest.Deduplication{Window: *config.Deduplicate}
 }
 
 // ImportTargets joins the settings' tables to a lake, for imports. Any number of those may run at once.

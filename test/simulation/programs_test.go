@@ -107,7 +107,7 @@ func (p *process) send(engine *ingest.Engine, stamper *request.Stamper, sent *se
 		cancel()
 		p.explain("accept", err)
 		sent.acknowledged = sent.acknowledged || err == nil
-		if p.world.config.Deduplicate == 0 || err != nil {
+		if *p.world.config.Deduplicate == 0 || err != nil {
 			return // Only with deduplication may a sender resend.
 		}
 	}

@@ -71,7 +71,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Ack = pick(d, "journal", "journal", "journal", "commit")
 	w.config.Commit.Interval = new(time.Second + d.duration(time.Hour))
 	w.config.Commit.Records = int64(1 + d.n(12))
-	w.config.Deduplicate = pick(d, 0, 1000*time.Hour)
+	w.config.Deduplicate = new(pick(d, 0, 1000*time.Hour))
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
 	w.operated, w.erased = d.oneIn(3) || w.wide && d.oneIn(2), map[string][]string{}

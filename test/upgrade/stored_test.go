@@ -31,7 +31,7 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 		}
 		for _, b := range []build{earlier, today, earlier, today} {
 			b.start(c)
-			if sent > 0 {
+			if sent > 0 && b == today { // The first two releases know only their own kind of digest.
 				sent-- // The sender did not see the last answer, and the resend must be dropped.
 				send()
 			}

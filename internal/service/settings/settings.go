@@ -30,8 +30,9 @@ type Lake struct {
 	Ack string `mapstructure:"ack"`
 	// Journal holds requests until every table has them.
 	Journal Journal `mapstructure:"journal"`
-	// Deduplicate is, above zero, the time within which an identical request is dropped as a resend.
-	Deduplicate time.Duration `mapstructure:"deduplicate"`
+	// Deduplicate is the time within which any identical request is dropped as a resend; 0s drops none.
+	// By default that is 10m, but only for a request that cannot be a new one.
+	Deduplicate *time.Duration `mapstructure:"deduplicate"`
 	// Envelope gives, by envelope column, where its value comes from. The first source with a value wins.
 	Envelope map[string]Source `mapstructure:"envelope"`
 	// Promote lists attributes to keep as typed columns, in every table without columns of its own.

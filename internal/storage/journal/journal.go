@@ -57,7 +57,6 @@ type Journal struct {
 	segments []*segment // never empty; the last takes the appends
 	size     int64      // of the segments and the queue
 	last     uint64     // the last durable entry
-	released uint64
 	closed   bool
 
 	queue      []*pending

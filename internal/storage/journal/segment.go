@@ -74,6 +74,17 @@ func (j *Journal) createSegment(path string, h header) (vfs.File, error) {
 	return fsys.Append(path)
 }
 
+// WouldRelease reports whether Release has a segment to delete.
+func (j *Journal) WouldRelease(number uint64) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	oldest := j.segments[0]
+	if oldest.size <= headerSize {
+		return len(j.segments) > 1
+	}
+	return min(oldest.last, j.last) <= number
+}
+
 // Release deletes the segments that hold nothing after number.
 func (j *Journal) Release(number uint64) error {
 	j.writing <- struct{}{}
@@ -81,12 +92,8 @@ func (j *Journal) Release(number uint64) error {
 	if j.isClosed() {
 		return nil
 	}
-	j.released = max(j.released, number)
-	for len(j.segments) > 1 || j.active().size > headerSize {
+	for j.WouldRelease(number) {
 		oldest := j.segments[0]
-		if oldest.size > headerSize && min(oldest.last, j.last) > j.released {
-			break
-		}
 		// The newest segment carries the id and the numbering, so a new one must exist before it goes.
 		if len(j.segments) == 1 {
 			if err := j.rotate(); err != nil {
