@@ -20,7 +20,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
@@ -70,9 +69,7 @@ func (d *draft) Commit(ctx context.Context, step table.Step) (table.Receipt, err
 }
 
 func options(t *testing.T, sinks ...*sink) ingest.Options {
-	columns := rows.Schemas[0].Columns(request.Logs, nil)
-	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: columns}, nil)
-	require.NoError(t, err)
+	layout := layoutOf(t, request.Logs)
 	o := ingest.Options{
 		Commit: ingest.Conditions{Interval: time.Hour, Bytes: 1 << 30, Records: 1 << 30}, Logger: zap.NewNop(),
 		Journal:  journal.Options{FS: vfs.NewMemory(), Dir: "/journal", MaxSize: 1 << 20},

@@ -214,13 +214,22 @@ func (j *Journal) takeQueue() []*pending {
 	return batch
 }
 
+func (j *Journal) needsNewSegment() bool {
+	filled := j.active().size - headerSize
+	return j.file == nil || filled >= min(maxSegmentSize, j.options.MaxSize/16) ||
+		filled > 0 && time.Since(j.begun) >= maxSegmentAge
+}
+
 func (j *Journal) write(batch []*pending) error {
-	if j.file == nil || j.active().size >= min(maxSegmentSize, j.options.MaxSize/16)+headerSize {
+	if j.needsNewSegment() {
 		if err := j.rotate(); err != nil {
 			return err
 		}
 	}
 	active := j.active()
+	if active.size == headerSize {
+		j.begun = time.Now()
+	}
 	var frame [frameSize]byte
 	for _, p := range batch {
 		p.result.Number = j.next

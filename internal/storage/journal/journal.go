@@ -30,7 +30,10 @@ import (
 
 const (
 	maxSegmentSize = 64 << 20
-	uncacheAt      = 2 << 20
+	// maxSegmentAge is how long a segment takes entries. An entry leaves the disk only with its whole
+	// segment, so this bounds how long a record that was committed, and perhaps erased, stays there.
+	maxSegmentAge = 45 * time.Second
+	uncacheAt     = 2 << 20
 )
 
 // Options configure Open.
@@ -70,7 +73,8 @@ type Journal struct {
 	file    vfs.File // nil when the next append needs a new segment
 	buffer  *bufio.Writer
 	next    uint64
-	cached  int64 // bytes written since the last vfs.Uncache
+	begun   time.Time // when the active segment got its first entry
+	cached  int64     // bytes written since the last vfs.Uncache
 }
 
 // ID names this journal for as long as its folder lives.
