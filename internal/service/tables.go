@@ -108,8 +108,12 @@ func layoutOf(l *settings.Lake, t settings.Table) (*rows.Layout, error) {
 	} else {
 		layout, err = schemaLayout(l, t, signals)
 	}
-	if err != nil || t.Where == "" {
-		return layout, err
+	if err != nil {
+		return nil, err
+	}
+	layout.Retention = l.RetentionOf(t)
+	if t.Where == "" {
+		return layout, nil
 	}
 	layout.Where, err = mapping.Where(t.Where, signals)
 	if err != nil {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ func (s *Snapshot) periodFilter(p Period) prune.Filter {
 	filter := prune.Or()
 	for _, source := range slices.Backward(sources) {
 		if source.OnlyWith == "" {
-			filter = prune.And(prune.IsNull(source.Name), filter)
+			filter = prune.And(p.passesOver(source), filter)
 		}
 		filter = prune.Or(p.Filter(source.Field), filter)
 	}
@@ -49,6 +48,19 @@ func (s *Snapshot) periodFilter(p Period) prune.Filter {
 		filter = prune.And(prune.Or(p.Filter(date), prune.IsNull(name)), filter)
 	}
 	return filter
+}
+
+// passesOver holds for those rows of the period that a source gives no time.
+func (p Period) passesOver(source role.TimeSource) prune.Filter {
+	if source.Date == "" {
+		return prune.IsNull(source.Name)
+	}
+	var afterFirstDay Period
+	if !p.Since.IsZero() {
+		afterFirstDay.Since = (vector.DayOf(p.Since) + 1).Start()
+	}
+	tooEarly := Period{Until: role.Earliest}
+	return prune.Or(prune.IsNull(source.Name), tooEarly.Filter(source.Field), afterFirstDay.Filter(source.Field))
 }
 
 // Filter holds where a column's time lies in the period.
@@ -74,26 +86,9 @@ func (p Period) Filter(column arrow.Field) prune.Filter {
 
 // excludes returns a function that tells whether a row of the batch lies outside the period.
 func (p Period) excludes(batch arrow.RecordBatch, sources []role.TimeSource) func(row int32) bool {
-	times, guards := make([]arrow.Array, len(sources)), make([]arrow.Array, len(sources))
-	for i, source := range sources {
-		times[i] = vector.Named(batch, source.Name)
-		guards[i] = vector.Named(batch, cmp.Or(source.OnlyWith, source.Name))
-	}
+	timeOf := role.EventTimes(batch, sources)
 	return func(row int32) bool {
-		for i, source := range sources {
-			n, isSet := vector.Int(times[i], int(row))
-			if !isSet || guards[i].IsNull(int(row)) {
-				continue
-			}
-			switch source.Type.ID() {
-			case arrow.DATE32:
-				return !p.overlapsDay(vector.Day(n))
-			case arrow.TIMESTAMP:
-				return !p.overlaps(time.UnixMicro(n), time.UnixMicro(n))
-			default:
-				return !p.overlaps(time.Unix(0, n), time.Unix(0, n))
-			}
-		}
-		return true
+		first, last := timeOf(int(row))
+		return first.IsZero() || !p.overlaps(first, last)
 	}
 }

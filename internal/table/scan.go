@@ -192,7 +192,7 @@ func (s *Scanner) wantsRowOf(place int, first, count int64) bool {
 func (s *Snapshot) withTimes(columns *arrow.Schema, times []role.TimeSource) *arrow.Schema {
 	fields := columns.Fields()
 	for _, source := range times {
-		for _, field := range Only(s.Schema, source.Name, source.OnlyWith).Fields() {
+		for _, field := range Only(s.Schema, source.Columns()...).Fields() {
 			if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == field.Name }) {
 				fields = append(fields, field)
 			}

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -78,8 +81,14 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 		e.service = cmp.Or(text("otel_service_name"), e.attribute("service.name"))
 		e.name = cmp.Or(text("otel_event_name"), e.attribute("event.name"))
 		e.ingested = number(rows.IngestTimeColumn)
-		nanos := cmp.Or(number("otel_time_unix_nano"), number("otel_observed_time_unit_nano"), e.ingested*1000)
-		e.time = cmp.Or(number("otel_timestamp"), nanos/1000)
+		sent := func(name string) int64 {
+			if request.Believable(pcommon.Timestamp(number(name)), time.UnixMicro(e.ingested)) {
+				return number(name) / 1000
+			}
+			return 0
+		}
+		e.time = cmp.Or(
+			number("otel_timestamp"), sent("otel_time_unix_nano"), sent("otel_observed_time_unit_nano"), e.ingested)
 		e.totals.First, e.totals.Last = e.time, e.time
 		if number("otel_severity_number") >= leastError {
 			e.totals.Errors = 1

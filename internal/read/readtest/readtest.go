@@ -27,7 +27,7 @@ func Commit(t testing.TB, root store.Store, ref table.Ref, schemaName string, re
 	}
 	layout, err := rows.NewLayout(columns, schema.Lacks)
 	require.NoError(t, err)
-	converter := rows.NewConverter(layout, nil)
+	converter := rows.NewConverter(layout, func(rows.Problem) {})
 	for _, r := range requests {
 		require.NoError(t, r.Check())
 		converter.Append(r, 0, math.MaxInt)

@@ -15,8 +15,9 @@ import (
 type columns struct {
 	schema *arrow.Schema
 	times  []role.TimeSource
-	// nanos may give the event time more finely than a timestamp does.
-	nanos, attributes []string
+	// sent have a record's own time or a span's start, right or wrong.
+	// They may give the event time more finely than a timestamp does.
+	sent, attributes []string
 
 	signal, service, traceID, spanID    string
 	body, level, severity               string
@@ -28,8 +29,9 @@ func columnsOf(schema *arrow.Schema) *columns {
 	// A log's level and a span's status share a role, and a table of several signals has both.
 	isLevel := func(name string) bool { return strings.Contains(name, "severity") }
 	isStatus := func(name string) bool { return !isLevel(name) }
-	c := &columns{
+	return &columns{
 		schema: schema, times: role.TimeSources(schema), attributes: AttributeColumns(schema),
+		sent:   role.Columns(schema, role.RecordTime, role.SpanStart),
 		signal: having(role.Signal), service: having(role.Service),
 		traceID: having(role.TraceID), spanID: having(role.SpanID), parentID: having(role.ParentSpanID),
 		body:     having(role.Body),
@@ -38,12 +40,6 @@ func columnsOf(schema *arrow.Schema) *columns {
 		status:   first(slices.DeleteFunc(role.Columns(schema, role.Status), isLevel)),
 		severity: first(present(schema, "otel_severity_number", "severity_number", "severityNumber")),
 	}
-	for _, name := range role.Columns(schema, role.RecordTime, role.SpanStart) {
-		if c.typeOf(name) == arrow.INT64 {
-			c.nanos = append(c.nanos, name)
-		}
-	}
-	return c
 }
 
 func first(names []string) string {
@@ -64,30 +60,48 @@ func (c *columns) typeOf(name string) arrow.Type {
 
 // forTime names the columns that timesOf reads.
 func (c *columns) forTime() []string {
-	names := slices.Clone(c.nanos)
+	names := slices.Clone(c.sent)
 	for _, source := range c.times {
-		names = append(names, source.Name, source.OnlyWith)
+		names = append(names, source.Columns()...)
 	}
 	return names
 }
 
 // timesOf returns a function that gives a row's event time, or zero if it has none.
 func (c *columns) timesOf(batch arrow.RecordBatch) func(row int) time.Time {
-	var sources, guards, nanos []arrow.Array
-	for _, source := range c.times {
-		sources = append(sources, vector.Named(batch, source.Name))
-		guards = append(guards, vector.Named(batch, source.OnlyWith))
-	}
-	for _, name := range c.nanos {
-		nanos = append(nanos, vector.Named(batch, name))
-	}
+	eventTime, sentTime := role.EventTimes(batch, c.times), c.sentTimesOf(batch)
 	return func(row int) time.Time {
-		for i, source := range sources {
-			if source.IsValid(row) && (guards[i] == nil || guards[i].IsValid(row)) {
-				return refine(timeAt(source, row), nanos, row)
-			}
+		t, _ := eventTime(row)
+		if sent := sentTime(row); sent.UnixMicro() == t.UnixMicro() {
+			return sent
 		}
-		return time.Time{}
+		return t
+	}
+}
+
+func (c *columns) sentTimesOf(batch arrow.RecordBatch) func(row int) time.Time {
+	var sent []arrow.Array
+	for _, name := range c.sent {
+		sent = append(sent, vector.Named(batch, name))
+	}
+	return func(row int) (t time.Time) {
+		for i := 0; i < len(sent) && t.IsZero(); i++ {
+			t = role.TimeAt(sent[i], row)
+		}
+		return t
+	}
+}
+
+// durationsOf returns a function that gives how long a span took. It reads forTime and spanEnd.
+// It goes by the start as it was sent, since a wrong clock has set the end too.
+func (c *columns) durationsOf(batch arrow.RecordBatch) func(row int) time.Duration {
+	eventTime, sentTime, ends := c.timesOf(batch), c.sentTimesOf(batch), vector.Named(batch, c.spanEnd)
+	return func(row int) time.Duration {
+		start := sentTime(row)
+		if start.IsZero() {
+			start = eventTime(row)
+		}
+		return max(role.TimeAt(ends, row).Sub(start), 0)
 	}
 }
 
@@ -95,31 +109,6 @@ func (c *columns) timesOf(batch arrow.RecordBatch) func(row int) time.Time {
 func (t Table) Times() (reads []string, over func(arrow.RecordBatch) func(row int) time.Time) {
 	c := columnsOf(t.Schema)
 	return c.forTime(), c.timesOf
-}
-
-// refine adds the nanoseconds to a time, from a column that agrees with it.
-func refine(t time.Time, nanos []arrow.Array, row int) time.Time {
-	for _, column := range nanos {
-		if n, isSet := vector.Int(column, row); isSet && n/1000 == t.UnixMicro() {
-			return time.Unix(0, n).UTC()
-		}
-	}
-	return t
-}
-
-// timeAt returns a cell that is a timestamp, a date or a long of Unix nanoseconds. It is zero for a null.
-func timeAt(column arrow.Array, row int) time.Time {
-	n, isSet := vector.Int(column, row)
-	if !isSet {
-		return time.Time{}
-	}
-	switch column.DataType().ID() {
-	case arrow.TIMESTAMP:
-		return time.UnixMicro(n).UTC()
-	case arrow.DATE32:
-		return vector.Day(n).Start()
-	}
-	return time.Unix(0, n).UTC()
 }
 
 // texts copies strings out of a column. Rows that share a dictionary's entry share its copy.

@@ -29,9 +29,13 @@ func (t Table) partsWithin(period table.Period) (parts []part) {
 	sources := role.TimeSources(t.Schema)
 	byEventDate := role.Has(table.Only(t.Schema, t.Partitions...), role.EventDate)
 	for i, f := range readable(t.Within(period)) {
-		first, last := timeBounds(f.Stats(), sources)
-		if byEventDate && f.Date != table.NoDay && last.Equal(endOfTime) {
-			first, last = f.Date.Start(), (f.Date + 1).Start()
+		var day table.Period
+		if byEventDate && f.Date != table.NoDay {
+			day = table.Period{Since: f.Date.Start(), Until: (f.Date + 1).Start()}
+		}
+		first, last := timeBounds(f.Stats(), sources, day)
+		if day != (table.Period{}) && last.Equal(endOfTime) {
+			first, last = day.Since, day.Until
 		}
 		parts = append(parts, part{f, period, first, last, i})
 	}
@@ -52,7 +56,8 @@ func filesOf(parts []part) (files []table.File, byKey map[string]int) {
 }
 
 // timeBounds covers each column from which some of a file's rows may take their time.
-func timeBounds(stats delta.Stats, sources []role.TimeSource) (first, last time.Time) {
+// The day is that of their event date, or zero if they have no one date.
+func timeBounds(stats delta.Stats, sources []role.TimeSource, day table.Period) (first, last time.Time) {
 	first = endOfTime
 	for _, source := range sources {
 		nulls, counted := statedLong(stats.NullCount[source.Name])
@@ -64,7 +69,8 @@ func timeBounds(stats delta.Stats, sources []role.TimeSource) (first, last time.
 			break
 		}
 		first, last = earlier(first, from), later(last, to)
-		if counted && nulls == 0 && source.OnlyWith == "" {
+		allBelieved := source.Date == "" || !from.Before(role.Earliest) && to.Before(day.Until)
+		if counted && nulls == 0 && source.OnlyWith == "" && allBelieved {
 			return first, last // No row needs a later source.
 		}
 	}

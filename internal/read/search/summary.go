@@ -122,14 +122,13 @@ type summaries struct {
 }
 
 func (s *summaries) add(batch arrow.RecordBatch, rows []int32) {
-	timeOf, service := s.timesOf(batch), s.over(batch)
+	timeOf, durationOf, service := s.timesOf(batch), s.durationsOf(batch), s.over(batch)
 	ids, names := vector.Named(batch, s.traceID), vector.Named(batch, s.spanName)
-	ends, parents := vector.Named(batch, s.spanEnd), vector.Named(batch, s.parentID)
-	statuses := vector.Named(batch, s.status)
+	parents, statuses := vector.Named(batch, s.parentID), vector.Named(batch, s.status)
 	for _, number := range rows {
 		row := int(number)
 		start := timeOf(row)
-		this := span{start, later(start, timeAt(ends, row)), vector.Text(parents, row) != ""}
+		this := span{start, start.Add(durationOf(row)), vector.Text(parents, row) != ""}
 		trace := s.trace(vector.Text(ids, row))
 		if trace.Spans == 0 || this.outranks(trace.root) {
 			trace.root, trace.Service, trace.Name = this, service(row), strings.Clone(vector.Text(names, row))

@@ -93,8 +93,8 @@ func (c *columns) isSpan() condition {
 
 func (c *columns) lasts(least time.Duration) condition {
 	lasts := condition{reads: append(c.forTime(), c.spanEnd), over: func(batch arrow.RecordBatch) func(int) bool {
-		start, ends := c.timesOf(batch), vector.Named(batch, c.spanEnd)
-		return func(row int) bool { return timeAt(ends, row).Sub(start(row)) >= least }
+		durationOf := c.durationsOf(batch)
+		return func(row int) bool { return durationOf(row) >= least }
 	}}
 	if c.spanEnd != "" {
 		lasts.where = prune.NotNull(c.spanEnd)

@@ -41,7 +41,9 @@ var countAll = []any{"query", `sum(count_over_time({service_name=~".+"}[1h]))`, 
 func shop(signal request.Signal, requests, records int) (all []*request.Request) {
 	s := sample.NewShop(1)
 	for range requests {
-		all = append(all, s.Next(signal, records))
+		r := s.Next(signal, records)
+		r.Time = shopEnd // A bubble's clock would make the records seem to come from the future.
+		all = append(all, r)
 	}
 	return all
 }

@@ -64,7 +64,7 @@ func TestOrphansAndCyclesAreArrangedToo(t *testing.T) {
 }
 
 func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
-	start, spans := time.Unix(100, 0).UTC(), request.New(request.Traces)
+	start, spans := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC), request.New(request.Traces)
 	resource := spans.Traces.ResourceSpans().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", "shop")
 	span := resource.ScopeSpans().AppendEmpty().Spans().AppendEmpty()

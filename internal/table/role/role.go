@@ -87,33 +87,3 @@ func LookedUp(schema *arrow.Schema) []string { return Columns(schema, TraceID) }
 
 // Unbounded returns the columns whose least and greatest values are not worth keeping.
 func Unbounded(schema *arrow.Schema) []string { return Columns(schema, Body, Bulky) }
-
-// TimeSource is a column that may give a row's event time.
-type TimeSource struct {
-	arrow.Field
-	// OnlyWith, if set, names a column that must have a value in the row too.
-	OnlyWith string
-}
-
-// TimeSources returns the columns that give a row's event time: the first that has a value does.
-// If that is a date, the time is known only to the day.
-func TimeSources(schema *arrow.Schema) []TimeSource {
-	roles := []Role{EventDate}
-	switch {
-	case Has(schema, EventTime):
-		roles = []Role{EventTime}
-	case Has(schema, RecordTime, SpanStart):
-		roles = []Role{RecordTime, SpanStart, ObservedTime, IngestTime, EventDate}
-	}
-	marks := Columns(schema, SpanMark)
-	var sources []TimeSource
-	for _, name := range Columns(schema, roles...) {
-		field := schema.Field(schema.FieldIndices(name)[0])
-		if Of(field) != SpanStart {
-			sources = append(sources, TimeSource{Field: field})
-		} else if len(marks) > 0 {
-			sources = append(sources, TimeSource{field, marks[0]})
-		}
-	}
-	return sources
-}

@@ -5,21 +5,25 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// A time before earliest is in the wrong unit, or counts from a boot. One that is further ahead
-// of the ingest time than any time zone comes from a wrong clock.
-const (
-	earliest    = pcommon.Timestamp(946_684_800 * time.Second) // 2000-01-01
-	longestLead = 24 * time.Hour
-)
+// longestLead is more than any time zone is ahead. A time that is further ahead comes from a wrong clock.
+const longestLead = 24 * time.Hour
+
+var earliest = pcommon.NewTimestampFromTime(role.Earliest)
 
 // Usable reports whether a time is set and fits a long.
 func Usable(t pcommon.Timestamp) bool { return t > 0 && t <= math.MaxInt64 }
 
 // Believable reports whether an event that was ingested at one time can have happened at another.
 func Believable(t pcommon.Timestamp, ingested time.Time) bool {
-	return t >= earliest && Usable(t) && int64(t/1000) <= ingested.UnixMicro()+longestLead.Microseconds()
+	if t < earliest || !Usable(t) {
+		return false
+	}
+	// A collector whose own clock has not been set is no judge of others.
+	return int64(t/1000) <= ingested.UnixMicro()+longestLead.Microseconds() || ingested.Before(role.Earliest)
 }
 
 // sentTimes returns the times that may be the event time, the better one first. One that is missing is zero.

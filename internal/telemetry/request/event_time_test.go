@@ -34,3 +34,9 @@ func TestAWrongTimeCountsAsMissing(t *testing.T) {
 		require.Equal(t, c.wrong, log.HasWrongTime(), c.name)
 	}
 }
+
+func TestACollectorWhoseClockIsNotSetBelievesItsSenders(t *testing.T) {
+	log := logsAt(sent{after(0)})
+	log.Time = time.Unix(93, 0)
+	require.Equal(t, noon.UnixMicro(), log.EventMicros())
+}

@@ -32,7 +32,7 @@ func roundTrip(t *testing.T, layout *rows.Layout, limit int, requests ...*reques
 	var file bytes.Buffer
 	w, err := datafile.NewWriter(&file, layout.Schema, datafile.Options{})
 	require.NoError(t, err)
-	converter := rows.NewConverter(layout, func(p rows.Problem) { t.Error(p) })
+	converter := rows.NewConverter(layout, func(p rows.Problem) { require.Equal(t, rows.WrongTime, p.Kind) })
 	for _, r := range requests {
 		for skip, done := converter.Append(r, 0, limit); !done; skip, done = converter.Append(r, skip, limit) {
 			require.NoError(t, w.Write(converter.Batch(), nil))

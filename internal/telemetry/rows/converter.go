@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// Problem is something that kept a value, or a whole record, out of a table.
+// Problem is something that kept a value or a whole record out of a table, or that will.
 type Problem struct {
 	Kind    string // one of the constants below
 	Subject string // the column, condition or instrument
@@ -25,6 +26,14 @@ const (
 	NotConvertible  = "not_convertible"
 	TemplateFailed  = "template_failed"
 	ConditionFailed = "condition_failed"
+	WrongTime       = "wrong_time"
+	Expired         = "expired"
+)
+
+var (
+	errWrongTime = errors.New("a record's time is before 2000 or over a day ahead, so it is dated by when it was " +
+		"observed or accepted; check the sender's clock, and that it sends nanoseconds")
+	errExpired = errors.New("a record is already older than the table's retention, so upkeep will soon drop it")
 )
 
 // Row is the record being converted, with what its columns share.
@@ -40,6 +49,10 @@ type Row struct {
 
 // Converter appends requests to one table's rows. It is not safe for concurrent use.
 type Converter struct {
+	// Picks, if set, is asked about each record that the table takes, and leaves it out by returning false.
+	// It may be asked twice about one that it picks.
+	Picks func(*request.Record) bool
+
 	layout  *Layout
 	builder *vector.Builder
 	plans   map[request.Signal]*plan
@@ -120,6 +133,7 @@ func (c *Converter) AppendUntil(r *request.Request, skip, limit int, deadline ti
 			}
 			c.fill(request.RecordLevel)
 			c.builder.EndRow()
+			c.checkTime(row)
 			if first {
 				// The first row brings the values that the others share. If these alone
 				// reached the limit, each row would be a batch with its own copy of them.
@@ -147,7 +161,16 @@ func (c *Converter) takes(row *Row) bool {
 		row.Report(Problem{NoColumns, name, cause})
 		return false
 	}
-	return true
+	return c.Picks == nil || c.Picks(&row.Record)
+}
+
+func (c *Converter) checkTime(row *Row) {
+	if row.HasWrongTime() {
+		row.Report(Problem{WrongTime, DateColumn, errWrongTime})
+	}
+	if kept := c.layout.Retention; kept > 0 && row.EventMicros() < row.Time.UnixMicro()-kept.Microseconds() {
+		row.Report(Problem{Expired, DateColumn, errExpired})
+	}
 }
 
 // repeat copies the cells of the levels from outermost inwards over the rows that they enclose.

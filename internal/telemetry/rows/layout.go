@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -55,6 +56,8 @@ type Layout struct {
 	Schema *arrow.Schema
 	// Where, if set, picks the records.
 	Where func(*Row) bool
+	// Retention, if above zero, is how long the table keeps them.
+	Retention time.Duration
 
 	columns map[request.Signal][]Column
 	lacks   []pmetric.MetricType

@@ -3,6 +3,7 @@ package rows
 import (
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -60,9 +61,17 @@ var pinotTraces = []Column{
 	Promote("http.method", "http.method", text),
 	Promote("http.status_code", "http.status_code", text),
 	column("start_time", vector.Timestamp, perRecord, "The event time.", fillEventTime).as(role.EventTime),
-	column("end_time", vector.Timestamp, perRecord, "When the span ended.",
-		func(r *Row, c cell) { r.Set(c, vector.Timestamp.ID(), timeValue(r.Span.EndTimestamp())) }).as(role.SpanEnd),
+	column("end_time", vector.Timestamp, perRecord, "When the span ended.", fillEndTime).as(role.SpanEnd),
 	Date,
+}
+
+// fillEndTime moves the end along with a start that was not believed, since no other column keeps the duration.
+func fillEndTime(r *Row, c cell) {
+	end := r.Span.EndTimestamp()
+	if r.HasWrongTime() && end >= r.Timestamp {
+		end = pcommon.NewTimestampFromTime(r.Time) + (end - r.Timestamp)
+	}
+	r.Set(c, vector.Timestamp.ID(), timeValue(end))
 }
 
 // fillUnpromoted fills the record's attributes, less those that reached a column of the record's signal.

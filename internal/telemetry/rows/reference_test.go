@@ -121,8 +121,9 @@ func reference(r *request.Record) row {
 	}[r.Signal](r)
 	event := r.Time
 	for _, t := range []any{own["observed_time_unit_nano"], nanos(r.Timestamp)} {
-		if t != nil {
-			event = time.Unix(0, t.(int64)).UTC().Truncate(time.Microsecond)
+		n, _ := t.(int64)
+		if sent := time.Unix(0, n).UTC(); sent.Year() >= 2000 && sent.Before(r.Time.AddDate(0, 0, 1)) {
+			event = sent.Truncate(time.Microsecond)
 		}
 	}
 	merged := textMap(r.Resource.Attributes())

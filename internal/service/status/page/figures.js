@@ -12,6 +12,8 @@ const PROBLEMS = {
   not_convertible: (n, column) => `${plural(n, "value")} did not fit the column ${column}.`,
   template_failed: (n, column) => `The template of ${column} failed on ${plural(n, "record")}.`,
   condition_failed: (n) => `The filter failed on ${plural(n, "record")}.`,
+  wrong_time: (n) => `${plural(n, "record")} had a time before 2000 or over a day ahead, and got another.`,
+  expired: (n) => `${plural(n, "record")} arrived already older than the retention.`,
 };
 
 /** @param {Element} card @param {number[]} rate @param {number} step */
