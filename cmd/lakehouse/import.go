@@ -6,7 +6,9 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
@@ -25,7 +27,10 @@ URL, or - for standard input. One message may have up to 64 MiB. Whatever cannot
 stored is named with its line.
 
 Importing a file again adds nothing. One that has grown, was mended, or was
-interrupted adds only the rest. Several imports may run at once.`,
+interrupted adds only the rest. Several imports may run at once.
+
+Records that are older than the config's retention are left out, since the collector
+would drop them at once. A later import with a longer retention adds them.`,
 		Example: `  lakehouse import ./lake exports/
   lakehouse import ./lake s3://bucket/exports/year=2026
   zcat old.jsonl.gz | lakehouse import s3://bucket/otel - --config collector.yaml`,
@@ -37,6 +42,8 @@ interrupted adds only the rest. Several imports may run at once.`,
 	config.addTo(c, "a collector's config, whose format, schema and tables apply")
 	signal.addTo(c)
 	stream := c.Flags().String("stream", "", "the project/source that the requests count as coming from")
+	ignoreRetention := c.Flags().Bool("ignore-retention", false,
+		"also store the records that are older than the retention, such as for the archive")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		ctx := c.Context()
 		lake, _, err := config.load(ctx)
@@ -59,6 +66,7 @@ interrupted adds only the rest. Several imports may run at once.`,
 		importer := backfill.New(ctx, root, service.ImportTargets(lake, tables, root), noteProblems(c))
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
 		importer.LeftOut = func(file string, line int, what string) { note(c, "%s:%d: %s", file, line, what) }
+		importer.IgnoreRetention, importer.Expiring = *ignoreRetention, noteExpiring(c)
 		err = importFiles(c, importer, inputs)
 		err = errors.Join(err, updateConfiguredMirrors(ctx, root, lake))
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
@@ -68,6 +76,17 @@ interrupted adds only the rest. Several imports may run at once.`,
 		return errors.Join(err, out.Close())
 	}
 	return c
+}
+
+// noteExpiring names each table once.
+func noteExpiring(c *cobra.Command) func(table string, retention time.Duration) {
+	named := map[string]bool{}
+	return func(table string, retention time.Duration) {
+		if !named[table] {
+			named[table] = true
+			note(c, "table %s: leaving out the records that are older than its retention of %s", table, retention)
+		}
+	}
 }
 
 func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) error {
@@ -104,8 +123,15 @@ func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) 
 		sum.Stored += outcome.Stored
 		sum.Known += outcome.Known
 		sum.Ignored += outcome.Ignored
+		sum.Expired += outcome.Expired
+		sum.ExpiredRecords += outcome.ExpiredRecords
 	}
 	note(c, "Messages: %d stored, %d imported before, %d empty or for no table.", sum.Stored, sum.Known, sum.Ignored)
+	if sum.ExpiredRecords > 0 {
+		note(c, "Older than the retention, and not stored: %s, among them %s. Keep the files. "+
+			"To store these, import again with a longer retention, or with --ignore-retention.",
+			english.Plural(int(sum.ExpiredRecords), "record", ""), english.Plural(int(sum.Expired), "whole message", ""))
+	}
 	return errors.Join(faults...)
 }
 

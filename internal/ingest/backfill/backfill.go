@@ -4,7 +4,7 @@
 // What was imported is known by content, not by name. Each message has a hash that also
 // covers all before it in its file. So a file that was renamed or cut short adds nothing,
 // and one that has grown, was mended, or was imported only in part adds just the rest.
-// marks.go tells how a table remembers those hashes.
+// marks.go tells how a table remembers those hashes, and retention.go how it remembers a part of a message.
 package backfill
 
 import (
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -32,6 +33,10 @@ type Importer struct {
 	Progress func(file int, read int64)
 	// LeftOut, if set, is told where a file has a member that OTLP has no place for.
 	LeftOut func(file string, line int, what string)
+	// Expiring, if set, is told of each message with records that are left out as older than a table's retention.
+	Expiring func(table string, retention time.Duration)
+	// IgnoreRetention stores those records too.
+	IgnoreRetention bool
 
 	stamper *request.Stamper
 	tables  []*target
@@ -62,6 +67,9 @@ type Outcome struct {
 	Stored  int64 // by this run
 	Known   int64 // imported before, or by another process meanwhile
 	Ignored int64 // empty, or taken by no table
+	Expired int64 // wholly older than the retention
+	// ExpiredRecords counts the records that were left out for that, once for each table.
+	ExpiredRecords int64
 	// Fault is why the file could not be opened, or else a *BrokenError. It stops no other file.
 	Fault error
 }
@@ -77,6 +85,12 @@ func (e *BrokenError) Error() string { return fmt.Sprintf("%s:%d: %v", e.Name, e
 
 // Run imports the files. After an error, running it again goes on from the last commit.
 func (im *Importer) Run(ctx context.Context, files []File) ([]Outcome, error) {
+	for _, t := range im.tables {
+		t.cutoff = cutoffOf(t.Layout.Retention)
+		if im.IgnoreRetention {
+			t.cutoff = whole
+		}
+	}
 	outcomes := make([]Outcome, len(files))
 	for first := 0; ; {
 		at, err := im.runFrom(ctx, files, first, outcomes)
@@ -124,7 +138,7 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 		return Outcome{Fault: err}, nil
 	}
 	defer release()
-	if err := im.findResume(ctx, f.Name, io.NewSectionReader(content, 0, content.Size())); err != nil {
+	if err := im.survey(ctx, f.Name, io.NewSectionReader(content, 0, content.Size())); err != nil {
 		return outcome, err
 	}
 	decoder := otlpfile.Decoder{Signal: im.Signal, Name: f.Name}
@@ -159,7 +173,7 @@ func (im *Importer) importFile(ctx context.Context, index int, f File) (outcome 
 	} else if err != nil {
 		return outcome, err
 	}
-	return outcome, im.eachTable(func(t *target) error { return t.endFile(ctx) })
+	return outcome, im.eachTable(func(t *target) error { return t.endRun(ctx) })
 }
 
 func (im *Importer) wasImported(m message) bool {
@@ -168,18 +182,23 @@ func (im *Importer) wasImported(m message) bool {
 
 // offer adds a message to the tables that lack it, and counts it.
 func (im *Importer) offer(ctx context.Context, file int, m message, r *request.Request, outcome *Outcome) error {
-	var stored, known bool
+	var stored, known, tooOld bool
 	err := im.eachTable(func(t *target) error {
 		if !t.Takes(r.Signal, r.Stream) || r.Records() == 0 {
 			return nil
 		}
-		if m.number <= t.resume {
-			known = true
-			stored = stored || t.committedHere(file, m.number)
+		known = known || m.number <= t.resume
+		stored = stored || t.committedHere(file, m.number)
+		lacking := t.lacks(m)
+		if lacking.before <= t.cutoff {
 			return nil
 		}
-		added, err := t.add(ctx, file, m, r)
-		stored = stored || added
+		added, expired, err := t.add(ctx, file, m, r, lacking)
+		if expired > 0 && im.Expiring != nil {
+			im.Expiring(t.Name, t.Layout.Retention)
+		}
+		stored, tooOld = stored || added > 0, tooOld || expired > 0
+		outcome.ExpiredRecords += expired
 		return err
 	})
 	switch {
@@ -187,25 +206,22 @@ func (im *Importer) offer(ctx context.Context, file int, m message, r *request.R
 		outcome.Stored++
 	case known:
 		outcome.Known++
+	case tooOld:
+		outcome.Expired++
 	default:
 		outcome.Ignored++
 	}
 	return err
 }
 
-// findResume sets, for each table, the last of the file's messages that it has.
-func (im *Importer) findResume(ctx context.Context, name string, file io.Reader) error {
+// survey finds how much of a file each table has.
+func (im *Importer) survey(ctx context.Context, name string, file io.Reader) error {
 	for _, t := range im.tables {
-		t.resume = 0
+		t.resume, t.stretches = 0, nil
+		t.marks.beginFile()
 	}
 	err := eachMessage(ctx, name, file, func(m message) error {
-		return im.eachTable(func(t *target) error {
-			stored, err := t.marks.has(ctx, m.hash)
-			if stored || t.waiting[m.hash] {
-				t.resume = m.number
-			}
-			return errors.Join(err, ctx.Err())
-		})
+		return im.eachTable(func(t *target) error { return errors.Join(t.survey(ctx, m), ctx.Err()) })
 	})
 	if errors.As(err, new(*BrokenError)) {
 		return nil // The second reading reports it.

@@ -34,10 +34,23 @@ func run(t *testing.T, root store.Store, format, names string) (stored, known in
 			const message = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"%c"}}]}]}]}`
 			text += fmt.Sprintf(message, letter)
 		}
-		files = append(files, backfill.File{Name: name, Open: func() (*io.SectionReader, func(), error) {
-			return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), func() {}, nil
-		}})
+		files = append(files, fileOf(name, text))
 	}
+	outcomes, err := newImporter(t, root, format, 0).Run(t.Context(), files)
+	for _, outcome := range outcomes {
+		require.NoError(t, outcome.Fault)
+		stored, known = stored+outcome.Stored, known+outcome.Known
+	}
+	return stored, known, err
+}
+
+func fileOf(name, text string) backfill.File {
+	return backfill.File{Name: name, Open: func() (*io.SectionReader, func(), error) {
+		return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), func() {}, nil
+	}}
+}
+
+func newImporter(t *testing.T, root store.Store, format string, retention time.Duration) *backfill.Importer {
 	columns := rows.Schemas[0].Columns(request.Logs, nil)
 	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: columns}, nil)
 	require.NoError(t, err)
@@ -45,13 +58,9 @@ func run(t *testing.T, root store.Store, format, names string) (stored, known in
 		Schema: layout.Schema, Partitions: []string{rows.DateColumn},
 		Bookmarks: store.Sub(root, table.StateFolder), Shared: true,
 	})
-	importer := backfill.New(t.Context(), root, []ingest.Table{{Name: "logs", Layout: layout, Sink: sink}}, nil)
-	outcomes, err := importer.Run(t.Context(), files)
-	for _, outcome := range outcomes {
-		require.NoError(t, outcome.Fault)
-		stored, known = stored+outcome.Stored, known+outcome.Known
-	}
-	return stored, known, err
+	layout.Retention = retention
+	tables := []ingest.Table{{Name: "logs", Layout: layout, Sink: sink}}
+	return backfill.New(t.Context(), root, tables, func(string, rows.Problem) {})
 }
 
 func bodies(t *testing.T, root store.Store) []string {

@@ -3,6 +3,7 @@ package backfill
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ type run struct {
 	file                    int
 	first, last             hash
 	firstNumber, lastNumber int64
+	of                      int64 // the run of their stretches
+	messages                []hash
+	rows                    int64
 }
 
 // marks is a table's memory of the messages that it has.
@@ -37,60 +41,81 @@ type run struct {
 // The other messages would swell the log. Their hashes are listed, one after another, in an object
 // that is named after the id and written before the commit. A Delta table also marks each run's last
 // message with its number in the file, so a whole file is recognised even without that object.
+//
+// In version 3, the list of a commit that left records out ends with its cut-off, as a little-endian i64.
 type marks struct {
 	sink  table.Sink
 	lists store.Store
 
-	listed int64 // the commit whose list was read last
-	list   map[hash]bool
+	read map[int64]list // the list that was read last, by the commit that left its messages out
+}
+
+// list is what one commit has stored.
+type list struct {
+	id       int64
+	messages map[hash]bool
+	cutoff   cutoff
 }
 
 func listKey(id int64) string { return fmt.Sprintf("%016x", id) }
 
-// has reports whether the table has a message. Ask about a file's messages in order: a run's first
-// message leads to the list that has the others.
-func (m *marks) has(ctx context.Context, h hash) (bool, error) {
+// find reports whether a commit has marked a message, and what that left of it. Ask about
+// a file's messages in order: a run's first message leads to the list that has the others.
+func (m *marks) find(ctx context.Context, h hash, leftBy int64) (_ remainder, isMarked bool, _ error) {
 	id, err := m.sink.Position(ctx, h.asFirst())
+	if err == nil && id != 0 && id != m.read[leftBy].id {
+		m.read[leftBy], err = m.readList(ctx, id)
+	}
 	if err != nil {
-		return false, err
+		return remainder{}, false, err
 	}
-	if id != 0 && id != m.listed {
-		if err := m.readList(ctx, id); err != nil {
-			return false, err
-		}
-	}
-	if id != 0 || m.list[h] {
-		return true, nil
+	if l := m.read[leftBy]; id != 0 || l.messages[h] {
+		return remainder{l.cutoff, l.id}, true, nil
 	}
 	number, err := m.sink.Position(ctx, h.asLast())
-	return number != 0, err
+	return remainder{before: whole}, number != 0, err
 }
 
-func (m *marks) readList(ctx context.Context, id int64) error {
+// beginFile bounds the lists in memory. It keeps a few, since files that follow each other share them.
+func (m *marks) beginFile() {
+	if m.read == nil || len(m.read) > 8 {
+		m.read = map[int64]list{}
+	}
+}
+
+func (m *marks) readList(ctx context.Context, id int64) (list, error) {
 	data, err := store.Get(ctx, m.lists, listKey(id))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
+		return list{}, err
 	}
-	m.listed, m.list = id, map[hash]bool{}
+	l := list{id, map[hash]bool{}, whole}
 	for ; len(data) >= len(hash{}); data = data[len(hash{}):] {
-		m.list[hash(data)] = true
+		l.messages[hash(data)] = true
 	}
-	return nil
+	if len(data) == 8 {
+		l.cutoff = cutoff(binary.LittleEndian.Uint64(data))
+	}
+	return l, nil
 }
 
 // prepare lists a commit's messages, and returns the step that marks them.
-func (m *marks) prepare(ctx context.Context, runs []run, messages map[hash]bool) (table.Step, error) {
+func (m *marks) prepare(ctx context.Context, runs []run, from cutoff) (table.Step, error) {
 	id := 1 + chance.Below(ctx, int64(1<<62))
 	step := table.Step{Writer: runs[0].first.asFirst(), To: id, Also: map[string]int64{}}
+	var messages []hash
 	for _, r := range runs {
 		step.Also[r.last.asLast()] = r.lastNumber
 		step.Also[r.first.asFirst()] = id
+		messages = append(messages, r.messages...)
 	}
 	step.Unused = slices.Collect(maps.Keys(step.Also))
-	var list []byte
-	byBytes := func(a, b hash) int { return bytes.Compare(a[:], b[:]) }
-	for _, h := range slices.SortedFunc(maps.Keys(messages), byBytes) {
-		list = append(list, h[:]...)
+	slices.SortFunc(messages, func(a, b hash) int { return bytes.Compare(a[:], b[:]) })
+	var data []byte
+	for _, h := range messages {
+		data = append(data, h[:]...)
 	}
-	return step, table.RetryAFewTimes(ctx, func() error { return m.lists.Put(ctx, listKey(id), store.Bytes(list)) })
+	if from != whole {
+		data = binary.LittleEndian.AppendUint64(data, uint64(from))
+	}
+	return step, table.RetryAFewTimes(ctx, func() error { return m.lists.Put(ctx, listKey(id), store.Bytes(data)) })
 }

@@ -21,7 +21,11 @@ const (
 type target struct {
 	ingest.Table
 	marks  marks
-	resume int64 // the last message of the present file that the table has
+	cutoff cutoff // this import leaves out the records from before
+
+	resume     int64     // the last message of the present file that the table has, at least in part
+	stretches  []stretch // what it lacks of those
+	lastMarked stretch   // that of resume
 
 	rows        *rows.Converter
 	committer   ingest.Committer
@@ -29,44 +33,61 @@ type target struct {
 	runs        []run
 	waiting     map[hash]bool // the messages of those runs
 	waitingRows int64
+	leftOut     bool // some of their records
 
 	own      map[int][]run // what this import has committed, by file
 	imported int64
 }
 
-// add converts a message, and reports whether it gave any rows.
-func (t *target) add(ctx context.Context, file int, m message, r *request.Request) (added bool, _ error) {
+// add converts what the table lacks of a message, and counts the rows and the records that were too old.
+func (t *target) add(
+	ctx context.Context, file int, m message, r *request.Request, lacking stretch,
+) (added, expired int64, err error) {
 	day := vector.DayOf(r.Time)
-	if day != t.day || t.waitingRows >= commitRows || t.committer.Due() {
-		if err := t.commit(ctx); err != nil {
-			return false, err
-		}
-		t.day = day
+	if !t.continuesRun(file, lacking) {
+		err = t.endRun(ctx)
 	}
-	rowsBefore := t.waitingRows
-	for skip, done := 0, false; !done; {
+	if err == nil && (day != t.day || t.waitingRows >= commitRows || t.committer.Due()) {
+		err = t.commit(ctx)
+	}
+	t.day = day
+	t.rows.Picks = func(record *request.Record) bool {
+		at := cutoff(record.EventMicros())
+		if at < min(t.cutoff, lacking.before) {
+			expired++
+		}
+		return t.cutoff <= at && at < lacking.before
+	}
+	for skip, done := 0, false; !done && err == nil; {
 		held := t.rows.Rows()
 		skip, done = t.rows.Append(r, skip, rowMemory)
-		t.waitingRows += int64(t.rows.Rows() - held)
-		if t.waitingRows > rowsBefore {
-			t.extendRun(file, m)
-		}
+		added += int64(t.rows.Rows() - held)
 		if !done {
-			if err := t.write(ctx); err != nil {
-				return false, err
-			}
+			err = t.write(ctx)
 		}
 	}
-	return t.waitingRows > rowsBefore, nil
+	if added+expired > 0 || lacking.before != untouched {
+		t.extendRun(file, m, lacking, added)
+		t.leftOut = t.leftOut || expired > 0
+	}
+	return added, expired, err
 }
 
-func (t *target) extendRun(file int, m message) {
-	if len(t.runs) == 0 || t.runs[len(t.runs)-1].file != file {
-		t.runs = append(t.runs, run{file: file, first: m.hash, firstNumber: m.number})
+func (t *target) continuesRun(file int, of stretch) bool {
+	return len(t.runs) > 0 && t.runs[len(t.runs)-1].file == file && t.runs[len(t.runs)-1].of == of.run
+}
+
+func (t *target) extendRun(file int, m message, of stretch, rows int64) {
+	h := of.hashOf(m.hash)
+	if !t.continuesRun(file, of) {
+		t.runs = append(t.runs, run{file: file, first: h, firstNumber: m.number, of: of.run})
 	}
 	current := &t.runs[len(t.runs)-1]
-	current.last, current.lastNumber = m.hash, m.number
-	t.waiting[m.hash] = true
+	current.last, current.lastNumber = h, m.number
+	current.messages = append(current.messages, h)
+	current.rows += rows
+	t.waiting[h] = true
+	t.waitingRows += rows
 }
 
 func (t *target) write(ctx context.Context) error {
@@ -77,8 +98,14 @@ func (t *target) write(ctx context.Context) error {
 	return t.committer.Write(ctx, t.day, t.rows.Batch())
 }
 
-// endFile commits if the next file's run would not fit.
-func (t *target) endFile(ctx context.Context) error {
+// endRun commits if another run would not fit. A run that gave no rows leaves no marks.
+func (t *target) endRun(ctx context.Context) error {
+	if last := len(t.runs) - 1; last >= 0 && t.runs[last].rows == 0 {
+		for _, h := range t.runs[last].messages {
+			delete(t.waiting, h)
+		}
+		t.runs = t.runs[:last]
+	}
 	if t.Sink.State().OnePosition || len(t.runs) >= maxRuns {
 		return t.commit(ctx)
 	}
@@ -86,13 +113,17 @@ func (t *target) endFile(ctx context.Context) error {
 }
 
 func (t *target) commit(ctx context.Context) error {
-	if len(t.runs) == 0 {
+	if t.waitingRows == 0 {
 		return nil
 	}
 	if err := t.write(ctx); err != nil {
 		return err
 	}
-	step, err := t.marks.prepare(ctx, t.runs, t.waiting)
+	from := whole
+	if t.leftOut {
+		from = t.cutoff
+	}
+	step, err := t.marks.prepare(ctx, t.runs, from)
 	if err != nil {
 		return err
 	}
@@ -100,6 +131,7 @@ func (t *target) commit(ctx context.Context) error {
 		return err
 	}
 	for _, r := range t.runs {
+		r.messages = nil
 		t.own[r.file] = append(t.own[r.file], r)
 	}
 	t.imported += t.waitingRows
@@ -112,7 +144,7 @@ func (t *target) discard() {
 	t.rows.Reset()
 	t.committer.Discard()
 	clear(t.waiting)
-	t.runs, t.waitingRows = nil, 0
+	t.runs, t.waitingRows, t.leftOut = nil, 0, false
 }
 
 // committedHere reports whether it was this import that committed a message.
