@@ -57,7 +57,7 @@ telemetry:
     lakehouse_conversion_problems:
       enabled: true
       stability: alpha
-      description: Points that a schema has no columns for, values that do not convert, and failed templates and conditions, by table and problem.
+      description: Points that a schema has no columns for, values that do not convert, failed templates and conditions, and times that are wrong or past the retention, by table and problem.
       unit: "{problem}"
       sum: {value_type: int, monotonic: true, async: true}
     lakehouse_duplicate_records:
@@ -141,7 +141,13 @@ telemetry:
     lakehouse_set_aside_records:
       enabled: true
       stability: alpha
-      description: Records in requests that could not be converted and were kept in files, by table.
+      description: Records in requests that a table could not take and that were kept in files, by table.
+      unit: "{record}"
+      sum: {value_type: int, monotonic: true, async: true}
+    lakehouse_untaken_records:
+      enabled: true
+      stability: alpha
+      description: Records that no table takes, by signal and by the setting that rules them out.
       unit: "{record}"
       sum: {value_type: int, monotonic: true, async: true}
     lakehouse_waiting_records:

@@ -42,7 +42,15 @@ groups:
         expr: otelcol_lakehouse_set_aside_records > 0
         labels: {severity: ticket}
         annotations:
-          summary: Table {{ $labels.table }} could not convert some requests, and kept them in _lakehouse/set-aside.
+          summary: Table {{ $labels.table }} could not take some requests, and kept them in _lakehouse/set-aside.
+      - alert: LakehouseRecordsUntaken
+        # A where is there to leave records out. A series begins with its first record, which increase() does not see.
+        expr: >-
+          increase(otelcol_lakehouse_untaken_records{setting!="where"}[1h]) > 0
+          or (otelcol_lakehouse_untaken_records{setting!="where"} > 0 unless otelcol_lakehouse_untaken_records offset 1h)
+        labels: {severity: ticket}
+        annotations:
+          summary: No table takes some {{ $labels.signal }} on {{ $labels.instance }}; check the tables' {{ $labels.setting }}.
       - alert: LakehouseJobFailing
         expr: increase(otelcol_lakehouse_job_failures[3h]) >= 2
         labels: {severity: ticket}

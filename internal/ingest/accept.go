@@ -30,6 +30,10 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 	if head.Records == 0 {
 		return nil
 	}
+	if !e.isForSomeTable(r, head.Records) {
+		e.accepted.Add(int64(head.Records))
+		return nil
+	}
 	number, err := e.record(ctx, head, r)
 	if errors.Is(err, journal.ErrUndecided) {
 		return fmt.Errorf("%w: %w", ErrUndecided, err)

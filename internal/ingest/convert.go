@@ -95,7 +95,9 @@ func (f *feed) borrow(b *batch) *rows.Converter {
 	case !ok || converter != nil:
 		return converter
 	case len(f.spares) == 0:
-		return rows.NewConverter(f.Layout, f.health.problem)
+		converter = rows.NewConverter(f.Layout, f.health.problem)
+		converter.Rejected = f.rejected
+		return converter
 	}
 	converter, f.spares = f.spares[len(f.spares)-1], f.spares[:len(f.spares)-1]
 	return converter

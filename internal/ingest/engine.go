@@ -61,7 +61,7 @@ type Table struct {
 
 // Takes reports whether requests of a signal and stream are for the table.
 func (t *Table) Takes(signal request.Signal, stream request.Stream) bool {
-	takesStream := len(t.Streams) == 0 || slices.Contains(t.Streams, stream.Project+"/"+stream.Source)
+	takesStream := len(t.Streams) == 0 || slices.Contains(t.Streams, stream.String())
 	return takesStream && t.Layout.Takes(signal)
 }
 
@@ -102,6 +102,7 @@ type Engine struct {
 	options Options
 	journal *journal.Journal
 	resends *resends
+	untaken *untaken
 	feeds   []*feed
 
 	duplicates, damaged       atomic.Int64
@@ -123,7 +124,10 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if options.Changed == nil {
 		options.Changed = func() {}
 	}
-	e := &Engine{options: options, resends: newResends(options.Deduplicate.Window), release: newWakeup()}
+	e := &Engine{
+		options: options, release: newWakeup(),
+		resends: newResends(options.Deduplicate.Window), untaken: newUntaken(options.Logger),
+	}
 	for _, declared := range options.Tables {
 		e.feeds = append(e.feeds, newFeed(e, declared))
 	}

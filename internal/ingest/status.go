@@ -49,6 +49,8 @@ type Status struct {
 	LastRefusal     *Refusal
 	// Accepted and Duplicates count records, whether or not a table takes them. Damaged counts segments.
 	Accepted, Duplicates, Damaged int64
+	// Untaken counts the records that went to no table.
+	Untaken map[Untaken]int64
 }
 
 // Status returns a copy of the present state.
@@ -58,6 +60,7 @@ func (e *Engine) Status() Status {
 		Refusing:        e.isRefusing(e.refusing.Load()),
 		RefusedRequests: e.refusedRequests.Load(), LastRefusal: e.lastRefusal.Load(),
 		Accepted: e.accepted.Load(), Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
+		Untaken: e.untaken.totals(),
 	}
 	for _, f := range e.feeds {
 		waiting := f.progress().waiting

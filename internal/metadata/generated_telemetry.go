@@ -48,6 +48,7 @@ type TelemetryBuilder struct {
 	LakehouseOldestWaitingAge       metric.Int64ObservableGauge
 	LakehouseRefusedRecords         metric.Int64ObservableCounter
 	LakehouseSetAsideRecords        metric.Int64ObservableCounter
+	LakehouseUntakenRecords         metric.Int64ObservableCounter
 	LakehouseWaitingRecords         metric.Int64ObservableGauge
 }
 
@@ -347,6 +348,21 @@ func (builder *TelemetryBuilder) RegisterLakehouseSetAsideRecordsCallback(cb met
 	return nil
 }
 
+// RegisterLakehouseUntakenRecordsCallback sets callback for observable LakehouseUntakenRecords metric.
+func (builder *TelemetryBuilder) RegisterLakehouseUntakenRecordsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseUntakenRecords, obs: o})
+		return nil
+	}, builder.LakehouseUntakenRecords)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterLakehouseWaitingRecordsCallback sets callback for observable LakehouseWaitingRecords metric.
 func (builder *TelemetryBuilder) RegisterLakehouseWaitingRecordsCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -433,7 +449,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.LakehouseConversionProblems, err = builder.meter.Int64ObservableCounter(
 		"otelcol_lakehouse_conversion_problems",
-		metric.WithDescription("Points that a schema has no columns for, values that do not convert, and failed templates and conditions, by table and problem. [Alpha]"),
+		metric.WithDescription("Points that a schema has no columns for, values that do not convert, failed templates and conditions, and times that are wrong or past the retention, by table and problem. [Alpha]"),
 		metric.WithUnit("{problem}"),
 	)
 	errs = errors.Join(errs, err)
@@ -517,7 +533,13 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.LakehouseSetAsideRecords, err = builder.meter.Int64ObservableCounter(
 		"otelcol_lakehouse_set_aside_records",
-		metric.WithDescription("Records in requests that could not be converted and were kept in files, by table. [Alpha]"),
+		metric.WithDescription("Records in requests that a table could not take and that were kept in files, by table. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseUntakenRecords, err = builder.meter.Int64ObservableCounter(
+		"otelcol_lakehouse_untaken_records",
+		metric.WithDescription("Records that no table takes, by signal and by the setting that rules them out. [Alpha]"),
 		metric.WithUnit("{record}"),
 	)
 	errs = errors.Join(errs, err)

@@ -103,7 +103,7 @@ func AssertEqualLakehouseCommittedRecords(t *testing.T, tt *componenttest.Teleme
 func AssertEqualLakehouseConversionProblems(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_lakehouse_conversion_problems",
-		Description: "Points that a schema has no columns for, values that do not convert, and failed templates and conditions, by table and problem. [Alpha]",
+		Description: "Points that a schema has no columns for, values that do not convert, failed templates and conditions, and times that are wrong or past the retention, by table and problem. [Alpha]",
 		Unit:        "{problem}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
@@ -309,7 +309,7 @@ func AssertEqualLakehouseRefusedRecords(t *testing.T, tt *componenttest.Telemetr
 func AssertEqualLakehouseSetAsideRecords(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_lakehouse_set_aside_records",
-		Description: "Records in requests that could not be converted and were kept in files, by table. [Alpha]",
+		Description: "Records in requests that a table could not take and that were kept in files, by table. [Alpha]",
 		Unit:        "{record}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
@@ -318,6 +318,22 @@ func AssertEqualLakehouseSetAsideRecords(t *testing.T, tt *componenttest.Telemet
 		},
 	}
 	got, err := tt.GetMetric("otelcol_lakehouse_set_aside_records")
+	require.NoError(t, err)
+	metricdatatest.AssertEqual(t, want, got, opts...)
+}
+
+func AssertEqualLakehouseUntakenRecords(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
+	want := metricdata.Metrics{
+		Name:        "otelcol_lakehouse_untaken_records",
+		Description: "Records that no table takes, by signal and by the setting that rules them out. [Alpha]",
+		Unit:        "{record}",
+		Data: metricdata.Sum[int64]{
+			Temporality: metricdata.CumulativeTemporality,
+			IsMonotonic: true,
+			DataPoints:  dps,
+		},
+	}
+	got, err := tt.GetMetric("otelcol_lakehouse_untaken_records")
 	require.NoError(t, err)
 	metricdatatest.AssertEqual(t, want, got, opts...)
 }

@@ -75,6 +75,12 @@ func (s *Service) registerJournalMetrics() error {
 		m.RegisterLakehouseJournalLimitCallback(of(func(e status) int64 { return e.JournalLimit })),
 		m.RegisterLakehouseJournalDamagedSegmentsCallback(of(func(e status) int64 { return e.Damaged })),
 		m.RegisterLakehouseDuplicateRecordsCallback(of(func(e status) int64 { return e.Duplicates })),
+		m.RegisterLakehouseUntakenRecordsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			for why, count := range s.Engine.Status().Untaken {
+				o.Observe(count, s.labels("signal", why.Signal.String(), "setting", why.Setting))
+			}
+			return nil
+		}),
 	)
 }
 

@@ -118,3 +118,18 @@ tests:
         eval_time: 55m
         exp_samples:
           - {labels: '{alertname="LakehouseIcebergBehind"}', value: 1}
+
+  - name: Records that no table takes raise an alert, unless a condition has left them out
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_lakehouse_journal_limit{job="c", instance="a"}', values: 100x200}
+      - {series: 'otelcol_lakehouse_untaken_records{job="c", instance="a", setting="where"}', values: 1+1x200}
+      - {series: 'otelcol_lakehouse_untaken_records{job="c", instance="a", setting="streams"}', values: _x10 5x190}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="LakehouseRecordsUntaken"}', value: 1}
+      - expr: *firing
+        eval_time: 3h
+        exp_samples: []

@@ -19,6 +19,9 @@ import (
 // Stream names the application that a request came from. It is zero without one.
 type Stream struct{ Project, Source, Workspace string }
 
+// String returns project/source.
+func (s Stream) String() string { return s.Project + "/" + s.Source }
+
 // Envelope is what is known of a request beyond its payload.
 type Envelope struct {
 	Time    time.Time // when it was accepted, to the microsecond

@@ -52,6 +52,8 @@ type Converter struct {
 	// Picks, if set, is asked about each record that the table takes, and leaves it out by returning false.
 	// It may be asked twice about one that it picks.
 	Picks func(*request.Record) bool
+	// Rejected, if set, is told of each record that the layout's Where leaves out.
+	Rejected func(*Row)
 
 	layout  *Layout
 	builder *vector.Builder
@@ -153,6 +155,9 @@ func (c *Converter) AppendUntil(r *request.Request, skip, limit int, deadline ti
 
 func (c *Converter) takes(row *Row) bool {
 	if c.layout.Where != nil && !c.layout.Where(row) {
+		if c.Rejected != nil {
+			c.Rejected(row)
+		}
 		return false
 	}
 	if row.Signal == request.Metrics && slices.Contains(c.layout.lacks, row.Instrument) {

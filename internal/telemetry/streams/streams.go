@@ -172,7 +172,7 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 			refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
 			return
 		}
-		span.SetAttributes(attribute.String("url.path", "/otlp/"+stream.Project+"/"+stream.Source+path))
+		span.SetAttributes(attribute.String("url.path", "/otlp/"+stream.String()+path))
 		out := in.Clone(with(in.Context(), stream))
 		out.URL.Path, out.URL.RawPath, out.RequestURI = path, "", path
 		out.Header.Del("Authorization")
