@@ -41,7 +41,7 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 	if err != nil {
 		e.refused(err)
 		for _, f := range e.feeds {
-			if f.Takes(head.Signal, head.Stream) {
+			if f.removal == nil && f.Takes(head.Signal, head.Stream) {
 				f.health.update(func(s *TableStatus) { s.Refused += int64(head.Records) })
 			}
 		}

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,10 +56,11 @@ func (w *worker) read() error {
 // admitHeld deals with the held entry, unless that must wait for a commit.
 func (w *worker) admitHeld(ctx context.Context) error {
 	e := *w.held
-	isOurs := w.Takes(e.head.Signal, e.head.Stream)
+	isOurs := w.isFor(e)
 	var isNew bool
 	var fault error
 	w.update(func(s *state) { isNew, fault = e.number > max(s.cursor, uint64(w.position)), s.faulty[e.number] })
+	fault = cmp.Or(fault, w.givenUp)
 	if isOurs && isNew && fault != nil {
 		if err := w.setAside(ctx, &e, fault); err != nil {
 			return err

@@ -57,6 +57,8 @@ type Table struct {
 	Layout  *rows.Layout
 	Streams []string // as project/source; empty for all
 	Sink    table.Sink
+	// Definition, if set, is kept beside the journal. Options.Recall makes the table from it again.
+	Definition string
 }
 
 // Takes reports whether requests of a signal and stream are for the table.
@@ -79,7 +81,9 @@ type Options struct {
 	RowMemory int
 	// Cores is how many one table may use at once; zero is all.
 	Cores int
-	// SetAside takes the requests that cannot be converted.
+	// Recall returns a table that an earlier start had, and that may still have entries in the journal.
+	Recall func(definition string) (Table, error)
+	// SetAside takes the requests that a table cannot.
 	SetAside store.Store
 	Logger   *zap.Logger
 	// Committed and Changed may be nil. Changed is called when a table starts or stops failing.
@@ -129,10 +133,22 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		resends: newResends(options.Deduplicate.Window), untaken: newUntaken(options.Logger),
 	}
 	for _, declared := range options.Tables {
-		e.feeds = append(e.feeds, newFeed(e, declared))
+		e.feeds = append(e.feeds, newFeed(e, declared, nil))
 	}
-	if err := e.openJournal(ctx); err != nil {
+	listed, err := e.readRoster(ctx)
+	if err == nil {
+		err = e.addRemovedFeeds(listed)
+	}
+	if err == nil {
+		err = e.openJournal(ctx)
+	}
+	if err != nil {
 		return nil, err
+	}
+	e.settleRemovedFeeds()
+	// On a full disk the engine must still start, since only its commits make room.
+	if err := e.saveRoster(ctx, listed); err != nil {
+		options.Logger.Warn("The list of tables could not be saved beside the journal", zap.Error(err))
 	}
 	e.running, e.abort = context.WithCancel(context.WithoutCancel(ctx))
 	e.patient, e.losePatience = context.WithCancel(e.running)
@@ -191,7 +207,7 @@ func (e *Engine) Check(ctx context.Context) error {
 		case <-f.tried:
 		case <-ctx.Done():
 		}
-		if err := f.health.err(); Misconfigured(err) {
+		if err := f.health.err(); Misconfigured(err) && f.removal == nil {
 			faults = append(faults, fmt.Errorf("table %s: %w", f.Name, err))
 		}
 	}

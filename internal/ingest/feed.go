@@ -14,11 +14,12 @@ import (
 // feed is what one table's worker and the senders share.
 type feed struct {
 	Table
-	engine *Engine
-	health *health
-	wake   wakeup
-	tried  chan struct{} // closed after the first attempt to open the table
-	ended  chan struct{} // closed when the worker returns
+	engine  *Engine
+	removal *removal // nil for a table of the settings
+	health  *health
+	wake    wakeup
+	tried   chan struct{} // closed after the first attempt to open the table
+	ended   chan struct{} // closed when the worker returns
 
 	cores chan struct{} // holds a token for each sender that is converting
 
@@ -28,9 +29,10 @@ type feed struct {
 	moved  chan struct{}     // closed and replaced when state.done moves
 }
 
-func newFeed(e *Engine, declared Table) *feed {
+func newFeed(e *Engine, declared Table, removed *removal) *feed {
 	return &feed{
-		Table: declared, engine: e, health: newHealth(declared.Name, &e.options), wake: newWakeup(),
+		Table: declared, engine: e, removal: removed,
+		health: newHealth(declared.Name, &e.options), wake: newWakeup(),
 		tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
 		cores: make(chan struct{}, e.options.Cores), state: newState(e.options.Commit, e.options.Journal.MaxSize/4),
 	}
@@ -53,7 +55,7 @@ func (f *feed) update(change func(*state)) {
 // table is keeping up and the request is in hand, it returns the conversion for the sender to run.
 func (f *feed) offer(e entry) (inHand *conversion) {
 	f.update(func(s *state) {
-		if !f.Takes(e.head.Signal, e.head.Stream) {
+		if !f.isFor(e) {
 			s.offerForeign(e.number)
 			return
 		}

@@ -22,6 +22,7 @@ type health struct {
 	status        TableStatus
 	failureLogged time.Time
 	wereSetAside  []uint64 // the newest entries that were, for the senders that may be waiting
+	lastCause     string   // of the newest
 }
 
 func newHealth(name string, options *Options) *health {
@@ -89,7 +90,11 @@ func (h *health) setAside(e *entry, file string, cause error) {
 		s.SetAside.Files++
 		s.SetAside.Records += int64(e.head.Records)
 		s.LastSetAside = file + ": " + cause.Error()
-		h.logger.Error("A request could not be converted, and was set aside; the table goes on without it",
+		if cause.Error() == h.lastCause {
+			return
+		}
+		h.lastCause = cause.Error()
+		h.logger.Error("A request was set aside, and the table goes on without it; more of this cause are only counted",
 			zap.String("file", file), zap.Int("records", e.head.Records), zap.String("cause", cause.Error()))
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // An entry that cannot be decoded or converted must not stop its table. It is written to
 // the lake as it came, and the table goes on without it. Some of its rows may already be
-// made, so the table first starts over from its last commit.
+// made, so the table first starts over from its last commit. removed.go has the other causes.
 
 // SetAsideFolder is where a lake keeps such entries.
 const SetAsideFolder = table.StateFolder + "set-aside"

@@ -23,7 +23,7 @@ type TableStatus struct {
 	Imported   Amount    // in stored bytes
 	LastCommit time.Time
 	Refused    int64 // records
-	// SetAside counts the requests that could not be converted. LastSetAside names the newest one's file and cause.
+	// SetAside counts the requests that it could not take. LastSetAside names the newest one's file and cause.
 	SetAside     Amount
 	LastSetAside string
 	Conflicts    int64

@@ -23,7 +23,9 @@ import (
 //
 // Each worker runs until it must start over. persist pauses before the next one only if the last failed.
 func (f *feed) work(ctx context.Context) {
-	defer f.Sink.Wait() //nolint:errcheck // A checkpoint that the stop cuts short is written after the next start.
+	if f.Sink != nil {
+		defer f.Sink.Wait() //nolint:errcheck // A checkpoint that the stop cuts short is written after the next start.
+	}
 	defer close(f.ended)
 	markTried := sync.OnceFunc(func() { close(f.tried) })
 	defer markTried()
@@ -35,12 +37,16 @@ func (f *feed) work(ctx context.Context) {
 			w := f.newWorker()
 			defer w.close()
 			err := w.open(ctx)
-			if err == nil {
-				markTried()
-				return w.run(ctx)
+			if err != nil {
+				f.health.fail(ctx, err)
 			}
-			f.health.fail(ctx, err)
 			markTried()
+			if err == nil {
+				err = w.run(ctx)
+			}
+			if err != nil && f.removal.givesUpAfter(ctx, err, f.engine.options.SetAside) {
+				return nil
+			}
 			return err
 		})
 	}
@@ -63,7 +69,11 @@ func (f *feed) persist(ctx context.Context, retryable func(error) bool, operatio
 
 // retry is the table's table.Retry.
 func (f *feed) retry(ctx context.Context, operation func() error) error {
-	return f.persist(ctx, table.Retryable, func() error {
+	retryable := table.Retryable
+	if f.removal != nil {
+		retryable = func(error) bool { return false } // Its worker starts over instead, and may give up.
+	}
+	return f.persist(ctx, retryable, func() error {
 		err := operation()
 		if err == nil {
 			f.update(func(s *state) { s.headway.step() })
@@ -85,11 +95,12 @@ type worker struct {
 	reader    *journal.Reader
 	held      *entry // was read from the journal, but is not admitted yet
 	succeeded bool   // in at least one commit
+	givenUp   error  // if set, each entry is set aside for this cause
 }
 
 func (f *feed) newWorker() *worker {
 	committer := Committer{Name: f.Name, Sink: f.Sink, Retry: f.retry}
-	return &worker{feed: f, committer: committer, writer: f.engine.writerName()}
+	return &worker{feed: f, committer: committer, writer: f.engine.writerName(), givenUp: f.removal.givenUp()}
 }
 
 // writerName is the name under which the tables keep this journal's position.
@@ -101,6 +112,10 @@ func (e *Engine) writerName() string {
 }
 
 func (w *worker) open(ctx context.Context) (err error) {
+	if w.givenUp != nil {
+		w.askPosition(ctx)
+		return nil
+	}
 	if err := w.Sink.Open(ctx); err != nil {
 		return err
 	}
@@ -113,6 +128,17 @@ func (w *worker) open(ctx context.Context) (err error) {
 	}
 	w.health.opened(w.Sink.State())
 	return nil
+}
+
+// askPosition finds out what a table that was given up has already. Many can tell that, though they cannot commit.
+func (w *worker) askPosition(ctx context.Context) {
+	if w.Sink == nil {
+		return
+	}
+	_ = w.Sink.Open(ctx)
+	if position, err := w.Sink.Position(ctx, w.writer); err == nil && w.engine.journal.Issued(uint64(position)) {
+		w.position = position
+	}
 }
 
 func (w *worker) close() {
@@ -242,6 +268,7 @@ func (w *worker) write(ctx context.Context, t task) error {
 		return err
 	}
 	w.position, w.succeeded = int64(t.upTo), true
+	w.removal.succeeded()
 	if report := w.engine.options.Committed; report != nil {
 		report(w.Name, time.Since(began))
 	}

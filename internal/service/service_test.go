@@ -16,7 +16,9 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
@@ -99,4 +101,30 @@ func TestAStopGivesUpTheUpkeepLeases(t *testing.T) {
 	eventually(t, func() bool { return len(leases()) == 3 })
 	require.NoError(t, s.Stop(t.Context()))
 	require.Empty(t, leases())
+}
+
+func TestARemovedTableIsGivenItsBacklogAsItWasDefined(t *testing.T) {
+	for _, format := range []string{"delta", "hive"} {
+		config := settings.Default()
+		config.URL, config.Format = t.TempDir(), format
+		config.Tables = []settings.Table{{Name: "logs"}, {
+			Name: "picked", Signals: []string{"logs"}, Where: `log.body != "b"`, Retention: new(time.Hour),
+			Columns: []settings.Column{
+				{Name: "line", Type: "path", Path: "body"},
+				{Name: "n", Type: "path", Path: "attributes.n", DataType: "long", DefaultValue: 1<<53 + 1},
+			},
+		}}
+		s := start(t, config)
+		require.NoError(t, s.Accept(t.Context(), rowstest.Logs("a", "b")))
+		s.cancel()
+		require.NoError(t, s.Engine.Abort())
+
+		config.Tables = config.Tables[:1]
+		s = start(t, config)
+		require.NoError(t, s.Accept(t.Context(), rowstest.Logs("c")))
+		require.NoError(t, s.Stop(t.Context()))
+		require.Equal(t, []string{"a"}, tabletest.Read(t, s.Lake, "picked", "line"))
+		require.Equal(t, []string{"9007199254740993"}, tabletest.Read(t, s.Lake, "picked", "n"))
+		require.Equal(t, []string{"a", "b", "c"}, tabletest.Read(t, s.Lake, "logs", "otel_body"))
+	}
 }

@@ -58,7 +58,9 @@ func BuildTables(l *settings.Lake) ([]ingest.Table, error) {
 		}
 		layout, err := layoutOf(l, t)
 		f.add(key, err)
-		built = append(built, ingest.Table{Name: t.Name, Streams: t.Streams, Layout: layout})
+		defined, err := define(l, t)
+		f.add(key, err)
+		built = append(built, ingest.Table{Name: t.Name, Streams: t.Streams, Layout: layout, Definition: defined})
 	}
 	return built, errors.Join(f...)
 }

@@ -45,11 +45,25 @@ func EngineOptions(
 		SetAside: store.Sub(root, ingest.SetAsideFolder),
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
+	withSink := func(l *settings.Lake, t ingest.Table) ingest.Table {
+		sink := sinkOptions(l, t, bookmarks)
+		sink.Announce = !config.AwaitsCommit() // A journal in memory has no copies.
+		t.Sink = NewTable(l, root, t.Name).NewSink(sink)
+		return t
+	}
 	for _, t := range tables {
-		sink := sinkOptions(config, t, bookmarks)
-		sink.Announce = !options.AwaitCommit // A journal in memory has no copies.
-		t.Sink = NewTable(config, root, t.Name).NewSink(sink)
-		options.Tables = append(options.Tables, t)
+		options.Tables = append(options.Tables, withSink(config, t))
+	}
+	options.Recall = func(definition string) (ingest.Table, error) {
+		former, err := recall(definition)
+		if err != nil {
+			return ingest.Table{}, err
+		}
+		built, err := BuildTables(former)
+		if err != nil {
+			return ingest.Table{}, err
+		}
+		return withSink(former, built[0]), nil
 	}
 	return options
 }

@@ -1,0 +1,106 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// A table that has left the settings still gets the entries that were accepted for it, under its former
+// definition. But it may have been removed because it cannot commit, and it must not fill the journal.
+// So if it keeps failing while the lake answers, its entries are set aside.
+
+// removedPatience is how long such a table is tried.
+const removedPatience = time.Minute
+
+// noTable stands for the table of the entries that none takes any more, as after a change of a table's streams.
+// They are set aside at once. A table's name cannot have a dot.
+const noTable = "no.table"
+
+var errNoTable = errors.New("the settings have changed since it was accepted, and no table takes it now")
+
+// removal is what a feed knows of a table that has left the settings.
+type removal struct {
+	until uint64 // the last entry that is for it
+
+	// Only the feed's worker touches these.
+	failingSince time.Time
+	cause        error // why it was given up
+}
+
+// addRemovedFeeds comes before the journal is opened, so that they are offered its entries.
+func (e *Engine) addRemovedFeeds(listed roster) error {
+	for _, former := range listed.Tables {
+		if slices.ContainsFunc(e.options.Tables, func(t Table) bool { return t.Name == former.Name }) {
+			continue
+		}
+		t, err := e.options.Recall(former.Definition)
+		if err != nil {
+			return fmt.Errorf("%s: table %s: %w", e.journalFolder().URL(rosterFile), former.Name, err)
+		}
+		e.feeds = append(e.feeds, newFeed(e, t, &removal{until: cmp.Or(former.Until, math.MaxUint64)}))
+	}
+	e.feeds = append(e.feeds, newFeed(e, Table{Name: noTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
+	return nil
+}
+
+// settleRemovedFeeds comes after it is opened, and keeps those that have entries.
+func (e *Engine) settleRemovedFeeds() {
+	e.feeds = slices.DeleteFunc(e.feeds, func(f *feed) bool {
+		if f.removal == nil {
+			return false
+		}
+		f.removal.until = min(f.removal.until, f.state.offered)
+		if f.state.backlog.records > 0 && f.Name != noTable {
+			f.health.logger.Warn("The table has left the settings, but still gets what the journal holds for it")
+		}
+		return f.state.backlog.records == 0
+	})
+}
+
+// isFor reports whether an entry is for the feed's table.
+func (f *feed) isFor(e entry) bool {
+	switch {
+	case f.removal != nil && e.number > f.removal.until:
+		return false
+	case f.Name == noTable:
+		return !slices.ContainsFunc(f.engine.feeds, func(other *feed) bool { return other != f && other.isFor(e) })
+	}
+	return f.Takes(e.head.Signal, e.head.Stream)
+}
+
+// givenUp returns why the entries are to be set aside, or nil. A table of the settings has no removal.
+func (r *removal) givenUp() error {
+	if r == nil {
+		return nil
+	}
+	return r.cause
+}
+
+// givesUpAfter notes a failure, and reports whether it is one too many.
+func (r *removal) givesUpAfter(ctx context.Context, failure error, lake store.Store) bool {
+	if r == nil || r.cause != nil {
+		return false
+	}
+	switch _, outage := lake.List(ctx, "", false); {
+	case outage != nil:
+		r.failingSince = time.Time{}
+	case r.failingSince.IsZero():
+		r.failingSince = time.Now()
+	case time.Since(r.failingSince) >= removedPatience:
+		r.cause = fmt.Errorf("the table has left the settings, and cannot commit: %w", failure)
+	}
+	return r.cause != nil
+}
+
+func (r *removal) succeeded() {
+	if r != nil {
+		r.failingSince = time.Time{}
+	}
+}

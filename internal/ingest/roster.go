@@ -1,0 +1,73 @@
+package ingest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+)
+
+// rosterFile lies beside the journal's segments, and lists the tables that their entries were accepted for.
+// It is JSON, and is written at each start, before the first request.
+const (
+	rosterFile    = "tables.json"
+	rosterVersion = 1
+)
+
+type roster struct {
+	Version int           `json:"version"`
+	Tables  []rosterEntry `json:"tables"`
+}
+
+type rosterEntry struct {
+	Name       string `json:"name"`
+	Definition string `json:"definition"`
+	// Until is set once the table has left the settings. It is the last entry that was accepted for it.
+	Until uint64 `json:"until,omitempty"`
+}
+
+func (e *Engine) journalFolder() store.Store {
+	return store.Local(e.options.Journal.FS, e.options.Journal.Dir)
+}
+
+// readRoster returns an empty one for a new journal, and for one of the first two releases.
+func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
+	data, err := store.Get(ctx, e.journalFolder(), rosterFile)
+	if errors.Is(err, store.ErrNotFound) {
+		return listed, nil
+	}
+	if err == nil {
+		if err = json.Unmarshal(data, &listed); err != nil {
+			err = fmt.Errorf("%w; delete the file, and start with the tables that the last run had", err)
+		}
+	}
+	if err == nil && listed.Version != rosterVersion {
+		err = fmt.Errorf("format version %d was written by a newer Lakehouse; upgrade to read it", listed.Version)
+	}
+	if err != nil {
+		return listed, fmt.Errorf("%s: %w", e.journalFolder().URL(rosterFile), err)
+	}
+	return listed, nil
+}
+
+// saveRoster lists the present feeds, unless those are listed already.
+func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
+	now := roster{Version: rosterVersion}
+	for _, f := range e.feeds {
+		if f.Definition == "" {
+			continue
+		}
+		now.Tables = append(now.Tables, rosterEntry{Name: f.Name, Definition: f.Definition})
+		if f.removal != nil {
+			now.Tables[len(now.Tables)-1].Until = f.removal.until
+		}
+	}
+	if slices.Equal(now.Tables, listed.Tables) {
+		return nil
+	}
+	data, _ := json.Marshal(now) // Numbers and strings always encode.
+	return e.journalFolder().Put(ctx, rosterFile, store.Bytes(data))
+}
