@@ -19,7 +19,7 @@ import (
 
 type deleteFlags struct {
 	config             configFlags
-	attributes         attributeFlags
+	match              matchFlags
 	where, table       string
 	dryRun, purge, yes bool
 	format             *render.Format
@@ -28,34 +28,40 @@ type deleteFlags struct {
 
 func deleteCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:   "delete LAKE (--attr KEY=VALUE... | --where SQL)",
+		Use:   "delete LAKE (--attr KEY=VALUE... | --grep TEXT | --where SQL)",
 		Short: "Erase rows from the lake, its archive and its replicas",
 		Long: `Erase rows from every table of the lake and its Iceberg mirror. With --config, also
 erase them from the archive and each replica, and build the summaries anew. It shows
 the counts and asks first. Collectors may keep running. If it is stopped, run it again.
 
 --attr matches at any level, in events, links and exemplars too. A row must have each
-key that is given, with one of that key's values. A table on which the condition
-cannot be judged is named and left as it is, and the exit status is then 1.
+key that is given, with one of that key's values. --grep matches any part of any text
+of a row: its body, and every key and value at any level and depth.
+
+A table on which the condition cannot be judged is named and left as it is, and so is
+a set-aside request or a damaged journal segment that holds the value. The exit status
+is then 1.
 
 Without --purge, a Delta table's earlier versions keep the rows until they expire.`,
 		Example: `  lakehouse delete s3://bucket/otel --attr user.id=42 --config collector.yaml --purge
+  lakehouse delete ./lake --grep ada@example.com --dry-run
   lakehouse delete ./lake --table logs --where "otel_body like '%password=%'" --dry-run`,
 		Args: cobra.ExactArgs(1),
 	}
 	f := deleteFlags{format: formatFlag(c), cache: cacheFlags(c)}
 	c.Flags().Lookup("cache-dir").Usage = "the cache that --purge empties (default: that of query)"
 	_ = c.Flags().MarkHidden("cache-size")
-	f.config.addTo(c, "a collector's config, whose archive, replicas and catalog are covered too")
-	c.Flags().Var(&f.attributes, "attr", "erase the rows with this attribute; may be repeated")
+	f.config.addTo(c, "a collector's config, whose archive, replicas, catalog and journal are covered too")
+	f.match.addTo(c, "erase the rows")
 	c.Flags().StringVar(&f.where, "where", "", "erase the rows for which this SQL condition holds")
 	c.Flags().StringVar(&f.table, "table", "", "only this table, and its copies")
 	c.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the counts, and change nothing")
 	c.Flags().BoolVar(&f.purge, "purge", false,
 		"also delete the tables' earlier versions and this machine's cache; time travel then begins here")
 	c.Flags().BoolVar(&f.yes, "yes", false, "do not ask")
-	c.MarkFlagsOneRequired("attr", "where")
+	c.MarkFlagsOneRequired("attr", "grep", "where")
 	c.MarkFlagsMutuallyExclusive("attr", "where")
+	c.MarkFlagsMutuallyExclusive("grep", "where")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		if err := f.check(c); err != nil {
 			return err
@@ -84,20 +90,15 @@ func (f *deleteFlags) check(c *cobra.Command) error {
 			return misuse("--%s is empty", name)
 		}
 	}
-	for _, a := range f.attributes {
-		if a.Value == "" {
-			return misuse("--attr %s has no value; to erase the rows in which it is empty, use --where", a.Key)
-		}
-	}
 	return nil
 }
 
 func (f *deleteFlags) newJob(ctx context.Context, url string) (job erase.Job, err error) {
-	attributes := erase.Attributes{}
-	for _, a := range f.attributes {
-		attributes[a.Key] = append(attributes[a.Key], a.Value)
+	condition, err := f.match.condition()
+	if err != nil {
+		return job, err
 	}
-	job = erase.Job{Condition: attributes, Table: f.table, Purge: f.purge}
+	job = erase.Job{Condition: erase.Values(condition), Table: f.table, Purge: f.purge}
 	job.Lake, err = openLake(ctx, url)
 	if err != nil || f.config.file == "" {
 		return job, err
@@ -107,6 +108,13 @@ func (f *deleteFlags) newJob(ctx context.Context, url string) (job erase.Job, er
 		return job, err
 	}
 	job.Declared, job.Catalog = declared, service.NewCatalog(lake)
+	if lake.Journal.Directory != "" {
+		journal, err := openStore(ctx, lake.Journal.Directory)
+		if err != nil {
+			return job, fmt.Errorf("%s: journal.directory: %w", f.config.file, err)
+		}
+		job.Journals = []store.Store{journal}
+	}
 	if !lake.Archive.HasValue() {
 		return job, nil
 	}
@@ -147,10 +155,11 @@ func openCopies(ctx context.Context, lakeURL string, urls []string) (copies []st
 
 // erase counts, asks and runs.
 func (f *deleteFlags) erase(c *cobra.Command, job erase.Job) error {
-	ctx, finish := c.Context(), func() {}
+	ctx, finishStep := c.Context(), func() {}
+	finish := func() { finishStep() }
 	job.Progress = func(step string) (tell table.Progress) {
 		finish()
-		tell, finish = progress(c, step)
+		tell, finishStep = progress(c, step)
 		return tell
 	}
 	job.Warn = func(text string) {
@@ -165,7 +174,7 @@ func (f *deleteFlags) erase(c *cobra.Command, job erase.Job) error {
 	if f.dryRun {
 		err := printCounts(c.OutOrStdout(), *f.format, erasure, rowsFound)
 		note(c, "Found %s. Nothing was changed.", describeRows(erasure, rowsFound))
-		return errors.Join(err, erasure.Err())
+		return errors.Join(err, erasure.Err(), f.noteMentions(c, erasure, finish))
 	}
 	if !slices.ContainsFunc(erasure.Targets, func(t *erase.Target) bool { return t.Err == nil || t.Found.Files > 0 }) {
 		return cmp.Or(erasure.Err(), errors.New("there is no table to delete from"))
@@ -186,5 +195,6 @@ func (f *deleteFlags) erase(c *cobra.Command, job erase.Job) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	return errors.Join(err, f.noteWhatIsLeft(c, erasure))
+	f.noteWhatIsLeft(c, erasure)
+	return errors.Join(err, f.noteMentions(c, erasure, finish))
 }

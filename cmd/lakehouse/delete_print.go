@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // countsOf picks a table's counts from before the erasure, or from after it.
@@ -77,7 +79,7 @@ func describeRows(e *erase.Erasure, of countsOf) string {
 }
 
 // noteWhatIsLeft names each place that may still hold the rows.
-func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
+func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) {
 	var purged, unpurged []string
 	for _, t := range e.Targets {
 		if t.Purged {
@@ -90,7 +92,10 @@ func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
 		note(c, "The earlier versions of %s are purged, so time travel now begins here.", strings.Join(purged, ", "))
 	}
 	left := []string{
-		"collectors' journals, until what they hold is committed; run this again after that",
+		"records that collectors have not committed yet; run this again once they have",
+		"collectors' journals, which keep a committed record for about a minute plus commit.interval, " +
+			"or for as long as a table cannot commit",
+		"the damaged segments of journals on other machines",
 		"the caches of other machines on which lakehouse has read the lake",
 		"a bucket's old object versions, if it has versioning or soft delete, and any backup",
 	}
@@ -100,12 +105,31 @@ func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) error {
 		left = append(left, "the earlier versions of the tables that failed: "+strings.Join(unpurged, ", "))
 	}
 	if f.config.file == "" {
-		left = append(left, "an archive or a replica outside the lake, and an Iceberg catalog; --config covers them")
-	}
-	setAside, err := e.SetAside(c.Context())
-	if setAside != "" {
-		left = append(left, "the requests that were set aside in "+setAside)
+		left = append(left,
+			"an archive, a replica or a journal outside the lake, and an Iceberg catalog; --config covers them")
 	}
 	note(c, "These were not reached, and may still hold the rows:\n  - %s", strings.Join(left, "\n  - "))
+}
+
+// noteMentions tells what an erasure by attribute alone leaves of a person. Finish ends the search's progress bar.
+func (f *deleteFlags) noteMentions(c *cobra.Command, e *erase.Erasure, finish func()) error {
+	if len(f.match.attributes) == 0 || len(f.match.texts) > 0 {
+		return nil
+	}
+	var values match.Text
+	for _, a := range f.match.attributes {
+		values = append(values, a.Value)
+	}
+	count, err := e.CountMentions(c.Context(), values)
+	finish()
+	what := english.PluralWord(len(values), "the value", "one of the values")
+	switch {
+	case count > 0:
+		note(c, "%s other %s %s as text, such as in a body or under another key. "+
+			"To erase such rows too, run this with --grep in place of --attr, and with --dry-run first.",
+			humanize.Comma(count), english.PluralWord(int(count), "row still holds", "rows still hold"), what)
+	case err == nil:
+		note(c, "No other row holds %s as text, so --grep would find no more.", what)
+	}
 	return unlessStopped(c.Context(), err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
 // logsFile writes a file to import. See rowstest.Logs for the lines.
@@ -144,7 +145,7 @@ func TestAWrongCallOfDeleteChangesNothing(t *testing.T) {
 		fault  string
 		words  []string
 	}{
-		{2, "[attr where]", []string{"delete", lake, "--yes"}},
+		{2, "[attr grep where]", []string{"delete", lake, "--yes"}},
 		{2, "[attr where]", []string{"delete", lake, "--yes", "--attr", "user=1", "--where", "true"}},
 		{2, "--attr user has no value", []string{"delete", lake, "--yes", "--attr", "user="}},
 		{2, "--where is empty", []string{"delete", lake, "--yes", "--where", " "}},
@@ -167,4 +168,51 @@ func TestAnArchiveInTheLakeIsCountedOnceAndBucketsOfOneNameAreKeptApart(t *testi
 	copies, err := openCopies(t.Context(), "lake", []string{"./lake", bucket + "1", bucket + "2", bucket + "1"})
 	require.NoError(t, err)
 	require.Len(t, copies, 2)
+}
+
+func TestAPersonIsExportedAndErasedByTheSameFlags(t *testing.T) {
+	lake := t.TempDir()
+	lines := []string{"id user=ada@x.org", "to:Ada@X.org", "sql text=name='ada@x.org' org=y", "kept user=bob org=y"}
+	do(t, "import", lake, logsFile(t, lines...))
+	for flags, want := range map[string][]string{
+		"--attr user=ada@x.org":                 lines[:1],
+		"--attr user=ada@x.org --attr user=bob": {lines[0], lines[3]},
+		"--grep ada@x.org":                      lines[:3],
+		"--grep ada@x.org --attr org=y":         lines[2:3],
+		"--grep ada@x.org --grep to:":           lines[1:2],
+	} {
+		exported := do(t, append([]string{"export", lake, "logs", "--output", "-"}, strings.Fields(flags)...)...)
+		require.Equal(t, sample.Records(rowstest.Logs(want...)), records(t, exported), flags)
+		counts := do(t, append([]string{"delete", lake, "--dry-run", "--format", "csv"}, strings.Fields(flags)...)...)
+		require.Contains(t, counts, fmt.Sprintf(",logs,%d,1\n", len(want)), flags)
+	}
+	both := do(t, "export", lake, "logs", "--output", "-", "--grep", "ada", "--where", "otel_body <> 'id'")
+	require.Len(t, records(t, both), 2)
+
+	for _, mode := range []string{"--dry-run", "--yes"} {
+		_, messages := expect(t, 0, "", "delete", lake, "--attr", "user=ada@x.org", mode)
+		require.Regexp(t, "2 other rows still hold the value as text.*--grep", messages)
+	}
+	do(t, "delete", lake, "--grep", "ada@x.org", "--yes")
+	require.Equal(t, "kept", bodies(t, lake))
+	_, messages := expect(t, 0, "", "delete", lake, "--attr", "user=ada@x.org", "--yes")
+	require.Contains(t, messages, "No other row holds the value")
+
+	expect(t, 2, "", "delete", lake, "--grep", " ", "--yes")
+	expect(t, 2, "", "delete", lake, "--grep", "ada", "--where", "true", "--yes")
+	expect(t, 2, "", "export", lake, "logs", "--output", "-", "--grep", "")
+}
+
+func TestDeleteNamesADamagedSegmentInTheConfigsJournal(t *testing.T) {
+	lake, journal := t.TempDir(), t.TempDir()
+	do(t, "import", lake, logsFile(t, "a user=1", "gone user=ada@x.org"))
+	segment := write(t, filepath.Join(journal, "00000000000000000001.journal.damaged"), "\x00\xffada@x.org\x01")
+	config := configWith(t, lake, fmt.Sprintf("journal: {directory: %q}", journal))
+	_, messages := expect(t, 1, "", "delete", lake, "--attr", "user=ada@x.org", "--config", config, "--yes")
+	require.Contains(t, messages, segment+" holds the value")
+	require.Equal(t, "a", bodies(t, lake))
+
+	do(t, "delete", lake, "--attr", "user=bob@x.org", "--config", config, "--yes")
+	_, messages = expect(t, 1, "", "delete", lake, "--where", "otel_body = 'b'", "--config", config, "--dry-run")
+	require.Contains(t, messages, segment+" may hold such records")
 }

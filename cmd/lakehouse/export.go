@@ -26,6 +26,7 @@ import (
 
 type exportFlags struct {
 	output, endpoint, protocol, where string
+	match                             matchFlags
 	headers                           []string
 	rate                              int
 	patience                          time.Duration
@@ -35,8 +36,10 @@ func exportCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "export LAKE TABLE (--output FILE | --endpoint URL)",
 		Short: "Give a table's records back as OTLP, exactly as they were sent",
-		Long:  "Give a table's records back as OTLP, exactly as they were sent. The table must have the otel schema.",
+		Long: `Give a table's records back as OTLP, exactly as they were sent. The table must have
+the otel schema. --attr and --grep pick the same rows as they do in delete.`,
 		Example: `  lakehouse export ./lake traces --since 2h --output incident.pb
+  lakehouse export ./lake logs --grep ada@example.com --output ada.jsonl
   lakehouse export ./lake logs --where 'log.severity_number >= SEVERITY_NUMBER_ERROR' \
     --endpoint https://otlp.example.com --header "Authorization=Bearer $TOKEN" --rate 5000`,
 		Args: cobra.ExactArgs(2),
@@ -48,16 +51,23 @@ func exportCommand() *cobra.Command {
 	c.Flags().StringVar(&f.endpoint, "endpoint", "", "an OTLP receiver: http://, https://, grpc:// or grpcs://")
 	c.Flags().StringVar(&f.protocol, "protocol", "http", "grpc, to use it with an http:// or https:// endpoint")
 	c.Flags().StringVar(&f.where, "where", "", "an OTTL condition on the records, or an SQL condition on the columns")
+	f.match.addTo(c, "only the records")
 	c.Flags().StringArrayVar(&f.headers, "header", nil, "Name=value to send with each request; may be repeated")
 	c.Flags().IntVar(&f.rate, "rate", 0, "the most records to send each second")
 	c.Flags().DurationVar(&f.patience, "retry-for", time.Minute, "how long to try a request again")
 	c.MarkFlagsOneRequired("output", "endpoint")
 	c.MarkFlagsMutuallyExclusive("output", "endpoint")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
+		condition, err := f.match.condition()
+		if err != nil {
+			return err
+		}
 		return eachSnapshot(c.Context(), arguments[0], arguments[1:], func(root store.Store, t *table.Snapshot) error {
 			tell, finish := progress(c, "exporting")
 			defer finish()
-			export := &replay.Export{Table: t, Period: *period, Batch: f.rate, Cache: cache, Progress: tell}
+			export := &replay.Export{
+				Table: t, Period: *period, Match: condition, Batch: f.rate, Cache: cache, Progress: tell,
+			}
 			if err := f.filter(c.Context(), export, root); err != nil {
 				return err
 			}

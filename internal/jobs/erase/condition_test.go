@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
@@ -33,7 +34,7 @@ func TestAnAttributeMatchesInEveryPlaceThatASchemaStores(t *testing.T) {
 		for place, r := range sample.InEachPlace(pcommon.NewValueInt(42)) {
 			stored := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("t"), Schema: schema}
 			stored.Commit(t, others[place], r)
-			mustRun(t, Job{Lake: stored.Root, Condition: Attributes{"value": {"42"}}})
+			mustRun(t, Job{Lake: stored.Root, Condition: having("value", "42")})
 			want := 1
 			isThere := func(ending string) bool { return strings.HasSuffix(place, ending) }
 			if place == "logs body" || slices.ContainsFunc(lacking, isThere) {
@@ -58,7 +59,7 @@ func TestARowNeedsEachKeyWithOneOfItsValues(t *testing.T) {
 	e := newEstate(t, table.Delta)
 	e.logs = e.logs.With(rows.Promote("n", "n", vector.Long))
 	e.logs.Commit(t, rowstest.Logs("gone n=7 org=x", "gone n=8 org=x", "a n=7 org=y", "b n=007 org=x", "c org=x m=7"))
-	mustRun(t, Job{Lake: e.lake, Condition: Attributes{"n": {"7", "8"}, "org": {"x"}}})
+	mustRun(t, Job{Lake: e.lake, Condition: Values{Attributes: match.Attributes{"n": {"7", "8"}, "org": {"x"}}}})
 	requireBodies(t, "a b c", e.lake)
 }
 
@@ -67,7 +68,7 @@ func TestAValueThatOnlyConvertsToTheSameNumberDoesNotMatch(t *testing.T) {
 		logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "keboola"}
 		logs = logs.With(rows.Promote("n", "n", vector.Long))
 		logs.Commit(t, rowstest.Logs("plain n=7", "bond n=007", "float n=7.0"))
-		mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {value}}})
+		mustRun(t, Job{Lake: logs.Root, Condition: having("n", value)})
 		require.ElementsMatch(t, want, tabletest.Read(t, logs.Root, "logs", "body"))
 	}
 }
@@ -79,7 +80,7 @@ func TestAScopesAttributeThatOnlyAPromotedColumnKeepsMatches(t *testing.T) {
 	resource.Resource().Attributes().PutInt("n", 8)
 	resource.ScopeLogs().At(0).Scope().Attributes().PutInt("n", 7)
 	logs.With(rows.Promote("n", "n", vector.Long)).Commit(t, gone, rowstest.Logs("a n=8"))
-	mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {"7"}}})
+	mustRun(t, Job{Lake: logs.Root, Condition: having("n", "7")})
 	require.Equal(t, []string{"a"}, tabletest.Read(t, logs.Root, "logs", "body"))
 }
 
@@ -87,7 +88,7 @@ func TestAnAttributeThatPinotHasMovedToItsColumnMatches(t *testing.T) {
 	logs := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("logs"), Schema: "pinot"}
 	logs.Commit(t, rowstest.Logs("gone n=7"))
 	logs.With(rows.Promote("number", "n", vector.Long)).Commit(t, rowstest.Logs("gone n=7", "a n=8"))
-	mustRun(t, Job{Lake: logs.Root, Condition: Attributes{"n": {"7"}}})
+	mustRun(t, Job{Lake: logs.Root, Condition: having("n", "7")})
 	require.Equal(t, []string{"a"}, tabletest.Read(t, logs.Root, "logs", "body"))
 }
 
@@ -163,13 +164,13 @@ func TestTheSettingsTellWhatAMappingOfTheFirstReleaseHolds(t *testing.T) {
 }
 
 // unjudgedOnOneFile fails on a snapshot of one file, such as the last part of a table.
-type unjudgedOnOneFile struct{ Attributes }
+type unjudgedOnOneFile struct{ Values }
 
 func (u unjudgedOnOneFile) Matching(ctx context.Context, t *table.Snapshot) (Match, error) {
 	if len(t.Files) == 1 {
 		return Match{}, Unjudged{errors.New("it lacks the column")}
 	}
-	return u.Attributes.Matching(ctx, t)
+	return u.Values.Matching(ctx, t)
 }
 
 func TestATableThatIsJudgedOnlyInPartCountsNoRows(t *testing.T) {

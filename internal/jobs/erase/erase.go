@@ -44,6 +44,8 @@ type Job struct {
 	Declared map[string]*arrow.Schema
 	// Workspace is that of the archival job. Otherwise it is told from the audit logs.
 	Workspace string
+	// Journals are the folders of collectors' journals, other than those in the lake's own _journal.
+	Journals []store.Store
 	// Catalog is given the mirrors' new snapshots.
 	Catalog *iceberg.Catalog
 	// Progress is called as each step begins, with its name.
@@ -59,8 +61,10 @@ type Erasure struct {
 	// RecordURL is set once Run has begun its record.
 	RecordURL string
 
-	places []*place
-	record *record
+	places   []*place
+	held     []heldFile
+	record   *record
+	warnings []string
 }
 
 // Count finds the tables and their matching rows. A table that fails stops no other, and keeps its error.
@@ -78,7 +82,8 @@ func (j Job) Count(ctx context.Context) (*Erasure, error) {
 			return nil, err
 		}
 	}
-	return e, nil
+	e.searchRequests(ctx)
+	return e, ctx.Err()
 }
 
 // FoundNothing reports whether the count has shown that there is no row to delete.
@@ -89,7 +94,7 @@ func (e *Erasure) FoundNothing() bool {
 	return !slices.ContainsFunc(e.Targets, mayMatch) && !slices.ContainsFunc(e.places, isUnlisted)
 }
 
-// Err returns what has failed so far. Each error names its table.
+// Err returns what has failed so far. Each error names its table or file.
 func (e *Erasure) Err() (faults error) {
 	for _, p := range e.places {
 		for _, t := range p.targets {
@@ -100,6 +105,9 @@ func (e *Erasure) Err() (faults error) {
 		if p.err != nil {
 			faults = errors.Join(faults, fmt.Errorf("%s: %w", p.root.URL(""), p.err))
 		}
+	}
+	for _, f := range e.held {
+		faults = errors.Join(faults, f.fault)
 	}
 	return faults
 }
@@ -113,6 +121,7 @@ func (e *Erasure) Run(ctx context.Context) error {
 	if err == nil && e.Purge {
 		e.purgeAll(ctx)
 	}
+	e.searchRequests(ctx)
 	err = errors.Join(err, cmp.Or(ctx.Err(), e.Err()))
 	return errors.Join(err, e.endRecord(ctx, err))
 }
@@ -167,12 +176,12 @@ func (e *Erasure) revise(ctx context.Context, t *Target, onlyCount bool) (table.
 
 // pick returns the files that hold matching rows, without those rows.
 func (e *Erasure) pick(ctx context.Context, t *Target, part *table.Snapshot) ([]table.File, error) {
-	match, err := e.Condition.Matching(ctx, e.withDeclared(part))
+	found, err := e.Condition.Matching(ctx, e.withDeclared(part))
 	if err != nil {
 		return nil, err
 	}
-	e.warnOfColumns(t, match)
-	picked := part.Drop(match.Rows)
+	e.warnOfColumns(t, found)
+	picked := part.Drop(found.Rows)
 	for _, f := range part.Files {
 		// The rows that another engine has marked as deleted are still in the file, and no scan shows them.
 		isPicked := func(other table.File) bool { return other.Key == f.Key }
@@ -183,20 +192,17 @@ func (e *Erasure) pick(ctx context.Context, t *Target, part *table.Snapshot) ([]
 	return picked, nil
 }
 
-// warnOfColumns warns once of each column that leaves a match in doubt.
+// warnOfColumns warns of each column that leaves a match in doubt.
 // That is no failure, since the doubt may never end, and the rows that do match must go all the same.
-func (e *Erasure) warnOfColumns(t *Target, match Match) {
-	warnOnce := func(columns []string, format string) {
+func (e *Erasure) warnOfColumns(t *Target, found Match) {
+	warnOfEach := func(columns []string, format string) {
 		for _, column := range columns {
-			if !slices.Contains(t.warnedOf, column) {
-				t.warnedOf = append(t.warnedOf, column)
-				e.warn(format, t.Name, t.Location(), column)
-			}
+			e.warn(format, t.Name, t.Location(), column)
 		}
 	}
-	warnOnce(match.Lacking, "Warning: some files of table %s in %s were written without the column %s. "+
+	warnOfEach(found.Lacking, "Warning: some files of table %s in %s were written without the column %s. "+
 		"It is null in all their rows, so the condition may misjudge them.")
-	warnOnce(match.Unexplained, "Warning: table %s in %s does not say which attribute its column %s holds. "+
+	warnOfEach(found.Unexplained, "Warning: table %s in %s does not say which attribute its column %s holds. "+
 		"If it is one that you named, give --config, or name the column with --where.")
 }
 
@@ -248,8 +254,10 @@ func (j *Job) step(name string) table.Progress {
 	return j.Progress(name)
 }
 
-func (j *Job) warn(format string, arguments ...any) {
-	if j.Warn != nil {
-		j.Warn(fmt.Sprintf(format, arguments...))
+// warn tells each text once, since the count and the run come upon the same things.
+func (e *Erasure) warn(format string, arguments ...any) {
+	if text := fmt.Sprintf(format, arguments...); e.Warn != nil && !slices.Contains(e.warnings, text) {
+		e.warnings = append(e.warnings, text)
+		e.Warn(text)
 	}
 }

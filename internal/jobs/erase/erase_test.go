@@ -76,7 +76,7 @@ func TestEveryCopyIsErasedAndNoLaterJobBringsTheRowsBack(t *testing.T) {
 func TestADayThatLosesAllItsLogsHasEmptySummaries(t *testing.T) {
 	e := fullEstate(t, table.Delta)
 	job := e.job(true)
-	job.Condition = Attributes{"user.id": {"u", victim}}
+	job.Condition = having("user.id", "u", victim)
 	mustRun(t, job)
 	e.archiveAndReplicate()
 	requireBodies(t, "", e.lake, e.cold, e.replica)
@@ -99,7 +99,7 @@ func TestErasingAServiceSparesTheSummaryOfAHostWithItsName(t *testing.T) {
 	e.archiveAndReplicate()
 	e.expireArchivedLogs()
 	job := e.job(false)
-	job.Condition = Attributes{"service.name": {"db"}}
+	job.Condition = having("service.name", "db")
 	mustRun(t, job)
 	require.Equal(t, []string{"db backup"}, tabletest.Read(t, e.cold, "logs_sources", "source", "service"))
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 )
@@ -37,7 +38,13 @@ func TestMain(m *testing.M) {
 // victim sorts after the other users, so that it is the upper bound of each file that has it.
 const victim = "zz-erase-me"
 
-var isVictim = Attributes{"user.id": {victim}}
+var isVictim = having("user.id", victim)
+
+func having(key string, values ...string) Values {
+	return Values{Attributes: match.Attributes{key: values}}
+}
+
+func holding(text string) Values { return Values{Texts: []match.Text{{text}}} }
 
 // estate is a lake with its archive and a replica, on one disk.
 type estate struct {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -121,14 +120,4 @@ func deleteUnfinished(ctx context.Context, root store.Store) error {
 	isInUse := func(draft store.Object) bool { return time.Since(draft.Modified) < time.Minute }
 	_, err = table.DeleteAll(ctx, root, slices.DeleteFunc(drafts, isInUse), nil)
 	return err
-}
-
-// SetAside returns the URL of the lake's folder of requests that were set aside, or "" if there are none.
-// No erasure reads them.
-func (j *Job) SetAside(ctx context.Context) (string, error) {
-	files, err := j.Lake.List(ctx, ingest.SetAsideFolder+"/", true)
-	if len(files) == 0 {
-		return "", err
-	}
-	return j.Lake.URL(ingest.SetAsideFolder), nil
 }

@@ -71,6 +71,9 @@ func (e *Erasure) endRecord(ctx context.Context, failure error) error {
 			r.lines = append(r.lines, fmt.Sprintf("failed: location=%s table=%s", t.Location(), t.Name))
 		}
 	}
+	for _, f := range e.held {
+		r.lines = append(r.lines, "left: file="+f.url)
+	}
 	return e.saveRecord(ctx)
 }
 

@@ -28,7 +28,6 @@ type Target struct {
 	root     store.Store
 	table    table.Table
 	revision table.Revision
-	warnedOf []string // columns
 }
 
 // Location returns the URL of the table's lake.

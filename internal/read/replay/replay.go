@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -30,6 +31,8 @@ const (
 type Export struct {
 	Table  *table.Snapshot
 	Period table.Period
+	// Match picks rows as an erasure does. The zero Condition picks all.
+	Match match.Condition
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
 	// Filter, Rows and Cache are those of a table.Scan of all the table's files. Each may be nil.
@@ -48,13 +51,19 @@ func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 	if !e.Table.Schema.HasField(rows.RestoreScopeColumn) {
 		return 0, fmt.Errorf("table %s cannot be rebuilt: %w", e.Table.Name, restore.ErrNotRestorable)
 	}
+	matcher, err := e.Match.On(e.Table.Schema)
+	if err != nil {
+		return 0, fmt.Errorf("table %s: %w", e.Table.Name, err)
+	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
 	scan := table.Scan{
 		Files: e.Table.Files, Columns: e.Table.FileColumns(),
 		Period: e.Period, Where: e.Filter, Rows: e.Rows, Cache: e.Cache, Progress: e.Progress,
 	}
 	for f, read := range e.Table.Scan(ctx, scan) {
-		err := read(func(batch arrow.RecordBatch, live []int32) error { return r.add(ctx, f, batch, live) })
+		err := read(func(batch arrow.RecordBatch, live []int32) error {
+			return r.add(ctx, f, batch, matcher.Keep(batch, live))
+		})
 		if err != nil {
 			return r.sent, err
 		}

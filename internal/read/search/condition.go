@@ -3,14 +3,13 @@ package search
 import (
 	"bytes"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // condition is something that a row must meet.
@@ -80,26 +79,12 @@ func anyText(string) bool                   { return true }
 
 // Containing returns a test for whether a string holds some text, in any letter case. It is for one goroutine.
 func Containing(text string) func(string) bool {
-	want := appendFolded(nil, text)
+	want := match.AppendFolded(nil, text)
 	var folded []byte
 	return func(s string) bool {
-		folded = appendFolded(folded[:0], s)
+		folded = match.AppendFolded(folded[:0], s)
 		return bytes.Contains(folded, want)
 	}
-}
-
-func appendFolded(b []byte, s string) []byte {
-	for _, r := range s {
-		switch {
-		case 'A' <= r && r <= 'Z':
-			b = append(b, byte(r)+'a'-'A')
-		case r < utf8.RuneSelf:
-			b = append(b, byte(r))
-		default: // By way of the capital, since σ and ς share one.
-			b = utf8.AppendRune(b, unicode.ToLower(unicode.ToUpper(r)))
-		}
-	}
-	return b
 }
 
 // someAttribute is met by a row that has an attribute whose key and value both pass.

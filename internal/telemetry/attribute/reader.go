@@ -75,7 +75,7 @@ func (r *Reader) overCells(column arrow.Array) func(row int, visit Visit) {
 		}
 	}
 	if r.Form == Single {
-		return func(row int, visit Visit) { visit(r.Key, cellText(vector.Value(column, row))) }
+		return func(row int, visit Visit) { visit(r.Key, CellText(vector.Value(column, row))) }
 	}
 	pairsOf := r.parsed.Over(column, r.parse)
 	return func(row int, visit Visit) {
@@ -85,7 +85,8 @@ func (r *Reader) overCells(column arrow.Array) func(row int, visit Visit) {
 	}
 }
 
-func cellText(value any) string {
+// CellText returns the text of the attribute that a typed cell holds.
+func CellText(value any) string {
 	switch value := value.(type) {
 	case string:
 		return value
@@ -106,13 +107,13 @@ func (c Column) TextOf(value string) (_ string, fits bool) {
 	word, fits := rows.Value{Kind: rows.Text, Text: value}.Convert(c.Type.ID())
 	switch c.Type.ID() {
 	case arrow.INT64:
-		return cellText(word), fits
+		return CellText(word), fits
 	case arrow.FLOAT64:
-		return cellText(math.Float64frombits(uint64(word))), fits
+		return CellText(math.Float64frombits(uint64(word))), fits
 	case arrow.BOOL:
-		return cellText(word != 0), fits
+		return CellText(word != 0), fits
 	case arrow.TIMESTAMP:
-		return cellText(time.UnixMicro(word)), fits
+		return CellText(time.UnixMicro(word)), fits
 	}
 	return value, true
 }

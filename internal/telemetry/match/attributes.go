@@ -1,0 +1,84 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+)
+
+// Columns returns those of a table's columns, and of some further ones, in which the attributes are looked for.
+func (a Attributes) Columns(schema *arrow.Schema, further ...attribute.Column) []attribute.Column {
+	columns := append(attribute.Columns(schema), further...)
+	// A map has every attribute, so the promoted columns beside it need not be read.
+	hasMap := slices.ContainsFunc(columns, func(c attribute.Column) bool { return c.Form == attribute.Map })
+	return slices.DeleteFunc(columns, func(c attribute.Column) bool {
+		return c.Form == attribute.Single && (hasMap || a[c.Key] == nil)
+	})
+}
+
+// Holders returns those of the columns that would have a record's own attribute of some key.
+func Holders(columns []attribute.Column, key string) []attribute.Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c attribute.Column) bool { return !c.Own && c.Key != key })
+}
+
+// attributeTest looks for one key.
+type attributeTest struct {
+	key     string
+	readers []*attribute.Reader
+	values  []map[string]bool // by reader: the texts that match
+}
+
+func newAttributeTest(columns []attribute.Column, key string, values []string) *attributeTest {
+	test := &attributeTest{key: key, readers: attribute.NewReaders(columns, key)}
+	for _, c := range columns {
+		texts := map[string]bool{}
+		for _, value := range values {
+			if text, fits := c.TextOf(value); fits {
+				texts[text] = true
+			}
+		}
+		test.values = append(test.values, texts)
+	}
+	return test
+}
+
+// stored is one of a row's values of the key, as a reader gives it.
+type stored struct {
+	reader int
+	text   string
+}
+
+// keep returns those of the rows that have the attribute.
+func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
+	columns := make([]func(int, attribute.Visit), len(t.readers))
+	for i, reader := range t.readers {
+		columns[i] = reader.Over(batch)
+	}
+	var ofRow []stored
+	var reader int
+	visit := func(key, value string) {
+		if key == t.key {
+			ofRow = append(ofRow, stored{reader, value})
+		}
+	}
+	matches := func(s stored) bool { return t.values[s.reader][s.text] && !t.isConvertedCopy(s, ofRow) }
+	return slices.DeleteFunc(live, func(row int32) bool {
+		ofRow = ofRow[:0]
+		for reader = range columns {
+			columns[reader](int(row), visit)
+		}
+		return !slices.ContainsFunc(ofRow, matches)
+	})
+}
+
+// isConvertedCopy reports whether a value is a typed column's copy of a text that the row has too.
+// That text then decides, since the column takes "007" and "7" for the same.
+func (t *attributeTest) isConvertedCopy(s stored, ofRow []stored) bool {
+	column := t.readers[s.reader].Column
+	return column.Converts() && slices.ContainsFunc(ofRow, func(other stored) bool {
+		text, fits := column.TextOf(other.text)
+		return !t.readers[other.reader].Converts() && fits && text == s.text
+	})
+}
