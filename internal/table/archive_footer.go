@@ -142,24 +142,36 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 	if err != nil {
 		return nil, footerNotes{}, err
 	}
-	schema, err := footer.Schema()
+	schema, err := ArchiveColumns(footer)
 	if err != nil {
 		return nil, footerNotes{}, inFile(root.URL(file.Key), err)
 	}
-	var roles map[string]role.Role
-	_ = json.Unmarshal([]byte(footer.Note(rolesNote)), &roles) // The first release wrote none.
-	var origins map[string]string
-	_ = json.Unmarshal([]byte(footer.Note(originsNote)), &origins)
-	fields, columns := schema.Fields(), sha256.New()
+	columns := sha256.New()
 	fmt.Fprint(columns, footer.Note(originsNote))
-	for i, field := range fields {
-		fields[i] = role.WithOrigin(role.Assign(field, roles[field.Name]), origins[field.Name])
-		fmt.Fprintf(columns, "%q %q %q\n", field.Name, delta.TypeName(field.Type), roles[field.Name])
+	for _, field := range schema.Fields() {
+		fmt.Fprintf(columns, "%q %q %q\n", field.Name, delta.TypeName(field.Type), role.Of(field))
 	}
 	notes := footerNotes{
 		Columns:      fmt.Sprintf("%x", columns.Sum(nil)[:12]),
 		Stats:        cmp.Or(footer.Note(statsNote), fmt.Sprintf(`{"numRecords":%d}`, footer.Rows())),
 		PlainStrings: footer.Note(plainStringsNote) == "true",
 	}
-	return role.FromNames(arrow.NewSchema(fields, nil)), notes, nil
+	return role.FromNames(schema), notes, nil
+}
+
+// ArchiveColumns returns the columns of an archive's file, with the roles and origins that its notes give them.
+func ArchiveColumns(footer *datafile.Reader) (*arrow.Schema, error) {
+	schema, err := footer.Schema()
+	if err != nil {
+		return nil, err
+	}
+	var roles map[string]role.Role
+	_ = json.Unmarshal([]byte(footer.Note(rolesNote)), &roles) // The first release wrote none.
+	var origins map[string]string
+	_ = json.Unmarshal([]byte(footer.Note(originsNote)), &origins)
+	fields := schema.Fields()
+	for i, field := range fields {
+		fields[i] = role.WithOrigin(role.Assign(field, roles[field.Name]), origins[field.Name])
+	}
+	return arrow.NewSchema(fields, nil), nil
 }

@@ -57,7 +57,7 @@ func (t *archiveTable) Rewrite(ctx context.Context, r Rewrite) (File, error) {
 			chance.Yield(ctx, "rewrite "+r.From.Store.URL(f.Key))
 			err := replaceInPlace(ctx, one)
 			isReplaced[i] = err == nil
-			if err != nil && errors.Is(checkUnchanged(ctx, r.From.Store, f), ErrOvertaken) {
+			if err != nil && errors.Is(CheckUnchanged(ctx, r.From.Store, f), ErrOvertaken) {
 				return ErrOvertaken
 			}
 			return err
@@ -108,11 +108,11 @@ func writeReplacement(ctx context.Context, r Rewrite, notes map[string]string, t
 	if w.Size() == r.Inputs[0].Size {
 		return errSameSize
 	}
-	return checkUnchanged(ctx, r.From.Store, r.Inputs[0])
+	return CheckUnchanged(ctx, r.From.Store, r.Inputs[0])
 }
 
-// checkUnchanged returns ErrOvertaken if a file has been replaced or deleted since it was listed.
-func checkUnchanged(ctx context.Context, folder store.Store, f File) error {
+// CheckUnchanged returns ErrOvertaken if a file has been replaced or deleted since it was listed.
+func CheckUnchanged(ctx context.Context, folder store.Store, f File) error {
 	now, err := folder.Stat(ctx, f.Key)
 	// A look-up and a listing may round the time differently, or date the start and the end of the upload.
 	// So only a clearly later time counts.

@@ -32,7 +32,7 @@ func explainArchiveFault(ctx context.Context, folder store.Store, f File, fault 
 	if fault == nil || ctx.Err() != nil || errors.Is(fault, store.ErrNotFound) {
 		return fault
 	}
-	err := checkUnchanged(ctx, folder, f)
+	err := CheckUnchanged(ctx, folder, f)
 	if errors.Is(err, ErrOvertaken) {
 		return fmt.Errorf("%s: %w", folder.URL(f.Key), ErrRewritten)
 	}

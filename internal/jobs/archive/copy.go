@@ -53,6 +53,9 @@ func (c *dayCopy) run(ctx context.Context) (count int, err error) {
 		count, err = c.attempt(ctx)
 		return err
 	})
+	if errors.Is(err, store.ErrNotFound) && errors.Is(c.checkNotErased(ctx, c.mark), errErased) {
+		return 0, errErased // Its purge has deleted the source's file.
+	}
 	return count, err
 }
 
@@ -77,10 +80,15 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 		})
 	})
 	defer stop()
+	file := upload{to: c.To, checkSource: func() error { return c.checkNotErased(ctx, c.mark) }}
+	if file.standIn, err = emptyFile(c.columns); err != nil {
+		return 0, err
+	}
 	chosen, more := next()
 	for more {
 		var w *table.SortedWriter
-		err := c.To.Create(ctx, c.fileKey(index), func(to io.Writer) (err error) {
+		file.key = c.fileKey(index)
+		err := file.send(ctx, func(to io.Writer) (err error) {
 			if w != nil {
 				return errSendAgain
 			}
@@ -95,16 +103,12 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 			if err := w.Flush(); err != nil {
 				return err
 			}
-			if err := w.Close(table.ArchiveNotes(c.columns, w.Stats())); err != nil {
-				return err
-			}
-			return c.checkNotErased(ctx, c.mark)
+			return w.Close(table.ArchiveNotes(c.columns, w.Stats()))
 		})
 		if err != nil {
 			return 0, err
 		}
 		c.report.add(c.source.Folder, c.day.String(), w.Stats().Rows, w.Size())
-		c.report.fail(c.checkNotErasedMeanwhile(ctx, c.mark, c.fileKey(index)))
 		index++
 		count++
 	}

@@ -3,7 +3,6 @@ package archive
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
@@ -19,24 +18,13 @@ func (j *Job) erasureMark(ctx context.Context) (mark int64, _ error) {
 	return mark, err
 }
 
-// checkNotErased is called before an archived file gets its name, with the mark from before the source was opened.
+// checkNotErased is an upload's check of its source, with the mark from before the source was opened.
 // The source may have rows that have since been erased from the archive, and which the file would bring back.
 // An erasure changes the mark between erasing a table and looking at its archive.
 func (j *Job) checkNotErased(ctx context.Context, before int64) error {
 	now, err := j.erasureMark(ctx)
 	if err == nil && now != before {
 		return errErased
-	}
-	return err
-}
-
-// checkNotErasedMeanwhile is called once the file has its name. A store cannot check the mark and name the file in one
-// step, so an erasure may have passed in between. Only its owner knows which rows it wanted, and must be told.
-func (j *Job) checkNotErasedMeanwhile(ctx context.Context, before int64, key string) error {
-	err := j.checkNotErased(ctx, before)
-	if errors.Is(err, errErased) {
-		return fmt.Errorf("rows were erased from the lake while %s was being stored, and it may hold them; "+
-			"run that lakehouse delete again", j.To.URL(key))
 	}
 	return err
 }

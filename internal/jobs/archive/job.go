@@ -6,7 +6,8 @@
 // by comparing the rows themselves. The files of a day are numbered and created with
 // put-if-absent, so of two jobs that saw the same files only one adds the next.
 // That makes a rerun, a crash and a race all the same case. A summary is one file
-// for each day, which a rerun replaces in one step.
+// for each day, which a rerun replaces in one step. Neither job brings back rows that
+// are erased while it runs; upload.go tells how.
 package archive
 
 import (
@@ -62,7 +63,7 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	if !hasLogs && len(refs) > 0 {
 		report.warn("no summaries were built, since there is no table named " + LogsTable)
 	}
-	report.index(ctx, j.To)
+	report.tidy(ctx, j.To)
 	return report, report.finish(ctx, j.To, j.From)
 }
 
@@ -71,8 +72,12 @@ func rowsHaveChanged(err error) bool {
 	return errors.Is(err, errErased) || errors.Is(err, table.ErrRewritten)
 }
 
-// index brings an archive's indexes up to date. They only make it quicker to open, so a failure is a warning.
-func (r *Report) index(ctx context.Context, root store.Store) {
+// tidy settles an archive's abandoned uploads, and brings its indexes up to date.
+// No row depends on either, so a failure is a warning.
+func (r *Report) tidy(ctx context.Context, root store.Store) {
+	if err := settleAbandoned(ctx, root); err != nil && len(r.Errors) == 0 {
+		r.warn(err.Error())
+	}
 	folders, err := hive.Tables(ctx, root)
 	for _, folder := range folders {
 		err = cmp.Or(err, table.IndexArchive(ctx, root, folder))

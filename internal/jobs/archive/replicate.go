@@ -2,12 +2,8 @@ package archive
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +24,7 @@ func Replicate(
 	report := newReport("replication", workspace, from, to)
 	report.fail(replicate(ctx, from, to, report, progress))
 	if len(report.Errors) == 0 {
-		report.index(ctx, to) // An index is not copied, since it holds the times of its own store's files.
+		report.tidy(ctx, to) // An index is not copied, since it holds the times of its own store's files.
 	}
 	return report, report.finish(ctx, from)
 }
@@ -37,7 +33,7 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 	if from.URL("") == to.URL("") {
 		return errors.New("an archive cannot be its own replica")
 	}
-	var wanted []store.Object
+	var wanted []original
 	for _, folder := range []string{hive.Root, hive.AuditRoot} {
 		news, err := differing(ctx, from, to, folder)
 		if err != nil {
@@ -49,8 +45,10 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 	for _, object := range wanted {
 		total += object.Size
 	}
+	// A replica need not have conditional writes. Without them, an erasure waits for each upload.
+	c := copier{from: from, to: to, canCreate: len(wanted) > 0 && to.CheckCreate(ctx) == nil}
 	for _, object := range wanted {
-		err := copyVerified(ctx, from, to, object.Key)
+		copied, err := c.copy(ctx, object)
 		done += object.Size
 		progress.Tell(done, total)
 		switch {
@@ -60,7 +58,7 @@ func replicate(ctx context.Context, from, to store.Store, report *Report, progre
 		case err != nil:
 			report.fail(err)
 		default:
-			report.addCopy(ctx, to, object)
+			report.addCopy(object.Key, copied)
 		}
 	}
 	return nil
@@ -71,24 +69,19 @@ func gone(ctx context.Context, s store.Store, key string) bool {
 	return errors.Is(err, store.ErrNotFound)
 }
 
-func (r *Report) addCopy(ctx context.Context, to store.Store, object store.Object) {
-	elements := strings.Split(object.Key, "/")
-	day, isData := strings.CutPrefix(path.Base(path.Dir(object.Key)), hive.DateColumn+"=")
-	if !isData {
-		r.add(elements[0], "-", 0, object.Size)
-		return
+func (r *Report) addCopy(key string, c copied) {
+	elements := strings.Split(key, "/")
+	if day, isData := strings.CutPrefix(path.Base(path.Dir(key)), hive.DateColumn+"="); isData {
+		r.add(elements[1], day, c.rows, c.bytes)
+	} else {
+		r.add(elements[0], "-", 0, c.bytes)
 	}
-	var count int64
-	if footer, err := table.ReadFooter(ctx, to, object); err == nil {
-		count = footer.Rows()
-	}
-	r.add(elements[1], day, count, object.Size)
 }
 
 // clockSlack allows for two stores' clocks, and for a copy that took long.
 const clockSlack = 6 * time.Hour
 
-func differing(ctx context.Context, from, to store.Store, folder string) ([]store.Object, error) {
+func differing(ctx context.Context, from, to store.Store, folder string) ([]original, error) {
 	originals, err := from.List(ctx, folder, true)
 	if err != nil {
 		return nil, err
@@ -97,20 +90,20 @@ func differing(ctx context.Context, from, to store.Store, folder string) ([]stor
 	if err != nil {
 		return nil, err
 	}
-	var news []store.Object
-	for _, original := range originals {
-		at, found := slices.BinarySearchFunc(copies, original, func(a, b store.Object) int {
+	var news []original
+	for _, object := range originals {
+		at, found := slices.BinarySearchFunc(copies, object, func(a, b store.Object) int {
 			return strings.Compare(a.Key, b.Key)
 		})
-		same := found && copies[at].Size == original.Size
-		if same && mayBeReplaced(original.Key) && original.Modified.After(copies[at].Modified.Add(-clockSlack)) {
-			same, err = sameEnding(ctx, from, to, original)
+		same := found && copies[at].Size == object.Size
+		if same && mayBeReplaced(object.Key) && object.Modified.After(copies[at].Modified.Add(-clockSlack)) {
+			same, err = sameEnding(ctx, from, to, object)
 			if err != nil {
 				return nil, err
 			}
 		}
 		if !same {
-			news = append(news, original)
+			news = append(news, original{Object: object, replaces: found})
 		}
 	}
 	return news, nil
@@ -124,29 +117,11 @@ func mayBeReplaced(key string) bool {
 // sameEnding compares footers, where a summary names the files that it was built from.
 func sameEnding(ctx context.Context, from, to store.Store, object store.Object) (bool, error) {
 	length := min(object.Size, 32<<10)
-	original, replica := make([]byte, length), make([]byte, length)
-	_, err := store.RandomAccess(ctx, from, object.Key, object.Size).ReadAt(original, object.Size-length)
+	ending, replica := make([]byte, length), make([]byte, length)
+	_, err := store.RandomAccess(ctx, from, object.Key, object.Size).ReadAt(ending, object.Size-length)
 	if err != nil {
 		return false, err
 	}
 	_, err = store.RandomAccess(ctx, to, object.Key, object.Size).ReadAt(replica, object.Size-length)
-	return bytes.Equal(original, replica), err
-}
-
-func copyVerified(ctx context.Context, from, to store.Store, key string) error {
-	sent, stored := sha256.New(), sha256.New()
-	original := func(w io.Writer) error {
-		sent.Reset() // This may be a second attempt.
-		return store.Copy(ctx, io.MultiWriter(w, sent), from, key)
-	}
-	if err := to.Put(ctx, key, original); err != nil {
-		return err
-	}
-	err := store.Copy(ctx, stored, to, key)
-	if err == nil && bytes.Equal(sent.Sum(nil), stored.Sum(nil)) {
-		return nil
-	}
-	// Left in place, it would pass for a good copy next time.
-	err = errors.Join(cmp.Or(err, errors.New("its content differs")), to.Delete(ctx, key))
-	return fmt.Errorf("the copy %s could not be verified: %w", to.URL(key), err)
+	return bytes.Equal(ending, replica), err
 }

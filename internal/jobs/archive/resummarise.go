@@ -15,6 +15,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
@@ -64,7 +65,12 @@ func logsByDay(ctx context.Context, root store.Store) (map[vector.Day][]hive.Fil
 
 // Resummarise builds anew each summary that an archive has, and whose logs have changed. It adds none.
 // An empty workspace stands for that of the last archival job.
-func Resummarise(ctx context.Context, root store.Store, workspace string, progress table.Progress) (faults error) {
+func Resummarise(ctx context.Context, root store.Store, workspace string, progress table.Progress) error {
+	// A replication may replace a replica's logs meanwhile.
+	return retry.Usual(3, rowsHaveChanged).Do(ctx, func() error { return resummarise(ctx, root, workspace, progress) })
+}
+
+func resummarise(ctx context.Context, root store.Store, workspace string, progress table.Progress) (faults error) {
 	logs, err := logsByDay(ctx, root)
 	if err == nil && workspace == "" {
 		workspace, err = lastWorkspace(ctx, root)

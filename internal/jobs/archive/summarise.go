@@ -134,9 +134,28 @@ func (s *summariser) events(ctx context.Context, endBatch func(), visit func(*ev
 	})
 }
 
+// checkLogs fails if one of the files that were read has been rewritten since.
+func (s *summariser) checkLogs(ctx context.Context) error {
+	now, err := hive.Files(ctx, s.To, hive.DayFolder(LogsTable, s.day))
+	if err != nil {
+		return err
+	}
+	sizes := map[string]int64{}
+	for _, f := range now {
+		sizes[strings.TrimPrefix(f.Key, hive.TableFolder(LogsTable))] = f.Size
+	}
+	for _, f := range s.logs.Files {
+		if sizes[f.Key] != f.Size {
+			return fmt.Errorf("%s: %w", s.logs.Store.URL(f.Key), table.ErrRewritten)
+		}
+	}
+	return nil
+}
+
 func (s *summariser) write(ctx context.Context, kind summary, counted *tally) error {
 	var w *datafile.Writer
-	err := s.To.Put(ctx, s.key(kind), func(to io.Writer) (err error) {
+	file := upload{to: s.To, key: s.key(kind), checkSource: func() error { return s.checkLogs(ctx) }}
+	err := file.send(ctx, func(to io.Writer) (err error) {
 		w, err = datafile.NewWriter(to, kind.schema, datafile.Options{})
 		if err != nil {
 			return err

@@ -6,9 +6,11 @@
 //     order, so erasing them in that order leaves no job a source from which to bring them back.
 //  2. It counts the rows that match, and changes nothing. The caller shows the counts.
 //  3. It starts a record in the lake, which also tells an archival job that its snapshot is stale (record.go).
-//  4. It rewrites each table's files without the rows, and brings its Iceberg mirror level.
+//  4. It rewrites each table's files without the rows, and brings its Iceberg mirror level. In an archive, it first
+//     settles the uploads that are under way, which may hold the rows.
 //  5. It builds each archive's summaries and indexes anew.
 //  6. If asked to, it purges each Delta table of its past (purge.go).
+//  7. It searches the files in which collectors have kept requests, and fails for each that has a match (requests.go).
 //
 // No step relies on what an earlier run found, so an erasure that was killed is finished by running it again.
 package erase
@@ -140,7 +142,7 @@ func (e *Erasure) eraseAll(ctx context.Context) error {
 // and until a table is erased, a job can copy its rows into an archived table that did not exist.
 func (e *Erasure) erasePlace(ctx context.Context, p *place) error {
 	for done := 0; ; done = len(p.targets) {
-		p.err = e.addTargets(ctx, p)
+		p.err = errors.Join(e.settleUploads(ctx, p.root), e.addTargets(ctx, p))
 		if done == len(p.targets) {
 			return ctx.Err()
 		}
@@ -157,11 +159,24 @@ func (e *Erasure) eraseTable(ctx context.Context, t *Target) error {
 	if t.isUnjudged() {
 		return nil
 	}
+	var unsettled error
+	if t.Format == table.Hive { // Its source may be a table of the same place, which was erased just now.
+		unsettled = e.settleUploads(ctx, t.root)
+	}
 	t.Erased, t.Err = e.revise(ctx, t, false)
+	t.Err = errors.Join(unsettled, t.Err)
 	if t.Format == table.Delta {
 		t.Err = errors.Join(t.Err, e.updateMirror(ctx, t))
 	}
 	return cmp.Or(ctx.Err(), e.addToRecord(ctx, t))
+}
+
+// settleUploads keeps out the copies that jobs have made of rows before those were erased.
+func (e *Erasure) settleUploads(ctx context.Context, root store.Store) error {
+	return archive.SettleUploads(ctx, root, func(url string) {
+		e.warn("Waiting for a job that is storing %s. If it has died, this takes up to %.0f minutes.",
+			url, archive.NoticeLife.Minutes())
+	})
 }
 
 // revise counts or erases a table's rows.

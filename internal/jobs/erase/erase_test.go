@@ -125,22 +125,6 @@ func TestAnArchivalJobThatReadTheRowsBeforeTheErasureDoesNotStoreThem(t *testing
 	})
 }
 
-func TestAnArchivalJobSaysSoIfAnErasurePassedWhileItsFileWasOnItsWay(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		e := newEstate(t, table.Delta)
-		e.logs.Commit(t, rowstest.Logs("a", "gone user.id="+victim))
-		job, erase := e.archivalJob(), sync.OnceFunc(func() { mustRun(t, e.job(false)) })
-		job.To = tabletest.Watched{Store: e.cold, Before: func(string, string) error {
-			erase()
-			return nil
-		}}
-		_, err := job.Run(t.Context())
-		require.ErrorContains(t, err, "run that lakehouse delete again")
-		mustRun(t, e.job(true))
-		require.Empty(t, e.holders())
-	})
-}
-
 func TestACompactionBetweenTheCountAndTheRunHidesNoRow(t *testing.T) {
 	e := fullEstate(t, table.Delta)
 	erasure, err := e.job(true).Count(t.Context())
