@@ -17,6 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // lateColumn promotes the records' ids in a wide lake. No collector knows of it, so all their files lack it.
@@ -25,6 +26,7 @@ const lateColumn = "late_id"
 // custodyExplanations are the further errors to which an operator's commands beside the other processes may lead.
 var custodyExplanations = []string{
 	"a commit may yet name them", "a long commit has a lease on them", "rows were erased from the lake",
+	"it was rewritten while it was being read",
 	"the log has no entry or checkpoint", // A purge leaves one checkpoint, and reading it has met a fault.
 	"could not be verified",              // The replica's file was rewritten between the copy and the check.
 }
@@ -52,7 +54,7 @@ func (p *process) eraseSome() {
 	w, rowsOf := p.world, map[string][]string{}
 	var ids []string
 	for _, t := range w.tables {
-		rowsOf[t.Name] = w.peek(t.Name)
+		rowsOf[t.Name] = w.peek("lake", t.Name)
 		ids = append(ids, rowsOf[t.Name]...)
 	}
 	slices.Sort(ids)
@@ -64,22 +66,47 @@ func (p *process) eraseSome() {
 	if p.erase(ids, p.oneIn(2)) != nil || p.dead() {
 		return
 	}
+	w.mu.Lock()
 	for name, present := range rowsOf {
 		w.erased[name] = append(w.erased[name], slices.DeleteFunc(present, func(id string) bool {
 			return !slices.Contains(ids, id)
 		})...)
 	}
+	w.mu.Unlock()
+	w.checkErased("after " + p.name)
 }
 
-// peek returns the ids in one of the lake's tables, or none if another process is in the way.
-func (w *world) peek(name string) []string {
-	t, _ := openVerified(w.inspect("lake"), name)
+// checkErased holds that no row of an erasure that succeeded is in the lake, the archive or the replica.
+// It is called as each job ends, since the next one might hide a row that had come back.
+func (w *world) checkErased(when string) {
+	w.mu.Lock()
+	erased := maps.Clone(w.erased)
+	w.mu.Unlock()
+	places := []string{"lake", "cold", "replica"}
+	if w.overslept.Load() {
+		places = places[:2]
+	}
+	for _, place := range places {
+		for _, name := range slices.Sorted(maps.Keys(erased)) {
+			for _, id := range w.peek(place, name) {
+				if slices.Contains(erased[name], id) {
+					w.fail(fmt.Errorf("%s: the erased %s is back in %s %s", place, id, name, when))
+				}
+			}
+		}
+	}
+}
+
+// peek returns the ids in a table of one of the stores, or none if another process is in the way.
+func (w *world) peek(place, name string) []string {
+	t, _ := openVerified(w.inspect(place), name)
 	ids, _ := column(t, idKey)
 	return ids
 }
 
 func (p *process) erase(ids []string, purge bool) error {
-	job := erase.Job{Lake: p.open("lake"), Condition: erase.Attributes{idKey: ids}, Purge: purge}
+	job := erase.Job{Lake: p.open("lake"), Purge: purge}
+	job.Condition = erase.Values{Attributes: match.Attributes{idKey: ids}}
 	if p.world.archiving {
 		job.Copies = []store.Store{p.open("cold"), p.open("replica")}
 	}
@@ -105,19 +132,12 @@ func (p *process) promoteLate() {
 	}
 }
 
-// finishCustody checks what the erasures that succeeded have promised, and then finishes all that were begun.
-// From then on, the model expects none of their records anywhere.
+// finishCustody finishes the erasures that failed, and those whose records reached a table only afterwards.
+// It does not erase the others again. From then on, the model expects no victim anywhere.
 func (p *process) finishCustody() {
 	w := p.world
-	for _, name := range slices.Sorted(maps.Keys(w.erased)) {
-		for _, id := range w.peek(name) {
-			if slices.Contains(w.erased[name], id) {
-				w.fail(fmt.Errorf("%s is back in %s after its erasure", id, name))
-			}
-		}
-	}
-	if len(w.victims) > 0 {
-		_ = p.erase(w.victims, false) // It explains its own errors.
+	if unfinished := slices.DeleteFunc(slices.Clone(w.victims), w.isErasedEverywhere); len(unfinished) > 0 {
+		_ = p.erase(unfinished, false) // It explains its own errors.
 	}
 	if w.wide {
 		p.promoteLate()
@@ -126,6 +146,17 @@ func (p *process) finishCustody() {
 	for _, sent := range w.sent {
 		sent.ids, sent.chosen = slices.DeleteFunc(sent.ids, isVictim), slices.DeleteFunc(sent.chosen, isVictim)
 	}
+}
+
+// isErasedEverywhere reports whether erasures that succeeded have found a record in each of its tables.
+func (w *world) isErasedEverywhere(id string) bool {
+	var inMain, inChosen bool
+	for name, ids := range w.erased {
+		inMain = inMain || name != chosenTable && slices.Contains(ids, id)
+		inChosen = inChosen || name == chosenTable && slices.Contains(ids, id)
+	}
+	isChosen := func(sent *sentRequest) bool { return slices.Contains(sent.chosen, id) }
+	return inMain && (inChosen || !slices.ContainsFunc(w.sent, isChosen))
 }
 
 // withoutVictims takes the erased records out of what sample.Records has printed.

@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
 type fault int
@@ -172,7 +177,17 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 	// The freeze is long enough to sleep through a vacuum and a clean-up of the log.
 	name := fmt.Sprintf("%s %s %x", verb, s.URL(key), fingerprint(data.Bytes()))
 	o := operation{name, s.world.latency, 2, 30 * time.Hour}
-	switch f := s.begin(o); {
+	f := s.begin(o)
+	if s.world.noNotices && strings.HasPrefix(key, "_lakehouse/uploads/") {
+		return nil
+	}
+	if f == none && s.isCopyingRows(key) && s.oneIn(6) {
+		f = freeze // That lets an erasure pass, which would otherwise be rare.
+	}
+	if f == freeze && verb == "put" && s.isCopyingRows(key) {
+		send = s.notingOversleep(send)
+	}
+	switch {
 	case f == landLate:
 		pause := s.duration(2 * time.Minute)
 		s.world.late.Go(func() {
@@ -187,6 +202,24 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 		return fmt.Errorf("%w: %w", errInjected, store.ErrExists)
 	default:
 		return s.finish(ctx, o, f, send)
+	}
+}
+
+// isCopyingRows reports whether a write is a job's copy of rows that an operator may erase.
+func (s faultyStore) isCopyingRows(key string) bool {
+	isOfTable := func(t ingest.Table) bool { return strings.HasPrefix(key, hive.TableFolder(t.Name)) }
+	return s.world.operated && !s.world.calm.Load() && strings.HasPrefix(s.name, "keeper") &&
+		slices.ContainsFunc(s.world.tables, isOfTable)
+}
+
+func (s faultyStore) notingOversleep(send func() error) func() error {
+	began := time.Now()
+	return func() error {
+		const sinceNotice = 5 * time.Minute // at the most, for the job's look at its source
+		if time.Since(began) > archive.NoticeLife-sinceNotice {
+			s.world.overslept.Store(true)
+		}
+		return send()
 	}
 }
 

@@ -288,8 +288,10 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 		}
 		_, err := job.Run(ctx)
 		k.explain("archive", err)
+		w.checkErased("after the archival job of " + k.name)
 		_, err = archive.Replicate(ctx, k.cold, k.open("replica"), "w", nil)
 		k.explain("replicate", err)
+		w.checkErased("after the replication of " + k.name)
 	}
 	for _, t := range w.tables {
 		if service.TableFormat(&w.config) == table.Hive {

@@ -82,7 +82,10 @@ func TestASeedReplaysARunExactly(t *testing.T) {
 }
 
 func TestARemovedSafeguardIsCaught(t *testing.T) {
-	for symptom, s := range map[string]sabotage{"is lost": {noSync: true}, "is doubled": {noTxnCheck: true}} {
+	for symptom, s := range map[string]sabotage{
+		"is lost": {noSync: true}, "is doubled": {noTxnCheck: true},
+		"cold: the erased": {noNotices: true}, "replica: the erased": {noNotices: true},
+	} {
 		caught := false
 		for seed := uint64(0); seed < 500 && !caught; seed++ {
 			_, err := play(t, seed, s)

@@ -19,7 +19,7 @@ import (
 )
 
 // sabotage takes a safeguard out, to show that the model notices.
-type sabotage struct{ noSync, noTxnCheck bool }
+type sabotage struct{ noSync, noTxnCheck, noNotices bool }
 
 const retention = 200 * 24 * time.Hour
 
@@ -57,6 +57,9 @@ type world struct {
 	// Erased has, by table, those that were there before an erasure that succeeded.
 	victims []string
 	erased  map[string][]string
+	// overslept says that an upload which replaces a replica's rows was frozen for longer than an erasure waits.
+	// The replica must then be right only after the next replication.
+	overslept atomic.Bool
 }
 
 func newWorld(seed uint64, s sabotage) (_ *world, err error) {
@@ -191,6 +194,7 @@ func (w *world) run() error {
 	all.Wait()
 	w.late.Wait()
 	w.calm.Store(true)
+	w.checkErased("at the end")
 	for _, collector := range collectors {
 		collector.live(collector.drain)
 	}
