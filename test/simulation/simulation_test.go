@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/klauspost/compress/zstd"
@@ -30,6 +31,8 @@ var (
 // play returns a hash of all that happened, and what broke the promise.
 func play(t *testing.T, seed uint64, s sabotage) (history uint64, broken error) {
 	synctest.Test(t, func(t *testing.T) {
+		// Fake time begins in 2000, and an event from before then would count as having no time.
+		time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)))
 		w, err := newWorld(seed, s)
 		require.NoError(t, err)
 		if err := w.run(); err != nil {
