@@ -17,6 +17,7 @@ USER 10001
 ENV BIND=0.0.0.0
 # The journal lives here. Acknowledged records are lost with this volume until they are committed.
 VOLUME /var/lib/lakehouse
+# Sorts spill to /tmp. If the root is read-only, mount a volume there, and not a tmpfs.
 EXPOSE 4317 4318 8888 13133
 ENTRYPOINT ["otelcol-lakehouse"]
 CMD ["--config", "/etc/lakehouse/collector.yaml"]

@@ -53,6 +53,11 @@ spec:
             - {name: otlp-grpc, containerPort: 4317}
             - {name: otlp-http, containerPort: 4318}
             - {name: metrics, containerPort: 8888}
+          # A start reads the whole journal. This allows 30 minutes, which is 10 GiB at 6 MiB a second.
+          startupProbe:
+            httpGet: {path: /, port: 13133}
+            periodSeconds: 5
+            failureThreshold: 360
           # There is no liveness probe on purpose: a restart does not end a store's outage.
           readinessProbe:
             httpGet: {path: /, port: 13133}
@@ -67,6 +72,7 @@ spec:
             - {name: journal, mountPath: /var/lib/lakehouse}
             - {name: scratch, mountPath: /tmp}
       volumes:
+        # Sorts spill here, so it must be on a disk: do not give it medium: Memory.
         - {name: scratch, emptyDir: {}}
   volumeClaimTemplates:
     - metadata:

@@ -8,6 +8,11 @@ command:
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 512Mi}
+# A start opens the queues on the node's disk, which are full after a long outage of the gateways.
+startupProbe:
+  httpGet: {path: /, port: 13133}
+  periodSeconds: 5
+  failureThreshold: 360
 
 # Only root can read the pods' log files.
 securityContext:

@@ -10,6 +10,12 @@ resources:
 extraEnvs:
   - {name: LAKE_URL, value: "s3://my-bucket/otel?region=us-east-1"}
 
+# A start reads the whole journal, which is full after a long outage. Without this, the chart's liveness probe would
+# end each such start after 30 seconds. It allows 30 minutes, which is 10 GiB at 6 MiB a second.
+startupProbe:
+  httpGet: {path: /, port: 13133}
+  periodSeconds: 5
+  failureThreshold: 360
 # A stop commits what waits, for up to a minute.
 terminationGracePeriodSeconds: 90
 podSecurityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
@@ -26,6 +32,7 @@ statefulset:
         accessModes: [ReadWriteOnce]
         resources: {requests: {storage: 12Gi}}
 extraVolumes:
+  # Sorts spill here, so it must be on a disk: do not give it medium: Memory.
   - {name: scratch, emptyDir: {}}
 extraVolumeMounts:
   - {name: journal, mountPath: /var/lib/lakehouse}
