@@ -32,7 +32,6 @@ class Spark:
             "spark.driver.extraClassPath": f"{delta}:{delta}/*:{iceberg}/spark/*",
             "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
             "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-            "spark.sql.iceberg.vectorization.enabled": "true",
             "spark.delta.logStore.file.impl": "LinkLogStore",
             "spark.databricks.delta.retentionDurationCheck.enabled": "false",
             # The rest only saves time on small tables.

@@ -28,11 +28,17 @@ def test_every_value_of_every_schema(spark, mirrored_lake):
         table = spark.session.table(f"{catalog}.{name}")
         assert table.columns == wanted.column_names
         assert_same_rows(rows_of(table.toArrow()), rows_of(wanted))
-        # Iceberg's vectorised reader serves only the queries that take no nested column.
+        # Iceberg's vectorised reader must be asked for, and serves only the queries that take no nested column.
         flat = [field.name for field in wanted.schema if field.type.num_fields == 0]
-        vectorised = table.select(*(f"`{column}`" for column in flat))
+        vectorised = spark.session.read.option("vectorization-enabled", "true").table(f"{catalog}.{name}")
+        vectorised = vectorised.select(*(f"`{column}`" for column in flat))
         assert "ColumnarToRow" in vectorised._jdf.queryExecution().executedPlan().toString()
         assert_same_rows(rows_of(vectorised.toArrow()), rows_of(wanted.select(flat)))
+
+
+def test_a_mirror_is_read_by_its_folder_without_a_catalog(spark, mirrored_lake):
+    found = spark.session.read.format("iceberg").load(str(mirrored_lake / "logs")).toArrow()
+    assert_same_rows(rows_of(found), rows_of(read_with_delta_rs(mirrored_lake / "logs")))
 
 
 def test_delta_lake_still_reads_a_mirrored_table(spark, mirrored_lake):

@@ -76,7 +76,7 @@ func (d *draft) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.builder.SetUUID(chance.UUID(ctx)), d.builder.SetLoc(d.location))
+	return errors.Join(d.builder.SetUUID(chance.UUID(ctx)), d.builder.SetLoc(d.location), d.chooseRowReader())
 }
 
 func (d *draft) resume() (err error) {
@@ -85,7 +85,19 @@ func (d *draft) resume() (err error) {
 	d.snapshots, d.sequence = slices.Clone(base.Snapshots()), base.LastSequenceNumber()
 	// Without the base's location, the builder keeps no list of earlier metadata files, which tidy deletes.
 	d.builder, err = icetable.MetadataBuilderFromBase(base.Metadata, "")
-	return err
+	if err != nil || base.Properties()[vectorisedProperty] != "" {
+		return err
+	}
+	return d.chooseRowReader()
+}
+
+// vectorisedProperty lets Spark use Iceberg's vectorised reader, which it does for a query without nested columns.
+const vectorisedProperty = "read.parquet.vectorization.enabled"
+
+// chooseRowReader suits every version of Iceberg, whoever wrote the files. Before 1.10 the vectorised reader fails on
+// DELTA_BINARY_PACKED, which our timestamps have. To write those plainly would make logs a quarter larger.
+func (d *draft) chooseRowReader() error {
+	return d.builder.SetProperties(iceberg.Properties{vectorisedProperty: "false"})
 }
 
 // setColumns gives the mirror a Delta table's columns, but for variants, which format 2 lacks.
