@@ -22,7 +22,10 @@ func icebergCommand() *cobra.Command {
 No file is rewritten, unless it has a deletion vector. Collectors may keep running.
 
 Files from before the mirror have no field ids, which Snowflake and BigQuery need.
---rewrite writes those files anew.`,
+--rewrite writes those files anew.
+
+--unregister takes the tables out of the config's catalog instead, and deletes no data.
+Never use an engine's DROP TABLE for that: in many engines it deletes the data files.`,
 		Example: "  lakehouse iceberg s3://bucket/otel --config collector.yaml",
 		Args:    cobra.MinimumNArgs(1),
 	}
@@ -30,8 +33,12 @@ Files from before the mirror have no field ids, which Snowflake and BigQuery nee
 	format := formatFlag(c)
 	config.addTo(c, "a collector's config, in whose Iceberg catalog the tables are registered")
 	rewrite := c.Flags().Bool("rewrite", false, "write anew the files that have no field ids")
+	unregister := c.Flags().Bool("unregister", false, "take the tables out of the catalog, and keep their files")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		ctx := c.Context()
+		if *unregister && (*rewrite || config.file == "") {
+			return misuse("--unregister needs --config, which names the catalog, and cannot go with --rewrite")
+		}
 		lake, _, err := config.load(ctx)
 		if err != nil {
 			return err
@@ -39,6 +46,9 @@ Files from before the mirror have no field ids, which Snowflake and BigQuery nee
 		lake.URL, lake.Ack = arguments[0], "commit" // It needs no journal.
 		if err := service.Check(lake); err != nil && config.file != "" {
 			return err
+		}
+		if *unregister {
+			return unregisterMirrors(c, lake, arguments[1:], *format)
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "delta_version", "metadata")
 		catalog, mirrored := service.NewCatalog(lake), 0
@@ -84,5 +94,8 @@ func publishMirror(
 	if err != nil || catalog == nil {
 		return status, err
 	}
-	return status, catalog.Update(c.Context(), mirror)
+	if err := catalog.Update(c.Context(), mirror); err != nil {
+		return status, err
+	}
+	return status, catalog.Tidy(c.Context(), mirror)
 }

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"testing"
 
@@ -68,4 +72,42 @@ func TestIcebergMendsAMirrorWhoseManifestAnotherEngineHasDeleted(t *testing.T) {
 	shown, err := icebergtest.Files(t.Context(), folder, metadata.CurrentSnapshot())
 	require.NoError(t, err)
 	require.Equal(t, []string{tabletest.Open(t, root, "logs").Files[0].Key}, shown)
+}
+
+func TestUnregisterAsksTheCatalogNotToPurge(t *testing.T) {
+	lake := shopLake(t)
+	do(t, "iceberg", lake)
+	folders, err := filepath.Glob(filepath.Join(lake, "*", "metadata"))
+	require.NoError(t, err)
+	dropped := make(chan string, len(folders))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		metadata, err := os.ReadFile(filepath.Join(lake, path.Base(r.URL.Path), "metadata", "v1.metadata.json"))
+		switch {
+		case r.URL.Path == "/v1/config":
+			_, _ = fmt.Fprint(w, `{"defaults": {}, "overrides": {}}`)
+		case err != nil:
+			http.Error(w, `{"error": {"message": "no", "type": "NoSuchTableException", "code": 404}}`,
+				http.StatusNotFound)
+		case r.Method == http.MethodDelete:
+			dropped <- r.URL.RequestURI()
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			_, _ = fmt.Fprintf(w, `{"metadata-location": "file:///v1.metadata.json", "metadata": %s}`, metadata)
+		}
+	}))
+	defer server.Close()
+	config := write(t, filepath.Join(t.TempDir(), "c.yaml"),
+		"exporters: {lakehouse: {iceberg: {catalog: {uri: '"+server.URL+"'}}}}")
+
+	out := do(t, "iceberg", lake, "logs", "gone", "--config", config, "--unregister", "--format", "csv")
+	require.Equal(t, "table,unregistered\nlogs,true\ngone,false\n", out)
+	require.Equal(t, "/v1/namespaces/otel/tables/logs?purgeRequested=false", <-dropped)
+	do(t, "iceberg", lake, "--config", config, "--unregister")
+	require.Len(t, dropped, len(folders))
+	icebergtest.RequireLevel(t, store.Local(vfs.OS, lake), "logs")
+
+	expect(t, 2, "", "iceberg", lake, "--unregister")
+	write(t, config, "exporters: {lakehouse: {}}")
+	_, messages := expect(t, 1, "", "iceberg", lake, "--unregister", "--config", config)
+	require.Contains(t, messages, "the config has no iceberg.catalog")
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -37,7 +38,7 @@ type mirroredTable struct {
 	name string
 	// Each goroutine has a Mirror of its own.
 	publishing, registering *iceberg.Mirror
-	tidied                  time.Time
+	tidied, catalogTidied   time.Time
 	// These are the last moments as of which the mirror and the catalog were level. The service's lock guards them.
 	mirrorLevel, catalogLevel time.Time
 }
@@ -60,7 +61,10 @@ func NewCatalog(config *settings.Lake) *iceberg.Catalog {
 	for name, value := range named.Properties {
 		properties[name] = string(value)
 	}
-	return &iceberg.Catalog{Type: named.Type, URI: named.URI, Namespace: named.Namespace, Properties: properties}
+	return &iceberg.Catalog{
+		Type: named.Type, URI: named.URI, Namespace: named.Namespace, Properties: properties,
+		VendsCredentials: named.VendsCredentials,
+	}
 }
 
 func (s *Service) startMirrors(ctx context.Context) {
@@ -74,7 +78,8 @@ func (s *Service) startMirrors(ctx context.Context) {
 	}
 	for _, name := range names {
 		m.tables = append(m.tables, &mirroredTable{
-			name: name, tidied: time.Now(), mirrorLevel: time.Now(), catalogLevel: time.Now(),
+			name: name, tidied: time.Now(), catalogTidied: time.Now(),
+			mirrorLevel: time.Now(), catalogLevel: time.Now(),
 			publishing: NewMirror(s.Settings.URL, s.Lake, name), registering: NewMirror(s.Settings.URL, s.Lake, name),
 		})
 	}
@@ -105,7 +110,8 @@ func (m *mirrors) followPublishes(ctx context.Context) {
 	for {
 		select {
 		case <-m.published:
-			m.finished(ctx, "catalog", m.summary(), m.register(ctx))
+			err := m.register(ctx)
+			m.finished(ctx, "catalog", m.summary(), cmp.Or(err, m.tidyCatalog(ctx)))
 		case <-ctx.Done():
 			return
 		}
@@ -148,6 +154,18 @@ func (m *mirrors) register(ctx context.Context) error {
 			m.noteLevel(&t.catalogLevel, level)
 		}
 		f.add("table "+t.name, err)
+	}
+	return errors.Join(f...)
+}
+
+// tidyCatalog runs after failed updates too, since each of those may leave a file.
+func (m *mirrors) tidyCatalog(ctx context.Context) error {
+	var f faults
+	for _, t := range m.tables {
+		if time.Since(t.catalogTidied) >= tidyEvery {
+			t.catalogTidied = time.Now()
+			f.add("table "+t.name, m.catalog.Tidy(ctx, t.registering))
+		}
 	}
 	return errors.Join(f...)
 }

@@ -33,7 +33,8 @@ def live_rows(mirror: Table) -> list[tuple[int]]:
 
 def assert_mirrors(mirror: Table, storage_options: dict[str, str] | None = None) -> None:
     """PyIceberg finds the files and values that delta-rs does, at the version that the snapshot names."""
-    delta = deltalake.DeltaTable(mirror.location(), version=delta_version(mirror), storage_options=storage_options)
+    folder = mirror.location().split("/metadata/catalog-")[0]
+    delta = deltalake.DeltaTable(folder, version=delta_version(mirror), storage_options=storage_options)
     files = [task.file.file_path.removeprefix("file://") for task in mirror.scan().plan_files()]
     assert sorted(files) == sorted(file.removeprefix("file://") for file in delta.file_uris())
     assert_same_rows(rows_of(mirror.scan().to_arrow()), rows_of(delta.to_pyarrow_table()))

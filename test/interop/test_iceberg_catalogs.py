@@ -1,19 +1,23 @@
 """A collector keeps its tables current in a REST catalog, and in Glue."""
 
+import json
+import shutil
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 import catalogs
 import samples
-from catalogs import BucketLake, RestCatalog
+from catalogs import BucketLake, Moto, RestCatalog
 from mirrors import Mirroring, assert_mirrors, delta_version, live_rows, read_mirror
 from programs import eventually, lakehouse
 from values import assert_same_rows, read_with_delta_rs, rows_of
 
 LAG = "otelcol_lakehouse_iceberg_lag"
+TIMES = {"timestamp-ms", "last-updated-ms"}
 # The table logs, with a column for the attribute `text` too.
 WIDER = [{"name": "logs", "promote": [*samples.PROMOTED, {"attribute": "text", "type": "string"}]}]
 
@@ -37,6 +41,17 @@ def registered(client, name: str):
     """Waits for a table, and returns a function that loads it."""
     eventually(lambda: client.table_exists(name))
     return lambda: client.load_table(name)
+
+
+def unregister(lake: object, config: Path) -> None:
+    said = lakehouse("iceberg", lake, "--config", config, "--unregister", "--format", "csv")
+    assert said.splitlines() == ["table,unregistered", "logs,true"]
+
+
+def config_with(lake: Any, catalog: dict[str, Any]) -> Path:
+    config = lake.parent / "catalog.yaml"
+    config.write_text(json.dumps({"exporters": {"lakehouse": {"iceberg": {"catalog": catalog}}}}))
+    return config
 
 
 def send_with_text(collector: Mirroring) -> None:
@@ -87,7 +102,7 @@ def test_an_outage_of_rest_shows_and_holds_up_neither_ingest_nor_the_mirror(lake
 
 
 @pytest.mark.parametrize("change", ["append", "column", "tag"])
-def test_another_engines_commit_through_rest_is_kept_until_the_table_is_dropped(lake, rest, catalog, change):
+def test_another_engines_commit_through_rest_is_kept_until_the_table_is_unregistered(lake, rest, catalog, change):
     client, name = rest.client(), f"{catalog['namespace']}.logs"
     with Mirroring(lake, catalog) as collector:
         collector.commit_next()
@@ -105,15 +120,93 @@ def test_another_engines_commit_through_rest_is_kept_until_the_table_is_dropped(
         eventually(lambda: "another engine has committed" in collector.job_error("catalog"), seconds=20)
         assert load().metadata_location == table.metadata_location
 
-        client.drop_table(name)
+        assert "--unregister" in collector.job_error("catalog")
+        unregister(lake, collector.config)
         assert_mirrors(collector.wait_until_shown(registered(client, name)))
         eventually(lambda: not collector.job_error("catalog"))
+
+
+def age(metadata: Path, minutes: int) -> None:
+    """Makes a metadata file look as if all in it had happened earlier."""
+
+    def earlier(member: dict[str, Any]) -> dict[str, Any]:
+        return member | {key: member[key] - minutes * 60_000 for key in member.keys() & TIMES}
+
+    metadata.write_text(json.dumps(json.loads(metadata.read_text(), object_hook=earlier)))
+
+
+def test_rest_takes_a_snapshot_that_is_older_than_another_engines_change_of_a_property(lake, rest, catalog):
+    client, name, config = rest.client(), f"{catalog['namespace']}.logs", config_with(lake, catalog)
+    samples.import_logs(lake, range(10))
+    lakehouse("iceberg", lake)
+    age(lake / "logs/metadata/v1.metadata.json", minutes=10)
+    lakehouse("iceberg", lake, "--config", config)
+    samples.import_logs(lake, range(10, 20))
+    second = json.loads((lake / "logs/metadata/v2.metadata.json").read_text())
+    for entry in second["snapshots"][-1], second["snapshot-log"][-1]:
+        entry["timestamp-ms"] -= 5 * 60_000
+    (lake / "logs/metadata/v2.metadata.json").write_text(json.dumps(second))
+    client.load_table(name).transaction().set_properties(comment="ours").commit_transaction()
+
+    lakehouse("iceberg", lake, "--config", config)
+    assert client.load_table(name).scan().to_arrow().num_rows == 20
+    assert client.load_table(name).properties["comment"] == "ours"
+
+
+def test_deleting_the_location_that_rest_has_spares_the_table_and_unregistering_mends_the_rest(lake, rest, catalog):
+    client, name, config = rest.client(), f"{catalog['namespace']}.logs", config_with(lake, catalog)
+    samples.import_logs(lake, range(10))
+    lakehouse("iceberg", lake)
+    # An earlier release registered the mirror's own file, whose location is the table's folder.
+    client.create_namespace(catalog["namespace"])
+    client.register_table(name, f"file://{lake}/logs/metadata/v1.metadata.json")
+    lakehouse("iceberg", lake, "--config", config)
+    assert_mirrors(client.load_table(name))
+
+    shutil.rmtree(client.load_table(name).location().removeprefix("file://"))
+    assert_mirrors(read_mirror(lake / "logs"))
+    unregister(lake, config)
+    assert not client.table_exists(name)
+    lakehouse("iceberg", lake, "--config", config)
+    assert client.load_table(name).scan().to_arrow().num_rows == 10
+
+
+def glue_at(moto: Moto) -> dict[str, Any]:
+    return {"type": "glue", "uri": moto.uri, "properties": {"glue.region": catalogs.REGION, "s3.endpoint": moto.uri}}
+
+
+def test_glue_moves_an_earlier_registration_and_unregistering_deletes_no_data(moto, tmp_path):
+    lake, s3, client = BucketLake(moto, tmp_path), moto.boto("s3"), moto.client()
+    config, folder = config_with(lake, glue_at(moto)), f"s3://{catalogs.BUCKET}/otel/logs"
+
+    def keys(url: str) -> set[str]:
+        prefix = url.removeprefix(f"s3://{catalogs.BUCKET}/") + "/"
+        return {found["Key"] for found in s3.list_objects_v2(Bucket=catalogs.BUCKET, Prefix=prefix)["Contents"]}
+
+    samples.import_logs(lake, range(10))
+    lakehouse("iceberg", lake)
+    client.create_namespace("otel")
+    client.register_table("otel.logs", f"{folder}/metadata/v1.metadata.json")
+    lakehouse("iceberg", lake, "--config", config)
+    location = moto.boto("glue").get_table(DatabaseName="otel", Name="logs")["Table"]["StorageDescriptor"]["Location"]
+    [current] = keys(location)
+    assert client.load_table("otel.logs").metadata_location.endswith(current)
+
+    # This is what an earlier release's tidying could do.
+    s3.delete_object(Bucket=catalogs.BUCKET, Key=current)
+    before = keys(folder)
+    unregister(lake, config)
+    assert before - keys(folder) == {"otel/logs/metadata/catalog-hint.text"}
+    assert not client.table_exists("otel.logs")
+    lakehouse("iceberg", lake, "--config", config)
+    assert_mirrors(client.load_table("otel.logs"), moto.delta_rs_options())
+    unregister(lake, config)
 
 
 def test_glue_gets_snapshots_and_a_new_column_and_loses_expired_snapshots(moto, tmp_path):
     lake, options = BucketLake(moto, tmp_path), moto.delta_rs_options()
     samples.import_logs(lake, range(100))
-    catalog = {"type": "glue", "uri": moto.uri, "properties": {"glue.region": catalogs.REGION, "s3.endpoint": moto.uri}}
+    catalog = glue_at(moto)
     with Mirroring(lake, catalog) as collector:
         load = registered(moto.client(), "otel.logs")
         collector.compare_through_compaction(load, lambda mirror: assert_mirrors(mirror, options))

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +23,8 @@ type Catalog struct {
 	// Namespace may have several levels, with dots between them.
 	Namespace  string
 	Properties map[string]string
+	// VendsCredentials makes a table's folder its location in the catalog. See catalog_folder.go.
+	VendsCredentials bool
 
 	client client // nil until it has connected
 }
@@ -36,11 +38,20 @@ type client interface {
 }
 
 // Update registers a mirror, or gives the catalog its newer snapshots. It does nothing if there is no mirror yet.
-// Its error holds no credentials.
 func (c *Catalog) Update(ctx context.Context, m *Mirror) error {
+	return c.call(ctx, func(ctx context.Context) error { return c.update(ctx, m) })
+}
+
+// call does some work with the client, and again if it lost a race. Its error holds no credentials.
+func (c *Catalog) call(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, updateLimit)
 	defer cancel()
-	err := raceRetries.Do(ctx, func() error { return c.update(ctx, m) })
+	err := raceRetries.Do(ctx, func() error {
+		if err := c.connect(ctx); err != nil {
+			return fmt.Errorf("connecting to the catalog: %w", err)
+		}
+		return work(ctx)
+	})
 	if err == nil {
 		return nil
 	}
@@ -60,32 +71,37 @@ func (c *Catalog) Close() {
 	c.client = nil
 }
 
+func (c *Catalog) nameOf(m *Mirror) icetable.Identifier {
+	return append(strings.Split(c.Namespace, "."), m.ref.Folder)
+}
+
 func (c *Catalog) update(ctx context.Context, m *Mirror) error {
-	if err := c.connect(ctx); err != nil {
-		return fmt.Errorf("connecting to the catalog: %w", err)
-	}
-	name := append(strings.Split(c.Namespace, "."), m.ref.Folder)
 	// The catalog is read first, so that the mirror cannot seem to be behind it.
-	registered, loadErr := c.client.LoadTable(ctx, name)
+	registered, err := c.client.LoadTable(ctx, c.nameOf(m))
 	if err := m.refresh(ctx); err != nil || m.head == nil {
 		return err
 	}
-	var err error
+	if isAbsent(err) {
+		registered, err = c.register(ctx, m)
+	}
+	if err == nil {
+		err = c.bringLevel(ctx, m, &head{Metadata: registered.Metadata()})
+	}
 	switch {
-	case errors.Is(loadErr, catalog.ErrNoSuchTable), errors.Is(loadErr, catalog.ErrNoSuchNamespace):
-		err = c.register(ctx, name, m)
-	case loadErr != nil:
-		err = loadErr
-	default:
-		err = c.bringLevel(ctx, name, &head{Metadata: registered.Metadata()}, m.head)
-	}
-	if errors.Is(err, icetable.ErrCommitFailed) || errors.Is(err, catalog.ErrTableAlreadyExists) {
+	case errors.Is(err, icetable.ErrCommitFailed):
 		return fmt.Errorf("%w: %w", errOvertaken, err)
+	case errors.Is(err, catalog.ErrTableAlreadyExists):
+		// A REST catalog also calls a table absent if it cannot find the table's metadata file.
+		return fmt.Errorf("%w, or the catalog cannot load its table; if this lasts, %s: %w", errOvertaken,
+			m.registerAnew(), err)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the catalog's metadata file has gone; %s: %w", m.registerAnew(), err)
 	}
-	if err != nil {
-		return err
-	}
-	return m.pin(ctx)
+	return err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, catalog.ErrNoSuchNamespace)
 }
 
 func (c *Catalog) connect(ctx context.Context) error {
@@ -120,82 +136,4 @@ func (c *Catalog) clientProperties() map[string]string {
 		}
 	}
 	return properties
-}
-
-func (c *Catalog) register(ctx context.Context, name icetable.Identifier, m *Mirror) error {
-	namespace := name[:len(name)-1]
-	for level := range namespace {
-		exists, err := c.client.CheckNamespaceExists(ctx, namespace[:level+1])
-		if err == nil && !exists {
-			err = c.client.CreateNamespace(ctx, namespace[:level+1], nil)
-		}
-		if err != nil && !errors.Is(err, catalog.ErrNamespaceAlreadyExists) {
-			return fmt.Errorf("namespace %s: %w", c.Namespace, err)
-		}
-	}
-	// A catalog would number the fields anew if it created the table. It keeps them when it registers one.
-	_, err := c.client.RegisterTable(ctx, name, m.head.status().Metadata)
-	return err
-}
-
-// bringLevel commits to the catalog what its copy lacks, on the condition that the copy is as it was read.
-func (c *Catalog) bringLevel(ctx context.Context, name icetable.Identifier, theirs, ours *head) error {
-	advice := fmt.Sprintf("drop %s from the catalog, without purging it, to have it registered anew",
-		strings.Join(name, "."))
-	if theirs.TableUUID() != ours.TableUUID() {
-		return fmt.Errorf("the catalog has another table of this name; choose another namespace, or %s", advice)
-	}
-	if hasForeignCommit(theirs) {
-		return fmt.Errorf("%w in the catalog; %s", ErrForeignCommit, advice)
-	}
-	if theirs.number(versionProperty) >= ours.version {
-		return nil
-	}
-	conditions := []icetable.Requirement{
-		icetable.AssertTableUUID(ours.TableUUID()), icetable.AssertCurrentSchemaID(theirs.CurrentSchema().ID),
-		icetable.AssertRefSnapshotID(icetable.MainBranch, &theirs.CurrentSnapshot().SnapshotID),
-	}
-	_, _, err := c.client.CommitTable(ctx, name, conditions, updatesFrom(theirs, ours))
-	return err
-}
-
-// hasForeignCommit looks for the changes that one of our commits would undo or contradict.
-func hasForeignCommit(h *head) bool {
-	for name := range h.Refs() {
-		if name != icetable.MainBranch {
-			return true // A tag or a branch would go with its snapshot, when that expires.
-		}
-	}
-	isForeign := func(s icetable.Snapshot) bool {
-		return s.Summary == nil || s.Summary.Properties[deltaVersionProperty] == ""
-	}
-	current := h.CurrentSnapshot()
-	return current == nil || current.SnapshotID != h.number(snapshotProperty) ||
-		int64(h.CurrentSchema().ID) != h.number(schemaProperty) || h.DefaultPartitionSpec() != 0 ||
-		slices.ContainsFunc(h.Snapshots(), isForeign)
-}
-
-func updatesFrom(theirs, ours *head) (updates []icetable.Update) {
-	for _, schema := range ours.Schemas() {
-		if schema.ID >= len(theirs.Schemas()) {
-			updates = append(updates, icetable.NewAddSchemaUpdate(schema))
-		}
-	}
-	updates = append(updates, icetable.NewSetCurrentSchemaUpdate(ours.CurrentSchema().ID))
-	for _, snapshot := range ours.Snapshots() {
-		if snapshot.SequenceNumber > theirs.LastSequenceNumber() {
-			updates = append(updates, icetable.NewAddSnapshotUpdate(&snapshot))
-		}
-	}
-	newest := ours.CurrentSnapshot().SnapshotID
-	updates = append(updates,
-		icetable.NewSetSnapshotRefUpdate(icetable.MainBranch, newest, icetable.BranchRef, 0, 0, 0),
-		icetable.NewSetPropertiesUpdate(ours.Properties()))
-	for _, snapshot := range theirs.Snapshots() {
-		if ours.SnapshotByID(snapshot.SnapshotID) == nil {
-			// One to an update, since Iceberg's Java library before 1.9 takes no more.
-			updates = append(updates, icetable.NewRemoveSnapshotsUpdate([]int64{snapshot.SnapshotID}, false))
-		}
-	}
-	return updates
 }

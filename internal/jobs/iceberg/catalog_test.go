@@ -1,9 +1,12 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/apache/iceberg-go/catalog"
 	icetable "github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
@@ -20,45 +24,82 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
-// memoryCatalog has one table, and applies commits to it as a server does.
+// memoryCatalog has one table. As Glue's client does, it writes a metadata file first, and then points to it.
 type memoryCatalog struct {
 	catalog.Catalog
 	folder   store.Store
 	metadata icetable.Metadata
+	pointer  string
+	written  int
+	// A commit fails with one of these, before or after the pointer is moved.
+	refusal, lostAnswer error
 }
 
 func (c *memoryCatalog) CheckNamespaceExists(context.Context, icetable.Identifier) (bool, error) {
 	return true, nil
 }
 
-func (c *memoryCatalog) LoadTable(_ context.Context, name icetable.Identifier) (*icetable.Table, error) {
+func (c *memoryCatalog) LoadTable(ctx context.Context, name icetable.Identifier) (*icetable.Table, error) {
 	if c.metadata == nil {
 		return nil, catalog.ErrNoSuchTable
 	}
-	return icetable.New(name, c.metadata, "", nil, nil), nil
+	if _, err := c.folder.Stat(ctx, icebergtest.Key(c.folder, c.pointer)); err != nil {
+		return nil, fs.ErrNotExist
+	}
+	return icetable.New(name, c.metadata, c.pointer, nil, nil), nil
 }
 
-func (c *memoryCatalog) RegisterTable(ctx context.Context, _ icetable.Identifier, url string) (*icetable.Table, error) {
-	data, err := store.Get(ctx, c.folder, icebergtest.Key(c.folder, url))
-	if err == nil {
-		c.metadata, err = icetable.ParseMetadataBytes(data)
+func (c *memoryCatalog) RegisterTable(
+	ctx context.Context, name icetable.Identifier, url string,
+) (*icetable.Table, error) {
+	if c.refusal != nil {
+		return nil, c.refusal
 	}
-	return nil, err
+	data, err := store.Get(ctx, c.folder, icebergtest.Key(c.folder, url))
+	if err != nil {
+		return nil, err
+	}
+	if c.metadata, err = icetable.ParseMetadataBytes(data); err != nil {
+		return nil, err
+	}
+	c.pointer = url
+	return c.LoadTable(ctx, name)
+}
+
+func (c *memoryCatalog) DropTable(context.Context, icetable.Identifier) error {
+	if c.metadata == nil {
+		return catalog.ErrNoSuchTable
+	}
+	c.metadata = nil
+	return nil
 }
 
 func (c *memoryCatalog) CommitTable(
-	_ context.Context, _ icetable.Identifier, conditions []icetable.Requirement, updates []icetable.Update,
+	ctx context.Context, _ icetable.Identifier, conditions []icetable.Requirement, updates []icetable.Update,
 ) (icetable.Metadata, string, error) {
 	for _, condition := range conditions {
 		if err := condition.Validate(c.metadata); err != nil {
 			return nil, "", err
 		}
 	}
-	updated, err := icetable.UpdateTableMetadata(c.metadata, updates, "")
-	if err == nil {
-		c.metadata = updated
+	updated, err := icetable.UpdateTableMetadata(c.metadata, updates, c.pointer)
+	if err != nil {
+		return nil, "", err
 	}
-	return updated, "", err
+	c.written++
+	url := fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", updated.Location(), c.written, uuid.New())
+	err = c.folder.Put(ctx, icebergtest.Key(c.folder, url), store.Bytes([]byte("{}")))
+	if err := cmp.Or(err, c.refusal); err != nil {
+		return nil, "", err
+	}
+	c.metadata, c.pointer = updated, url
+	return updated, url, c.lostAnswer
+}
+
+// change commits as another engine.
+func (c *memoryCatalog) change(t *testing.T, updates ...icetable.Update) {
+	_, _, err := c.CommitTable(t.Context(), nil, nil, updates)
+	require.NoError(t, err)
 }
 
 func registered(l lake) (*Catalog, *memoryCatalog) {
@@ -130,6 +171,56 @@ func TestATagInTheCatalogDoesNotExpireWithItsSnapshot(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorIs(t, c.Update(t.Context(), l.mirror), ErrForeignCommit)
 	require.Equal(t, tagged, server.metadata.SnapshotByName("audit").SnapshotID)
+}
+
+func TestAnotherEnginesChangeOfAPropertyHoldsUpNoSnapshot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLake(t)
+		c, server := registered(l)
+		for range 3 {
+			l.append(1, "b")
+			l.publish()
+		}
+		time.Sleep(5 * time.Minute)
+		changed := map[string]string{"comment": "ours", vectorisedProperty: "true"}
+		server.change(t, icetable.NewSetPropertiesUpdate(changed))
+		for range 2 {
+			require.NoError(t, c.Update(t.Context(), l.mirror))
+			require.Equal(t, l.check().CurrentSnapshot().SnapshotID, server.metadata.CurrentSnapshot().SnapshotID)
+			l.append(1, "c")
+			l.publish()
+		}
+		require.Len(t, server.metadata.Snapshots(), 5)
+		require.IsIncreasing(t, timesOf(server.metadata))
+		require.Subset(t, map[string]string(server.metadata.Properties()), changed)
+	})
+}
+
+func timesOf(metadata icetable.Metadata) (times []int64) {
+	for _, snapshot := range metadata.Snapshots() {
+		times = append(times, snapshot.TimestampMs)
+	}
+	return times
+}
+
+func TestASnapshotStaysReadableIfTheCatalogTookItButItsAnswerWasLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLake(t)
+		c, server := registered(l)
+		l.append(1, "b")
+		l.publish()
+		server.lostAnswer = errors.New("timeout")
+		require.Error(t, c.Update(t.Context(), l.mirror))
+		for range 3 {
+			l.merge()
+			time.Sleep(3 * time.Hour)
+			_, err := l.vacuum(time.Hour)
+			require.NoError(t, err)
+		}
+		files, err := icebergtest.Files(t.Context(), l.folder, server.metadata.CurrentSnapshot())
+		require.NoError(t, err)
+		require.Len(t, files, 2)
+	})
 }
 
 func TestAnIssuedTokenIsHiddenButNotTheClientsID(t *testing.T) {

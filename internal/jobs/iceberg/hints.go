@@ -33,29 +33,45 @@ func (m *Mirror) pointHint(ctx context.Context) error {
 	}
 }
 
-// pinKey holds the version of the mirror that a catalog was last known to have.
-// Its snapshot stays readable, however far the catalog falls behind.
-const pinKey = table.MirrorFolder + "catalog-hint.text"
+// These hold versions of the mirror, whose snapshots stay readable however far a catalog falls behind.
+const (
+	// pinKey has the one that a catalog was last known to have.
+	pinKey = table.MirrorFolder + "catalog-hint.text"
+	// offeredKey has the one that it was last sent, which it may have taken though its answer was lost.
+	offeredKey = table.MirrorFolder + "catalog-offer.text"
+)
 
-func (m *Mirror) pin(ctx context.Context) error {
-	version, err := m.readNumber(ctx, pinKey)
-	if err != nil || version >= m.head.version {
+// pin moves one of them forward.
+func (m *Mirror) pin(ctx context.Context, key string, version int64) error {
+	pinned, err := m.readNumber(ctx, key)
+	if err != nil || pinned >= version {
 		return err
 	}
-	return m.writeNumber(ctx, pinKey, m.head.version)
+	return m.writeNumber(ctx, key, version)
 }
 
-// pinned returns nil if no catalog has the mirror.
-func (m *Mirror) pinned(ctx context.Context) (*head, error) {
-	version, err := m.readNumber(ctx, pinKey)
-	if err != nil || version == 0 {
-		return nil, err
+func (m *Mirror) unpin(ctx context.Context) error {
+	return errors.Join(m.folder.Delete(ctx, offeredKey), m.folder.Delete(ctx, pinKey))
+}
+
+// pinned returns the versions that a catalog may have.
+func (m *Mirror) pinned(ctx context.Context) (heads []*head, _ error) {
+	for _, key := range []string{offeredKey, pinKey} { // A version passes from the first to the second.
+		version, err := m.readNumber(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if version == 0 || len(heads) > 0 && heads[0].version == version {
+			continue
+		}
+		pinned, err := m.readVersion(ctx, version)
+		if err == nil {
+			heads = append(heads, pinned)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
 	}
-	pinned, err := m.readVersion(ctx, version)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	return pinned, err
+	return heads, nil
 }
 
 // readNumber returns 0 for an object that is missing or broken.

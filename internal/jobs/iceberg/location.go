@@ -20,6 +20,9 @@ func (m *Mirror) newLocation() (string, error) {
 
 func (m *Mirror) url() string { return strings.TrimSuffix(m.folder.URL(""), "/") }
 
+// keyOf returns the key in the table's folder that a URL of the mirror names. The mirror must exist.
+func (m *Mirror) keyOf(url string) string { return strings.TrimPrefix(url, m.head.Location()+"/") }
+
 // isAt reports whether a mirror's location is the table's folder, however that was named this time.
 func (m *Mirror) isAt(location string) bool {
 	_, host, _ := strings.Cut(location, "@")

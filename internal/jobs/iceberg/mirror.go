@@ -9,7 +9,7 @@
 //  4. It creates v<N+1>.metadata.json with put-if-absent. If another publisher was first, it begins again.
 //
 // So any number of processes may publish, and die at any point. What they leave is deleted later (tidy.go).
-// A catalog only ever gets copies of snapshots that are published in this way (catalog.go).
+// A catalog only ever gets copies of snapshots that are published in this way (catalog*.go).
 package iceberg
 
 import (
@@ -154,6 +154,6 @@ func (m *Mirror) publishOnce(ctx context.Context, how publishing) error {
 
 // startOver is the advice in every error that lasts until the mirror is made anew.
 func (m *Mirror) startOver() string {
-	return fmt.Sprintf("to begin the mirror anew, delete %s, and drop the table from any catalog",
-		m.folder.URL(table.MirrorFolder))
+	return fmt.Sprintf("to begin the mirror anew, delete %s, and if a catalog has the table, run %s",
+		m.folder.URL(table.MirrorFolder), m.unregisterCommand())
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -21,13 +20,10 @@ const (
 	keptVersions = 10
 )
 
-var (
-	partName    = regexp.MustCompile(`^metadata/(\d{1,19})-(\d+|list|removed)\.avro$`)
-	catalogName = regexp.MustCompile(`^metadata/\d{5,}-[0-9a-f-]{36}(\.gz)?\.metadata\.json$`)
-)
+var partName = regexp.MustCompile(`^metadata/(\d{1,19})-(\d+|list|removed)\.avro$`)
 
 // Tidy publishes, and then deletes the mirror's files that no kept snapshot needs.
-// If one that is needed has gone, it writes the mirror afresh.
+// If one that is needed has gone, it writes the mirror afresh. A catalog's files are left to Catalog.Tidy.
 func (m *Mirror) Tidy(ctx context.Context) error { return m.tidy(ctx, keepSnapshots) }
 
 func (m *Mirror) tidy(ctx context.Context, keep time.Duration) error {
@@ -86,8 +82,8 @@ func (m *Mirror) unusedAmong(ctx context.Context, objects []store.Object) (unuse
 	if err != nil {
 		return nil, err
 	}
-	if pinned != nil {
-		whole, needed[versionKey(pinned.version)] = append(whole, pinned.CurrentSnapshot()), true
+	for _, version := range pinned {
+		whole, needed[versionKey(version.version)] = append(whole, version.CurrentSnapshot()), true
 	}
 	for _, snapshot := range whole {
 		manifests, err := m.readList(ctx, snapshot)
@@ -102,19 +98,15 @@ func (m *Mirror) unusedAmong(ctx context.Context, objects []store.Object) (unuse
 			needed[mirrorKey(manifest.FilePath())] = true
 		}
 	}
-	var ofCatalog []store.Object
 	for _, object := range objects {
 		version, part := versionOf(object.Key), partName.FindStringSubmatch(object.Key)
 		switch {
 		case needed[object.Key]:
 		case version > 0 && version <= m.head.version-keptVersions, part != nil && !m.keepsSnapshot(part[1]):
 			unused = append(unused, object)
-		case catalogName.MatchString(object.Key):
-			ofCatalog = append(ofCatalog, object)
 		}
 	}
-	slices.SortStableFunc(ofCatalog, func(a, b store.Object) int { return a.Modified.Compare(b.Modified) })
-	return append(unused, ofCatalog[:max(len(ofCatalog)-keptVersions, 0)]...), nil
+	return unused, nil
 }
 
 func (m *Mirror) keepsSnapshot(id string) bool {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -44,8 +43,8 @@ func (m *Mirror) namedFiles(ctx context.Context) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pinned != nil {
-		theirs, err := m.readList(ctx, pinned.CurrentSnapshot())
+	for _, version := range pinned {
+		theirs, err := m.readList(ctx, version.CurrentSnapshot())
 		if err != nil && !errors.Is(err, errDamaged) {
 			return nil, err
 		}
@@ -78,7 +77,7 @@ func (m *Mirror) nameFiles(ctx context.Context, manifest iceberg.ManifestFile, n
 	}
 	entries, err := iceberg.ReadManifest(manifest, data, false)
 	for _, entry := range entries {
-		named[strings.TrimPrefix(entry.DataFile().FilePath(), m.head.Location()+"/")] = true
+		named[m.keyOf(entry.DataFile().FilePath())] = true
 	}
 	return err
 }

@@ -21,7 +21,7 @@ type Lake struct {
 	Format string `mapstructure:"format"`
 	// Schema is otel, spotflow, pinot or keboola.
 	Schema string `mapstructure:"schema"`
-	// PlainStrings stores strings so that Spark 3.3, Velox and Iceberg's vectorised reader can read them.
+	// PlainStrings stores strings so that Spark 3.3 and Velox can read them.
 	// Spans then take slightly more room.
 	PlainStrings bool `mapstructure:"plain_strings"`
 	// Commit says when a table commits: at the first of these that is reached.
@@ -112,6 +112,8 @@ type Catalog struct {
 	Namespace string `mapstructure:"namespace"`
 	// Properties are the catalog's own, such as warehouse or credential. Credentials are never logged.
 	Properties map[string]configopaque.String `mapstructure:"properties"`
+	// VendsCredentials makes a table's whole folder its location, so that the catalog's credentials reach the data.
+	VendsCredentials bool `mapstructure:"vends_credentials"`
 }
 
 // Archive holds the settings of the daily jobs.
