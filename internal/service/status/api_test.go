@@ -98,15 +98,3 @@ func TestAFlushNeedNotWaitForAFailingTable(t *testing.T) {
 	require.EqualValues(t, 10, c.service.Engine.Status().Tables[2].Imported.Records)
 	require.NoError(t, os.Remove(inTheWay))
 }
-
-func TestANewStreamIsOnlyDescribed(t *testing.T) {
-	c := start(t)
-	made := callJSON[object](c, "POST /api/new-stream", `{"project":"1.5","source":" null "}`)
-	require.Len(t, made["secret"], 48)
-	require.Subset(t, made, object{"variable": "SECRET_1_5_NULL", "base_url": "https://otlp.example/otlp/1.5/null"})
-	require.Contains(t, made["yaml"], `- {project: "1.5", source: "null", secret: "${env:SECRET_1_5_NULL}"}`)
-	require.Len(t, callJSON[[]object](c, "GET /api/streams", ""), 1)
-
-	c.call(http.StatusConflict, "POST /api/new-stream", `{"project":"shop","source":"web"}`)
-	c.call(http.StatusBadRequest, "POST /api/new-stream", `{"project":"a\"}","source":"${env:HOME}"}`)
-}

@@ -1,10 +1,12 @@
 package status
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -15,20 +17,21 @@ const (
 	streamYAML = `extensions:
   %s:
     streams:
-      - {project: %q, source: %q, secret: "${env:%s}"}
+%s      - {project: %q, source: %q, secret: "${env:%s}"}
 `
-	// firstStreamYAML puts the extension in front of the receiver.
+	otherStreams = "      # Keep the streams that are here, and add:\n"
+	// firstStreamYAML puts the extension in front of HTTP, which the stream's URL needs. An exporter cannot see
+	// the receivers' settings, and to name gRPC here would open a port that the collector may not have.
 	firstStreamYAML = `receivers:
-  otlp:
+  otlp: # or the name that your OTLP receiver has
     protocols:
-      grpc: {auth: {authenticator: lakehouse_streams}}
-      http: {middlewares: [{id: lakehouse_streams}]}
+      http:
+        middlewares: [{id: lakehouse_streams}] # after any that it has
 service:
-  extensions: [lakehouse_streams]
+  extensions: %s
 `
+	grpcYAML = "auth: {authenticator: lakehouse_streams}"
 )
-
-var notInAVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
 // newStream answers with a secret, and the settings that would add a stream. It keeps neither.
 func (s *Server) newStream(w http.ResponseWriter, r *http.Request) {
@@ -43,26 +46,37 @@ func (s *Server) newStream(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The "+err.Error()+".", http.StatusBadRequest)
 		return
 	}
-	variable := variableOf(stream)
-	for _, known := range s.streams {
-		if known.Project == stream.Project && known.Source == stream.Source {
-			http.Error(w, "There is already a stream of this name.", http.StatusConflict)
-			return
-		}
-		if variableOf(known) == variable { // As for shop/web-app beside shop/web.app.
-			variable += fmt.Sprint("_", len(s.streams)+1)
-		}
+	isSame := func(s request.Stream) bool { return s.Project == stream.Project && s.Source == stream.Source }
+	if slices.ContainsFunc(s.streams, isSame) {
+		http.Error(w, "There is already a stream of this name.", http.StatusConflict)
+		return
 	}
-	yaml := fmt.Sprintf(streamYAML, cmp.Or(s.streamsID, "lakehouse_streams"), stream.Project, stream.Source, variable)
-	if s.streamsID == "" {
-		yaml += firstStreamYAML
+	variable, first := s.variableOf(stream), s.streamsID == ""
+	made := object{"secret": secret, "variable": variable, "first": first, "base_url": s.urlOf(stream)}
+	if first {
+		enabled, _ := json.Marshal(append(slices.Clone(s.extensions), "lakehouse_streams")) // JSON is YAML too.
+		made["yaml"] = fmt.Sprintf(streamYAML, "lakehouse_streams", "", stream.Project, stream.Source, variable) +
+			fmt.Sprintf(firstStreamYAML, enabled)
+		made["grpc_yaml"] = grpcYAML
+	} else {
+		made["yaml"] = fmt.Sprintf(streamYAML, s.streamsID, otherStreams, stream.Project, stream.Source, variable)
 	}
-	answer(w, object{
-		"secret": secret, "variable": variable, "yaml": yaml, "first": s.streamsID == "", "base_url": s.urlOf(stream),
-	})
+	answer(w, made)
 }
 
-// variableOf names the environment variable that holds a stream's secret.
-func variableOf(stream request.Stream) string {
-	return "SECRET_" + notInAVariable.ReplaceAllString(strings.ToUpper(stream.Project+"_"+stream.Source), "_")
+var (
+	notInAVariable = regexp.MustCompile(`[^A-Z0-9]`)
+	plainName      = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9]+$`)
+)
+
+// variableOf names the environment variable for a new stream's secret. Streams that are made one after another
+// know nothing of each other, so a name that loses something as a variable, such as shop-eu/web, gets its hash too.
+func (s *Server) variableOf(stream request.Stream) string {
+	name := stream.Project + "/" + stream.Source
+	variable := "SECRET_" + notInAVariable.ReplaceAllString(strings.ToUpper(name), "_")
+	isAlike := func(known request.Stream) bool { return strings.EqualFold(known.Project+"/"+known.Source, name) }
+	if plainName.MatchString(name) && !slices.ContainsFunc(s.streams, isAlike) {
+		return variable
+	}
+	return fmt.Sprintf("%s_%08X", variable, crc32.ChecksumIEEE([]byte(name)))
 }

@@ -41,6 +41,8 @@ type Server struct {
 	streams []request.Stream
 	// streamsID is the extension to which a new stream would be added, or empty if there is none.
 	streamsID string
+	// extensions are the ids of all that the collector runs.
+	extensions []string
 
 	http    *http.Server
 	cancel  context.CancelFunc
@@ -79,6 +81,7 @@ func (s *Server) findStreams(host component.Host) {
 	extensions := host.GetExtensions()
 	byName := func(a, b component.ID) int { return cmp.Compare(a.String(), b.String()) }
 	for _, id := range slices.SortedFunc(maps.Keys(extensions), byName) {
+		s.extensions = append(s.extensions, id.String())
 		if lister, ok := extensions[id].(streams.Lister); ok {
 			s.listers, s.streams = append(s.listers, lister), append(s.streams, lister.Streams()...)
 			s.streamsID = cmp.Or(s.streamsID, id.String())
