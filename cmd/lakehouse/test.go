@@ -16,7 +16,8 @@ func testCommand() *cobra.Command {
 		Use:   "test --config FILE PAYLOAD",
 		Short: "Show the rows that a payload would give, and store nothing",
 		Long: "Show the rows that a payload would give, and store nothing. " +
-			"PAYLOAD is any file that import reads, or - for standard input.",
+			"PAYLOAD is any file that import reads, or - for standard input.\n" +
+			"It says so if the collector's OTLP receiver would not read a request in the same way.",
 		Example: "  lakehouse test --config collector.yaml sample.json --format json",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -62,6 +63,7 @@ func showRows(c *cobra.Command, test *preview.Test, in input, format render.Form
 	}
 	test.Decoder.Name = in.name
 	test.Decoder.LeftOut = func(line int, what string) { note(c, "%s:%d: %s", in.name, line, what) }
+	test.OnlyImport = test.Decoder.LeftOut
 	err = test.Run(c.Context(), file)
 	if broken := new(preview.LineError); errors.As(err, &broken) {
 		err = fmt.Errorf("%s:%d: %w", in.name, broken.Line, broken.Cause)

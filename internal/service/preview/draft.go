@@ -18,6 +18,8 @@ type Draft struct {
 	Signals []string      `json:"signals"`
 	Where   string        `json:"where"`
 	Columns []DraftColumn `json:"columns"`
+	// New says that it is meant as a further table, and so must not take the place of one.
+	New bool `json:"new,omitempty"`
 }
 
 // DraftColumn is a settings.Column.
@@ -54,6 +56,9 @@ const longestExpression = 8 << 10
 func (d Draft) Into(tables []settings.Table) (_ []settings.Table, at int, _ error) {
 	tables = slices.Clone(tables)
 	at = slices.IndexFunc(tables, func(t settings.Table) bool { return t.Name == d.Name })
+	if at >= 0 && d.New {
+		return nil, 0, fmt.Errorf("there is already a table %s; choose another name, or edit that table", d.Name)
+	}
 	if at < 0 {
 		at, tables = len(tables), append(tables, settings.Table{Name: d.Name})
 	}

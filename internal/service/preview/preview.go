@@ -1,5 +1,5 @@
 // Package preview shows the rows that a payload would give, and stores nothing.
-// `lakehouse test` and the status page both use it.
+// `lakehouse test` reads a file as an import does, and the status page a body as the OTLP receiver does.
 package preview
 
 import (
@@ -36,8 +36,10 @@ type Test struct {
 	Show func(Row) bool
 	// Report is told of each problem.
 	Report func(table string, p rows.Problem)
+	// OnlyImport, if set, is told by Run of the first message that the OTLP receiver would not read in the same way.
+	OnlyImport func(line int, difference string)
 
-	// Records and Rows count what Run has met.
+	// Records and Rows count what has been met.
 	Records, Rows int
 
 	shownEnough bool
@@ -56,12 +58,23 @@ var ErrTooLarge = errors.New("the payload is too large")
 
 // Run reads a payload in any form that import takes.
 func (t *Test) Run(ctx context.Context, payload io.Reader) error {
+	converters, tell := t.newConverters(), t.OnlyImport
+	return t.eachRequest(ctx, payload, func(m otlpfile.Message, r *request.Request) {
+		if tell != nil {
+			if difference := atReceiver(m, r); difference != "" {
+				tell(m.Line, difference)
+				tell = nil
+			}
+		}
+		t.add(ctx, converters, r)
+	})
+}
+
+func (t *Test) eachRequest(
+	ctx context.Context, payload io.Reader, visit func(otlpfile.Message, *request.Request),
+) error {
 	reader := otlpfile.NewReader(payload)
 	defer reader.Close()
-	converters := make([]*rows.Converter, len(t.Tables))
-	for i, table := range t.Tables {
-		converters[i] = rows.NewConverter(table.Layout, func(p rows.Problem) { t.Report(table.Name, p) })
-	}
 	for size := 0; ctx.Err() == nil; {
 		m, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -78,16 +91,29 @@ func (t *Test) Run(ctx context.Context, payload io.Reader) error {
 		if err != nil {
 			return &LineError{m.LineOf(err), err}
 		}
-		r.Envelope = request.NewEnvelope()
-		r.Stream = t.Stream
-		t.Records += r.Records()
-		for i, table := range t.Tables {
-			if r.Stream == (request.Stream{}) || table.Takes(r.Signal, r.Stream) {
-				t.convert(ctx, table.Name, converters[i], r)
-			}
-		}
+		visit(m, r)
 	}
 	return ctx.Err()
+}
+
+func (t *Test) newConverters() []*rows.Converter {
+	converters := make([]*rows.Converter, len(t.Tables))
+	for i, table := range t.Tables {
+		converters[i] = rows.NewConverter(table.Layout, func(p rows.Problem) { t.Report(table.Name, p) })
+	}
+	return converters
+}
+
+// add gives a request to the converter of each table that takes it.
+func (t *Test) add(ctx context.Context, converters []*rows.Converter, r *request.Request) {
+	r.Envelope = request.NewEnvelope()
+	r.Stream = t.Stream
+	t.Records += r.Records()
+	for i, table := range t.Tables {
+		if r.Stream == (request.Stream{}) || table.Takes(r.Signal, r.Stream) {
+			t.convert(ctx, table.Name, converters[i], r)
+		}
+	}
 }
 
 const rowMemory = 4 << 20

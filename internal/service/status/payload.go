@@ -2,13 +2,14 @@ package status
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"regexp"
-	"strings"
+	"strconv"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -52,7 +53,7 @@ func (s *Server) streamNamed(name string) request.Stream {
 	return stream
 }
 
-// testPayload answers with all the rows that a payload would give in the running tables.
+// testPayload answers with all the rows that the running tables would get if the receiver got this request.
 func (s *Server) testPayload(w http.ResponseWriter, r *http.Request) {
 	signal, err := request.ParseSignal(r.PathValue("signal"))
 	if err != nil {
@@ -68,21 +69,34 @@ func (s *Server) testPayload(w http.ResponseWriter, r *http.Request) {
 			return size <= answerLimit
 		},
 	}
-	test.Decoder.Signal = &signal
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, payloadLimit))
 	if err == nil {
-		err = test.Run(r.Context(), bytes.NewReader(body))
+		post := preview.Post{Signal: signal, Body: body, JSON: isJSON(r, body)}
+		err = test.Receive(r.Context(), post, func(text string) {
+			w.Header().Add("Lakehouse-Warning", strconv.QuoteToASCII(text))
+		})
 	}
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)), errors.Is(err, preview.ErrTooLarge):
 		refuseLargePayload(w)
 	case err != nil:
-		http.Error(w, fmt.Sprintf("This is no OTLP request of %s: %v", signal, err), http.StatusBadRequest)
+		http.Error(w, err.Error(), http.StatusBadRequest)
 	case size > answerLimit:
 		http.Error(w, "The rows would take more than 16 MiB. Try fewer records.", http.StatusRequestEntityTooLarge)
 	default:
 		answer(w, results)
 	}
+}
+
+// isJSON goes by the Content-Type, as the receiver does. It forgives one that the receiver would not take at all.
+func isJSON(r *http.Request, body []byte) bool {
+	switch kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind {
+	case "application/json":
+		return true
+	case "application/x-protobuf":
+		return false
+	}
+	return json.Valid(body) || bytes.HasPrefix(bytes.TrimPrefix(body, []byte("\uFEFF")), []byte("{"))
 }
 
 func (s *Server) getDrafts(w http.ResponseWriter, _ *http.Request) {
@@ -99,7 +113,7 @@ type previewed struct {
 	Total     int           `json:"total"`
 	WhyNoRows string        `json:"why_no_rows"`
 	Warnings  []string      `json:"warnings"`
-	// Error is where the payload stopped making sense. The rows are those before it.
+	// Error is why the receiver would refuse the payload. There are then no rows.
 	Error string `json:"error"`
 	YAML  string `json:"yaml"`
 }
@@ -126,22 +140,22 @@ func (s *Server) preview(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	result, size := &previewed{Rows: []preview.Row{}, Warnings: []string{}}, 0
-	test, err := s.prepare(asked.Table, result)
+	test, err := s.prepare(r.Context(), asked.Table, result)
 	if err != nil {
 		http.Error(w, "The table cannot be used: "+withoutTableKey(err), http.StatusBadRequest)
 		return
 	}
 	test.Stream, test.MaxBytes = s.streamNamed(asked.Stream), payloadLimit
 	test.Report = preview.EachProblemOnce(result.warn)
-	test.Decoder.LeftOut = func(line int, what string) { result.warn(fmt.Sprintf("line %d: %s", line, what)) }
 	test.Show = func(row preview.Row) bool {
 		result.Rows, size = append(result.Rows, row), size+len(row.Row)
 		return len(result.Rows) < drawnRows && size < drawnBytes
 	}
-	if err := test.Run(r.Context(), strings.NewReader(asked.Payload)); err != nil {
+	post := preview.PostOfJSON([]byte(asked.Payload))
+	if err := test.Receive(r.Context(), post, result.warn); err != nil {
 		result.Error = err.Error()
-	} else {
-		result.WhyNoRows = test.WhyNoRows()
+	} else if result.WhyNoRows = test.WhyNoRows(); test.Records == 0 {
+		result.WhyNoRows = "The receiver would find no records in the payload."
 	}
 	result.Total = test.Rows
 	answer(w, result)
@@ -153,7 +167,7 @@ var tableKey = regexp.MustCompile(`(?m)^tables\[\d+\] \(.*?\): `)
 func withoutTableKey(err error) string { return tableKey.ReplaceAllString(err.Error(), "") }
 
 // prepare returns a test of the draft alone, or without one of every table. It fills in the YAML and first warnings.
-func (s *Server) prepare(draft *preview.Draft, result *previewed) (_ *preview.Test, err error) {
+func (s *Server) prepare(ctx context.Context, draft *preview.Draft, result *previewed) (_ *preview.Test, err error) {
 	lake, at := *s.service.Settings, 0
 	if draft != nil {
 		if lake.Tables, at, err = draft.Into(s.service.DeclaredTables()); err != nil {
@@ -169,6 +183,9 @@ func (s *Server) prepare(draft *preview.Draft, result *previewed) (_ *preview.Te
 	}
 	if draft != nil {
 		tables = tables[at : at+1]
+		if err := preview.CheckRestart(ctx, s.service, tables[0], result.warn); err != nil {
+			return nil, err
+		}
 	}
 	for _, t := range tables {
 		for _, text := range programs[t.Name] {
