@@ -50,17 +50,22 @@ exports.sending = async (page, {secret, ask, photograph}) => {
   return {endpoint, environment};
 };
 
-exports.payloads = async (page) => {
+exports.payloads = async (page, {photograph}) => {
   await tryPayload(page, logs(1, SCRIPT), ".quiet", /^1 row;/);
   assert.ok((await page.locator("#rows pre").textContent()).includes(`otel_body: ${SCRIPT}`));
   assert.equal(await page.locator("#rows script, #rows img").count(), 0);
   assert.equal(await page.title(), "Lakehouse");
 
-  await tryPayload(page, `${logs(1, "a")}\n${logs(2, "b")}`, ".quiet", /^3 rows;/);
-  await tryPayload(page, `${logs(1, "a")}\ngarbage`, ".error", "cannot be read at line 2: is not OTLP JSON");
-  await see(page, "#verdict", "1 row from before that line");
-  await tryPayload(page, '{"resourceLogs": [{}\n{}]}', ".error", "line 2: is not valid JSON");
-  await tryPayload(page, '{"resourceLogs": []}', ".quiet", "The payload holds no records.");
+  await tryPayload(page, `${logs(1, "a")}\n${logs(2, "b")}`, ".warning", "only the first of the 2 requests");
+  await see(page, "#verdict .quiet", /^1 row;/);
+  await tryPayload(page, `${logs(1, "a")}\ngarbage`, ".warning", "a fault at line 2: is not OTLP JSON");
+  await tryPayload(page, '{"resourceLogs": [{}\n{}]}', ".error", /answer 400 .* line 2: is not valid JSON/);
+  const byName = logs(1, "a").replace('"body"', '"severityNumber":"ERROR","body"');
+  await tryPayload(page, byName, ".error", /answer 400 at \/v1\/logs.* Only `lakehouse import` reads this form/);
+  await tryPayload(page, logs(1, "a").replace("logRecords", "logrecords"), ".warning", "200, but store nothing");
+  await cleared(page, "#rows");
+  await photograph();
+  await tryPayload(page, '{"resourceLogs": []}', ".quiet", "would find no records");
   await tryPayload(page, logs(1, "a").replace('"body"', '"colour":1,"body"'), ".warning", 'no member "colour"');
 
   const span = {resourceSpans: [{scopeSpans: [{spans: [{name: "resourceLogs"}]}]}]};
@@ -85,7 +90,7 @@ exports.settingUp = async (page, {ask, photograph}) => {
   await page.getByLabel("Project").fill("no good");
   await page.getByLabel("Source").fill("app");
   await press(page, "Make the settings");
-  await see(page, "#new-stream-steps .error", "must be letters, digits");
+  await see(page, "#new-stream-error", "must be letters, digits");
   const project = "long".repeat(30);
   await page.getByLabel("Project").fill(project);
   await press(page, "Make the settings");
@@ -96,7 +101,7 @@ exports.settingUp = async (page, {ask, photograph}) => {
   await page.locator("#table").selectOption("a new table");
   await page.getByLabel("Table name").fill("prices");
   await page.getByLabel("Filter").fill("log.body ==");
-  const payload = logs(1, "${price}") + logs(1, "other");
+  const payload = logs(2, "${price}").replace("${price}", "other");
   await tryPayload(page, payload, ".error", "is no condition on logs");
   await page.getByLabel("Filter").fill('log.body == "${price}"');
   await addColumn(page, "text", "template", "Body('body')");
@@ -121,10 +126,91 @@ exports.settingUp = async (page, {ask, photograph}) => {
   await tryPayload(page, payload, ".warning", "prices, loud");
   await page.getByRole("button", {name: "Remove"}).last().click();
   await cleared(page, "#yaml");
-  await tryPayload(page, payload, ".warning", /^table prices, amount: [^\n]*$/);
+  await tryPayload(page, payload, ".warning", /^table prices: .* no longer fill loud\ntable prices, amount: [^\n]*$/);
   await see(page, "#yaml", "name: prices");
   await page.getByLabel("Filter").fill("true");
   await cleared(page, "#yaml");
+};
+
+async function assertNothingIsShown(page) {
+  for (const part of ["#verdict", "#yaml", "#rows"]) await cleared(page, part);
+}
+
+exports.drafting = async (page, {photograph}) => {
+  const payload = logs(1, "7");
+  const choose = (table) => page.locator("#table").selectOption(table);
+  await choose("a new table");
+  await page.getByLabel("Table name").fill("logs");
+  await tryPayload(page, payload, ".error", "there is already a table logs");
+  await cleared(page, "#yaml");
+  await page.getByLabel("Table name").fill("numbers");
+  await addColumn(page, "n", "path", "body", "long");
+
+  await choose("edit logs");
+  await addColumn(page, "otel_body", "path", "body", "long");
+  await tryPayload(page, payload, ".error", "column otel_body is string in the table but long in the settings");
+  await cleared(page, "#yaml");
+  await page.getByLabel("Stored as").selectOption("string");
+  await tryPayload(page, payload, ".warning", /new rows would no longer fill .*otel_timestamp/);
+  await photograph();
+
+  await choose("a new table");
+  await assertNothingIsShown(page);
+  assert.equal(await page.getByLabel("Table name").inputValue(), "numbers");
+  await tryPayload(page, payload, ".quiet", /^1 row;/);
+  await see(page, "#rows", "n: 7");
+  await page.locator("#payload").fill(logs(1, "8"));
+  await assertNothingIsShown(page);
+
+  // An answer that comes after a further edit is not shown, and does not keep the next one from showing.
+  const held = Promise.withResolvers();
+  await page.route("**/api/preview", (route) => held.resolve(route), {times: 1});
+  await press(page, "Show rows");
+  const late = await held.promise;
+  await tryPayload(page, logs(1, "9"), ".quiet", /^1 row;/);
+  await Promise.all([page.waitForEvent("requestfinished", (r) => r === late.request()), late.continue()]);
+  await page.waitForResponse("**/api/status");
+  assert.match(await page.locator("#rows").textContent(), /^numbersn: 9\notel_date: [\d-]+$/);
+
+  await choose("edit logs");
+  assert.equal(await page.getByLabel("Path or template").inputValue(), "body");
+  await press(page, "Discard the draft");
+  await cleared(page, "#columns");
+};
+
+async function makeStream(page, project, source) {
+  await page.getByLabel("Project").fill(project);
+  await page.getByLabel("Source").fill(source);
+  await page.keyboard.press("Enter");
+}
+
+exports.firstStreams = async (page, {photograph}) => {
+  const variableOf = async (project, source) => {
+    await makeStream(page, project, source);
+    await see(page, "#new-stream-steps > :first-child h3", `${project}/${source}`);
+    return copy(page, "Copy the secret's variable");
+  };
+  await page.getByText("New stream", {exact: true}).click();
+  const variable = await variableOf("shop-eu", "web");
+  const other = await variableOf("shop", "eu-web");
+  assert.notEqual(other.split("=")[0], variable.split("=")[0]);
+  await makeStream(page, "no good", "web");
+  await see(page, "#new-stream-error", "must be letters, digits");
+  assert.equal(await variableOf("shop-eu", "web"), variable);
+  await see(page, "#new-stream-steps", other);
+  await photograph();
+  return {variable, yaml: await copy(page, "Copy the stream's YAML")};
+};
+
+exports.partlyMended = async (page, {endpoint, secret, ask}) => {
+  await ask("break");
+  assert.equal(await send(`${endpoint}/${secret}/v1/logs`, logs(1, "a")), 200);
+  await press(page, "Commit now");
+  await see(page, "#notice.error", /table first: [^]*table second: /);
+  await ask("mend", "first");
+  await see(page, "#notice.error", /^Not everything is committed yet: table second: [^\n]*$/);
+  await ask("mend", "second");
+  await cleared(page, "#notice");
 };
 
 exports.trouble = async (page, {endpoint, secret, ask, photograph}) => {

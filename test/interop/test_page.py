@@ -7,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import urllib.request
 from collections.abc import Callable
 from typing import Any
 
 import yaml
 
-from programs import ROOT, SECRET, Collector, lakehouse, query
+import samples
+from programs import ROOT, SECRET, Collector, free_address, is_listening, lakehouse, query
 
 PYTHON = """
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -43,6 +45,13 @@ def browse(collector: Collector, scenario: str, **actions: Callable[[Any], objec
                 print(file=browser.stdin, flush=True)
     assert browser.returncode == 0
     return message.get("result")
+
+
+def merged(config: Any, added: Any) -> Any:
+    """As the collector merges two files: maps are joined, and a list is replaced."""
+    if not isinstance(config, dict):
+        return added
+    return config | {key: merged(config.get(key), value) for key, value in added.items()}
 
 
 def test_the_page_and_its_snippet(lake):
@@ -80,6 +89,42 @@ def test_a_stream_and_a_table_from_the_page_work_in_the_config(lake, monkeypatch
         browse(collector, "settingUp", restart=restart)
     assert query(lake, "select text, amount, loud from prices") == [("${price}", None, "${PRICE}")]
     assert query(lake, "select stream_name from logs") == [("app",)]
+
+
+def test_a_draft_is_kept_and_harms_no_table(lake):
+    with Collector(lake) as collector:
+        browse(collector, "drafting")
+
+
+def test_the_first_streams_yaml_merges_into_a_config(lake, monkeypatch):
+    collector, health = Collector(lake), free_address()
+    config = json.loads(collector.config.read_text())
+    del config["receivers"]["otlp"]["protocols"]["http"]["middlewares"]
+    config["extensions"], config["service"]["extensions"] = {"health_check": {"endpoint": health}}, ["health_check"]
+    collector.config.write_text(json.dumps(config))
+    with collector:
+        copied = browse(collector, "firstStreams")
+    variable, secret = copied["variable"].removeprefix("export ").split("=")
+    monkeypatch.setenv(variable, secret)
+    config = merged(config, yaml.safe_load(copied["yaml"]))
+    assert list(config["receivers"]["otlp"]["protocols"]) == ["http"]
+    collector.config.write_text(json.dumps(config))
+    with collector:
+        assert is_listening(health)
+        url = f"http://{collector.receiver}/otlp/shop-eu/web/{secret}/v1/logs"
+        body = samples.request("Logs", "logRecords", [{}]).encode()
+        urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"})).close()
+    assert query(lake, "select stream_group_name from logs") == [("shop-eu",)]
+
+
+def test_the_banner_of_a_commit_names_only_the_tables_that_still_fail(lake):
+    names = ["first", "second"]
+    with Collector(lake, tables=[{"name": name} for name in names]) as collector:
+        actions = {
+            "break": lambda _: [(lake / name).touch() for name in names],
+            "mend": lambda name: (lake / name).unlink(),
+        }
+        browse(collector, "partlyMended", **actions)
 
 
 def test_trouble_is_shown_while_it_lasts(lake):

@@ -6,7 +6,8 @@
  *   last_error: ?string, set_aside: {records: number, files: number, last: ?string}, refused: number,
  *   problems_in: {kind: string, in: string, count: number}[], rate: number[]}} Table
  * @typedef {{project: string, source: string, base_url: string}} Stream
- * @typedef {{secret: string, variable: string, yaml: string, first: boolean, base_url: string}} NewStream
+ * @typedef {{secret: string, variable: string, yaml: string, grpc_yaml?: string, first: boolean,
+ *   base_url: string}} NewStream
  * @typedef {{name: string, finished: string, summary: string, error: ?string}} Job
  * @typedef {{requests: number, wrong_secret: number, wrong_path: number, last: ?{time: string, cause: string}}} Refused
  * @typedef {{version: string, lake: string, format: string, ack: string, public_url: string, jobs: Job[],
@@ -14,7 +15,7 @@
  *   commit: {interval_seconds: number, bytes: number, records: number},
  *   journal: {bytes: number, max_bytes: number, refusing: boolean}}} Status
  * @typedef {{name: string, type: string, source: string, data_type: string, default_value: unknown}} Column
- * @typedef {{name: string, signals: string[], where: string, columns: Column[]}} Draft
+ * @typedef {{name: string, signals: string[], where: string, columns: Column[], new?: boolean}} Draft
  * @typedef {{rows: {table: string, row: Record<string, unknown>}[], total: number, why_no_rows: string,
  *   warnings: string[], error: string, yaml: string}} Preview
  */

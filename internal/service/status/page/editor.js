@@ -18,9 +18,17 @@ let configured = [];
 /** Each column's row has a function that reads it. @type {WeakMap<Element, () => Column>} */
 const readers = new WeakMap();
 
-/** The YAML of the last test no longer says what the editor does, so it must not be copied. */
+/** The drafts that the user has changed, by their choice in the menu. @type {Map<string, Draft>} */
+const changed = new Map();
+
+/** Tells the payload test that what it shows is of an earlier draft. */
+function outdate() {
+  byId("test").dispatchEvent(new Event("input"));
+}
+
 function edited() {
-  byId("yaml").replaceChildren();
+  changed.set(menu.value, read());
+  outdate();
 }
 
 /** @param {Column} column */
@@ -61,44 +69,59 @@ function addColumn(column) {
 function openChosen() {
   /** @type {Draft} */
   const fresh = {name: "", signals: ["logs"], where: "", columns: []};
-  const draft = configured.find((table) => table.name === menu.value) ?? fresh;
+  const draft = changed.get(menu.value) ?? configured.find((table) => table.name === menu.value) ?? fresh;
   byId("editor").hidden = !menu.value;
   name.value = draft.name;
-  name.readOnly = draft !== fresh;
+  name.readOnly = menu.value !== NEW_TABLE;
   where.value = draft.where;
   // A table that lists no signals takes the one that it is named after, or else all.
   const named = signals.filter((box) => box.value === draft.name.toLowerCase());
+  const isListed = draft.signals.length > 0 || changed.has(menu.value);
   for (const box of signals) {
-    box.checked = draft.signals.length ? draft.signals.includes(box.value) : !named.length || named.includes(box);
+    box.checked = isListed ? draft.signals.includes(box.value) : !named.length || named.includes(box);
   }
   byId("columns").replaceChildren();
   draft.columns.forEach(addColumn);
+  outdate();
 }
 
-/** Lists the configured tables. An open draft stays as the user left it. @param {Draft[]} drafts */
+/** Lists the configured tables. A changed draft stays, even if its table has gone. @param {Draft[]} drafts */
 export function offerTables(drafts) {
   configured = drafts;
-  const chosen = menu.value;
-  const tables = drafts.map((draft) => new Option(`edit ${draft.name}`, draft.name));
+  const names = new Set([...drafts.map((draft) => draft.name), ...changed.keys()]);
+  names.delete(NEW_TABLE);
+  const tables = [...names].map((table) => new Option(`edit ${table}`, table));
   setOptions(menu, [new Option("all, as configured", ""), ...tables, new Option("a new table", NEW_TABLE)]);
-  if (menu.value !== chosen) {
-    menu.value = NEW_TABLE;
-    name.readOnly = false;
-  }
+  if (changed.has(menu.value)) outdate();
+  else openChosen();
+}
+
+/** @returns {Draft} */
+function read() {
+  return {
+    name: name.value.trim(),
+    signals: signals.filter((box) => box.checked).map((box) => box.value),
+    where: where.value.trim(),
+    columns: [...byId("columns").children].flatMap((row) => readers.get(row)?.() ?? []),
+    new: menu.value === NEW_TABLE,
+  };
 }
 
 /** Returns the draft, or null if none is open. @returns {?Draft} */
 export function readDraft() {
   if (!menu.value) return null;
-  const checked = signals.filter((box) => box.checked).map((box) => box.value);
-  if (!checked.length) throw new Error("Choose at least one signal for the table.");
-  const columns = [...byId("columns").children].flatMap((row) => readers.get(row)?.() ?? []);
-  return {name: name.value.trim(), signals: checked, where: where.value.trim(), columns};
+  const draft = read();
+  if (!draft.signals.length) throw new Error("Choose at least one signal for the table.");
+  return draft;
 }
 
 menu.addEventListener("change", openChosen);
-menu.addEventListener("change", edited);
 byId("editor").addEventListener("input", edited);
 byId("add-column").addEventListener("click", () => {
   addColumn({name: "", type: "path", source: "", data_type: "", default_value: null}).focus();
+  edited();
+});
+byId("discard").addEventListener("click", () => {
+  changed.delete(menu.value);
+  openChosen();
 });

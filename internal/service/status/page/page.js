@@ -16,7 +16,7 @@ const FLUSH_SECONDS = 70;
 
 /** When the collector whose streams and tables are shown was started. A restart may bring others. */
 let started = "";
-/** The message of "Commit now" goes after this time, or if it is an error, once no table is failing. */
+/** The message of "Commit now" goes after this time, or if it is an error, once none of the tables that it names is failing. */
 let noticeEnds = Infinity;
 
 /** @param {string} text @param {string} style @param {number} ends */
@@ -26,10 +26,14 @@ function setNotice(text, style, ends) {
   noticeEnds = ends;
 }
 
-/** @param {Table[]} tables */
+/** Keeps in an error only the tables that still fail, each with its present cause. @param {Table[]} tables */
 function expireNotice(tables) {
-  const stillTrue = byId("notice").className === "error" && tables.some((table) => table.last_error);
-  if (performance.now() > noticeEnds && !stillTrue) setNotice("", "", Infinity);
+  const notice = byId("notice");
+  const isNamed = (/** @type {Table} */ table) => notice.textContent?.includes(`table ${table.name}: `);
+  const failing = tables.filter((table) => table.last_error && table.waiting.records && isNamed(table));
+  const causes = failing.map((table) => `table ${table.name}: ${table.last_error}`);
+  if (causes.length) setText(notice, `Not everything is committed yet: ${causes.join("\n")}`);
+  else if (performance.now() > noticeEnds) setNotice("", "", Infinity);
 }
 
 async function refresh() {

@@ -1,8 +1,8 @@
-// The payload test: shows the rows that a payload would give.
+// The payload test: shows the rows that the collector would make of a request.
 
 /** @import {Preview} from "./api.js" */
 import {post} from "./api.js";
-import {byId, copyable, element, find, oneAtATime} from "./dom.js";
+import {byId, copyable, element, find} from "./dom.js";
 import {readDraft} from "./editor.js";
 import {count, describe, plural} from "./words.js";
 
@@ -27,10 +27,10 @@ function example(signal) {
 }
 
 /** @param {Preview} preview */
-function summary({rows, total, why_no_rows: why, error}) {
+function summary({rows, total, why_no_rows: why}) {
   if (!total) return why;
   const shown = (rows.length < total ? `The first ${count(rows.length)} of ` : "") + plural(total, "row");
-  return `${shown}${error ? " from before that line" : ""}; null columns are left out.`;
+  return `${shown}; null columns are left out.`;
 }
 
 /** @param {Preview["rows"][number]} result */
@@ -43,29 +43,47 @@ function drawRow({table, row}) {
 /** @param {Preview} preview */
 function show(preview) {
   byId("verdict").replaceChildren(
-    element("p", preview.error && `The payload cannot be read at ${preview.error}`, "error"),
+    element("p", preview.error, "error"),
     element("p", preview.warnings.join("\n"), "warning"),
     element("p", summary(preview), "quiet"),
   );
-  const advice = "To use this table, put this in place of the exporter's tables in the config, and restart.";
+  const advice = "To use this table, put this in place of the exporter's tables in the config, and restart. " +
+    "It has the other tables as they are running, without your drafts of them.";
   if (preview.yaml) byId("yaml").append(element("p", advice), copyable("the tables' YAML", preview.yaml));
   byId("rows").append(...preview.rows.flatMap(drawRow));
 }
 
-async function test() {
+/** Stands for the test under way, until it ends or the form changes. @type {?object} */
+let awaited = null;
+
+/** Nothing stays on show, or comes to be shown, that is of an earlier payload, stream or draft. */
+function clear() {
+  awaited = null;
   for (const id of ["verdict", "yaml", "rows"]) byId(id).replaceChildren();
+}
+
+async function test() {
+  if (awaited) return;
+  clear();
+  const mine = (awaited = {});
   try {
     const stream = find(document, "#stream", HTMLSelectElement).value;
-    show(await post("preview", {payload: payload.value, stream, table: readDraft()}));
+    const preview = await post("preview", {payload: payload.value, stream, table: readDraft()});
+    if (awaited === mine) show(preview);
   } catch (error) {
-    byId("verdict").replaceChildren(element("p", describe(error), "error"));
+    if (awaited === mine) byId("verdict").replaceChildren(element("p", describe(error), "error"));
   }
+  if (awaited === mine) awaited = null;
 }
 
 byId("example").addEventListener("click", () => {
   payload.value = JSON.stringify(example(find(document, "#signal", HTMLSelectElement).value));
+  clear();
+});
+byId("test").addEventListener("input", (event) => {
+  if (event.target !== byId("signal")) clear(); // That menu only chooses the next example.
 });
 byId("test").addEventListener("submit", (event) => {
   event.preventDefault();
-  oneAtATime(byId("show-rows"), test);
+  test();
 });

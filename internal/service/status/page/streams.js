@@ -2,7 +2,7 @@
 
 /** @import {NewStream, Status, Stream} from "./api.js" */
 import {post} from "./api.js";
-import {byId, copyable, element, fill, find, fromTemplate, oneAtATime, setOptions} from "./dom.js";
+import {byId, copyable, element, fill, find, fromTemplate, oneAtATime, setOptions, setText} from "./dom.js";
 import {describe} from "./words.js";
 
 /** @param {string} url @param {string} secret */
@@ -42,25 +42,42 @@ export function showStreams(streams, status) {
   setOptions(find(document, "#stream", HTMLSelectElement), options);
 }
 
-/** @param {NewStream} made */
-function stepsFor({secret, variable, yaml, first, base_url: url}) {
-  const warning = first ? "From then on, every sender needs a stream's secret." : "Keep the streams that it has.";
-  return [
-    element("p", "1. Give the collector the secret. It is shown only now, and is stored nowhere."),
+/** @param {string} name @param {NewStream} made */
+function stepsFor(name, {secret, variable, yaml, grpc_yaml: forGRPC, first, base_url: url}) {
+  const change = first
+    ? "Merge this into the collector's config. From then on, every sender over HTTP needs a stream's secret."
+    : "Add this stream to the list in the collector's config.";
+  const grpc = "If the receiver also has the protocol grpc, add this under it. Otherwise gRPC needs no secret.";
+  const steps = element("section", "");
+  steps.append(
+    element("h3", name),
+    element("p", "1. Give the collector the secret. It is stored nowhere, and is gone when you leave this page."),
     copyable("the secret's variable", `export ${variable}=${secret}`),
-    element("p", `2. Merge this into the collector's config, and restart the collector. ${warning}`),
+    element("p", `2. ${change}`),
     copyable("the stream's YAML", yaml),
-    element("p", "3. Start the application with these variables."),
+    ...(forGRPC ? [element("p", grpc), copyable("the setting for gRPC", forGRPC)] : []),
+    element("p", "3. Restart the collector, and start the application with these variables."),
     copyable("the sender's variables", environment(url, secret)),
-  ];
+  );
+  return steps;
 }
 
+/**
+ * Each stream's steps stay, since its secret may be in use already, and cannot be had again.
+ * @type {Map<string, HTMLElement>}
+ */
+const made = new Map();
+
 async function makeStream() {
-  const [project, source] = ["#project", "#source"].map((id) => find(document, id, HTMLInputElement).value);
+  const [project, source] = ["#project", "#source"].map((id) => find(document, id, HTMLInputElement).value.trim());
+  const name = `${project}/${source}`;
+  setText(byId("new-stream-error"), "");
   try {
-    byId("new-stream-steps").replaceChildren(...stepsFor(await post("new-stream", {project, source})));
+    const steps = made.get(name) ?? stepsFor(name, await post("new-stream", {project, source}));
+    made.set(name, steps);
+    byId("new-stream-steps").prepend(steps);
   } catch (error) {
-    byId("new-stream-steps").replaceChildren(element("p", describe(error), "error"));
+    setText(byId("new-stream-error"), describe(error));
   }
 }
 
