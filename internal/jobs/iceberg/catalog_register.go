@@ -52,7 +52,7 @@ func (c *Catalog) Unregister(ctx context.Context, m *Mirror) (wasThere bool, _ e
 		case err != nil:
 			return err
 		case registered.Properties()[formatProperty] == "":
-			return fmt.Errorf("%s in the catalog is no mirror of Lakehouse, and was left there", strings.Join(name, "."))
+			return fmt.Errorf("%s in the catalog is no mirror of Lakehouse, and stays", strings.Join(name, "."))
 		}
 		// Both clients' DropTable only removes the entry. That of REST says so, since some servers purge by default.
 		err = c.client.DropTable(ctx, name)

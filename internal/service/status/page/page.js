@@ -16,7 +16,7 @@ const FLUSH_SECONDS = 70;
 
 /** When the collector whose streams and tables are shown was started. A restart may bring others. */
 let started = "";
-/** The message of "Commit now" goes after this time, or if it is an error, once none of the tables that it names is failing. */
+/** The message of "Commit now" goes after this time, unless a table that it names is still failing. */
 let noticeEnds = Infinity;
 
 /** @param {string} text @param {string} style @param {number} ends */
