@@ -31,7 +31,7 @@ func defaultConfig() component.Config {
 	retry := configretry.NewDefaultBackOffConfig()
 	retry.Enabled = false
 	queue := exporterhelper.NewDefaultQueueConfig()
-	// Batching stays off when the queue is turned on: a batch would merge requests of several streams.
+	// Batching stays off when the queue is turned on: a resend cannot be recognised inside a batch.
 	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault())
 	return &Config{
 		Lake:    settings.Default(),

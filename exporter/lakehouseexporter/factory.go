@@ -26,31 +26,35 @@ func NewFactory() exporter.Factory {
 }
 
 func createLogs(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
-	h := &handle{settings: set, config: config.(*Config)}
-	return exporterhelper.NewLogs(ctx, set, config, func(ctx context.Context, logs plog.Logs) error {
+	h := newHandle(set, config.(*Config), request.Logs)
+	helper, err := exporterhelper.NewLogs(ctx, set, config, func(ctx context.Context, logs plog.Logs) error {
 		return h.accept(ctx, &request.Request{Signal: request.Logs, Logs: logs})
 	}, h.options()...)
+	return logsExporter{helper, h}, err
 }
 
 func createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
-	h := &handle{settings: set, config: config.(*Config)}
-	return exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, metrics pmetric.Metrics) error {
+	h := newHandle(set, config.(*Config), request.Metrics)
+	helper, err := exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, metrics pmetric.Metrics) error {
 		return h.accept(ctx, &request.Request{Signal: request.Metrics, Metrics: metrics})
 	}, h.options()...)
+	return metricsExporter{helper, h}, err
 }
 
 func createTraces(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Traces, error) {
-	h := &handle{settings: set, config: config.(*Config)}
-	return exporterhelper.NewTraces(ctx, set, config, func(ctx context.Context, traces ptrace.Traces) error {
+	h := newHandle(set, config.(*Config), request.Traces)
+	helper, err := exporterhelper.NewTraces(ctx, set, config, func(ctx context.Context, traces ptrace.Traces) error {
 		return h.accept(ctx, &request.Request{Signal: request.Traces, Traces: traces})
 	}, h.options()...)
+	return tracesExporter{helper, h}, err
 }
 
 func (h *handle) options() []exporterhelper.Option {
+	queue, _ := h.config.queue()
 	return []exporterhelper.Option{
 		exporterhelper.WithStart(h.start), exporterhelper.WithShutdown(h.shutdown),
 		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
 		exporterhelper.WithTimeout(h.config.Timeout), exporterhelper.WithRetry(h.config.Retry),
-		exporterhelper.WithQueue(h.config.Queue),
+		exporterhelper.WithQueue(queue),
 	}
 }

@@ -3,11 +3,13 @@ package lakehouseexporter
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/exporter"
+	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 
@@ -33,10 +35,17 @@ type shared struct {
 
 // handle is one signal's hold on the shared service.
 type handle struct {
-	settings exporter.Settings
-	config   *Config
-	shared   *shared // nil unless started
-	stopped  bool
+	settings   exporter.Settings
+	config     *Config
+	signal     request.Signal
+	queuedKeys []string // of the client metadata
+	shared     *shared  // nil unless started
+	stopped    bool
+}
+
+func newHandle(settings exporter.Settings, config *Config, signal request.Signal) *handle {
+	_, keys := config.queue()
+	return &handle{settings: settings, config: config, signal: signal, queuedKeys: keys}
 }
 
 func (h *handle) start(ctx context.Context, host component.Host) (err error) {
@@ -45,6 +54,9 @@ func (h *handle) start(ctx context.Context, host component.Host) (err error) {
 	s := running.byConfig[h.config]
 	if s == nil {
 		h.config.warnOfSlowAnswers(h.settings.Logger)
+		if err := h.checkStreams(host); err != nil {
+			return err
+		}
 		s = &shared{}
 		s.service, err = service.Start(ctx, &h.config.Lake, h.settings.ID, h.settings.TelemetrySettings)
 		if err != nil {
@@ -57,6 +69,10 @@ func (h *handle) start(ctx context.Context, host component.Host) (err error) {
 			}
 		}
 		running.byConfig[h.config] = s
+	}
+	if !slices.ContainsFunc(s.service.Tables, func(t ingest.Table) bool { return t.Layout.Takes(h.signal) }) {
+		h.settings.Logger.Warn("A pipeline brings a signal that no table takes, so its records will not be stored; "+
+			"add a table for it, or take the exporter out of that pipeline", zap.Stringer("signal", h.signal))
 	}
 	s.service.ReportTo(host)
 	s.users++
@@ -89,7 +105,7 @@ func (h *handle) accept(ctx context.Context, r *request.Request) error {
 	if h.shared == nil {
 		return errors.New("the exporter has not started")
 	}
-	err := h.shared.service.Accept(ctx, r)
+	err := h.shared.service.Accept(h.outOfQueue(ctx), r)
 	switch {
 	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge), errors.Is(err, ingest.ErrSetAside):
 		return consumererror.NewPermanent(grpcstatus.Error(codes.InvalidArgument, err.Error()))

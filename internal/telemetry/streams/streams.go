@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"go.opentelemetry.io/collector/client"
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc/codes"
 
@@ -34,6 +32,20 @@ func NewSecret() string { return (rand.Text() + rand.Text())[:secretLength] }
 type Lister interface {
 	Streams() []request.Stream
 	Refusals() Refusals
+}
+
+// Router is a Lister that has seen the collector's pipelines.
+type Router interface {
+	Lister
+	// RoutesTo returns the ways from the receivers that use the extension to an exporter.
+	RoutesTo(exporter string) (_ []Route, isKnown bool)
+}
+
+// Route is one way through the pipelines.
+type Route struct {
+	Signal string // as it arrives
+	// Loss, if set, says which component on the way forgets a request's stream, and what to change.
+	Loss error
 }
 
 // Refusals counts the requests that were turned away since the start.
@@ -144,9 +156,9 @@ var (
 // them on as requests to /v1/<signal>.
 func (r *Registry) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
-		// The receiver's own span already has the whole path, which may hold a secret, so overwrite it.
+		// PathHider may have found no tracer provider to work in.
 		span := trace.SpanFromContext(in.Context())
-		span.SetAttributes(attribute.String("url.path", "/otlp"))
+		span.SetAttributes(hiddenPath)
 		if match := doubled.FindStringSubmatch(in.URL.Path); match != nil {
 			advice := "The path has its signal twice. The SDK appends /v1/" + match[1] + " by itself, " +
 				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/" + match[1] + "."
@@ -172,31 +184,10 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 			refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
 			return
 		}
-		span.SetAttributes(attribute.String("url.path", "/otlp/"+stream.String()+path))
+		span.SetAttributes(pathKey.String("/otlp/" + stream.String() + path))
 		out := in.Clone(with(in.Context(), stream))
 		out.URL.Path, out.URL.RawPath, out.RequestURI = path, "", path
 		out.Header.Del("Authorization")
 		next.ServeHTTP(w, out)
 	})
-}
-
-// identity is a stream as the collector's authentication data, which a sender cannot forge.
-type identity request.Stream
-
-func (i identity) GetAttribute(name string) any {
-	return map[string]any{"project": i.Project, "source": i.Source, "workspace_id": i.Workspace}[name]
-}
-
-func (identity) GetAttributeNames() []string { return []string{"project", "source", "workspace_id"} }
-
-func with(ctx context.Context, stream request.Stream) context.Context {
-	info := client.FromContext(ctx)
-	info.Auth = identity(stream)
-	return client.NewContext(ctx, info)
-}
-
-// Of returns the stream of the request under way, or the zero Stream.
-func Of(ctx context.Context) request.Stream {
-	stream, _ := client.FromContext(ctx).Auth.(identity)
-	return request.Stream(stream)
 }
