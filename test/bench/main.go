@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -258,8 +259,8 @@ func (w *workload) send(collector *distro.Collector, passes int) (p99 time.Durat
 	for range *senders {
 		sending.Go(func() error {
 			for i := int(next.Add(1)) - 1; i < len(answers); i = int(next.Add(1)) - 1 {
-				began := time.Now()
-				if err := collector.Post(w.paths[i%len(w.paths)], w.bodies[i%len(w.bodies)]); err != nil {
+				body, began := asOfPass(w.bodies[i%len(w.bodies)], i/len(w.bodies)), time.Now()
+				if err := collector.Post(w.paths[i%len(w.paths)], body); err != nil {
 					return err
 				}
 				answers[i] = time.Since(began)
@@ -270,6 +271,17 @@ func (w *workload) send(collector *distro.Collector, passes int) (p99 time.Durat
 	err := sending.Wait()
 	slices.Sort(answers)
 	return answers[len(answers)*99/100], err
+}
+
+// asOfPass keeps a repeated request from being dropped as a resend. It appends
+// a resource with no records, whose schema URL is the number of the pass.
+func asOfPass(body []byte, pass int) []byte {
+	if pass == 0 {
+		return body
+	}
+	const resources, schemaURL = 1, 3 // the fields' numbers in each signal
+	resource := protowire.AppendString(protowire.AppendTag(nil, schemaURL, protowire.BytesType), fmt.Sprint(pass))
+	return protowire.AppendBytes(protowire.AppendTag(slices.Clip(body), resources, protowire.BytesType), resource)
 }
 
 func folderSize(dir string) (size int64, _ error) {
