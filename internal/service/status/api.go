@@ -43,17 +43,17 @@ func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 	s.versions.refresh()
 	tables := []object{}
 	for _, t := range s.service.Engine.Status().Tables {
-		aside := t.SetAside
+		aside, log := t.SetAside, s.versions.of(t)
 		table := object{
 			"name": t.Name, "version": nil, "files": nil,
 			"waiting":     object{"records": t.Waiting.Records, "bytes": t.Waiting.Bytes},
 			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
-			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(t.Err),
+			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(log.err),
 			"set_aside": object{"records": aside.Records, "files": aside.Files, "last": orNull(t.LastSetAside)},
 			"problems":  t.Problems, "problems_in": problemsIn(t), "refused": t.Refused, "rate": s.rates.of(t.Name),
 		}
-		if number, files := s.versions.of(t); number >= 0 {
-			table["version"], table["files"] = number, files
+		if log.number >= 0 {
+			table["version"], table["files"] = log.number, log.files
 		}
 		tables = append(tables, table)
 	}
@@ -72,7 +72,7 @@ func problemsIn(t ingest.TableStatus) []object {
 }
 
 func (s *Server) urlOf(stream request.Stream) string {
-	return s.publicURL() + "/otlp/" + stream.Project + "/" + stream.Source
+	return s.publicURL() + "/otlp/" + stream.String()
 }
 
 func (s *Server) publicURL() string { return strings.TrimRight(s.config.PublicURL, "/") }
@@ -95,12 +95,16 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 			"name": run.Name, "finished": run.Finished.UTC(), "summary": run.Summary, "error": errorText(run.Err),
 		})
 	}
+	var untaken int64
+	for _, records := range state.Untaken {
+		untaken += records
+	}
 	answer(w, object{
 		"version": version.String(), "lake": s.service.Lake.URL(""), "public_url": s.publicURL(),
 		"format": service.TableFormat(config), "ack": strings.ToLower(config.Ack),
 		"jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
 		"started": s.started.UTC(), "now": time.Now().UTC(),
-		"accepted_records": state.Accepted, "refused": s.refusals(state),
+		"accepted_records": state.Accepted, "untaken_records": untaken, "refused": s.refusals(state),
 		"commit": object{
 			"interval_seconds": config.CommitInterval().Seconds(),
 			"bytes":            config.Commit.Size, "records": config.Commit.Records,

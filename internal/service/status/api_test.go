@@ -64,7 +64,7 @@ func TestRefusalsAndMisfitsAreCounted(t *testing.T) {
 	c.call(http.StatusNoContent, "POST /api/flush", "")
 
 	status := callJSON[object](c, "GET /api/status", "")
-	require.Equal(t, 1.0, status["accepted_records"])
+	require.Subset(t, status, object{"accepted_records": 1.0, "untaken_records": 0.0})
 	require.Subset(t, status["refused"], object{"requests": 1.0, "wrong_secret": 2.0, "wrong_path": 1.0})
 	require.Subset(t, status["refused"].(object)["last"], object{"cause": request.ErrTooDeep.Error()})
 	require.Subset(t, logsTable(c), object{
@@ -97,4 +97,15 @@ func TestAFlushNeedNotWaitForAFailingTable(t *testing.T) {
 	require.Contains(t, message, "Not everything is committed yet: table logs: ")
 	require.EqualValues(t, 10, c.service.Engine.Status().Tables[2].Imported.Records)
 	require.NoError(t, os.Remove(inTheWay))
+}
+
+func TestAnIdleTableWhoseLogIsLostShowsIt(t *testing.T) {
+	c := start(t)
+	require.NoError(t, c.service.Accept(t.Context(), sample.NewShop(1).Next(request.Logs, 10)))
+	c.call(http.StatusNoContent, "POST /api/flush", "")
+	log, _ := c.service.Lake.LocalPath("logs/_delta_log")
+	require.NoError(t, os.RemoveAll(log))
+	require.Eventually(t, func() bool { return logsTable(c)["last_error"] != nil }, time.Minute, 10*time.Millisecond)
+	require.Contains(t, logsTable(c)["last_error"], "_delta_log is lost")
+	require.Nil(t, callJSON[[]object](c, "GET /api/tables", "")[1]["last_error"], "a table with no commits is well")
 }

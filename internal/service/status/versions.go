@@ -1,7 +1,9 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -33,6 +35,7 @@ type versions struct {
 type logState struct {
 	number int64
 	files  int
+	err    error     // why the log could not be read
 	read   time.Time // when the read began
 }
 
@@ -70,13 +73,14 @@ func (v *versions) read(ctx context.Context, name string, t table.Table) {
 		return false
 	}
 	snapshot, err := t.Snapshot(ctx, table.View{Dates: count})
+	now.number = -1
+	if err == nil {
+		now.number, now.files = snapshot.Version, now.files+len(snapshot.Files)
+	} else if !errors.Is(err, table.ErrEmpty) {
+		now.err = err
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err != nil {
-		delete(v.seen, name) // The engine reports a table's failures.
-		return
-	}
-	now.number, now.files = snapshot.Version, now.files+len(snapshot.Files)
 	v.seen[name] = now
 }
 
@@ -103,12 +107,17 @@ func (v *versions) refresh() {
 	}
 }
 
-// of returns a table's version and its number of files, from the log or from the engine, whichever knows better.
-func (v *versions) of(t ingest.TableStatus) (number int64, files int) {
+// of returns what is known of a table, from the log or from the engine, whichever knows better.
+// The engine does not look at a table while nothing waits for it, so only the log can tell of an idle one's fault.
+func (v *versions) of(t ingest.TableStatus) logState {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	known := logState{number: t.Version, files: t.Files, err: t.Err}
 	if seen := v.seen[t.Name]; seen.read.After(t.LastCommit) {
-		return seen.number, seen.files
+		known.err = cmp.Or(t.Err, seen.err)
+		if seen.number >= 0 {
+			known.number, known.files = seen.number, seen.files
+		}
 	}
-	return t.Version, t.Files
+	return known
 }

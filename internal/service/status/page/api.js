@@ -11,7 +11,8 @@
  * @typedef {{name: string, finished: string, summary: string, error: ?string}} Job
  * @typedef {{requests: number, wrong_secret: number, wrong_path: number, last: ?{time: string, cause: string}}} Refused
  * @typedef {{version: string, lake: string, format: string, ack: string, public_url: string, jobs: Job[],
- *   started: string, now: string, rate_seconds: number, accepted_records: number, refused: Refused,
+ *   started: string, now: string, rate_seconds: number, accepted_records: number, untaken_records: number,
+ *   refused: Refused,
  *   commit: {interval_seconds: number, bytes: number, records: number},
  *   journal: {bytes: number, max_bytes: number, refusing: boolean}}} Status
  * @typedef {{name: string, type: string, source: string, data_type: string, default_value: unknown}} Column

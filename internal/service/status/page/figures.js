@@ -44,7 +44,7 @@ function describeProblems({problems_in: problems, refused}) {
 function describeSetAside({set_aside: {records, files, last}}) {
   if (!files) return "";
   const what = `${plural(files, "request")} with ${plural(records, "record")}`;
-  return `${what} could not be converted. The last is kept in ${last}`;
+  return `${what} had to be set aside. The last is kept in ${last}`;
 }
 
 /** @param {Table[]} tables @param {Status} status */
@@ -71,7 +71,7 @@ function showTables(tables, status) {
 }
 
 /** @param {Table[]} tables @param {Status} status */
-function showArrivals(tables, {accepted_records: accepted, refused, now}) {
+function showArrivals(tables, {accepted_records: accepted, untaken_records: untaken, refused, now}) {
   const taken = tables.some((table) => table.waiting.records + table.imported.records + table.set_aside.records > 0);
   const lines = [];
   if (refused.last) {
@@ -83,9 +83,11 @@ function showArrivals(tables, {accepted_records: accepted, refused, now}) {
   }
   if (refused.wrong_path) lines.push(`${plural(refused.wrong_path, "request")} went to a wrong path.`);
   byId("empty").hidden = taken || accepted > 0 || lines.length > 0;
+  const advice = "Check the tables' signals, streams and filters with the payload test.";
   if (accepted > 0 && !taken) {
-    const advice = "Check the tables' signals, streams and filters with the payload test.";
     lines.push(`${plural(accepted, "record")} arrived, but no table took any. ${advice}`);
+  } else if (untaken > 0) {
+    lines.push(`${plural(untaken, "record")} went to no table. ${advice}`);
   }
   setText(byId("arrivals"), lines.join("\n"));
 }
