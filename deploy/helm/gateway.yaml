@@ -71,7 +71,6 @@ alternateConfig:
     lakehouse:
       url: ${env:LAKE_URL}
       journal: {directory: /var/lib/lakehouse/journal, max_size: 10GiB}
-      deduplicate: 5m
       retention: 30d
 
   service:
