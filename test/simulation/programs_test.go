@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -73,19 +74,22 @@ func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
 
 // collect sends some requests through one collector, which dies and starts again at random.
 func (a *actor) collect(requests int) {
-	for requests > 0 {
+	var unanswered []*sentRequest
+	for requests > 0 || len(unanswered) > 0 {
 		a.live(func(p *process) {
+			resent := unanswered
+			unanswered = nil
 			stamper := request.NewStamper(p.ctx)
 			started := a.runEngine(p, func(engine *ingest.Engine) {
+				p.sendAll(engine, stamper, resent)
 				for requests > 0 && p.sleep(p.ctx, a.duration(pick(a.dice, time.Second, time.Minute, 20*time.Hour))) {
-					var senders sync.WaitGroup
+					var fresh []*sentRequest
 					for range 1 + a.n(2) {
 						requests--
-						sent := a.world.newRequest(a.dice, pick(a.dice, request.Signals...))
-						senders.Go(func() { p.send(engine, stamper, sent) })
+						fresh = append(fresh, a.world.newRequest(a.dice, pick(a.dice, request.Signals...)))
 					}
-					senders.Wait()
-					p.Yield("sent")
+					p.sendAll(engine, stamper, fresh)
+					unanswered = append(unanswered, a.world.toResendAfterRestart(fresh)...)
 					if a.oneIn(8) {
 						p.kill()
 					}
@@ -98,17 +102,43 @@ func (a *actor) collect(requests int) {
 	}
 }
 
+// mayResend is false without deduplication, where a resend would be stored twice.
+func (w *world) mayResend() bool { return *w.config.Deduplicate > 0 }
+
+// toResendAfterRestart returns the requests that were not acknowledged. Only a journal on a disk remembers them.
+func (w *world) toResendAfterRestart(all []*sentRequest) []*sentRequest {
+	if !w.mayResend() || w.config.AwaitsCommit() {
+		return nil
+	}
+	return slices.DeleteFunc(all, func(sent *sentRequest) bool { return sent.acknowledged })
+}
+
+func (p *process) sendAll(engine *ingest.Engine, stamper *request.Stamper, all []*sentRequest) {
+	var senders sync.WaitGroup
+	for _, sent := range all {
+		senders.Go(func() { p.send(engine, stamper, sent) })
+	}
+	senders.Wait()
+	p.Yield("sent")
+}
+
+// send sends a request again after an error or a time-out, and once after a success, whose answer may be lost.
 func (p *process) send(engine *ingest.Engine, stamper *request.Stamper, sent *sentRequest) {
-	for range 2 {
+	for range 4 {
 		p.Yield(sent.name)
 		sent.Envelope = stamper.Stamp()
-		ctx, cancel := context.WithTimeout(p.ctx, pick(p.dice, 30*time.Second, 2*time.Hour))
+		// The shortest time-out ends about as often before the journal's sync as after it.
+		patience := 1 + p.duration(pick(p.dice, 20*time.Millisecond, time.Minute, 4*time.Hour, 4*time.Hour))
+		ctx, cancel := context.WithTimeout(p.ctx, patience)
 		err := engine.Accept(ctx, sent.Request)
 		cancel()
-		p.explain("accept", err)
+		if !errors.Is(err, context.DeadlineExceeded) {
+			p.explain("accept", err)
+		}
+		isSecondSuccess := sent.acknowledged && err == nil
 		sent.acknowledged = sent.acknowledged || err == nil
-		if *p.world.config.Deduplicate == 0 || err != nil {
-			return // Only with deduplication may a sender resend.
+		if isSecondSuccess || !p.world.mayResend() || p.dead() {
+			return
 		}
 	}
 }
