@@ -36,7 +36,13 @@ func (a *actor) operate(rounds int) {
 	for range rounds {
 		a.live(func(p *process) {
 			// A write that gave no answer may land for two minutes, and an archive has no log to keep it out.
-			if !p.sleep(p.ctx, 3*time.Minute+a.duration(pick(a.dice, time.Hour, 15*time.Hour))) {
+			p.sleep(p.ctx, 3*time.Minute)
+			select {
+			case <-time.After(a.duration(pick(a.dice, time.Hour, 15*time.Hour, 15*time.Hour))):
+			case <-a.world.frozenCopy:
+			case <-p.ctx.Done():
+			}
+			if p.dead() {
 				return
 			}
 			p.Yield("operate")

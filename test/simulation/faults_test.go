@@ -181,8 +181,12 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 	if s.world.noNotices && strings.HasPrefix(key, "_lakehouse/uploads/") {
 		return nil
 	}
-	if f == none && s.isCopyingRows(key) && s.oneIn(6) {
-		f = freeze // That lets an erasure pass, which would otherwise be rare.
+	if f == none && s.isCopyingRows(key) && s.oneIn(3) {
+		select { // An erasure would seldom come at just this moment by itself.
+		case s.world.frozenCopy <- struct{}{}:
+			f = freeze
+		default:
+		}
 	}
 	if f == freeze && verb == "put" && s.isCopyingRows(key) {
 		send = s.notingOversleep(send)

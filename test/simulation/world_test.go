@@ -57,6 +57,8 @@ type world struct {
 	// Erased has, by table, those that were there before an erasure that succeeded.
 	victims []string
 	erased  map[string][]string
+	// frozenCopy wakes the operator, if it is idle, when a job freezes as it stores a copy of rows.
+	frozenCopy chan struct{}
 	// overslept says that an upload which replaces a replica's rows was frozen for longer than an erasure waits.
 	// The replica must then be right only after the next replication.
 	overslept atomic.Bool
@@ -78,6 +80,10 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
 	w.operated, w.erased = d.oneIn(3) || w.wide && d.oneIn(2), map[string][]string{}
+	w.frozenCopy = make(chan struct{})
+	if s.noNotices { // Only such a world has any.
+		w.oneMachine, w.archiving, w.operated = false, true, true
+	}
 
 	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
 	w.config.Tables = []settings.Table{{Name: "logs"}, {Name: "others", Signals: []string{"metrics", "traces"}}}
