@@ -189,7 +189,9 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 		}
 	}
 	if f == freeze && verb == "put" && s.isCopyingRows(key) {
-		send = s.notingOversleep(send)
+		if _, err := s.Store.Stat(context.Background(), key); err == nil {
+			send = s.notingOversleep(send)
+		}
 	}
 	switch {
 	case f == landLate:
