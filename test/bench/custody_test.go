@@ -64,6 +64,7 @@ func runCustody(b *testing.B, lake string) {
 	measure("usage-by-service", "checkout", "usage", "--by", "service")
 	measure("usage-by-attribute", "user.id", "usage", "--by", "attribute")
 	measure("dry-run", "Nothing was changed", "delete", "--attr", "user.id=u1", "--dry-run")
+	measure("grep-dry-run", "Nothing was changed", "delete", "--grep", "ada@example.com", "--dry-run")
 	measure("delete-and-purge", "are purged", "delete", "--attr", "user.id=u1", "--purge", "--yes",
 		"--cache-dir", b.TempDir())
 	measure("delete-where", "Deleted", "delete", "--where", "otel_attributes['user.id'] = 'u2'", "--yes")
