@@ -17,7 +17,6 @@ from programs import eventually, lakehouse
 from values import assert_same_rows, read_with_delta_rs, rows_of
 
 LAG = "otelcol_lakehouse_iceberg_lag"
-TIMES = {"timestamp-ms", "last-updated-ms"}
 # The table logs, with a column for the attribute `text` too.
 WIDER = [{"name": "logs", "promote": [*samples.PROMOTED, {"attribute": "text", "type": "string"}]}]
 
@@ -126,33 +125,6 @@ def test_another_engines_commit_through_rest_is_kept_until_the_table_is_unregist
         eventually(lambda: not collector.job_error("catalog"))
 
 
-def age(metadata: Path, minutes: int) -> None:
-    """Makes a metadata file look as if all in it had happened earlier."""
-
-    def earlier(member: dict[str, Any]) -> dict[str, Any]:
-        return member | {key: member[key] - minutes * 60_000 for key in member.keys() & TIMES}
-
-    metadata.write_text(json.dumps(json.loads(metadata.read_text(), object_hook=earlier)))
-
-
-def test_rest_takes_a_snapshot_that_is_older_than_another_engines_change_of_a_property(lake, rest, catalog):
-    client, name, config = rest.client(), f"{catalog['namespace']}.logs", config_with(lake, catalog)
-    samples.import_logs(lake, range(10))
-    lakehouse("iceberg", lake)
-    age(lake / "logs/metadata/v1.metadata.json", minutes=10)
-    lakehouse("iceberg", lake, "--config", config)
-    samples.import_logs(lake, range(10, 20))
-    second = json.loads((lake / "logs/metadata/v2.metadata.json").read_text())
-    for entry in second["snapshots"][-1], second["snapshot-log"][-1]:
-        entry["timestamp-ms"] -= 5 * 60_000
-    (lake / "logs/metadata/v2.metadata.json").write_text(json.dumps(second))
-    client.load_table(name).transaction().set_properties(comment="ours").commit_transaction()
-
-    lakehouse("iceberg", lake, "--config", config)
-    assert client.load_table(name).scan().to_arrow().num_rows == 20
-    assert client.load_table(name).properties["comment"] == "ours"
-
-
 def test_deleting_the_location_that_rest_has_spares_the_table_and_unregistering_mends_the_rest(lake, rest, catalog):
     client, name, config = rest.client(), f"{catalog['namespace']}.logs", config_with(lake, catalog)
     samples.import_logs(lake, range(10))
@@ -201,6 +173,32 @@ def test_glue_moves_an_earlier_registration_and_unregistering_deletes_no_data(mo
     lakehouse("iceberg", lake, "--config", config)
     assert_mirrors(client.load_table("otel.logs"), moto.delta_rs_options())
     unregister(lake, config)
+
+
+def test_glue_takes_a_snapshot_that_is_older_than_another_engines_change_of_a_property(moto, tmp_path):
+    lake, s3, client = BucketLake(moto, tmp_path), moto.boto("s3"), moto.client()
+    config = config_with(lake, glue_at(moto))
+
+    def backdate(version: int, minutes: int) -> None:
+        """Makes a version of the mirror, and its newest snapshot, look as if they were made earlier."""
+        place = {"Bucket": catalogs.BUCKET, "Key": f"otel/logs/metadata/v{version}.metadata.json"}
+        metadata = json.load(s3.get_object(**place)["Body"])
+        for entry in metadata["snapshots"][-1], metadata["snapshot-log"][-1]:
+            entry["timestamp-ms"] -= minutes * 60_000
+        metadata["last-updated-ms"] -= minutes * 60_000
+        s3.put_object(**place, Body=json.dumps(metadata))
+
+    samples.import_logs(lake, range(10))
+    lakehouse("iceberg", lake)
+    backdate(1, minutes=10)
+    lakehouse("iceberg", lake, "--config", config)
+    samples.import_logs(lake, range(10, 20))
+    backdate(2, minutes=5)
+    client.load_table("otel.logs").transaction().set_properties(comment="ours").commit_transaction()
+
+    lakehouse("iceberg", lake, "--config", config)
+    assert client.load_table("otel.logs").scan().to_arrow().num_rows == 20
+    assert client.load_table("otel.logs").properties["comment"] == "ours"
 
 
 def test_glue_gets_snapshots_and_a_new_column_and_loses_expired_snapshots(moto, tmp_path):
