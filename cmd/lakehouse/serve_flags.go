@@ -28,7 +28,9 @@ type serveFlags struct {
 
 func addServeFlags(c *cobra.Command) *serveFlags {
 	const week = 7 * 24 * time.Hour
-	f := &serveFlags{Config: serve.Config{Cache: cacheFlags(c), Limits: api.DefaultLimits, Lookback: week}}
+	f := &serveFlags{Config: serve.Config{
+		Cache: cacheFlags(c), Limits: api.DefaultLimits, Lookback: week, LatencyOffset: serve.DefaultLatencyOffset,
+	}}
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")
 	flags.StringArrayVar(&f.Guard.Hosts, "allowed-host", nil, "a further name that clients call it by; may be repeated")
@@ -47,6 +49,10 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 	flags.IntVar(&f.Concurrent, "max-concurrent", 4, "how many queries run at once; the others wait")
 	flags.Var((*age)(&f.Lookback), "lookback",
 		"how far back to look for names of services, metrics and labels, when a request gives no time")
+	flags.Var((*age)(&f.LatencyOffset), "latency-offset",
+		"how long records take to reach the lake; metric queries stop that far before now")
+	flags.StringArrayVar(&f.ResourceLabels, "resource-label", nil,
+		"a further attribute of resources that is a label in PromQL; may be repeated")
 	return f
 }
 

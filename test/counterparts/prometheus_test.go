@@ -1,6 +1,7 @@
 package counterparts
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
@@ -90,7 +92,10 @@ histogram_quantile(0.9, rate(batch_size[2m]))
 func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 	address, dir := distro.FreeAddress(), t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
-	require.NoError(t, os.WriteFile(config, nil, 0o600))
+	promoting, _ := json.Marshal(distro.Settings{"otlp": distro.Settings{
+		"promote_resource_attributes": prometheus.UsualResourceLabels, "promote_scope_metadata": true,
+	}})
+	require.NoError(t, os.WriteFile(config, promoting, 0o600))
 	theirs := start(t, address, exec.Command(program(t, "PROMETHEUS_BIN", "prometheus"),
 		"--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", address,
 		"--web.enable-otlp-receiver", "--enable-feature", "exemplar-storage,otlp-deltatocumulative"))
@@ -144,15 +149,22 @@ func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 
 const traceIDLength = 32
 
+// onlyOurs is the label with which Lakehouse keeps apart the resources that Prometheus would merge.
+const onlyOurs = "otel_resource_id"
+
 // canonical sorts lists of series, and rounds numbers to ten digits, since the order of a sum is free.
 func canonical(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
+		delete(value, onlyOurs)
 		for key, member := range value {
 			value[key] = canonical(member)
 		}
 	case []any:
 		isOfObjects := false
+		if at := slices.IndexFunc(value, func(item any) bool { return item == onlyOurs }); at >= 0 {
+			return canonical(slices.Delete(value, at, at+1))
+		}
 		for i, item := range value {
 			value[i] = canonical(item)
 			_, isOfObjects = item.(map[string]any)

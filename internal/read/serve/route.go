@@ -81,6 +81,9 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 		budget := &api.Budget{Limits: r.config.Limits}
 		t.Count = budget.Read
 		q := &api.Query{Request: request, Budget: budget, Table: t, Lookback: r.config.Lookback, Cache: r.distinct}
+		if offset := r.config.LatencyOffset; offset > 0 {
+			q.Filled = time.Now().Add(-offset).Truncate(time.Second)
+		}
 		body, err = r.handler(ctx, q)
 		r.metrics.rows.WithLabelValues(r.api.Name).Add(float64(budget.RowsRead))
 		if !table.IsOutdated(err) || try == mostTries {

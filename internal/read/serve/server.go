@@ -27,6 +27,9 @@ import (
 
 const signals = request.Traces + 1
 
+// DefaultLatencyOffset covers a collector's default commit interval, a sender's batching, and the age of a snapshot.
+const DefaultLatencyOffset = 45 * time.Second
+
 // Config says what to serve, and to whom.
 type Config struct {
 	Root store.Store
@@ -42,7 +45,11 @@ type Config struct {
 	Concurrent int
 	// Lookback is that of api.Query.
 	Lookback time.Duration
-	Log      *slog.Logger
+	// LatencyOffset is how long a record may take to reach the lake. Zero lets metric queries reach any time.
+	LatencyOffset time.Duration
+	// ResourceLabels are further attributes of resources that are labels in PromQL.
+	ResourceLabels []string
+	Log            *slog.Logger
 }
 
 // Server is an http.Handler that must be closed.
@@ -83,7 +90,8 @@ func (s *Server) Close() {
 
 func (s *Server) routes() http.Handler {
 	guarded := http.NewServeMux()
-	for _, a := range []api.API{jaeger.API(), jaeger.V3(), prometheus.API(s.config.Limits), loki.API()} {
+	promQL := prometheus.API(s.config.Limits, s.config.ResourceLabels)
+	for _, a := range []api.API{jaeger.API(), jaeger.V3(), promQL, loki.API()} {
 		for path, handler := range a.Routes {
 			counted := s.metrics.count(a.Name, route{s, a, handler})
 			guarded.Handle("GET "+path, counted)

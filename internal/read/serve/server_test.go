@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
@@ -218,4 +219,30 @@ func TestAStopLetsAQueryFinish(t *testing.T) {
 	body, _ := io.ReadAll(response.Body)
 	require.Contains(t, string(body), `"10"`)
 	require.NoError(t, <-served)
+}
+
+func TestAMetricQueryStopsWhereTheLakeIsNotYetFilled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(shopEnd))
+		lake := servetest.New(t)
+		lake.Config.LatencyOffset = serve.DefaultLatencyOffset
+		logs := servetest.Scope(request.Logs, map[string]any{"service.name": "shop"})
+		for at := shopEnd.Add(-5 * time.Minute); at.Before(shopEnd.Add(-30 * time.Second)); at = at.Add(time.Second / 10) {
+			logs.AppendEmpty()
+			logs.Log.SetTimestamp(pcommon.NewTimestampFromTime(at))
+		}
+		lake.Commit(logs.Request)
+
+		const rate, promQL = `sum(rate({service_name="shop"}[1m]))`, "/prometheus/api/v1/query"
+		now, filled := shopEnd.Unix(), shopEnd.Add(-serve.DefaultLatencyOffset).Unix()
+		steps := func(query string, start int64) []any {
+			return []any{"query", query, "start", start, "end", now + 60, "step", 30}
+		}
+		require.Equal(t, "10", lake.Series(lokiQuery, "query", rate)["[]"])
+		require.Equal(t, "10 10 10", lake.Series(lokiQuery+"_range", steps(rate, now-120)...)["[]"])
+		require.Empty(t, lake.Series(lokiQuery+"_range", steps(rate, now-30)...))
+		require.Equal(t, fmt.Sprint(filled), lake.Series(promQL, "query", "vector(time())", "time", now+5)["[]"])
+		require.Equal(t, fmt.Sprint(now-90, now-60), lake.Series(promQL+"_range", steps("time()", now-90)...)["[]"])
+		require.Empty(t, lake.Series(promQL+"_range", steps("time()", now-30)...))
+	})
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"time"
 
@@ -42,6 +43,17 @@ func (l Limits) TooManySamples() error {
 	return passed("--max-samples", "needs more than %v samples", humanize.Comma(int64(l.Samples)))
 }
 
+// TooManySteps is the error of a subquery that would pass the Samples with a single series.
+func (l Limits) TooManySteps(steps float64) error {
+	what := "has a subquery of " + humanize.Commaf(math.Round(steps)) + " steps, and so needs more than %v samples"
+	return passed("--max-samples", what, humanize.Comma(int64(l.Samples)))
+}
+
+// TooMuchMemory is the error of a query that has passed its Memory.
+func (l Limits) TooMuchMemory() error {
+	return passed("--max-memory", "needs more than %v of memory", humanize.IBytes(uint64(l.Memory)))
+}
+
 // Budget is what one query has used of its limits.
 type Budget struct {
 	Limits     Limits
@@ -62,7 +74,7 @@ func (b *Budget) Read(rows int64) error {
 func (b *Budget) Hold(bytes int) error {
 	b.bytesTaken += int64(bytes)
 	if b.bytesTaken > b.Limits.Memory {
-		return passed("--max-memory", "needs more than %v of memory", humanize.IBytes(uint64(b.Limits.Memory)))
+		return b.Limits.TooMuchMemory()
 	}
 	return nil
 }

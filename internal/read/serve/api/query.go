@@ -20,7 +20,18 @@ type Query struct {
 	Table search.Table
 	// Lookback is how far Recent reaches.
 	Lookback time.Duration
-	Cache    *DistinctCache
+	// Filled, unless it is zero, is the time up to which the table should have all its records.
+	Filled time.Time
+	Cache  *DistinctCache
+}
+
+// Settled returns the latest time, up to a given one, at which a metric query may be evaluated.
+// A later window would lack the records that are still on their way, and read too low.
+func (q *Query) Settled(t time.Time) time.Time {
+	if !q.Filled.IsZero() && t.After(q.Filled) {
+		return q.Filled
+	}
+	return t
 }
 
 // Files returns those that may hold rows of a period. It fails if one could not be opened,

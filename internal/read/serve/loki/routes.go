@@ -82,7 +82,7 @@ func instantQuery(ctx context.Context, q *api.Query) (any, error) {
 	if parsed.Logs != nil {
 		return nil, api.Invalid("a query for log lines is not supported as an instant query; make it a range query")
 	}
-	matrix, err := evaluate(ctx, q, parsed, steps{start: at, every: time.Second, count: 1})
+	matrix, err := evaluate(ctx, q, parsed, steps{start: q.Settled(at), every: time.Second, count: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +108,9 @@ func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 	err = api.Param(q, "step", &step, api.ParseDuration, durationForm)
 	if err := cmp.Or(err, api.CheckSteps(period.Since, period.Until, step)); err != nil {
 		return nil, err
+	}
+	if length = q.Settled(period.Until).Sub(period.Since); length < 0 {
+		return api.Evaluated(q.Budget, promql.Matrix{}, nil, nil)
 	}
 	matrix, err := evaluate(ctx, q, parsed, steps{start: period.Since, every: step, count: int(length/step) + 1})
 	if err != nil {

@@ -1,120 +1,131 @@
 package prometheus
 
 import (
-	"cmp"
-	"math"
 	"slices"
-	"time"
 
-	"github.com/prometheus/prometheus/model/histogram"
-	"github.com/prometheus/prometheus/model/value"
-	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/storage"
 )
 
+// An expression must have one value at one time, whatever range was asked for. So each sample that this file
+// makes depends only on the deltas of the deltaLead before it and the few minutes after, or on all earlier ones.
+//
 // A sender of deltas says nothing while nothing happens, where a cumulative one would repeat its total.
-// The engine needs those repeats: it finds no increase in a single sample, and extrapolates wildly from a few.
-// So the idle times around the deltas are given deltas of zero. These constants are in milliseconds.
+// The engine needs those repeats, so each export that was left out becomes a delta of zero.
+// These constants are in milliseconds.
 const (
-	// idleReach is how far from a real delta that goes on. Sixty samples keep the engine's extrapolation small.
+	// idleReach is how long after a real delta that goes on. Then the series ends.
 	idleReach = 30 * 60_000
-	idleStep  = 30_000
-	// jitter is how long after one delta's end the next may start, and still be its neighbour.
-	jitter = 1000
-	// usualInterval is assumed for a delta that gives no start.
-	usualInterval = 60_000
+	// A delta counts as covering at most longestInterval, and usualInterval if it gives no start.
+	usualInterval, longestInterval = 60_000, 5 * 60_000
+	// shortestStep bounds the number of zeros.
+	shortestStep = 10_000
+	deltaLead    = idleReach + 2*longestInterval
 )
 
-// interval is the time that a delta covers, in Unix milliseconds.
-type interval struct{ start, end int64 }
+// deltaView is how the engine is shown a series of deltas.
+type deltaView int
 
-func (s *series) addInterval(start, end int64) int {
-	if start <= 0 || start >= end {
-		start = end - usualInterval
+const (
+	// asTotals is the sum of all the deltas that the table has, up to each time.
+	asTotals deltaView = iota
+	// asChanges is that sum less some constant, which spares reading the series's past.
+	asChanges
+	// asIncrements is the deltas themselves. Their starts tell the engine that each one counts from zero.
+	asIncrements
+)
+
+var (
+	countsIncrements = []string{"rate", "increase", "irate"}
+	ignoresConstant  = []string{
+		"absent", "absent_over_time", "present_over_time", "count_over_time", "count", "group", "timestamp",
+		"changes", "resets", "delta", "idelta", "deriv",
 	}
-	if last := len(s.intervals) - 1; last >= 0 && s.intervals[last].touches(start, end) {
-		s.intervals[last].end = end
-		return 0
+)
+
+// deltaViewFor picks the cheapest view that gives a selector's consumer the right answer.
+func deltaViewFor(hints *storage.SelectHints) deltaView {
+	switch {
+	case hints.Range > 0 && slices.Contains(countsIncrements, hints.Func): // A subquery has no Range, and no starts.
+		return asIncrements
+	case slices.Contains(ignoresConstant, hints.Func):
+		return asChanges
 	}
-	s.intervals = append(s.intervals, interval{start, end})
-	return floatSize
+	return asTotals
 }
 
-// touches reports whether a later interval goes on from this one.
-func (i interval) touches(start, end int64) bool {
-	return start >= i.start && start <= i.end+jitter && end >= i.end
-}
-
-// idleTimes returns moments around some intervals, and in none of them. None is after the horizon.
-func idleTimes(intervals []interval, horizon int64) (times []int64) {
-	slices.SortFunc(intervals, func(a, b interval) int { return cmp.Compare(a.start, b.start) })
-	busyUntil := int64(math.MinInt64 / 2)
-	for i, next := range intervals {
-		for t := next.start; t > max(busyUntil+jitter, next.start-idleReach); t -= idleStep {
-			times = append(times, t)
-		}
-		busyUntil = max(busyUntil, next.end)
-		until := horizon
-		if i+1 < len(intervals) {
-			until = intervals[i+1].start - idleReach
-		}
-		for t := busyUntil + idleStep; t < min(until, busyUntil+idleReach); t += idleStep {
-			times = append(times, t)
-		}
+// showDeltas turns the series's deltas into points. The lake has all the deltas up to a horizon.
+// It returns the bytes of memory that it has added.
+func (s *series) showDeltas(view deltaView, horizon int64) (size int) {
+	for _, d := range s.deltas {
+		size -= d.size()
 	}
-	return times
-}
-
-// addIdleDeltas fills the series between two times. It returns the bytes of memory that it takes.
-// A delta that is still on its way to the lake must not be taken for none, so the last minutes are left alone.
-func (s *series) addIdleDeltas(start, end int64) (size int) {
-	horizon := min(end+1, time.Now().Add(-lookbackDelta).UnixMilli())
-	hasFloats, histograms := len(s.deltas.Floats) > 0, s.deltas.Histograms
-	for _, t := range idleTimes(s.intervals, horizon) {
-		if t < start || t > end {
-			continue
-		}
-		if hasFloats {
-			size += s.addFloat(t, 0, true)
-		}
-		if len(histograms) > 0 {
-			like := histograms[0].H
-			size += like.Size() + s.addHistogram(t, &histogram.FloatHistogram{Schema: like.Schema}, true)
-		}
+	shown := withIdleTimes(joinedByTime(s.deltas), horizon)
+	if view != asIncrements {
+		shown = addedUp(shown, s.earlier)
+	}
+	for _, p := range shown {
+		size += s.add(p, false)
 	}
 	return size
 }
 
-// addUpFloats turns sorted deltas into one running total for each time. A NaN, which may mark the series
-// as stale, is passed on but not added, since it would spoil every later total.
-func addUpFloats(deltas []promql.FPoint) []promql.FPoint {
-	totals, total := deltas[:0], 0.0
-	for _, p := range deltas {
-		sharesTime := len(totals) > 0 && totals[len(totals)-1].T == p.T
-		if !math.IsNaN(p.F) {
-			total += p.F
-			p.F = total
-		}
-		if !sharesTime {
-			totals = append(totals, p)
-		} else if !math.IsNaN(p.F) {
-			totals[len(totals)-1] = p
+// joinedByTime sorts deltas, and adds up those of one millisecond.
+func joinedByTime(deltas []point) []point {
+	sortPoints(deltas)
+	joined := deltas[:0]
+	for _, d := range deltas {
+		if last := len(joined) - 1; last >= 0 && joined[last].time == d.time {
+			joined[last] = joined[last].plus(d)
+		} else {
+			joined = append(joined, d)
 		}
 	}
-	return totals
+	return joined
 }
 
-// addUpHistograms is addUpFloats for histograms. Of the totals of one time, finish keeps the greatest.
-func addUpHistograms(deltas []promql.HPoint) []promql.HPoint {
-	var total *histogram.FloatHistogram
-	for _, p := range deltas {
-		if value.IsStaleNaN(p.H.Sum) {
+// withIdleTimes adds the zeros. Each of its points has a start, which is not before the time of the one before.
+func withIdleTimes(deltas []point, horizon int64) (all []point) {
+	for i, d := range deltas {
+		interval := min(d.time-d.start, longestInterval)
+		if d.start <= 0 || interval <= 0 {
+			interval = usualInterval
+		}
+		d.start = d.time - interval
+		if len(all) > 0 {
+			d.start = max(d.start, all[len(all)-1].time)
+		}
+		all = append(all, d)
+		silentUntil := min(horizon, d.time+idleReach)
+		if i+1 < len(deltas) {
+			silentUntil = min(silentUntil, deltas[i+1].time-1)
+		}
+		// An export counts as left out once it is half a step late.
+		step := min(max(interval, shortestStep), usualInterval)
+		for t := d.time + max(interval, step); t+step/2 <= silentUntil && !d.hasNoValue(); t += step {
+			all = append(all, d.zero(all[len(all)-1].time, t))
+		}
+	}
+	return all
+}
+
+// addedUp turns deltas into running totals. Where the series begins or comes back, it also gives the total before.
+// A point with no value is passed on but not added, since it would spoil every later total.
+func addedUp(deltas []point, earlier *point) (totals []point) {
+	var total point
+	if earlier != nil {
+		total = *earlier
+	}
+	for _, d := range deltas {
+		if d.hasNoValue() {
+			totals = append(totals, point{time: d.time, number: d.number, histogram: d.histogram})
 			continue
 		}
-		if total != nil {
-			_, _, _, _ = p.H.Add(total) // Exponential histograms can always be added.
-			p.H.CounterResetHint = histogram.UnknownCounterReset
+		if len(totals) == 0 || d.start > totals[len(totals)-1].time+usualInterval {
+			totals = append(totals, d.zero(0, d.start).plus(total))
 		}
-		total = p.H
+		d.start = 0
+		total = d.plus(total)
+		totals = append(totals, total)
 	}
-	return deltas
+	return totals
 }

@@ -23,9 +23,9 @@ type shownExemplar struct {
 }
 
 // getExemplars answers with those of all the series that a query selects.
-func getExemplars(ctx context.Context, q *api.Query) (any, error) {
+func (t translator) getExemplars(ctx context.Context, q *api.Query) (any, error) {
 	text := q.Form.Get("query")
-	s, err := selectionOf(q, exemplars)
+	s, err := t.selectionOf(q, exemplars)
 	if err := cmp.Or(err, api.CheckExpression(text)); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func getExemplars(ctx context.Context, q *api.Query) (any, error) {
 	}
 	answer := make([]seriesExemplars, len(found))
 	for i, one := range found {
-		answer[i].SeriesLabels = one.Metric
+		answer[i].SeriesLabels = one.labels
 		for _, e := range one.exemplars {
 			shown := shownExemplar{e.Labels, strconv.FormatFloat(e.Value, 'f', -1, 64), float64(e.Ts) / 1e3}
 			answer[i].Exemplars = append(answer[i].Exemplars, shown)

@@ -78,7 +78,7 @@ func familyOf(ctx context.Context, cells api.Cells) family {
 		at.Summary.QuantileValues().AppendEmpty()
 	}
 	// A metric whose name cannot be translated has no series.
-	_ = translate(ctx, r, func(s sample) {
+	_ = newTranslator(nil).translate(ctx, r, func(s sample) {
 		f.name, f.metadata = s.MetricFamilyName, s.Metadata
 		f.seriesNames = append(f.seriesNames, s.labels.Get(model.MetricNameLabel))
 	})

@@ -17,11 +17,11 @@ import (
 )
 
 // selectionOf reads the parameters start and end.
-func selectionOf(q *api.Query, keep keep) (*selection, error) {
+func (t translator) selectionOf(q *api.Query, keep keep) (*selection, error) {
 	var start, end time.Time
 	err := cmp.Or(
 		api.Param(q, "start", &start, api.ParseTime, timeForm), api.Param(q, "end", &end, api.ParseTime, timeForm))
-	s := &selection{query: q, keep: keep, start: start.UnixMilli(), end: end.UnixMilli()}
+	s := &selection{translator: t, query: q, keep: keep, start: start.UnixMilli(), end: end.UnixMilli()}
 	s.recent = start.IsZero() && end.IsZero()
 	if end.IsZero() {
 		s.end = math.MaxInt64
@@ -32,8 +32,8 @@ func selectionOf(q *api.Query, keep keep) (*selection, error) {
 }
 
 // matching is selectionOf with the parameter match[]. Without that, every series is selected.
-func matching(q *api.Query) (*selection, error) {
-	s, err := selectionOf(q, onlyLabels)
+func (t translator) matching(q *api.Query) (*selection, error) {
+	s, err := t.selectionOf(q, onlyLabels)
 	selectors := q.Form["match[]"]
 	if err := cmp.Or(err, api.CheckExpression(strings.Join(selectors, ""))); err != nil {
 		return nil, err
@@ -47,8 +47,8 @@ func matching(q *api.Query) (*selection, error) {
 	return s, nil
 }
 
-func matchingSeries(ctx context.Context, q *api.Query) (*selection, []*series, error) {
-	s, err := matching(q)
+func (t translator) matchingSeries(ctx context.Context, q *api.Query) (*selection, []*series, error) {
+	s, err := t.matching(q)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,45 +66,45 @@ func limited[T any](s *selection, items []T) (any, error) {
 	return answer, err
 }
 
-func getSeries(ctx context.Context, q *api.Query) (any, error) {
+func (t translator) getSeries(ctx context.Context, q *api.Query) (any, error) {
 	if len(q.Form["match[]"]) == 0 {
 		return nil, api.Invalid("the parameter match[] is required")
 	}
-	s, found, err := matchingSeries(ctx, q)
+	s, found, err := t.matchingSeries(ctx, q)
 	if err != nil {
 		return nil, err
 	}
 	sets := make([]labels.Labels, len(found))
 	for i, one := range found {
-		sets[i] = one.Metric
+		sets[i] = one.labels
 	}
 	return limited(s, sets)
 }
 
 // listLabels answers with the texts that pick gives for the labels of the matching series. It may give "".
-func listLabels(ctx context.Context, q *api.Query, pick func(labels.Label) string) (any, error) {
-	s, found, err := matchingSeries(ctx, q)
+func (t translator) listLabels(ctx context.Context, q *api.Query, pick func(labels.Label) string) (any, error) {
+	s, found, err := t.matchingSeries(ctx, q)
 	if err != nil {
 		return nil, err
 	}
 	texts := map[string]bool{}
 	for _, one := range found {
-		one.Metric.Range(func(l labels.Label) { texts[pick(l)] = true })
+		one.labels.Range(func(l labels.Label) { texts[pick(l)] = true })
 	}
 	delete(texts, "")
 	return limited(s, slices.Sorted(maps.Keys(texts)))
 }
 
-func getLabelNames(ctx context.Context, q *api.Query) (any, error) {
-	return listLabels(ctx, q, func(l labels.Label) string { return l.Name })
+func (t translator) getLabelNames(ctx context.Context, q *api.Query) (any, error) {
+	return t.listLabels(ctx, q, func(l labels.Label) string { return l.Name })
 }
 
-func getLabelValues(ctx context.Context, q *api.Query) (any, error) {
+func (t translator) getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 	name := model.UnescapeName(q.PathValue("name"), model.ValueEncodingEscaping)
 	if name == model.MetricNameLabel && len(q.Form["match[]"]) == 0 {
-		return getMetricNames(ctx, q)
+		return t.getMetricNames(ctx, q)
 	}
-	return listLabels(ctx, q, func(l labels.Label) string {
+	return t.listLabels(ctx, q, func(l labels.Label) string {
 		if l.Name != name {
 			return ""
 		}
@@ -113,20 +113,20 @@ func getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 }
 
 // listedFamilies returns those of the files that a request's period touches. That takes no scan once they are known.
-func listedFamilies(ctx context.Context, q *api.Query) (*selection, []family, error) {
-	s, err := matching(q)
+func (t translator) listedFamilies(ctx context.Context, q *api.Query) (*selection, []family, error) {
+	s, err := t.matching(q)
 	if err != nil {
 		return nil, nil, err
 	}
-	families, err := s.families(ctx)
+	families, err := s.families(ctx, s.period(0, 0))
 	if len(families) > 0 {
 		families = append(families, targetFamily)
 	}
 	return s, families, err
 }
 
-func getMetricNames(ctx context.Context, q *api.Query) (any, error) {
-	s, families, err := listedFamilies(ctx, q)
+func (t translator) getMetricNames(ctx context.Context, q *api.Query) (any, error) {
+	s, families, err := t.listedFamilies(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -138,12 +138,12 @@ func getMetricNames(ctx context.Context, q *api.Query) (any, error) {
 	return limited(s, slices.Compact(names))
 }
 
-func getMetadata(ctx context.Context, q *api.Query) (any, error) {
+func (t translator) getMetadata(ctx context.Context, q *api.Query) (any, error) {
 	limit, limitPerMetric := math.MaxInt, math.MaxInt
 	if err := cmp.Or(q.Count("limit", &limit), q.Count("limit_per_metric", &limitPerMetric)); err != nil {
 		return nil, err
 	}
-	_, families, err := listedFamilies(ctx, q)
+	_, families, err := t.listedFamilies(ctx, q)
 	slices.SortFunc(families, func(a, b family) int {
 		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.metadata.Help, b.metadata.Help))
 	})

@@ -2,11 +2,9 @@ package prometheus
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/prometheus/prometheus/model/value"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -14,18 +12,17 @@ import (
 )
 
 const (
+	timeColumn      = "otel_timestamp"
+	sentTimeColumn  = "otel_time_unix_nano"
 	startColumn     = "otel_start_time_unix_nano"
 	boundsColumn    = "otel_histogram_explicit_bounds"
 	quantilesColumn = "otel_summary_quantiles"
 )
 
-// stale is the value that ends a series.
-var stale = math.Float64frombits(value.StaleNaN)
-
 // points reads the numbers of a batch's rows. The columns of instruments that the scan has left out are nil.
 type points struct {
-	times, starts arrow.Array
-	of            [pmetric.MetricTypeSummary + 1]numberColumns
+	times, sentTimes, starts arrow.Array
+	of                       [pmetric.MetricTypeSummary + 1]numberColumns
 
 	bounds, buckets, quantileValues, exemplars *array.List
 
@@ -41,9 +38,9 @@ func pointsOf(batch arrow.RecordBatch) *points {
 		return column
 	}
 	p := &points{
-		times: vector.Named(batch, "otel_timestamp"), starts: vector.Named(batch, startColumn),
-		exemplars: list(exemplarsColumn),
-		bounds:    list(boundsColumn), buckets: list("otel_histogram_bucket_counts"),
+		times: vector.Named(batch, timeColumn), sentTimes: vector.Named(batch, sentTimeColumn),
+		starts: vector.Named(batch, startColumn), exemplars: list(exemplarsColumn),
+		bounds: list(boundsColumn), buckets: list("otel_histogram_bucket_counts"),
 		quantileValues: list("otel_summary_values"),
 	}
 	for instrument := range p.of {
@@ -59,6 +56,12 @@ func pointsOf(batch arrow.RecordBatch) *points {
 func (p *points) time(row int) int64 {
 	micros, _ := vector.Int(p.times, row)
 	return micros / 1000
+}
+
+// isTimedAsSent is false for a point whose own time was missing or wrong.
+func (p *points) isTimedAsSent(row int) bool {
+	nanos, _ := vector.Int(p.sentTimes, row)
+	return nanos/1e6 == p.time(row)
 }
 
 // start is in Unix milliseconds, or zero.

@@ -3,7 +3,6 @@ package prometheus_test
 import (
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"testing"
 	"time"
 
@@ -19,20 +18,24 @@ const v1 = "/prometheus/api/v1/"
 
 var noon = servetest.Noon.Unix()
 
+type timed interface {
+	SetStartTimestamp(pcommon.Timestamp)
+	SetTimestamp(pcommon.Timestamp)
+}
+
 // metric makes a request with one point for each minute from noon.
 func metric(
 	name string, instrument pmetric.MetricType, temporality pmetric.AggregationTemporality, minutes int,
 	fill func(at *request.Record, minute int),
 ) *request.Request {
-	at := servetest.Scope(request.Metrics, map[string]any{"service.name": "shop", "host.name": "a"})
+	at := servetest.Scope(request.Metrics, map[string]any{"service.name": "shop"})
 	at.Instrument = instrument
 	at.AppendMetric(temporality, true)
 	at.Metric.SetName(name)
 	at.Metric.SetDescription("About " + name)
 	for minute := range minutes {
 		at.AppendEmpty()
-		at.Point().(interface{ SetTimestamp(pcommon.Timestamp) }).
-			SetTimestamp(servetest.After(time.Duration(minute) * time.Minute))
+		at.Point().(timed).SetTimestamp(servetest.After(time.Duration(minute) * time.Minute))
 		fill(at, minute)
 	}
 	return at.Request
@@ -76,14 +79,13 @@ func shop(t *testing.T) *servetest.Lake {
 func TestEachTypeOfMetricAsGrafanaAsksForIt(t *testing.T) {
 	lake := shop(t)
 	for query, want := range map[string]map[string]string{
-		"orders_total":                 {"[__name__:orders_total http_route:/pay job:shop]": "60 120 180"},
+		"orders_total":                 {"[__name__:orders_total http_route:/pay job:shop service_name:shop]": "60 120 180"},
 		"sum(irate(orders_total[2m]))": {"[]": "1 1 1"},
 		"sum(queue)":                   {"[]": "1.5"}, // It is stale after that.
 		"sum(visits_total)":            {"[]": "12 18 24"},
 		"sum(gc{quantile='0.5'})":      {"[]": "7 7 7"},
-		"histogram_count(size)":        {"[job:shop]": "6 9 12"},
-		"histogram_quantile(0.5, rate(wait_seconds_bucket[2m]))":                {"[job:shop]": "1.5 1.5 1.5"},
-		"sum by (host_name) (gc * on (job) group_left (host_name) target_info)": {"[host_name:a]": "7 7 7"},
+		"histogram_count(size)":        {"[job:shop service_name:shop]": "6 9 12"},
+		"histogram_quantile(0.5, rate(wait_seconds_bucket[2m]))": {"[job:shop service_name:shop]": "1.5 1.5 1.5"},
 		"wait_seconds_sum": {},
 	} {
 		got := lake.Series(v1+"query_range", "query", query, "start", noon+60, "end", noon+180, "step", "1m")
@@ -91,36 +93,6 @@ func TestEachTypeOfMetricAsGrafanaAsksForIt(t *testing.T) {
 	}
 	require.JSONEq(t, `{"status": "success", "data": {"resultType": "scalar", "result": [4, "2"]}}`,
 		lake.Get(http.StatusOK, v1+"query", "query", "1+1", "time", 4))
-}
-
-func TestDeltasOfSeveralSendersAreAddedAndRepeatedSamplesAreNot(t *testing.T) {
-	six := func(at *request.Record, _ int) { at.Number.SetIntValue(6) }
-	deltas, totals := metric("a", pmetric.MetricTypeSum, delta, 2, six), metric("b", pmetric.MetricTypeSum, 0, 2, six)
-	lake := servetest.New(t, deltas, deltas, totals, totals)
-	require.Equal(t, map[string]string{"[__name__:a_total job:shop]": "12 24", "[__name__:b_total job:shop]": "6 6"},
-		lake.Series(v1+"query", "query", `{__name__=~"._total"}[61s]`, "time", noon+60))
-}
-
-func TestTheIncreaseOfDeltasThatAreSentOnlyWhenSomethingHappens(t *testing.T) {
-	for _, minutes := range [][]time.Duration{{10}, {-180, 20}, {3, 4}, {2, 28}} {
-		var want float64
-		sent := metric("errors", pmetric.MetricTypeSum, delta, len(minutes), func(at *request.Record, i int) {
-			at.Number.SetStartTimestamp(servetest.After((minutes[i] - 1) * time.Minute))
-			at.Number.SetTimestamp(servetest.After(minutes[i] * time.Minute))
-			at.Number.SetIntValue(int64(5 + i))
-			if minutes[i] > 0 {
-				want += float64(5 + i)
-			}
-		})
-		lake := servetest.New(t, sent)
-		for _, window := range []string{"30m", "3h"} {
-			query := "increase(errors_total[" + window + "])"
-			got := lake.Series(v1+"query", "query", query, "time", noon+1800)["[job:shop]"]
-			increase, err := strconv.ParseFloat(got, 64)
-			require.NoError(t, err, minutes)
-			require.InEpsilon(t, want, increase, 0.04, "%v in %s", minutes, window)
-		}
-	}
 }
 
 func TestALargeAnswerCountsAsMemory(t *testing.T) {
@@ -134,18 +106,20 @@ func TestALargeAnswerCountsAsMemory(t *testing.T) {
 func TestLists(t *testing.T) {
 	lake := shop(t)
 	for _, c := range [][]any{
-		{`["__name__", "host_name", "http_route", "job", "le", "quantile"]`, "labels"},
-		{`["__name__", "job"]`, "labels", "match[]", "queue", "start", noon, "end", noon + 60},
+		{`["__name__", "http_route", "job", "le", "quantile", "service_name"]`, "labels"},
+		{`["__name__", "job", "service_name"]`, "labels", "match[]", "queue", "start", noon, "end", noon + 60},
 		{`[]`, "labels", "start", noon + 600},
 		{`["+Inf", "1"]`, "label/le/values", "limit", 2},
 		{`["gc", "gc_count", "gc_sum", "orders_total", "queue", "size", "target_info", "visits_total",
 			"wait_seconds_bucket", "wait_seconds_count", "wait_seconds_sum"]`, "label/__name__/values"},
 		{`["orders_total"]`, "label/__name__/values", "match[]", `{http_route="/pay"}`},
-		{`[{"__name__": "queue", "job": "shop"}, {"__name__": "size", "job": "shop"}]`,
+		{`[{"__name__": "queue", "job": "shop", "service_name": "shop"},
+			{"__name__": "size", "job": "shop", "service_name": "shop"}]`,
 			"series", "match[]", "size", "match[]", "queue"},
 		{`{"wait_seconds": [{"type": "histogram", "unit": "seconds", "help": "About wait"}]}`,
 			"metadata", "metric", "wait_seconds"},
-		{`[{"seriesLabels": {"__name__": "orders_total", "http_route": "/pay", "job": "shop"}, "exemplars": [
+		{`[{"seriesLabels": {"__name__": "orders_total", "http_route": "/pay", "job": "shop", "service_name": "shop"},
+			"exemplars": [
 			{"labels": {"trace_id": "00000000000000000000000000000001"}, "value": "1", "timestamp": 1772366400}]}]`,
 			"query_exemplars", "query", "rate(orders_total[1m]) + queue", "start", noon, "end", noon + 60},
 	} {

@@ -25,6 +25,8 @@ type reader struct {
 	*selection
 	ctx   context.Context
 	names map[string]bool // of the metrics to read
+	// isOfPast says that the rows only add to the totals with which the series of deltas begin.
+	isOfPast bool
 
 	wantedNames vector.Memo[bool]
 	keys        *api.Keys
@@ -85,33 +87,48 @@ func (r *reader) add(s *shape, p *points, row int) error {
 		}
 		return nil
 	}
-	time := p.time(row)
-	if s.target != nil {
-		r.taken += s.target.addPresence(time)
+	if s.target != nil && !r.isOfPast {
+		r.taken += s.target.addPresence(p.time(row))
 	}
-	if !s.isSelected {
+	if !s.isSelected || r.isOfPast && !s.isDelta {
 		return nil
 	}
-	if s.isDelta {
-		r.addIntervals(s, p.start(row), time)
-	}
 	if s.instrument == pmetric.MetricTypeExponentialHistogram {
-		return r.pending.Add(row)
+		return r.addExponential(p, row)
 	}
-	for i, value := range p.values(s.instrument, row) {
-		if i < len(s.series) && s.series[i] != nil {
-			r.taken += s.series[i].addFloat(time, value, s.isDelta)
+	at := point{time: p.time(row)}
+	if s.instrument != pmetric.MetricTypeGauge {
+		at.start = p.start(row)
+	}
+	for i, number := range p.values(s.instrument, row) {
+		if at.number = number; i < len(s.series) && s.series[i] != nil {
+			r.addTo(s.series[i], at, s.isDelta)
 		}
 	}
 	return nil
 }
 
-func (r *reader) addIntervals(s *shape, start, end int64) {
-	for _, one := range s.series {
-		if one != nil {
-			r.taken += one.addInterval(start, end)
-		}
+func (r *reader) addTo(s *series, p point, isDelta bool) {
+	if r.isOfPast {
+		s.addEarlier(p)
+	} else {
+		r.taken += s.add(p, isDelta)
 	}
+}
+
+// addExponential leaves a row to the translator, which goes by the time that was sent.
+func (r *reader) addExponential(p *points, row int) error {
+	if p.isTimedAsSent(row) {
+		return r.pending.Add(row)
+	}
+	if err := r.single.Add(row); err != nil {
+		return err
+	}
+	r.warn(r.translate(r.ctx, r.single.Take()[0], func(s sample) {
+		s.time = p.time(row)
+		r.addTranslated(s)
+	}))
+	return nil
 }
 
 func (r *reader) translatePending() {
@@ -119,9 +136,7 @@ func (r *reader) translatePending() {
 		return
 	}
 	for _, rebuilt := range r.pending.Take() {
-		if err := translate(r.ctx, rebuilt, r.addTranslated); err != nil {
-			r.warn(err)
-		}
+		r.warn(r.translate(r.ctx, rebuilt, r.addTranslated))
 	}
 }
 
@@ -135,7 +150,9 @@ func (r *reader) addTranslated(s sample) {
 	case r.keep == exemplars:
 		size += to.addExemplars(s.Exemplars)
 	default:
-		size += to.addHistogram(s.time, s.histogram.ToFloat(nil), s.histogram.CounterResetHint == histogram.GaugeType)
+		h, isDelta := s.histogram.ToFloat(nil), s.histogram.CounterResetHint == histogram.GaugeType
+		h.CounterResetHint = histogram.UnknownCounterReset
+		r.addTo(to, point{start: s.start, time: s.time, histogram: h}, isDelta)
 	}
 	r.taken += size
 }

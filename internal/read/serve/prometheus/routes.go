@@ -2,7 +2,8 @@
 //
 // Prometheus's own engine evaluates the queries, and its own OTLP translator gives the names and labels.
 // This package supplies the series. For a selector, it finds the metrics whose names fit (families.go), scans their
-// rows (selection.go), and translates one row of each series to learn its labels (shape.go).
+// rows (selection.go), and translates one row of each series to learn its labels (shape.go, identity.go).
+// Then it parts the senders that share a series (senders.go), and makes samples of deltas (deltas.go).
 package prometheus
 
 import (
@@ -28,23 +29,24 @@ const lookbackDelta = 5 * time.Minute
 
 var promQL = parser.NewParser(parser.Options{})
 
-// API has the routes.
-func API(limits api.Limits) api.API {
-	e := engine{promql.NewEngine(promql.EngineOpts{
+// API has the routes. It takes the attributes of resources that are labels, besides the usual ones.
+func API(limits api.Limits, resourceLabels []string) api.API {
+	t := newTranslator(resourceLabels)
+	e := engine{t, promql.NewEngine(promql.EngineOpts{
 		Parser: promQL, MaxSamples: limits.Samples, Timeout: limits.Time, LookbackDelta: lookbackDelta,
-		EnableAtModifier: true, EnableNegativeOffset: true,
-		NoStepSubqueryIntervalFn: func(int64) int64 { return time.Minute.Milliseconds() },
+		EnableAtModifier: true, EnableNegativeOffset: true, UseStartTimestamps: true,
+		NoStepSubqueryIntervalFn: func(int64) int64 { return usualSubqueryStep.Milliseconds() },
 	})}
 	const v1 = "/prometheus/api/v1/"
 	routes := map[string]api.Handler{
 		"/prometheus/":             api.Unsupported,
 		v1 + "query":               e.instantQuery,
 		v1 + "query_range":         e.rangeQuery,
-		v1 + "query_exemplars":     getExemplars,
-		v1 + "series":              getSeries,
-		v1 + "labels":              getLabelNames,
-		v1 + "label/{name}/values": getLabelValues,
-		v1 + "metadata":            getMetadata,
+		v1 + "query_exemplars":     t.getExemplars,
+		v1 + "series":              t.getSeries,
+		v1 + "labels":              t.getLabelNames,
+		v1 + "label/{name}/values": t.getLabelValues,
+		v1 + "metadata":            t.getMetadata,
 		v1 + "status/buildinfo":    getBuildInfo,
 	}
 	return api.API{Name: "prometheus", Signal: request.Metrics, Routes: routes, Failure: failure}
@@ -68,15 +70,18 @@ const (
 	durationForm = "seconds or a duration such as 30s"
 )
 
-type engine struct{ *promql.Engine }
+type engine struct {
+	translator
+	*promql.Engine
+}
 
 func (e engine) instantQuery(ctx context.Context, q *api.Query) (any, error) {
 	at := time.Now()
 	if err := api.Param(q, "time", &at, api.ParseTime, timeForm); err != nil {
 		return nil, err
 	}
-	return evaluate(ctx, q, func(from *source, options promql.QueryOpts, text string) (promql.Query, error) {
-		return e.NewInstantQuery(ctx, from, options, text, at)
+	return e.evaluate(ctx, q, func(from *source, options promql.QueryOpts, text string) (promql.Query, error) {
+		return e.NewInstantQuery(ctx, from, options, text, q.Settled(at))
 	})
 }
 
@@ -92,14 +97,14 @@ func (e engine) rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 	if err := cmp.Or(err, api.CheckSteps(start, end, step)); err != nil {
 		return nil, err
 	}
-	return evaluate(ctx, q, func(from *source, options promql.QueryOpts, text string) (promql.Query, error) {
-		return e.NewRangeQuery(ctx, from, options, text, start, end, step)
+	return e.evaluate(ctx, q, func(from *source, options promql.QueryOpts, text string) (promql.Query, error) {
+		return e.NewRangeQuery(ctx, from, options, text, start, q.Settled(end), step)
 	})
 }
 
 type prepare func(from *source, options promql.QueryOpts, text string) (promql.Query, error)
 
-func evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
+func (e engine) evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
 	text, lookback, limit, timeout := q.Form.Get("query"), lookbackDelta, 0, q.Limits.Time
 	err := cmp.Or(
 		api.CheckExpression(text), q.Count("limit", &limit),
@@ -108,16 +113,25 @@ func evaluate(ctx context.Context, q *api.Query, prepare prepare) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	from := &source{query: q}
+	from := &source{translator: e.translator, query: q}
 	query, err := prepare(from, promql.NewPrometheusQueryOpts(false, lookback), text)
 	if err != nil {
 		return nil, api.Invalid("invalid parameter \"query\": %v", err)
 	}
 	defer query.Close()
+	statement := query.Statement().(*parser.EvalStmt)
+	if statement.End.Before(statement.Start) { // The lake has yet to fill even the first step.
+		return api.Evaluated(q.Budget, promql.Matrix{}, nil, nil)
+	}
+	if from.growth, err = checkCost(statement, q.Limits); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result := query.Exec(ctx)
+	result, outgrew := execute(ctx, query, q.Limits)
 	switch {
+	case outgrew:
+		return nil, q.Limits.TooMuchMemory()
 	case ctx.Err() != nil:
 		message := fmt.Sprintf("the query takes more than %v, which its parameter timeout allows", timeout)
 		return nil, &api.Error{Status: http.StatusUnprocessableEntity, Message: message}

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,6 +31,7 @@ const (
 
 // selection reads the series that fit any of some selectors.
 type selection struct {
+	translator
 	query *api.Query
 	anyOf [][]*labels.Matcher
 	keep  keep
@@ -37,45 +39,82 @@ type selection struct {
 	start, end int64
 	// recent limits it to the table's last days.
 	recent bool
+	view   deltaView
 
 	series   map[string]*series // by labels
 	warnings []string
 }
 
-// deltaLead is how long before a selection's start its deltas begin to be added up. If they began at the
-// start, the engine would take each counter for new, and would not extrapolate its first rate.
-const deltaLead = time.Hour
-
 // run returns the series in the order of their labels.
 func (s *selection) run(ctx context.Context) (found []*series, _ error) {
 	s.series = map[string]*series{}
-	families, err := s.families(ctx)
-	if err != nil || len(families) == 0 {
-		return nil, err
-	}
-	if err := s.scan(ctx, families); err != nil {
+	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
 	for _, one := range s.series {
-		if err := s.query.Hold(one.addIdleDeltas(s.start, s.end)); err != nil {
+		parts := append(one.partBySender(), one)
+		if err := s.query.Hold(one.showDeltas(s.view, s.horizon())); err != nil {
 			return nil, err
 		}
-		if s.keep == onlyLabels || one.finish(s.start, s.end) {
-			found = append(found, one)
+		for _, part := range parts {
+			if s.fits(part.labels, "") && (s.keep == onlyLabels || part.finish(s.start, s.end)) {
+				found = append(found, part)
+			}
 		}
 	}
-	slices.SortFunc(found, func(a, b *series) int { return labels.Compare(a.Metric, b.Metric) })
+	slices.SortFunc(found, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
 	return found, nil
 }
 
-// period runs from some time before the start.
-func (s *selection) period(lead time.Duration) table.Period {
+// horizon is the time up to which the lake has every delta, as far as that matters to the selection.
+func (s *selection) horizon() int64 {
+	return min(s.period(0, senderMargin).Until.UnixMilli(), cmp.Or(s.query.Filled, time.Now()).UnixMilli())
+}
+
+// period runs from some milliseconds before the start to some after the end, if the selection keeps samples.
+func (s *selection) period(before, after int64) table.Period {
 	const latest = 9e12 // OTLP's times end soon after.
 	start, end := min(max(s.start, 0), latest), min(max(s.end, 0), latest)
-	if s.keep == exemplars { // An exemplar comes with the next point.
+	switch s.keep {
+	case samples:
+		start, end = start-before, end+after
+	case exemplars: // An exemplar comes with the next point.
 		end += lookbackDelta.Milliseconds()
 	}
-	return table.Period{Since: time.UnixMilli(start).Add(-lead), Until: time.UnixMilli(end + 1)}
+	return table.Period{Since: time.UnixMilli(start), Until: time.UnixMilli(end + 1)}
+}
+
+func (s *selection) read(ctx context.Context) error {
+	period := s.period(deltaLead, senderMargin)
+	families, err := s.families(ctx, period)
+	if err != nil || len(families) == 0 {
+		return err
+	}
+	if !slices.ContainsFunc(families, func(f family) bool { return f.isDelta }) {
+		period = s.period(senderMargin, senderMargin)
+	}
+	if err := s.scan(ctx, newReader(ctx, s), families, period); err != nil {
+		return err
+	}
+	isOfDeltas := func(one *series) bool { return len(one.deltas) > 0 }
+	if s.view != asTotals || !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), isOfDeltas) {
+		return nil
+	}
+	return s.readPast(ctx, table.Period{Until: period.Since})
+}
+
+// readPast adds up the earlier deltas of the series that were found.
+func (s *selection) readPast(ctx context.Context, past table.Period) error {
+	families, err := s.families(ctx, past)
+	families = slices.DeleteFunc(families, func(f family) bool {
+		return !f.isDelta || !slices.ContainsFunc(f.seriesNames, s.fitsName)
+	})
+	if err != nil || len(families) == 0 {
+		return err
+	}
+	r := newReader(ctx, s)
+	r.isOfPast = true
+	return s.scan(ctx, r, families, past)
 }
 
 func (s *selection) files(period table.Period) ([]table.File, error) {
@@ -86,8 +125,8 @@ func (s *selection) files(period table.Period) ([]table.File, error) {
 }
 
 // families returns those whose rows must be read.
-func (s *selection) families(ctx context.Context) ([]family, error) {
-	files, err := s.files(s.period(0))
+func (s *selection) families(ctx context.Context, period table.Period) ([]family, error) {
+	files, err := s.files(period)
 	if err != nil {
 		return nil, err
 	}
@@ -99,23 +138,15 @@ func (s *selection) families(ctx context.Context) ([]family, error) {
 	return slices.DeleteFunc(families, isUnwanted), err
 }
 
-func (s *selection) scan(ctx context.Context, families []family) (err error) {
-	r := newReader(ctx, s)
-	columns := slices.Concat(shapeColumns, restore.LevelColumns, []string{exemplarsColumn})
-	var lead time.Duration
+func (s *selection) scan(ctx context.Context, r *reader, families []family, period table.Period) (err error) {
+	columns := slices.Concat(shapeColumns, restore.LevelColumns, []string{exemplarsColumn, startColumn})
 	for _, f := range families {
 		r.names[f.otlpName] = true
 		columns = append(columns, s.columnsOf(f.instrument)...)
-		if f.isDelta && s.keep == samples {
-			lead, columns = deltaLead, append(columns, startColumn)
-		}
 	}
 	scan := table.Scan{
-		Columns: table.Only(s.query.Table.Schema, columns...), Period: s.period(lead),
+		Columns: table.Only(s.query.Table.Schema, append(columns, timeColumn)...), Period: period,
 		Where: search.AnyOf(nameColumn, slices.Collect(maps.Keys(r.names))),
-	}
-	if lead > 0 { // The delta that is under way at the end shows that its series is not idle.
-		scan.Period.Until = scan.Period.Until.Add(lookbackDelta)
 	}
 	if scan.Files, err = s.files(scan.Period); err != nil {
 		return err
@@ -126,7 +157,7 @@ func (s *selection) scan(ctx context.Context, families []family) (err error) {
 // columnsOf names the columns that hold the points of an instrument.
 func (s *selection) columnsOf(instrument string) (names []string) {
 	if rows.InstrumentNamed(instrument) == pmetric.MetricTypeExponentialHistogram {
-		names = append(names, "otel_time_unix_nano") // These points are rebuilt whole.
+		names = append(names, sentTimeColumn) // These points are rebuilt whole.
 	}
 	for _, field := range s.query.Table.Schema.Fields() {
 		if strings.HasPrefix(field.Name, "otel_"+instrument+"_") {
@@ -145,15 +176,18 @@ func (s *selection) fitsName(name string) bool {
 	})
 }
 
-func (s *selection) fits(set labels.Labels) bool {
+// fits reports whether some labels are selected, leaving one label out of account.
+func (s *selection) fits(set labels.Labels, unknown string) bool {
 	return slices.ContainsFunc(s.anyOf, func(selector []*labels.Matcher) bool {
-		return !slices.ContainsFunc(selector, func(m *labels.Matcher) bool { return !m.Matches(set.Get(m.Name)) })
+		return !slices.ContainsFunc(selector, func(m *labels.Matcher) bool {
+			return m.Name != unknown && !m.Matches(set.Get(m.Name))
+		})
 	})
 }
 
 // seriesOf returns the series with some labels, or nil if it is not selected. It also tells the memory that it took.
 func (s *selection) seriesOf(set labels.Labels) (_ *series, size int) {
-	if !s.fits(set) {
+	if !s.fits(set, senderLabel) {
 		return nil, 0
 	}
 	var buffer [1024]byte
@@ -162,13 +196,16 @@ func (s *selection) seriesOf(set labels.Labels) (_ *series, size int) {
 		return known, 0
 	}
 	const perSeries = 256
-	made := &series{}
-	made.Metric, s.series[string(key)] = set, made
+	made := &series{labels: set}
+	s.series[string(key)] = made
 	return made, perSeries + 2*len(key)
 }
 
-// warn tells that Prometheus would have refused some points.
+// warn tells that Prometheus would have refused some points, if there is an error.
 func (s *selection) warn(err error) {
+	if err == nil {
+		return
+	}
 	const mostWarnings = 5
 	warning := fmt.Sprintf("some points are left out, as Prometheus would refuse them: %.200v", err)
 	if len(s.warnings) < mostWarnings && !slices.Contains(s.warnings, warning) {

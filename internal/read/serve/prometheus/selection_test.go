@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ import (
 )
 
 // randomScrapes returns arbitrary metrics several times over, so that rows share their shapes.
-// Each point has a time of its own, and no exemplars or deltas.
+// Each point has a time of its own, and no start, exemplars or deltas.
 func randomScrapes(seed uint64) (scrapes []*request.Request) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for scrape := range 3 {
@@ -37,6 +38,7 @@ func randomScrapes(seed uint64) (scrapes []*request.Request) {
 			now = now.Add(time.Second)
 			at.Metric.SetName(cmp.Or(at.Metric.Name(), "unnamed"))
 			at.Point().(interface{ SetTimestamp(pcommon.Timestamp) }).SetTimestamp(pcommon.NewTimestampFromTime(now))
+			at.Point().(interface{ SetStartTimestamp(pcommon.Timestamp) }).SetStartTimestamp(0)
 			if exemplars, hasThem := at.Exemplars(); hasThem {
 				exemplars.RemoveIf(func(pmetric.Exemplar) bool { return true })
 			}
@@ -66,11 +68,13 @@ func randomScrapes(seed uint64) (scrapes []*request.Request) {
 
 func describe(all []*series) (lines []string) {
 	for _, one := range all {
-		for _, p := range one.Floats {
-			lines = append(lines, fmt.Sprint(one.Metric, p.T, p.F, math.Float64bits(p.F) == math.Float64bits(stale)))
-		}
-		for _, p := range one.Histograms {
-			lines = append(lines, fmt.Sprint(one.Metric, p.T, p.H.Count, p.H.Schema, p.H.PositiveBuckets))
+		for _, p := range one.points {
+			// Adding zero drops the sign of a zero, as OTLP's encoding does.
+			line := fmt.Sprint(one.labels, p.time, p.number+0, math.Float64bits(p.number) == math.Float64bits(stale))
+			if h := p.histogram; h != nil {
+				line += fmt.Sprint(h.Count, h.Schema, h.PositiveBuckets)
+			}
+			lines = append(lines, line)
 		}
 	}
 	return lines
@@ -81,14 +85,15 @@ func translateWhole(t *testing.T, from *table.Snapshot) (all []*series) {
 	s := selection{anyOf: [][]*labels.Matcher{nil}, series: map[string]*series{}}
 	add := func(made sample) {
 		to, _ := s.seriesOf(made.labels)
+		p := point{time: made.time, number: made.value}
 		if made.histogram != nil {
-			to.addHistogram(made.time, made.histogram.ToFloat(nil), false)
-		} else {
-			to.addFloat(made.time, made.value, false)
+			p.histogram = made.histogram.ToFloat(nil)
 		}
+		// Of two buckets with one bound, the later one counts.
+		to.points = append(slices.DeleteFunc(to.points, func(other point) bool { return other.time == p.time }), p)
 	}
 	export := replay.Export{Table: from, Batch: 1, Send: func(ctx context.Context, point *request.Request) error {
-		_ = translate(ctx, point, add)
+		_ = newTranslator(nil).translate(ctx, point, add)
 		return nil
 	}}
 	_, err := export.Run(t.Context())
@@ -112,7 +117,9 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 			Budget: &api.Budget{Limits: api.DefaultLimits}, Cache: api.NewDistinctCache(),
 			Table: search.Table{Snapshot: tabletest.Open(t, root, "metrics")},
 		}
-		s := selection{query: q, anyOf: [][]*labels.Matcher{nil}, keep: samples, end: math.MaxInt64}
+		s := selection{
+			translator: newTranslator(nil), query: q, anyOf: [][]*labels.Matcher{nil}, keep: samples, end: math.MaxInt64,
+		}
 		got, err := s.run(t.Context())
 		require.NoError(t, err)
 		want := describe(translateWhole(t, q.Table.Snapshot))

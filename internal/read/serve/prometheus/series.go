@@ -2,50 +2,48 @@ package prometheus
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/exemplar"
-	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
 )
 
 // series collects samples in any order. Each method that adds some returns the bytes of memory that they take.
+// Once it is finished, it implements storage.Series.
 type series struct {
-	promql.Series
-	// deltas wait until all are known, and can be added up in order of time.
-	deltas promql.Series
-	// intervals are the times that the deltas cover.
-	intervals []interval
+	labels labels.Labels
+	points []point
+	// deltas wait until all are known. Earlier is the sum of those from before the period, if there are any.
+	deltas  []point
+	earlier *point
 	// present has the times of a target_info. All the points of one scrape give the same.
 	present   map[int64]struct{}
 	exemplars []exemplar.Exemplar
 }
 
-const (
-	floatSize   = 20 // A slice has room to grow.
-	presentSize = 48
-)
+func (s *series) Labels() labels.Labels { return s.labels }
 
-func (s *series) samples(isDelta bool) *promql.Series {
+func (s *series) Iterator(chunkenc.Iterator) chunkenc.Iterator {
+	return storage.NewListSeriesIteratorWithCopy(pointList(s.points))
+}
+
+func (s *series) add(p point, isDelta bool) int {
 	if isDelta {
-		return &s.deltas
+		s.deltas = append(s.deltas, p)
+	} else {
+		s.points = append(s.points, p)
 	}
-	return &s.Series
+	return p.size()
 }
 
-func (s *series) addFloat(time int64, number float64, isDelta bool) int {
-	to := s.samples(isDelta)
-	to.Floats = append(to.Floats, promql.FPoint{T: time, F: number})
-	return floatSize
-}
-
-func (s *series) addHistogram(time int64, h *histogram.FloatHistogram, isDelta bool) int {
-	to := s.samples(isDelta)
-	h.CounterResetHint = histogram.UnknownCounterReset
-	to.Histograms = append(to.Histograms, promql.HPoint{T: time, H: h})
-	return floatSize + h.Size()
+func (s *series) addEarlier(p point) {
+	if s.earlier == nil {
+		s.earlier = &p
+	} else {
+		*s.earlier = s.earlier.plus(p)
+	}
 }
 
 func (s *series) addPresence(time int64) int {
@@ -55,8 +53,9 @@ func (s *series) addPresence(time int64) int {
 	if s.present == nil {
 		s.present = map[int64]struct{}{}
 	}
+	const presentSize = 48
 	s.present[time] = struct{}{}
-	return presentSize + s.addFloat(time, 1, false)
+	return presentSize + s.add(point{time: time, number: 1}, false)
 }
 
 func (s *series) addExemplars(exemplars []exemplar.Exemplar) int {
@@ -65,42 +64,18 @@ func (s *series) addExemplars(exemplars []exemplar.Exemplar) int {
 	return exemplarSize * len(exemplars)
 }
 
-// finish sorts what was added, and keeps what lies between two times. It reports whether anything is left.
+// finish keeps what lies between two times, in order, and reports whether anything is left.
 func (s *series) finish(start, end int64) bool {
 	isOutside := func(time int64) bool { return time < start || time > end }
-	s.Floats = append(s.Floats, addUpFloats(sortedFloats(s.deltas.Floats))...)
-	s.Floats = slices.DeleteFunc(sortedFloats(s.Floats), func(p promql.FPoint) bool { return isOutside(p.T) })
-	s.Floats = slices.CompactFunc(s.Floats, func(a, b promql.FPoint) bool { return a.T == b.T })
-
-	s.Histograms = append(s.Histograms, addUpHistograms(sortedHistograms(s.deltas.Histograms))...)
-	s.Histograms = sortedHistograms(s.Histograms)
-	s.Histograms = slices.DeleteFunc(s.Histograms, func(p promql.HPoint) bool { return isOutside(p.T) })
-	s.Histograms = slices.CompactFunc(s.Histograms, func(a, b promql.HPoint) bool { return a.T == b.T })
+	s.points = slices.DeleteFunc(s.points, func(p point) bool { return isOutside(p.time) })
+	sortPoints(s.points)
+	s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.time == b.time })
 
 	s.exemplars = slices.DeleteFunc(s.exemplars, func(e exemplar.Exemplar) bool { return isOutside(e.Ts) })
 	slices.SortFunc(s.exemplars, compareExemplars)
 	s.exemplars = slices.CompactFunc(s.exemplars, exemplar.Exemplar.Equals) // Later points may repeat one.
-	s.deltas, s.present = promql.Series{}, nil
-	return len(s.Floats)+len(s.Histograms)+len(s.exemplars) > 0
-}
-
-// sortedFloats puts the greatest first among those of one time, since only the first is kept.
-// Which that is must not depend on the order of the files.
-func sortedFloats(points []promql.FPoint) []promql.FPoint {
-	slices.SortFunc(points, func(a, b promql.FPoint) int {
-		if a.T != b.T {
-			return cmp.Compare(a.T, b.T)
-		}
-		return cmp.Or(cmp.Compare(b.F, a.F), cmp.Compare(math.Float64bits(b.F), math.Float64bits(a.F)))
-	})
-	return points
-}
-
-func sortedHistograms(points []promql.HPoint) []promql.HPoint {
-	slices.SortFunc(points, func(a, b promql.HPoint) int {
-		return cmp.Or(cmp.Compare(a.T, b.T), cmp.Compare(b.H.Count, a.H.Count), cmp.Compare(b.H.Sum, a.H.Sum))
-	})
-	return points
+	s.deltas, s.present = nil, nil
+	return len(s.points)+len(s.exemplars) > 0
 }
 
 func compareExemplars(a, b exemplar.Exemplar) int {

@@ -26,7 +26,7 @@ type shape struct {
 }
 
 // shapeColumns decide a row's labels, together with its attributes and its buckets.
-var shapeColumns = []string{nameColumn, instrumentColumn, "otel_unit"}
+var shapeColumns = []string{nameColumn, instrumentColumn, "otel_unit", "otel_scope_name", "otel_scope_version"}
 
 func newShapeKeys() *api.Keys {
 	others := []string{"otel_sum_is_monotonic", boundsColumn, quantilesColumn}
@@ -66,18 +66,20 @@ func (r *reader) learnShape(batch arrow.RecordBatch, row int) (*shape, error) {
 	}
 	rebuilt := r.single.Take()[0]
 	standardise(rebuilt)
-	err := translate(r.ctx, rebuilt, func(made sample) {
+	err := r.translate(r.ctx, rebuilt, func(made sample) {
 		selected, size := r.seriesOf(made.labels)
 		r.taken += size
 		if made.isTargetInfo() {
 			s.target = selected
 			return
 		}
+		// A bound may be given twice, or be +Inf like the last one. Of such buckets, the last counts all.
+		if twin := slices.Index(s.series, selected); twin >= 0 {
+			s.series[twin] = nil
+		}
 		s.series, s.isSelected = append(s.series, selected), s.isSelected || selected != nil
 	})
-	if err != nil {
-		r.warn(err)
-	}
+	r.warn(err)
 	return s, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/annotations"
 
@@ -14,20 +13,22 @@ import (
 
 // source is the table as the engine sees it during one query.
 type source struct {
+	translator
 	query *api.Query
+	// growth is about the bytes of labels that the expression adds to each series.
+	growth int
 	// err is why a selection failed. The engine's own error does not tell the lake's faults from the query's.
 	err error
 }
 
 // Querier implements storage.Queryable.
-func (s *source) Querier(start, end int64) (storage.Querier, error) {
-	return querier{storage.NoopQuerier(), s, start, end}, nil
+func (s *source) Querier(_, _ int64) (storage.Querier, error) {
+	return querier{storage.NoopQuerier(), s}, nil
 }
 
 type querier struct {
 	storage.LabelQuerier // The engine never lists labels.
 	*source
-	start, end int64
 }
 
 // Select implements storage.Querier. The series are always sorted.
@@ -37,11 +38,14 @@ func (q querier) Select(
 	if q.err != nil {
 		return storage.ErrSeriesSet(q.err)
 	}
-	s := selection{query: q.query, anyOf: [][]*labels.Matcher{matchers}, start: q.start, end: q.end, keep: samples}
-	if hints != nil {
-		s.start, s.end = hints.Start, hints.End
+	s := selection{
+		translator: q.translator, query: q.query, anyOf: [][]*labels.Matcher{matchers},
+		keep: samples, start: hints.Start, end: hints.End, view: deltaViewFor(hints),
 	}
 	found, err := s.run(ctx)
+	if err == nil {
+		err = q.query.Hold(q.growth * len(found))
+	}
 	if err != nil {
 		q.err = err
 		return storage.ErrSeriesSet(err)
@@ -68,6 +72,6 @@ func (s *seriesSet) Next() bool {
 	return true
 }
 
-func (s *seriesSet) At() storage.Series                { return promql.NewStorageSeries(s.at.Series) }
+func (s *seriesSet) At() storage.Series                { return s.at }
 func (*seriesSet) Err() error                          { return nil }
 func (s *seriesSet) Warnings() annotations.Annotations { return s.warnings }

@@ -2,7 +2,9 @@ package prometheus
 
 import (
 	"context"
+	"slices"
 
+	"github.com/prometheus/prometheus/config"
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/storage"
@@ -14,10 +16,10 @@ import (
 
 // sample is what the translator makes of a point, or one of several.
 type sample struct {
-	labels    labels.Labels
-	time      int64
-	value     float64
-	histogram *histogram.Histogram
+	labels      labels.Labels
+	start, time int64
+	value       float64
+	histogram   *histogram.Histogram
 	storage.AOptions
 }
 
@@ -31,15 +33,27 @@ func (s sample) isTargetInfo() bool {
 
 const targetInfoHelp = "Target metadata"
 
-// translate does what Prometheus 3 does by default with the OTLP that it receives, but it also takes deltas.
-// It visits all that it can, even if it fails. A sample's exemplars last only for the visit.
-func translate(ctx context.Context, r *request.Request, visit func(sample)) error {
-	assumeCumulative(r)
-	settings := prometheusremotewrite.Settings{
+// translator gives the names and labels that Prometheus 3 gives to the OTLP that it receives, when that
+// promotes scopes and some attributes of resources. It also takes deltas, and keeps all resources apart.
+type translator struct {
+	settings prometheusremotewrite.Settings
+}
+
+func newTranslator(resourceLabels []string) translator {
+	promoted := config.OTLPConfig{PromoteResourceAttributes: slices.Concat(UsualResourceLabels, resourceLabels)}
+	return translator{prometheusremotewrite.Settings{
 		AddMetricSuffixes: true, LabelNameUnderscoreSanitization: true, LabelNamePreserveMultipleUnderscores: true,
-		AllowDeltaTemporality: true,
-	}
-	_, err := prometheusremotewrite.NewPrometheusConverter(appender(visit)).FromMetrics(ctx, r.Metrics, settings)
+		AllowDeltaTemporality: true, PromoteScopeMetadata: true,
+		PromoteResourceAttributes: prometheusremotewrite.NewPromoteResourceAttributes(promoted),
+	}}
+}
+
+// translate changes the request. It visits all that it can, even if it fails.
+// A sample's exemplars last only for the visit.
+func (t translator) translate(ctx context.Context, r *request.Request, visit func(sample)) error {
+	assumeCumulative(r)
+	identify(r)
+	_, err := prometheusremotewrite.NewPrometheusConverter(appender(visit)).FromMetrics(ctx, r.Metrics, t.settings)
 	return err
 }
 
@@ -66,10 +80,10 @@ func assumeCumulative(r *request.Request) {
 type appender func(sample)
 
 func (a appender) Append(
-	_ storage.SeriesRef, of labels.Labels, _, time int64, value float64,
+	_ storage.SeriesRef, of labels.Labels, start, time int64, value float64,
 	h *histogram.Histogram, _ *histogram.FloatHistogram, options storage.AOptions,
 ) (storage.SeriesRef, error) {
-	a(sample{of, time, value, h, options})
+	a(sample{of, start, time, value, h, options})
 	return 0, nil
 }
 

@@ -1,0 +1,31 @@
+package prometheus_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnExpressionThatCannotFitIsRefusedUnread(t *testing.T) {
+	lake := shop(t)
+	doubling := "queue"
+	for range 40 {
+		doubling = `label_replace(` + doubling + `, "job", "$1$1", "job", "(.*)")`
+	}
+	joined := `label_join(queue, "job", ""` + strings.Repeat(`, "job"`, 200) + ")"
+	for query, want := range map[string]string{
+		"max_over_time(vector(1)[30d:1ms])":                      "subquery of 2,592,000,000 steps",
+		"max_over_time(max_over_time(vector(1)[1s:1ms])[1d:1h])": "--max-samples",
+		doubling: "over a MiB of labels",
+		strings.Replace(joined, "queue", joined, 1): "over a MiB of labels",
+	} {
+		status, body := lake.Do(lake.Request(v1+"query", "query", query, "time", noon))
+		require.GreaterOrEqual(t, status, http.StatusBadRequest)
+		require.Contains(t, body, want)
+	}
+	require.Contains(t, lake.Get(http.StatusUnprocessableEntity, v1+"query_range",
+		"query", "max_over_time(queue[1s:1ms])", "start", noon, "end", noon+86_400, "step", 3600), "--max-samples")
+	lake.Get(http.StatusOK, v1+"query", "query", `max_over_time(`+joined+`[30d:1m])`, "time", noon)
+}

@@ -1,0 +1,101 @@
+package prometheus
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+	"github.com/prometheus/prometheus/tsdb/chunks"
+)
+
+// point is a sample of a series. It implements chunks.Sample.
+type point struct {
+	// start and time are Unix milliseconds. The start is zero if it is not known.
+	start, time int64
+	number      float64
+	histogram   *histogram.FloatHistogram // nil for a number
+}
+
+// stale is the value that ends a series.
+var stale = math.Float64frombits(value.StaleNaN)
+
+func (p *point) T() int64                      { return p.time }
+func (p *point) ST() int64                     { return p.start }
+func (p *point) F() float64                    { return p.number }
+func (*point) H() *histogram.Histogram         { return nil }
+func (p *point) FH() *histogram.FloatHistogram { return p.histogram }
+func (p *point) Copy() chunks.Sample           { return new(*p) }
+
+func (p *point) Type() chunkenc.ValueType {
+	if p.histogram != nil {
+		return chunkenc.ValFloatHistogram
+	}
+	return chunkenc.ValFloat
+}
+
+// size is the bytes of memory that it takes, in a slice with room to grow.
+func (p point) size() int {
+	const own = 40
+	if p.histogram != nil {
+		return own + p.histogram.Size()
+	}
+	return own
+}
+
+// amount is its number, or how many values its histogram has.
+func (p point) amount() float64 {
+	if p.histogram != nil {
+		return p.histogram.Count
+	}
+	return p.number
+}
+
+// hasNoValue is true of a point that marks its series as stale, and of any other NaN.
+func (p point) hasNoValue() bool {
+	return math.IsNaN(p.number) || p.histogram != nil && value.IsStaleNaN(p.histogram.Sum)
+}
+
+// zero returns a point of its kind that counts nothing.
+func (p point) zero(start, time int64) point {
+	none := point{start: start, time: time}
+	if h := p.histogram; h != nil {
+		none.histogram = &histogram.FloatHistogram{Schema: h.Schema, ZeroThreshold: h.ZeroThreshold}
+	}
+	return none
+}
+
+// plus returns the point with another's value added, unless that has none.
+func (p point) plus(other point) point {
+	if other.hasNoValue() {
+		return p
+	}
+	if p.hasNoValue() {
+		p = other.zero(p.start, p.time)
+	}
+	p.number += other.number
+	if p.histogram != nil && other.histogram != nil {
+		p.histogram, _, _, _ = p.histogram.Copy().Add(other.histogram) // Exponential histograms can always be added.
+		p.histogram.CounterResetHint = histogram.UnknownCounterReset
+	}
+	return p
+}
+
+// sortPoints puts the greatest first among those of one time and start. No order depends on that of the files.
+func sortPoints(points []point) {
+	slices.SortFunc(points, func(a, b point) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
+		}
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.amount(), a.amount()),
+			cmp.Compare(math.Float64bits(b.number), math.Float64bits(a.number)))
+	})
+}
+
+// pointList implements storage.Samples.
+type pointList []point
+
+func (l pointList) Get(i int) chunks.Sample { return &l[i] }
+func (l pointList) Len() int                { return len(l) }
