@@ -148,8 +148,8 @@ func (s *searcher) inRestore(cell string) bool {
 		return false
 	}
 	var triples [][3]json.RawMessage // a place, a key and a text
-	return json.Unmarshal([]byte(hidden), &triples) != nil ||
-		slices.ContainsFunc(triples, func(t [3]json.RawMessage) bool { return s.in(textOf(t[1])) || s.in(textOf(t[2])) })
+	holds := func(triple [3]json.RawMessage) bool { return s.in(textOf(triple[1])) || s.in(textOf(triple[2])) }
+	return json.Unmarshal([]byte(hidden), &triples) != nil || slices.ContainsFunc(triples, holds)
 }
 
 func (s *searcher) inRestoreScope(cell string) bool {

@@ -83,7 +83,8 @@ func TestATextIsFoundInEveryPlaceAndSpellingThatASchemaStores(t *testing.T) {
 				if schema == "whole" {
 					stored = mapped(t, r.Signal, mapping.Column{Type: "body"})
 				}
-				isLacking := slices.ContainsFunc(lacking, func(end string) bool { return strings.HasSuffix(place, end) })
+				isThere := func(ending string) bool { return strings.HasSuffix(place, ending) }
+				isLacking := slices.ContainsFunc(lacking, isThere)
 				require.Equal(t, isLacking, count(t, stored, r, text) == 0, "%s in %s of %s", what, place, schema)
 				require.Zero(t, count(t, stored, r, other), "%s in %s of %s", what, place, schema)
 			}
@@ -199,7 +200,8 @@ func TestAShortTextIsNotFoundByChanceInWhatATokenDecodesTo(t *testing.T) {
 }
 
 func TestARowMustMeetEveryPart(t *testing.T) {
-	schema, batch := rowstest.Table{}.Convert(t, rowstest.Logs("ada,bob org=x", "ada org=x", "ada,bob org=y", "bob,cy org=x"))
+	logs := rowstest.Logs("ada,bob org=x", "ada org=x", "ada,bob org=y", "bob,cy org=x")
+	schema, batch := rowstest.Table{}.Convert(t, logs)
 	matcher, err := Condition{Attributes{"org": {"x"}}, []Text{{"ada", "cy"}, {"bob"}}}.On(schema)
 	require.NoError(t, err)
 	require.Equal(t, []int32{0, 3}, matcher.Keep(batch, vector.Sequence(nil, 4)))
