@@ -32,7 +32,8 @@ func newRoot() *cobra.Command {
 		Long: `Query, check, fill and replay a lake of telemetry.
 
 LAKE is a path, or a file://, s3://, s3a://, gs://, azblob://, abfss:// or wasbs:// URL.
-Exit status: 0 done, 1 failed, 2 called wrongly.`,
+Exit status: 0 done, 1 failed, 2 called wrongly.
+With --config, a command fails if a setting that it uses refers to a variable that is not set.`,
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
