@@ -60,7 +60,7 @@ func (w *worker) admitHeld(ctx context.Context) error {
 	var isNew bool
 	var fault error
 	w.update(func(s *state) { isNew, fault = e.number > max(s.cursor, uint64(w.position)), s.faulty[e.number] })
-	fault = cmp.Or(fault, w.givenUp)
+	fault = cmp.Or(fault, w.givenUp, w.unfitFor(e))
 	if isOurs && isNew && fault != nil {
 		if err := w.setAside(ctx, &e, fault); err != nil {
 			return err

@@ -59,6 +59,7 @@ func (c *conversion) run(deadline time.Time) (whole bool, fault error) {
 		if converter == nil {
 			break
 		}
+		converter.Where = c.feed.conditionFor(c.entry)
 		before := converter.Rows()
 		fault = catchPanic(func() (err error) {
 			if c.request == nil {

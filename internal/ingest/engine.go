@@ -108,6 +108,8 @@ type Engine struct {
 	resends *resends
 	untaken *untaken
 	feeds   []*feed
+	// oldestFound is the first entry that the journal had at the start, or zero.
+	oldestFound uint64
 
 	duplicates, damaged       atomic.Int64
 	accepted, refusedRequests atomic.Int64
@@ -137,7 +139,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	}
 	listed, err := e.readRoster(ctx)
 	if err == nil {
-		err = e.addRemovedFeeds(listed)
+		err = e.recall(listed)
 	}
 	if err == nil {
 		err = e.openJournal(ctx)
@@ -145,10 +147,16 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.settleFormerTables()
 	e.settleRemovedFeeds()
 	// On a full disk the engine must still start, since only its commits make room.
 	if err := e.saveRoster(ctx, listed); err != nil {
 		options.Logger.Warn("The list of tables could not be saved beside the journal", zap.Error(err))
+	}
+	if options.Deduplicate.Window > 0 && !options.AwaitCommit {
+		if err := e.resends.open(ctx, options.Journal); err != nil {
+			options.Logger.Warn("Resends cannot be recognised across restarts yet", zap.Error(err))
+		}
 	}
 	e.running, e.abort = context.WithCancel(context.WithoutCancel(ctx))
 	e.patient, e.losePatience = context.WithCancel(e.running)
@@ -169,6 +177,7 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 			unknownFormat = err
 			return
 		}
+		e.oldestFound = cmp.Or(e.oldestFound, number)
 		e.resends.found(&head, payload)
 		e.offer(entry{number: number, head: &head, payload: payload})
 	}
@@ -182,12 +191,8 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = unknownFormat
-	if err == nil && e.options.Deduplicate.Window > 0 && !e.options.AwaitCommit {
-		err = e.resends.open(ctx, options)
-	}
-	if err != nil {
-		return errors.Join(err, e.journal.Close())
+	if unknownFormat != nil {
+		return errors.Join(unknownFormat, e.journal.Close())
 	}
 	return nil
 }

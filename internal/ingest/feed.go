@@ -15,7 +15,8 @@ import (
 type feed struct {
 	Table
 	engine  *Engine
-	removal *removal // nil for a table of the settings
+	removal *removal      // nil for a table of the settings
+	former  []formerTable // oldest first
 	health  *health
 	wake    wakeup
 	tried   chan struct{} // closed after the first attempt to open the table

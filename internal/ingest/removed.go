@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -19,7 +17,7 @@ import (
 // removedPatience is how long such a table is tried.
 const removedPatience = time.Minute
 
-// noTable stands for the table of the entries that none takes any more, as after a change of a table's streams.
+// noTable stands for the table of the entries that none takes any more. Only a journal without a roster has such.
 // They are set aside at once. A table's name cannot have a dot.
 const noTable = "no.table"
 
@@ -34,23 +32,7 @@ type removal struct {
 	cause        error // why it was given up
 }
 
-// addRemovedFeeds comes before the journal is opened, so that they are offered its entries.
-func (e *Engine) addRemovedFeeds(listed roster) error {
-	for _, former := range listed.Tables {
-		if slices.ContainsFunc(e.options.Tables, func(t Table) bool { return t.Name == former.Name }) {
-			continue
-		}
-		t, err := e.options.Recall(former.Definition)
-		if err != nil {
-			return fmt.Errorf("%s: table %s: %w", e.journalFolder().URL(rosterFile), former.Name, err)
-		}
-		e.feeds = append(e.feeds, newFeed(e, t, &removal{until: cmp.Or(former.Until, math.MaxUint64)}))
-	}
-	e.feeds = append(e.feeds, newFeed(e, Table{Name: noTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
-	return nil
-}
-
-// settleRemovedFeeds comes after it is opened, and keeps those that have entries.
+// settleRemovedFeeds comes after the journal is opened, and keeps those that have entries.
 func (e *Engine) settleRemovedFeeds() {
 	e.feeds = slices.DeleteFunc(e.feeds, func(f *feed) bool {
 		if f.removal == nil {
@@ -72,7 +54,7 @@ func (f *feed) isFor(e entry) bool {
 	case f.Name == noTable:
 		return !slices.ContainsFunc(f.engine.feeds, func(other *feed) bool { return other != f && other.isFor(e) })
 	}
-	return f.Takes(e.head.Signal, e.head.Stream)
+	return f.Takes(e.head.Signal, e.head.Stream) || f.formerly(e) != nil
 }
 
 // givenUp returns why the entries are to be set aside, or nil. A table of the settings has no removal.

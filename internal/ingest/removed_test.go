@@ -10,6 +10,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // withBacklog runs two tables, of which the second misses two requests. It returns the options without that one.
@@ -88,7 +90,7 @@ func TestTheBacklogOfARemovedTableThatCannotCommitIsSetAside(t *testing.T) {
 	})
 }
 
-func TestAWaitingRequestThatNoTableTakesAnyMoreIsSetAside(t *testing.T) {
+func TestWithoutARosterAWaitingRequestThatNoTableTakesIsSetAside(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s sink
 		o, ofWeb := options(t, &s), logs(2)
@@ -102,4 +104,39 @@ func TestAWaitingRequestThatNoTableTakesAnyMoreIsSetAside(t *testing.T) {
 		payload, _ := logs(1).Proto()
 		require.Equal(t, []string{string(payload)}, setAsideFiles(t, o.SetAside, ".pb"))
 	})
+}
+
+func TestAChangedTableGetsWhatWasAcceptedForItAndNothingLater(t *testing.T) {
+	for name, narrow := range map[string]func(*ingest.Table){
+		"streams": func(table *ingest.Table) { table.Streams = []string{"shop/api"} },
+		"where":   func(table *ingest.Table) { table.Layout.Where = func(*rows.Row) bool { return false } },
+		"signals": func(table *ingest.Table) { table.Layout = layoutOf(t, request.Traces) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var all, changed sink
+			o := options(t, &all, &changed)
+			o.Tables[1].Definition = "former"
+			engine, former := start(t, o), o.Tables[1]
+			require.NoError(t, engine.Accept(t.Context(), logs(1)))
+			require.NoError(t, engine.Flush(t.Context()))
+			changed.down.Store(true)
+			require.NoError(t, engine.Accept(t.Context(), logs(2)))
+			require.NoError(t, engine.Stop(t.Context()))
+
+			o.Recall = func(string) (ingest.Table, error) { return former, nil }
+			o.Tables[1].Definition, o.Tables[1].Layout = "present", layoutOf(t, request.Logs)
+			narrow(&o.Tables[1])
+			require.EqualValues(t, 10, stored(t, o, &all, logs(3)))
+			changed.down.Store(false)
+			require.EqualValues(t, 10, stored(t, o, &all, logs(4)))
+
+			if payload, _ := logs(2).Proto(); name == "signals" {
+				require.Equal(t, []string{string(payload)}, setAsideFiles(t, o.SetAside, ".pb"))
+				require.EqualValues(t, 10, changed.rows.Load())
+			} else {
+				require.Empty(t, setAsideFiles(t, o.SetAside, ".pb"), name)
+				require.EqualValues(t, 20, changed.rows.Load(), name)
+			}
+		})
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -51,8 +52,9 @@ const maxRemembered = 1_000_000
 // resends remembers the requests of the last while, to recognise one that is sent again.
 type resends struct {
 	window  time.Duration
-	saved   *savedDigests // nil if they need not outlast the process
-	v1Until time.Time     // until when some of the remembered digests are of version 1
+	beside  *journal.Options // of the journal beside which they are saved; nil if they need not outlast the process
+	saved   *savedDigests    // nil until that succeeds
+	v1Until atomic.Int64     // until when some of the remembered digests are of version 1, in Unix µs
 
 	mu       sync.Mutex
 	underWay map[digest]chan struct{} // each is closed once the journal has answered
@@ -84,15 +86,27 @@ func (r *resends) found(head *request.Head, payload []byte) {
 }
 
 // open reads the digests that earlier processes saved, and saves the later ones there too.
-func (r *resends) open(ctx context.Context, beside journal.Options) (err error) {
-	r.saved, err = openSavedDigests(ctx, beside, func(seen sighting, isV1 bool) {
+// If it fails, as it does on a full disk, each save tries again.
+func (r *resends) open(ctx context.Context, beside journal.Options) error {
+	r.beside = &beside
+	return r.openSaved(ctx)
+}
+
+func (r *resends) openSaved(ctx context.Context) (err error) {
+	var recent []sighting
+	r.saved, err = openSavedDigests(ctx, *r.beside, func(seen sighting, isV1 bool) {
 		if r.isRecent(seen.micros) {
-			r.remember(seen, 0)
+			recent = append(recent, seen)
 		}
-		if expires := time.UnixMicro(seen.micros).Add(r.window); isV1 && expires.After(r.v1Until) {
-			r.v1Until = expires
+		if isV1 {
+			r.v1Until.Store(max(r.v1Until.Load(), seen.micros+r.window.Microseconds()))
 		}
 	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, seen := range recent {
+		r.remember(seen, 0)
+	}
 	slices.SortFunc(r.accepted, func(a, b sighting) int { return cmp.Compare(a.micros, b.micros) })
 	return err
 }
@@ -109,7 +123,7 @@ func (r *resends) remember(seen sighting, number uint64) {
 func (r *resends) claim(ctx context.Context, head *request.Head, payload []byte) (_ uint64, isResend bool, _ error) {
 	head.Digest = digestOf(head, payload)
 	digests := []digest{head.Digest}
-	if time.Now().Before(r.v1Until) {
+	if time.Now().UnixMicro() < r.v1Until.Load() {
 		digests = append(digests, digestV1(head, payload))
 	}
 	for {
@@ -163,7 +177,7 @@ func (r *resends) decide(head *request.Head, result journal.Result) {
 	}
 	seen := sighting{head.Digest, head.Time.UnixMicro()}
 	r.remember(seen, result.Number)
-	if r.saved != nil {
+	if r.beside != nil {
 		r.unsaved = append(r.unsaved, seen)
 	}
 }
@@ -171,8 +185,13 @@ func (r *resends) decide(head *request.Head, result journal.Result) {
 // save makes the new digests durable apart from their entries, and drops the forgotten ones from the disk.
 // It is for one goroutine at a time.
 func (r *resends) save(ctx context.Context) error {
-	if r.saved == nil {
+	if r.beside == nil {
 		return nil
+	}
+	if r.saved == nil {
+		if err := r.openSaved(ctx); err != nil {
+			return err
+		}
 	}
 	r.mu.Lock()
 	r.forgetOld()

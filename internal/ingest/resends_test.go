@@ -3,6 +3,9 @@ package ingest_test
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -79,5 +83,33 @@ func TestResendsOfWhatAnEarlierReleaseAcceptedAreRecognised(t *testing.T) {
 
 		require.EqualValues(t, 20, stored(t, o, &s, logs(1), logs(2), logs(3)))
 		require.EqualValues(t, 0, stored(t, o, &s, logs(1), logs(2), logs(3)))
+	})
+}
+
+// withoutRoom cannot make the saved digests' files while it is full.
+type withoutRoom struct {
+	vfs.FS
+	isFull *atomic.Bool
+}
+
+func (w withoutRoom) Create(name string) (vfs.File, error) {
+	if w.isFull.Load() && strings.Contains(name, "recent") {
+		return nil, syscall.ENOSPC
+	}
+	return w.FS.Create(name)
+}
+
+func TestAFullDiskOnlyDelaysTheSavingOfDigests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		var isFull atomic.Bool
+		o := options(t, &s)
+		o.Deduplicate.Window, o.Journal.FS = time.Hour, withoutRoom{o.Journal.FS, &isFull}
+		isFull.Store(true)
+		engine := start(t, o)
+		require.NoError(t, engine.Accept(t.Context(), logs(1)))
+		isFull.Store(false)
+		require.NoError(t, engine.Stop(t.Context()))
+		require.EqualValues(t, 10, stored(t, o, &s, logs(1), logs(2)))
 	})
 }

@@ -25,7 +25,8 @@ type roster struct {
 type rosterEntry struct {
 	Name       string `json:"name"`
 	Definition string `json:"definition"`
-	// Until is set once the table has left the settings. It is the last entry that was accepted for it.
+	// Until is set once the table has changed or has left the settings. It is the last entry that was accepted under
+	// this definition. A table's definitions are listed oldest first.
 	Until uint64 `json:"until,omitempty"`
 }
 
@@ -57,6 +58,9 @@ func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
 func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
 	now := roster{Version: rosterVersion}
 	for _, f := range e.feeds {
+		for _, t := range f.former {
+			now.Tables = append(now.Tables, rosterEntry{Name: f.Name, Definition: t.Definition, Until: t.until})
+		}
 		if f.Definition == "" {
 			continue
 		}

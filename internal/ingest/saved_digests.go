@@ -46,7 +46,10 @@ func openSavedDigests(
 			s.runs = append(s.runs, run)
 		},
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *savedDigests) add(ctx context.Context, sightings []sighting) error {

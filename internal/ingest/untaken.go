@@ -58,7 +58,7 @@ func (u *untaken) totals() map[Untaken]int64 {
 	return maps.Clone(u.counts)
 }
 
-// isForSomeTable counts a request that is not.
+// isForSomeTable reports whether any table takes a request, and counts its records as untaken if none does.
 func (e *Engine) isForSomeTable(r *request.Request, records int) bool {
 	setting := "signals"
 	for _, t := range e.options.Tables {

@@ -52,7 +52,9 @@ type Converter struct {
 	// Picks, if set, is asked about each record that the table takes, and leaves it out by returning false.
 	// It may be asked twice about one that it picks.
 	Picks func(*request.Record) bool
-	// Rejected, if set, is told of each record that the layout's Where leaves out.
+	// Where is at first the layout's.
+	Where func(*Row) bool
+	// Rejected, if set, is told of each record that Where leaves out.
 	Rejected func(*Row)
 
 	layout  *Layout
@@ -77,7 +79,7 @@ type step struct {
 // NewConverter returns an empty converter. It calls report for each problem.
 func NewConverter(layout *Layout, report func(Problem)) *Converter {
 	c := &Converter{layout: layout, builder: vector.NewBuilder(layout.Schema), plans: map[request.Signal]*plan{}}
-	c.row.Report = report
+	c.Where, c.row.Report = layout.Where, report
 	c.row.text.builder = c.builder
 	for signal, columns := range layout.columns {
 		p := &plan{}
@@ -154,7 +156,7 @@ func (c *Converter) AppendUntil(r *request.Request, skip, limit int, deadline ti
 }
 
 func (c *Converter) takes(row *Row) bool {
-	if c.layout.Where != nil && !c.layout.Where(row) {
+	if c.Where != nil && !c.Where(row) {
 		if c.Rejected != nil {
 			c.Rejected(row)
 		}
