@@ -1,46 +1,65 @@
 package request
 
 import (
+	"cmp"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 )
 
 // recordUID is the attribute in which, by OpenTelemetry's conventions, a log carries an id of its own.
 const recordUID = "log.record.uid"
 
 // IsUnique reports whether new events cannot give this very request again, so that an identical one is a resend.
-// That is so if a record has an id of its own, or a time finer than a millisecond, or if two records have
+// That is so if a record has an id of its own, or a time from a fine clock, or if two records have
 // different times that are not whole seconds.
 //
-// A loop can log one line twice within a millisecond, and a fleet can do the same things in the same seconds.
-// So a request that has only such times proves nothing.
+// A loop can log one line twice within a clock's tick, and a fleet can do the same things in the same seconds.
+// So a request that has only such times proves nothing. Nor does one whose logs repeat a line at one time, however
+// fine: a batch that is split may give it twice.
 func (r *Request) IsUnique() bool {
 	var record Record
-	var earlier pcommon.Timestamp // of a record that was timed to the millisecond
-	return !record.Walk(r, func() (goOn bool) {
-		if record.hasOwnID() {
-			return false
+	var first *plog.LogRecord
+	var earlier pcommon.Timestamp // of a record that was timed to less than a second
+	var hasFineTime, hasTwin bool
+	isProven := !record.Walk(r, func() (goOn bool) {
+		moment, isFine := record.finestTime(r.Time)
+		hasFineTime, earlier = hasFineTime || isFine, cmp.Or(earlier, moment)
+		if r.Signal == Logs && first == nil {
+			first = new(record.Log)
+		} else if r.Signal == Logs {
+			hasTwin = hasTwin || record.Log.Body().Equal(first.Body())
 		}
-		var millisecond pcommon.Timestamp
-		for _, t := range record.sentTimes() {
-			if !Believable(t, r.Time) {
-				continue // Seconds in the place of nanoseconds would look fine.
-			}
-			whole, isWhole := wholeMillisecond(t)
-			if !isWhole {
-				return false
-			}
-			if millisecond == 0 && whole%pcommon.Timestamp(time.Second) != 0 {
-				millisecond = whole
-			}
-		}
-		if earlier == 0 {
-			earlier = millisecond
-		}
-		return millisecond == 0 || millisecond == earlier
+		return !record.hasOwnID() && (moment == 0 || moment == earlier) && (r.Signal == Logs || !isFine)
 	})
+	return isProven || hasFineTime && !hasTwin
 }
+
+// finestTime returns the first of a record's times that is fine, or else the first that is no whole second, or zero.
+func (r *Record) finestTime(ingested time.Time) (finest pcommon.Timestamp, isFine bool) {
+	for _, t := range r.sentTimes() {
+		if !Believable(t, ingested) {
+			continue // Seconds in the place of nanoseconds would look fine.
+		}
+		whole, isWhole := wholeMillisecond(t)
+		switch {
+		case !isWhole && (r.Signal != Logs || !mayBeWindowsTick(t)):
+			return t, true
+		case !isWhole:
+			finest = cmp.Or(finest, t)
+		case whole%pcommon.Timestamp(time.Second) != 0:
+			finest = cmp.Or(finest, whole)
+		}
+	}
+	return finest, false
+}
+
+// doubleStep is how finely a double holds today's nanoseconds.
+const doubleStep = 256
+
+// mayBeWindowsTick reports whether a time may be from a clock that counts in 100 ns but moves only every 15.6 ms.
+func mayBeWindowsTick(t pcommon.Timestamp) bool { return t%100 == 0 || t%doubleStep == 0 }
 
 func (r *Record) hasOwnID() bool {
 	if r.Signal == Logs {
@@ -51,10 +70,10 @@ func (r *Record) hasOwnID() bool {
 }
 
 // wholeMillisecond returns the nearest one, and whether the time is no more than that. A sender that computes
-// in doubles misses it slightly, since those hold today's nanoseconds only in steps of 256.
+// in doubles misses it slightly.
 func wholeMillisecond(t pcommon.Timestamp) (pcommon.Timestamp, bool) {
-	const millisecond, step = pcommon.Timestamp(time.Millisecond), 256
+	const millisecond = pcommon.Timestamp(time.Millisecond)
 	whole := (t + millisecond/2) / millisecond * millisecond
 	miss := max(t, whole) - min(t, whole)
-	return whole, miss == 0 || t%step == 0 && miss <= 2*step
+	return whole, miss == 0 || t%doubleStep == 0 && miss <= 2*doubleStep
 }

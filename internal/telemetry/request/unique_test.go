@@ -47,12 +47,20 @@ func TestOnlyARequestThatNewEventsCannotRepeatIsUnique(t *testing.T) {
 		{"a millisecond as a double", []sent{{pcommon.Timestamp(float64(after(123 * ms)))}}, false},
 		{"seconds in the place of nanoseconds", []sent{{1_767_268_801}, {1_767_268_802}}, false},
 		{"two milliseconds", []sent{{after(7 * ms)}, {after(8 * ms)}}, true},
-		{"a microsecond", []sent{{}, {after(time.Microsecond)}}, true},
+		{"a tick of Windows", []sent{{after(15_625_100), after(15_625_100)}}, false},
+		{"that as a double", []sent{{pcommon.Timestamp(float64(after(15_625_100)))}}, false},
+		{"two microseconds", []sent{{after(time.Microsecond)}, {after(2 * time.Microsecond)}}, true},
+		{"one line twice in a nanosecond", []sent{{after(1)}, {after(1)}}, false},
+		{"one line in two nanoseconds", []sent{{after(1)}, {after(2)}}, true},
 		{"a nanosecond", []sent{{after(1)}}, true},
 		{"a second that was finely observed", []sent{{after(0), after(12_345)}}, true},
 	} {
 		require.Equal(t, c.unique, logsAt(c.times...).IsUnique(), c.name)
 	}
+
+	twoLines := logsAt(sent{after(1)}, sent{after(1)})
+	twoLines.Log.Body().SetStr("another")
+	require.True(t, twoLines.IsUnique())
 
 	withID := logsAt(sent{})
 	withID.Attributes.PutStr("log.record.uid", "01ARZ3NDEKTSV4RRFFQ69G5FAV")
