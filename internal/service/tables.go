@@ -113,7 +113,9 @@ func layoutOf(l *settings.Lake, t settings.Table) (*rows.Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout.Retention = l.RetentionOf(t)
+	if TableFormat(l) == table.Delta { // An archive's retention goes by the day of ingest.
+		layout.Retention = l.RetentionOf(t)
+	}
 	if t.Where == "" {
 		return layout, nil
 	}

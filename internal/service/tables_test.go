@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/confmap"
@@ -145,4 +146,14 @@ func TestAPromotedColumnGetsTheRoleThatItsNameImplies(t *testing.T) {
 	require.NoError(t, err)
 	tables, _ := BuildTables(lake)
 	require.Equal(t, []string{"trace_id"}, role.LookedUp(tables[0].Layout.Schema))
+}
+
+func TestOnlyADeltaTablesRecordsExpireByTheirOwnTime(t *testing.T) {
+	for format, want := range map[string]time.Duration{"delta": time.Hour, "hive": 0} {
+		lake := settings.Default()
+		lake.Format, lake.Retention = format, time.Hour
+		tables, err := BuildTables(&lake)
+		require.NoError(t, err)
+		require.Equal(t, want, tables[0].Layout.Retention)
+	}
 }
