@@ -72,6 +72,8 @@ func TestASlipInASettingIsRefusedByItsKey(t *testing.T) {
 		"retention: is 6m0s, and must be at least 1h": {"retention": "6m"},
 		"(logs): retention: is 12m0s":                 inTable("12m"),
 		"retention: is empty":                         inTable(nil),
+		"streams: is empty":                           {"tables": []any{keys{"name": "logs", "streams": nil}}},
+		"where: is empty":                             {"tables": []any{keys{"name": "logs", "where": nil}}},
 		"target_file_size: is only 256 bytes":         {"upkeep": keys{"target_file_size": 256}},
 		"journal.max_size: is only 10 bytes":          {"journal": keys{"max_size": 10}},
 		`archive.url: begins with "s3:/"`:             {"archive": keys{"url": "s3:/cold"}},

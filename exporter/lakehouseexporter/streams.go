@@ -89,7 +89,8 @@ func (h *handle) checkStreamsOf(t ingest.Table, entrances []entrance) error {
 	}
 	switch {
 	case len(unknown) == len(t.Streams):
-		return fmt.Errorf("the lakehouse_streams extension lists none of %q; add them there, or mend their names", unknown)
+		return fmt.Errorf("the lakehouse_streams extension lists none of %q; "+
+			"add them there, mend their names, or remove the table", unknown)
 	case !isReached:
 		return errors.New("no pipeline brings it records from a receiver that uses the lakehouse_streams extension; " +
 			"put the extension in the receiver's middlewares for HTTP, and in its auth for gRPC")

@@ -1,7 +1,7 @@
 package settings
 
 import (
-	"errors"
+	"fmt"
 	"time"
 
 	"go.opentelemetry.io/collector/confmap"
@@ -67,10 +67,11 @@ func (t *Table) Unmarshal(conf *confmap.Conf) error {
 	if err := RespellDurations[Table](conf); err != nil {
 		return err
 	}
-	// An unset variable looks like this, and the lake's retention may be far shorter than the one that was meant.
-	if conf.IsSet("retention") && conf.Get("retention") == nil {
-		return errors.New("retention: is empty, as an unset variable would leave it; " +
-			"give a duration, or remove the key to use the lake's")
+	// An unset variable looks like this. Without its value, a table would take all, or keep it for too short a time.
+	for _, key := range []string{"retention", "signals", "streams", "where"} {
+		if conf.IsSet(key) && conf.Get(key) == nil {
+			return fmt.Errorf("%s: is empty, as an unset variable would leave it; give a value, or remove the key", key)
+		}
 	}
 	rename := func(m map[string]any, from, to string) {
 		// With both, the decoder names the one that is left over.
