@@ -63,7 +63,8 @@ func (j *Job) Run(ctx context.Context) (*Report, error) {
 	if !hasLogs && len(refs) > 0 {
 		report.warn("no summaries were built, since there is no table named " + LogsTable)
 	}
-	report.tidy(ctx, j.To)
+	report.settleUploads(ctx, j.To)
+	report.index(ctx, j.To)
 	return report, report.finish(ctx, j.To, j.From)
 }
 
@@ -72,12 +73,15 @@ func rowsHaveChanged(err error) bool {
 	return errors.Is(err, errErased) || errors.Is(err, table.ErrRewritten)
 }
 
-// tidy settles an archive's abandoned uploads, and brings its indexes up to date.
-// No row depends on either, so a failure is a warning.
-func (r *Report) tidy(ctx context.Context, root store.Store) {
+// settleUploads deals with an archive's abandoned uploads. No row depends on that, so a failure is a warning.
+func (r *Report) settleUploads(ctx context.Context, root store.Store) {
 	if err := settleAbandoned(ctx, root); err != nil && len(r.Errors) == 0 {
 		r.warn(err.Error())
 	}
+}
+
+// index brings an archive's indexes up to date. No row depends on them either.
+func (r *Report) index(ctx context.Context, root store.Store) {
 	folders, err := hive.Tables(ctx, root)
 	for _, folder := range folders {
 		err = cmp.Or(err, table.IndexArchive(ctx, root, folder))

@@ -24,7 +24,8 @@ func Replicate(
 	report := newReport("replication", workspace, from, to)
 	report.fail(replicate(ctx, from, to, report, progress))
 	if len(report.Errors) == 0 {
-		report.tidy(ctx, to) // An index is not copied, since it holds the times of its own store's files.
+		report.settleUploads(ctx, to)
+		report.index(ctx, to) // An index is not copied, since it holds the times of its own store's files.
 	}
 	return report, report.finish(ctx, from)
 }
