@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 const (
@@ -46,7 +44,7 @@ func (o *inOrder) run(ctx context.Context) error {
 		if f.Key != o.parts[0].Key { // The scan has skipped some.
 			o.parts, o.rowsTaken = parts[byKey[f.Key]:], 0
 		}
-		if err := read(o.hold(o.parts[0])); err != nil {
+		if err := read(PlacedVisit(o.hold).in(o.parts[0])); err != nil {
 			return err
 		}
 		o.passFile()
@@ -67,25 +65,21 @@ func (o *inOrder) passFile() { o.parts, o.rowsTaken = o.parts[1:], 0 }
 // isSettled reports whether no log that is still to be read can come before one of this time.
 func (o *inOrder) isSettled(t time.Time) bool { return len(o.parts) == 0 || t.Before(o.parts[0].first) }
 
-func (o *inOrder) hold(p part) table.Visit {
-	var rowsBefore int64
-	return func(batch arrow.RecordBatch, live []int32) error {
-		timeOf, isWanted, read := o.reader.timesOf(batch), o.wanted.over(batch), o.reader.over(batch)
-		for _, row := range live {
-			number := rowsBefore + int64(row)
-			if number < o.rowsTaken || !isWanted(int(row)) {
-				continue
-			}
-			log := read(int(row), place{timeOf(int(row)), p.number, number})
-			heap.Push(&o.held, log)
-			o.heldBytes, o.rowsTaken = o.heldBytes+log.size(), number+1
-			if err := o.makeRoom(); err != nil {
-				return err
-			}
+func (o *inOrder) hold(batch arrow.RecordBatch, live []int32, start Place) error {
+	timeOf, isWanted, read := o.reader.timesOf(batch), o.wanted.over(batch), o.reader.over(batch)
+	for _, row := range live {
+		number := start.row + int64(row)
+		if number < o.rowsTaken || !isWanted(int(row)) {
+			continue
 		}
-		rowsBefore += batch.NumRows()
-		return nil
+		log := read(int(row), start.Of(row, timeOf(int(row))))
+		heap.Push(&o.held, log)
+		o.heldBytes, o.rowsTaken = o.heldBytes+log.size(), number+1
+		if err := o.makeRoom(); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // makeRoom delivers the oldest logs before their turn, if too many are held.

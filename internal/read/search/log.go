@@ -8,11 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Log is a log record. What it lacks is zero.
 type Log struct {
-	place
+	Place
 	Service string
 	// Level is as the source named it, or else the name of the severity.
 	Level           string
@@ -22,15 +23,32 @@ type Log struct {
 	Attributes      Attributes
 }
 
-// place orders logs by time, and those of the same time as they were written.
-type place struct {
+// Place orders logs by time, and those of the same time as they were written.
+type Place struct {
 	Time time.Time
 	file int
 	row  int64
 }
 
-func (a place) compare(b place) int {
+// Compare is negative if a comes first.
+func (a Place) Compare(b Place) int {
 	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.file, b.file), cmp.Compare(a.row, b.row))
+}
+
+// Of returns the place of a row of the batch that begins at a.
+func (a Place) Of(row int32, t time.Time) Place { return Place{t, a.file, a.row + int64(row)} }
+
+// PlacedVisit is a table.Visit that is also told where its batch begins.
+type PlacedVisit func(batch arrow.RecordBatch, live []int32, start Place) error
+
+// in returns what receives the batches of one part.
+func (visit PlacedVisit) in(p part) table.Visit {
+	start := Place{file: p.number}
+	return func(batch arrow.RecordBatch, live []int32) error {
+		err := visit(batch, live, start)
+		start.row += batch.NumRows()
+		return err
+	}
 }
 
 // size is at least the memory that a log takes. It counts a shared value for each log that has it.
@@ -47,7 +65,7 @@ func (l *Log) size() int {
 type logHeap []*Log
 
 func (h logHeap) Len() int           { return len(h) }
-func (h logHeap) Less(i, j int) bool { return h[i].compare(h[j].place) < 0 }
+func (h logHeap) Less(i, j int) bool { return h[i].Compare(h[j].Place) < 0 }
 func (h logHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *logHeap) Push(log any)      { *h = append(*h, log.(*Log)) }
 
@@ -77,14 +95,14 @@ func (r *logReader) reads() []string {
 }
 
 // over returns a function that is valid until the next call.
-func (r *logReader) over(batch arrow.RecordBatch) func(row int, at place) *Log {
+func (r *logReader) over(batch arrow.RecordBatch) func(row int, at Place) *Log {
 	service, severity := r.services.over(batch), r.severities.over(batch)
 	level, body := r.levels.over(vector.Named(batch, r.level)), r.bodies.over(vector.Named(batch, r.body))
 	traceID, spanID := r.traceIDs.over(vector.Named(batch, r.traceID)), r.spanIDs.over(vector.Named(batch, r.spanID))
 	attributes := r.merged.Over(batch, r.attributes)
-	return func(row int, at place) *Log {
+	return func(row int, at Place) *Log {
 		return &Log{
-			place: at, Service: service(row), Level: cmp.Or(level(row), severity(row).String()),
+			Place: at, Service: service(row), Level: cmp.Or(level(row), severity(row).String()),
 			Severity: severity(row), Body: body(row), TraceID: traceID(row), SpanID: spanID(row),
 			Attributes: attributes(row),
 		}

@@ -96,26 +96,22 @@ func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) erro
 		}
 		return kept[0].Time
 	}
-	visit := func(p part) table.Visit {
-		var rowsBefore int64
-		return func(batch arrow.RecordBatch, live []int32) error {
-			timeOf, isWanted, read := s.reader.timesOf(batch), s.wanted.over(batch), s.reader.over(batch)
-			// Later rows tend to be newer. Taking them first saves copying the ones that they would displace.
-			for _, row := range slices.Backward(live) {
-				at := place{timeOf(int(row)), p.number, rowsBefore + int64(row)}
-				if len(kept) == limit && at.compare(kept[0].place) < 0 || !isWanted(int(row)) {
-					continue
-				}
-				if len(kept) == limit {
-					heap.Pop(&kept)
-				}
-				heap.Push(&kept, read(int(row), at))
+	visit := func(batch arrow.RecordBatch, live []int32, start Place) error {
+		timeOf, isWanted, read := s.reader.timesOf(batch), s.wanted.over(batch), s.reader.over(batch)
+		// Later rows tend to be newer. Taking them first saves copying the ones that they would displace.
+		for _, row := range slices.Backward(live) {
+			at := start.Of(row, timeOf(int(row)))
+			if len(kept) == limit && at.Compare(kept[0].Place) < 0 || !isWanted(int(row)) {
+				continue
 			}
-			rowsBefore += batch.NumRows()
-			return nil
+			if len(kept) == limit {
+				heap.Pop(&kept)
+			}
+			heap.Push(&kept, read(int(row), at))
 		}
+		return nil
 	}
-	if err := (newestFirst{s.scan, floor, visit}).run(ctx, s.Table); err != nil || len(kept) == 0 {
+	if err := s.NewestFirst(ctx, s.scan, floor, visit); err != nil || len(kept) == 0 {
 		return err
 	}
 	logs := make([]Log, len(kept))

@@ -82,7 +82,7 @@ func TestALogHasAllItsParts(t *testing.T) {
 	require.Len(t, logs, 1)
 	logs[0].file, logs[0].row = 0, 0
 	require.Equal(t, Log{
-		place: place{Time: noon.Add(1234)}, Service: "s", Level: "ERROR2", Severity: 18, Body: "b", TraceID: id,
+		Place: Place{Time: noon.Add(1234)}, Service: "s", Level: "ERROR2", Severity: 18, Body: "b", TraceID: id,
 		Attributes: Attributes{{"service.name", "s"}, {"zone", "z"}},
 	}, logs[0])
 }

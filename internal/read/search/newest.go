@@ -10,21 +10,22 @@ import (
 
 // NewestFirst scans the files by their latest time. Floor returns the time before which no row is wanted
 // any more, or zero. The scan ends when no file can reach that.
-func (t Table) NewestFirst(ctx context.Context, scan table.Scan, floor func() time.Time, visit table.Visit) error {
-	return newestFirst{scan, floor, func(part) table.Visit { return visit }}.run(ctx, t)
+func (t Table) NewestFirst(ctx context.Context, scan table.Scan, floor func() time.Time, visit PlacedVisit) error {
+	return newestFirst{scan, floor, visit}.run(ctx, t)
 }
 
 // OldestFirst is NewestFirst from the other end.
-func (t Table) OldestFirst(ctx context.Context, scan table.Scan, ceiling func() time.Time, visit table.Visit) error {
+func (t Table) OldestFirst(ctx context.Context, scan table.Scan, ceiling func() time.Time, visit PlacedVisit) error {
 	parts := t.partsWithin(scan.Period)
 	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
 	var byKey map[string]int
 	scan.Files, byKey = filesOf(parts)
 	for f, read := range t.Scan(ctx, scan) {
-		if last := ceiling(); !last.IsZero() && parts[byKey[f.Key]].first.After(last) {
+		p := parts[byKey[f.Key]]
+		if last := ceiling(); !last.IsZero() && p.first.After(last) {
 			break
 		}
-		if err := read(visit); err != nil {
+		if err := read(visit.in(p)); err != nil {
 			return err
 		}
 	}
@@ -36,8 +37,7 @@ type newestFirst struct {
 	table.Scan // without its Files
 	// floor returns the time before which no row is wanted any more. It is zero until enough are found.
 	floor func() time.Time
-	// visit returns what receives the rows of a part.
-	visit func(part) table.Visit
+	visit PlacedVisit
 }
 
 // A scan fetches ahead, which is wasted after an early stop. So it gets a few small files at first,
@@ -88,7 +88,7 @@ func (n newestFirst) readGroup(ctx context.Context, t Table, group []part) error
 		if p.last.Before(n.floor()) {
 			break
 		}
-		if err := read(n.visit(p)); err != nil {
+		if err := read(n.visit.in(p)); err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,7 @@ func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found 
 		Columns: table.Only(t.Schema, slices.Concat(wanted.reads, c.forTime(), []string{c.traceID})...),
 		Period:  q.Period, Where: wanted.where,
 	}
-	visit := func(batch arrow.RecordBatch, live []int32) error {
+	visit := func(batch arrow.RecordBatch, live []int32, _ Place) error {
 		timeOf, isWanted, ids := c.timesOf(batch), wanted.over(batch), vector.Named(batch, c.traceID)
 		for _, row := range slices.Backward(live) {
 			if start := timeOf(int(row)); start.After(found.cut) && isWanted(int(row)) {

@@ -30,8 +30,8 @@ func TestALogWithAWrongClockIsFoundWhenItArrived(t *testing.T) {
 	for _, schema := range rows.Schemas {
 		for _, format := range []table.Format{table.Delta, table.Hive} {
 			logs := rowstest.Table{Root: tabletest.Memory(), Ref: format.Ref("logs"), Schema: schema.Name}
-			logs.Commit(t, acceptedAtNoon(rowstest.LogsAt(afterBoot, "uptime")))
-			logs.Commit(t, acceptedAtNoon(rowstest.LogsAt(farAhead, "ahead")))
+			logs.Commit(t, acceptedAtNoon(rowstest.LogsAt(afterBoot, "uptime")),
+				acceptedAtNoon(rowstest.LogsAt(farAhead, "ahead")))
 			logs.Commit(t, acceptedAtNoon(rowstest.LogsAt(noon.Add(time.Hour), "newest")))
 			logs.Commit(t, acceptedAtNoon(rowstest.LogsAt(noon.AddDate(0, 0, -1), "yesterday")))
 			opened := open(t, logs.Root, "logs")

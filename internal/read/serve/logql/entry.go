@@ -34,8 +34,8 @@ type Entry struct {
 	Line   string
 	Labels Labels
 
-	// origins replaces the search through Labels once there are many.
-	origins map[string]Origin
+	// byName replaces the search through Labels once there are many.
+	byName map[string]Label
 }
 
 // The labels that tell why a stage failed.
@@ -46,47 +46,53 @@ const (
 
 // Reset makes it a log of a stream, with no other labels yet.
 func (e *Entry) Reset(line string, stream Labels) {
-	e.Line, e.Labels, e.origins = line, append(e.Labels[:0], stream...), nil
+	e.Line, e.Labels, e.byName = line, append(e.Labels[:0], stream...), nil
 }
 
-// Add gives the entry a label, unless its value is empty. The first of one name and origin wins.
-// If a label of another origin has the name, the new one gets the suffix _extracted.
+// mostNamesakes is how many values of one name are kept. It bounds the work for a line that repeats a key.
+const mostNamesakes = 8
+
+// Add gives the entry a label, unless its value is empty or the same origin has given it already.
+// For as long as its name is taken, that gets the suffix _extracted.
 func (e *Entry) Add(origin Origin, name, value string) {
 	if name == "" || value == "" {
 		return
 	}
-	owner, isTaken := e.originOf(name)
-	if isTaken && owner != origin {
+	for range mostNamesakes {
+		added := Label{name, value, origin}
+		namesake, isTaken := e.find(name)
+		if namesake == added {
+			return
+		}
+		if !isTaken {
+			e.Labels = append(e.Labels, added)
+			if e.byName != nil {
+				e.byName[name] = added
+			}
+			return
+		}
 		name += "_extracted"
-		_, isTaken = e.originOf(name)
-	}
-	if isTaken {
-		return
-	}
-	e.Labels = append(e.Labels, Label{name, value, origin})
-	if e.origins != nil {
-		e.origins[name] = origin
 	}
 }
 
-func (e *Entry) originOf(name string) (_ Origin, isTaken bool) {
+func (e *Entry) find(name string) (_ Label, isFound bool) {
 	const many = 64
-	if len(e.Labels) < many && e.origins == nil {
+	if len(e.Labels) < many && e.byName == nil {
 		for i := range e.Labels {
 			if e.Labels[i].Name == name {
-				return e.Labels[i].Origin, true
+				return e.Labels[i], true
 			}
 		}
-		return 0, false
+		return Label{}, false
 	}
-	if e.origins == nil {
-		e.origins = make(map[string]Origin, 2*len(e.Labels))
+	if e.byName == nil {
+		e.byName = make(map[string]Label, 2*len(e.Labels))
 		for _, l := range e.Labels {
-			e.origins[l.Name] = l.Origin
+			e.byName[l.Name] = l
 		}
 	}
-	origin, isTaken := e.origins[name]
-	return origin, isTaken
+	l, isFound := e.byName[name]
+	return l, isFound
 }
 
 // fail notes the first error. The entry goes on, so that a later stage can test or drop that label.

@@ -75,15 +75,29 @@ func skipToEnd(from *json.Decoder) {
 
 // logfmtWord is a key with a quoted value, a key with a bare one, or anything else up to a space.
 // The logfmt libraries stop at the first word that is no pair, where Loki goes on.
-var logfmtWord = regexp.MustCompile(`([^\s="]+)=(?:("(?:\\.|[^"\\])*")|([^\s="]*)(?:\s|$))|\S+`)
+var logfmtWord = regexp.MustCompile(`(?s)([^\s="]+)=(?:("(?:\\.|[^"\\])*")|([^\s="]*)(?:\s|$))|\S+`)
 
 func parseLogfmt(e *Entry) bool {
 	for _, word := range logfmtWord.FindAllStringSubmatch(e.Line, -1) {
 		key, quoted, value := word[1], word[2], word[3]
-		if quoted != "" && json.Unmarshal([]byte(quoted), &value) != nil {
-			value, _ = strconv.Unquote(quoted) // Go's escapes, or else no value.
+		if quoted != "" {
+			value = unquote(quoted)
 		}
 		e.Add(Parsed, LabelName(key), value)
 	}
 	return true
+}
+
+var rawControls = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+// unquote reads the escapes of JSON or of Go. A value with others, such as a Windows path, stays as it was written.
+func unquote(quoted string) (value string) {
+	escaped := rawControls.Replace(quoted)
+	if json.Unmarshal([]byte(escaped), &value) == nil {
+		return value
+	}
+	if value, err := strconv.Unquote(escaped); err == nil {
+		return value
+	}
+	return quoted[1 : len(quoted)-1]
 }

@@ -38,13 +38,17 @@ func TestSelectorsAndLineFilters(t *testing.T) {
 	} {
 		require.Equal(t, keeps, apply(t, query, `card "#1" declined`) != "-", query)
 	}
+	require.NotEqual(t, "-", apply(t, `{} |~ "Exception.*Main"`, "Exception\n\tat Main"))
 }
 
 func TestParsers(t *testing.T) {
 	for _, c := range [][3]string{
 		{"json", `{"a.b": 1.50, "n": {"m": {"k": true}}, "list": [{"x": 1}], "no": null, "9": "é\n"}`,
 			"a_b=1.50 n_m_k=true _9=é\n"},
-		{"json", ` {"app": "other", "a": "first", "a": "second", "e": ""}`, "app_extracted=other a=first"},
+		{"json", ` {"app": "other", "a": "first", "a": "second", "e": ""}`,
+			"app_extracted=other a=first a_extracted=second"},
+		{"json | json", `{"user.id": 1, "user_id": 2, "user-id": 1}`, "user_id=1 user_id_extracted=2"},
+		{"logfmt", "stack=\"boom\n\tat \\\"main\\\"\" path=\"C:\\dir\" n=1", "stack=boom\n\tat \"main\" path=C:\\dir n=1"},
 		{"json", `{"a": 1`, "__error__=JSONParserErr"},
 		{"json", `[1]`, "__error__=JSONParserErr"},
 		{"json | drop __error__", `text`, ""},
@@ -57,14 +61,14 @@ func TestParsers(t *testing.T) {
 	}
 }
 
-func TestALineOfManyKeysKeepsTheFirstOfEach(t *testing.T) {
+func TestALineOfManyKeysKeepsAFewValuesOfEach(t *testing.T) {
 	var line strings.Builder
-	for i := range 1000 {
+	for i := range 2000 {
 		fmt.Fprintf(&line, "k%d=%d ", i%200, i)
 	}
 	got := apply(t, "{} | logfmt", line.String())
-	require.Len(t, strings.Fields(got), 200)
-	require.True(t, strings.HasSuffix(got, "k199=199"))
+	require.Len(t, strings.Fields(got), 200*mostNamesakes)
+	require.Contains(t, got, " k199=199 k0_extracted=200 ")
 }
 
 func TestLabelFilters(t *testing.T) {

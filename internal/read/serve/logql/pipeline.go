@@ -33,7 +33,7 @@ func (p *parser) lineFilter(operator string) func(string) bool {
 			tests = append(tests, func(line string) bool { return strings.Contains(line, text) })
 			continue
 		}
-		pattern, err := regexp.Compile(text)
+		pattern, err := regexp.Compile("(?s)" + text) // A dot matches a line break too.
 		if err != nil {
 			p.fail("the pattern of a line filter is wrong: %.200v", err)
 		}
@@ -83,7 +83,7 @@ func (p *parser) drop() stage {
 		})
 	}
 	return func(e *Entry) bool {
-		e.Labels, e.origins = slices.DeleteFunc(e.Labels, isDropped), nil
+		e.Labels, e.byName = slices.DeleteFunc(e.Labels, isDropped), nil
 		return true
 	}
 }

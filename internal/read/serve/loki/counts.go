@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -68,8 +69,8 @@ type counted struct {
 	changes []int64
 }
 
-func (c *counter) add(at time.Time, e *logql.Entry) error {
-	enters, leaves := c.steps.firstFrom(at), c.steps.firstFrom(at.Add(c.Window))
+func (c *counter) add(at search.Place, e *logql.Entry) error {
+	enters, leaves := c.steps.firstFrom(at.Time), c.steps.firstFrom(at.Time.Add(c.Window))
 	if enters == leaves { // It lies between two windows.
 		return nil
 	}

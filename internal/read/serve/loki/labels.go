@@ -18,6 +18,7 @@ import (
 
 const (
 	serviceLabel   = "service_name"
+	levelLabel     = "detected_level"
 	unknownService = "unknown_service"
 )
 
@@ -80,8 +81,23 @@ func (l *labeller) streamOf(resource []restore.Attribute) logql.Labels {
 	for _, a := range resource {
 		l.stream.Add(logql.Stream, l.nameOf(a.Key), a.Text)
 	}
-	l.stream.Add(logql.Stream, serviceLabel, unknownService)
+	if l.stream.Labels.Get(serviceLabel) == "" {
+		l.stream.Add(logql.Stream, serviceLabel, standInService(l.stream.Labels))
+	}
 	return l.stream.Labels
+}
+
+// serviceStandIns are the labels from which Loki takes a missing service's name, in its order.
+var serviceStandIns = strings.Fields(`service app application app_name name app_kubernetes_io_name
+	container container_name k8s_container_name component workload job k8s_job_name`)
+
+func standInService(stream logql.Labels) string {
+	for _, name := range serviceStandIns {
+		if value := stream.Get(name); value != "" {
+			return value
+		}
+	}
+	return unknownService
 }
 
 func (l *labeller) addMetadata(e *logql.Entry, levels restore.Levels, row int) {
@@ -97,7 +113,9 @@ func (l *labeller) addMetadata(e *logql.Entry, levels restore.Levels, row int) {
 			e.Add(logql.Metadata, l.nameOf(a.Key), a.Text)
 		}
 	}
-	e.Add(logql.Metadata, "detected_level", l.levelOf(e, row))
+	if e.Labels.Get(levelLabel) == "" {
+		e.Add(logql.Metadata, levelLabel, l.levelOf(e, row))
+	}
 }
 
 // levelNames are those by which Grafana colours a log. Each stands for four severities.

@@ -1,36 +1,15 @@
 package loki
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/prometheus/prometheus/model/labels"
-
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
-
-// line is an entry that has been copied out of its batch.
-type line struct {
-	time time.Time
-	text string
-	// labels has those of each origin.
-	labels [logql.Parsed + 1]labels.Labels
-}
-
-// size is about the memory that the line takes, with its share of the answer.
-func (l *line) size() int {
-	const fixed, copies = 256, 3
-	size := len(l.text)
-	for _, set := range l.labels {
-		size += int(set.ByteSize())
-	}
-	return fixed + copies*size
-}
 
 // lines keeps the newest of the entries that it is given, or the oldest.
 type lines struct {
@@ -41,6 +20,8 @@ type lines struct {
 	kept []line
 	// cut is the time of the last line that was kept when there were last enough.
 	cut time.Time
+	// longest, unless it is zero, is the most bytes that are kept of a line or of a label's value.
+	longest int
 }
 
 // find returns the lines in the order of the direction.
@@ -59,34 +40,56 @@ func (l *lines) find(ctx context.Context, logs *logql.Logs, period table.Period)
 	return l.kept[:min(len(l.kept), l.limit)], err
 }
 
-// compare settles ties by content, so that every server gives the same lines, before and after a compaction.
 func (l *lines) compare(a, b line) int {
-	order := cmp.Or(a.time.Compare(b.time), strings.Compare(a.text, b.text))
-	for origin := 0; order == 0 && origin < len(a.labels); origin++ {
-		order = labels.Compare(a.labels[origin], b.labels[origin])
-	}
 	if l.isForward {
-		return order
+		return a.Compare(b.Place)
 	}
-	return -order
+	return b.Compare(a.Place)
 }
 
 func (l *lines) isBeyond(t time.Time) bool {
 	return !l.cut.IsZero() && (l.isForward && t.After(l.cut) || !l.isForward && t.Before(l.cut))
 }
 
-func (l *lines) add(at time.Time, e *logql.Entry) error {
-	added := line{time: at, text: strings.Clone(e.Line)}
-	for origin := range added.labels {
-		isOther := func(label logql.Label) bool { return label.Origin != logql.Origin(origin) }
-		added.labels[origin] = labelSet(slices.DeleteFunc(slices.Clone(e.Labels), isOther))
+func (l *lines) add(at search.Place, e *logql.Entry) error {
+	added := lineOf(at, e)
+	if l.longest > 0 {
+		added.shorten(l.longest)
 	}
 	l.kept = append(l.kept, added)
 	err := l.query.Hold(added.size())
-	if len(l.kept) > l.limit+l.limit/2 {
+	if err != nil || len(l.kept) > l.limit+l.limit/2 {
 		l.trim()
 	}
-	return err
+	if err != nil {
+		return l.makeRoom()
+	}
+	return nil
+}
+
+// shortestCut is the least that is kept of a line. If such lines do not fit, no outlier is to blame.
+const shortestCut = 4 << 10
+
+// makeRoom shortens the longest lines until all fit into the query's memory.
+func (l *lines) makeRoom() error {
+	for {
+		err := l.query.Hold(0)
+		if err == nil {
+			return nil
+		}
+		longest := 0
+		for i := range l.kept {
+			longest = max(longest, l.kept[i].longestText())
+		}
+		if l.longest = longest / 2; l.longest < shortestCut {
+			return err
+		}
+		for i := range l.kept {
+			before := l.kept[i].size()
+			l.kept[i].shorten(l.longest)
+			l.query.Release(before - l.kept[i].size())
+		}
+	}
 }
 
 // trim drops the lines that are too many. It returns the time beyond which none is wanted, or zero.
@@ -99,6 +102,6 @@ func (l *lines) trim() time.Time {
 		l.query.Release(dropped.size())
 	}
 	l.kept = slices.Delete(l.kept, l.limit, len(l.kept))
-	l.cut = l.kept[l.limit-1].time
+	l.cut = l.kept[l.limit-1].Time
 	return l.cut
 }

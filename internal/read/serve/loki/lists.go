@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 )
@@ -16,6 +17,7 @@ import (
 // streamSet collects the streams that have logs in a request's period.
 type streamSet struct {
 	query *api.Query
+	since time.Duration // the period's length, unless the request gives its start
 	// withLines has the lines read too, so that their bytes can be counted.
 	withLines      bool
 	entries, bytes int64
@@ -28,7 +30,7 @@ type streamSet struct {
 // find returns the streams that any of some selectors fits, in order. An empty selector fits all.
 func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Labels, error) {
 	s.seen = map[string]bool{}
-	period, err := periodOf(s.query)
+	period, err := periodOf(s.query, s.since)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +51,7 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	return slices.CompactFunc(s.streams, labels.Equal), nil
 }
 
-func (s *streamSet) add(_ time.Time, e *logql.Entry) error {
+func (s *streamSet) add(_ search.Place, e *logql.Entry) error {
 	s.entries, s.bytes = s.entries+1, s.bytes+int64(len(e.Line))
 	stream := slices.DeleteFunc(e.Labels, func(l logql.Label) bool { return l.Origin != logql.Stream })
 	s.key = appendKey(s.key[:0], stream...)
@@ -66,12 +68,12 @@ func getSeries(ctx context.Context, q *api.Query) (any, error) {
 	if len(selectors) == 0 {
 		selectors = []string{""}
 	}
-	streams, err := (&streamSet{query: q}).find(ctx, selectors...)
+	streams, err := (&streamSet{query: q, since: listsSince}).find(ctx, selectors...)
 	return api.List(streams), err
 }
 
 func getLabelNames(ctx context.Context, q *api.Query) (any, error) {
-	streams, err := (&streamSet{query: q}).find(ctx, q.Form.Get("query"))
+	streams, err := (&streamSet{query: q, since: listsSince}).find(ctx, q.Form.Get("query"))
 	names := map[string]bool{}
 	for _, stream := range streams {
 		stream.Range(func(l labels.Label) { names[l.Name] = true })
@@ -80,7 +82,7 @@ func getLabelNames(ctx context.Context, q *api.Query) (any, error) {
 }
 
 func getLabelValues(ctx context.Context, q *api.Query) (any, error) {
-	streams, err := (&streamSet{query: q}).find(ctx, q.Form.Get("query"))
+	streams, err := (&streamSet{query: q, since: listsSince}).find(ctx, q.Form.Get("query"))
 	values := map[string]bool{}
 	for _, stream := range streams {
 		values[stream.Get(q.PathValue("name"))] = true
@@ -91,12 +93,12 @@ func getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 
 // getStats tells how much a selector has to read. A lake has no chunks, so it counts the files of the period.
 func getStats(ctx context.Context, q *api.Query) (any, error) {
-	s := streamSet{query: q, withLines: true}
+	s := streamSet{query: q, since: querySince, withLines: true}
 	streams, err := s.find(ctx, q.Form.Get("query"))
 	if err != nil {
 		return nil, err
 	}
-	period, _ := periodOf(q)
+	period, _ := periodOf(q, s.since)
 	return map[string]int64{
 		"streams": int64(len(streams)), "chunks": int64(len(q.Table.Within(period))), "entries": s.entries,
 		"bytes": s.bytes,

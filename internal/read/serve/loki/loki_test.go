@@ -146,9 +146,7 @@ func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
 		}
 		lake.Commit(at.Request)
 	}
-	slices.SortFunc(all, func(a, b line) int {
-		return cmp.Or(cmp.Compare(a.after, b.after), cmp.Compare(a.text, b.text))
-	})
+	slices.SortStableFunc(all, func(a, b line) int { return cmp.Compare(a.after, b.after) })
 	for range 60 {
 		start := all[random.IntN(len(all))].after
 		end, limit := max(start, all[random.IntN(len(all))].after), 1+random.IntN(50)
@@ -175,4 +173,34 @@ func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
 		}
 		require.Equal(t, want[:min(limit, len(want))], got)
 	}
+}
+
+func TestAStreamWithoutAServiceIsNamedAsInLoki(t *testing.T) {
+	pod := servetest.Scope(request.Logs, attributes{"k8s.container.name": "nginx", "k8s.job.name": "j"})
+	add(pod, 0, "a", attributes{"user.id": "1", "user_id": "2"})
+	got := servetest.New(t, pod.Request).Series(v1+"query", "query", `count_over_time({service_name="nginx"}[1m])`,
+		"time", noon.Unix())
+	require.Equal(t, map[string]string{"[detected_level:unknown k8s_container_name:nginx k8s_job_name:j " +
+		"service_name:nginx user_id:1 user_id_extracted:2]": "1"}, got)
+}
+
+func TestListsReachSixHoursBack(t *testing.T) {
+	for hours, want := range map[time.Duration]int{5: 2, 7: 0} {
+		require.Len(t, servetest.Data[[]string](shop(t), v1+"labels", "end", noon.Add(hours*time.Hour).Unix()), want)
+	}
+}
+
+func TestLongLinesAreCutBeforeTheyCostTheAnswer(t *testing.T) {
+	at, long := servetest.Scope(request.Logs, nil), strings.Repeat("é", 50_000)
+	add(at, 0, "short", nil)
+	for i := range 30 {
+		add(at, time.Duration(i+1), long, attributes{"original": long})
+	}
+	lake := servetest.New(t, at.Request)
+	lake.Config.Limits.Memory = 4 << 20
+	body := lake.Get(http.StatusOK, v1+"query_range", during("query", "{}")...)
+	require.Contains(t, body, `"short"`)
+	require.Equal(t, 30, strings.Count(body, `é… [cut]"]`))
+	require.Contains(t, body, `"warnings":["30 long lines were cut`)
+	require.NotContains(t, lake.Get(http.StatusOK, v1+"query_range", during("query", "{}", "limit", 2)...), "cut")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -36,7 +37,7 @@ type reader struct {
 	// skips, if set, rules a time out before the row is looked at.
 	skips func(time.Time) bool
 	// visit receives each entry that is kept. Its texts last only for the call.
-	visit func(time.Time, *logql.Entry) error
+	visit func(search.Place, *logql.Entry) error
 
 	rebuilder       *restore.Rebuilder
 	services, lines vector.Memo[bool]
@@ -44,7 +45,7 @@ type reader struct {
 }
 
 // scan returns what to read, and the function that must be given its batches.
-func (r *reader) scan(ctx context.Context) (scan table.Scan, _ table.Visit, err error) {
+func (r *reader) scan(ctx context.Context) (scan table.Scan, _ search.PlacedVisit, err error) {
 	r.rebuilder = restore.NewRebuilder()
 	columns, timesOf := r.query.Table.Times()
 	columns = slices.Concat(columns, restore.LevelColumns, []string{serviceColumn, severityColumn})
@@ -54,7 +55,10 @@ func (r *reader) scan(ctx context.Context) (scan table.Scan, _ table.Visit, err 
 	scan = table.Scan{Columns: table.Only(r.query.Table.Schema, columns...), Period: r.period, Where: r.where()}
 	scan.Period.Since = r.period.Since.Truncate(time.Microsecond) // as the scan has its times
 	scan.Files, err = r.query.Files(scan.Period)
-	visit := func(batch arrow.RecordBatch, live []int32) error { return r.read(ctx, batch, live, timesOf(batch)) }
+	visit := func(batch arrow.RecordBatch, live []int32, start search.Place) error {
+		timeOf := timesOf(batch)
+		return r.read(ctx, batch, live, func(row int32) search.Place { return start.Of(row, timeOf(int(row))) })
+	}
 	return scan, visit, err
 }
 
@@ -64,7 +68,9 @@ func (r *reader) readAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.query.Table.EachBatch(ctx, scan, visit)
+	return r.query.Table.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		return visit(batch, live, search.Place{})
+	})
 }
 
 // where skips the files and row groups of other services.
@@ -85,7 +91,9 @@ func (r *reader) mayBeSelected(service string) bool {
 	return service == "" || !slices.ContainsFunc(r.logs.Selector, isAgainst)
 }
 
-func (r *reader) read(ctx context.Context, batch arrow.RecordBatch, live []int32, timeOf func(int) time.Time) error {
+func (r *reader) read(
+	ctx context.Context, batch arrow.RecordBatch, live []int32, placeOf func(int32) search.Place,
+) error {
 	r.rebuilder.Take() // This empties its caches.
 	r.rebuilder.Use(batch)
 	r.labeller.use(batch)
@@ -98,9 +106,8 @@ func (r *reader) read(ctx context.Context, batch arrow.RecordBatch, live []int32
 		if i%256 == 0 && ctx.Err() != nil { // One pattern on long lines can make a batch slow.
 			return ctx.Err()
 		}
-		row := int(number)
-		at := timeOf(row)
-		if at.Before(r.period.Since) || !at.Before(r.period.Until) || r.skips != nil && r.skips(at) || !mayBeKept(row) {
+		row, at := int(number), placeOf(number)
+		if !r.wants(at.Time) || !mayBeKept(row) {
 			continue
 		}
 		levels, err := r.rebuilder.Levels(request.Logs, row)
@@ -123,6 +130,10 @@ func (r *reader) read(ctx context.Context, batch arrow.RecordBatch, live []int32
 		}
 	}
 	return nil
+}
+
+func (r *reader) wants(t time.Time) bool {
+	return !t.Before(r.period.Since) && t.Before(r.period.Until) && (r.skips == nil || !r.skips(t))
 }
 
 // quickTest goes by a row's service and line alone.

@@ -48,9 +48,12 @@ func parseTime(text string) (time.Time, error) {
 	return api.ParseTime(text)
 }
 
-// periodOf reads the parameters start, end and since. The default is the last hour.
-func periodOf(q *api.Query) (table.Period, error) {
-	period, since := table.Period{Until: time.Now()}, time.Hour
+// These are the periods of requests that give no start, as in Loki's API.
+const querySince, listsSince = time.Hour, 6 * time.Hour
+
+// periodOf reads the parameters start, end and since.
+func periodOf(q *api.Query, since time.Duration) (table.Period, error) {
+	period := table.Period{Until: time.Now()}
 	err := cmp.Or(
 		api.Param(q, "end", &period.Until, parseTime, timeForm),
 		api.Param(q, "since", &since, api.ParseDuration, durationForm))
@@ -94,7 +97,7 @@ func instantQuery(ctx context.Context, q *api.Query) (any, error) {
 }
 
 func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
-	period, periodErr := periodOf(q)
+	period, periodErr := periodOf(q, querySince)
 	parsed, err := parse(q.Form.Get("query"))
 	if err := cmp.Or(err, periodErr); err != nil {
 		return nil, err
@@ -137,5 +140,7 @@ func getLines(ctx context.Context, q *api.Query, logs *logql.Logs, period table.
 	}
 	found, err := l.find(ctx, logs, period)
 	categorize := strings.Contains(q.Header.Get("X-Loki-Response-Encoding-Flags"), categorizeLabels)
-	return streamsOf(found, categorize), err
+	answer := streamsOf(found, categorize)
+	answer.Warnings = warningsOf(found)
+	return answer, err
 }

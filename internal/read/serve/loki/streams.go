@@ -38,7 +38,7 @@ func streamsOf(found []line, categorize bool) api.Success {
 	}
 	places := map[string]int{}
 	for _, l := range found {
-		set, value := l.labels[logql.Stream], []any{strconv.FormatInt(l.time.UnixNano(), 10), l.text}
+		set, value := l.labels[logql.Stream], []any{strconv.FormatInt(l.Time.UnixNano(), 10), l.text}
 		if categorize {
 			value = append(value, categories{l.labels[logql.Metadata].Map(), l.labels[logql.Parsed].Map()})
 		} else {
