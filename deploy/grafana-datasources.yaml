@@ -34,7 +34,7 @@ datasources:
       derivedFields:
         - name: Trace
           matcherType: label
-          matcherRegex: trace_id
+          matcherRegex: ^trace_id$$
           url: $${__value.raw}
           datasourceUid: lakehouse-traces
 

@@ -22,6 +22,8 @@ type Trace struct {
 	// Service and Name are the root span's, or while that is missing the earliest span's.
 	Service, Name string
 	Spans, Errors int
+	// Margin, unless it is zero, says that spans were looked for only so long before its start and after its end.
+	Margin time.Duration
 
 	root span
 }
@@ -42,10 +44,6 @@ func (s span) outranks(other span) bool {
 	return cmp.Or(s.start.Compare(other.start), other.end.Compare(s.end)) < 0
 }
 
-// longestPause is how long a trace may have no span open, and still be found whole.
-// Without such a bound, each search would look into every file of the table.
-const longestPause = 30 * time.Minute
-
 // summarise reads the spans of traces, given the start of one span of each.
 // It looks around those times, and then further for as long as the traces reach on.
 func (t Table) summarise(ctx context.Context, c *columns, known map[string]time.Time) ([]Trace, error) {
@@ -56,16 +54,19 @@ func (t Table) summarise(ctx context.Context, c *columns, known map[string]time.
 	for _, start := range known {
 		first, last = earlier(first, start), later(last, start)
 	}
-	for margin := 2 * longestPause; ; margin = min(2*margin, 365*24*time.Hour) {
-		around := table.Period{Since: first.Add(-margin), Until: last.Add(margin)}
-		traces, err := t.readTraces(ctx, c, known, around)
-		if err != nil {
-			return nil, err
+	// The slack saves a second scan, unless a trace reaches further than that from its known span.
+	for slack := leastMargin; ; slack = min(2*slack, 365*24*time.Hour) {
+		spanned := Widened(table.Period{Since: first, Until: last}, slack)
+		margin, isWhole := t.Margin(spanned)
+		traces, err := t.readTraces(ctx, c, known, Widened(spanned, margin))
+		if err != nil || isWhole {
+			return traces, err
 		}
-		for _, trace := range traces {
+		for i, trace := range traces {
 			first, last = earlier(first, trace.Start), later(last, trace.End)
+			traces[i].Margin = margin
 		}
-		if first.Sub(around.Since) >= longestPause && around.Until.Sub(last) > longestPause {
+		if !first.Before(spanned.Since) && last.Before(spanned.Until) {
 			return traces, nil
 		}
 	}

@@ -23,11 +23,9 @@ type dependency struct {
 	CallCount int    `json:"callCount"`
 }
 
-// parentsLead is how long before a period the parents of its spans are looked for.
-const parentsLead = 30 * time.Minute
-
 // dependencies counts the calls that began in a period.
 func dependencies(ctx context.Context, q *api.Query, period table.Period) ([]dependency, error) {
+	parentsLead, _ := q.Table.Margin(period)
 	scan := table.Scan{
 		Columns: table.Only(q.Table.Schema, serviceColumn, kindColumn, traceColumn, spanColumn, parentColumn),
 		Period:  table.Period{Since: period.Since.Add(-parentsLead), Until: period.Until},

@@ -106,7 +106,7 @@ func TestASearchNeedsOneSpanToMeetAllOfIt(t *testing.T) {
 		{"1:2", "tag", "http.status_code:502"}, {"1:2", "tag", "http.response.status_code:502"},
 		{"1:2", "tag", "event:exception", "tag", "try:3"}, {"1:2", "tag", "ratio:0.5", "tag", "ok:false"},
 		{"2:2", "tag", "zone:inner", "tag", "zone:inner"}, {"2:2", "tag", "zone:a", "operation", "GET /"},
-		{"", "tag", "error:false"}, {"", "tag", "zone:' or 1=1 --"},
+		{"2:2", "tag", "error:false"}, {"", "tag", "zone:' or 1=1 --"},
 	} {
 		require.Equal(t, c[0], found(lake, "/jaeger/api/traces", c[1:]...), c)
 	}
@@ -160,7 +160,6 @@ func TestErrorsHaveEachAPIsForm(t *testing.T) {
 		lake.Get(http.StatusNotFound, "/jaeger/api/traces/7"))
 	require.JSONEq(t, `{"error": {"httpCode": 404, "message": "No traces found"}}`,
 		lake.Get(http.StatusNotFound, "/jaeger/api/v3/traces", "query.service_name", "nobody"))
-	lake.Get(http.StatusNotFound, "/jaeger/api/v3/traces/1", "end_time", "2020-01-01T00:00:00Z")
 	require.Contains(t, lake.Get(http.StatusBadRequest, "/jaeger/api/v3/traces/xyz"), "hex digits")
 	for want, parameters := range map[string][]any{
 		"service is required":       nil,
@@ -170,4 +169,66 @@ func TestErrorsHaveEachAPIsForm(t *testing.T) {
 	} {
 		require.Contains(t, lake.Get(http.StatusBadRequest, "/jaeger/api/traces", parameters...), want)
 	}
+}
+
+type warned struct {
+	Spans    []struct{ OperationName string }
+	Warnings []string
+}
+
+func TestALookupFindsItsTraceWhateverTimesItIsGiven(t *testing.T) {
+	lake := shop(t)
+	for _, period := range [][2]int64{
+		{noon.UnixMilli(), noon.Add(time.Minute).UnixMilli()},
+		{noon.UnixMicro(), noon.Add(time.Minute).UnixMicro()},
+		{noon.AddDate(-1, 0, 0).UnixMicro(), noon.AddDate(-1, 0, 1).UnixMicro()},
+	} {
+		got := servetest.Data[[]warned](lake, "/jaeger/api/traces/1", "start", period[0], "end", period[1])
+		require.Len(t, got[0].Spans, 2)
+		require.Empty(t, got[0].Warnings)
+	}
+}
+
+func TestSpansAfterAPauseAreFoundOrElseToldOf(t *testing.T) {
+	lake := shop(t)
+	commitAt := func(after time.Duration, trace byte) {
+		later := servetest.Scope(request.Traces, attributes{"service.name": "worker"})
+		span := add(later, trace, 9, 1, "refund", nil)
+		span.SetStartTimestamp(servetest.After(after))
+		span.SetEndTimestamp(servetest.After(after))
+		lake.Commit(later.Request)
+	}
+	commitAt(72*time.Hour, 1)
+	require.Equal(t, "1:3", found(lake, "/jaeger/api/traces", "operation", "POST /pay"))
+
+	lake = shop(t)
+	commitAt(72*time.Hour, 1)
+	for range 101 {
+		commitAt(24*time.Hour, 8)
+	}
+	hour := []any{"start", noon.UnixMicro(), "end", noon.Add(time.Hour).UnixMicro()}
+	for _, got := range [][]warned{
+		servetest.Data[[]warned](lake, "/jaeger/api/traces", append(hour, "service", "payment")...),
+		servetest.Data[[]warned](lake, "/jaeger/api/traces/1", hour...),
+	} {
+		require.Len(t, got[0].Spans, 2)
+		require.Contains(t, got[0].Warnings[0], "a pause of more than 16h0m0s")
+	}
+	require.Len(t, servetest.Data[[]warned](lake, "/jaeger/api/traces/1")[0].Spans, 3)
+}
+
+func TestOneHugeTraceIsCutAndCostsNoOther(t *testing.T) {
+	lake := shop(t)
+	huge := servetest.Scope(request.Traces, attributes{"service.name": "web shop"})
+	for range 5000 {
+		add(huge, 5, 2, 1, "step", attributes{"text": strings.Repeat("x", 100)})
+	}
+	add(huge, 5, 1, 0, "batch job", nil)
+	lake.Commit(huge.Request)
+	lake.Config.Limits.Memory = 2 << 20
+	got := servetest.Data[[]warned](lake, "/jaeger/api/traces", "service", "web shop", "start", noon.UnixMicro())
+	require.Equal(t, "batch job", got[0].Spans[0].OperationName)
+	require.Contains(t, got[0].Warnings[0], fmt.Sprint("Only ", len(got[0].Spans), " of the trace's 5001 spans"))
+	require.Equal(t, []int{2, 2, 0}, []int{len(got[1].Spans), len(got[2].Spans), len(got[1].Warnings)})
+	require.Contains(t, lake.Get(http.StatusOK, "/jaeger/api/v3/traces/5"), `"key":"@jaeger@warnings"`)
 }

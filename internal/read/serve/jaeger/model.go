@@ -10,7 +10,6 @@ import (
 
 	"github.com/jaegertracing/jaeger-idl/model/v1"
 	translator "github.com/open-telemetry/opentelemetry-collector-contrib/pkg/translator/jaeger"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
 // These types are the JSON form of Jaeger's model. Times and durations are in microseconds.
@@ -19,6 +18,7 @@ type (
 		TraceID   string             `json:"traceID"`
 		Spans     []span             `json:"spans"`
 		Processes map[string]process `json:"processes"`
+		Warnings  []string           `json:"warnings,omitempty"`
 	}
 	span struct {
 		TraceID       string      `json:"traceID"`
@@ -31,6 +31,7 @@ type (
 		Tags          []tag       `json:"tags"`
 		Logs          []log       `json:"logs"`
 		ProcessID     string      `json:"processID"`
+		Warnings      []string    `json:"warnings,omitempty"`
 	}
 	reference struct {
 		RefType string `json:"refType"`
@@ -61,11 +62,11 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-func inJaegersModel(traces []ptrace.Traces) []trace { return each(traces, traceOf) }
+func inJaegersModel(traces []foundTrace) []trace { return each(traces, traceOf) }
 
-func traceOf(spans ptrace.Traces) trace {
-	t := trace{Processes: map[string]process{}}
-	for i, batch := range translator.ProtoFromTraces(spans) {
+func traceOf(found foundTrace) trace {
+	t := trace{Processes: map[string]process{}, Warnings: found.warnings}
+	for i, batch := range translator.ProtoFromTraces(found.Traces) {
 		processID := fmt.Sprint("p", i+1)
 		t.Processes[processID] = process{cmp.Or(batch.Process.ServiceName, noService), each(batch.Process.Tags, tagOf)}
 		for _, s := range batch.Spans {
@@ -75,6 +76,7 @@ func traceOf(spans ptrace.Traces) trace {
 	slices.SortFunc(t.Spans, func(a, b span) int {
 		return cmp.Or(cmp.Compare(a.StartTime, b.StartTime), strings.Compare(a.SpanID, b.SpanID))
 	})
+	t.Spans[0].Warnings = found.warnings // Grafana shows only those of spans.
 	return t
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
@@ -28,7 +27,7 @@ type traceSearch struct {
 const mostTraces = 10_000
 
 // run returns the traces that began last, newest first.
-func (s traceSearch) run(ctx context.Context, q *api.Query) ([]ptrace.Traces, error) {
+func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error) {
 	if s.limit > mostTraces {
 		return nil, api.Invalid("a search gives at most %d traces, not %d", mostTraces, s.limit)
 	}
@@ -55,7 +54,8 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]ptrace.Traces, er
 	if err != nil {
 		return nil, err
 	}
-	return readTraces(ctx, q, table.Scan{Files: files, Period: during}, ids)
+	traces, err := readTraces(ctx, q, table.Scan{Files: files, Period: during}, ids)
+	return withMargin(traces, found[0].Margin), err
 }
 
 func (s traceSearch) query() search.TraceQuery {

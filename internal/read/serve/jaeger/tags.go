@@ -45,11 +45,21 @@ const eventsColumn = "otel_events"
 // hasTag is true of a span that Jaeger's model gives a tag: its own, its process's, or a field of one of its logs.
 // It reads the columns, since translating every span would take ten times as long.
 func hasTag(key, value string) search.Test {
+	if key == "error" && value == "false" { // A span that has not failed gets no such tag.
+		return not(hasTag(key, "true"))
+	}
 	t := &tagTest{keys: []string{key}, value: value, made: madeTags[key], rebuilder: restore.NewRebuilder()}
 	if slices.Contains(statusKeys, key) {
 		t.keys = statusKeys
 	}
 	return search.Test{Reads: append([]string{t.made.column, eventsColumn}, restore.LevelColumns...), Over: t.over}
+}
+
+func not(test search.Test) search.Test {
+	return search.Test{Reads: test.Reads, Over: func(batch arrow.RecordBatch) func(int) bool {
+		holds := test.Over(batch)
+		return func(row int) bool { return !holds(row) }
+	}}
 }
 
 type tagTest struct {

@@ -79,9 +79,19 @@ func getTracesV3(ctx context.Context, q *api.Query) (any, error) {
 	return inOTLP(traces)
 }
 
-func inOTLP(traces []ptrace.Traces) (api.JSON, error) {
+// warningsKey is the attribute in which Jaeger's OTLP has a span's warnings.
+const warningsKey = "@jaeger@warnings"
+
+func inOTLP(traces []foundTrace) (api.JSON, error) {
 	all := ptrace.NewTraces()
 	for _, trace := range traces {
+		if len(trace.warnings) > 0 {
+			first := trace.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0)
+			list := first.Attributes().PutEmptySlice(warningsKey)
+			for _, warning := range trace.warnings {
+				list.AppendEmpty().SetStr(warning)
+			}
+		}
 		trace.ResourceSpans().MoveAndAppendTo(all.ResourceSpans())
 	}
 	encoded, err := new(ptrace.JSONMarshaler).MarshalTraces(all)
