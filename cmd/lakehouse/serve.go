@@ -42,7 +42,7 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 		announce(c, config, listener.Addr())
 		if os.Getenv("GOMEMLIMIT") == "" { // Go would otherwise let garbage double what the queries keep.
 			const least = 512 << 20
-			debug.SetMemoryLimit(max(int64(config.Concurrent)*config.Limits.Bytes(), least))
+			debug.SetMemoryLimit(max(config.Bytes(), least))
 		}
 		server := serve.New(config)
 		defer server.Close()

@@ -65,9 +65,9 @@ func TestServeWithTLSAndAToken(t *testing.T) {
 	}
 	lake := t.TempDir()
 	do(t, "import", lake, shopFile)
-	url := serving(t, lake, "--token-file", write(t, filepath.Join(dir, "token"), "secret\n"),
+	url := serving(t, lake, "--token-file", write(t, filepath.Join(dir, "token"), "a secret of some length\n"),
 		"--tls-cert", asPEM("CERTIFICATE", certificate.Certificate[0]), "--tls-key", asPEM("PRIVATE KEY", key))
-	status, body := fetch(t, lender.Client(), url+"/jaeger/api/traces/"+failedTrace, "secret")
+	status, body := fetch(t, lender.Client(), url+"/jaeger/api/traces/"+failedTrace, "a secret of some length")
 	require.Equal(t, http.StatusOK, status, body)
 	require.Contains(t, body, `"error"`)
 	status, _ = fetch(t, lender.Client(), url+"/jaeger/api/services", "guess")

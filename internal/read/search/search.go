@@ -137,7 +137,7 @@ func (s Source) find(ctx context.Context) (table.Ref, error) {
 	}
 	missing := fmt.Errorf("%s has no table %q", s.Root.URL(""), s.Name)
 	if len(names) > 0 {
-		missing = fmt.Errorf("%w; --table takes one of %s", missing, strings.Join(names, ", "))
+		missing = fmt.Errorf("%w; its tables are %s", missing, strings.Join(names, ", "))
 	}
 	return table.Ref{}, noTable{missing}
 }

@@ -86,7 +86,7 @@ func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {
 	require.Equal(t, []string{"archived"}, bodies(t, open(t, root, "archive.logs"), LogQuery{}))
 
 	_, err = Source{Root: root, Name: "../logs"}.Open(t.Context())
-	require.ErrorContains(t, err, "--table takes one of logs, archive.logs")
+	require.ErrorContains(t, err, "its tables are logs, archive.logs")
 	_, err = open(t, root, "logs").Traces(t.Context(), TraceQuery{})
 	require.ErrorContains(t, err, "table logs holds no spans")
 }

@@ -53,6 +53,9 @@ func newFreshTable(source search.Source, signal request.Signal, log *slog.Logger
 	return t
 }
 
+// isChosen reports whether the table has another name than the usual one, and so is surely meant to exist.
+func (t *freshTable) isChosen() bool { return t.source.Name != t.signal.String() }
+
 // since returns a snapshot that has every commit made before a moment.
 func (t *freshTable) since(ctx context.Context, notBefore time.Time) (search.Table, error) {
 	if last := t.last.Load(); last.began.After(notBefore) {
@@ -93,6 +96,8 @@ func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (sea
 	fresh := &opened{began: time.Now()}
 	fresh.table, fresh.err = open(ctx)
 	switch {
+	case errors.Is(fresh.err, search.ErrNoTable) && t.isChosen():
+		fresh.err = api.NotFound("--%s-table names a table that is missing: %v", t.signal, fresh.err)
 	case errors.Is(fresh.err, search.ErrNoTable):
 		t.tellMissing.Do(func() {
 			t.log.Warn("A table is missing, and is served as empty until it appears",

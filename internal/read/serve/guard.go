@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
 )
@@ -21,8 +23,20 @@ type Guard struct {
 	Users []string
 }
 
-// Check refuses to leave the lake open to other machines.
+// shortestSecret is the least characters of a token or password. Nothing slows a guesser down.
+const shortestSecret = 16
+
+// Check refuses to leave the lake open to other machines, or to a lucky guess.
 func (g Guard) Check() error {
+	secrets := slices.Clone(g.Tokens)
+	for _, user := range g.Users {
+		_, password, _ := strings.Cut(user, ":")
+		secrets = append(secrets, password)
+	}
+	if slices.ContainsFunc(secrets, func(s string) bool { return utf8.RuneCountInString(s) < shortestSecret }) {
+		return fmt.Errorf("each token and password needs at least %d characters; `lakehouse secret` makes one",
+			shortestSecret)
+	}
 	if !hosts.OnLoopback(g.Listen) && g.isOpen() {
 		return errors.New("an address that other machines can reach needs --token-file or --basic-auth-file")
 	}

@@ -15,7 +15,7 @@ func TestOnlyLoopbackMayBeOpen(t *testing.T) {
 		"127.0.0.1:1": true, "localhost:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "lake:1": false,
 	} {
 		require.Equal(t, isFine, serve.Guard{Listen: address}.Check() == nil, address)
-		require.NoError(t, serve.Guard{Listen: address, Tokens: []string{"t"}}.Check())
+		require.NoError(t, serve.Guard{Listen: address, Tokens: []string{"0123456789abcdef"}}.Check())
 	}
 }
 
@@ -48,4 +48,11 @@ func TestAnUnknownHostIsRefused(t *testing.T) {
 		status, _ := lake.Do(r)
 		require.Equal(t, want, status, host)
 	}
+}
+
+func TestAShortSecretIsRefused(t *testing.T) {
+	const long = "0123456789abcdef"
+	require.NoError(t, serve.Guard{Tokens: []string{long}, Users: []string{"a:" + long}}.Check())
+	require.ErrorContains(t, serve.Guard{Tokens: []string{long, "1234"}}.Check(), "at least 16 characters")
+	require.ErrorContains(t, serve.Guard{Users: []string{long + ":1234"}}.Check(), "at least 16 characters")
 }

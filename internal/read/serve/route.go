@@ -1,11 +1,12 @@
 package serve
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
@@ -29,7 +30,7 @@ const (
 
 func (r route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if err := readForm(w, request); err != nil {
-		r.fail(w, request, err)
+		r.failure(request, err).send(w)
 		return
 	}
 	limits := r.config.Limits
@@ -37,23 +38,34 @@ func (r route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer cancel()
 	select {
 	case r.turns <- struct{}{}:
-		defer func() { <-r.turns }() // The answer takes memory until it is sent.
 	case <-ctx.Done():
 		const flag = "--max-concurrent"
 		const busy = "the query waited %v for its turn; the server runs %d at once, which is the limit of %s"
 		message := fmt.Sprintf(busy, limits.Time, cap(r.turns), flag)
-		r.fail(w, request, &api.Error{Status: http.StatusServiceUnavailable, Message: message, Flag: flag})
+		r.failure(request, &api.Error{Status: http.StatusServiceUnavailable, Message: message, Flag: flag}).send(w)
 		return
 	}
+	endTurn := sync.OnceFunc(func() { <-r.turns })
+	defer endTurn()
+	answer := r.replyTo(ctx, request)
+	// A slow client keeps no query waiting, for as long as there is other memory for its answer.
+	if size := int64(len(answer.data)); r.unsent.TryAcquire(size) {
+		defer r.unsent.Release(size)
+		endTurn()
+	}
+	answer.send(w)
+}
+
+func (r route) replyTo(ctx context.Context, request *http.Request) reply {
 	body, err := r.answer(ctx, request)
-	if err == nil {
-		err = write(w, http.StatusOK, body)
-	} else if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
 	if err != nil {
-		r.fail(w, request, err)
+		return r.failure(request, cmp.Or(context.Cause(ctx), err))
 	}
+	encoded, err := encode(http.StatusOK, body)
+	if err != nil {
+		return r.failure(request, err)
+	}
+	return encoded
 }
 
 func readForm(w http.ResponseWriter, request *http.Request) error {
@@ -93,13 +105,12 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 	}
 }
 
-func (r route) fail(w http.ResponseWriter, request *http.Request, err error) {
+func (r route) failure(request *http.Request, err error) reply {
 	status := http.StatusInternalServerError
 	var refusal *api.Error
 	switch {
 	case request.Context().Err() != nil:
-		w.WriteHeader(statusClientLeft)
-		return
+		return reply{status: statusClientLeft}
 	case errors.As(err, &refusal):
 		status, err = refusal.Status, refusal
 		if refusal.Flag != "" {
@@ -108,27 +119,6 @@ func (r route) fail(w http.ResponseWriter, request *http.Request, err error) {
 	default:
 		r.config.Log.Error("A query failed", "route", request.Pattern, "error", err)
 	}
-	_ = write(w, status, r.api.Failure(status, err.Error()))
-}
-
-// write fails only if the body cannot be encoded, and then has sent nothing.
-func write(w http.ResponseWriter, status int, body any) (err error) {
-	var data []byte
-	contentType := "application/json"
-	switch body := body.(type) {
-	case api.Text:
-		data, contentType = []byte(body+"\n"), "text/plain; charset=utf-8"
-	case api.JSON:
-		data = body
-	default:
-		data, err = json.Marshal(body)
-	}
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", contentType)
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime))
-	w.WriteHeader(status)
-	_, _ = w.Write(data)
-	return nil
+	encoded, _ := encode(status, r.api.Failure(status, err.Error())) // Texts and numbers always encode.
+	return encoded
 }

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
@@ -52,12 +54,16 @@ type Config struct {
 	Log            *slog.Logger
 }
 
+// Bytes is about the most memory that the queries and their answers keep.
+func (c Config) Bytes() int64 { return int64(c.Concurrent)*c.Limits.Bytes() + c.Limits.Memory }
+
 // Server is an http.Handler that must be closed.
 type Server struct {
 	http.Handler
 	config   Config
 	tables   [signals]*freshTable
-	turns    chan struct{} // holds one for each query that runs
+	turns    chan struct{}       // holds one for each query that runs
+	unsent   *semaphore.Weighted // the bytes of the answers whose queries have given up their turn
 	distinct *api.DistinctCache
 	metrics  *metrics
 
@@ -69,6 +75,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{
 		config: config, turns: make(chan struct{}, config.Concurrent),
+		unsent:   semaphore.NewWeighted(config.Limits.Memory),
 		distinct: api.NewDistinctCache(), metrics: newMetrics(),
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -117,7 +124,8 @@ const frontPage = `This is lakehouse serve. In Grafana, add these data sources:
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	for _, t := range s.tables {
 		_, err := t.since(r.Context(), time.Now().Add(-freshFor))
-		if err != nil && !errors.As(err, new(*api.Error)) { // A table of another schema fails only its own API.
+		// A lake need not have each signal in the otel schema, so a usual table that is unfit fails only its own API.
+		if err != nil && (t.isChosen() || !errors.As(err, new(*api.Error))) {
 			s.config.Log.Warn("The lake cannot be read", "error", err)
 			http.Error(w, "The lake cannot be read; the server's log has the cause.", http.StatusServiceUnavailable)
 			return

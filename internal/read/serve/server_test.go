@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -244,5 +245,36 @@ func TestAMetricQueryStopsWhereTheLakeIsNotYetFilled(t *testing.T) {
 		require.Equal(t, fmt.Sprint(filled), lake.Series(promQL, "query", "vector(time())", "time", now+5)["[]"])
 		require.Equal(t, fmt.Sprint(now-90, now-60), lake.Series(promQL+"_range", steps("time()", now-90)...)["[]"])
 		require.Empty(t, lake.Series(promQL+"_range", steps("time()", now-30)...))
+	})
+}
+
+func TestAMistypedTableIsNotReady(t *testing.T) {
+	lake := servetest.New(t, shop(request.Logs, 1, 10)...)
+	lake.Config.Tables[request.Logs] = "lgos"
+	lake.Get(http.StatusServiceUnavailable, "/ready")
+	require.Contains(t, lake.Get(http.StatusNotFound, lokiQuery, countAll...), `no table "lgos"; its tables are logs`)
+}
+
+// stalled is a client that reads nothing until its channel is closed.
+type stalled struct {
+	*httptest.ResponseRecorder
+	until chan struct{}
+}
+
+func (s stalled) Write(data []byte) (int, error) {
+	<-s.until
+	return len(data), nil
+}
+
+func TestClientsThatStopReadingKeepNoOtherWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lake, end, start := servetest.New(t, shop(request.Logs, 1, 10)...), make(chan struct{}), time.Now()
+		defer close(end)
+		for range 2 * lake.Config.Concurrent {
+			go lake.Server().ServeHTTP(stalled{httptest.NewRecorder(), end}, lake.Request(lokiQuery, countAll...))
+		}
+		synctest.Wait()
+		require.Equal(t, "10", count(lake))
+		require.Zero(t, time.Since(start))
 	})
 }
