@@ -84,7 +84,7 @@ func (r *Report) settleUploads(ctx context.Context, root store.Store) {
 func (r *Report) index(ctx context.Context, root store.Store) {
 	folders, err := hive.Tables(ctx, root)
 	for _, folder := range folders {
-		err = cmp.Or(err, table.IndexArchive(ctx, root, folder))
+		err = cmp.Or(err, updateIndexes(ctx, root, folder))
 	}
 	if err != nil && len(r.Errors) == 0 {
 		r.warn("the archive's index was not brought up to date: " + err.Error())

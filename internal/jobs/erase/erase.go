@@ -254,6 +254,11 @@ func (e *Erasure) rebuildDerived(ctx context.Context, p *place) (faults error) {
 	if slices.ContainsFunc(p.targets, func(t *Target) bool { return archive.IsSummary(t.Ref) }) {
 		faults = archive.Resummarise(ctx, p.root, e.Workspace, e.step("summarising"))
 	}
+	// The first update makes a job give up an outdated index, and the second replaces one that was already on its way.
+	return errors.Join(faults, updateIndexes(ctx, p), e.settleUploads(ctx, p.root), updateIndexes(ctx, p))
+}
+
+func updateIndexes(ctx context.Context, p *place) (faults error) {
 	for _, t := range p.targets {
 		if t.Format == table.Hive {
 			faults = errors.Join(faults, table.IndexArchive(ctx, p.root, t.Folder))

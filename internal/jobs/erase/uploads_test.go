@@ -166,6 +166,29 @@ func TestAReplicationThatOutlastsTheWaitMendsItsCopy(t *testing.T) {
 	})
 }
 
+func TestAnIndexThatWasMadeBeforeAnErasureKeepsNoValue(t *testing.T) {
+	const indexFolder = "_lakehouse/index/logs/"
+	replicatedWithoutIndex := func(t *testing.T) estate {
+		e := fullEstate(t, table.Delta)
+		require.NoError(t, e.replica.Delete(t.Context(), indexFolder+"2000-01.json.gz"))
+		return e
+	}
+	whetherItDies(t, func(t *testing.T, dies bool) {
+		e := replicatedWithoutIndex(t)
+		pause, wait := e.eraseBeside(time.Minute)
+		require.NoError(t, e.replicateTo(pausedAt(e.replica, indexFolder, dies, pause)))
+		wait()
+		require.Empty(t, e.holders())
+	})
+	whetherItDies(t, func(t *testing.T, dies bool) {
+		e := replicatedWithoutIndex(t)
+		beforeNotice := pausedAt(e.replica, "_lakehouse/uploads/", dies, func() { mustRun(t, e.job(true)) })
+		require.NoError(t, e.replicateTo(beforeNotice))
+		require.Contains(t, e.contents(), "replica/"+indexFolder+"2000-01.json.gz")
+		require.Empty(t, e.holders())
+	})
+}
+
 // unconditional is a store that cannot create.
 type unconditional struct{ store.Store }
 
