@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -47,8 +48,25 @@ func (s *searcher) forField(name string) func(string) bool {
 	case "trace_id", "span_id", "parent_span_id", "traceId", "spanId", "message_id", "batch_id",
 		"timestamp", "start_timestamp", "end_timestamp", "observed_timestamp", "timeUnixNano":
 		return s.inLabel
+	case "body", "otel_body", "message":
+		return s.in
 	}
-	return s.in
+	return s.inField
+}
+
+// ownWords spell the enumerations: signals, kinds of span, statuses, temporalities and instruments.
+var ownWords = func() map[string]bool {
+	words := map[string]bool{}
+	for _, word := range strings.Fields(`logs metrics traces unspecified internal server client producer consumer
+		unset ok error delta cumulative gauge sum histogram exponentialhistogram exponential_histogram summary`) {
+		words[word] = true
+	}
+	return words
+}()
+
+// inField searches a cell that may be one of those words, which matches only as a whole: Erna is not Internal.
+func (s *searcher) inField(cell string) bool {
+	return s.in(cell) && (s.equals(cell) || !ownWords[strings.ToLower(cell)])
 }
 
 // forPath returns the search for what lies at a mapping's path into the flattened record.

@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -238,5 +240,41 @@ func BenchmarkMayBeIn(b *testing.B) {
 	b.SetBytes(int64(len(segment)))
 	for b.Loop() {
 		require.False(b, holding("ada@example.com").MayBeIn(segment))
+	}
+}
+
+func TestNoPartOfAWordThatLakehouseWroteMatches(t *testing.T) {
+	for _, signal := range request.Signals {
+		at := request.New(signal).AppendScope("", "")
+		switch signal {
+		case request.Logs:
+			at.AppendEmpty()
+		case request.Traces:
+			for kind := range 6 {
+				at.AppendEmpty()
+				at.Span.SetKind(ptrace.SpanKind(kind))
+				at.Span.Status().SetCode(ptrace.StatusCode(kind % 3))
+			}
+		case request.Metrics:
+			metrics := at.ScopeMetrics.Metrics()
+			for temporality := range pmetric.AggregationTemporality(3) {
+				sum := metrics.AppendEmpty().SetEmptySum()
+				sum.SetAggregationTemporality(temporality)
+				sum.DataPoints().AppendEmpty()
+			}
+			metrics.AppendEmpty().SetEmptyGauge().DataPoints().AppendEmpty()
+			metrics.AppendEmpty().SetEmptyHistogram().DataPoints().AppendEmpty()
+			metrics.AppendEmpty().SetEmptyExponentialHistogram().DataPoints().AppendEmpty()
+			metrics.AppendEmpty().SetEmptySummary().DataPoints().AppendEmpty()
+		}
+		tables := []rowstest.Table{mapped(t, signal, mapping.Column{Type: "body"})}
+		for _, schema := range rows.Schemas {
+			tables = append(tables, rowstest.Table{Schema: schema.Name})
+		}
+		for _, stored := range tables {
+			for letter := 'g'; letter <= 'z'; letter++ {
+				require.Zero(t, count(t, stored, at.Request, string(letter)), "%s %s %c", signal, stored.Schema, letter)
+			}
+		}
 	}
 }
