@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -113,12 +115,9 @@ func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) {
 
 // noteMentions tells what an erasure by attribute alone leaves of a person. Finish ends the search's progress bar.
 func (f *deleteFlags) noteMentions(c *cobra.Command, e *erase.Erasure, finish func()) error {
-	if len(f.match.attributes) == 0 || len(f.match.texts) > 0 {
+	values := match.Text(slices.Concat(slices.Collect(maps.Values(f.match.attributes.Attributes))...))
+	if len(values) == 0 || len(f.match.texts) > 0 {
 		return nil
-	}
-	var values match.Text
-	for _, a := range f.match.attributes {
-		values = append(values, a.Value)
 	}
 	count, err := e.CountMentions(c.Context(), values)
 	finish()

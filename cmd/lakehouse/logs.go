@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 func logsCommand() *cobra.Command {
@@ -27,19 +28,21 @@ gives. Ctrl-C ends it.`,
 	c.Flags().Var((*levelFlag)(&l.query.Severity), "level",
 		"the least severity: trace, debug, info, warn, error, fatal, or a number from 1 to 24")
 	completeWith(c, "level", "trace", "debug", "info", "warn", "error", "fatal")
-	c.Flags().StringVar(&l.query.Text, "grep", "", "plain text in the body or an attribute's value, in any letter case")
-	c.Flags().Var((*traceIDFlag)(&l.query.TraceID), "trace", "only of this trace, given as an id or a traceparent")
+	c.Flags().StringArrayVar(&l.query.Texts, "grep", nil,
+		"plain `TEXT` in the body or an attribute's value, in any letter case; if repeated, all of them")
+	c.Flags().Var((*traceIDFlag)(&l.query.TraceIDs), "trace",
+		"only of this trace, given as an id or a traceparent; all times are searched unless you give --since")
 	follow := c.Flags().BoolP("follow", "f", false, "go on, and print new logs as they are committed")
 	whole := c.Flags().Bool("attributes", false, "show all attributes, also where a terminal has no room for them")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		if *follow && !l.flags.period.Until.IsZero() {
 			return misuse("--follow has no end, so it cannot be given with --until")
 		}
-		if err := l.flags.check(); err != nil {
+		if err := l.flags.check(len(l.query.TraceIDs) > 0); err != nil {
 			return err
 		}
-		l.query.Period, l.query.Service, l.query.Limit = *l.flags.period, l.flags.service, l.flags.limit
-		l.query.Attributes = search.Attributes(l.flags.attributes)
+		l.query.Period, l.query.Services, l.query.Limit = *l.flags.period, l.flags.services, l.flags.oneMore()
+		l.query.Attributes = match.Condition(l.flags.attributes)
 		l.printer = newLogPrinter(newOutput(c), *format, l.query, *whole)
 		if !*follow {
 			return unlessPipeClosed(l.search(arguments[0]))
@@ -79,7 +82,9 @@ func (l *logsCall) printResult(t search.Table) error {
 				latest = log.Time
 			}
 		}
-		found += len(logs)
+		if found += len(logs); found == l.query.Limit { // With a limit, they all come at once.
+			logs = logs[1:]
+		}
 		return l.printer.print(logs)
 	})
 	if err != nil && !errors.Is(err, search.ErrIncomplete) {
@@ -90,10 +95,9 @@ func (l *logsCall) printResult(t search.Table) error {
 			"A shorter period puts them in order.", unordered)
 	}
 	if found == 0 {
-		l.flags.noteNothing(l.Command, "logs")
-		return cmp.Or(l.printer.print(nil), err) // CSV still has its header.
+		err = cmp.Or(l.printer.print(nil), err) // CSV still has its header.
 	}
-	return err
+	return cmp.Or(err, l.flags.explain(l.Command, t, found))
 }
 
 func (l *logsCall) follow(lake string) error {
@@ -140,18 +144,18 @@ type levelFlag search.Severity
 
 func (l *levelFlag) Set(text string) error {
 	severity, err := search.ParseSeverity(text)
-	*l = levelFlag(severity)
+	*l = min(cmp.Or(*l, levelFlag(severity)), levelFlag(severity)) // Several levels mean any of them.
 	return err
 }
 
 func (*levelFlag) String() string { return "" }
 func (*levelFlag) Type() string   { return "level" }
 
-type traceIDFlag string
+type traceIDFlag []string
 
 func (t *traceIDFlag) Set(text string) error {
 	id, err := search.ParseTraceID(text)
-	*t = traceIDFlag(id)
+	*t = append(*t, id)
 	return err
 }
 

@@ -24,9 +24,14 @@ type logPrinter struct {
 }
 
 func newLogPrinter(out *output, format render.Format, q search.LogQuery, allAttributes bool) *logPrinter {
-	holdsText := search.Containing(q.Text)
+	var tests []func(string) bool
+	for _, text := range q.Texts {
+		tests = append(tests, search.Containing(text))
+	}
 	p := &logPrinter{out: out, levelWidth: len("ERROR")}
-	p.isEvidence = func(a search.Attribute) bool { return q.Text != "" && holdsText(a.Value) }
+	p.isEvidence = func(a search.Attribute) bool {
+		return slices.ContainsFunc(tests, func(isIn func(string) bool) bool { return isIn(a.Value) })
+	}
 	if !allAttributes {
 		p.cutAt = out.width
 	}

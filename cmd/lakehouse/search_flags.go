@@ -1,12 +1,14 @@
 package main
 
 import (
-	"errors"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -14,28 +16,30 @@ import (
 
 // searchFlags are those that logs and traces share.
 type searchFlags struct {
-	table, service string
-	attributes     attributeFlags
-	limit          int
-	period         *table.Period
-	cache          *table.Cache
+	word       string // for what is searched
+	table      string
+	services   []string
+	attributes attributeFlags
+	limit      int
+	period     *table.Period
+	cache      *table.Cache
 	// sinceIsDefault says that check has filled in the period's start.
 	sinceIsDefault bool
 }
 
 // addSearchFlags takes the word for what is searched, which is also the name of its usual table.
 func addSearchFlags(c *cobra.Command, word string, limit int) *searchFlags {
-	f := &searchFlags{period: periodFlags(c), cache: cacheFlags(c)}
+	f := &searchFlags{word: word, period: periodFlags(c), cache: cacheFlags(c)}
 	c.Flags().Lookup("since").Usage += " (default: an hour before --until, or before now)"
 	c.Flags().StringVar(&f.table, "table", word, "the table to search")
-	c.Flags().StringVar(&f.service, "service", "", "only from the service of this name")
-	c.Flags().Var(&f.attributes, "attr", "only with this attribute, the resource's included; may be repeated")
+	c.Flags().StringArrayVar(&f.services, "service", nil, "only from the service of this `NAME`; may be repeated")
+	c.Flags().Var(&f.attributes, "attr", "only"+attributeUsage)
 	c.Flags().IntVar(&f.limit, "limit", limit, "show only so many of the newest "+word+"; 0 shows all")
 	return f
 }
 
-// check also gives the period its default.
-func (f *searchFlags) check() error {
+// check also gives the period its default, unless all times are to be searched.
+func (f *searchFlags) check(allTimes bool) error {
 	if f.limit < 0 {
 		return misuse("--limit cannot be negative; 0 shows all")
 	}
@@ -43,7 +47,7 @@ func (f *searchFlags) check() error {
 	if end.IsZero() {
 		end = time.Now()
 	}
-	if f.period.Since.IsZero() {
+	if f.period.Since.IsZero() && !allTimes {
 		f.period.Since, f.sinceIsDefault = end.Add(-time.Hour), true
 	}
 	if !f.period.Until.IsZero() && !f.period.Since.Before(f.period.Until) {
@@ -64,18 +68,43 @@ func (f *searchFlags) open(c *cobra.Command, lake string) (search.Table, error) 
 	return f.source(root).Open(c.Context())
 }
 
-// noteNothing names the period, since its default surprises people.
-func (f *searchFlags) noteNothing(c *cobra.Command, word string) {
-	hint := ""
-	if f.sinceIsDefault {
-		hint = " That one hour is the default; look further back with --since, such as --since 7d."
+// oneMore is the limit to search with. A result that reaches it has been cut.
+func (f *searchFlags) oneMore() int {
+	if f.limit == 0 || f.limit == math.MaxInt {
+		return 0
 	}
-	note(c, "No %s were found %s.%s", word, describePeriod(*f.period), hint)
+	return f.limit + 1
+}
+
+// explain says what a result of so many, with the one more, does not show.
+func (f *searchFlags) explain(c *cobra.Command, t search.Table, found int) error {
+	switch {
+	case found == 0 && f.sinceIsDefault:
+		note(c, "No %s were found %s. That one hour is the default; look further back with --since, "+
+			"such as --since 7d.", f.word, describePeriod(*f.period))
+	case found == 0:
+		note(c, "No %s were found %s.", f.word, describePeriod(*f.period))
+	case found == f.oneMore():
+		note(c, "There are more %s than these newest %d. Raise --limit, or give 0 for all.", f.word, f.limit)
+	}
+	if len(f.services) == 0 || len(f.services) == 1 && found > 0 {
+		return nil
+	}
+	known, err := t.Services(c.Context(), *f.period)
+	for _, service := range f.services {
+		if len(known) > 0 && !slices.Contains(known, service) {
+			note(c, "The service %q has no %s %s. These have: %s.",
+				service, f.word, describePeriod(*f.period), render.Safe(strings.Join(known, ", ")))
+		}
+	}
+	return err
 }
 
 func describePeriod(p table.Period) string {
 	since, until := p.Since.UTC().Format(time.RFC3339), p.Until.UTC().Format(time.RFC3339)
 	switch {
+	case p == table.Period{}:
+		return "at any time"
 	case p.Until.IsZero():
 		return "since " + since
 	case p.Since.IsZero():
@@ -83,18 +112,3 @@ func describePeriod(p table.Period) string {
 	}
 	return "between " + since + " and " + until
 }
-
-// attributeFlags collects each KEY=VALUE.
-type attributeFlags search.Attributes
-
-func (a *attributeFlags) Set(text string) error {
-	key, value, isPair := strings.Cut(text, "=")
-	if !isPair || key == "" {
-		return errors.New("give KEY=VALUE, such as user.id=42")
-	}
-	*a = append(*a, search.Attribute{Key: key, Value: value})
-	return nil
-}
-
-func (*attributeFlags) String() string { return "" }
-func (*attributeFlags) Type() string   { return "KEY=VALUE" }

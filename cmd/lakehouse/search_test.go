@@ -163,7 +163,7 @@ func TestATerminalGetsColourAndOnlyTheAttributesThatFit(t *testing.T) {
 		{Key: "cause", Value: "a timeout"}, {Key: "host", Value: "node-1"}, {Key: "user", Value: "u\a"},
 	}}
 	line := func(out output, all bool) string {
-		return newLogPrinter(&out, render.Table, search.LogQuery{Text: "timeout"}, all).line(log)
+		return newLogPrinter(&out, render.Table, search.LogQuery{Texts: []string{"timeout"}}, all).line(log)
 	}
 	const start = `0001-01-01T00:00:00.000Z  ERROR  s  b  cause="a timeout"  user=u\u0007 `
 	require.Equal(t, start+"host=nod…", line(output{width: 80}, false))
@@ -175,4 +175,28 @@ func TestATerminalGetsColourAndOnlyTheAttributesThatFit(t *testing.T) {
 	require.True(t, allowsColour())
 	t.Setenv("NO_COLOR", "1")
 	require.False(t, allowsColour())
+}
+
+func TestASearchSaysWhatItsResultDoesNotShow(t *testing.T) {
+	lake := shopLake(t)
+	for _, word := range []string{"logs", "traces"} {
+		call := []string{word, lake, "--since", "2026-01-01", "--format", "json"}
+		all, messages := expect(t, 0, "", append(call, "--service", "checkout", "--service", "chekout")...)
+		require.Contains(t, messages, `The service "chekout" has no `+word+" since 2026-01-01T00:00:00Z. These have: ")
+		count := strings.Count(all, "\n")
+		_, messages = expect(t, 0, "", append(call, "--service", "checkout", "--limit", fmt.Sprint(count))...)
+		require.Empty(t, messages)
+		newest, messages := expect(t, 0, "", append(call, "--limit", "1")...)
+		require.Equal(t, 1, strings.Count(newest, "\n"))
+		require.Contains(t, messages, "Raise --limit")
+	}
+	require.Contains(t, do(t, "logs", lake, "--trace", "1", "--trace", failedTrace), "card declined")
+}
+
+func TestATraceHasTheLogsThatNameItInAnAttribute(t *testing.T) {
+	lake := shopLake(t)
+	const log = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"timeUnixNano":"1767268800100000000","body":{
+		"stringValue":"parsed"},"attributes":[{"key":"trace_id","value":{"stringValue":"` + failedTrace + `"}}]}]}]}]}`
+	expect(t, 0, log, "import", lake, "-")
+	require.Equal(t, 1, strings.Count(do(t, "trace", lake, failedTrace), "parsed"))
 }

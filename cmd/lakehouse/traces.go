@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 func tracesCommand() *cobra.Command {
@@ -23,15 +24,15 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 	}
 	var q search.TraceQuery
 	format, flags := formatFlag(c), addSearchFlags(c, "traces", 20)
-	c.Flags().StringVar(&q.Name, "name", "", "only with a span of this name")
+	c.Flags().StringArrayVar(&q.Names, "name", nil, "only with a span of this `NAME`; may be repeated")
 	c.Flags().BoolVar(&q.Failed, "errors", false, "only with a span that failed")
 	c.Flags().DurationVar(&q.MinDuration, "min-duration", 0, "only with a span that took this long, such as 500ms")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		if err := flags.check(); err != nil {
+		if err := flags.check(false); err != nil {
 			return err
 		}
-		q.Period, q.Service, q.Limit = *flags.period, flags.service, flags.limit
-		q.Attributes = search.Attributes(flags.attributes)
+		q.Period, q.Services, q.Limit = *flags.period, flags.services, flags.oneMore()
+		q.Attributes = match.Condition(flags.attributes)
 		t, err := flags.open(c, arguments[0])
 		if err != nil {
 			return err
@@ -40,10 +41,15 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 		if err != nil && !errors.Is(err, search.ErrIncomplete) {
 			return err
 		}
-		if len(traces) == 0 {
-			flags.noteNothing(c, "traces")
+		shown := traces[:min(len(traces), cmp.Or(flags.limit, len(traces)))]
+		if err := printTraces(newOutput(c), *format, shown); err != nil {
+			return unlessPipeClosed(err)
 		}
-		return unlessPipeClosed(cmp.Or(printTraces(newOutput(c), *format, traces), err))
+		if len(shown) > 0 && shown[0].Margin > 0 {
+			note(c, "Spans after a pause of more than %v are not counted here. `lakehouse trace` finds them.",
+				shown[0].Margin)
+		}
+		return cmp.Or(err, flags.explain(c, t, len(traces)))
 	}
 	return c
 }

@@ -47,8 +47,8 @@ type Values match.Condition
 // Describe implements Condition.
 func (v Values) Describe() string {
 	var parts []string
-	if len(v.Attributes) > 0 {
-		parts = append(parts, "attributes "+strings.Join(v.Attributes.Keys(), ", "))
+	if keys := match.Condition(v).Keys(); len(keys) > 0 {
+		parts = append(parts, "attributes "+strings.Join(keys, ", "))
 	}
 	if len(v.Texts) > 0 {
 		parts = append(parts, "text")
@@ -63,8 +63,8 @@ func (v Values) Matching(ctx context.Context, t *table.Snapshot) (Match, error) 
 	if archive.IsSummary(t.Ref) {
 		further = archive.SummaryAttributes(t.Schema)
 	}
-	columns := v.Attributes.Columns(t.Schema, further...)
-	if archive.IsSummary(t.Ref) && len(v.Attributes) > 0 && len(columns) == 0 {
+	keys, columns := match.Condition(v).Keys(), match.Condition(v).Columns(t.Schema, further...)
+	if archive.IsSummary(t.Ref) && len(keys) > 0 && len(columns) == 0 {
 		return found, nil // It counts rows, and has none of these values.
 	}
 	matcher, err := match.Condition(v).On(t.Schema, further...)
@@ -75,7 +75,7 @@ func (v Values) Matching(ctx context.Context, t *table.Snapshot) (Match, error) 
 	if err := t.CheckCopy(t.Files...); err != nil && len(v.Texts) > 0 {
 		return found, Unjudged{err} // No scan shows the text in a variant.
 	}
-	for _, key := range v.Attributes.Keys() {
+	for _, key := range keys {
 		if holders := match.Holders(columns, key); someFileLacksAll(t, holders) {
 			found.Lacking = append(found.Lacking, attribute.Names(holders)...)
 		}

@@ -129,27 +129,3 @@ func overCells[T any](memo *vector.Memo[T], column arrow.Array, compute func(str
 		return cell(i)
 	}
 }
-
-// services reads the rows' services: from their own column, or in a table that has none from the attributes.
-type services struct {
-	*columns
-	names     texts
-	attribute AttributeReader
-}
-
-const serviceKey = "service.name"
-
-func (c *columns) forService() []string {
-	if c.service == "" {
-		return c.attributes
-	}
-	return []string{c.service}
-}
-
-func (s *services) over(batch arrow.RecordBatch) func(row int) string {
-	if s.service != "" {
-		return s.names.over(vector.Named(batch, s.service))
-	}
-	attributes := s.attribute.Over(batch, s.attributes)
-	return func(row int) string { return attributes(row).Get(serviceKey) }
-}

@@ -3,6 +3,8 @@ package search
 import (
 	"bytes"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -66,26 +68,33 @@ func textMeets(column string, test func(string) bool) condition {
 	}}
 }
 
-func textIs(column, value string) condition {
-	c := textMeets(column, equalTo(value))
+// textIs is met by a cell that has one of the values.
+func textIs(column string, values ...string) condition {
+	c := textMeets(column, among(values))
 	if column != "" {
-		c.where = prune.Compare(column, prune.Equal, value)
+		c.where = AnyOf(column, values)
 	}
 	return c
 }
 
-func equalTo(want string) func(string) bool { return func(s string) bool { return s == want } }
-func anyText(string) bool                   { return true }
+func among(values []string) func(string) bool {
+	return func(s string) bool { return slices.Contains(values, s) }
+}
+
+func anyText(string) bool { return true }
 
 // Containing returns a test for whether a string holds some text, in any letter case. It is for one goroutine.
+// The text may also be escaped, as it is in a map's JSON.
 func Containing(text string) func(string) bool {
-	want := match.AppendFolded(nil, text)
+	plain, escaped := match.AppendFolded(nil, text), match.AppendFolded(nil, jsonEscapes.Replace(text))
 	var folded []byte
 	return func(s string) bool {
 		folded = match.AppendFolded(folded[:0], s)
-		return bytes.Contains(folded, want)
+		return bytes.Contains(folded, plain) || len(escaped) > len(plain) && bytes.Contains(folded, escaped)
 	}
 }
+
+var jsonEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
 
 // someAttribute is met by a row that has an attribute whose key and value both pass.
 func (c *columns) someAttribute(key, value func(string) bool) condition {
@@ -110,17 +119,36 @@ func (c *columns) someAttribute(key, value func(string) bool) condition {
 	}}
 }
 
-// from returns the conditions that logs and spans have in common. The service may be empty.
-func (c *columns) from(service string, attributes Attributes) (conditions []condition) {
-	if service != "" && c.service != "" {
-		conditions = append(conditions, textIs(c.service, service))
-	} else if service != "" {
-		conditions = append(conditions, c.someAttribute(equalTo(serviceKey), equalTo(service)))
+// from returns the conditions that logs and spans have in common. With no services, all are taken.
+func (c *columns) from(services []string, attributes match.Condition) (conditions []condition, _ error) {
+	if len(services) > 0 && c.service != "" {
+		conditions = append(conditions, textIs(c.service, services...))
+	} else if len(services) > 0 {
+		conditions = append(conditions, c.someAttribute(among([]string{serviceKey}), among(services)))
 	}
-	for _, a := range attributes {
-		conditions = append(conditions, c.someAttribute(equalTo(a.Key), equalTo(a.Value)))
+	if len(attributes.Keys()) == 0 {
+		return conditions, nil
 	}
-	return conditions
+	matcher, err := attributes.On(c.schema)
+	if err != nil {
+		return nil, err
+	}
+	return append(conditions, matching(matcher)), nil
+}
+
+// matching picks the rows that delete and export would.
+func matching(m *match.Matcher) (c condition) {
+	for _, column := range m.Columns.Fields() {
+		c.reads = append(c.reads, column.Name)
+	}
+	c.over = func(batch arrow.RecordBatch) func(int) bool {
+		kept := sync.OnceValue(func() []int32 { return m.Keep(batch, vector.Sequence(nil, int(batch.NumRows()))) })
+		return func(row int) bool {
+			_, isKept := slices.BinarySearch(kept(), int32(row))
+			return isKept
+		}
+	}
+	return c
 }
 
 // mostLookUps is the number of ids beyond which Bloom filters rule out too little to be worth fetching.

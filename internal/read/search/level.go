@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -72,34 +73,54 @@ func (s Severity) String() string {
 	return levelNames[(s-1)/4] + [...]string{"", "2", "3", "4"}[(s-1)%4]
 }
 
-// severities reads the rows' severities. A record that has no number goes by the name of its level.
+// levelKeys are the attributes in which logs that were parsed from text have their level.
+var levelKeys = []string{"level", "log.level"}
+
+// severities reads the rows' severities. A record that has no number goes by the name of its level,
+// and one that has neither by its attributes.
 type severities struct {
 	*columns
-	named vector.Memo[Severity]
+	named     vector.Memo[Severity]
+	attribute AttributeReader
+	told      map[string]Severity // by an attribute's value
 }
 
 func (s *severities) over(batch arrow.RecordBatch) func(row int) Severity {
-	numbers := vector.Named(batch, s.severity)
+	numbers, attributesOf := vector.Named(batch, s.severity), s.attribute.Over(batch, s.attributes)
 	named := overCells(&s.named, vector.Named(batch, s.level), SeverityNamed)
+	s.told = map[string]Severity{}
 	return func(row int) Severity {
 		if n, _ := vector.Int(numbers, row); n > 0 {
 			return Severity(n)
 		}
-		return named(row)
+		if severity := named(row); severity > 0 {
+			return severity
+		}
+		return s.toldBy(attributesOf(row))
 	}
+}
+
+func (s *severities) toldBy(attributes Attributes) Severity {
+	var name string
+	for _, key := range levelKeys {
+		name = cmp.Or(name, attributes.Get(key))
+	}
+	if _, isKnown := s.told[name]; !isKnown {
+		s.told[name] = SeverityNamed(name)
+	}
+	return s.told[name]
 }
 
 func (c *columns) atLeast(least Severity) condition {
 	reader := severities{columns: c}
-	atLeast := condition{reads: []string{c.severity, c.level}, over: func(batch arrow.RecordBatch) func(int) bool {
+	atLeast := condition{reads: append([]string{c.severity, c.level}, c.attributes...)}
+	atLeast.over = func(batch arrow.RecordBatch) func(int) bool {
 		severity := reader.over(batch)
 		return func(row int) bool { return severity(row) >= least }
-	}}
-	if c.severity != "" && c.level != "" {
+	}
+	if c.severity != "" {
 		unnumbered := prune.Or(prune.IsNull(c.severity), prune.Compare(c.severity, prune.LessOrEqual, int64(0)))
-		atLeast.where = prune.Or(
-			prune.Compare(c.severity, prune.GreaterOrEqual, int64(least)),
-			prune.And(unnumbered, prune.NotNull(c.level)))
+		atLeast.where = prune.Or(prune.Compare(c.severity, prune.GreaterOrEqual, int64(least)), unnumbered)
 	}
 	return atLeast
 }

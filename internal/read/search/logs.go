@@ -11,19 +11,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // LogQuery says which logs to find. A field that is zero asks for nothing.
 type LogQuery struct {
-	Period  table.Period
-	Service string
+	Period table.Period
+	// Services and TraceIDs each ask for one of theirs. An id is as ParseTraceID returns it.
+	Services, TraceIDs []string
 	// Severity is the least that a log may have.
 	Severity Severity
-	// Text must be in the body or in an attribute's value, in any letter case.
-	Text       string
-	Attributes Attributes
-	// TraceID is as ParseTraceID returns it.
-	TraceID string
+	// Texts must each be in the body or in an attribute's value, in any letter case.
+	Texts      []string
+	Attributes match.Condition
 	// Limit keeps only so many of the newest.
 	Limit int
 }
@@ -61,7 +61,11 @@ func (t Table) newLogSearch(q LogQuery) (*logSearch, error) {
 	if c.body == "" || len(c.times) == 0 {
 		return nil, fmt.Errorf("table %s holds no logs: it lacks a column for their body or their time", t.Name)
 	}
-	s := &logSearch{Table: t, wanted: q.condition(c), reader: newLogReader(c)}
+	wanted, err := q.condition(c)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	s := &logSearch{Table: t, wanted: wanted, reader: newLogReader(c)}
 	s.scan = table.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(s.reader.reads(), s.wanted.reads)...),
 		Period:  q.Period, Where: s.wanted.where,
@@ -69,7 +73,7 @@ func (t Table) newLogSearch(q LogQuery) (*logSearch, error) {
 	return s, nil
 }
 
-func (q LogQuery) condition(c *columns) condition {
+func (q LogQuery) condition(c *columns) (condition, error) {
 	var conditions []condition
 	if c.signal != "" {
 		conditions = append(conditions, textIs(c.signal, "logs"))
@@ -77,15 +81,16 @@ func (q LogQuery) condition(c *columns) condition {
 	if q.Severity > 0 {
 		conditions = append(conditions, c.atLeast(q.Severity))
 	}
-	if q.TraceID != "" {
-		conditions = append(conditions, textIs(c.traceID, q.TraceID))
+	if len(q.TraceIDs) > 0 {
+		conditions = append(conditions, c.ofTraces(q.TraceIDs))
 	}
-	conditions = append(conditions, c.from(q.Service, q.Attributes)...)
-	if q.Text != "" {
-		holdsText := Containing(q.Text)
+	shared, err := c.from(q.Services, q.Attributes)
+	conditions = append(conditions, shared...)
+	for _, text := range q.Texts {
+		holdsText := Containing(text)
 		conditions = append(conditions, either(textMeets(c.body, holdsText), c.someAttribute(anyText, holdsText)))
 	}
-	return allOf(conditions...)
+	return allOf(conditions...), err
 }
 
 func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 func collect(into *[]Log) Deliver {
@@ -49,15 +50,16 @@ func TestEachConditionFindsItsLogsInEverySchemaAndFormat(t *testing.T) {
 	}{
 		{LogQuery{}, "paid declined timeout ΟΔΟΣ"},
 		{LogQuery{Limit: 2}, "timeout ΟΔΟΣ"},
-		{LogQuery{Service: "shop", Limit: 9}, "paid declined"},
+		{LogQuery{Services: []string{"shop"}, Limit: 9}, "paid declined"},
 		{LogQuery{Severity: LevelWarn}, "declined timeout"},
 		{LogQuery{Severity: LevelError}, "declined"},
-		{LogQuery{Text: "timeOut"}, "declined timeout"},
-		{LogQuery{Text: "οδος"}, "ΟΔΟΣ"},
-		{LogQuery{Text: "cause"}, ""},
-		{LogQuery{Attributes: Attributes{{"zone", "north"}}}, "paid timeout ΟΔΟΣ"},
-		{LogQuery{Attributes: Attributes{{"zone", "north"}, {"n", "7"}}}, "paid"},
-		{LogQuery{Attributes: Attributes{{"cause", "south"}}}, ""},
+		{LogQuery{Texts: []string{"timeOut"}}, "declined timeout"},
+		{LogQuery{Texts: []string{"οδος"}}, "ΟΔΟΣ"},
+		{LogQuery{Texts: []string{"cause"}}, ""},
+		{LogQuery{Attributes: having(t, "zone=south", "zone=west")}, "declined"},
+		{LogQuery{Services: []string{"cart", "shop"}, Texts: []string{"TIME", "gateway"}}, "declined"},
+		{LogQuery{Attributes: having(t, "zone=north", "n>6")}, "paid"},
+		{LogQuery{Attributes: having(t, "cause=south")}, ""},
 		{LogQuery{Period: table.Period{Since: noon.Add(time.Second), Until: noon.Add(2 * time.Second)}}, "declined"},
 	}
 	for _, schema := range []string{"otel", "spotflow", "keboola", "pinot"} {
@@ -78,7 +80,7 @@ func TestALogHasAllItsParts(t *testing.T) {
 		sent{body: "b", service: "s", after: 1234, severity: 18, trace: 5, attributes: map[string]any{"zone": "z"}})
 	id := strings.Repeat("0", 31) + "5"
 	var logs []Log
-	require.NoError(t, open(t, root, "logs").Logs(t.Context(), LogQuery{TraceID: id}, collect(&logs)))
+	require.NoError(t, open(t, root, "logs").Logs(t.Context(), LogQuery{TraceIDs: []string{id}}, collect(&logs)))
 	require.Len(t, logs, 1)
 	logs[0].file, logs[0].row = 0, 0
 	require.Equal(t, Log{
@@ -173,5 +175,26 @@ func TestWithoutALimitLogsAreDeliveredAsTheyAreRead(t *testing.T) {
 		require.NoError(t, stream.run(t.Context()))
 		require.Len(t, found, 300)
 		require.True(t, slices.IsSortedFunc(found, func(a, b Log) int { return a.Time.Compare(b.Time) }))
+	}
+}
+
+func having(t *testing.T, attributes ...string) (c match.Condition) {
+	for _, typed := range attributes {
+		require.NoError(t, c.AddAttribute(typed))
+	}
+	return c
+}
+
+func TestALogThatWasParsedFromTextIsFoundByItsAttributes(t *testing.T) {
+	const id = "0000000000000000000000000000000a"
+	logs := logsOf(t,
+		sent{body: "parsed", attributes: map[string]any{"level": "warning", "traceId": "A", "m": []any{`C:\dir`}}},
+		sent{body: "own", severity: 9, trace: 5, attributes: map[string]any{"level": "error", "trace_id": id}})
+	for _, schema := range []string{"otel", "keboola", "pinot"} { // The logs of spotflow have no trace id of their own.
+		root := tabletest.Memory()
+		readtest.Commit(t, root, table.Delta.Ref("logs"), schema, logs)
+		for _, q := range []LogQuery{{Severity: LevelWarn}, {TraceIDs: []string{id}}, {Texts: []string{`c:\d`}}} {
+			require.Equal(t, []string{"parsed"}, bodies(t, open(t, root, "logs"), q), schema)
+		}
 	}
 }

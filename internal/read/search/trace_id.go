@@ -3,7 +3,13 @@ package search
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 var (
@@ -25,4 +31,35 @@ func ParseTraceID(text string) (string, error) {
 		return "", fmt.Errorf("a trace id is up to 32 hex digits, or a traceparent, not %q", text)
 	}
 	return fmt.Sprintf("%032s", id), nil
+}
+
+// traceIDKeys are the attributes in which logs that were parsed from text have their trace's id.
+var traceIDKeys = []string{"trace_id", "traceId", "trace.id"}
+
+// ToldOfTraces picks the records that have no trace id of their own, but one of some ids in an attribute.
+// The filter is true of them all.
+func ToldOfTraces(schema *arrow.Schema, ids ...string) (_ Test, where prune.Filter) {
+	c := columnsOf(schema)
+	told := c.someAttribute(among(traceIDKeys), func(value string) bool {
+		id, err := ParseTraceID(value)
+		return err == nil && slices.Contains(ids, id)
+	})
+	if c.traceID != "" {
+		where = prune.IsNull(c.traceID)
+	}
+	return Test{Reads: append([]string{c.traceID}, told.reads...), Over: func(batch arrow.RecordBatch) func(int) bool {
+		own, isTold := vector.Named(batch, c.traceID), told.over(batch)
+		return func(row int) bool { return vector.Text(own, row) == "" && isTold(row) }
+	}}, where
+}
+
+// ofTraces is met by a log of one of the traces.
+func (c *columns) ofTraces(ids []string) condition {
+	own := textIs(c.traceID, ids...)
+	told, where := ToldOfTraces(c.schema, ids...)
+	met := either(own, condition{reads: told.Reads, over: told.Over})
+	if own.where != nil {
+		met.where = prune.Or(own.where, where)
+	}
+	return met
 }

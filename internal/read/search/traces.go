@@ -14,16 +14,18 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // TraceQuery says which traces to find: those with one span that meets all of it.
 // A field that is zero asks for nothing.
 type TraceQuery struct {
-	Period        table.Period
-	Service, Name string
-	Failed        bool
-	MinDuration   time.Duration
-	Attributes    Attributes
+	Period table.Period
+	// Services and Names each ask for one of theirs.
+	Services, Names []string
+	Failed          bool
+	MinDuration     time.Duration
+	Attributes      match.Condition
 	// Tests are further conditions, which are tried last.
 	Tests []Test
 	// Limit keeps only so many, those that began last.
@@ -65,22 +67,23 @@ func (t Table) Traces(ctx context.Context, q TraceQuery) ([]Trace, error) {
 	}
 }
 
-func (q TraceQuery) condition(c *columns) condition {
+func (q TraceQuery) condition(c *columns) (condition, error) {
 	conditions := []condition{c.isSpan()}
 	if q.Failed {
 		conditions = append(conditions, textIs(c.status, failedStatus))
 	}
-	if q.Name != "" {
-		conditions = append(conditions, textIs(c.spanName, q.Name))
+	if len(q.Names) > 0 {
+		conditions = append(conditions, textIs(c.spanName, q.Names...))
 	}
 	if q.MinDuration > 0 {
 		conditions = append(conditions, c.lasts(q.MinDuration))
 	}
-	conditions = append(conditions, c.from(q.Service, q.Attributes)...)
+	shared, err := c.from(q.Services, q.Attributes)
+	conditions = append(conditions, shared...)
 	for _, test := range q.Tests {
 		conditions = append(conditions, condition{reads: test.Reads, over: test.Over})
 	}
-	return allOf(conditions...)
+	return allOf(conditions...), err
 }
 
 // isSpan tells spans from the other records of a table of several signals.
@@ -103,7 +106,10 @@ func (c *columns) lasts(least time.Duration) condition {
 }
 
 func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found *matches) error {
-	wanted := q.condition(c)
+	wanted, err := q.condition(c)
+	if err != nil {
+		return fmt.Errorf("table %s: %w", t.Name, err)
+	}
 	scan := table.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(wanted.reads, c.forTime(), []string{c.traceID})...),
 		Period:  q.Period, Where: wanted.where,

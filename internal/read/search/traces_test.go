@@ -79,13 +79,13 @@ func TestOneSpanFindsItsWholeTrace(t *testing.T) {
 	}{
 		{TraceQuery{}, []string{two, one}},
 		{TraceQuery{Limit: 1}, []string{two}},
-		{TraceQuery{Service: "shop", Limit: 20}, []string{two, one}},
-		{TraceQuery{Name: "send"}, []string{one}},
+		{TraceQuery{Services: []string{"shop"}, Limit: 20}, []string{two, one}},
+		{TraceQuery{Names: []string{"send"}}, []string{one}},
 		{TraceQuery{Failed: true}, []string{one}},
-		{TraceQuery{Failed: true, Service: "shop"}, nil},
+		{TraceQuery{Failed: true, Services: []string{"shop"}}, nil},
 		{TraceQuery{MinDuration: 3 * s}, []string{one}},
 		{TraceQuery{MinDuration: 4 * s}, nil},
-		{TraceQuery{Attributes: Attributes{{"user", "u2"}}}, []string{two}},
+		{TraceQuery{Attributes: having(t, "user=u2")}, []string{two}},
 		{TraceQuery{Period: table.Period{Since: noon.Add(4 * s)}}, []string{one}},
 		{TraceQuery{Period: table.Period{Until: noon.Add(s)}}, []string{one}},
 	}

@@ -34,32 +34,54 @@ type Query struct {
 // tablesAtOnce bounds the memory, since each table's scan fetches ahead.
 const tablesAtOnce = 6
 
+// logsMargin is how long before and after a trace a log is looked for that has its id only in an attribute.
+const logsMargin = time.Minute
+
 // Find reads the trace from every table with trace ids, side by side. It reads only the row groups
-// whose Bloom filter, or else whose column of ids, has it.
+// whose Bloom filter, or else whose column of ids, has it. Then it reads the logs of that time which have no id.
 func Find(ctx context.Context, root store.Store, q Query) ([]Item, error) {
 	refs, err := table.List(ctx, root)
 	if err != nil {
 		return nil, err
 	}
-	found := make([][]Item, len(refs))
-	searches, ctx := errgroup.WithContext(ctx)
-	searches.SetLimit(tablesAtOnce)
-	for i, ref := range refs {
-		searches.Go(func() error {
-			t, err := table.Open(ctx, root, ref, table.View{})
-			if errors.Is(err, table.ErrEmpty) {
-				return nil
-			}
-			if err == nil {
-				found[i], err = q.findIn(ctx, t)
-			}
-			return err
-		})
-	}
-	if err := searches.Wait(); err != nil {
+	tables, found := make([]*table.Snapshot, len(refs)), make([][]Item, len(refs))
+	err = sideBySide(ctx, len(refs), func(ctx context.Context, i int) (err error) {
+		if tables[i], err = table.Open(ctx, root, refs[i], table.View{}); err == nil {
+			found[i], err = q.findIn(ctx, tables[i])
+		}
+		if errors.Is(err, table.ErrEmpty) {
+			return nil
+		}
+		return err
+	})
+	all := slices.Concat(found...)
+	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	return unite(found), nil
+	during := search.Widened(periodOf(all), logsMargin)
+	err = sideBySide(ctx, len(refs), func(ctx context.Context, i int) error {
+		told, err := q.findToldIn(ctx, tables[i], during)
+		found[i] = append(found[i], told...)
+		return err
+	})
+	return unite(found), err
+}
+
+func sideBySide(ctx context.Context, count int, do func(ctx context.Context, i int) error) error {
+	searches, ctx := errgroup.WithContext(ctx)
+	searches.SetLimit(tablesAtOnce)
+	for i := range count {
+		searches.Go(func() error { return do(ctx, i) })
+	}
+	return searches.Wait()
+}
+
+func periodOf(items []Item) table.Period {
+	var times []time.Time
+	for _, item := range items {
+		times = append(times, item.Start, cmp.Or(item.End, item.Start))
+	}
+	return table.Period{Since: slices.MinFunc(times, time.Time.Compare), Until: slices.MaxFunc(times, time.Time.Compare)}
 }
 
 // identity is what the rows of one record have in common, whatever their schemas.
@@ -106,35 +128,56 @@ type columns struct{ mark, start, end, span, parent, service, text, status, mess
 // eventColumns has the name under which each schema keeps a span's events. No role is stored for them.
 var eventColumns = []string{"otel_events", "events"}
 
-func (q Query) findIn(ctx context.Context, t *table.Snapshot) (items []Item, _ error) {
+// findIn returns the records that have the trace's id as their own.
+func (q Query) findIn(ctx context.Context, t *table.Snapshot) ([]Item, error) {
+	ids := role.Columns(t.Schema, role.TraceID)
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	scan := table.Scan{Files: t.Within(q.Period), Where: prune.Compare(ids[0], prune.Equal, q.ID)}
+	return q.read(ctx, t, scan, search.Test{Reads: ids, Over: func(batch arrow.RecordBatch) func(int) bool {
+		column := vector.Named(batch, ids[0])
+		return func(row int) bool { return vector.Text(column, row) == q.ID }
+	}})
+}
+
+// findToldIn returns the logs of a period that have the id only in an attribute. The table may be nil.
+func (q Query) findToldIn(ctx context.Context, t *table.Snapshot, during table.Period) ([]Item, error) {
+	if t == nil || !role.Has(t.Schema, role.Body) {
+		return nil, nil
+	}
+	told, where := search.ToldOfTraces(t.Schema, q.ID)
+	return q.read(ctx, t, table.Scan{Files: t.Within(during), Period: during, Where: where}, told)
+}
+
+// read returns those of a scan's rows that pass a test. It picks the scan's columns.
+func (q Query) read(ctx context.Context, t *table.Snapshot, scan table.Scan, test search.Test) ([]Item, error) {
+	var items []Item
 	var wanted, attributes []string
 	having := func(roles ...role.Role) []string {
 		names := role.Columns(t.Schema, roles...)
 		wanted = append(wanted, names...)
 		return names
 	}
-	traces := having(role.TraceID)
 	c := columns{
 		mark: having(role.SpanMark), start: having(role.SpanStart, role.RecordTime, role.OtherTime, role.EventTime),
 		end: having(role.SpanEnd), span: having(role.SpanID), parent: having(role.ParentSpanID),
 		service: having(role.Service), text: having(role.SpanName, role.Body),
 		status: having(role.Status), message: having(role.StatusMessage),
 	}
-	if len(traces) == 0 || len(c.start) == 0 || len(c.text) == 0 {
+	if len(c.start) == 0 || len(c.text) == 0 {
 		return nil, nil
 	}
 	if q.WithAttributes {
 		attributes = search.AttributeColumns(t.Schema)
 	}
-	scan := table.Scan{
-		Files: t.Within(q.Period), Columns: table.Only(t.Schema, slices.Concat(wanted, eventColumns, attributes)...),
-		Where: prune.Compare(traces[0], prune.Equal, q.ID), Cache: q.Cache,
-	}
+	scan.Columns = table.Only(t.Schema, slices.Concat(wanted, test.Reads, eventColumns, attributes)...)
+	scan.Cache = q.Cache
 	var reader search.AttributeReader
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
-		ids, attributesOf := vector.Named(batch, traces[0]), reader.Over(batch, attributes)
+		isWanted, attributesOf := test.Over(batch), reader.Over(batch, attributes)
 		for _, row := range live {
-			if vector.Text(ids, int(row)) == q.ID {
+			if isWanted(int(row)) {
 				item := c.read(batch, int(row))
 				item.Attributes = attributesOf(int(row))
 				items = append(items, item)

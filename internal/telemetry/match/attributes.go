@@ -9,12 +9,12 @@ import (
 )
 
 // Columns returns those of a table's columns, and of some further ones, in which the attributes are looked for.
-func (a Attributes) Columns(schema *arrow.Schema, further ...attribute.Column) []attribute.Column {
-	columns := append(attribute.Columns(schema), further...)
+func (c Condition) Columns(schema *arrow.Schema, further ...attribute.Column) []attribute.Column {
+	columns, keys := append(attribute.Columns(schema), further...), c.Keys()
 	// A map has every attribute, so the promoted columns beside it need not be read.
 	hasMap := slices.ContainsFunc(columns, func(c attribute.Column) bool { return c.Form == attribute.Map })
 	return slices.DeleteFunc(columns, func(c attribute.Column) bool {
-		return c.Form == attribute.Single && (hasMap || a[c.Key] == nil)
+		return c.Form == attribute.Single && (hasMap || !slices.Contains(keys, c.Key))
 	})
 }
 
@@ -30,7 +30,7 @@ type attributeTest struct {
 	values  []map[string]bool // by reader: the texts that match
 }
 
-func newAttributeTest(columns []attribute.Column, key string, values []string) *attributeTest {
+func newAttributeTest(columns []attribute.Column, key string, values ...string) *attributeTest {
 	test := &attributeTest{key: key, readers: attribute.NewReaders(columns, key)}
 	for _, c := range columns {
 		texts := map[string]bool{}
@@ -50,8 +50,30 @@ type stored struct {
 	text   string
 }
 
-// keep returns those of the rows that have the attribute.
-func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
+// keepEqual returns those of the rows that have one of the values.
+func (t *attributeTest) keepEqual(batch arrow.RecordBatch, live []int32) []int32 {
+	return t.keep(batch, live, t.hasEqual)
+}
+
+func (t *attributeTest) hasEqual(ofRow []stored) bool {
+	return slices.ContainsFunc(ofRow, func(s stored) bool {
+		return t.values[s.reader][s.text] && !t.isConvertedCopy(s, ofRow)
+	})
+}
+
+// keepBy returns what keeps the rows that meet a comparison with the test's value.
+func (t *attributeTest) keepBy(c Comparison) func(arrow.RecordBatch, []int32) []int32 {
+	meets := func(ofRow []stored) bool {
+		if c.Operator == "!=" {
+			return len(ofRow) > 0 && !t.hasEqual(ofRow)
+		}
+		return slices.ContainsFunc(ofRow, func(s stored) bool { return c.admits(s.text) })
+	}
+	return func(batch arrow.RecordBatch, live []int32) []int32 { return t.keep(batch, live, meets) }
+}
+
+// keep returns those of the rows whose values of the key meet a test.
+func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32, meets func(ofRow []stored) bool) []int32 {
 	columns := make([]func(int, attribute.Visit), len(t.readers))
 	for i, reader := range t.readers {
 		columns[i] = reader.Over(batch)
@@ -63,13 +85,12 @@ func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
 			ofRow = append(ofRow, stored{reader, value})
 		}
 	}
-	matches := func(s stored) bool { return t.values[s.reader][s.text] && !t.isConvertedCopy(s, ofRow) }
 	return slices.DeleteFunc(live, func(row int32) bool {
 		ofRow = ofRow[:0]
 		for reader = range columns {
 			columns[reader](int(row), visit)
 		}
-		return !slices.ContainsFunc(ofRow, matches)
+		return !meets(ofRow)
 	})
 }
 

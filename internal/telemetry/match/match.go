@@ -15,15 +15,23 @@ import (
 
 // Condition is met by a row that meets all of its parts.
 type Condition struct {
-	Attributes Attributes
-	Texts      []Text
+	Attributes  Attributes
+	Comparisons []Comparison
+	Texts       []Text
+}
+
+// Keys returns those of the attributes that it asks about, in order.
+func (c Condition) Keys() []string {
+	keys := slices.Collect(maps.Keys(c.Attributes))
+	for _, comparison := range c.Comparisons {
+		keys = append(keys, comparison.Key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // Attributes is met by a row that has, for each key, one of that key's values. They may be at any level.
 type Attributes map[string][]string
-
-// Keys returns the keys in order.
-func (a Attributes) Keys() []string { return slices.Sorted(maps.Keys(a)) }
 
 // Text is met by a row that holds one of these texts anywhere, in any letter case.
 type Text []string
@@ -41,13 +49,18 @@ type Matcher struct {
 func (c Condition) On(schema *arrow.Schema, further ...attribute.Column) (*Matcher, error) {
 	m := &Matcher{}
 	var names []string
-	columns := c.Attributes.Columns(schema, further...)
-	for _, key := range c.Attributes.Keys() {
+	columns := c.Columns(schema, further...)
+	for _, key := range c.Keys() {
 		if len(Holders(columns, key)) == 0 {
 			return nil, fmt.Errorf("no column is known to hold the attribute %s", key)
 		}
-		m.tests = append(m.tests, newAttributeTest(columns, key, c.Attributes[key]).keep)
+		if values := c.Attributes[key]; values != nil {
+			m.tests = append(m.tests, newAttributeTest(columns, key, values...).keepEqual)
+		}
 		names = attribute.Names(columns)
+	}
+	for _, comparison := range c.Comparisons {
+		m.tests = append(m.tests, newAttributeTest(columns, comparison.Key, comparison.Value).keepBy(comparison))
 	}
 	for _, text := range c.Texts {
 		test := newTextTest(schema, text)

@@ -204,7 +204,7 @@ func TestAShortTextIsNotFoundByChanceInWhatATokenDecodesTo(t *testing.T) {
 func TestARowMustMeetEveryPart(t *testing.T) {
 	logs := rowstest.Logs("ada,bob org=x", "ada org=x", "ada,bob org=y", "bob,cy org=x")
 	schema, batch := rowstest.Table{}.Convert(t, logs)
-	matcher, err := Condition{Attributes{"org": {"x"}}, []Text{{"ada", "cy"}, {"bob"}}}.On(schema)
+	matcher, err := Condition{Attributes: Attributes{"org": {"x"}}, Texts: []Text{{"ada", "cy"}, {"bob"}}}.On(schema)
 	require.NoError(t, err)
 	require.Equal(t, []int32{0, 3}, matcher.Keep(batch, vector.Sequence(nil, 4)))
 

@@ -65,11 +65,15 @@ func (f *finder) inScalar(value []byte) bool {
 }
 
 // MayBeIn reports whether a file of OTLP protobuf holds a value of each part of the condition, under any key.
+// For a comparison, its key stands for the value.
 // The file may have any framing and any damage, so it is not decoded, and a very short value may be found by chance.
 func (c Condition) MayBeIn(file []byte) bool {
 	texts := append([]Text{}, c.Texts...)
 	for _, values := range c.Attributes {
 		texts = append(texts, values)
+	}
+	for _, comparison := range c.Comparisons {
+		texts = append(texts, Text{comparison.Key})
 	}
 	for _, text := range texts {
 		if f := newFinder(text); !f.in(string(file)) && !f.inLooseValues(file) {

@@ -59,11 +59,12 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 }
 
 func (s traceSearch) query() search.TraceQuery {
-	q := search.TraceQuery{
-		Period: s.period, Service: s.service, Name: s.operation, MinDuration: s.minDuration, Limit: s.limit,
-	}
+	q := search.TraceQuery{Period: s.period, Services: []string{s.service}, MinDuration: s.minDuration, Limit: s.limit}
 	if s.service == noService {
-		q.Service, q.Tests = "", append(q.Tests, lacksService())
+		q.Services, q.Tests = nil, append(q.Tests, lacksService())
+	}
+	if s.operation != "" {
+		q.Names = []string{s.operation}
 	}
 	if s.maxDuration > 0 {
 		q.Tests = append(q.Tests, lastsAtMost(s.maxDuration))
