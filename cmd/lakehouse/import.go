@@ -130,7 +130,8 @@ func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) 
 	if sum.ExpiredRecords > 0 {
 		note(c, "Older than the retention, and not stored: %s, among them %s. Keep the files. "+
 			"To store these, import again with a longer retention, or with --ignore-retention.",
-			english.Plural(int(sum.ExpiredRecords), "record", ""), english.Plural(int(sum.Expired), "whole message", ""))
+			english.Plural(int(sum.ExpiredRecords), "record", ""),
+			english.Plural(int(sum.Expired), "whole message", ""))
 	}
 	return errors.Join(faults...)
 }

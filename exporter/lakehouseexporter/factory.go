@@ -35,8 +35,8 @@ func createLogs(ctx context.Context, set exporter.Settings, config component.Con
 
 func createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	h := newHandle(set, config.(*Config), request.Metrics)
-	helper, err := exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, metrics pmetric.Metrics) error {
-		return h.accept(ctx, &request.Request{Signal: request.Metrics, Metrics: metrics})
+	helper, err := exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, points pmetric.Metrics) error {
+		return h.accept(ctx, &request.Request{Signal: request.Metrics, Metrics: points})
 	}, h.options()...)
 	return metricsExporter{helper, h}, err
 }

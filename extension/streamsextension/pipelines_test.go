@@ -23,10 +23,12 @@ connectors: {forward: , span_metrics: }
 
 func TestRoutesTellWhereAStreamIsForgotten(t *testing.T) {
 	for pipelines, want := range map[string][]string{
-		`{logs: {receivers: [otlp/open], processors: [batch], exporters: [lakehouse]}}`:   nil,
-		`{logs: {receivers: [otlp], processors: [batch], exporters: [lakehouse/other]}}`:  nil,
-		`{logs: {receivers: [otlp], processors: [batch/apart], exporters: [lakehouse]}}`:  {"logs <nil>"},
-		`{logs/a: {receivers: [otlp/grpc], processors: [batch], exporters: [lakehouse]}}`: {"logs the processor batch in"},
+		`{logs: {receivers: [otlp/open], processors: [batch], exporters: [lakehouse]}}`:  nil,
+		`{logs: {receivers: [otlp], processors: [batch], exporters: [lakehouse/other]}}`: nil,
+		`{logs: {receivers: [otlp], processors: [batch/apart], exporters: [lakehouse]}}`: {"logs <nil>"},
+		`{logs/a: {receivers: [otlp/grpc], processors: [batch], exporters: [lakehouse]}}`: {
+			"logs the processor batch in",
+		},
 		`{traces/in: {receivers: [otlp], processors: [tail_sampling], exporters: [forward, span_metrics]},
 		  traces/out: {receivers: [forward], exporters: [lakehouse]},
 		  logs/in: {receivers: [otlp], exporters: [forward]}, logs/out: {receivers: [forward], exporters: [lakehouse]},

@@ -37,7 +37,7 @@ func recall(text string) (*settings.Lake, error) {
 	err := yaml.Unmarshal([]byte(text), &keys)
 	err = errors.Join(err, confmap.NewFromStringMap(keys).Unmarshal(&d))
 	l := settings.Default()
-	l.Format, l.Schema, l.PlainStrings, l.Envelope, l.Promote = d.Format, d.Schema, d.PlainStrings, d.Envelope, d.Promote
-	l.Tables = []settings.Table{d.Table}
+	l.Format, l.Schema, l.PlainStrings = d.Format, d.Schema, d.PlainStrings
+	l.Envelope, l.Promote, l.Tables = d.Envelope, d.Promote, []settings.Table{d.Table}
 	return &l, err
 }

@@ -20,10 +20,6 @@ func (p Period) overlaps(first, last time.Time) bool {
 	return (p.Since.IsZero() || !last.Before(p.Since)) && (p.Until.IsZero() || first.Before(p.Until))
 }
 
-func (p Period) overlapsDay(day vector.Day) bool {
-	return p.overlaps(day.Start(), (day + 1).Start().Add(-time.Nanosecond))
-}
-
 // Within returns the files that may hold rows of a period, going by partitions and statistics.
 func (s *Snapshot) Within(p Period) []File {
 	filter := s.periodFilter(p)

@@ -54,10 +54,6 @@ func present(schema *arrow.Schema, names ...string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !schema.HasField(name) })
 }
 
-func (c *columns) typeOf(name string) arrow.Type {
-	return c.schema.Field(c.schema.FieldIndices(name)[0]).Type.ID()
-}
-
 // forTime names the columns that timesOf reads.
 func (c *columns) forTime() []string {
 	names := slices.Clone(c.sent)

@@ -81,7 +81,8 @@ func periodOf(items []Item) table.Period {
 	for _, item := range items {
 		times = append(times, item.Start, cmp.Or(item.End, item.Start))
 	}
-	return table.Period{Since: slices.MinFunc(times, time.Time.Compare), Until: slices.MaxFunc(times, time.Time.Compare)}
+	slices.SortFunc(times, time.Time.Compare)
+	return table.Period{Since: times[0], Until: times[len(times)-1]}
 }
 
 // identity is what the rows of one record have in common, whatever their schemas.

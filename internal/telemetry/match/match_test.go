@@ -110,8 +110,8 @@ func TestEveryFieldThatASenderFillsIsSearched(t *testing.T) {
 			func(r *request.Record) { r.Scope.SetVersion(text) },
 			func(r *request.Record) { r.ResourceLogs.SetSchemaUrl(text) },
 			func(r *request.Record) { r.ScopeLogs.SetSchemaUrl(text) },
-			func(r *request.Record) { r.Request.Stream.Source = text },
-			func(r *request.Record) { r.Request.Headers = map[string]string{"message_id": "for " + text} },
+			func(r *request.Record) { r.Stream.Source = text },
+			func(r *request.Record) { r.Headers = map[string]string{"message_id": "for " + text} },
 			func(r *request.Record) { // The record hides the resource's value.
 				r.Resource.Attributes().PutStr("user", "\t"+text)
 				r.Attributes.PutStr("user", "other")

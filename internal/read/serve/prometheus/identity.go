@@ -34,7 +34,8 @@ func identify(r *request.Request) {
 	var hasJob, hasInstance bool
 	at.Walk(r, func() bool {
 		if resource := at.Resource.Attributes(); at.Changed <= request.ResourceLevel {
-			hash, hasJob, hasInstance = hashOfResource(resource), has(resource, serviceName), has(resource, serviceInstance)
+			hash = hashOfResource(resource)
+			hasJob, hasInstance = has(resource, serviceName), has(resource, serviceInstance)
 			keepApart(resource, hasJob, hasInstance || hash != "")
 			putHash(resource, hash, hasInstance)
 		}

@@ -54,14 +54,20 @@ func TestPointsThatDifferInAnyAttributeAreNeverOneSeries(t *testing.T) {
 		change   func(*request.Record)
 	}
 	for name, two := range map[string][2]sender{
-		"pod":        {{resource: pay(attributes{"k8s.pod.name": "a"})}, {resource: pay(attributes{"k8s.pod.name": "b"})}},
+		"pod": {
+			{resource: pay(attributes{"k8s.pod.name": "a"})},
+			{resource: pay(attributes{"k8s.pod.name": "b"})},
+		},
 		"no service": {{resource: attributes{"mine": 1}}, {resource: attributes{"mine": 2}}},
 		"one instance": {
 			{resource: pay(attributes{"service.instance.id": "i", "process.pid": 1})},
 			{resource: pay(attributes{"service.instance.id": "i", "process.pid": 2})},
 		},
-		"type":       {{resource: pay(attributes{"n": 1})}, {resource: pay(attributes{"n": "1"})}},
-		"namespace":  {{resource: attributes{"service.name": "a/pay"}}, {resource: pay(attributes{"service.namespace": "a"})}},
+		"type": {{resource: pay(attributes{"n": 1})}, {resource: pay(attributes{"n": "1"})}},
+		"namespace": {
+			{resource: attributes{"service.name": "a/pay"}},
+			{resource: pay(attributes{"service.namespace": "a"})},
+		},
 		"scope name": {{pay(nil), func(at *request.Record) { at.Scope.SetName("a") }}, {resource: pay(nil)}},
 		"nameless":   {{pay(nil), func(at *request.Record) { at.Scope.SetVersion("1") }}, {resource: pay(nil)}},
 		"scope attribute": {
@@ -99,8 +105,12 @@ func TestTheUsualAttributesAreLabelsAndTheOthersCanBeJoined(t *testing.T) {
 	}
 	lake.Commit(counter(attributes{"service.name": "cart", "service.instance.id": "c1"}, 7, 0, 0, 0).Request)
 	for query, want := range map[string][]string{
-		`calls_total{job="cart"}`:                                                        {"[__name__:calls_total instance:c1 job:cart service_name:cart]"},
-		`sum by (k8s_pod_name, team) (calls_total{job="pay"})`:                           {"[k8s_pod_name:a team:money]", "[k8s_pod_name:b team:money]"},
+		`calls_total{job="cart"}`: {
+			"[__name__:calls_total instance:c1 job:cart service_name:cart]",
+		},
+		`sum by (k8s_pod_name, team) (calls_total{job="pay"})`: {
+			"[k8s_pod_name:a team:money]", "[k8s_pod_name:b team:money]",
+		},
 		`sum by (zone) (calls_total * on (job, instance) group_left (zone) target_info)`: {"[zone:za]", "[zone:zb]"},
 	} {
 		got := lake.Series(v1+"query", "query", query, "time", noon)
@@ -129,11 +139,12 @@ func TestReplicasWithOneResourceAreToldApartByTheirStarts(t *testing.T) {
 
 func TestABoundThatIsInfiniteOrRepeatedCountsOnce(t *testing.T) {
 	for _, temporality := range []pmetric.AggregationTemporality{delta, cumulative} {
-		lake := servetest.New(t, metric("wait", pmetric.MetricTypeHistogram, temporality, 1, func(at *request.Record, _ int) {
+		wait := metric("wait", pmetric.MetricTypeHistogram, temporality, 1, func(at *request.Record, _ int) {
 			at.Histogram.ExplicitBounds().FromRaw([]float64{1, 1, 2, math.Inf(1)})
 			at.Histogram.BucketCounts().FromRaw([]uint64{5, 1, 3, 1, 0})
 			at.Histogram.SetCount(10)
-		}))
+		})
+		lake := servetest.New(t, wait)
 		require.Equal(t, map[string]string{"[le:1]": "6", "[le:2]": "9", "[le:+Inf]": "10"},
 			lake.Series(v1+"query", "query", "sum by (le) (wait_bucket)", "time", noon))
 	}

@@ -79,7 +79,9 @@ func shop(t *testing.T) *servetest.Lake {
 func TestEachTypeOfMetricAsGrafanaAsksForIt(t *testing.T) {
 	lake := shop(t)
 	for query, want := range map[string]map[string]string{
-		"orders_total":                 {"[__name__:orders_total http_route:/pay job:shop service_name:shop]": "60 120 180"},
+		"orders_total": {
+			"[__name__:orders_total http_route:/pay job:shop service_name:shop]": "60 120 180",
+		},
 		"sum(irate(orders_total[2m]))": {"[]": "1 1 1"},
 		"sum(queue)":                   {"[]": "1.5"}, // It is stale after that.
 		"sum(visits_total)":            {"[]": "12 18 24"},

@@ -118,7 +118,8 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 			Table: search.Table{Snapshot: tabletest.Open(t, root, "metrics")},
 		}
 		s := selection{
-			translator: newTranslator(nil), query: q, anyOf: [][]*labels.Matcher{nil}, keep: samples, end: math.MaxInt64,
+			translator: newTranslator(nil), query: q, anyOf: [][]*labels.Matcher{nil},
+			keep: samples, end: math.MaxInt64,
 		}
 		got, err := s.run(t.Context())
 		require.NoError(t, err)
