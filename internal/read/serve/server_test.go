@@ -228,8 +228,8 @@ func TestAMetricQueryStopsWhereTheLakeIsNotYetFilled(t *testing.T) {
 		lake := servetest.New(t)
 		lake.Config.LatencyOffset = serve.DefaultLatencyOffset
 		logs := servetest.Scope(request.Logs, map[string]any{"service.name": "shop"})
-		filled := shopEnd.Add(-30 * time.Second)
-		for at := shopEnd.Add(-5 * time.Minute); at.Before(filled); at = at.Add(time.Second / 10) {
+		committed := shopEnd.Add(-30 * time.Second)
+		for at := shopEnd.Add(-5 * time.Minute); at.Before(committed); at = at.Add(time.Second / 10) {
 			logs.AppendEmpty()
 			logs.Log.SetTimestamp(pcommon.NewTimestampFromTime(at))
 		}

@@ -34,8 +34,8 @@ func TestAStreamSurvivesAsMetadataButCannotBeForged(t *testing.T) {
 	require.NoError(t, err)
 	batched := stripped(t, admitted, streams.MetadataKey)
 	require.Equal(t, shop, streams.Of(batched))
-	queued := stripped(t, streams.IntoQueue(batched, nil), streams.QueueKey)
-	require.Equal(t, shop, streams.Of(streams.OutOfQueue(queued)))
+	dequeued := stripped(t, streams.IntoQueue(batched, nil), streams.QueueKey)
+	require.Equal(t, shop, streams.Of(streams.OutOfQueue(dequeued)))
 
 	altered := strings.Replace(client.FromContext(admitted).Metadata.Get(streams.MetadataKey)[0], "shop", "blog", 1)
 	require.Zero(t, streams.Of(withMetadata(t, map[string][]string{streams.MetadataKey: {altered}})))
