@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
@@ -92,8 +91,11 @@ histogram_quantile(0.9, rate(batch_size[2m]))
 func TestPrometheusGivesTheSameAnswers(t *testing.T) {
 	address, dir := distro.FreeAddress(), t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
+	usualLabels := strings.Fields(`service.name service.namespace service.version deployment.environment
+		deployment.environment.name host.name container.name k8s.cluster.name k8s.namespace.name k8s.node.name
+		k8s.deployment.name k8s.pod.name k8s.container.name`)
 	promoting, _ := json.Marshal(distro.Settings{"otlp": distro.Settings{
-		"promote_resource_attributes": prometheus.UsualResourceLabels, "promote_scope_metadata": true,
+		"promote_resource_attributes": usualLabels, "promote_scope_metadata": true,
 	}})
 	require.NoError(t, os.WriteFile(config, promoting, 0o600))
 	theirs := start(t, address, exec.Command(program(t, "PROMETHEUS_BIN", "prometheus"),

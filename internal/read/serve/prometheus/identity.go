@@ -12,8 +12,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// UsualResourceLabels are the attributes of a resource that are always labels of its series.
-var UsualResourceLabels = []string{
+// usualResourceLabels are the attributes of a resource that are always labels of its series.
+var usualResourceLabels = []string{
 	"service.name", "service.namespace", "service.version", "deployment.environment", "deployment.environment.name",
 	"host.name", "container.name", "k8s.cluster.name", "k8s.namespace.name", "k8s.node.name",
 	"k8s.deployment.name", "k8s.statefulset.name", "k8s.daemonset.name", "k8s.cronjob.name", "k8s.job.name",

@@ -40,7 +40,7 @@ type translator struct {
 }
 
 func newTranslator(resourceLabels []string) translator {
-	promoted := config.OTLPConfig{PromoteResourceAttributes: slices.Concat(UsualResourceLabels, resourceLabels)}
+	promoted := config.OTLPConfig{PromoteResourceAttributes: slices.Concat(usualResourceLabels, resourceLabels)}
 	return translator{prometheusremotewrite.Settings{
 		AddMetricSuffixes: true, LabelNameUnderscoreSanitization: true, LabelNamePreserveMultipleUnderscores: true,
 		AllowDeltaTemporality: true, PromoteScopeMetadata: true,
