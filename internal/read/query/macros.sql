@@ -4,7 +4,8 @@ CREATE MACRO duration_ms
     (started BIGINT, ended BIGINT) AS (ended - started) / 1e6,
     (started TIMESTAMPTZ, ended TIMESTAMPTZ) AS (epoch_us(ended) - epoch_us(started)) / 1e3;
 
-CREATE MACRO attribute_number(attributes, key) AS try_cast(attributes[key] AS DOUBLE);
+-- SQL sorts NaN above every number, so it would pass any test for a large one.
+CREATE MACRO attribute_number(attributes, key) AS nullif(try_cast(attributes[key] AS DOUBLE), 'NaN'::DOUBLE);
 
 -- Finds the value of a rank among buckets in rising order. It gives the number of the bucket that holds
 -- it, how many values that bucket has, and how many of those lie below it.
@@ -22,13 +23,23 @@ CREATE MACRO lakehouse_find_quantile(q, counts) AS list_filter(
     [lakehouse_find_rank(q * list_sum(counts), counts)], lambda p: p.size > 0 AND q BETWEEN 0 AND 1);
 
 -- As in Prometheus, values lie evenly within a bucket, the first bucket begins at 0, and the last has no width.
+-- A histogram may spell out its infinite bounds, and that changes no quantile.
 CREATE MACRO histogram_quantile(q, bounds, counts) AS list_transform(
     lakehouse_find_quantile(q, counts),
     lambda p: CASE
-        WHEN p.bucket > len(bounds) THEN bounds[-1]
-        WHEN p.bucket = 1 THEN least(bounds[1], bounds[1] * p.below / p.size)
-        ELSE bounds[p.bucket - 1] + (bounds[p.bucket] - bounds[p.bucket - 1]) * p.below / p.size
+        WHEN list_contains(bounds::DOUBLE[], 'NaN'::DOUBLE) THEN NULL
+        WHEN p.bucket > len(bounds) OR bounds[p.bucket] = 'Infinity'::DOUBLE
+            THEN list_filter(bounds::DOUBLE[], lambda bound: isfinite(bound))[-1]
+        WHEN bounds[p.bucket] = '-Infinity'::DOUBLE
+            THEN list_filter(bounds::DOUBLE[], lambda bound: isfinite(bound))[1]
+        WHEN p.bucket = 1 OR bounds[p.bucket - 1] = '-Infinity'::DOUBLE
+            THEN least(bounds[p.bucket], bounds[p.bucket] * (p.below / p.size))
+        ELSE bounds[p.bucket - 1] + (bounds[p.bucket] - bounds[p.bucket - 1]) * (p.below / p.size)
     END)[1];
+
+-- The highest bucket of an exponential histogram ends at the greatest double, just short of 2^1024.
+CREATE MACRO lakehouse_power_of_two(exponent) AS
+    CASE WHEN exponent >= 1024 THEN 1.7976931348623157e308 ELSE pow(2, exponent) END;
 
 -- The bucket of index i reaches from base^i to base^(i + 1), and values lie evenly on that scale.
 -- In rising order, the negative buckets come backwards, then zero, and then the positive ones.
@@ -37,7 +48,9 @@ CREATE MACRO exponential_histogram_quantile(
 ) AS list_transform(
     lakehouse_find_quantile(q, list_concat(list_reverse(negative_counts), [coalesce(zero_count, 0)], positive_counts)),
     lambda p: list_transform([p.bucket - coalesce(len(negative_counts), 0) - 1], lambda from_zero: CASE
-        WHEN from_zero > 0 THEN pow(2, (positive_offset + from_zero - 1 + p.below / p.size) / pow(2, scale))
-        WHEN from_zero < 0 THEN -pow(2, (negative_offset - from_zero - p.below / p.size) / pow(2, scale))
+        WHEN from_zero > 0
+            THEN lakehouse_power_of_two((positive_offset + from_zero - 1 + p.below / p.size) / pow(2, scale))
+        WHEN from_zero < 0
+            THEN -lakehouse_power_of_two((negative_offset - from_zero - p.below / p.size) / pow(2, scale))
         ELSE 0
     END)[1])[1];

@@ -17,6 +17,7 @@ func TestMacros(t *testing.T) {
 
 		"attribute_number(map{'total': '1000.5'}, 'total')": "1000.5",
 		"attribute_number(map{'total': 'many'}, 'total')":   "<nil>",
+		"attribute_number(map{'total': 'NaN'}, 'total')":    "<nil>",
 		"attribute_number(map{'total': '1'}, 'other')":      "<nil>",
 
 		"histogram_quantile(0.25, [10, 20], [4, 4, 0])":           "5",
@@ -29,6 +30,21 @@ func TestMacros(t *testing.T) {
 		"histogram_quantile(95, [10, 20], [4, 4, 0])":             "<nil>",
 		"histogram_quantile(0.5, null::double[], null::bigint[])": "<nil>",
 
+		"histogram_quantile(0.95, [1, 2, 'inf'::double], [6, 3, 1, 0])":    "2",
+		"histogram_quantile(0.9, [1, 2, 'inf'::double], [6, 3, 1, 0])":     "2",
+		"histogram_quantile(0.5, [1, 2, 'inf'::double], [6, 3, 1, 0])":     "0.833",
+		"histogram_quantile(1, [1, 2, 'inf'::double], [6, 3, 0, 1])":       "2",
+		"histogram_quantile(0, [1, 2, 'inf'::double], [0, 0, 1, 0])":       "2",
+		"histogram_quantile(0.25, ['-inf'::double, 10, 20], [0, 4, 4, 0])": "5",
+		"histogram_quantile(0.25, ['-inf'::double, -10], [0, 4, 4])":       "-10",
+		"histogram_quantile(0.25, ['-inf'::double, -10], [4, 4, 0])":       "-10",
+		"histogram_quantile(0.5, ['inf'::double], [4, 0])":                 "<nil>",
+		"histogram_quantile(0.5, ['-inf'::double, 'inf'], [0, 4, 0])":      "<nil>",
+		"histogram_quantile(0.5, [1, 'nan'::double], [1, 4, 0])":           "<nil>",
+		"histogram_quantile(0.5, []::double[], [4])":                       "<nil>",
+		"histogram_quantile(0.5, []::double[], []::bigint[])":              "<nil>",
+		"histogram_quantile('nan'::double, [10, 20], [4, 4, 0])":           "<nil>",
+
 		// At scale 0 the buckets of index 1 and 2 are (2, 4] and (4, 8].
 		"exponential_histogram_quantile(0.5, 0, 0, 1, [2, 2])":            "4",
 		"exponential_histogram_quantile(0.75, 0, 0, 1, [2, 2])":           "5.657",
@@ -38,6 +54,8 @@ func TestMacros(t *testing.T) {
 		"exponential_histogram_quantile(0.25, 0, 0, 1, [2], 1, [1, 1])":   "-4",
 		"exponential_histogram_quantile(0.75, 0, 0, 1, [2], null, null)":  "3.364",
 		"exponential_histogram_quantile(0.5, 0, 0, null, null::bigint[])": "<nil>",
+		"exponential_histogram_quantile(0.5, 0, 0, 0, []::bigint[])":      "<nil>",
+		"exponential_histogram_quantile(1, 0, 0, 1023, [1]) / 1e308":      "1.798",
 	} {
 		require.Equal(t, []string{want}, answer(t, session, "select round("+call+", 3)"), call)
 	}
