@@ -39,7 +39,8 @@ that the statement needs are fetched. Without SQL, it opens a prompt, or reads t
 statement from standard input.`,
 		Example: `  lakehouse query ./lake "select otel_service_name, count(*) from logs group by 1"
   lakehouse query s3://bucket/otel --since 2h "select * from traces where otel_status_code = 'Error'"
-  lakehouse query ./lake --attach orders=s3://shop/orders.parquet "from orders join logs on trace_id = otel_trace_id"`,
+  lakehouse query ./lake --attach orders=s3://shop/orders.parquet "from orders join logs on trace_id = otel_trace_id"
+  lakehouse query ./lake --attach 'orders=orders.csv?dateformat=%m/%d/%Y&thousands=,' "from orders"`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	con := &console{command: c, format: formatFlag(c)}
@@ -54,7 +55,8 @@ statement from standard input.`,
 		"how much a sort, join or grouping may hold before it spills to the disk (default: 80% of the machine's)")
 	c.Flags().BoolVar(&con.vertical, "vertical", false, "print a table with each value whole, on a line of its own")
 	attachments := c.Flags().StringArray("attach", nil,
-		"NAME=URL of a Delta table, or of Parquet or CSV files, in any store; may be repeated")
+		"NAME=URL of a Delta table, or of Parquet or CSV files, in any store; "+
+			"options of DuckDB's read_csv follow a ?; may be repeated")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		root, err := openLake(c.Context(), arguments[0])
 		if err != nil {
@@ -94,11 +96,15 @@ func attach(ctx context.Context, session *query.Session, attachments []string) e
 		if !hasName || name == "" || strings.ContainsAny(name, `/\:`) {
 			return misuse("--attach must be NAME=URL, such as orders=s3://shop/orders.parquet")
 		}
+		url, options, err := session.CutCSVOptions(ctx, url)
+		if err != nil {
+			return misuse("--attach %s: %w", name, err)
+		}
 		location, err := store.Parse(url)
 		if err != nil {
 			return misuse("--attach %s: %w", name, err)
 		}
-		if err := session.Attach(ctx, name, location, &stores); err != nil {
+		if err := session.Attach(ctx, name, location, options, &stores); err != nil {
 			return fmt.Errorf("--attach %s: %w", name, err)
 		}
 	}

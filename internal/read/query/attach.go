@@ -4,18 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
@@ -25,11 +20,13 @@ var (
 	csvEnding = regexp.MustCompile(`(?i)\.(csv|tsv)(\.gz|\.zst)?$`)
 )
 
-const copiesAtOnce = 8
+var errNotCSV = errors.New("the options of read_csv apply only to CSV files")
 
 // Attach gives a name to data outside the lake: a Delta table, or Parquet or CSV files. The location may be one
 // file, a folder, or a pattern with *.
-func (s *Session) Attach(ctx context.Context, name string, at store.Location, stores *store.Cache) error {
+func (s *Session) Attach(
+	ctx context.Context, name string, at store.Location, csv CSVOptions, stores *store.Cache,
+) error {
 	taken, err := s.Tables(ctx)
 	if err != nil {
 		return err
@@ -38,19 +35,21 @@ func (s *Session) Attach(ctx context.Context, name string, at store.Location, st
 		return fmt.Errorf("there is a table %s already; choose another name", name)
 	}
 	from := &source{name: name, word: name, views: []string{dialect.Identifier(name)}}
-	if err := s.locate(ctx, from, at, stores); err != nil {
+	if err := s.locate(ctx, from, at, csv, stores); err != nil {
 		return err
 	}
 	s.attached = append(s.attached, from)
 	return nil
 }
 
-func (s *Session) locate(ctx context.Context, from *source, at store.Location, stores *store.Cache) error {
+func (s *Session) locate(
+	ctx context.Context, from *source, at store.Location, csv CSVOptions, stores *store.Cache,
+) error {
 	base, pattern := at.CutPattern()
 	if pattern == nil && (isParquet(at.String()) || csvEnding.MatchString(at.String())) {
 		folder, file, err := statFile(ctx, at, stores)
 		if err == nil {
-			return s.attachFiles(ctx, from, folder, []store.Object{file})
+			return s.attachFiles(ctx, from, folder, []store.Object{file}, csv)
 		}
 		if !errors.Is(err, store.ErrNotFound) { // Otherwise it may be a folder, which Spark names like a file.
 			return err
@@ -61,6 +60,9 @@ func (s *Session) locate(ctx context.Context, from *source, at store.Location, s
 		return err
 	}
 	if isDelta, _ := table.HasLog(ctx, folder, ""); isDelta && pattern == nil { // The listing below reports a fault.
+		if len(csv) > 0 {
+			return errNotCSV
+		}
 		t := table.New(folder, table.Delta.Ref(""), 0)
 		from.open = func(ctx context.Context) (*table.Snapshot, error) { return t.Snapshot(ctx, table.View{}) }
 		return nil
@@ -72,7 +74,7 @@ func (s *Session) locate(ctx context.Context, from *source, at store.Location, s
 	if len(files) == 0 {
 		return fmt.Errorf("there is no Delta table, and no .parquet, .csv or .tsv file, at %s", at)
 	}
-	return s.attachFiles(ctx, from, folder, files)
+	return s.attachFiles(ctx, from, folder, files, csv)
 }
 
 func statFile(ctx context.Context, at store.Location, stores *store.Cache) (store.Store, store.Object, error) {
@@ -117,7 +119,9 @@ func listFiles(ctx context.Context, folder store.Store, pattern []string) (files
 	return files, nil
 }
 
-func (s *Session) attachFiles(ctx context.Context, from *source, folder store.Store, files []store.Object) error {
+func (s *Session) attachFiles(
+	ctx context.Context, from *source, folder store.Store, files []store.Object, csv CSVOptions,
+) error {
 	for _, f := range files {
 		if isParquet(f.Key) != isParquet(files[0].Key) {
 			return fmt.Errorf("%s has both Parquet and CSV files; pick some with a pattern, such as *.csv",
@@ -125,33 +129,12 @@ func (s *Session) attachFiles(ctx context.Context, from *source, folder store.St
 		}
 	}
 	if !isParquet(files[0].Key) {
-		return s.attachCSV(ctx, from, folder, files)
+		return s.attachCSV(ctx, from.views[0], folder, files, csv)
+	}
+	if len(csv) > 0 {
+		return errNotCSV
 	}
 	t, err := table.OfFiles(ctx, folder, files)
 	from.open = func(context.Context) (*table.Snapshot, error) { return t, nil }
 	return err
-}
-
-// attachCSV leaves the reading to DuckDB. No part of such a file can be skipped, so those in a bucket are copied.
-func (s *Session) attachCSV(ctx context.Context, from *source, folder store.Store, files []store.Object) error {
-	copies, paths := store.Local(vfs.OS, s.spill), make([]string, len(files))
-	copying, copyCtx := errgroup.WithContext(ctx)
-	copying.SetLimit(copiesAtOnce)
-	for i, f := range files {
-		local, onDisk := folder.LocalPath(f.Key)
-		if !onDisk {
-			key := fmt.Sprintf("csv-%d/%d%s", len(s.attached), i, strings.ToLower(csvEnding.FindString(f.Key)))
-			local, _ = copies.LocalPath(key)
-			content := func(w io.Writer) error { return store.Copy(copyCtx, w, folder, f.Key) }
-			copying.Go(func() error { return copies.Put(copyCtx, key, content) })
-		}
-		paths[i] = dialect.Literal(ddl.Glob(local))
-	}
-	if err := copying.Wait(); err != nil {
-		return err
-	}
-	// They are loaded once. All rows decide on a column's type, since the odd one out may be the last.
-	const load = "CREATE TABLE %s AS FROM read_csv([%s], " +
-		"union_by_name = true, hive_partitioning = false, sample_size = -1)"
-	return s.exec(ctx, fmt.Sprintf(load, from.views[0], strings.Join(paths, ", ")))
 }

@@ -26,9 +26,11 @@ func business(t *testing.T) (_ *Session, attach func(name, path string) error) {
 	const spreadsheet = "\uFEFFn;s\r\n1;de\r\n2;\"fr\"\r\n"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "it's [1].CSV"), []byte(spreadsheet), 0o600))
 	return session, func(name, path string) error {
+		path, options, err := session.CutCSVOptions(t.Context(), path)
+		require.NoError(t, err)
 		location, err := store.Parse(filepath.Join(dir, path))
 		require.NoError(t, err)
-		return session.Attach(t.Context(), name, location, new(store.Cache))
+		return session.Attach(t.Context(), name, location, options, new(store.Cache))
 	}
 }
 
@@ -50,4 +52,6 @@ func TestAttachNamesWhatIsWrong(t *testing.T) {
 	require.ErrorContains(t, attach("x", "absent.csv"), "there is no Delta table, and no .parquet")
 	require.ErrorContains(t, attach("x", "o.*"), "has both Parquet and CSV files")
 	require.ErrorContains(t, attach("x", "delta"), "is a Delta table; attach exactly that folder")
+	require.ErrorIs(t, attach("x", "o.parquet?skip=1"), errNotCSV)
+	require.ErrorIs(t, attach("x", "delta/orders?skip=1"), errNotCSV)
 }
