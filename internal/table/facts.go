@@ -46,6 +46,11 @@ func partitionFacts(field arrow.Field, text string) prune.Column {
 		return prune.Column{OnlyNulls: true}
 	}
 	value := parseBound(field, text)
+	if field.Type.ID() == arrow.TIMESTAMP {
+		if at, err := delta.ParsePartitionTime(text); err == nil {
+			value = at
+		}
+	}
 	return prune.Column{Least: value, Greatest: value, NoNulls: true}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
@@ -234,7 +235,7 @@ func countFrom(first, count int64) arrow.Array {
 
 func repeat(t arrow.DataType, value string, count int64) (arrow.Array, error) {
 	b := array.NewBuilder(memory.DefaultAllocator, t)
-	err := b.AppendValueFromString(value)
+	err := delta.AppendPartitionValue(b, value)
 	repeated := b.NewArray()
 	for err == nil && int64(repeated.Len()) < count {
 		repeated, err = array.Concatenate([]arrow.Array{repeated, repeated}, memory.DefaultAllocator)
