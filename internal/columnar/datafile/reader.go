@@ -10,6 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // Reader reads a Parquet file, ours or another engine's.
@@ -105,8 +108,16 @@ func (r *Reader) Schema() (_ *arrow.Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
-	columns := plainType(arrow.StructOf(found.Fields()...)).(*arrow.StructType)
-	return arrow.NewSchema(columns.Fields(), nil), nil
+	columns := plainType(arrow.StructOf(found.Fields()...)).(*arrow.StructType).Fields()
+	for i := range columns {
+		switch r.file.MetaData().Schema.Root().Field(i).LogicalType().(type) {
+		case schema.JSONLogicalType, schema.EnumLogicalType: // These are UTF-8, but arrow-go gives them as bytes.
+			if columns[i].Type.ID() == arrow.BINARY {
+				columns[i].Type = vector.String
+			}
+		}
+	}
+	return arrow.NewSchema(columns, nil), nil
 }
 
 // Range is a run of a file's bytes, from Start up to but not including End.

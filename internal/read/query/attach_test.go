@@ -55,3 +55,10 @@ func TestAttachNamesWhatIsWrong(t *testing.T) {
 	require.ErrorIs(t, attach("x", "o.parquet?skip=1"), errNotCSV)
 	require.ErrorIs(t, attach("x", "delta/orders?skip=1"), errNotCSV)
 }
+
+func TestAJSONColumnOfAParquetFileIsText(t *testing.T) {
+	session, file := open(t, tabletest.Memory(), Options{}), filepath.Join(t.TempDir(), "o.parquet")
+	answer(t, session, `copy (from (values ('{"a":1}'::json), ('{"a":2}'), (null)) o(j)) to `+dialect.Literal(file))
+	require.NoError(t, session.Attach(t.Context(), "o", store.Location{Dir: file}, nil, new(store.Cache)))
+	require.Equal(t, []string{`{"a":2} 2`}, answer(t, session, `select j, j ->> 'a' from o where j = '{"a":2}'`))
+}
