@@ -101,6 +101,9 @@ func (d *Decoder) decodeProto(m *Message) (*request.Request, []finding, error) {
 	if checked.oldScopes {
 		data = withNewScopes(data)
 	}
+	if checked.labels {
+		data = withoutLabels(data, requestShapes[signal])
+	}
 	r, err := request.FromProto(signal, data)
 	return r, checked.unknown, err
 }

@@ -23,6 +23,8 @@ type fitting struct {
 	unknown findings
 	// oldScopes means that some resource has its scopes in the field from before OTLP 1.0.
 	oldScopes bool
+	// labels means that some point has labels in place of attributes.
+	labels bool
 }
 
 func (c *fitting) fit(data []byte, s *shape, depth int) error {
@@ -56,6 +58,7 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 		}
 		hasContent = hasContent || f.content
 		c.oldScopes = c.oldScopes || number == oldScopesNumber
+		c.labels = c.labels || f.shape == labelShape
 		if f.idLength > 0 && length != 1 && length != 1+f.idLength {
 			return fmt.Errorf("%s must have %d bytes", f.name, f.idLength)
 		}

@@ -5,9 +5,10 @@
 //	framed:   messages, each after its length in four big-endian bytes; a message is
 //	          protobuf or JSON, and may be compressed by itself
 //	varint:   protobuf messages, each after its length as a varint
-//	bare:     one protobuf message
+//	bare:     one protobuf message, or several with a line break after each
 //
-// Any of them may be inside gzip or zstd. JSON and frames may follow any number of NULs.
+// Any of them may be inside gzip or zstd. JSON and frames may follow any number of NULs,
+// and a line break may follow a frame.
 // A Decoder then makes requests of the messages, in whichever spelling of OTLP they are.
 package otlpfile
 
@@ -101,13 +102,10 @@ func readLimited(into *bytes.Buffer, from io.Reader) error {
 	return ErrTooLarge
 }
 
-func (r *Reader) readBare() (Message, error) {
-	r.read = func() (Message, error) { return Message{}, io.EOF }
-	err := readLimited(&r.message, r.in)
-	return Message{Data: r.message.Bytes(), Line: 1}, err
-}
-
 func (r *Reader) readFourBytes() (uint64, error) {
+	if r.nuls == 0 {
+		r.passLineBreaks(func([]byte) bool { return false }) // Such a length would be past the limit.
+	}
 	var frame [frameSize]byte
 	nuls := min(r.nuls, frameSize)
 	r.nuls -= nuls
@@ -118,7 +116,10 @@ func (r *Reader) readFourBytes() (uint64, error) {
 	return uint64(binary.BigEndian.Uint32(frame[:])), err
 }
 
-func (r *Reader) readVarint() (uint64, error) { return binary.ReadUvarint(r.in) }
+func (r *Reader) readVarint() (uint64, error) {
+	r.passLineBreaks(beginsShortFrame)
+	return binary.ReadUvarint(r.in)
+}
 
 func (r *Reader) readFramed() (Message, error) {
 	r.line++

@@ -18,6 +18,8 @@ type shape struct {
 	choice string
 	// content names the fields that it exists to hold, for messages. It is empty for a record.
 	content []string
+	// labels is set for a point or an exemplar. See labels.go.
+	labels *labelling
 }
 
 // field is one field of a shape.
@@ -29,6 +31,7 @@ type field struct {
 	optional bool
 	chosen   bool // it belongs to the one-of
 	content  bool // it is the value of a value or an attribute, or it leads to records
+	isLabel  bool // it is a label's text, which stands for a value
 	idLength int  // in bytes; zero unless it is a trace or span id
 	shape    *shape
 	enum     protoreflect.EnumValueDescriptors
@@ -87,6 +90,7 @@ func shapeOf(definition protoreflect.MessageDescriptor, made map[protoreflect.Fu
 			s.content = append(s.content, f.name)
 		}
 	}
+	s.addLabels()
 	return s
 }
 

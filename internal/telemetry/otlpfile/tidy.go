@@ -21,6 +21,8 @@ type tidier struct {
 	out    []byte
 	isOTLP bool
 	signal *request.Signal // nil until a resource is found
+	// bare lists the signals whose scopes lie in the message itself, which is then a resource.
+	bare []request.Signal
 	// unknown lists the members that hold something and are not copied.
 	unknown findings
 	// copied holds the members of the objects that are being copied, from the outermost in.
@@ -41,11 +43,14 @@ func (t *tidier) finding(format string, arguments ...any) finding {
 }
 
 // tidy leaves a message's request in out. The message may wrap it, or several of one signal, in other objects.
+// Or it may be a single resource.
 func (t *tidier) tidy(data []byte) error {
-	t.in.Reset(bytes.NewBuffer(data), lenient...)
-	t.out, t.copied = append(t.out[:0], '{'), t.copied[:0]
-	t.isOTLP, t.signal, t.unknown = false, nil, nil
-	if err := t.search(""); err != nil {
+	t.reset(data)
+	err := t.search("")
+	if err == nil && !t.isOTLP && len(t.bare) > 0 {
+		err = t.bareResource(data)
+	}
+	if err != nil {
 		return err
 	}
 	t.out = append(t.out, '}')
@@ -56,6 +61,12 @@ func (t *tidier) tidy(data []byte) error {
 		return errors.New("is not OTLP JSON: it has no resourceLogs, resourceMetrics or resourceSpans")
 	}
 	return nil
+}
+
+func (t *tidier) reset(data []byte) {
+	t.in.Reset(bytes.NewBuffer(data), lenient...)
+	t.out, t.copied = append(t.out[:0], '{'), t.copied[:0]
+	t.isOTLP, t.signal, t.bare, t.unknown = false, nil, nil, nil
 }
 
 func (t *tidier) hasMore() bool {
@@ -140,6 +151,10 @@ func (t *tidier) value(f *field) error {
 	value, err := t.in.ReadValue()
 	if err != nil {
 		return err
+	}
+	if f.isLabel {
+		t.out = append(t.out, `{"stringValue":`...)
+		defer func() { t.out = append(t.out, '}') }()
 	}
 	var wanted string
 	if t.out, wanted = appendScalar(t.out, f, value); wanted != "" {

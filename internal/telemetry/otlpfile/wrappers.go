@@ -2,9 +2,12 @@ package otlpfile
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
+
+const bothSignals = "holds both %s and %s; give each signal a message of its own"
 
 // search looks for requests in the next value, since other programs wrap them in objects of their own.
 // Outermost names the message's member in which the value lies, for the report of whatever else is found there.
@@ -35,6 +38,7 @@ func (t *tidier) searchMember(outermost string) error {
 	}
 	if outermost == "" {
 		outermost = shorten(name)
+		t.noteScopes(name)
 	}
 	for _, signal := range request.Signals {
 		root := requestShapes[signal].named(name)
@@ -67,10 +71,36 @@ func (t *tidier) resources(signal request.Signal, root *field) error {
 	case string(t.out[start:]) == "[]": // A writer may list every signal, and fill only one.
 		t.out = t.out[:before]
 	case t.signal != nil && *t.signal != signal:
-		const both = "holds both %s and %s; give each signal a message of its own"
-		return finding{offset, fmt.Sprintf(both, t.signal, signal)}
+		return finding{offset, fmt.Sprintf(bothSignals, t.signal, signal)}
 	default:
 		t.signal = &signal
 	}
 	return nil
+}
+
+// resourcesOf returns the only field of a signal's request.
+func resourcesOf(signal request.Signal) *field { return requestShapes[signal].byNumber[1] }
+
+// noteScopes takes the name of one of the message's own members.
+func (t *tidier) noteScopes(name []byte) {
+	for _, signal := range request.Signals {
+		if f := resourcesOf(signal).shape.named(name); f != nil && f.content && !slices.Contains(t.bare, signal) {
+			t.bare = append(t.bare, signal)
+		}
+	}
+}
+
+// bareResource reads the message again, as one resource with no request around it. Java's logging exporter writes so.
+func (t *tidier) bareResource(data []byte) error {
+	signal := t.bare[0]
+	if len(t.bare) > 1 {
+		return fmt.Errorf(bothSignals, signal, t.bare[1])
+	}
+	t.reset(data)
+	t.isOTLP, t.signal = true, &signal
+	t.writeName(resourcesOf(signal))
+	t.out = append(t.out, '[')
+	err := t.object(resourcesOf(signal))
+	t.out = append(t.out, ']')
+	return err
 }
