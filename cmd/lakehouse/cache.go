@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
-func cacheFlags(c *cobra.Command) *table.Cache {
-	cache := &table.Cache{Limit: 5 << 30}
+func cacheFlags(c *cobra.Command) *scanner.Cache {
+	cache := &scanner.Cache{Limit: 5 << 30}
 	c.Flags().StringVar(&cache.Dir, "cache-dir", "",
 		"where bytes from a bucket are kept (default: lakehouse in the user's cache folder)")
 	c.Flags().Var((*settings.Size)(&cache.Limit), "cache-size", "the most that the cache holds; 0 turns it off")

@@ -29,14 +29,14 @@ func compactCommand() *cobra.Command {
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format,
 			"table", "files_before", "files_after", "bytes_before", "bytes_after")
-		compact := func(root store.Store, ref table.Ref, t table.Table) error {
+		compact := func(root store.Store, ref table.Ref, t table.Versioned) error {
 			tell, finish := progress(c, ref.Name)
 			defer finish()
 			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
 			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
 			return errors.Join(err, updateMirrors(c.Context(), root, ref.Folder))
 		}
-		err := eachRewritable(c.Context(), arguments[0], arguments[1:], 0, compact)
+		err := eachVersioned(c.Context(), arguments[0], arguments[1:], 0, compact)
 		return errors.Join(err, out.Close())
 	}
 	return c

@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 type deleteFlags struct {
@@ -23,7 +24,7 @@ type deleteFlags struct {
 	where, table       string
 	dryRun, purge, yes bool
 	format             *render.Format
-	cache              *table.Cache
+	cache              *scanner.Cache
 }
 
 func deleteCommand() *cobra.Command {

@@ -17,14 +17,15 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
 // countsOf picks a table's counts from before the erasure, or from after it.
-type countsOf func(*erase.Target) table.Revised
+type countsOf func(*erase.Target) rewriter.Revised
 
-func rowsFound(t *erase.Target) table.Revised  { return t.Found }
-func rowsErased(t *erase.Target) table.Revised { return t.Erased }
+func rowsFound(t *erase.Target) rewriter.Revised  { return t.Found }
+func rowsErased(t *erase.Target) rewriter.Revised { return t.Erased }
 
 // confirm returns nil if the erasure may go ahead.
 func (f *deleteFlags) confirm(c *cobra.Command, e *erase.Erasure) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // eachRef visits the named tables, or all. A table that fails stops no other.
@@ -35,11 +36,11 @@ func findTables(ctx context.Context, text string, names []string) (root store.St
 		return nil, nil, err
 	}
 	for _, name := range names {
-		ref, fault := table.Find(ctx, root, name)
+		ref, fault := laketable.Find(ctx, root, name)
 		refs, err = append(refs, ref), errors.Join(err, fault)
 	}
 	if len(names) == 0 {
-		refs, err = table.List(ctx, root)
+		refs, err = laketable.List(ctx, root)
 	}
 	if err == nil && len(refs) == 0 {
 		noteNoTables(ctx, root)
@@ -81,21 +82,21 @@ func openAll(ctx context.Context, root store.Store, refs []table.Ref) ([]*table.
 	for i, ref := range refs {
 		opening.Go(func() {
 			chance.Yield(ctx, "open "+ref.Name)
-			snapshots[i], errs[i] = table.Open(ctx, root, ref, table.View{})
+			snapshots[i], errs[i] = laketable.Open(ctx, root, ref, table.View{})
 		})
 	}
 	opening.Wait()
 	return snapshots, errs
 }
 
-// eachRewritable visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
-func eachRewritable(
+// eachVersioned visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
+func eachVersioned(
 	ctx context.Context, text string, names []string, vacuumAfter time.Duration,
-	visit func(store.Store, table.Ref, table.Table) error,
+	visit func(store.Store, table.Ref, table.Versioned) error,
 ) error {
 	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
-		t := table.New(root, ref, vacuumAfter)
-		if !t.CanRewrite() {
+		t, isVersioned := laketable.New(root, ref, vacuumAfter).(table.Versioned)
+		if !isVersioned {
 			return nil
 		}
 		return inTable(ref, visit(root, ref, t))

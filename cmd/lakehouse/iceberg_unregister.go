@@ -9,6 +9,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // unregisterMirrors takes the named tables, or all of the lake's, out of the catalog.
@@ -24,7 +25,7 @@ func unregisterMirrors(c *cobra.Command, lake *settings.Lake, names []string, fo
 		return err
 	}
 	if len(names) == 0 {
-		refs, err := table.List(ctx, root)
+		refs, err := laketable.List(ctx, root)
 		if err != nil {
 			return err
 		}

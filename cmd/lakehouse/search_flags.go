@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // searchFlags are those that logs and traces share.
@@ -22,7 +23,7 @@ type searchFlags struct {
 	attributes attributeFlags
 	limit      int
 	period     *table.Period
-	cache      *table.Cache
+	cache      *scanner.Cache
 	// sinceIsDefault says that check has filled in the period's start.
 	sinceIsDefault bool
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/usage"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 func usageCommand() *cobra.Command {
@@ -93,7 +94,7 @@ func (a *account) add(root store.Store, t *table.Snapshot) error {
 	finish()
 	var footprint table.Footprint
 	if err == nil && options.By == usage.Table {
-		footprint, err = table.New(root, t.Ref, 0).Footprint(ctx, a.vacuumAfter)
+		footprint, err = laketable.New(root, t.Ref, 0).Footprint(ctx, a.vacuumAfter)
 	}
 	if err != nil {
 		return inTable(t.Ref, err)

@@ -34,7 +34,7 @@ func vacuumCommand() *cobra.Command {
 			columns[1] = "file"
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, columns...)
-		vacuum := func(root store.Store, ref table.Ref, t table.Table) error {
+		vacuum := func(root store.Store, ref table.Ref, t table.Versioned) error {
 			name := ref.Name
 			tell, finish := progress(c, name)
 			done, err := t.Vacuum(c.Context(), table.Vacuum{
@@ -60,7 +60,7 @@ func vacuumCommand() *cobra.Command {
 			}
 			return err
 		}
-		err := eachRewritable(c.Context(), arguments[0], arguments[1:], olderThan+time.Hour, vacuum)
+		err := eachVersioned(c.Context(), arguments[0], arguments[1:], olderThan+time.Hour, vacuum)
 		return errors.Join(err, out.Close())
 	}
 	return c

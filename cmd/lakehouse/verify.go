@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 func verifyCommand() *cobra.Command {
@@ -43,8 +44,8 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			found += len(faults)
 			note(c, "%s: %s checked, %s",
 				t.Name, english.Plural(len(t.Files), "file", ""), english.Plural(len(faults), "fault", ""))
-			damaged := table.New(root, t.Ref, 0)
-			if !*repair || len(faults) == 0 || !damaged.CanRewrite() {
+			damaged, isVersioned := laketable.New(root, t.Ref, 0).(table.Versioned)
+			if !*repair || len(faults) == 0 || !isVersioned {
 				return nil
 			}
 			removed, err := upkeep.Repair(c.Context(), damaged, faults)

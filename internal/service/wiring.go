@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -102,5 +103,5 @@ func TableFormat(l *settings.Lake) table.Format { return table.Format(strings.To
 
 // NewTable returns one of the settings' tables in the lake under root.
 func NewTable(l *settings.Lake, root store.Store, name string) table.Table {
-	return table.New(root, TableFormat(l).Ref(name), l.Upkeep.VacuumAfter)
+	return laketable.New(root, TableFormat(l).Ref(name), l.Upkeep.VacuumAfter)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -18,16 +19,16 @@ func TestAFileLacksOnlyTheColumnsThatItWasWrittenWithout(t *testing.T) {
 		Name  string     `json:"name"`
 		Total *int64     `json:"total"`
 	}
-	eachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
-		commitNames(t, root, ref, "a", `"total":`)
+	tabletest.EachFormat(t, func(t *testing.T, root store.Store, ref table.Ref) {
+		tabletest.CommitNames(t, root, ref, "a", `"total":`)
 		var batch vector.Structs[wider]
-		batch.Add(&wider{Date: vector.DayOf(noon), Name: "null"})
-		tabletest.Commit(t, root, ref, vector.DayOf(noon), vector.SchemaOf[wider](), batch.Take())
+		batch.Add(&wider{Date: vector.DayOf(tabletest.Noon), Name: "null"})
+		tabletest.Commit(t, root, ref, vector.DayOf(tabletest.Noon), vector.SchemaOf[wider](), batch.Take())
 
 		events := tabletest.Open(t, root, "events")
-		scan := table.Scan{Files: events.Files, Columns: table.Only(events.Schema, "otel_date", "name", "total")}
-		require.Equal(t, map[string]int{"total": 2}, events.Lacking(scan))
+		scan := scanner.Scan{Files: events.Files, Columns: table.Only(events.Schema, "otel_date", "name", "total")}
+		require.Equal(t, map[string]int{"total": 2}, scanner.Lacking(events, scan))
 		scan.Where = prune.Compare("name", prune.Equal, "a")
-		require.Equal(t, map[string]int{"total": 1}, events.Lacking(scan))
+		require.Equal(t, map[string]int{"total": 1}, scanner.Lacking(events, scan))
 	})
 }

@@ -1,9 +1,6 @@
 package table
 
 import (
-	"context"
-	"errors"
-
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
@@ -29,24 +26,7 @@ func (e Edit) Before(f File, visit Visit) Visit {
 	}
 }
 
-// Changed returns those of the snapshot's files in which an edit would change a cell.
-// It reads each file only up to the first.
-func (s *Snapshot) Changed(ctx context.Context, edit Edit) (changed []File, _ error) {
-	errChanged := errors.New("a cell differs")
-	files := Select(s.Files, func(f File) bool { return edit(f) != nil })
-	for f, read := range s.Scan(ctx, Scan{Files: files, Columns: s.FileColumns()}) {
-		editBatch := edit(f)
-		err := read(func(batch arrow.RecordBatch, _ []int32) error {
-			if _, differs := editBatch(batch); differs {
-				return errChanged
-			}
-			return nil
-		})
-		if errors.Is(err, errChanged) {
-			changed = append(changed, f)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return changed, nil
-}
+// Visit receives a batch, and the numbers of its rows that the scan wants.
+// Both last only for the call, unless it retains the batch. It may reorder or cut the numbers.
+// Strings may come as dictionary arrays; see datafile.Reader.Scan.
+type Visit func(batch arrow.RecordBatch, live []int32) error

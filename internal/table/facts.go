@@ -18,8 +18,8 @@ import (
 
 // This file turns partition values, a log's statistics and a footer's into the facts by which a scan prunes.
 
-// mayMatch reports whether a file may have rows for which a filter holds. It makes no request.
-func (s *Snapshot) mayMatch(f File, filter prune.Filter) bool {
+// MayMatch reports whether a file may have rows for which a filter holds. It makes no request.
+func (s *Snapshot) MayMatch(f File, filter prune.Filter) bool {
 	stats := sync.OnceValue(f.Stats) // A partition often decides, and parsing these takes far longer.
 	return prune.MayMatch(filter, func(name string) prune.Column {
 		field, known := s.field(name)
@@ -31,6 +31,22 @@ func (s *Snapshot) mayMatch(f File, filter prune.Filter) bool {
 		}
 		return f.trusted(loggedFacts(field, stats()))
 	})
+}
+
+// GroupFacts returns what a file's partition and footer tell of a column in one of its row groups.
+func (s *Snapshot) GroupFacts(f File, footer *datafile.Reader, group datafile.RowGroup, column string) prune.Column {
+	field, known := s.field(column)
+	switch {
+	case !known:
+		return prune.Column{}
+	case slices.Contains(s.Partitions, column):
+		return partitionFacts(field, f.Partition(column))
+	}
+	facts := footerFacts(footer.Stated(group, field), group.Rows)
+	if _, isDouble := facts.Greatest.(float64); isDouble {
+		return f.trusted(facts) // A footer's strings are true bounds, whoever wrote it.
+	}
+	return facts
 }
 
 func (s *Snapshot) field(name string) (arrow.Field, bool) {

@@ -17,7 +17,7 @@ func TestAnotherEnginesBoundsAreTrustedOnlyAsFarAsTheyHold(t *testing.T) {
 		Time time.Time `json:"ts"`
 	}
 	s := &Snapshot{Schema: vector.SchemaOf[row]()}
-	foreign := File{IngestDay: NoDay, stats: `{"numRecords":2,
+	foreign := File{IngestDay: NoDay, StatsJSON: `{"numRecords":2,
 		"minValues":{"s":"b","x":1,"ts":"2026-01-01T00:00:00.000Z"},
 		"maxValues":{"s":"m","x":2,"ts":"2026-01-01T00:00:00.001Z"}}`}
 	moment := func(micros time.Duration) time.Time {
@@ -38,6 +38,6 @@ func TestAnotherEnginesBoundsAreTrustedOnlyAsFarAsTheyHold(t *testing.T) {
 		"a column that the table lacks":  {prune.Compare("other", prune.Equal, "z"), true},
 		"a value of some different type": {prune.Compare("s", prune.Equal, int64(1)), true},
 	} {
-		require.Equal(t, c.may, s.mayMatch(foreign, c.filter), name)
+		require.Equal(t, c.may, s.MayMatch(foreign, c.filter), name)
 	}
 }

@@ -43,5 +43,5 @@ func TestColumnsThatWouldShareAnIDGetNone(t *testing.T) {
 	schema := arrow.NewSchema(fields, nil)
 	_, err := WithFieldIDs(schema)
 	require.ErrorContains(t, err, "get the same field id")
-	require.Empty(t, idOf(Style{Iceberg: true}.columns(schema, nil).Field(0)))
+	require.Empty(t, idOf(Style{Iceberg: true}.ColumnsInFiles(schema, nil).Field(0)))
 }

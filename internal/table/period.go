@@ -22,12 +22,12 @@ func (p Period) overlaps(first, last time.Time) bool {
 
 // Within returns the files that may hold rows of a period, going by partitions and statistics.
 func (s *Snapshot) Within(p Period) []File {
-	filter := s.periodFilter(p)
-	return Select(s.Files, func(f File) bool { return s.mayMatch(f, filter) })
+	filter := s.PeriodFilter(p)
+	return Select(s.Files, func(f File) bool { return s.MayMatch(f, filter) })
 }
 
-// periodFilter holds for the rows of a period. A row's time is that of the first source which it has.
-func (s *Snapshot) periodFilter(p Period) prune.Filter {
+// PeriodFilter holds for the rows of a period. A row's time is that of the first source which it has.
+func (s *Snapshot) PeriodFilter(p Period) prune.Filter {
 	sources := role.TimeSources(s.Schema)
 	if p == (Period{}) || len(sources) == 0 {
 		return nil
@@ -80,8 +80,8 @@ func (p Period) Filter(column arrow.Field) prune.Filter {
 	return filter
 }
 
-// excludes returns a function that tells whether a row of the batch lies outside the period.
-func (p Period) excludes(batch arrow.RecordBatch, sources []role.TimeSource) func(row int32) bool {
+// Excludes returns a function that tells whether a row of the batch lies outside the period.
+func (p Period) Excludes(batch arrow.RecordBatch, sources []role.TimeSource) func(row int32) bool {
 	timeOf := role.EventTimes(batch, sources)
 	return func(row int32) bool {
 		first, last := timeOf(int(row))

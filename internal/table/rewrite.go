@@ -1,11 +1,8 @@
 package table
 
 import (
-	"context"
 	"fmt"
 	"strconv"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // Rewrite says which files to replace. They must have the same Snapshot.GroupOf.
@@ -44,46 +41,11 @@ func (s *Snapshot) GroupOf(f File) string {
 	return key
 }
 
-// readInput is how a format reads one input of a rewrite. It calls read, and knows why that may fail.
-type readInput func(f File, read func() error) error
-
-// writeRows gives a writer the rows of the inputs, and checks their number. The writer is left to be closed.
-func (r Rewrite) writeRows(ctx context.Context, w *SortedWriter, readInput readInput) (err error) {
-	stated, exact := RowsOf(r.Inputs)
-	if r.Join {
-		err = w.addInParts(r.inputRows(ctx, w, readInput))
-	} else {
-		err = w.addSorted(ctx, r.inputRows(ctx, nil, readInput), stated)
-	}
-	if err == nil && exact && stated != w.Stats().Rows {
-		const fault = "files near %s hold %d rows, but the log says %d; run lakehouse verify"
-		return fmt.Errorf(fault, r.Inputs[0].Key, w.Stats().Rows, stated)
-	}
-	return err
+// PartlyRewritten is the error of a rewrite that has replaced some of its inputs all the same.
+type PartlyRewritten struct {
+	Cause    error
+	Replaced []File
 }
 
-// inputRows gives the rows of the inputs. If joinTo is set, it takes the files that it can as they are.
-func (r Rewrite) inputRows(ctx context.Context, joinTo *SortedWriter, readInput readInput) rowSource {
-	var furthest int64
-	return func(columns *arrow.Schema, visit Visit) error {
-		// Even for the sort keys alone, a few large requests cost less than one for each row group.
-		scan := Scan{Files: r.Inputs, Columns: columns, gap: pieceSize}
-		if joinTo != nil {
-			scan.joinTo = joinTo.Writer
-		}
-		var edit Edit
-		if columns.NumFields() >= r.From.FileColumns().NumFields() { // A sort also takes a quick look at its keys.
-			edit = r.Edit
-			scan.Progress = func(done, total int64) {
-				furthest = max(furthest, done)
-				r.Progress.Tell(furthest, total)
-			}
-		}
-		for f, read := range r.From.Scan(ctx, scan) {
-			if err := readInput(f, func() error { return read(edit.Before(f, visit)) }); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
+func (p PartlyRewritten) Error() string { return p.Cause.Error() }
+func (p PartlyRewritten) Unwrap() error { return p.Cause }

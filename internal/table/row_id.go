@@ -11,15 +11,15 @@ import (
 // Scan.Files, and the row's number in that file. No Delta column can have its name.
 var RowID = arrow.Field{Name: "lakehouse(row id)", Type: vector.Long}
 
-// rowBits is how many of a RowID's low bits number the row.
-const rowBits = 36
+// RowBits is how many of a RowID's low bits number the row.
+const RowBits = 36
 
 // JoinRowID returns the RowID of a row of the file that has a place in Scan.Files.
-func JoinRowID(place int, row int64) uint64 { return uint64(place)<<rowBits | uint64(row) }
+func JoinRowID(place int, row int64) uint64 { return uint64(place)<<RowBits | uint64(row) }
 
 // splitRowID is the reverse of JoinRowID.
 func splitRowID(id uint64) (place int, row int64) {
-	return int(id >> rowBits), int64(id & (1<<rowBits - 1))
+	return int(id >> RowBits), int64(id & (1<<RowBits - 1))
 }
 
 // Drop returns those of the snapshot's files that have some rows, each without them. The rows are values of RowID
@@ -30,18 +30,18 @@ func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {
 		place, row := splitRowID(ids.Next())
 		if place != last {
 			last, files = place, append(files, s.Files[place])
-			files[len(files)-1].dropped = roaring64.New()
+			files[len(files)-1].Dropped = roaring64.New()
 		}
-		files[len(files)-1].dropped.Add(uint64(row))
+		files[len(files)-1].Dropped.Add(uint64(row))
 	}
 	return files
 }
 
-// droppedFrom counts the rows that Snapshot.Drop has taken from files.
-func droppedFrom(files ...File) (count int64) {
+// DroppedFrom counts the rows that Snapshot.Drop has taken from files.
+func DroppedFrom(files ...File) (count int64) {
 	for _, f := range files {
-		if f.dropped != nil {
-			count += int64(f.dropped.GetCardinality())
+		if f.Dropped != nil {
+			count += int64(f.Dropped.GetCardinality())
 		}
 	}
 	return count

@@ -3,13 +3,10 @@ package table
 import (
 	"context"
 	"errors"
-	"io"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -105,9 +102,6 @@ const (
 	MaxDraftAge  = 30 * time.Minute
 )
 
-// age is time.Since by the wall clock, which also runs while a machine is suspended.
-func age(since time.Time) time.Duration { return time.Now().Round(0).Sub(since) }
-
 // Retry runs one of a draft's requests until it succeeds, or until it gives up.
 // It may be called from several goroutines at once.
 type Retry func(ctx context.Context, operation func() error) error
@@ -122,31 +116,3 @@ func RetryAFewTimes(ctx context.Context, operation func() error) error {
 	retryable := func(err error) bool { return Retryable(err) && !errors.Is(err, store.ErrUnconditional) }
 	return retry.Usual(5, retryable).Do(ctx, operation)
 }
-
-// draftBytes is how much finished Parquet a draft holds in memory.
-const draftBytes = 16 << 20
-
-// bufferedFile is a data file that grows in memory, from where it can be sent again.
-type bufferedFile struct {
-	*datafile.Writer
-	data datafile.Buffer
-}
-
-func newBufferedFile(format *datafile.Format) (_ *bufferedFile, err error) {
-	f := &bufferedFile{}
-	f.Writer, err = format.NewWriter(&f.data)
-	return f, err
-}
-
-// freshFormat returns a function that gives the format of a draft's files. A large row
-// group gets its Bloom filters now, since it may not be decoded until its day is over.
-func freshFormat(columns *arrow.Schema, style Style) func() (*datafile.Format, error) {
-	return sync.OnceValues(func() (*datafile.Format, error) {
-		options := style.options(columns)
-		options.BloomFrom = largeGroupRows
-		return datafile.NewFormat(columns, options)
-	})
-}
-
-// content is a store.Content.
-func (f *bufferedFile) content(to io.Writer) error { return f.data.CopyTo(to) }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -28,8 +26,10 @@ type Snapshot struct {
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
 	Style
-
-	statsColumns map[string]bool // see delta.Metadata.StatsColumns
+	// StatsColumns are those of which new files get statistics. See delta.Metadata.StatsColumns.
+	StatsColumns map[string]bool
+	// ReplacesInPlace says that a rewrite gives a file new content under its old key.
+	ReplacesInPlace bool
 }
 
 // WithFiles returns the snapshot with other files.
@@ -61,57 +61,40 @@ type File struct {
 	// Fault is why an archive's file could not be opened.
 	Fault error
 
-	partition map[string]*string
-	stats     string // as JSON
-	deletions *delta.DeletionVector
-	path      string            // as a Delta log spells the key
-	columns   *arrow.Schema     // known only in an archive
-	dropped   *roaring64.Bitmap // see Snapshot.Drop
+	// PartitionValues and StatsJSON are as in a Delta log, for a file of any format.
+	PartitionValues map[string]*string
+	StatsJSON       string
+	// Deletions and Path, which is the key as a log spells it, are known only in a Delta table.
+	Deletions *delta.DeletionVector
+	Path      string
+	// Columns is known only in an archive.
+	Columns *arrow.Schema
+	// Dropped has the rows that Snapshot.Drop has taken out.
+	Dropped *roaring64.Bitmap
 }
 
 // Partition returns the value of a partition column, or "" for null.
 func (f File) Partition(column string) string {
-	if value := f.partition[column]; value != nil {
+	if value := f.PartitionValues[column]; value != nil {
 		return *value
 	}
 	return ""
 }
 
 // Stats returns the file's statistics, which both formats keep in Delta's form. They may be empty.
-func (f File) Stats() delta.Stats { return delta.ParseStats(f.stats) }
+func (f File) Stats() delta.Stats { return delta.ParseStats(f.StatsJSON) }
 
 // Rows returns the number of rows that are not deleted, if the statistics tell it.
 func (f File) Rows() (count int64, known bool) {
-	count, known = delta.LiveRows(f.stats, f.deletions)
+	count, known = delta.LiveRows(f.StatsJSON, f.Deletions)
 	if !known {
 		return 0, false
 	}
-	return count - droppedFrom(f), true
+	return count - DroppedFrom(f), true
 }
 
 // HasDeletions reports whether another engine has marked some of the file's rows as deleted.
-func (f File) HasDeletions() bool { return f.deletions != nil }
-
-// deletedRows returns the numbers of a file's deleted rows.
-func (s *Snapshot) deletedRows(ctx context.Context, f File) (deleted *roaring64.Bitmap, err error) {
-	deleted = roaring64.New()
-	if f.deletions != nil {
-		deleted, err = f.deletions.Read(ctx, s.Store)
-	}
-	if err == nil && f.dropped != nil {
-		deleted.Or(f.dropped)
-	}
-	return deleted, err
-}
-
-// Footer opens one of the snapshot's files, for what its footer tells.
-func (s *Snapshot) Footer(ctx context.Context, f File) (*datafile.Reader, error) {
-	footer, err := ReadFooter(ctx, s.Store, store.Object{Key: f.Key, Size: f.Size})
-	if err != nil {
-		return nil, s.explain(ctx, f, err)
-	}
-	return footer, nil
-}
+func (f File) HasDeletions() bool { return f.Deletions != nil }
 
 // CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.
 func (s *Snapshot) CanCopy(f File) bool { return len(s.Unreadable) == 0 || f.IngestDay != NoDay }
@@ -175,7 +158,8 @@ func Only(schema *arrow.Schema, names ...string) *arrow.Schema {
 	return arrow.NewSchema(slices.DeleteFunc(schema.Fields(), other), nil)
 }
 
-func parseDay(text string) vector.Day {
+// ParseDay returns NoDay for what is no date.
+func ParseDay(text string) vector.Day {
 	day, err := vector.ParseDay(text)
 	if err != nil {
 		return NoDay

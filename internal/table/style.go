@@ -25,19 +25,20 @@ const (
 	icebergProperty      = "lakehouse.iceberg"
 )
 
-func styleOf(m delta.Metadata) Style {
+// StyleOf returns the style that a table has stored.
+func StyleOf(m delta.Metadata) Style {
 	isSet := func(property string) bool { return strings.EqualFold(m.Configuration[property], "true") }
 	return Style{PlainStrings: isSet(plainStringsProperty), Iceberg: isSet(icebergProperty)}
 }
 
-// and returns the style that suits the readers of both.
-func (s Style) and(other Style) Style {
+// And returns the style that suits the readers of both.
+func (s Style) And(other Style) Style {
 	return Style{PlainStrings: s.PlainStrings || other.PlainStrings, Iceberg: s.Iceberg || other.Iceberg}
 }
 
 // StoredIn returns the metadata with the style's properties, or nil if it has them.
 func (s Style) StoredIn(m delta.Metadata) *delta.Metadata {
-	if stored := styleOf(m); stored.and(s) == stored {
+	if stored := StyleOf(m); stored.And(s) == stored {
 		return nil
 	}
 	if s.PlainStrings {
@@ -49,8 +50,8 @@ func (s Style) StoredIn(m delta.Metadata) *delta.Metadata {
 	return &m
 }
 
-// columns returns those of a table's columns that its new files hold.
-func (s Style) columns(schema *arrow.Schema, partitions []string) *arrow.Schema {
+// ColumnsInFiles returns those of a table's columns that its new files hold.
+func (s Style) ColumnsInFiles(schema *arrow.Schema, partitions []string) *arrow.Schema {
 	if !s.Iceberg {
 		return Without(schema, partitions...)
 	}
@@ -61,7 +62,8 @@ func (s Style) columns(schema *arrow.Schema, partitions []string) *arrow.Schema 
 	return numbered
 }
 
-func (s Style) options(columns *arrow.Schema) datafile.Options {
+// FileOptions says how a file of these columns is written.
+func (s Style) FileOptions(columns *arrow.Schema) datafile.Options {
 	options := datafile.Options{
 		Bloom: role.LookedUp(columns), Unbounded: role.Unbounded(columns), DeltaLengths: s == Style{},
 	}
@@ -70,3 +72,7 @@ func (s Style) options(columns *arrow.Schema) datafile.Options {
 	}
 	return options
 }
+
+// LargeGroupRows is the size from which a row group is worth keeping as it is until its rows are sorted.
+// Below it, each group's dictionaries and its part of the footer cost more than decoding it once does.
+const LargeGroupRows = 1024

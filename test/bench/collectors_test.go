@@ -22,6 +22,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
@@ -92,7 +93,7 @@ func (f fleet) measure(t *testing.T) {
 	rows, _ := table.RowsOf(tabletest.Open(t, root, sharedTable.Name).Files)
 	require.EqualValues(t, len(took), rows)
 	var merged int64
-	for commit, err := range table.New(root, sharedTable, 0).History(t.Context()) {
+	for commit, err := range deltatable.New(root, sharedTable, 0).History(t.Context()) {
 		require.NoError(t, err)
 		if commit.Operation == "OPTIMIZE" {
 			merged++
@@ -108,7 +109,7 @@ func (f fleet) measure(t *testing.T) {
 func (f fleet) write(t *testing.T, root store.Store, writer string, end time.Time) (took []time.Duration) {
 	ctx := t.Context()
 	options := table.SinkOptions{Schema: vector.SchemaOf[datedRow](), Partitions: []string{"otel_date"}}
-	sink := table.New(root, sharedTable, 0).NewSink(options)
+	sink := deltatable.New(root, sharedTable, 0).NewSink(options)
 	require.NoError(t, sink.Open(ctx))
 	for position := int64(0); time.Now().Before(end); position++ {
 		time.Sleep(f.pause(ctx))

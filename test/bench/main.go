@@ -24,6 +24,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -297,9 +298,9 @@ func folderSize(dir string) (size int64, _ error) {
 // liveSize also checks that the lake holds every record.
 func liveSize(dir string, records int) (size int64, _ error) {
 	ctx, root := context.Background(), store.Local(vfs.OS, dir)
-	refs, err := table.List(ctx, root)
+	refs, err := laketable.List(ctx, root)
 	for _, ref := range refs {
-		t, err := table.Open(ctx, root, ref, table.View{})
+		t, err := laketable.Open(ctx, root, ref, table.View{})
 		if err != nil {
 			return 0, err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -58,7 +59,7 @@ func pastDays(b *testing.B) string {
 }
 
 func compactAll(b *testing.B, root store.Store, signal request.Signal) {
-	t := table.New(root, table.Delta.Ref(signal.String()), 0)
+	t := deltatable.New(root, table.Delta.Ref(signal.String()), 0)
 	_, err := upkeep.Compact(b.Context(), t, upkeep.Policy{TargetSize: 256 << 20, All: true}, nil)
 	require.NoError(b, err)
 	_, err = t.Vacuum(b.Context(), table.Vacuum{})
@@ -93,7 +94,7 @@ func commitEach(
 	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{signal: rows.Schemas[0].Columns(signal, nil)}, nil)
 	require.NoError(b, err)
 	options := table.SinkOptions{Schema: layout.Schema, Partitions: []string{rows.DateColumn}}
-	sink := table.New(root, table.Delta.Ref(signal.String()), 0).NewSink(options)
+	sink := deltatable.New(root, table.Delta.Ref(signal.String()), 0).NewSink(options)
 	require.NoError(b, sink.Open(b.Context()))
 	converter, step := rows.NewConverter(layout, nil), table.Step{Writer: from.String()}
 	for start := from; start.Before(to); start = start.Add(every) {

@@ -18,6 +18,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
@@ -83,17 +85,17 @@ func BenchmarkOpenArchive(b *testing.B) {
 	var file bytes.Buffer
 	w, err := datafile.NewWriter(&file, vector.SchemaOf[datedRow](), datafile.Options{})
 	require.NoError(b, err)
-	require.NoError(b, w.Close(table.ArchiveNotes(vector.SchemaOf[datedRow](), w.Stats())))
+	require.NoError(b, w.Close(hivetable.ArchiveNotes(vector.SchemaOf[datedRow](), w.Stats())))
 	for i := range days * filesADay {
 		key := hive.FileKey(ref.Folder, vector.Day(i%days), time.Now(), i)
 		require.NoError(b, root.Put(b.Context(), key, store.Bytes(file.Bytes())))
 	}
 	for _, unit := range []string{"requests-unindexed", "requests-indexed"} {
 		metered := &loopback.Metered{Store: root}
-		opened, err := table.Open(b.Context(), metered, ref, table.View{})
+		opened, err := laketable.Open(b.Context(), metered, ref, table.View{})
 		require.NoError(b, err)
 		require.Len(b, opened.Files, days*filesADay)
 		b.ReportMetric(float64(metered.Requests.Load()), unit)
-		require.NoError(b, table.IndexArchive(b.Context(), root, ref.Folder))
+		require.NoError(b, hivetable.New(root, table.Hive.Ref(ref.Folder)).UpdateIndex(b.Context()))
 	}
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -106,7 +107,7 @@ func BenchmarkSpans(b *testing.B) {
 		stage(b, fmt.Sprint("compact/", records), func(b *testing.B) {
 			policy := upkeep.Policy{TargetSize: 256 << 20, All: true}
 			spilled := watchSpills()
-			_, err := upkeep.Compact(b.Context(), table.New(root, table.Delta.Ref("traces"), 0), policy, nil)
+			_, err := upkeep.Compact(b.Context(), deltatable.New(root, table.Delta.Ref("traces"), 0), policy, nil)
 			require.NoError(b, err)
 			b.ReportMetric(float64(spilled())/(1<<20), "temporary-MiB")
 			var largest int64

@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // mirror publishes the tables' Iceberg mirrors some times, while the other publishers do.
@@ -90,7 +91,7 @@ func (w *world) watchMirror(name string) {
 // checkMirror holds that every kept snapshot can be read, and that the newest has the table's files.
 func (w *world) checkMirror(name string) error {
 	ctx, folder := context.Background(), store.Sub(w.inspect("lake"), name)
-	t, err := table.Open(ctx, w.inspect("lake"), table.Delta.Ref(name), table.View{})
+	t, err := laketable.Open(ctx, w.inspect("lake"), table.Delta.Ref(name), table.View{})
 	if errors.Is(err, table.ErrEmpty) {
 		return nil
 	}

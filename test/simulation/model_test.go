@@ -20,6 +20,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -104,12 +106,12 @@ func setTime(record *request.Record, t pcommon.Timestamp) {
 // openVerified returns nil for a table that does not exist.
 func openVerified(root store.Store, name string) (*table.Snapshot, error) {
 	ctx := context.Background()
-	refs, err := table.List(ctx, root)
+	refs, err := laketable.List(ctx, root)
 	at := slices.IndexFunc(refs, func(ref table.Ref) bool { return ref.Name == name })
 	if err != nil || at < 0 {
 		return nil, err
 	}
-	t, err := table.Open(ctx, root, refs[at], table.View{})
+	t, err := laketable.Open(ctx, root, refs[at], table.View{})
 	if errors.Is(err, table.ErrEmpty) {
 		return nil, nil
 	}
@@ -128,8 +130,8 @@ func column(t *table.Snapshot, name string) (values []string, _ error) {
 	if t == nil {
 		return nil, nil
 	}
-	scan := table.Scan{Files: t.Files, Columns: table.Only(t.Schema, name)}
-	err := t.EachBatch(context.Background(), scan, func(batch arrow.RecordBatch, live []int32) error {
+	scan := scanner.Scan{Files: t.Files, Columns: table.Only(t.Schema, name)}
+	err := scanner.EachBatch(context.Background(), t, scan, func(batch arrow.RecordBatch, live []int32) error {
 		for _, row := range live {
 			values = append(values, strings.Clone(fmt.Sprint(vector.Value(batch.Column(0), int(row)))))
 		}

@@ -24,6 +24,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -282,7 +284,7 @@ func newKeeper(p *process) *keeper {
 	}
 	for _, t := range p.world.tables {
 		ref := service.TableFormat(&p.world.config).Ref(t.Name)
-		k.tables[t.Name] = table.New(k.root, ref, 0)
+		k.tables[t.Name] = laketable.New(k.root, ref, 0)
 		k.leased[t.Name] = upkeep.NewKeeper(p.ctx, k.root, ref, settings)
 	}
 	return k
@@ -325,7 +327,7 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 	}
 	for _, t := range w.tables {
 		if service.TableFormat(&w.config) == table.Hive {
-			k.explain("index", table.IndexArchive(ctx, k.root, t.Name))
+			k.explain("index", hivetable.New(k.root, table.Hive.Ref(t.Name)).UpdateIndex(ctx))
 			continue
 		}
 		if w.impatient {
@@ -344,9 +346,14 @@ func (k *keeper) maintain(daysAgo vector.Day) {
 func (k *keeper) keepWithoutLease(kept table.Table, mirror *iceberg.Mirror) {
 	_, err := upkeep.Expire(k.ctx, kept, retention, k.guard)
 	k.explain("expire", err)
-	_, err = upkeep.Compact(k.ctx, kept, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
+	versioned, isVersioned := kept.(table.Versioned)
+	if !isVersioned {
+		k.explain("index", kept.(table.Indexed).UpdateIndex(k.ctx))
+		return
+	}
+	_, err = upkeep.Compact(k.ctx, versioned, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
 	k.explain("compact", err)
-	_, err = kept.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge, Mirrored: mirror.ForVacuum(false)})
+	_, err = versioned.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge, Mirrored: mirror.ForVacuum(false)})
 	k.explain("vacuum", err)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -54,7 +55,7 @@ func newImporter(t *testing.T, root store.Store, format string, retention time.D
 	columns := rows.Schemas[0].Columns(request.Logs, nil)
 	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{request.Logs: columns}, nil)
 	require.NoError(t, err)
-	sink := table.New(root, table.Format(format).Ref("logs"), 0).NewSink(table.SinkOptions{
+	sink := laketable.New(root, table.Format(format).Ref("logs"), 0).NewSink(table.SinkOptions{
 		Schema: layout.Schema, Partitions: []string{rows.DateColumn},
 		Bookmarks: store.Sub(root, table.StateFolder), Shared: true,
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -23,7 +24,7 @@ func TestAMessageThatALaxerReleaseStoredDoesNotStopItsFile(t *testing.T) {
 	columns := map[request.Signal][]rows.Column{request.Logs: rows.Schemas[0].Columns(request.Logs, nil)}
 	layout, err := rows.NewLayout(columns, nil)
 	require.NoError(t, err)
-	sink := table.New(root, table.Delta.Ref("logs"), 0).NewSink(table.SinkOptions{
+	sink := deltatable.New(root, table.Delta.Ref("logs"), 0).NewSink(table.SinkOptions{
 		Schema: layout.Schema, Partitions: []string{rows.DateColumn}, Shared: true,
 	})
 	im := New(t.Context(), root, []ingest.Table{{Name: "logs", Layout: layout, Sink: sink}}, nil)

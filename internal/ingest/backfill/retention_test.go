@@ -11,7 +11,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -36,7 +36,7 @@ func TestRecordsOlderThanTheRetentionAreLeftForALaterImport(t *testing.T) {
 	var told []string
 	importer := newImporter(t, root, "delta", 30*day)
 	importer.Expiring = func(name string, retention time.Duration) {
-		refs, _ := table.List(t.Context(), root)
+		refs, _ := laketable.List(t.Context(), root)
 		told = append(told, fmt.Sprint(name, " ", retention, " ", len(refs)))
 	}
 	outcomes, err := importer.Run(t.Context(), files)

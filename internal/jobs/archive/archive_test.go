@@ -17,6 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -64,7 +65,7 @@ func runJob(t *testing.T, job *Job) *Report {
 func TestLateRowsAreAddedOnceAndRetentionWaitsForThem(t *testing.T) {
 	for schema, body := range map[string]string{"otel": "otel_body", "pinot": "body"} {
 		job := newJob()
-		logs := table.New(job.From, table.Delta.Ref("logs"), 0)
+		logs := deltatable.New(job.From, table.Delta.Ref("logs"), 0)
 		guard := func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
 			return Archived(ctx, job.To, expired)
 		}

@@ -17,6 +17,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -86,13 +89,13 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 	}
 	chosen, more := next()
 	for more {
-		var w *table.SortedWriter
+		var w *rewriter.SortedWriter
 		file.key = c.fileKey(index)
 		err := file.send(ctx, func(to io.Writer) (err error) {
 			if w != nil {
 				return errSendAgain
 			}
-			w, err = table.NewSortedWriter(to, c.columns, table.Style{PlainStrings: c.source.PlainStrings})
+			w, err = rewriter.NewSortedWriter(to, c.columns, table.Style{PlainStrings: c.source.PlainStrings})
 			for err == nil && more && (w.Size() < c.FileSize || w.Stats().Rows == 0) {
 				err = w.Add(chosen.batch, chosen.rows)
 				chosen, more = next()
@@ -103,7 +106,7 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 			if err := w.Flush(); err != nil {
 				return err
 			}
-			return w.Close(table.ArchiveNotes(c.columns, w.Stats()))
+			return w.Close(hivetable.ArchiveNotes(c.columns, w.Stats()))
 		})
 		if err != nil {
 			return 0, err
@@ -189,10 +192,10 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
 // One may have been filled and the other not, and their rows would then seem to differ.
 func (c *dayCopy) scanFilled(
 	ctx context.Context, from *table.Snapshot, files []table.File,
-) iter.Seq2[table.File, table.ReadRows] {
+) iter.Seq2[table.File, scanner.ReadRows] {
 	fill := attribute.Fill(c.columns)
-	return func(yield func(table.File, table.ReadRows) bool) {
-		for f, read := range from.Scan(ctx, table.Scan{Files: files, Columns: c.columns}) {
+	return func(yield func(table.File, scanner.ReadRows) bool) {
+		for f, read := range scanner.EachFile(ctx, from, scanner.Scan{Files: files, Columns: c.columns}) {
 			if !yield(f, func(visit table.Visit) error { return read(fill.Before(f, visit)) }) {
 				return
 			}

@@ -13,6 +13,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -59,8 +61,8 @@ func TestAJobStartsAgainIfAFileIsRewrittenUnderIt(t *testing.T) {
 	cold, rewritten := job.To, false
 	job.To = tabletest.BeforeRead(cold, 1, func() {
 		all := func(_ context.Context, part *table.Snapshot) ([]table.File, error) { return part.Files, nil }
-		revision := table.Revision{Operation: table.Delete, Pick: all}
-		done, err := revision.Run(t.Context(), table.New(cold, table.Hive.Ref("logs"), 0))
+		revision := rewriter.Revision{Operation: table.Delete, Pick: all}
+		done, err := revision.Run(t.Context(), laketable.New(cold, table.Hive.Ref("logs"), 0))
 		rewritten = err == nil && done.Files == 1
 	})
 	runJob(t, job)

@@ -8,6 +8,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 )
@@ -19,7 +20,7 @@ func TestARowWhosePromotedColumnWasFilledIsNotArchivedAgain(t *testing.T) {
 	runJob(t, job)
 	logs.With(rows.Promote("total", "total", vector.Long)).Commit(t, rowstest.Logs("late total=2"))
 	policy := upkeep.Policy{TargetSize: 1 << 20, All: true}
-	_, err := upkeep.Compact(t.Context(), table.New(job.From, logs.Ref, 0), policy, nil)
+	_, err := upkeep.Compact(t.Context(), deltatable.New(job.From, logs.Ref, 0), policy, nil)
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{"old 1", "late 2"}, read(t, job.From, "logs", "otel_body", "total"))
 	runJob(t, job)

@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
 )
 
 // An index holds the least and greatest values of files, so a job's outdated one would bring erased values back.
@@ -19,14 +20,14 @@ import (
 
 var errReindexed = errors.New("another job has changed it meanwhile")
 
-// updateIndexes is table.IndexArchive for a job that may run beside an erasure.
+// updateIndexes is UpdateIndex for a job that may run beside an erasure.
 func updateIndexes(ctx context.Context, root store.Store, folder string) error {
 	return retry.Usual(3, func(err error) bool { return errors.Is(err, errReindexed) }).Do(ctx, func() error {
-		return table.IndexArchive(ctx, &indexStore{Store: root}, folder)
+		return hivetable.New(&indexStore{Store: root}, table.Hive.Ref(folder)).UpdateIndex(ctx)
 	})
 }
 
-// indexStore replaces an index only if it still is as it was read. IndexArchive updates one at a time.
+// indexStore replaces an index only if it still is as it was read. UpdateIndex updates one at a time.
 type indexStore struct {
 	store.Store
 	lastRead []byte // nil if that index was not there

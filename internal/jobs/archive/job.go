@@ -23,6 +23,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -43,7 +44,7 @@ type Job struct {
 // Run archives what is not archived yet. A table or day that fails stops no other.
 func (j *Job) Run(ctx context.Context) (*Report, error) {
 	report := newReport(archivalLogs, j.Workspace, j.From, j.To)
-	refs, err := table.List(ctx, j.From)
+	refs, err := laketable.List(ctx, j.From)
 	report.fail(err)
 	if err == nil && len(refs) == 0 && j.Tables == nil {
 		report.fail(fmt.Errorf("%s has no tables", j.From.URL("")))
@@ -99,7 +100,7 @@ func (j *Job) archiveTable(ctx context.Context, ref table.Ref, report *Report) e
 	if err != nil {
 		return err
 	}
-	source, err := table.New(j.From, ref, 0).Snapshot(ctx, table.View{})
+	source, err := laketable.New(j.From, ref, 0).Snapshot(ctx, table.View{})
 	if errors.Is(err, table.ErrEmpty) {
 		return nil
 	}
@@ -172,7 +173,7 @@ func (j *Job) archiveDay(ctx context.Context, c *dayCopy) error {
 
 // openArchived returns the archived files of some of a table's days, all of which must be readable.
 func (j *Job) openArchived(ctx context.Context, name string, days func(vector.Day) bool) (*table.Snapshot, error) {
-	archived, err := table.New(j.To, table.Hive.Ref(name), 0).Snapshot(ctx, table.View{Dates: days})
+	archived, err := laketable.New(j.To, table.Hive.Ref(name), 0).Snapshot(ctx, table.View{Dates: days})
 	if err != nil {
 		return nil, err
 	}

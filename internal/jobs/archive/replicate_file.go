@@ -13,6 +13,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // original is an object that the replica lacks, as it was before it is read.
@@ -90,7 +92,7 @@ func (c copier) attempt(ctx context.Context, o original) (done copied, _ error) 
 }
 
 func (c copier) checkOriginal(ctx context.Context, o original) error {
-	err := table.CheckUnchanged(ctx, c.from, table.File{Key: o.Key, Size: o.Size, Written: o.Modified})
+	err := scanner.CheckUnchanged(ctx, c.from, table.File{Key: o.Key, Size: o.Size, Written: o.Modified})
 	if errors.Is(err, table.ErrOvertaken) {
 		return fmt.Errorf("%s: %w", c.from.URL(o.Key), table.ErrRewritten)
 	}
@@ -100,11 +102,11 @@ func (c copier) checkOriginal(ctx context.Context, o original) error {
 // describe returns the number of a file's rows, and a file with its columns and no rows.
 // It fails for a damaged file, which must not take the place of a sound copy.
 func (c copier) describe(ctx context.Context, o original) (rows int64, standIn []byte, _ error) {
-	footer, err := table.ReadFooter(ctx, c.from, o.Object)
+	footer, err := scanner.ReadFooter(ctx, c.from, o.Object)
 	if err != nil {
 		return 0, nil, cmp.Or(c.checkOriginal(ctx, o), err)
 	}
-	columns, err := table.ArchiveColumns(footer)
+	columns, err := hivetable.ArchiveColumns(footer)
 	if err == nil {
 		standIn, err = emptyFile(columns)
 	}

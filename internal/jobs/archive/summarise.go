@@ -14,6 +14,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 const (
@@ -80,7 +82,7 @@ func (s *summariser) storedInputs(ctx context.Context, kind summary) (string, er
 	if err != nil {
 		return "", err
 	}
-	footer, err := table.ReadFooter(ctx, s.To, object)
+	footer, err := scanner.ReadFooter(ctx, s.To, object)
 	if err != nil {
 		return "", err
 	}
@@ -127,8 +129,8 @@ func (s *summariser) build(ctx context.Context, stale []summary) (built bool, er
 // events visits the day's logs. It calls endBatch when the memory of their texts is about to be given up.
 func (s *summariser) events(ctx context.Context, endBatch func(), visit func(*event) error) error {
 	columns := table.Only(s.logs.Schema, slices.Concat(neededColumns, otherColumns)...)
-	scan := table.Scan{Files: s.logs.Files, Columns: columns}
-	return s.logs.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+	scan := scanner.Scan{Files: s.logs.Files, Columns: columns}
+	return scanner.EachBatch(ctx, s.logs, scan, func(batch arrow.RecordBatch, live []int32) error {
 		defer endBatch()
 		return readEvents(batch, live, s.Workspace, visit)
 	})
@@ -172,7 +174,7 @@ func (s *summariser) write(ctx context.Context, kind summary, counted *tally) er
 		if err != nil {
 			return err
 		}
-		notes := table.ArchiveNotes(kind.schema, w.Stats())
+		notes := hivetable.ArchiveNotes(kind.schema, w.Stats())
 		notes[inputsNote] = s.inputs
 		return w.Close(notes)
 	})

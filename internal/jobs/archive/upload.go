@@ -15,6 +15,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 )
 
 // A job may read rows, and store its copy of them only after an erasure has passed both places. A store cannot
@@ -88,9 +90,9 @@ func (u upload) send(ctx context.Context, content store.Content) error {
 // emptyFile returns an archive's file without rows.
 func emptyFile(columns *arrow.Schema) ([]byte, error) {
 	var file bytes.Buffer
-	w, err := table.NewSortedWriter(&file, columns, table.Style{})
+	w, err := rewriter.NewSortedWriter(&file, columns, table.Style{})
 	if err == nil {
-		err = w.Close(table.ArchiveNotes(columns, w.Stats()))
+		err = w.Close(hivetable.ArchiveNotes(columns, w.Stats()))
 	}
 	return file.Bytes(), err
 }

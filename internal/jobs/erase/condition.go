@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
@@ -81,8 +82,8 @@ func (v Values) Matching(ctx context.Context, t *table.Snapshot) (Match, error) 
 		}
 		found.Unexplained = append(found.Unexplained, unexplained(t, key)...)
 	}
-	scan := table.Scan{Files: t.Files, Columns: arrow.NewSchema(append(matcher.Columns.Fields(), table.RowID), nil)}
-	err = t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+	scan := scanner.Scan{Files: t.Files, Columns: arrow.NewSchema(append(matcher.Columns.Fields(), table.RowID), nil)}
+	err = scanner.EachBatch(ctx, t, scan, func(batch arrow.RecordBatch, live []int32) error {
 		ids := vector.Named(batch, table.RowID.Name)
 		for _, row := range matcher.Keep(batch, live) {
 			id, _ := vector.Int(ids, int(row))

@@ -28,6 +28,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -78,7 +80,7 @@ func (j Job) Count(ctx context.Context) (*Erasure, error) {
 	for _, t := range e.Targets {
 		t.Found, t.Err = e.revise(ctx, t, true)
 		if t.isUnjudged() {
-			t.Found = table.Revised{} // Its first files may have been judged, but their rows will stay too.
+			t.Found = rewriter.Revised{} // Its first files may have been judged, but their rows will stay too.
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -180,7 +182,7 @@ func (e *Erasure) settleUploads(ctx context.Context, root store.Store) error {
 }
 
 // revise counts or erases a table's rows.
-func (e *Erasure) revise(ctx context.Context, t *Target, onlyCount bool) (table.Revised, error) {
+func (e *Erasure) revise(ctx context.Context, t *Target, onlyCount bool) (rewriter.Revised, error) {
 	step := "erasing "
 	if onlyCount {
 		step = "searching "
@@ -261,7 +263,7 @@ func (e *Erasure) rebuildDerived(ctx context.Context, p *place) (faults error) {
 func updateIndexes(ctx context.Context, p *place) (faults error) {
 	for _, t := range p.targets {
 		if t.Format == table.Hive {
-			faults = errors.Join(faults, table.IndexArchive(ctx, p.root, t.Folder))
+			faults = errors.Join(faults, hivetable.New(p.root, table.Hive.Ref(t.Folder)).UpdateIndex(ctx))
 		}
 	}
 	return faults

@@ -24,6 +24,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -73,7 +76,7 @@ func fullEstate(t *testing.T, format table.Format) estate {
 		_, err := iceberg.New(e.lake, e.logs.Ref).Publish(t.Context())
 		require.NoError(t, err)
 	} else {
-		require.NoError(t, table.IndexArchive(t.Context(), e.lake, "logs"))
+		require.NoError(t, hivetable.New(e.lake, table.Hive.Ref("logs")).UpdateIndex(t.Context()))
 	}
 	e.archiveAndReplicate()
 	return e
@@ -99,12 +102,12 @@ func (e estate) archiveAndReplicate() {
 
 func (e estate) expireArchivedLogs() {
 	all := table.Commit{Remove: tabletest.Open(e, e.cold, "logs").Files}
-	require.NoError(e, table.New(e.cold, table.Hive.Ref("logs"), 0).Commit(e.Context(), all))
+	require.NoError(e, laketable.New(e.cold, table.Hive.Ref("logs"), 0).Commit(e.Context(), all))
 }
 
 func (e estate) compact() {
 	policy := upkeep.Policy{TargetSize: 1 << 20, All: true}
-	_, err := upkeep.Compact(e.Context(), table.New(e.lake, e.logs.Ref, 0), policy, nil)
+	_, err := upkeep.Compact(e.Context(), deltatable.New(e.lake, e.logs.Ref, 0), policy, nil)
 	require.NoError(e, err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
@@ -16,7 +17,7 @@ func (e *Erasure) CountMentions(ctx context.Context, text match.Text) (count int
 		if t.Err != nil && !t.isUnjudged() {
 			continue
 		}
-		search := table.Revision{
+		search := rewriter.Revision{
 			Among: t.revision.Among, DryRun: true, Progress: e.step("searching the text of " + t.Name),
 			Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
 				return e.pickMentions(ctx, t, e.withDeclared(part), text)

@@ -11,6 +11,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 )
 
 // purgeAll leaves out a table whose rows are not all erased, since its past would be given up for nothing.
@@ -42,7 +45,7 @@ func (e *Erasure) purgeAll(ctx context.Context) {
 func (e *Erasure) purge(ctx context.Context, ref table.Ref) (*table.Snapshot, error) {
 	mirrored := func(ctx context.Context) error { return e.purgeMirror(ctx, ref) }
 	purge := table.Purge{Mirrored: mirrored, Progress: e.step("purging " + ref.Name)}
-	done, err := table.New(e.Lake, ref, 0).Purge(ctx, purge)
+	done, err := deltatable.New(e.Lake, ref, 0).Purge(ctx, purge)
 	if errors.Is(err, table.ErrEmpty) {
 		return nil, nil
 	}
@@ -95,12 +98,14 @@ func (e *Erasure) checkUncommitted(ctx context.Context, uncommitted *table.Snaps
 // purgeObserved takes some tables' bounds out of a table that has copied their logs.
 func (e *Erasure) purgeObserved(ctx context.Context, ref table.Ref, urls []string) error {
 	edit := observe.WithoutBounds(urls)
-	revision := table.Revision{
+	revision := rewriter.Revision{
 		Operation: table.Update, Progress: e.step("purging " + ref.Name),
-		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) { return part.Changed(ctx, edit) },
+		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
+			return rewriter.Changed(ctx, part, edit)
+		},
 		Edit: func(*table.Snapshot) table.Edit { return edit },
 	}
-	_, err := revision.Run(ctx, table.New(e.Lake, ref, 0))
+	_, err := revision.Run(ctx, laketable.New(e.Lake, ref, 0))
 	if err == nil {
 		_, err = e.purge(ctx, ref)
 	}

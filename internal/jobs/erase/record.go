@@ -9,8 +9,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 )
 
 // record is an erasure's audit log, in the lake. It has the form of the archival job's, and this is version 1 of it.
@@ -40,7 +40,7 @@ func (e *Erasure) beginRecord(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *record) add(what string, t *Target, counts table.Revised) {
+func (r *record) add(what string, t *Target, counts rewriter.Revised) {
 	const line = "%s: location=%s table=%s files=%d rows=%d"
 	r.lines = append(r.lines, fmt.Sprintf(line, what, t.Location(), t.Name, counts.Files, counts.Dropped))
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
@@ -20,14 +22,14 @@ import (
 type Target struct {
 	table.Ref
 	// Found is what the count saw, and Erased what the run did.
-	Found, Erased table.Revised
+	Found, Erased rewriter.Revised
 	// Purged says that the table's earlier versions have gone.
 	Purged bool
 	Err    error
 
 	root     store.Store
 	table    table.Table
-	revision table.Revision
+	revision rewriter.Revision
 }
 
 // Location returns the URL of the table's lake.
@@ -70,14 +72,14 @@ func (e *Erasure) checkTable(ctx context.Context) error {
 	if e.Table == "" || len(e.Targets) > 0 {
 		return nil
 	}
-	_, err := table.Find(ctx, e.Lake, e.Table)
+	_, err := laketable.Find(ctx, e.Lake, e.Table)
 	return cmp.Or(err, fmt.Errorf("an archive would get its rows back from its table; give --table %s",
 		strings.TrimPrefix(e.Table, "archive.")))
 }
 
 // addTargets lists a place, and appends the tables that it did not have before.
 func (e *Erasure) addTargets(ctx context.Context, p *place) error {
-	refs, err := table.List(ctx, p.root)
+	refs, err := laketable.List(ctx, p.root)
 	if err != nil {
 		return err
 	}
@@ -100,8 +102,8 @@ func (e *Erasure) addTargets(ctx context.Context, p *place) error {
 }
 
 func (e *Erasure) newTarget(p *place, ref table.Ref) *Target {
-	t := &Target{Ref: ref, root: p.root, table: table.New(p.root, ref, 0)}
-	t.revision = table.Revision{
+	t := &Target{Ref: ref, root: p.root, table: laketable.New(p.root, ref, 0)}
+	t.revision = rewriter.Revision{
 		Operation: table.Delete,
 		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
 			return e.pick(ctx, t, part)

@@ -11,8 +11,9 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 func (d *draft) keyOf(path string) string { return strings.TrimPrefix(path, d.location+"/") }
@@ -21,7 +22,7 @@ func (d *draft) keyOf(path string) string { return strings.TrimPrefix(path, d.lo
 func (d *draft) dataFile(ctx context.Context, key string, add *delta.Add) (iceberg.DataFile, error) {
 	stats := delta.ParseStats(add.Stats)
 	if stats.NumRecords == nil { // Delta does without a count, but Iceberg does not.
-		footer, err := table.ReadFooter(ctx, d.mirror.folder, store.Object{Key: key, Size: add.Size})
+		footer, err := scanner.ReadFooter(ctx, d.mirror.folder, store.Object{Key: key, Size: add.Size})
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +39,7 @@ func (d *draft) dataFile(ctx context.Context, key string, add *delta.Add) (icebe
 	}
 	m := newMetrics()
 	for _, column := range d.schema.Fields() {
-		m.add(column, stats, table.IsOwn(add))
+		m.add(column, stats, deltatable.IsOwn(add))
 	}
 	return file.ValueCounts(m.values).NullValueCounts(m.nulls).NaNValueCounts(m.nans).
 		LowerBoundValues(m.lower).UpperBoundValues(m.upper).Build(), nil

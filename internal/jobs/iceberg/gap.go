@@ -7,8 +7,8 @@ import (
 
 	icetable "github.com/apache/iceberg-go/table"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 )
 
 // crossGap is for a log that no longer has the entry that the mirror covers.
@@ -70,7 +70,7 @@ func (c *change) takeAppends() *change {
 	}
 	appends := newChange(icetable.OpAppend, c.deltaVersion)
 	for key, add := range c.added {
-		mayHoldOldRows := !table.IsIngested(add) || table.IsReplacement(add) && lostFiles[path.Dir(key)]
+		mayHoldOldRows := !deltatable.IsIngested(add) || deltatable.IsReplacement(add) && lostFiles[path.Dir(key)]
 		if len(c.removed) == 0 || !mayHoldOldRows {
 			appends.added[key] = add
 			delete(c.added, key)

@@ -25,6 +25,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -70,14 +72,15 @@ func (l lake) merge() {
 		byDate[f.Date] = append(byDate[f.Date], f)
 	}
 	for _, files := range byDate {
-		_, err := table.New(l.root, ref, 0).Rewrite(l.Context(), table.Rewrite{From: from, Inputs: files, Tier: 1})
+		_, err := laketable.New(l.root, ref, 0).Rewrite(l.Context(), table.Rewrite{From: from, Inputs: files, Tier: 1})
 		require.NoError(l, err)
 	}
 }
 
 func (l lake) drop(date vector.Day) {
 	files := table.Select(tabletest.Open(l.T, l.root, "t").Files, func(f table.File) bool { return f.Date == date })
-	require.NoError(l, table.New(l.root, ref, 0).Commit(l.Context(), table.Commit{Operation: "DELETE", Remove: files}))
+	require.NoError(l, laketable.New(l.root, ref, 0).Commit(l.Context(),
+		table.Commit{Operation: "DELETE", Remove: files}))
 }
 
 // commitAsAnother adds an entry to the log, as another engine would.
@@ -100,7 +103,8 @@ func (l lake) log() *delta.Table {
 }
 
 func (l lake) vacuum(age time.Duration) (table.Vacuumed, error) {
-	return table.New(l.root, ref, 0).Vacuum(l.Context(), table.Vacuum{Age: age, Mirrored: l.mirror.ForVacuum(false)})
+	return deltatable.New(l.root, ref, 0).Vacuum(l.Context(),
+		table.Vacuum{Age: age, Mirrored: l.mirror.ForVacuum(false)})
 }
 
 func (l lake) publish() icetable.Metadata {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
@@ -56,7 +57,7 @@ func (m *Mirror) RewriteOldFiles(ctx context.Context, progress table.Progress) (
 }
 
 func (m *Mirror) rewrite(ctx context.Context, wanted func(table.File) bool, progress table.Progress) (int, error) {
-	t := table.New(m.root, m.ref, 0)
+	t := laketable.New(m.root, m.ref, 0)
 	from, err := t.Snapshot(ctx, table.View{ForChange: true})
 	if err != nil {
 		return 0, err

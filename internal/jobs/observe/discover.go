@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 )
 
 func (o *Observer) discover(ctx context.Context) (faults []error) {
@@ -57,7 +57,7 @@ func (o *Observer) expand(ctx context.Context, pattern string) ([]store.Store, e
 // matching finds the tables in the folders that a pattern's elements lead to.
 func matching(ctx context.Context, s store.Store, elements []string) (found []store.Store, _ error) {
 	if len(elements) == 0 {
-		isTable, err := table.HasLog(ctx, s, "")
+		isTable, err := deltatable.HasLog(ctx, s, "")
 		if !isTable {
 			return nil, err
 		}

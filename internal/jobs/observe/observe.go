@@ -21,6 +21,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 )
 
 // The three tables.
@@ -90,7 +91,7 @@ func New(options Options) *Observer {
 				Schema: Schemas[name], Partitions: []string{"puid", "commit_date"},
 				Style: table.Style{PlainStrings: true},
 			}
-			o.sinks[name] = table.New(options.Lake, table.Delta.Ref(name), 0).NewSink(columns)
+			o.sinks[name] = deltatable.New(options.Lake, table.Delta.Ref(name), 0).NewSink(columns)
 		}
 	}
 	return o

@@ -11,6 +11,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -25,15 +27,17 @@ type Job struct {
 }
 
 // Run rewrites each file that lacks one of the columns, or has a null in it that an attribute can fill.
-func (j Job) Run(ctx context.Context, root store.Store, ref table.Ref) (table.Revised, error) {
-	t, promoted := table.New(root, ref, 0), rows.PromotedColumns(j.Columns)
+func (j Job) Run(ctx context.Context, root store.Store, ref table.Ref) (rewriter.Revised, error) {
+	t, promoted := laketable.New(root, ref, 0), rows.PromotedColumns(j.Columns)
 	if promoted.NumFields() == 0 {
-		return table.Revised{}, nil
+		return rewriter.Revised{}, nil
 	}
-	if err := t.AddColumns(ctx, promoted); err != nil {
-		return table.Revised{}, err
+	if versioned, ok := t.(table.Versioned); ok { // Any other table's columns are those of its files.
+		if err := versioned.AddColumns(ctx, promoted); err != nil {
+			return rewriter.Revised{}, err
+		}
 	}
-	revision := table.Revision{
+	revision := rewriter.Revision{
 		Operation: table.Update, Columns: promoted, Progress: j.Progress,
 		Among: func(s *table.Snapshot) []table.File { return s.Within(j.Period) },
 		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
@@ -42,10 +46,10 @@ func (j Job) Run(ctx context.Context, root store.Store, ref table.Ref) (table.Re
 		Edit: func(s *table.Snapshot) table.Edit { return attribute.Fill(s.Schema) },
 	}
 	done, err := revision.Run(ctx, t)
-	if err != nil || ref.Format != table.Hive {
-		return done, err
+	if indexed, ok := t.(table.Indexed); ok && err == nil {
+		err = indexed.UpdateIndex(ctx)
 	}
-	return done, table.IndexArchive(ctx, root, ref.Folder)
+	return done, err
 }
 
 // unfilled has to read the files that have the columns. Another engine, or the first release,
@@ -65,6 +69,6 @@ func unfilled(ctx context.Context, part *table.Snapshot, promoted *arrow.Schema)
 			withNulls = append(withNulls, f)
 		}
 	}
-	changed, err := part.WithFiles(withNulls).Changed(ctx, attribute.Fill(part.Schema))
+	changed, err := rewriter.Changed(ctx, part.WithFiles(withNulls), attribute.Fill(part.Schema))
 	return append(lacking, changed...), err
 }

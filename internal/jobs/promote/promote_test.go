@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -74,7 +75,7 @@ func TestAColumnOfNullsThatAnotherEngineWroteIsFilled(t *testing.T) {
 	logs.Commit(t, rowstest.Logs("old cart.total=950"))
 	logs.With(total).Commit(t, rowstest.Logs("new cart.total=7"))
 	from := tabletest.Open(t, logs.Root, "logs")
-	_, err := table.New(logs.Root, logs.Ref, 0).Rewrite(t.Context(), table.Rewrite{From: from, Inputs: from.Files})
+	_, err := laketable.New(logs.Root, logs.Ref, 0).Rewrite(t.Context(), table.Rewrite{From: from, Inputs: from.Files})
 	require.NoError(t, err)
 	requireTotals(t, logs.Root, "old <nil>", "new 7")
 

@@ -24,10 +24,10 @@ const maxFailedMerges = 5
 
 // Compact merges small files, one merge at a time. A merge that fails stops no other.
 // Where files are too many for one merge, it merges them in parts, and then merges the parts.
-func Compact(ctx context.Context, t table.Table, policy Policy, progress table.Progress) (Outcome, error) {
+func Compact(ctx context.Context, t table.Versioned, policy Policy, progress table.Progress) (Outcome, error) {
 	c := compaction{table: t, progress: progress, outputs: map[string]bool{}}
 	var err error
-	for again := t.CanRewrite(); again && err == nil; {
+	for again := true; again && err == nil; {
 		again, err = c.pass(ctx, policy)
 	}
 	return c.outcome, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
@@ -24,7 +25,8 @@ func TestAJoinAndASortFillAColumnThatWasPromotedLater(t *testing.T) {
 			promoting := logs.With(rows.Promote("total", "total", vector.Long))
 			promoting.Commit(t, rowstest.LogsAt(tomorrow, "new total=9"))
 		}
-		_, err := Compact(t.Context(), table.New(logs.Root, logs.Ref, 0), Policy{TargetSize: 1 << 30, All: sorts}, nil)
+		policy := Policy{TargetSize: 1 << 30, All: sorts}
+		_, err := Compact(t.Context(), deltatable.New(logs.Root, logs.Ref, 0), policy, nil)
 		require.NoError(t, err)
 		files := tabletest.Open(t, logs.Root, "logs").Files
 		require.Len(t, files, 1)

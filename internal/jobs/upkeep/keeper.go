@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // Settings say how a Keeper looks after its table.
@@ -35,6 +37,7 @@ type Keeper struct {
 	// lease is the table's. ownLease is that of the keepers with the same settings as this one.
 	lease, ownLease *lease
 	vacuumed        time.Time
+	indexed         vector.Day
 }
 
 // jobSettings has each job's settings as text, to compare with another keeper's. A job that is off has none.
@@ -68,9 +71,11 @@ const (
 
 // NewKeeper returns the keeper of a table of the lake under root. It makes no request.
 func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Settings) *Keeper {
-	k := &Keeper{table: table.New(root, ref, settings.VacuumAfter), mirror: iceberg.New(root, ref), settings: settings}
+	k := &Keeper{
+		table: laketable.New(root, ref, settings.VacuumAfter), mirror: iceberg.New(root, ref), settings: settings,
+	}
 	k.jobs.Vacuum = settings.VacuumAfter.String()
-	if k.table.CanRewrite() {
+	if _, isVersioned := k.table.(table.Versioned); isVersioned {
 		k.jobs.Compaction = fmt.Sprint(settings.Policy.TargetSize, " bytes")
 	}
 	if settings.Retention > 0 {
@@ -143,19 +148,43 @@ func (k *Keeper) run(ctx context.Context, jobs jobSettings) (done Totals, failur
 		expired, err := Expire(ctx, k.table, k.settings.Retention, k.settings.Guard)
 		done.Expired, failures = expired.Removed, err
 	}
+	switch t := k.table.(type) {
+	case table.Versioned:
+		failures = errors.Join(failures, k.compactAndVacuum(ctx, t, jobs, &done))
+	case table.Indexed:
+		failures = errors.Join(failures, k.index(ctx, t, jobs))
+	}
+	return done, failures
+}
+
+func (k *Keeper) compactAndVacuum(
+	ctx context.Context, t table.Versioned, jobs jobSettings, done *Totals,
+) (failures error) {
 	if jobs.Compaction != "" {
-		merged, err := Compact(ctx, k.table, k.settings.Policy, nil)
-		done.Merged, failures = merged.Removed, errors.Join(failures, err)
+		merged, err := Compact(ctx, t, k.settings.Policy, nil)
+		done.Merged, failures = merged.Removed, err
 	}
 	if jobs.Vacuum != "" && time.Since(k.vacuumed) >= vacuumEvery {
-		vacuum := table.Vacuum{Age: k.settings.VacuumAfter, Mirrored: k.mirror.ForVacuum(false)}
-		vacuumed, err := k.table.Vacuum(ctx, vacuum)
+		vacuumed, err := t.Vacuum(ctx, table.Vacuum{Age: k.settings.VacuumAfter, Mirrored: k.mirror.ForVacuum(false)})
 		if err == nil {
 			k.vacuumed = time.Now()
 		}
 		done.Vacuumed, failures = len(vacuumed.Deleted), errors.Join(failures, err)
 	}
-	return done, failures
+	return failures
+}
+
+// index is done once a day. It falls to whoever would vacuum the table, since no file of such a table is ever unused.
+func (k *Keeper) index(ctx context.Context, t table.Indexed, jobs jobSettings) error {
+	today := vector.DayOf(time.Now())
+	if jobs.Vacuum == "" || k.indexed == today {
+		return nil
+	}
+	err := t.UpdateIndex(ctx)
+	if err == nil {
+		k.indexed = today
+	}
+	return err
 }
 
 // Release gives up the keeper's leases, so that another collector takes over at its next pass.

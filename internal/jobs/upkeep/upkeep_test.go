@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 // The tests' lakes have one table, which is named t.
-func tableOf(root store.Store) table.Table { return table.New(root, table.Delta.Ref("t"), 0) }
+func tableOf(root store.Store) table.Versioned { return deltatable.New(root, table.Delta.Ref("t"), 0) }
 
 func contents(t *testing.T, root store.Store) (files int, rows []string) {
 	return len(tabletest.Open(t, root, "t").Files), tabletest.Read(t, root, "t", "otel_service_name", "extra")

@@ -13,6 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Fault is something wrong with a live file.
@@ -26,7 +27,7 @@ func Verify(ctx context.Context, s *table.Snapshot, progress table.Progress) ([]
 	problems := lookUp(ctx, s)
 	present := table.Select(s.Files, func(f table.File) bool { return problems[f.Key] == nil })
 	columns := s.FileColumns()
-	for f, read := range s.Scan(ctx, table.Scan{Files: present, Columns: columns, Progress: progress}) {
+	for f, read := range scanner.EachFile(ctx, s, scanner.Scan{Files: present, Columns: columns, Progress: progress}) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -63,7 +64,7 @@ func lookUp(ctx context.Context, s *table.Snapshot) map[string][]string {
 				problems[f.Key] = []string{isMissing}
 			case err != nil:
 				problems[f.Key] = []string{err.Error()}
-			case object.Size != f.Size && s.Format == table.Hive: // Its size is from a listing, and was true then.
+			case object.Size != f.Size && s.ReplacesInPlace: // Its size is from a listing, and was true then.
 				problems[f.Key] = []string{"cannot be read: " + table.ErrRewritten.Error()}
 			case object.Size != f.Size:
 				problems[f.Key] = []string{fmt.Sprintf("has %d bytes, but the log says %d", object.Size, f.Size)}
@@ -76,7 +77,7 @@ func lookUp(ctx context.Context, s *table.Snapshot) map[string][]string {
 }
 
 // compare reads a file, and returns where its rows differ from what the log says of them.
-func compare(f table.File, columns *arrow.Schema, read table.ReadRows) []string {
+func compare(f table.File, columns *arrow.Schema, read scanner.ReadRows) []string {
 	actual := datafile.NewStats(columns, nil)
 	err := read(func(batch arrow.RecordBatch, _ []int32) error {
 		actual.Observe(batch)

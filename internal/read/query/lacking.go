@@ -2,6 +2,7 @@ package query
 
 import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -15,11 +16,11 @@ type Lack struct {
 }
 
 // tellLacking is called as a scan begins, when DuckDB has worked out which columns the statement uses.
-func (s *statement) tellLacking(name string, t *table.Snapshot, scan table.Scan) {
+func (s *statement) tellLacking(name string, t *table.Snapshot, scan scanner.Scan) {
 	if s.options.Lacking == nil {
 		return
 	}
-	counts := t.Lacking(scan)
+	counts := scanner.Lacking(t, scan)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, column := range t.Schema.Fields() {

@@ -23,6 +23,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/query/scanfunc"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 var dialect = ddl.DuckDB
@@ -38,7 +39,7 @@ type Options struct {
 	// Period and AsOf narrow what the lake's tables hold. They leave attached ones whole.
 	Period table.Period
 	AsOf   time.Time
-	Cache  *table.Cache
+	Cache  *scanner.Cache
 	// Memory, above zero, is how many bytes DuckDB may hold before it spills to the disk.
 	Memory int64
 	// Progress is told how far a scan is, by one goroutine at a time.

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -69,7 +70,7 @@ func TestAPeriodPicksTheSameRecordsWhateverTheSchemaAndTheReader(t *testing.T) {
 			counted := answer(t, open(t, root, Options{Period: period}), "select count(*) from "+schema)
 			require.Equal(t, []string{strconv.Itoa(want)}, counted, "%s of %s", schema, signal)
 			snapshot := tabletest.Open(t, root, schema)
-			scanned := tabletest.Scan(t, snapshot, table.Scan{Files: snapshot.Within(period), Period: period})
+			scanned := tabletest.Scan(t, snapshot, scanner.Scan{Files: snapshot.Within(period), Period: period})
 			require.Len(t, scanned, want, "%s of %s", schema, signal)
 		}
 	}
@@ -163,7 +164,7 @@ func TestMatchingGivesTheRowsThatAScanThenReads(t *testing.T) {
 	rows, err := session.Matching(t.Context(), snapshot, "n % 2 = 0 -- even")
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{"2", "4"},
-		tabletest.Scan(t, snapshot, table.Scan{Files: snapshot.Files, Rows: rows}, "n"))
+		tabletest.Scan(t, snapshot, scanner.Scan{Files: snapshot.Files, Rows: rows}, "n"))
 	for _, condition := range []string{"nonsense > 1", "true); select (1", "true) union all select (5"} {
 		_, err = session.Matching(t.Context(), snapshot, condition)
 		require.ErrorAs(t, err, new(Mistake), condition)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // source is a table that statements can name.
@@ -89,7 +90,7 @@ func estimateRows(files []table.File) int64 {
 }
 
 // Scan implements scanfunc.Tables.
-func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *table.Scanner, error) {
+func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *scanner.Scanner, error) {
 	t, err := s.snapshot(name)
 	if err != nil {
 		return nil, nil, err
@@ -97,12 +98,12 @@ func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *
 	if s.isUnplanned && s.options.Unfiltered != nil && s.sources[name].period == (table.Period{}) {
 		s.tellUnfiltered.Do(s.options.Unfiltered)
 	}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Files: t.Files, Columns: columns, Period: s.sources[name].period, Where: s.filters[name],
 		Cache: s.options.Cache, Progress: s.tellProgress,
 	}
 	s.tellLacking(name, t, scan)
-	return s.ctx, t.NewScanner(s.ctx, scan), nil
+	return s.ctx, scanner.New(s.ctx, t, scan), nil
 }
 
 func (s *statement) tellProgress(done, total int64) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // Tables returns the names of the lake's tables as they are now, and then of the attached ones.
@@ -31,7 +32,7 @@ func (s *Session) sources() []*source {
 
 // listTables keeps the sources that it knows, since those read only what is new in their logs.
 func (s *Session) listTables(ctx context.Context) error {
-	refs, err := table.List(ctx, s.root)
+	refs, err := laketable.List(ctx, s.root)
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func (s *Session) listTables(ctx context.Context) error {
 }
 
 func (s *Session) newSource(ref table.Ref) *source {
-	t := table.New(s.root, ref, 0)
+	t := laketable.New(s.root, ref, 0)
 	from := &source{name: ref.Name, word: ref.Folder, period: s.options.Period}
 	from.open = func(ctx context.Context) (*table.Snapshot, error) {
 		return t.Snapshot(ctx, table.View{AsOf: s.options.AsOf})
@@ -59,7 +60,7 @@ func (s *Session) newSource(ref table.Ref) *source {
 	if ref.Name == ref.Folder {
 		from.views = append(from.views, dialect.Identifier(ref.Folder))
 	}
-	if ref.Format == table.Hive {
+	if ref.ArchiveName() != "" {
 		from.views = append(from.views, "archive."+dialect.Identifier(ref.Folder))
 	}
 	return from

@@ -10,6 +10,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -38,7 +39,7 @@ type Export struct {
 	// Filter, Rows and Cache are those of a table.Scan of all the table's files. Each may be nil.
 	Filter prune.Filter
 	Rows   *roaring64.Bitmap
-	Cache  *table.Cache
+	Cache  *scanner.Cache
 	// Batch, above zero, is the most records in a request.
 	Batch int
 	Send  func(context.Context, *request.Request) error
@@ -56,11 +57,11 @@ func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 		return 0, fmt.Errorf("table %s: %w", e.Table.Name, err)
 	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Files: e.Table.Files, Columns: e.Table.FileColumns(),
 		Period: e.Period, Where: e.Filter, Rows: e.Rows, Cache: e.Cache, Progress: e.Progress,
 	}
-	for f, read := range e.Table.Scan(ctx, scan) {
+	for f, read := range scanner.EachFile(ctx, e.Table, scan) {
 		err := read(func(batch arrow.RecordBatch, live []int32) error {
 			return r.add(ctx, f, batch, matcher.Keep(batch, live))
 		})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // Follower finds the logs that are committed to a table from some moment on.
@@ -23,7 +24,7 @@ type Follower struct {
 func (s Source) Follow(ctx context.Context) (Table, *Follower, error) {
 	f := &Follower{source: s}
 	now, err := s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
-		f.tails = []table.Tail{table.NewTail(s.Root, ref)}
+		f.tails = []table.Tail{laketable.New(s.Root, ref, 0).NewTail()}
 		return f.tails[0].Skip(ctx)
 	})
 	if errors.Is(err, ErrNoTable) {
@@ -32,7 +33,7 @@ func (s Source) Follow(ctx context.Context) (Table, *Follower, error) {
 			if !isFolderName(ref.Folder) {
 				return Table{}, nil, fmt.Errorf("%q cannot be the name of a table", s.Name)
 			}
-			f.tails = append(f.tails, table.NewTail(s.Root, ref))
+			f.tails = append(f.tails, laketable.New(s.Root, ref, 0).NewTail())
 		}
 	}
 	return now, f, err

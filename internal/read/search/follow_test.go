@@ -13,6 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -57,7 +58,7 @@ func TestFollowingGivesEachNewLogOnceWhateverItsTime(t *testing.T) {
 
 		commitLogs(t, root, table.Delta, sent{body: "merged", severity: 17}, sent{body: "mild", severity: 9})
 		everything := upkeep.Policy{TargetSize: 1 << 20, All: true}
-		merged, err := upkeep.Compact(t.Context(), table.New(root, now.Ref, 0), everything, nil)
+		merged, err := upkeep.Compact(t.Context(), deltatable.New(root, now.Ref, 0), everything, nil)
 		require.NoError(t, err)
 		require.Equal(t, 3, merged.Removed)
 		commitLogs(t, root, table.Delta, sent{body: "late", after: -100 * time.Hour, severity: 17})

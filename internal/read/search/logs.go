@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
@@ -51,7 +52,7 @@ func (t Table) Logs(ctx context.Context, q LogQuery, deliver Deliver) error {
 // logSearch is a query on one table.
 type logSearch struct {
 	Table
-	scan   table.Scan // without its Files
+	scan   scanner.Scan // without its Files
 	wanted condition
 	reader *logReader
 }
@@ -66,7 +67,7 @@ func (t Table) newLogSearch(q LogQuery) (*logSearch, error) {
 		return nil, fmt.Errorf("table %s: %w", t.Name, err)
 	}
 	s := &logSearch{Table: t, wanted: wanted, reader: newLogReader(c)}
-	s.scan = table.Scan{
+	s.scan = scanner.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(s.reader.reads(), s.wanted.reads)...),
 		Period:  q.Period, Where: s.wanted.where,
 	}

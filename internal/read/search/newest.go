@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // NewestFirst scans the files by their latest time. Floor returns the time before which no row is wanted
 // any more, or zero. The scan ends when no file can reach that.
-func (t Table) NewestFirst(ctx context.Context, scan table.Scan, floor func() time.Time, visit PlacedVisit) error {
+func (t Table) NewestFirst(ctx context.Context, scan scanner.Scan, floor func() time.Time, visit PlacedVisit) error {
 	return newestFirst{scan, floor, visit}.run(ctx, t)
 }
 
 // OldestFirst is NewestFirst from the other end.
-func (t Table) OldestFirst(ctx context.Context, scan table.Scan, ceiling func() time.Time, visit PlacedVisit) error {
+func (t Table) OldestFirst(ctx context.Context, scan scanner.Scan, ceiling func() time.Time, visit PlacedVisit) error {
 	parts := t.partsWithin(scan.Period)
 	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
 	var byKey map[string]int
@@ -34,7 +34,7 @@ func (t Table) OldestFirst(ctx context.Context, scan table.Scan, ceiling func() 
 
 // newestFirst is a scan for the newest of something.
 type newestFirst struct {
-	table.Scan // without its Files
+	scanner.Scan // without its Files
 	// floor returns the time before which no row is wanted any more. It is zero until enough are found.
 	floor func() time.Time
 	visit PlacedVisit

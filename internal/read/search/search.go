@@ -16,22 +16,24 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Table is a snapshot to search.
 type Table struct {
 	*table.Snapshot
 	// Cache may be nil.
-	Cache *table.Cache
+	Cache *scanner.Cache
 	// Count, if set, is told of the rows of each batch that is read. Its error ends the search.
 	Count func(rows int64) error
 }
 
 // Scan is the snapshot's, with the Cache and the Count.
-func (t Table) Scan(ctx context.Context, scan table.Scan) iter.Seq2[table.File, table.ReadRows] {
+func (t Table) Scan(ctx context.Context, scan scanner.Scan) iter.Seq2[table.File, scanner.ReadRows] {
 	scan.Cache = t.Cache
-	return func(yield func(table.File, table.ReadRows) bool) {
-		for f, read := range t.Snapshot.Scan(ctx, scan) {
+	return func(yield func(table.File, scanner.ReadRows) bool) {
+		for f, read := range scanner.EachFile(ctx, t.Snapshot, scan) {
 			if !yield(f, func(visit table.Visit) error { return read(t.counted(visit)) }) {
 				return
 			}
@@ -40,9 +42,9 @@ func (t Table) Scan(ctx context.Context, scan table.Scan) iter.Seq2[table.File, 
 }
 
 // EachBatch is the snapshot's, with the Cache and the Count.
-func (t Table) EachBatch(ctx context.Context, scan table.Scan, visit table.Visit) error {
+func (t Table) EachBatch(ctx context.Context, scan scanner.Scan, visit table.Visit) error {
 	scan.Cache = t.Cache
-	return t.Snapshot.EachBatch(ctx, scan, t.counted(visit))
+	return scanner.EachBatch(ctx, t.Snapshot, scan, t.counted(visit))
 }
 
 func (t Table) counted(visit table.Visit) table.Visit {
@@ -63,7 +65,7 @@ type Source struct {
 	// Name is that of a Delta table, or failing that of an archive.
 	Name string
 	// Cache may be nil.
-	Cache *table.Cache
+	Cache *scanner.Cache
 }
 
 var (
@@ -82,7 +84,7 @@ func (s Source) Opener() func(context.Context) (Table, error) {
 	return func(ctx context.Context) (Table, error) {
 		return s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
 			if opened[ref] == nil {
-				opened[ref] = table.New(s.Root, ref, 0)
+				opened[ref] = laketable.New(s.Root, ref, 0)
 			}
 			return opened[ref].Snapshot(ctx, table.View{})
 		})
@@ -124,7 +126,7 @@ func (s Source) candidates() []table.Ref {
 
 // find is table.Find, with an error that tells a missing table from a store that fails.
 func (s Source) find(ctx context.Context) (table.Ref, error) {
-	refs, err := table.List(ctx, s.Root)
+	refs, err := laketable.List(ctx, s.Root)
 	if err != nil {
 		return table.Ref{}, err
 	}

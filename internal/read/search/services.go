@@ -9,12 +9,13 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Services returns the names of those that have records in a period, in order.
 func (t Table) Services(ctx context.Context, period table.Period) ([]string, error) {
 	reader, found := services{columns: columnsOf(t.Schema)}, map[string]bool{}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Files: readable(t.Within(period)), Columns: table.Only(t.Schema, reader.forService()...), Period: period,
 	}
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Trace describes all the spans of a trace.
@@ -78,7 +79,7 @@ func (t Table) readTraces(
 ) (traces []Trace, _ error) {
 	wanted := allOf(c.isSpan(), c.inTraces(ids))
 	own := []string{c.spanName, c.spanEnd, c.parentID, c.status}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Files:   readable(t.Files),
 		Columns: table.Only(t.Schema, slices.Concat(own, wanted.reads, c.forTime(), c.forService())...),
 		Period:  table.Period{Until: during.Until},

@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
@@ -110,7 +111,7 @@ func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found 
 	if err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
 	}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Columns: table.Only(t.Schema, slices.Concat(wanted.reads, c.forTime(), []string{c.traceID})...),
 		Period:  q.Period, Where: wanted.where,
 	}

@@ -23,7 +23,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -38,7 +38,7 @@ type Config struct {
 	// Tables names the table of each signal.
 	Tables [signals]string
 	// Cache may be nil.
-	Cache *table.Cache
+	Cache *scanner.Cache
 	Guard Guard
 	// TLS may be nil.
 	TLS    *tls.Config

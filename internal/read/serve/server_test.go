@@ -23,6 +23,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
@@ -72,7 +73,7 @@ func TestCompactionAndVacuumUnderAQueryCostNoRowAndDoubleNone(t *testing.T) {
 	lake.Bucket.BeforeRead(func(ctx context.Context, key string) (err error) {
 		if isData(key) {
 			upkept.Do(func() {
-				logs := table.New(lake.Bucket.Store, table.Delta.Ref("logs"), 0)
+				logs := deltatable.New(lake.Bucket.Store, table.Delta.Ref("logs"), 0)
 				_, err = upkeep.Compact(ctx, logs, upkeep.Policy{TargetSize: 1 << 30, All: true}, nil)
 				vacuumed, vacuumErr := logs.Vacuum(ctx, table.Vacuum{})
 				if err = errors.Join(err, vacuumErr); len(vacuumed.Deleted) < 70 {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 const footersAtOnce = 32
@@ -19,7 +20,7 @@ func (m *measure) eachFooter(ctx context.Context, visit func(place int, footer *
 		var reads errgroup.Group
 		for i := range footers {
 			reads.Go(func() (err error) {
-				footers[i], err = m.table.Footer(ctx, m.files[first+i].File)
+				footers[i], err = scanner.Footer(ctx, m.table, m.files[first+i].File)
 				return err
 			})
 		}

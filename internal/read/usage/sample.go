@@ -13,6 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // A sample is of whole row groups, since a part of one costs as much to read. The groups' bytes are laid end to end
@@ -95,7 +96,7 @@ type divide func(g group, batch arrow.RecordBatch, live []int32, into shares) er
 // readSample reads some columns of the groups, or of a sample of them, and adds up what they stand for.
 func (m *measure) readSample(ctx context.Context, groups []group, columns []arrow.Field, divide divide) error {
 	groups, m.sample = draw(groups, m.SampleRows)
-	scan := table.Scan{Columns: withRowID(columns), Period: m.Period, Rows: roaring64.New(), Progress: m.Progress}
+	scan := scanner.Scan{Columns: withRowID(columns), Period: m.Period, Rows: roaring64.New(), Progress: m.Progress}
 	for _, f := range m.files {
 		scan.Files = append(scan.Files, f.File)
 	}
@@ -103,7 +104,7 @@ func (m *measure) readSample(ctx context.Context, groups []group, columns []arro
 		scan.Rows.AddRange(g.firstID(), g.firstID()+uint64(g.Rows))
 	}
 	current := shares{}
-	err := m.table.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+	err := scanner.EachBatch(ctx, m.table, scan, func(batch arrow.RecordBatch, live []int32) error {
 		if len(live) == 0 {
 			return nil
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // By is what the bytes are divided by.
@@ -190,8 +191,8 @@ func (m *measure) findFiles(ctx context.Context) error {
 // countRows returns the rows of a period, by the file's key.
 func (m *measure) countRows(ctx context.Context, files []table.File, period table.Period) (map[string]int64, error) {
 	counts := map[string]int64{}
-	scan := table.Scan{Files: files, Columns: withRowID(nil), Period: period, Progress: m.Progress}
-	for f, read := range m.table.Scan(ctx, scan) {
+	scan := scanner.Scan{Files: files, Columns: withRowID(nil), Period: period, Progress: m.Progress}
+	for f, read := range scanner.EachFile(ctx, m.table, scan) {
 		err := read(func(_ arrow.RecordBatch, live []int32) error {
 			counts[f.Key] += int64(len(live))
 			return nil

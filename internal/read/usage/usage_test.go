@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -218,7 +219,7 @@ func TestRowGroupsOfOneServiceAreCountedFromTheirFooters(t *testing.T) {
 		stored.Commit(t, logsOf(rng, "only", 100, 32))
 	}
 	policy := upkeep.Policy{TargetSize: 1 << 20, All: true}
-	_, err := upkeep.Compact(t.Context(), table.New(stored.Root, stored.Ref, 0), policy, nil)
+	_, err := upkeep.Compact(t.Context(), deltatable.New(stored.Root, stored.Ref, 0), policy, nil)
 	require.NoError(t, err)
 	report, _ := measured(t, stored, Options{By: Service})
 	require.Equal(t, []Line{{Name: "only", Rows: 200, Bytes: sizeOfTable(t, stored)}}, report.Lines)

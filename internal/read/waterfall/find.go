@@ -16,8 +16,10 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Query says which trace to find.
@@ -28,7 +30,7 @@ type Query struct {
 	Period         table.Period
 	WithAttributes bool
 	// Cache may be nil.
-	Cache *table.Cache
+	Cache *scanner.Cache
 }
 
 // tablesAtOnce bounds the memory, since each table's scan fetches ahead.
@@ -40,13 +42,13 @@ const logsMargin = time.Minute
 // Find reads the trace from every table with trace ids, side by side. It reads only the row groups
 // whose Bloom filter, or else whose column of ids, has it. Then it reads the logs of that time which have no id.
 func Find(ctx context.Context, root store.Store, q Query) ([]Item, error) {
-	refs, err := table.List(ctx, root)
+	refs, err := laketable.List(ctx, root)
 	if err != nil {
 		return nil, err
 	}
 	tables, found := make([]*table.Snapshot, len(refs)), make([][]Item, len(refs))
 	err = sideBySide(ctx, len(refs), func(ctx context.Context, i int) (err error) {
-		if tables[i], err = table.Open(ctx, root, refs[i], table.View{}); err == nil {
+		if tables[i], err = laketable.Open(ctx, root, refs[i], table.View{}); err == nil {
 			found[i], err = q.findIn(ctx, tables[i])
 		}
 		if errors.Is(err, table.ErrEmpty) {
@@ -135,7 +137,7 @@ func (q Query) findIn(ctx context.Context, t *table.Snapshot) ([]Item, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	scan := table.Scan{Files: t.Within(q.Period), Where: prune.Compare(ids[0], prune.Equal, q.ID)}
+	scan := scanner.Scan{Files: t.Within(q.Period), Where: prune.Compare(ids[0], prune.Equal, q.ID)}
 	return q.read(ctx, t, scan, search.Test{Reads: ids, Over: func(batch arrow.RecordBatch) func(int) bool {
 		column := vector.Named(batch, ids[0])
 		return func(row int) bool { return vector.Text(column, row) == q.ID }
@@ -148,11 +150,11 @@ func (q Query) findToldIn(ctx context.Context, t *table.Snapshot, during table.P
 		return nil, nil
 	}
 	told, where := search.ToldOfTraces(t.Schema, q.ID)
-	return q.read(ctx, t, table.Scan{Files: t.Within(during), Period: during, Where: where}, told)
+	return q.read(ctx, t, scanner.Scan{Files: t.Within(during), Period: during, Where: where}, told)
 }
 
 // read returns those of a scan's rows that pass a test. It picks the scan's columns.
-func (q Query) read(ctx context.Context, t *table.Snapshot, scan table.Scan, test search.Test) ([]Item, error) {
+func (q Query) read(ctx context.Context, t *table.Snapshot, scan scanner.Scan, test search.Test) ([]Item, error) {
 	var items []Item
 	var wanted, attributes []string
 	having := func(roles ...role.Role) []string {
@@ -175,7 +177,7 @@ func (q Query) read(ctx context.Context, t *table.Snapshot, scan table.Scan, tes
 	scan.Columns = table.Only(t.Schema, slices.Concat(wanted, test.Reads, eventColumns, attributes)...)
 	scan.Cache = q.Cache
 	var reader search.AttributeReader
-	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+	err := scanner.EachBatch(ctx, t, scan, func(batch arrow.RecordBatch, live []int32) error {
 		isWanted, attributesOf := test.Over(batch), reader.Over(batch, attributes)
 		for _, row := range live {
 			if isWanted(int(row)) {

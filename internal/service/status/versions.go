@@ -64,7 +64,7 @@ func (v *versions) follow(ctx context.Context, of *service.Service) {
 }
 
 func (v *versions) read(ctx context.Context, name string, t table.Table) {
-	if !t.CanRewrite() {
+	if _, isVersioned := t.(table.Versioned); !isVersioned {
 		return // An archive has no versions.
 	}
 	now := logState{read: time.Now()}

@@ -15,6 +15,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Memory returns an empty lake.
@@ -37,7 +40,7 @@ func Commit(
 	t.Helper()
 	bookmarks := store.Sub(root, table.StateFolder+"test")
 	options := table.SinkOptions{Schema: schema, Partitions: []string{"otel_date"}, Bookmarks: bookmarks}
-	sink := table.New(root, ref, 0).NewSink(options)
+	sink := laketable.New(root, ref, 0).NewSink(options)
 	require.NoError(t, sink.Open(t.Context()))
 	position, err := sink.Position(t.Context(), "test")
 	require.NoError(t, err)
@@ -50,9 +53,9 @@ func Commit(
 // Open returns a table as it is now.
 func Open(t testing.TB, root store.Store, name string) *table.Snapshot {
 	t.Helper()
-	ref, err := table.Find(t.Context(), root, name)
+	ref, err := laketable.Find(t.Context(), root, name)
 	require.NoError(t, err)
-	snapshot, err := table.Open(t.Context(), root, ref, table.View{})
+	snapshot, err := laketable.Open(t.Context(), root, ref, table.View{})
 	require.NoError(t, err)
 	return snapshot
 }
@@ -61,13 +64,13 @@ func Open(t testing.TB, root store.Store, name string) *table.Snapshot {
 func Read(t testing.TB, root store.Store, name string, columns ...string) []string {
 	t.Helper()
 	snapshot := Open(t, root, name)
-	return Scan(t, snapshot, table.Scan{Files: snapshot.Files}, columns...)
+	return Scan(t, snapshot, scanner.Scan{Files: snapshot.Files}, columns...)
 }
 
 // Scan is Read for some of a snapshot's rows.
-func Scan(t testing.TB, from *table.Snapshot, scan table.Scan, columns ...string) (rows []string) {
+func Scan(t testing.TB, from *table.Snapshot, scan scanner.Scan, columns ...string) (rows []string) {
 	t.Helper()
-	require.NoError(t, from.EachBatch(t.Context(), scan, func(batch arrow.RecordBatch, live []int32) error {
+	require.NoError(t, scanner.EachBatch(t.Context(), from, scan, func(batch arrow.RecordBatch, live []int32) error {
 		for _, row := range live {
 			var cells []string
 			for _, column := range columns {
@@ -84,8 +87,8 @@ func Scan(t testing.TB, from *table.Snapshot, scan table.Scan, columns ...string
 func RewriteAll(t testing.TB, root store.Store, ref table.Ref) {
 	t.Helper()
 	all := func(_ context.Context, part *table.Snapshot) ([]table.File, error) { return part.Files, nil }
-	revision := table.Revision{Operation: table.Update, Pick: all}
-	done, err := revision.Run(t.Context(), table.New(root, ref, 0))
+	revision := rewriter.Revision{Operation: table.Update, Pick: all}
+	done, err := revision.Run(t.Context(), laketable.New(root, ref, 0))
 	require.NoError(t, err)
 	require.NotZero(t, done.Files)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Name is the function's. It takes a table's name, and gives table.RowID and then the table's columns.
@@ -33,7 +34,7 @@ type Tables interface {
 	// Describe returns a table's columns, and about how many rows it has.
 	Describe(name string) (*arrow.Schema, int64, error)
 	// Scan starts to read some columns. The context ends with the statement.
-	Scan(name string, columns *arrow.Schema) (context.Context, *table.Scanner, error)
+	Scan(name string, columns *arrow.Schema) (context.Context, *scanner.Scanner, error)
 	// Failed is told of each error before DuckDB is, which keeps only its text.
 	Failed(err error)
 }

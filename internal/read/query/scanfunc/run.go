@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // run is one pass over a table, which DuckDB's threads share. Each has a goroutine that takes files from the
@@ -16,11 +16,11 @@ type run struct {
 	ctx        context.Context
 	stop       context.CancelFunc
 	connection mapping.Connection
-	scanner    *table.Scanner
+	scanner    *scanner.Scanner
 	decoders   sync.WaitGroup
 }
 
-func newRun(ctx context.Context, connection mapping.Connection, scanner *table.Scanner) *run {
+func newRun(ctx context.Context, connection mapping.Connection, scanner *scanner.Scanner) *run {
 	ctx, stop := context.WithCancel(ctx)
 	return &run{ctx: ctx, stop: stop, connection: connection, scanner: scanner}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Cells holds a row's values in some columns, as text. A null is empty.
@@ -33,7 +34,7 @@ func (c *Cells) size() int {
 // It reads few and small columns, and its rows do not count against the limit.
 func (q *Query) Distinct(ctx context.Context, files []table.File, columns ...string) ([]Cells, error) {
 	d := distinct{Query: q, columns: columns, found: map[unique.Handle[Cells]]bool{}}
-	scan := table.Scan{Columns: table.Only(q.Table.Schema, columns...), Cache: q.Table.Cache}
+	scan := scanner.Scan{Columns: table.Only(q.Table.Schema, columns...), Cache: q.Table.Cache}
 	for _, f := range files {
 		known, isKnown := q.Cache.get(d.keyOf(f))
 		if !isKnown {
@@ -42,7 +43,7 @@ func (q *Query) Distinct(ctx context.Context, files []table.File, columns ...str
 			return nil, err
 		}
 	}
-	for f, read := range q.Table.Snapshot.Scan(ctx, scan) {
+	for f, read := range scanner.EachFile(ctx, q.Table.Snapshot, scan) {
 		if err := d.readFile(f, read); err != nil {
 			return nil, err
 		}
@@ -68,7 +69,7 @@ func (d *distinct) add(ofFile []unique.Handle[Cells]) (size int, _ error) {
 	return size, d.Hold(size)
 }
 
-func (d *distinct) readFile(f table.File, read table.ReadRows) error {
+func (d *distinct) readFile(f table.File, read scanner.ReadRows) error {
 	var ofFile []unique.Handle[Cells]
 	var key, previous []byte
 	keys, seen, held := NewKeys(d.columns...), map[string]bool{}, 0

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -35,8 +35,8 @@ func TestRowsOfAnyFilesHaveOneKeyExactlyIfTheirCellsAreEqual(t *testing.T) {
 	columns := []string{"a", "tags", "b"}
 	keys, cellsByKey, keyByCells := NewKeys(columns...), map[string]string{}, map[string]string{}
 	from := tabletest.Open(t, root, "t")
-	scan := table.Scan{Files: from.Files}
-	require.NoError(t, from.EachBatch(t.Context(), scan, func(b arrow.RecordBatch, live []int32) error {
+	scan := scanner.Scan{Files: from.Files}
+	require.NoError(t, scanner.EachBatch(t.Context(), from, scan, func(b arrow.RecordBatch, live []int32) error {
 		keyOf := keys.Over(b)
 		for _, row := range live {
 			key, cells := string(keyOf(nil, int(row))), ""

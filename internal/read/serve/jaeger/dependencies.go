@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // dependency counts the spans of one service whose parents are of another.
@@ -26,7 +27,7 @@ type dependency struct {
 // dependencies counts the calls that began in a period.
 func dependencies(ctx context.Context, q *api.Query, period table.Period) ([]dependency, error) {
 	parentsLead, _ := q.Table.Margin(period)
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Columns: table.Only(q.Table.Schema, serviceColumn, kindColumn, traceColumn, spanColumn, parentColumn),
 		Period:  table.Period{Since: period.Since.Add(-parentsLead), Until: period.Until},
 	}

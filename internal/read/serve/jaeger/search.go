@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // traceSearch finds the traces with one span that meets all of it.
@@ -54,7 +55,7 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 	if err != nil {
 		return nil, err
 	}
-	traces, err := readTraces(ctx, q, table.Scan{Files: files, Period: during}, ids)
+	traces, err := readTraces(ctx, q, scanner.Scan{Files: files, Period: during}, ids)
 	return withMargin(traces, found[0].Margin), err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
@@ -36,7 +37,7 @@ func tracesByID(ctx context.Context, q *api.Query, hint table.Period, texts ...s
 	if hint.Since.After(role.Earliest) && hint.Until.After(hint.Since) {
 		margin, isWhole := q.Table.Margin(hint)
 		if files, err := q.Files(search.Widened(hint, margin)); err == nil && !isWhole {
-			traces, err := readTraces(ctx, q, table.Scan{Files: files}, ids)
+			traces, err := readTraces(ctx, q, scanner.Scan{Files: files}, ids)
 			if err != nil || len(traces) > 0 {
 				return withMargin(traces, margin), err
 			}
@@ -46,7 +47,7 @@ func tracesByID(ctx context.Context, q *api.Query, hint table.Period, texts ...s
 	if err != nil {
 		return nil, err
 	}
-	traces, err := readTraces(ctx, q, table.Scan{Files: files}, ids)
+	traces, err := readTraces(ctx, q, scanner.Scan{Files: files}, ids)
 	if err == nil && len(traces) == 0 {
 		err = api.NotFound("trace not found")
 	}
@@ -67,7 +68,7 @@ const smallestCut = 256 << 10
 
 // readTraces rebuilds the spans of some traces from a scan's files and period. It keeps the order of the ids.
 // If they do not fit into the query's memory, it reads them again, and keeps less of the largest.
-func readTraces(ctx context.Context, q *api.Query, scan table.Scan, ids []string) ([]foundTrace, error) {
+func readTraces(ctx context.Context, q *api.Query, scan scanner.Scan, ids []string) ([]foundTrace, error) {
 	scan.Columns, scan.Where = q.Table.FileColumns(), search.AnyOf(traceColumn, ids)
 	for most := math.MaxInt; ; {
 		r := &traceReader{query: q, most: most, byID: map[string]*rebuiltTrace{}}

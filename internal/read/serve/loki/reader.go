@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
@@ -45,14 +46,14 @@ type reader struct {
 }
 
 // scan returns what to read, and the function that must be given its batches.
-func (r *reader) scan(ctx context.Context) (scan table.Scan, _ search.PlacedVisit, err error) {
+func (r *reader) scan(ctx context.Context) (scan scanner.Scan, _ search.PlacedVisit, err error) {
 	r.rebuilder = restore.NewRebuilder()
 	columns, timesOf := r.query.Table.Times()
 	columns = slices.Concat(columns, restore.LevelColumns, []string{serviceColumn, severityColumn})
 	if !r.streamsOnly {
 		columns = slices.Concat(columns, fieldColumns(), []string{bodyColumn})
 	}
-	scan = table.Scan{Columns: table.Only(r.query.Table.Schema, columns...), Period: r.period, Where: r.where()}
+	scan = scanner.Scan{Columns: table.Only(r.query.Table.Schema, columns...), Period: r.period, Where: r.where()}
 	scan.Period.Since = r.period.Since.Truncate(time.Microsecond) // as the scan has its times
 	scan.Files, err = r.query.Files(scan.Period)
 	visit := func(batch arrow.RecordBatch, live []int32, start search.Place) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -144,7 +145,7 @@ func (s *selection) scan(ctx context.Context, r *reader, families []family, peri
 		r.names[f.otlpName] = true
 		columns = append(columns, s.columnsOf(f.instrument)...)
 	}
-	scan := table.Scan{
+	scan := scanner.Scan{
 		Columns: table.Only(s.query.Table.Schema, append(columns, timeColumn)...), Period: period,
 		Where: search.AnyOf(nameColumn, slices.Collect(maps.Keys(r.names))),
 	}

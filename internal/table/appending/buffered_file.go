@@ -1,0 +1,41 @@
+// Package appending has what the sinks of both formats need: files that grow in memory, and a goroutine for chores.
+package appending
+
+import (
+	"io"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// DraftBytes is how much finished Parquet a draft holds in memory.
+const DraftBytes = 16 << 20
+
+// BufferedFile is a data file that grows in memory, from where it can be sent again.
+type BufferedFile struct {
+	*datafile.Writer
+	data datafile.Buffer
+}
+
+// NewBufferedFile begins one.
+func NewBufferedFile(format *datafile.Format) (_ *BufferedFile, err error) {
+	f := &BufferedFile{}
+	f.Writer, err = format.NewWriter(&f.data)
+	return f, err
+}
+
+// FreshFormat returns a function that gives the format of a draft's files. A large row
+// group gets its Bloom filters now, since it may not be decoded until its day is over.
+func FreshFormat(columns *arrow.Schema, style table.Style) func() (*datafile.Format, error) {
+	return sync.OnceValues(func() (*datafile.Format, error) {
+		options := style.FileOptions(columns)
+		options.BloomFrom = table.LargeGroupRows
+		return datafile.NewFormat(columns, options)
+	})
+}
+
+// Content is a store.Content.
+func (f *BufferedFile) Content(to io.Writer) error { return f.data.CopyTo(to) }

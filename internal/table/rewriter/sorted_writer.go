@@ -1,0 +1,71 @@
+package rewriter
+
+import (
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+)
+
+const (
+	// sortBudget is the memory in which rows are sorted.
+	sortBudget = 48 << 20
+	// groupRows keeps a row group small enough to be worth skipping.
+	groupRows = 128 << 10
+)
+
+// SortedWriter writes a long-lived file: sorted, compressed harder, and with Bloom
+// filters on trace ids. Add sorts what fits its budget at a time, so rows should
+// come roughly in order of time. A rewrite, which can read its rows twice, sorts them all; see addSorted.
+type SortedWriter struct {
+	*datafile.Writer
+	schema *arrow.Schema
+	budget int
+	held   *vector.Builder // nil for a schema that it cannot hold, which stays unsorted
+}
+
+// NewSortedWriter starts a file.
+func NewSortedWriter(to io.Writer, schema *arrow.Schema, style table.Style) (*SortedWriter, error) {
+	options := style.FileOptions(schema)
+	options.Thorough = true
+	file, err := datafile.NewWriter(to, schema, options)
+	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget}
+	if vector.Supports(schema) {
+		w.held = vector.NewBuilder(schema)
+	}
+	return w, err
+}
+
+// Add takes rows of a batch that has the file's schema.
+func (w *SortedWriter) Add(batch arrow.RecordBatch, chosen []int32) error {
+	if w.held == nil {
+		return w.Write(batch, chosen)
+	}
+	w.held.AppendRows(batch, chosen)
+	if w.held.Size() < w.budget {
+		return nil
+	}
+	return w.Flush()
+}
+
+// Flush writes the rows that are held.
+func (w *SortedWriter) Flush() error {
+	if w.held == nil || w.held.Rows() == 0 {
+		return nil
+	}
+	defer w.held.Reset()
+	batch, order := w.held.Batch(), vector.Sequence(nil, w.held.Rows())
+	vector.Sort(batch, order, role.SortKey(w.schema))
+	groups := (len(order) + groupRows - 1) / groupRows
+	for group := range slices.Chunk(order, (len(order)+groups-1)/groups) {
+		if err := w.Write(batch, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
