@@ -5,10 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
@@ -28,7 +28,7 @@ func TestAFileLacksOnlyTheColumnsThatItWasWrittenWithout(t *testing.T) {
 		events := tabletest.Open(t, root, "events")
 		scan := scanner.Scan{Files: events.Files, Columns: table.Only(events.Schema, "otel_date", "name", "total")}
 		require.Equal(t, map[string]int{"total": 2}, scanner.Lacking(events, scan))
-		scan.Where = prune.Compare("name", prune.Equal, "a")
+		scan.Where = expr.Compare("name", expr.Equal, "a")
 		require.Equal(t, map[string]int{"total": 1}, scanner.Lacking(events, scan))
 	})
 }

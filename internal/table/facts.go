@@ -11,21 +11,21 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 // This file turns partition values, a log's statistics and a footer's into the facts by which a scan prunes.
 
 // MayMatch reports whether a file may have rows for which a filter holds. It makes no request.
-func (s *Snapshot) MayMatch(f File, filter prune.Filter) bool {
+func (s *Snapshot) MayMatch(f File, filter expr.Expr) bool {
 	stats := sync.OnceValue(f.Stats) // A partition often decides, and parsing these takes far longer.
-	return prune.MayMatch(filter, func(name string) prune.Column {
+	return expr.MayMatch(filter, func(name string) expr.Column {
 		field, known := s.field(name)
 		switch {
 		case !known:
-			return prune.Column{}
+			return expr.Column{}
 		case slices.Contains(s.Partitions, name):
 			return partitionFacts(field, f.Partition(name))
 		}
@@ -34,11 +34,11 @@ func (s *Snapshot) MayMatch(f File, filter prune.Filter) bool {
 }
 
 // GroupFacts returns what a file's partition and footer tell of a column in one of its row groups.
-func (s *Snapshot) GroupFacts(f File, footer *datafile.Reader, group datafile.RowGroup, column string) prune.Column {
+func (s *Snapshot) GroupFacts(f File, footer *datafile.Reader, group datafile.RowGroup, column string) expr.Column {
 	field, known := s.field(column)
 	switch {
 	case !known:
-		return prune.Column{}
+		return expr.Column{}
 	case slices.Contains(s.Partitions, column):
 		return partitionFacts(field, f.Partition(column))
 	}
@@ -57,9 +57,9 @@ func (s *Snapshot) field(name string) (arrow.Field, bool) {
 	return s.Schema.Field(at[0]), !arrow.IsNested(s.Schema.Field(at[0]).Type.ID())
 }
 
-func partitionFacts(field arrow.Field, text string) prune.Column {
+func partitionFacts(field arrow.Field, text string) expr.Column {
 	if text == "" {
-		return prune.Column{OnlyNulls: true}
+		return expr.Column{OnlyNulls: true}
 	}
 	value := parseBound(field, text)
 	if field.Type.ID() == arrow.TIMESTAMP {
@@ -67,10 +67,10 @@ func partitionFacts(field arrow.Field, text string) prune.Column {
 			value = at
 		}
 	}
-	return prune.Column{Least: value, Greatest: value, NoNulls: true}
+	return expr.Column{Least: value, Greatest: value, NoNulls: true}
 }
 
-func loggedFacts(field arrow.Field, stats delta.Stats) (c prune.Column) {
+func loggedFacts(field arrow.Field, stats delta.Stats) (c expr.Column) {
 	if nulls, counted := stats.NullCount[field.Name].(json.Number); counted {
 		c.NoNulls = nulls == "0"
 		c.OnlyNulls = stats.NumRecords != nil && nulls.String() == strconv.FormatInt(*stats.NumRecords, 10)
@@ -118,7 +118,7 @@ func parseBound(field arrow.Field, text string) (value any) {
 
 // trusted widens the upper bound of a file that another engine wrote. Such an engine
 // may cut a string short, and may pass over NaN, which SQL sorts above every number.
-func (f File) trusted(c prune.Column) prune.Column {
+func (f File) trusted(c expr.Column) expr.Column {
 	if f.IngestDay != NoDay {
 		return c
 	}
@@ -131,7 +131,7 @@ func (f File) trusted(c prune.Column) prune.Column {
 	return c
 }
 
-func footerFacts(stated datafile.ColumnStats, rows int64) prune.Column {
+func footerFacts(stated datafile.ColumnStats, rows int64) expr.Column {
 	bound := func(value any) any {
 		n, isInt := value.(int64)
 		timestamp, isTimestamp := stated.Type.(*arrow.TimestampType)
@@ -144,7 +144,7 @@ func footerFacts(stated datafile.ColumnStats, rows int64) prune.Column {
 		return value
 	}
 	least, greatest := stated.Bounds()
-	return prune.Column{
+	return expr.Column{
 		Least: bound(least), Greatest: bound(greatest), NoNulls: stated.Nulls == 0, OnlyNulls: stated.Nulls == rows,
 	}
 }

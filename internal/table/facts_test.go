@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 func TestAnotherEnginesBoundsAreTrustedOnlyAsFarAsTheyHold(t *testing.T) {
@@ -24,19 +24,19 @@ func TestAnotherEnginesBoundsAreTrustedOnlyAsFarAsTheyHold(t *testing.T) {
 		return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(micros * time.Microsecond)
 	}
 	for name, c := range map[string]struct {
-		filter prune.Filter
+		filter expr.Expr
 		may    bool
 	}{
-		"a string that was cut short":    {prune.Compare("s", prune.Equal, "m😀"), true},
-		"a string above that":            {prune.Compare("s", prune.Equal, "n"), false},
-		"a string below":                 {prune.Compare("s", prune.Less, "b"), false},
-		"a NaN that was passed over":     {prune.Compare("x", prune.Greater, 5.0), true},
-		"a number below":                 {prune.Compare("x", prune.Less, 1.0), false},
-		"a time cut to its millisecond":  {prune.Compare("ts", prune.Equal, moment(1999)), true},
-		"a later time":                   {prune.Compare("ts", prune.Greater, moment(2000)), false},
-		"nulls that were not counted":    {prune.IsNull("s"), true},
-		"a column that the table lacks":  {prune.Compare("other", prune.Equal, "z"), true},
-		"a value of some different type": {prune.Compare("s", prune.Equal, int64(1)), true},
+		"a string that was cut short":    {expr.Compare("s", expr.Equal, "m😀"), true},
+		"a string above that":            {expr.Compare("s", expr.Equal, "n"), false},
+		"a string below":                 {expr.Compare("s", expr.Less, "b"), false},
+		"a NaN that was passed over":     {expr.Compare("x", expr.Greater, 5.0), true},
+		"a number below":                 {expr.Compare("x", expr.Less, 1.0), false},
+		"a time cut to its millisecond":  {expr.Compare("ts", expr.Equal, moment(1999)), true},
+		"a later time":                   {expr.Compare("ts", expr.Greater, moment(2000)), false},
+		"nulls that were not counted":    {expr.IsNull("s"), true},
+		"a column that the table lacks":  {expr.Compare("other", expr.Equal, "z"), true},
+		"a value of some different type": {expr.Compare("s", expr.Equal, int64(1)), true},
 	} {
 		require.Equal(t, c.may, s.MayMatch(foreign, c.filter), name)
 	}

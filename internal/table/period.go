@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -27,40 +27,40 @@ func (s *Snapshot) Within(p Period) []File {
 }
 
 // PeriodFilter holds for the rows of a period. A row's time is that of the first source which it has.
-func (s *Snapshot) PeriodFilter(p Period) prune.Filter {
+func (s *Snapshot) PeriodFilter(p Period) expr.Expr {
 	sources := role.TimeSources(s.Schema)
 	if p == (Period{}) || len(sources) == 0 {
 		return nil
 	}
-	filter := prune.Or()
+	filter := expr.Or()
 	for _, source := range slices.Backward(sources) {
 		if source.OnlyWith == "" {
-			filter = prune.And(p.passesOver(source), filter)
+			filter = expr.And(p.passesOver(source), filter)
 		}
-		filter = prune.Or(p.Filter(source.Field), filter)
+		filter = expr.Or(p.Filter(source.Field), filter)
 	}
 	for _, name := range role.Columns(Only(s.Schema, s.Partitions...), role.EventDate) {
 		date, _ := s.field(name)
-		filter = prune.And(prune.Or(p.Filter(date), prune.IsNull(name)), filter)
+		filter = expr.And(expr.Or(p.Filter(date), expr.IsNull(name)), filter)
 	}
 	return filter
 }
 
 // passesOver holds for those rows of the period that a source gives no time.
-func (p Period) passesOver(source role.TimeSource) prune.Filter {
+func (p Period) passesOver(source role.TimeSource) expr.Expr {
 	if source.Date == "" {
-		return prune.IsNull(source.Name)
+		return expr.IsNull(source.Name)
 	}
 	var afterFirstDay Period
 	if !p.Since.IsZero() {
 		afterFirstDay.Since = (vector.DayOf(p.Since) + 1).Start()
 	}
 	tooEarly := Period{Until: role.Earliest}
-	return prune.Or(prune.IsNull(source.Name), tooEarly.Filter(source.Field), afterFirstDay.Filter(source.Field))
+	return expr.Or(expr.IsNull(source.Name), tooEarly.Filter(source.Field), afterFirstDay.Filter(source.Field))
 }
 
 // Filter holds where a column's time lies in the period.
-func (p Period) Filter(column arrow.Field) prune.Filter {
+func (p Period) Filter(column arrow.Field) expr.Expr {
 	value := func(t time.Time) any {
 		switch column.Type.ID() {
 		case arrow.DATE32:
@@ -70,12 +70,12 @@ func (p Period) Filter(column arrow.Field) prune.Filter {
 		}
 		return t
 	}
-	filter := prune.NotNull(column.Name)
+	filter := expr.NotNull(column.Name)
 	if !p.Since.IsZero() {
-		filter = prune.And(filter, prune.Compare(column.Name, prune.GreaterOrEqual, value(p.Since)))
+		filter = expr.And(filter, expr.Compare(column.Name, expr.GreaterOrEqual, value(p.Since)))
 	}
 	if !p.Until.IsZero() {
-		filter = prune.And(filter, prune.Compare(column.Name, prune.LessOrEqual, value(p.Until.Add(-time.Nanosecond))))
+		filter = expr.And(filter, expr.Compare(column.Name, expr.LessOrEqual, value(p.Until.Add(-time.Nanosecond))))
 	}
 	return filter
 }

@@ -38,6 +38,20 @@ func (m *Memo[T]) Over(column arrow.Array, compute func(string) T) func(i int) T
 	}
 }
 
+// OverNullable is Over for a column that may be nil or have nulls. Those give the zero value.
+func (m *Memo[T]) OverNullable(column arrow.Array, compute func(string) T) func(i int) T {
+	cell := m.Over(column, compute)
+	if column != nil && column.NullN() == 0 {
+		return cell
+	}
+	return func(i int) (value T) {
+		if column == nil || column.IsNull(i) {
+			return value
+		}
+		return cell(i)
+	}
+}
+
 // IsText reports whether an array holds strings or bytes, each by itself or in a dictionary.
 func IsText(a arrow.Array) bool {
 	switch a.(type) {

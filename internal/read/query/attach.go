@@ -13,6 +13,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
+	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 var (
@@ -59,11 +61,11 @@ func (s *Session) locate(
 	if err != nil {
 		return err
 	}
-	if isDelta, _ := table.HasLog(ctx, folder, ""); isDelta && pattern == nil { // The listing below reports a fault.
+	if isDelta, _ := deltatable.HasLog(ctx, folder, ""); isDelta && pattern == nil { // The listing below reports a fault.
 		if len(csv) > 0 {
 			return errNotCSV
 		}
-		t := table.New(folder, table.Delta.Ref(""), 0)
+		t := deltatable.New(folder, table.Delta.Ref(""), 0)
 		from.open = func(ctx context.Context) (*table.Snapshot, error) { return t.Snapshot(ctx, table.View{}) }
 		return nil
 	}
@@ -134,7 +136,7 @@ func (s *Session) attachFiles(
 	if len(csv) > 0 {
 		return errNotCSV
 	}
-	t, err := table.OfFiles(ctx, folder, files)
+	t, err := laketable.OfFiles(ctx, folder, files)
 	from.open = func(context.Context) (*table.Snapshot, error) { return t, nil }
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 )
 
 // DuckDB's C API tells a table function nothing of the filters above it. Its optimised plan does: there,
@@ -59,22 +59,22 @@ type constant struct {
 type planReader struct {
 	// utc says that a cast between dates and times keeps the moment that we would give them.
 	utc     bool
-	filters map[string][]prune.Filter // one for each scan of the table
+	filters map[string][]expr.Expr // one for each scan of the table
 }
 
 // filtersOf reports whether DuckDB has given the plan.
-func filtersOf(serialized string, utc bool) (_ map[string]prune.Filter, isPlanned bool) {
+func filtersOf(serialized string, utc bool) (_ map[string]expr.Expr, isPlanned bool) {
 	var parsed struct{ Plans []operator }
 	if json.Unmarshal([]byte(serialized), &parsed) != nil || len(parsed.Plans) == 0 {
 		return nil, false
 	}
-	r := planReader{utc: utc, filters: map[string][]prune.Filter{}}
+	r := planReader{utc: utc, filters: map[string][]expr.Expr{}}
 	for _, plan := range parsed.Plans {
 		r.visit(plan)
 	}
-	filters := map[string]prune.Filter{}
+	filters := map[string]expr.Expr{}
 	for name, ofScans := range r.filters {
-		if filter := prune.Or(ofScans...); filter != nil {
+		if filter := expr.Or(ofScans...); filter != nil {
 			filters[name] = filter
 		}
 	}
@@ -95,14 +95,14 @@ func (r *planReader) visit(o operator) {
 type filteredScan struct {
 	table   string
 	columns []string // the names of those that it passes on
-	filter  prune.Filter
+	filter  expr.Expr
 }
 
 func (r *planReader) filteredScan(o operator) (s filteredScan, ok bool) {
 	if o.Type == "LOGICAL_FILTER" && len(o.Children) == 1 {
 		s, ok = r.filteredScan(o.Children[0])
 		for _, condition := range o.Expressions {
-			s.filter = prune.And(s.filter, r.filter(condition, s.columns))
+			s.filter = expr.And(s.filter, r.filter(condition, s.columns))
 		}
 		s.columns = pick(s.columns, o.ProjectionMap)
 		return s, ok

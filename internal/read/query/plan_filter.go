@@ -4,61 +4,61 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 // comparisons gives each comparison, and the one that holds when its sides change places.
-var comparisons = map[string]struct{ op, flipped prune.Op }{
-	"COMPARE_EQUAL":                {prune.Equal, prune.Equal},
-	"COMPARE_NOTEQUAL":             {prune.NotEqual, prune.NotEqual},
-	"COMPARE_LESSTHAN":             {prune.Less, prune.Greater},
-	"COMPARE_LESSTHANOREQUALTO":    {prune.LessOrEqual, prune.GreaterOrEqual},
-	"COMPARE_GREATERTHAN":          {prune.Greater, prune.Less},
-	"COMPARE_GREATERTHANOREQUALTO": {prune.GreaterOrEqual, prune.LessOrEqual},
+var comparisons = map[string]struct{ op, flipped expr.Op }{
+	"COMPARE_EQUAL":                {expr.Equal, expr.Equal},
+	"COMPARE_NOTEQUAL":             {expr.NotEqual, expr.NotEqual},
+	"COMPARE_LESSTHAN":             {expr.Less, expr.Greater},
+	"COMPARE_LESSTHANOREQUALTO":    {expr.LessOrEqual, expr.GreaterOrEqual},
+	"COMPARE_GREATERTHAN":          {expr.Greater, expr.Less},
+	"COMPARE_GREATERTHANOREQUALTO": {expr.GreaterOrEqual, expr.LessOrEqual},
 }
 
-func (r *planReader) filter(e expression, columns []string) prune.Filter {
-	compare := func(left expression, op prune.Op, right expression) prune.Filter {
+func (r *planReader) filter(e expression, columns []string) expr.Expr {
+	compare := func(left expression, op expr.Op, right expression) expr.Expr {
 		return r.compare(left, op, right, columns)
 	}
 	in := e.Children
-	var parts []prune.Filter
+	var parts []expr.Expr
 	switch c, isComparison := comparisons[e.Type]; {
 	case isComparison && len(in) == 2:
-		return prune.And(compare(in[0], c.op, in[1]), compare(in[1], c.flipped, in[0]))
+		return expr.And(compare(in[0], c.op, in[1]), compare(in[1], c.flipped, in[0]))
 	case e.Type == "COMPARE_BETWEEN" && len(in) == 3:
-		return prune.And(
-			compare(in[0], choose(e.Details.LowerInclusive, prune.GreaterOrEqual, prune.Greater), in[1]),
-			compare(in[0], choose(e.Details.UpperInclusive, prune.LessOrEqual, prune.Less), in[2]))
+		return expr.And(
+			compare(in[0], choose(e.Details.LowerInclusive, expr.GreaterOrEqual, expr.Greater), in[1]),
+			compare(in[0], choose(e.Details.UpperInclusive, expr.LessOrEqual, expr.Less), in[2]))
 	case e.Type == "COMPARE_IN" && len(in) > 1:
 		for _, member := range in[1:] {
-			parts = append(parts, compare(in[0], prune.Equal, member))
+			parts = append(parts, compare(in[0], expr.Equal, member))
 		}
-		return prune.Or(parts...)
+		return expr.Or(parts...)
 	case e.Type == "CONJUNCTION_AND", e.Type == "CONJUNCTION_OR" && len(in) > 0:
 		for _, child := range in {
 			parts = append(parts, r.filter(child, columns))
 		}
-		return choose(e.Type == "CONJUNCTION_AND", prune.And, prune.Or)(parts...)
+		return choose(e.Type == "CONJUNCTION_AND", expr.And, expr.Or)(parts...)
 	case e.Function.isBuiltIn("prefix") && len(in) == 2 && in[0].Type == "BOUND_REF": // as in LIKE 'a%'
 		return startsWith(at(columns, in[0].Index), in[1])
 	case e.Type == "OPERATOR_IS_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
-		return prune.IsNull(at(columns, in[0].Index))
+		return expr.IsNull(at(columns, in[0].Index))
 	case e.Type == "OPERATOR_IS_NOT_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
-		return prune.NotNull(at(columns, in[0].Index))
+		return expr.NotNull(at(columns, in[0].Index))
 	}
 	return nil
 }
 
-func startsWith(column string, start expression) prune.Filter {
+func startsWith(column string, start expression) expr.Expr {
 	text, isText := start.Value.value().(string)
 	if start.Type != "VALUE_CONSTANT" || !isText {
 		return nil
 	}
 	const afterAnyText = "\xff" // No UTF-8 has this byte.
-	return prune.And(
-		prune.Compare(column, prune.GreaterOrEqual, text), prune.Compare(column, prune.Less, text+afterAnyText))
+	return expr.And(
+		expr.Compare(column, expr.GreaterOrEqual, text), expr.Compare(column, expr.Less, text+afterAnyText))
 }
 
 func choose[T any](first bool, a, b T) T {
@@ -77,7 +77,7 @@ const (
 func (t sqlType) isTime() bool { return t.ID == dateType || t.ID == naiveType || t.ID == zonedType }
 
 // compare knows a column, or its cast from one kind of time to another, on the left, and a constant on the right.
-func (r *planReader) compare(left expression, op prune.Op, right expression, columns []string) prune.Filter {
+func (r *planReader) compare(left expression, op expr.Op, right expression, columns []string) expr.Expr {
 	value := right.Value.value()
 	if right.Type != "VALUE_CONSTANT" || value == nil {
 		return nil
@@ -93,23 +93,23 @@ func (r *planReader) compare(left expression, op prune.Op, right expression, col
 	if day, isDay := value.(vector.Day); isDay {
 		return compareDate(at(columns, left.Index), op, day)
 	}
-	return prune.Compare(at(columns, left.Index), op, value)
+	return expr.Compare(at(columns, left.Index), op, value)
 }
 
 // compareDate holds where the date of a column's time compares so with a day.
-func compareDate(column string, op prune.Op, day vector.Day) prune.Filter {
+func compareDate(column string, op expr.Op, day vector.Day) expr.Expr {
 	start, end := day.Start(), day.Start().Add(24*time.Hour)
 	switch op {
-	case prune.Equal:
-		return prune.And(prune.Compare(column, prune.GreaterOrEqual, start), prune.Compare(column, prune.Less, end))
-	case prune.NotEqual:
-		return prune.Or(prune.Compare(column, prune.Less, start), prune.Compare(column, prune.GreaterOrEqual, end))
-	case prune.LessOrEqual:
-		return prune.Compare(column, prune.Less, end)
-	case prune.Greater:
-		return prune.Compare(column, prune.GreaterOrEqual, end)
+	case expr.Equal:
+		return expr.And(expr.Compare(column, expr.GreaterOrEqual, start), expr.Compare(column, expr.Less, end))
+	case expr.NotEqual:
+		return expr.Or(expr.Compare(column, expr.Less, start), expr.Compare(column, expr.GreaterOrEqual, end))
+	case expr.LessOrEqual:
+		return expr.Compare(column, expr.Less, end)
+	case expr.Greater:
+		return expr.Compare(column, expr.GreaterOrEqual, end)
 	}
-	return prune.Compare(column, op, start)
+	return expr.Compare(column, op, start)
 }
 
 // value returns nil for a null, and for a type by which no scan prunes.

@@ -9,8 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 // Run runs one or more statements, and gives the result of the last. Each sees the tables as they are when it begins.
@@ -101,7 +101,7 @@ var mayFilter = regexp.MustCompile(`(?i)\bwhere\b`).MatchString
 var wrapper = regexp.MustCompile(`(?i)^\s*(summarize|explain\s+analy[sz]e)\s`)
 
 // plan returns the filters of a statement's tables. If it cannot be planned, running it will say why.
-func (s *Session) plan(ctx context.Context, statement string) map[string]prune.Filter {
+func (s *Session) plan(ctx context.Context, statement string) map[string]expr.Expr {
 	defer func() {
 		_ = s.exec(context.WithoutCancel(ctx), "RESET VARIABLE "+planningVariable+"; RESET disabled_optimizers")
 	}()

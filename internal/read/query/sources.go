@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
@@ -33,7 +33,7 @@ type statement struct {
 	options   Options
 	sources   map[string]*source
 	snapshots map[string]func() (*table.Snapshot, error) // each is taken once, when it is first needed
-	filters   map[string]prune.Filter                    // set before the statement runs
+	filters   map[string]expr.Expr                       // set before the statement runs
 	// isUnplanned says that the statement may have filters that could not be found.
 	isUnplanned    bool
 	tellUnfiltered sync.Once

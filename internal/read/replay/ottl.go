@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -19,7 +19,7 @@ import (
 // `and`, `or`, and == with a trace id, a span's name or a service's name. For anything else it skips nothing.
 //
 // OTTL keeps its syntax tree to itself. But with && and || for its words, such a condition is a Go expression.
-func FilterOf(condition string, schema *arrow.Schema) prune.Filter {
+func FilterOf(condition string, schema *arrow.Schema) expr.Expr {
 	var words scanner.Scanner
 	words.Init(token.NewFileSet().AddFile("", -1, len(condition)), []byte(condition), nil, scanner.ScanComments)
 	var asGo strings.Builder
@@ -45,18 +45,18 @@ func FilterOf(condition string, schema *arrow.Schema) prune.Filter {
 // With !, `not a == b` reads as (not a) == b, which is nothing that filterOf knows.
 var goOperators = map[string]string{"and": "&&", "or": "||", "not": "!"}
 
-func filterOf(e ast.Expr, schema *arrow.Schema) prune.Filter {
+func filterOf(e ast.Expr, schema *arrow.Schema) expr.Expr {
 	pair, ok := ast.Unparen(e).(*ast.BinaryExpr)
 	if !ok {
 		return nil
 	}
 	switch pair.Op {
 	case token.LAND:
-		return prune.And(filterOf(pair.X, schema), filterOf(pair.Y, schema))
+		return expr.And(filterOf(pair.X, schema), filterOf(pair.Y, schema))
 	case token.LOR:
-		return prune.Or(filterOf(pair.X, schema), filterOf(pair.Y, schema))
+		return expr.Or(filterOf(pair.X, schema), filterOf(pair.Y, schema))
 	case token.EQL:
-		return prune.And(equality(pair.X, pair.Y, schema), equality(pair.Y, pair.X, schema))
+		return expr.And(equality(pair.X, pair.Y, schema), equality(pair.Y, pair.X, schema))
 	}
 	return nil
 }
@@ -68,7 +68,7 @@ var pathRoles = map[string]role.Role{
 	"span.name": role.SpanName, `resource.attributes["service.name"]`: role.Service,
 }
 
-func equality(path, literal ast.Expr, schema *arrow.Schema) prune.Filter {
+func equality(path, literal ast.Expr, schema *arrow.Schema) expr.Expr {
 	columnRole, known := pathRoles[types.ExprString(path)]
 	columns, spelt := role.Columns(schema, columnRole), types.ExprString(literal)
 	value, err := strconv.Unquote(spelt)
@@ -79,5 +79,5 @@ func equality(path, literal ast.Expr, schema *arrow.Schema) prune.Filter {
 	if !known || len(columns) == 0 || err != nil || strings.Trim(value, "0") == "" {
 		return nil
 	}
-	return prune.Compare(columns[0], prune.Equal, value)
+	return expr.Compare(columns[0], expr.Equal, value)
 }

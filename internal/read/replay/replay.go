@@ -8,8 +8,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
@@ -37,7 +37,7 @@ type Export struct {
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
 	// Filter, Rows and Cache are those of a table.Scan of all the table's files. Each may be nil.
-	Filter prune.Filter
+	Filter expr.Expr
 	Rows   *roaring64.Bitmap
 	Cache  *scanner.Cache
 	// Batch, above zero, is the most records in a request.

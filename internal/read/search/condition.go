@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
 
@@ -18,7 +18,7 @@ import (
 type condition struct {
 	reads []string
 	// where, if set, is true of every row that meets the condition. It skips files and row groups.
-	where prune.Filter
+	where expr.Expr
 	// over returns the test for the rows of a batch. That is valid until the next call.
 	over func(arrow.RecordBatch) func(row int) bool
 }
@@ -34,7 +34,7 @@ type Test struct {
 func allOf(conditions ...condition) condition {
 	var all condition
 	for _, c := range conditions {
-		all.reads, all.where = append(all.reads, c.reads...), prune.And(all.where, c.where)
+		all.reads, all.where = append(all.reads, c.reads...), expr.And(all.where, c.where)
 	}
 	all.over = func(batch arrow.RecordBatch) func(int) bool {
 		tests := make([]func(int) bool, len(conditions))
@@ -155,13 +155,13 @@ func matching(m *match.Matcher) (c condition) {
 const mostLookUps = 256
 
 // AnyOf holds where a column has one of some values. If those are too many to look up, it holds everywhere.
-func AnyOf(column string, values []string) prune.Filter {
+func AnyOf(column string, values []string) expr.Expr {
 	if len(values) > mostLookUps {
 		return nil
 	}
-	var each []prune.Filter
+	var each []expr.Expr
 	for _, value := range values {
-		each = append(each, prune.Compare(column, prune.Equal, value))
+		each = append(each, expr.Compare(column, expr.Equal, value))
 	}
-	return prune.Or(each...)
+	return expr.Or(each...)
 }

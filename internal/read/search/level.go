@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 // Severity is OpenTelemetry's number for a level, from 1 to 24. Zero is unknown.
@@ -119,8 +119,8 @@ func (c *columns) atLeast(least Severity) condition {
 		return func(row int) bool { return severity(row) >= least }
 	}
 	if c.severity != "" {
-		unnumbered := prune.Or(prune.IsNull(c.severity), prune.Compare(c.severity, prune.LessOrEqual, int64(0)))
-		atLeast.where = prune.Or(prune.Compare(c.severity, prune.GreaterOrEqual, int64(least)), unnumbered)
+		unnumbered := expr.Or(expr.IsNull(c.severity), expr.Compare(c.severity, expr.LessOrEqual, int64(0)))
+		atLeast.where = expr.Or(expr.Compare(c.severity, expr.GreaterOrEqual, int64(least)), unnumbered)
 	}
 	return atLeast
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
@@ -83,7 +83,7 @@ func (t Table) readTraces(
 		Files:   readable(t.Files),
 		Columns: table.Only(t.Schema, slices.Concat(own, wanted.reads, c.forTime(), c.forService())...),
 		Period:  table.Period{Until: during.Until},
-		Where:   prune.And(c.reaches(during.Since), wanted.where),
+		Where:   expr.And(c.reaches(during.Since), wanted.where),
 	}
 	sums := summaries{services: services{columns: c}, places: make(map[string]int, len(ids))}
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
@@ -104,16 +104,16 @@ func (c *columns) inTraces(ids map[string]time.Time) condition {
 }
 
 // reaches is true of a span that starts or ends at a moment or later.
-func (c *columns) reaches(moment time.Time) prune.Filter {
+func (c *columns) reaches(moment time.Time) expr.Expr {
 	names := []string{c.spanEnd}
 	for _, source := range c.times {
 		names = append(names, source.Name)
 	}
-	var each []prune.Filter
+	var each []expr.Expr
 	for _, column := range table.Only(c.schema, names...).Fields() {
 		each = append(each, table.Period{Since: moment}.Filter(column))
 	}
-	return prune.Or(each...)
+	return expr.Or(each...)
 }
 
 // summaries adds spans up by their trace.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 )
 
 var (
@@ -38,14 +38,14 @@ var traceIDKeys = []string{"trace_id", "traceId", "trace.id"}
 
 // ToldOfTraces picks the records that have no trace id of their own, but one of some ids in an attribute.
 // The filter is true of them all.
-func ToldOfTraces(schema *arrow.Schema, ids ...string) (_ Test, where prune.Filter) {
+func ToldOfTraces(schema *arrow.Schema, ids ...string) (_ Test, where expr.Expr) {
 	c := columnsOf(schema)
 	told := c.someAttribute(among(traceIDKeys), func(value string) bool {
 		id, err := ParseTraceID(value)
 		return err == nil && slices.Contains(ids, id)
 	})
 	if c.traceID != "" {
-		where = prune.IsNull(c.traceID)
+		where = expr.IsNull(c.traceID)
 	}
 	return Test{Reads: append([]string{c.traceID}, told.reads...), Over: func(batch arrow.RecordBatch) func(int) bool {
 		own, isTold := vector.Named(batch, c.traceID), told.over(batch)
@@ -59,7 +59,7 @@ func (c *columns) ofTraces(ids []string) condition {
 	told, where := ToldOfTraces(c.schema, ids...)
 	met := either(own, condition{reads: told.Reads, over: told.Over})
 	if own.where != nil {
-		met.where = prune.Or(own.where, where)
+		met.where = expr.Or(own.where, where)
 	}
 	return met
 }

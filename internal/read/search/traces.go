@@ -11,9 +11,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
@@ -101,7 +101,7 @@ func (c *columns) lasts(least time.Duration) condition {
 		return func(row int) bool { return durationOf(row) >= least }
 	}}
 	if c.spanEnd != "" {
-		lasts.where = prune.NotNull(c.spanEnd)
+		lasts.where = expr.NotNull(c.spanEnd)
 	}
 	return lasts
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
@@ -137,7 +137,7 @@ func (q Query) findIn(ctx context.Context, t *table.Snapshot) ([]Item, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	scan := scanner.Scan{Files: t.Within(q.Period), Where: prune.Compare(ids[0], prune.Equal, q.ID)}
+	scan := scanner.Scan{Files: t.Within(q.Period), Where: expr.Compare(ids[0], expr.Equal, q.ID)}
 	return q.read(ctx, t, scan, search.Test{Reads: ids, Over: func(batch arrow.RecordBatch) func(int) bool {
 		column := vector.Named(batch, ids[0])
 		return func(row int) bool { return vector.Text(column, row) == q.ID }

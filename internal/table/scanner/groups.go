@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -32,7 +32,7 @@ type groupColumn struct {
 func (s *fileScan) pickGroups() ([]datafile.RowGroup, error) {
 	p := groupPicker{fileScan: s, left: s.reader.RowGroups(), absent: map[groupColumn]map[string]bool{}}
 	p.narrow()
-	sought := prune.Sought(s.Where)
+	sought := expr.Sought(s.Where)
 	for _, column := range slices.Sorted(maps.Keys(sought)) {
 		if err := p.askBloomFilters(column, sought[column]); err != nil {
 			return nil, err
@@ -49,12 +49,12 @@ func (s *fileScan) pickGroups() ([]datafile.RowGroup, error) {
 
 func (p *groupPicker) narrow() {
 	p.left = slices.DeleteFunc(p.left, func(group datafile.RowGroup) bool {
-		facts := func(column string) prune.Column { return p.facts(group, column) }
-		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !prune.MayMatch(p.Where, facts)
+		facts := func(column string) expr.Column { return p.facts(group, column) }
+		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !expr.MayMatch(p.Where, facts)
 	})
 }
 
-func (p *groupPicker) facts(group datafile.RowGroup, column string) prune.Column {
+func (p *groupPicker) facts(group datafile.RowGroup, column string) expr.Column {
 	facts := p.from.GroupFacts(p.file, p.reader, group, column)
 	facts.Absent = p.absent[groupColumn{group, column}]
 	return facts

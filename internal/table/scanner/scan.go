@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -30,7 +30,7 @@ type Scan struct {
 	// The columns that tell that time are read too, after the others.
 	Period table.Period
 	// Where, if set, leaves out the files and row groups that can have no match. The reader must still test each row.
-	Where prune.Filter
+	Where expr.Expr
 	// Rows, if set, are the only rows to read. They are values of RowID from a scan of the same Files.
 	Rows *roaring64.Bitmap
 	// Cache, if set, keeps what is fetched from a bucket.
@@ -110,7 +110,7 @@ func New(ctx context.Context, s *table.Snapshot, scan Scan) *Scanner {
 	scanner := &Scanner{Scan: scan, from: s, requests: make(chan struct{}, requestsAtOnce)}
 	scanner.ctx, scanner.stop = context.WithCancel(ctx)
 	scanner.Columns = cmp.Or(scan.Columns, s.Schema)
-	scanner.Where = prune.And(scan.Where, s.PeriodFilter(scan.Period))
+	scanner.Where = expr.And(scan.Where, s.PeriodFilter(scan.Period))
 	if scan.Period != (table.Period{}) {
 		scanner.times = role.TimeSources(s.Schema)
 		scanner.Columns = withTimes(s, scanner.Columns, scanner.times)

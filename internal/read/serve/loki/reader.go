@@ -9,12 +9,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/prune"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -75,12 +75,12 @@ func (r *reader) readAll(ctx context.Context) error {
 }
 
 // where skips the files and row groups of other services.
-func (r *reader) where() (where prune.Filter) {
+func (r *reader) where() (where expr.Expr) {
 	for _, m := range r.logs.Selector {
 		if m.Name == serviceLabel && m.Type == labels.MatchEqual {
 			// A resource may also get the label from an attribute of a like name, or by default.
-			isUnnamed := prune.Or(prune.IsNull(serviceColumn), prune.Compare(serviceColumn, prune.Equal, ""))
-			where = prune.And(where, prune.Or(prune.Compare(serviceColumn, prune.Equal, m.Value), isUnnamed))
+			isUnnamed := expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
+			where = expr.And(where, expr.Or(expr.Compare(serviceColumn, expr.Equal, m.Value), isUnnamed))
 		}
 	}
 	return where
