@@ -61,7 +61,8 @@ func (s *Session) locate(
 	if err != nil {
 		return err
 	}
-	if isDelta, _ := deltatable.HasLog(ctx, folder, ""); isDelta && pattern == nil { // The listing below reports a fault.
+	isDelta, _ := deltatable.HasLog(ctx, folder, "") // The listing below reports a fault.
+	if isDelta && pattern == nil {
 		if len(csv) > 0 {
 			return errNotCSV
 		}
