@@ -89,7 +89,7 @@ func openAll(ctx context.Context, root store.Store, refs []table.Ref) ([]*table.
 	return snapshots, errs
 }
 
-// eachVersioned visits the tables that need upkeep, which archives do not. See table.New for vacuumAfter.
+// eachVersioned visits the tables that need upkeep, which archives do not. See laketable.New for vacuumAfter.
 func eachVersioned(
 	ctx context.Context, text string, names []string, vacuumAfter time.Duration,
 	visit func(store.Store, table.Ref, table.Versioned) error,

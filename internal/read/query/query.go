@@ -2,7 +2,7 @@
 // and the distro never imports it.
 //
 // DuckDB opens no file of a table. Each table is a view of the function in package scanfunc, which reads
-// through table.Scan. A statement runs in three steps: the tables that it names are opened (views.go),
+// through scanner. A statement runs in three steps: the tables that it names are opened (views.go),
 // its plan gives each of them a filter (plan.go), and the scans then fetch only what may pass it (sources.go).
 package query
 

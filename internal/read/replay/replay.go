@@ -36,7 +36,7 @@ type Export struct {
 	Match match.Condition
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
-	// Filter, Rows and Cache are those of a table.Scan of all the table's files. Each may be nil.
+	// Filter, Rows and Cache are those of a scanner.Scan of all the table's files. Each may be nil.
 	Filter expr.Expr
 	Rows   *roaring64.Bitmap
 	Cache  *scanner.Cache

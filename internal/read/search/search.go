@@ -124,7 +124,7 @@ func (s Source) candidates() []table.Ref {
 	return []table.Ref{table.Delta.Ref(s.Name), table.Hive.Ref(s.Name)}
 }
 
-// find is table.Find, with an error that tells a missing table from a store that fails.
+// find is laketable.Find, with an error that tells a missing table from a store that fails.
 func (s Source) find(ctx context.Context) (table.Ref, error) {
 	refs, err := laketable.List(ctx, s.Root)
 	if err != nil {

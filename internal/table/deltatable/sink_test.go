@@ -11,12 +11,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 type datedRow struct {
 	Date vector.Day `json:"otel_date"`

@@ -12,12 +12,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 // footerReads counts the reads of data files. It can hide the indexes, and refuse one file.
 type footerReads struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -20,6 +21,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 func minutesPastNoon(minutes time.Duration) *int64 {
 	return new(tabletest.Noon.Add(minutes * time.Minute).UnixNano())

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -22,6 +23,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 // dropping returns the revision that deletes the rows of a name.
 func dropping(name string) *rewriter.Revision {
