@@ -1,7 +1,9 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
@@ -23,15 +26,20 @@ const (
 	usualLabel = 64
 	// mostGrowth bounds the labels that an expression makes for one series.
 	mostGrowth = 1 << 20
+	// mostVisits bounds how often a function looks at the samples of one series, over all its windows.
+	// The engine cannot be stopped during that, and this many take it a few seconds.
+	mostVisits = 2e9
 )
 
 // checkCost refuses a statement that cannot fit the limits. It returns the bytes of labels that it adds to a series.
 func checkCost(statement *parser.EvalStmt, limits api.Limits) (growth int, _ error) {
 	c := cost{lengths: map[string]int{}}
-	c.add(statement.Expr, statement.End.Sub(statement.Start).Seconds())
+	c.add(statement.Expr, statement.End.Sub(statement.Start).Seconds(), max(statement.Interval.Seconds(), 1e-3))
 	switch {
 	case c.mostSteps > float64(limits.Samples):
 		return 0, limits.TooManySteps(c.mostSteps)
+	case c.mostVisits > mostVisits:
+		return 0, errManyWindows
 	case c.growth > mostGrowth:
 		return 0, api.Invalid("label_replace and label_join would make over a MiB of labels for each series")
 	}
@@ -39,27 +47,62 @@ func checkCost(statement *parser.EvalStmt, limits api.Limits) (growth int, _ err
 }
 
 type cost struct {
-	mostSteps float64        // of any subquery
-	lengths   map[string]int // of the labels that are made, by name
-	growth    int
+	mostSteps  float64        // of any subquery
+	mostVisits float64        // of any function of a subquery
+	lengths    map[string]int // of the labels that are made, by name
+	growth     int
 }
 
-// add takes an expression that is evaluated over some seconds. It visits the inner ones first.
-func (c *cost) add(node parser.Node, seconds float64) {
+// add takes an expression that is evaluated over some seconds, at a step. It visits the inner ones first.
+func (c *cost) add(node parser.Node, seconds, step float64) {
 	if subquery, isOne := node.(*parser.SubqueryExpr); isOne {
-		step := subquery.Step
-		if step == 0 {
-			step = usualSubqueryStep
-		}
+		step = cmp.Or(subquery.Step, usualSubqueryStep).Seconds()
 		seconds += subquery.Range.Seconds()
-		c.mostSteps = max(c.mostSteps, seconds/step.Seconds())
+		c.mostSteps = max(c.mostSteps, seconds/step)
 	}
 	for _, child := range parser.Children(node) {
-		c.add(child, seconds)
+		c.add(child, seconds, step)
 	}
 	if call, isOne := node.(*parser.Call); isOne && c.growth <= mostGrowth {
 		c.addLabel(call)
+		c.addWindows(call, seconds/step+1)
 	}
+}
+
+func (c *cost) addWindows(call *parser.Call, windows float64) {
+	for _, argument := range call.Args {
+		if subquery, isOne := unwrapped(argument).(*parser.SubqueryExpr); isOne {
+			samples := float64(subquery.Range / cmp.Or(subquery.Step, usualSubqueryStep))
+			c.mostVisits = max(c.mostVisits, visitsOf(call.Func.Name, windows*samples))
+		}
+	}
+}
+
+var errManyWindows = &api.Error{
+	Status:  http.StatusUnprocessableEntity,
+	Message: "the query has too many windows of too many samples; choose a longer step, or a shorter window or range",
+}
+
+// visitsOf counts a sample that a function sorts as many.
+func visitsOf(function string, samples float64) float64 {
+	if function == "quantile_over_time" {
+		return 64 * samples
+	}
+	return samples
+}
+
+// checkWindows is the same check for the stored series of a selector.
+func checkWindows(hints *storage.SelectHints, found []*series) error {
+	if hints.Range == 0 || hints.Step == 0 {
+		return nil
+	}
+	windowsOfEach := min(hints.Range, hints.End-hints.Start-hints.Range+hints.Step) / hints.Step
+	for _, one := range found {
+		if visitsOf(hints.Func, float64(windowsOfEach)*float64(len(one.points))) > mostVisits {
+			return errManyWindows
+		}
+	}
+	return nil
 }
 
 func (c *cost) addLabel(call *parser.Call) {
@@ -84,15 +127,20 @@ func (c *cost) addLabel(call *parser.Call) {
 
 // textOf returns an argument that is a string, or "".
 func textOf(argument parser.Expr) string {
-	switch e := argument.(type) {
-	case *parser.StringLiteral:
-		return e.Val
-	case *parser.ParenExpr:
-		return textOf(e.Expr)
-	case *parser.StepInvariantExpr:
-		return textOf(e.Expr)
+	if text, isOne := unwrapped(argument).(*parser.StringLiteral); isOne {
+		return text.Val
 	}
 	return ""
+}
+
+func unwrapped(argument parser.Expr) parser.Expr {
+	switch e := argument.(type) {
+	case *parser.ParenExpr:
+		return unwrapped(e.Expr)
+	case *parser.StepInvariantExpr:
+		return unwrapped(e.Expr)
+	}
+	return argument
 }
 
 // heapCheck is the pause between two looks at the heap.

@@ -16,8 +16,10 @@ func TestAnExpressionThatCannotFitIsRefusedUnread(t *testing.T) {
 	}
 	joined := `label_join(queue, "job", ""` + strings.Repeat(`, "job"`, 200) + ")"
 	for query, want := range map[string]string{
-		"max_over_time(vector(1)[30d:1ms])":                      "subquery of 2,592,000,000 steps",
-		"max_over_time(max_over_time(vector(1)[1s:1ms])[1d:1h])": "--max-samples",
+		"max_over_time(vector(1)[30d:1ms])":                                     "subquery of 2,592,000,000 steps",
+		"max_over_time(max_over_time(vector(1)[1s:1ms])[1d:1h])":                "--max-samples",
+		"max_over_time(max_over_time(vector(1)[7d:1s])[7d:1s])":                 "too many windows",
+		"max_over_time(quantile_over_time(1, (vector(time())[1d:1s]))[1d:15s])": "too many windows",
 		doubling: "over a MiB of labels",
 		strings.Replace(joined, "queue", joined, 1): "over a MiB of labels",
 	} {

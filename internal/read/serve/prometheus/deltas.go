@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/prometheus/prometheus/storage"
@@ -19,7 +20,8 @@ const (
 	usualInterval, longestInterval = 60_000, 5 * 60_000
 	// shortestStep bounds the number of zeros.
 	shortestStep = 10_000
-	deltaLead    = idleReach + 2*longestInterval
+	// These are how far around a period its deltas are needed.
+	deltaLead, deltaTrail = idleReach + 2*longestInterval, longestInterval
 )
 
 // deltaView is how the engine is shown a series of deltas.
@@ -30,7 +32,7 @@ const (
 	asTotals deltaView = iota
 	// asChanges is that sum less some constant, which spares reading the series's past.
 	asChanges
-	// asIncrements is the deltas themselves. Their starts tell the engine that each one counts from zero.
+	// asIncrements is the deltas themselves. The functions of rates.go add them up.
 	asIncrements
 )
 
@@ -53,18 +55,60 @@ func deltaViewFor(hints *storage.SelectHints) deltaView {
 	return asTotals
 }
 
-// showDeltas turns the series's deltas into points. The lake has all the deltas up to a horizon.
-// It returns the bytes of memory that it has added.
-func (s *series) showDeltas(view deltaView, horizon int64) (size int) {
+// extent is the times of which the engine is shown samples, both included. The lake has all deltas up to the horizon.
+type extent struct{ start, end, horizon int64 }
+
+// addDelta returns the bytes of memory that it takes. Of the deltas outside an extent, it keeps only the nearest
+// on each side. The ones before that only add to the total with which the series begins.
+func (s *series) addDelta(d point, within extent) int {
+	switch {
+	case d.time < within.start:
+		var further *point
+		if s.before, further = nearer(s.before, d, 1); further != nil {
+			s.addEarlier(*further)
+		}
+	case d.time > within.end:
+		s.after, _ = nearer(s.after, d, -1)
+	default:
+		s.deltas = append(s.deltas, d)
+		return d.size()
+	}
+	return 0
+}
+
+// nearer returns first the later of two deltas, or with a direction of -1 the earlier. It joins those of one time.
+func nearer(kept *point, d point, direction int) (near, far *point) {
+	if kept == nil {
+		return &d, nil
+	}
+	switch direction * cmp.Compare(d.time, kept.time) {
+	case 1:
+		return &d, kept
+	case -1:
+		return kept, &d
+	}
+	return &joinedByTime([]point{*kept, d})[0], nil
+}
+
+func (s *series) hasDeltas() bool { return len(s.deltas) > 0 || s.before != nil || s.after != nil }
+
+// showDeltas turns the series's deltas into points. It returns the bytes of memory that it has added.
+func (s *series) showDeltas(view deltaView, within extent) (size int) {
 	for _, d := range s.deltas {
 		size -= d.size()
 	}
-	shown := withIdleTimes(joinedByTime(s.deltas), horizon)
+	for _, outside := range []*point{s.before, s.after} {
+		if outside != nil {
+			s.deltas = append(s.deltas, *outside)
+		}
+	}
+	shown := withIdleTimes(joinedByTime(s.deltas), within)
 	if view != asIncrements {
 		shown = addedUp(shown, s.earlier)
 	}
 	for _, p := range shown {
-		size += s.add(p, false)
+		p.start = -p.start // See rates.go.
+		size += s.add(p)
 	}
 	return size
 }
@@ -83,26 +127,26 @@ func joinedByTime(deltas []point) []point {
 	return joined
 }
 
-// withIdleTimes adds the zeros. Each of its points has a start, which is not before the time of the one before.
-func withIdleTimes(deltas []point, horizon int64) (all []point) {
+// withIdleTimes adds the zeros of an extent, and the last one of each silence. Each of its points has a start.
+func withIdleTimes(deltas []point, within extent) (all []point) {
 	for i, d := range deltas {
 		interval := min(d.time-d.start, longestInterval)
 		if d.start <= 0 || interval <= 0 {
 			interval = usualInterval
 		}
 		d.start = d.time - interval
-		if len(all) > 0 {
-			d.start = max(d.start, all[len(all)-1].time)
-		}
 		all = append(all, d)
-		silentUntil := min(horizon, d.time+idleReach)
+		silentUntil := min(within.horizon, d.time+idleReach)
 		if i+1 < len(deltas) {
 			silentUntil = min(silentUntil, deltas[i+1].time-1)
 		}
 		// An export counts as left out once it is half a step late.
 		step := min(max(interval, shortestStep), usualInterval)
-		for t := d.time + max(interval, step); t+step/2 <= silentUntil && !d.hasNoValue(); t += step {
-			all = append(all, d.zero(all[len(all)-1].time, t))
+		for t := d.time + max(interval, step); t+step/2 <= silentUntil; t += step {
+			isShown, isLast := within.start <= t && t-step <= within.end, t+step+step/2 > silentUntil
+			if !d.hasNoValue() && (isShown || isLast) {
+				all = append(all, d.zero(t-step, t))
+			}
 		}
 	}
 	return all

@@ -151,3 +151,35 @@ func TestAnExpressionHasOneValueAtOneTimeWhateverTheRange(t *testing.T) {
 	}
 	require.Greater(t, compared, 300)
 }
+
+func TestWindowsSideBySideAddUpToAllTheDeltas(t *testing.T) {
+	minutes := []time.Duration{3, 4, 10, 29, 30, 75}
+	lake := servetest.New(t, deltasAt("errors", minutes, 1, 2, 4, 8, 16, 32))
+	for _, window := range []int64{30, 60, 120, 300, 3600} {
+		var total float64
+		for _, value := range valuesOf(lake, fmt.Sprintf("increase(errors_total[%ds])", window), noon, noon+7200,
+			window) {
+			total += value
+		}
+		require.InDelta(t, 63, total, 1e-9, window)
+	}
+}
+
+func TestTheLastRateOfDeltasIsThatOfAllTheirSenders(t *testing.T) {
+	sentAt := func(offset time.Duration) *request.Request {
+		return metric("c", pmetric.MetricTypeSum, delta, 5, func(at *request.Record, i int) {
+			fill(at, time.Duration(i)*time.Minute+offset, time.Duration(i+1)*time.Minute+offset, 60)
+		})
+	}
+	lake := servetest.New(t, sentAt(0), sentAt(time.Second))
+	for _, query := range []string{"sum(irate(c_total[3m]))", "sum(rate(c_total[3m]))"} {
+		require.Equal(t, "2", valueAt(lake, query, 4*time.Minute+30*time.Second), query)
+	}
+}
+
+func TestAnIdleSenderOfDeltasKeepsItsTargetInfo(t *testing.T) {
+	sent := deltasAt("errors", []time.Duration{1}, 5)
+	sent.Metrics.ResourceMetrics().At(0).Resource().Attributes().PutStr("zone", "a")
+	const joined = "sum(errors_total * on (job, instance) group_left () target_info)"
+	require.Equal(t, "5", valueAt(servetest.New(t, sent), joined, 33*time.Minute))
+}

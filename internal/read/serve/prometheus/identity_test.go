@@ -118,18 +118,26 @@ func TestTheUsualAttributesAreLabelsAndTheOthersCanBeJoined(t *testing.T) {
 	}
 }
 
-func TestReplicasWithOneResourceAreToldApartByTheirStarts(t *testing.T) {
+func TestReplicasWithOneResourceAreAddedUp(t *testing.T) {
 	same := attributes{"service.name": "pay"}
 	lake := servetest.New(t,
 		counter(same, 1000, -time.Hour, 0, time.Hour).Request,
-		counter(same, 0, 19*time.Minute, 20*time.Minute+7*time.Second, 30*time.Minute).Request)
-	for minute, want := range map[time.Duration]string{10: "1", 25: "2", 50: "1"} {
+		counter(same, 0, 20*time.Minute, 20*time.Minute+7*time.Second, 30*time.Minute+7*time.Second).Request)
+	for minute, want := range map[time.Duration]string{10: "1", 20: "1", 23: "2", 30: "2", 33: "1", 50: "1"} {
 		require.Equal(t, want, valueAt(lake, "round(sum(rate(calls_total[2m])), 0.001)", minute*time.Minute), minute)
 	}
-	for minute := time.Duration(10); minute < 20; minute++ {
-		require.Equal(t, fmt.Sprint(1000+60*int(minute)), valueAt(lake, "sum(calls_total)", minute*time.Minute))
+	require.Equal(t, "4200", valueAt(lake, "round(sum(increase(calls_total[1h])), 50)", time.Hour))
+	for minute, want := range map[time.Duration]int{19: 1000 + 1140, 25: 1000 + 1500 + 285, 50: 1000 + 3000} {
+		require.Equal(t, fmt.Sprint(want), valueAt(lake, "sum(calls_total)", minute*time.Minute))
 	}
-	require.Equal(t, "1", valueAt(lake, `count(calls_total{otel_start_time=""})`, 50*time.Minute))
+
+	for _, apart := range []time.Duration{time.Millisecond, time.Second, time.Minute} {
+		inStep := servetest.New(t,
+			counter(same, 1000, -time.Hour, 0, time.Hour).Request,
+			counter(same, 50, apart-time.Hour, 0, time.Hour).Request)
+		require.Equal(t, "2", valueAt(inStep, "round(sum(rate(calls_total[5m])), 0.001)", 30*time.Minute), apart)
+		require.Equal(t, fmt.Sprint(1050+3600), valueAt(inStep, "sum(calls_total)", 30*time.Minute), apart)
+	}
 
 	restarted := servetest.New(t,
 		counter(same, 1000, -time.Hour, 0, 5*time.Minute).Request,
@@ -148,4 +156,16 @@ func TestABoundThatIsInfiniteOrRepeatedCountsOnce(t *testing.T) {
 		require.Equal(t, map[string]string{"[le:1]": "6", "[le:2]": "9", "[le:+Inf]": "10"},
 			lake.Series(v1+"query", "query", "sum by (le) (wait_bucket)", "time", noon))
 	}
+}
+
+func TestTheJoinOutlastsARestartUnderOneInstanceID(t *testing.T) {
+	process := func(pid int) attributes {
+		return attributes{"service.name": "pay", "service.instance.id": "pay-0", "process.pid": pid}
+	}
+	lake := servetest.New(t,
+		counter(process(1), 0, 0, 0, 10*time.Minute).Request,
+		counter(process(2), 0, 11*time.Minute, 11*time.Minute, 20*time.Minute).Request)
+	const joined = "count by (process_pid) (calls_total * on (job, instance) group_left (process_pid) target_info)"
+	require.Equal(t, map[string]string{"[process_pid:1]": "1", "[process_pid:2]": "2 1"},
+		lake.Series(v1+"query_range", "query", joined, "start", noon+540, "end", noon+1020, "step", 240))
 }

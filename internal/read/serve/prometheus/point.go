@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/tsdb/chunks"
 )
@@ -81,6 +83,25 @@ func (p point) plus(other point) point {
 		p.histogram.CounterResetHint = histogram.UnknownCounterReset
 	}
 	return p
+}
+
+// per returns the point's value for each second of a duration.
+func (p point) per(d time.Duration) point {
+	p.number /= d.Seconds()
+	if p.histogram != nil {
+		p.histogram = p.histogram.Copy().Div(d.Seconds())
+	}
+	return p
+}
+
+// sample returns the point as the result of a function, which is no counter.
+func (p point) sample() promql.Sample {
+	if p.histogram == nil {
+		return promql.Sample{F: p.number}
+	}
+	h := p.histogram.Copy()
+	h.CounterResetHint = histogram.GaugeType
+	return promql.Sample{H: h.Compact(0)}
 }
 
 // sortPoints puts the greatest first among those of one time and start. No order depends on that of the files.

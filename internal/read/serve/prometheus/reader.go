@@ -89,6 +89,9 @@ func (r *reader) add(s *shape, p *points, row int) error {
 	}
 	if s.target != nil && !r.isOfPast {
 		r.taken += s.target.addPresence(p.time(row))
+		if s.isDelta {
+			r.taken += s.target.addIdlePresence(p.time(row))
+		}
 	}
 	if !s.isSelected || r.isOfPast && !s.isDelta {
 		return nil
@@ -109,10 +112,13 @@ func (r *reader) add(s *shape, p *points, row int) error {
 }
 
 func (r *reader) addTo(s *series, p point, isDelta bool) {
-	if r.isOfPast {
+	switch {
+	case r.isOfPast:
 		s.addEarlier(p)
-	} else {
-		r.taken += s.add(p, isDelta)
+	case isDelta:
+		r.taken += s.addDelta(p, r.shown)
+	default:
+		r.taken += s.add(p)
 	}
 }
 

@@ -42,34 +42,30 @@ type selection struct {
 	recent bool
 	view   deltaView
 
+	shown    extent
 	series   map[string]*series // by labels
 	warnings []string
 }
 
 // run returns the series in the order of their labels.
 func (s *selection) run(ctx context.Context) (found []*series, _ error) {
-	s.series = map[string]*series{}
+	s.series, s.shown = map[string]*series{}, extent{s.start, s.end, cmp.Or(s.query.Filled, time.Now()).UnixMilli()}
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
-	for _, one := range s.series {
-		parts := append(one.partBySender(), one)
-		if err := s.query.Hold(one.showDeltas(s.view, s.horizon())); err != nil {
+	found = slices.SortedFunc(maps.Values(s.series), func(a, b *series) int {
+		return labels.Compare(a.labels, b.labels)
+	})
+	keepTargetsApart(found)
+	for _, one := range found {
+		one.showSenders(s.view)
+		if err := s.query.Hold(one.showDeltas(s.view, s.shown)); err != nil {
 			return nil, err
 		}
-		for _, part := range parts {
-			if s.fits(part.labels, "") && (s.keep == onlyLabels || part.finish(s.start, s.end)) {
-				found = append(found, part)
-			}
-		}
 	}
-	slices.SortFunc(found, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
-	return found, nil
-}
-
-// horizon is the time up to which the lake has every delta, as far as that matters to the selection.
-func (s *selection) horizon() int64 {
-	return min(s.period(0, senderMargin).Until.UnixMilli(), cmp.Or(s.query.Filled, time.Now()).UnixMilli())
+	return slices.DeleteFunc(found, func(one *series) bool {
+		return s.keep != onlyLabels && !one.finish(s.start, s.end)
+	}), nil
 }
 
 // period runs from some milliseconds before the start to some after the end, if the selection keeps samples.
@@ -86,19 +82,18 @@ func (s *selection) period(before, after int64) table.Period {
 }
 
 func (s *selection) read(ctx context.Context) error {
-	period := s.period(deltaLead, senderMargin)
+	period := s.period(deltaLead, deltaTrail)
 	families, err := s.families(ctx, period)
 	if err != nil || len(families) == 0 {
 		return err
 	}
 	if !slices.ContainsFunc(families, func(f family) bool { return f.isDelta }) {
-		period = s.period(senderMargin, senderMargin)
+		period = s.period(s.view.sendersLead(), 0)
 	}
 	if err := s.scan(ctx, newReader(ctx, s), families, period); err != nil {
 		return err
 	}
-	isOfDeltas := func(one *series) bool { return len(one.deltas) > 0 }
-	if s.view != asTotals || !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), isOfDeltas) {
+	if s.view != asTotals || !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), (*series).hasDeltas) {
 		return nil
 	}
 	return s.readPast(ctx, table.Period{Until: period.Since})
@@ -177,18 +172,18 @@ func (s *selection) fitsName(name string) bool {
 	})
 }
 
-// fits reports whether some labels are selected, leaving one label out of account.
-func (s *selection) fits(set labels.Labels, unknown string) bool {
+// fits reports whether some labels are selected.
+func (s *selection) fits(set labels.Labels) bool {
 	return slices.ContainsFunc(s.anyOf, func(selector []*labels.Matcher) bool {
 		return !slices.ContainsFunc(selector, func(m *labels.Matcher) bool {
-			return m.Name != unknown && !m.Matches(set.Get(m.Name))
+			return !m.Matches(set.Get(m.Name))
 		})
 	})
 }
 
 // seriesOf returns the series with some labels, or nil if it is not selected. It also tells the memory that it took.
 func (s *selection) seriesOf(set labels.Labels) (_ *series, size int) {
-	if !s.fits(set, senderLabel) {
+	if !s.fits(set) {
 		return nil, 0
 	}
 	var buffer [1024]byte

@@ -1,84 +1,70 @@
 package prometheus
 
 import (
-	"maps"
 	"slices"
-	"strconv"
+	"time"
 
-	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/common/model"
 )
 
 // Replicas can have the very same resource, as they do when an SDK is given only a service's name. Their running
-// totals would read as one counter that is forever reset. But each gives the time at which it began to count,
-// so while such senders take turns, each has a series of its own, with that time as a label.
-const senderLabel = "otel_start_time"
+// totals would read as one counter that is forever reset. But each gives the time at which it began to count.
+// So their series is their sum: of their latest totals here, and of their rates in rates.go.
 
-const (
-	// turnReach is, in milliseconds, how soon a sender must come back, and how far around that its points are parted.
-	turnReach = 5 * 60_000
-	// senderMargin is how far around a period the points are needed for that.
-	senderMargin = 2 * turnReach
-)
+// senderReach is how long a sender's total counts after its last point, in milliseconds.
+const senderReach = int64(lookbackDelta / time.Millisecond)
 
-// areTwoSenders is false for starts that are missing, or that may be one time, worked out anew or rounded.
-func areTwoSenders(a, b point) bool {
+// countsBeside reports whether a point is of another sender than an earlier one, and that sender was already counting.
+// Starts that lie this close may be one time that was worked out anew or rounded, unless a counter then falls.
+func (p point) countsBeside(earlier point, mayFall bool) bool {
 	const jitter, second = 5, 1000
-	apart := max(a.start-b.start, b.start-a.start)
-	return a.start > 0 && b.start > 0 && apart > jitter && apart != second
-}
-
-// turnsIn returns the times at which a sender came back after another one. A restart is no such case.
-func turnsIn(sorted []point) (times []int64) {
-	lastSeen := map[int64]int64{} // by start
-	for i := 1; i < len(sorted); i++ {
-		before, p := sorted[i-1], sorted[i]
-		if before.start == p.start {
-			continue
-		}
-		lastSeen[before.start] = before.time
-		if seen, isBack := lastSeen[p.start]; isBack && p.time-seen <= turnReach && areTwoSenders(before, p) {
-			times = append(times, p.time)
-		}
+	apart := max(p.start-earlier.start, earlier.start-p.start)
+	if apart == 0 || p.start <= 0 || earlier.start <= 0 || p.start >= earlier.time {
+		return false
 	}
-	return times
+	return apart > jitter && apart != second || !mayFall && p.amount() < earlier.amount()
 }
 
-// partBySender moves the points around such turns into new series, which it returns. It forgets the points' starts,
-// so that the engine treats a running total as Prometheus does by default.
-func (s *series) partBySender() []*series {
+// sendersLead is how far before a period showSenders needs the points, in milliseconds.
+func (view deltaView) sendersLead() int64 {
+	if view == asIncrements {
+		return 1000
+	}
+	return senderReach
+}
+
+// showSenders readies the series's running totals for the engine.
+func (s *series) showSenders(view deltaView) {
 	sortPoints(s.points)
-	turns, bySender := turnsIn(s.points), map[int64]*series{}
-	var kept []point
-	var open []*series // the senders' series that have not been ended
-	if len(turns) == 0 {
-		kept = s.points[:0]
+	s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.time == b.time && a.start == b.start })
+	if view != asIncrements {
+		s.addUpSenders()
+		return
 	}
+	for i := 1; i < len(s.points); i++ { // The engine takes one sample for each millisecond.
+		s.points[i].time = max(s.points[i].time, s.points[i-1].time+1)
+	}
+}
+
+// addUpSenders replaces each point with the sum of the latest totals of the senders that count side by side.
+func (s *series) addUpSenders() {
+	var latest []point
+	sums, canBeAdded := s.points[:0], !s.labels.Has(model.QuantileLabel)
 	for _, p := range s.points {
-		for len(turns) > 0 && turns[0] < p.time-turnReach {
-			turns = turns[1:]
+		isBack := slices.ContainsFunc(latest, func(other point) bool { return other.start == p.start })
+		latest = slices.DeleteFunc(latest, func(other point) bool {
+			isAnother := other.start != p.start && (isBack || p.countsBeside(other, s.mayFall))
+			return !canBeAdded || !isAnother || other.time <= p.time-senderReach
+		})
+		sum := p
+		for _, other := range latest {
+			sum = sum.plus(other)
 		}
-		start, end := p.start, point{time: p.time, number: stale}
-		p.start = 0
-		// Where the points change series, the ones that they leave are ended, or a sum would count both.
-		if len(turns) == 0 || turns[0] > p.time+turnReach {
-			for _, other := range open {
-				other.points = append(other.points, end)
-			}
-			kept, open = append(kept, p), nil
-			continue
+		if last := len(sums) - 1; last >= 0 && sums[last].time == p.time {
+			sums = sums[:last]
 		}
-		if len(open) == 0 && len(kept) > 0 {
-			kept = append(kept, end)
-		}
-		if bySender[start] == nil {
-			own := labels.NewBuilder(s.labels).Set(senderLabel, strconv.FormatInt(start, 10))
-			bySender[start] = &series{labels: own.Labels()}
-		}
-		bySender[start].points = append(bySender[start].points, p)
-		if !slices.Contains(open, bySender[start]) {
-			open = append(open, bySender[start])
-		}
+		sum.start = 0
+		sums, latest = append(sums, sum), append(latest, p)
 	}
-	s.points = kept
-	return slices.Collect(maps.Values(bySender))
+	s.points = sums
 }

@@ -15,11 +15,15 @@ import (
 type series struct {
 	labels labels.Labels
 	points []point
-	// deltas wait until all are known. Earlier is the sum of those from before the period, if there are any.
-	deltas  []point
-	earlier *point
+	// mayFall says that its running totals are no counter's.
+	mayFall bool
+	// deltas wait until all are known. Before and after are the nearest ones outside the selection's extent,
+	// and earlier is the sum of those further back. Each of the three may be nil.
+	deltas                 []point
+	before, after, earlier *point
 	// present has the times of a target_info. All the points of one scrape give the same.
 	present   map[int64]struct{}
+	idleFrom  int64 // where addIdlePresence last began
 	exemplars []exemplar.Exemplar
 }
 
@@ -29,12 +33,8 @@ func (s *series) Iterator(chunkenc.Iterator) chunkenc.Iterator {
 	return storage.NewListSeriesIteratorWithCopy(pointList(s.points))
 }
 
-func (s *series) add(p point, isDelta bool) int {
-	if isDelta {
-		s.deltas = append(s.deltas, p)
-	} else {
-		s.points = append(s.points, p)
-	}
+func (s *series) add(p point) int {
+	s.points = append(s.points, p)
 	return p.size()
 }
 
@@ -44,18 +44,6 @@ func (s *series) addEarlier(p point) {
 	} else {
 		*s.earlier = s.earlier.plus(p)
 	}
-}
-
-func (s *series) addPresence(time int64) int {
-	if _, isKnown := s.present[time]; isKnown {
-		return 0
-	}
-	if s.present == nil {
-		s.present = map[int64]struct{}{}
-	}
-	const presentSize = 48
-	s.present[time] = struct{}{}
-	return presentSize + s.add(point{time: time, number: 1}, false)
 }
 
 func (s *series) addExemplars(exemplars []exemplar.Exemplar) int {

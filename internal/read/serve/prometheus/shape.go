@@ -25,11 +25,13 @@ type shape struct {
 	target *series
 }
 
+const monotonicColumn = "otel_sum_is_monotonic"
+
 // shapeColumns decide a row's labels, together with its attributes and its buckets.
 var shapeColumns = []string{nameColumn, instrumentColumn, "otel_unit", "otel_scope_name", "otel_scope_version"}
 
 func newShapeKeys() *api.Keys {
-	others := []string{"otel_sum_is_monotonic", boundsColumn, quantilesColumn}
+	others := []string{monotonicColumn, boundsColumn, quantilesColumn}
 	return api.NewKeys(slices.Concat(shapeColumns, restore.LevelColumns, temporalityColumns, others)...)
 }
 
@@ -72,6 +74,9 @@ func (r *reader) learnShape(batch arrow.RecordBatch, row int) (*shape, error) {
 		if made.isTargetInfo() {
 			s.target = selected
 			return
+		}
+		if selected != nil {
+			selected.mayFall = vector.Value(vector.Named(batch, monotonicColumn), row) == false
 		}
 		// A bound may be given twice, or be +Inf like the last one. Of such buckets, the last counts all.
 		if twin := slices.Index(s.series, selected); twin >= 0 {

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -44,7 +45,7 @@ func (q querier) Select(
 	}
 	found, err := s.run(ctx)
 	if err == nil {
-		err = q.query.Hold(q.growth * len(found))
+		err = cmp.Or(q.query.Hold(q.growth*len(found)), checkWindows(hints, found))
 	}
 	if err != nil {
 		q.err = err
