@@ -14,7 +14,7 @@ import (
 // With ">", ">=", "<" and "<=", one of them must be a number that compares so.
 type Comparison struct{ Key, Operator, Value string }
 
-var attributeForm = regexp.MustCompile(`(?s)^([^=<>]+?) *(!=|>=|<=|=|>|<)(.*)$`)
+var attributeForm = regexp.MustCompile(`(?s)^([^=<>]+?)( *)(!=|>=|<=|==|=|>|<)(.*)$`)
 
 // AddAttribute adds a part as people type it, such as user.id=42 or status>=500.
 func (c *Condition) AddAttribute(text string) error {
@@ -22,8 +22,13 @@ func (c *Condition) AddAttribute(text string) error {
 	if parts == nil {
 		return errors.New("give KEY=VALUE, such as user.id=42, or compare with !=, >, >=, < or <=")
 	}
-	key, operator, value := parts[1], parts[2], parts[3]
+	key, operator, value := parts[1], parts[3], parts[4]
+	if isSpaced := parts[2] != ""; isSpaced {
+		value = strings.TrimSpace(value)
+	}
 	switch operator {
+	case "==":
+		return fmt.Errorf("write %s=%s, with one equals sign", key, value)
 	case "=":
 		if c.Attributes == nil {
 			c.Attributes = Attributes{}

@@ -20,7 +20,7 @@ func TestEachOperatorPicksItsRowsInEverySchema(t *testing.T) {
 	}
 	at.AppendEmpty() // It lacks the attribute, and so meets no comparison.
 	for typed, want := range map[string][]int32{
-		"n=200,n=high": {0, 4}, "n!=200,n!=high": {1, 2, 3, 5}, "n>=500": {1, 2, 5}, "n > 500": {2, 5},
+		"n=200,n = high": {0, 4}, "n != 200,n!=high": {1, 2, 3, 5}, "n>=500": {1, 2, 5}, "n > 500": {2, 5},
 		"n<500": {0, 3}, "n<=5e2,n>200": {1, 3}, "n>1152921504606846976": {5}, "n=>": {},
 	} {
 		var condition Condition
@@ -39,6 +39,7 @@ func TestEachOperatorPicksItsRowsInEverySchema(t *testing.T) {
 func TestAnAttributeThatIsTypedWronglyIsRefused(t *testing.T) {
 	for typed, want := range map[string]string{
 		"n": "KEY=VALUE", "=1": "KEY=VALUE", ">=1": "KEY=VALUE", "n>2s": `"2s" is none`, "n<NaN": "is none",
+		"n==1": "write n=1",
 	} {
 		require.ErrorContains(t, new(Condition).AddAttribute(typed), want)
 	}
