@@ -224,11 +224,27 @@ func TestOneHugeTraceIsCutAndCostsNoOther(t *testing.T) {
 		add(huge, 5, 2, 1, "step", attributes{"text": strings.Repeat("x", 100)})
 	}
 	add(huge, 5, 1, 0, "batch job", nil)
+	add(huge, 5, 3, 1, "failed step", nil).Status().SetCode(ptrace.StatusCodeError)
 	lake.Commit(huge.Request)
 	lake.Config.Limits.Memory = 2 << 20
 	got := servetest.Data[[]warned](lake, "/jaeger/api/traces", "service", "web shop", "start", noon.UnixMicro())
 	require.Equal(t, "batch job", got[0].Spans[0].OperationName)
-	require.Contains(t, got[0].Warnings[0], fmt.Sprint("Only ", len(got[0].Spans), " of the trace's 5001 spans"))
+	require.Contains(t, got[0].Warnings[0], fmt.Sprint("Only ", len(got[0].Spans), " of the trace's 5002 spans"))
+	require.Equal(t, "failed step", got[0].Spans[len(got[0].Spans)-1].OperationName)
 	require.Equal(t, []int{2, 2, 0}, []int{len(got[1].Spans), len(got[2].Spans), len(got[1].Warnings)})
 	require.Contains(t, lake.Get(http.StatusOK, "/jaeger/api/v3/traces/5"), `"key":"@jaeger@warnings"`)
+}
+
+func TestNeitherAHugeRootNorManyRootsCostTheSearch(t *testing.T) {
+	for count, size := range map[int]int{1: 1 << 20, 5000: 100} {
+		lake, roots := shop(t), servetest.Scope(request.Traces, attributes{"service.name": "web shop"})
+		for range count {
+			add(roots, 5, 7, 0, "root", attributes{"text": strings.Repeat("x", size)})
+		}
+		lake.Commit(roots.Request)
+		lake.Config.Limits.Memory = 4 << 20
+		got := servetest.Data[[]warned](lake, "/jaeger/api/traces", "service", "web shop", "start", noon.UnixMicro())
+		require.Contains(t, got[0].Warnings[0], "into --max-memory")
+		require.Len(t, got[len(got)-1].Spans, 2)
+	}
 }

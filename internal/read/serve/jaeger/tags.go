@@ -22,8 +22,8 @@ type madeTag struct {
 }
 
 var madeTags = map[string]madeTag{
-	"error":                   {"otel_status_code", spelled(map[string]string{"Error": "true"})},
-	"otel.status_code":        {"otel_status_code", spelled(map[string]string{"Error": "ERROR", "Ok": "OK"})},
+	"error":                   {statusColumn, spelled(map[string]string{"Error": "true"})},
+	"otel.status_code":        {statusColumn, spelled(map[string]string{"Error": "ERROR", "Ok": "OK"})},
 	"otel.status_description": {"otel_status_message", asItIs},
 	"otel.scope.name":         {"otel_scope_name", asItIs},
 	"otel.scope.version":      {"otel_scope_version", asItIs},
@@ -40,7 +40,7 @@ func spelled(values map[string]string) func(string) string {
 // statusKeys are the old and the new name of one attribute. The translator shows both under the new one.
 var statusKeys = []string{"http.status_code", "http.response.status_code"}
 
-const eventsColumn = "otel_events"
+const eventsColumn, statusColumn = "otel_events", "otel_status_code"
 
 // hasTag is true of a span that Jaeger's model gives a tag: its own, its process's, or a field of one of its logs.
 // It reads the columns, since translating every span would take ten times as long.

@@ -32,11 +32,22 @@ func lineOf(at search.Place, e *logql.Entry) line {
 // size is about the memory that the line takes, with its share of the answer.
 func (l *line) size() int {
 	const fixed, copies = 256, 3
-	size := len(l.text)
+	size := sizeInJSON(l.text)
 	for _, set := range l.labels {
-		size += int(set.ByteSize())
+		set.Range(func(label labels.Label) { size += len(label.Name) + sizeInJSON(label.Value) })
 	}
 	return fixed + copies*size
+}
+
+// sizeInJSON counts each byte that may be escaped as six.
+func sizeInJSON(text string) int {
+	size := len(text)
+	for _, b := range []byte(text) {
+		if b < ' ' || b == '<' || b == '>' || b == '&' {
+			size += len(`\u0000`) - 1
+		}
+	}
+	return size
 }
 
 // longestText returns the bytes of its text or of a label's value, whichever has the most.

@@ -203,4 +203,10 @@ func TestLongLinesAreCutBeforeTheyCostTheAnswer(t *testing.T) {
 	require.Equal(t, 30, strings.Count(body, `é… [cut]"]`))
 	require.Contains(t, body, `"warnings":["30 long lines were cut`)
 	require.NotContains(t, lake.Get(http.StatusOK, v1+"query_range", during("query", "{}", "limit", 2)...), "cut")
+
+	escaped := servetest.Scope(request.Logs, nil)
+	add(escaped, 0, strings.Repeat("<\x1b", 500_000), nil)
+	lake = servetest.New(t, escaped.Request)
+	lake.Config.Limits.Memory = 4 << 20
+	require.Less(t, len(lake.Get(http.StatusOK, v1+"query_range", during("query", "{}")...)), 2<<20)
 }
