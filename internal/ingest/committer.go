@@ -16,32 +16,32 @@ type Committer struct {
 	Sink  table.Sink
 	Retry table.Retry
 
-	draft table.Draft
+	pending table.PendingCommit
 }
 
 // Write adds rows to the next commit, all of whose rows must be of one ingest day.
 // It encodes the batches side by side.
 func (c *Committer) Write(ctx context.Context, ingested vector.Day, batches ...arrow.RecordBatch) error {
-	if c.draft == nil {
-		c.draft = c.Sink.Draft(ingested, c.Retry)
+	if c.pending == nil {
+		c.pending = c.Sink.Begin(ingested, c.Retry)
 	}
 	return sideBySide(ctx, c.Name+" writes", batches, func(batch arrow.RecordBatch) error {
-		return c.draft.Write(ctx, batch)
+		return c.pending.Write(ctx, batch)
 	})
 }
 
 // Due reports whether what was written should be committed at the next chance.
-func (c *Committer) Due() bool { return c.draft != nil && c.draft.Due() }
+func (c *Committer) Due() bool { return c.pending != nil && c.pending.Due() }
 
 // Commit lands what was written, and moves the writer's position. With no rows, only a Delta table's position moves.
-// Whatever comes of it, the next Write starts afresh. After a success, call the sink's Tidy.
+// Whatever comes of it, the next Write starts afresh. After a success, call the sink's AfterCommit.
 func (c *Committer) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
 	defer c.Discard()
-	if c.draft == nil {
-		c.draft = c.Sink.Draft(table.NoDay, c.Retry)
+	if c.pending == nil {
+		c.pending = c.Sink.Begin(table.NoDay, c.Retry)
 	}
-	return c.draft.Commit(ctx, step)
+	return c.pending.Commit(ctx, step)
 }
 
 // Discard forgets what was written.
-func (c *Committer) Discard() { c.draft = nil }
+func (c *Committer) Discard() { c.pending = nil }

@@ -44,19 +44,19 @@ func panicOnPoison(r *rows.Row) bool {
 // chokingSink panics when it is to write a poisoned row.
 type chokingSink struct{ *sink }
 
-func (s chokingSink) Draft(day vector.Day, retry table.Retry) table.Draft {
-	return chokingDraft{s.sink.Draft(day, retry)}
+func (s chokingSink) Begin(day vector.Day, retry table.Retry) table.PendingCommit {
+	return chokingCommit{s.sink.Begin(day, retry)}
 }
 
-type chokingDraft struct{ table.Draft }
+type chokingCommit struct{ table.PendingCommit }
 
-func (d chokingDraft) Write(ctx context.Context, batch arrow.RecordBatch) error {
+func (p chokingCommit) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	for i := range int(batch.NumRows()) {
 		if vector.Text(vector.Named(batch, "otel_body"), i) == poison {
 			panic("cannot encode")
 		}
 	}
-	return d.Draft.Write(ctx, batch)
+	return p.PendingCommit.Write(ctx, batch)
 }
 
 func setAsideFiles(t *testing.T, s store.Store, ending string) (contents []string) {
@@ -141,17 +141,17 @@ type stuckSink struct {
 	instead func() error
 }
 
-func (s stuckSink) Draft(day vector.Day, retry table.Retry) table.Draft {
-	return stuckDraft{s.sink.Draft(day, retry), s.instead}
+func (s stuckSink) Begin(day vector.Day, retry table.Retry) table.PendingCommit {
+	return stuckCommit{s.sink.Begin(day, retry), s.instead}
 }
 
-type stuckDraft struct {
-	table.Draft
+type stuckCommit struct {
+	table.PendingCommit
 	instead func() error
 }
 
-func (d stuckDraft) Commit(context.Context, table.Step) (table.Receipt, error) {
-	return table.Receipt{}, d.instead()
+func (p stuckCommit) Commit(context.Context, table.Step) (table.Receipt, error) {
+	return table.Receipt{}, p.instead()
 }
 
 func TestAStopEndsInTimeWhateverIsWrong(t *testing.T) {

@@ -32,12 +32,12 @@ type sink struct {
 
 func (s *sink) Open(context.Context) error                      { return s.reachable() }
 func (s *sink) Position(context.Context, string) (int64, error) { return s.position.Load(), nil }
-func (s *sink) Draft(_ vector.Day, retry table.Retry) table.Draft {
-	return &draft{sink: s, retry: retry}
+func (s *sink) Begin(_ vector.Day, retry table.Retry) table.PendingCommit {
+	return &pendingCommit{sink: s, retry: retry}
 }
-func (*sink) Tidy(context.Context) error { return nil }
-func (*sink) Wait() error                { return nil }
-func (*sink) State() table.State         { return table.State{} }
+func (*sink) AfterCommit(context.Context) error { return nil }
+func (*sink) Wait() error                       { return nil }
+func (*sink) State() table.State                { return table.State{} }
 
 func (s *sink) reachable() error {
 	if s.down.Load() {
@@ -46,24 +46,24 @@ func (s *sink) reachable() error {
 	return nil
 }
 
-type draft struct {
+type pendingCommit struct {
 	*sink
 	retry table.Retry
 	held  atomic.Int64
 }
 
-func (d *draft) Write(_ context.Context, batch arrow.RecordBatch) error {
-	d.held.Add(batch.NumRows())
+func (p *pendingCommit) Write(_ context.Context, batch arrow.RecordBatch) error {
+	p.held.Add(batch.NumRows())
 	return nil
 }
-func (*draft) Due() bool { return false }
+func (*pendingCommit) Due() bool { return false }
 
-func (d *draft) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
-	err := d.retry(ctx, d.reachable)
+func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (table.Receipt, error) {
+	err := p.retry(ctx, p.reachable)
 	if err == nil {
-		d.position.Store(step.To)
-		d.rows.Add(d.held.Load())
-		d.commits.Add(1)
+		p.position.Store(step.To)
+		p.rows.Add(p.held.Load())
+		p.commits.Add(1)
 	}
 	return table.Receipt{}, err
 }

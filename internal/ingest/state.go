@@ -76,11 +76,11 @@ const (
 
 // facts are what a decision needs beyond the state.
 type facts struct {
-	now      time.Time
-	draftDue bool
+	now       time.Time
+	commitDue bool
 }
 
-// recheck bounds a sleep with rows waiting, so that a draft that grows old is noticed.
+// recheck bounds a sleep with rows waiting, so that a pending commit that grows old is noticed.
 const recheck = time.Minute
 
 // current returns the batch that the worker has in hand.
@@ -130,7 +130,7 @@ func (s *state) commitIsDue(f facts, untilDue time.Duration) bool {
 	switch {
 	case b.converted.records == 0:
 		return false
-	case s.reachedSize(b.converted), s.commitSoon, f.draftDue, b.first <= s.singlyUntil:
+	case s.reachedSize(b.converted), s.commitSoon, f.commitDue, b.first <= s.singlyUntil:
 		return true
 	case s.live:
 		return untilDue <= 0 || s.hurried > s.done

@@ -277,7 +277,7 @@ func (w *worker) write(ctx context.Context, t task) error {
 		w.health.committed(s.landing.converted.records, receipt, w.Sink.State())
 		s.committed()
 	})
-	if err := catchPanic(func() error { return w.Sink.Tidy(ctx) }); err != nil && ctx.Err() == nil {
+	if err := catchPanic(func() error { return w.Sink.AfterCommit(ctx) }); err != nil && ctx.Err() == nil {
 		w.health.logger.Warn("No checkpoint or index was written; a later commit tries again", zap.Error(err))
 	}
 	return nil

@@ -107,11 +107,11 @@ func (s *Service) startJobs() {
 		s.jobs.Go(func() { repeat(ctx, 0, func() time.Duration { return cold.run(ctx) }) })
 	}
 	if config.Upkeep.Enabled {
-		keeper := newKeeper(ctx, s, cold)
+		job := newUpkeepJob(ctx, s, cold)
 		s.jobs.Go(func() {
-			defer keeper.release(ctx)
+			defer job.release(ctx)
 			repeat(ctx, jittered(ctx, config.Upkeep.Interval), func() time.Duration {
-				summary, err := keeper.run(ctx)
+				summary, err := job.run(ctx)
 				s.finished(ctx, "upkeep", summary, err)
 				return jittered(ctx, config.Upkeep.Interval)
 			})

@@ -20,8 +20,8 @@ import (
 // releaseLimit is how long a stop waits to give up the leases. Those that are left end by themselves.
 const releaseLimit = 2 * time.Second
 
-// keeper runs the upkeep of each table in turn, so it takes at most one core from ingest.
-type keeper struct {
+// upkeepJob runs the upkeep of each table in turn, so it takes at most one core from ingest.
+type upkeepJob struct {
 	*Service
 	tables []keptTable
 }
@@ -39,11 +39,11 @@ func UpkeepSettings(config *settings.Lake) upkeep.Settings {
 	}
 }
 
-// newKeeper takes the archiver, if there is one, so that retention drops only what is archived.
-func newKeeper(ctx context.Context, s *Service, cold *archiver) *keeper {
-	k, config := &keeper{Service: s}, s.Settings
+// newUpkeepJob takes the archiver, if there is one, so that retention drops only what is archived.
+func newUpkeepJob(ctx context.Context, s *Service, cold *archiver) *upkeepJob {
+	j, config := &upkeepJob{Service: s}, s.Settings
 	add := func(ref table.Ref, how upkeep.Settings) {
-		k.tables = append(k.tables, keptTable{upkeep.NewKeeper(ctx, s.Lake, ref, how), ref.Name})
+		j.tables = append(j.tables, keptTable{upkeep.NewKeeper(ctx, s.Lake, ref, how), ref.Name})
 	}
 	for _, t := range declaredTables(config) {
 		how := UpkeepSettings(config)
@@ -58,7 +58,7 @@ func newKeeper(ctx context.Context, s *Service, cold *archiver) *keeper {
 			add(table.Delta.Ref(name), UpkeepSettings(config))
 		}
 	}
-	return k
+	return j
 }
 
 // archived is the upkeep.Guard that lets only archived files go.
@@ -70,11 +70,11 @@ func (a *archiver) archived(ctx context.Context, expired *table.Snapshot) ([]tab
 	return archive.Archived(ctx, to, expired)
 }
 
-func (k *keeper) run(ctx context.Context) (summary string, _ error) {
-	mayBeForeign := k.mayBeForeign()
+func (j *upkeepJob) run(ctx context.Context) (summary string, _ error) {
+	mayBeForeign := j.mayBeForeign()
 	var merged, expired, vacuumed, elsewhere int
 	var f faults
-	for _, t := range k.tables {
+	for _, t := range j.tables {
 		if mayBeForeign[t.name] {
 			f.add("table "+t.name, t.Release(ctx))
 			continue
@@ -94,11 +94,11 @@ func (k *keeper) run(ctx context.Context) (summary string, _ error) {
 }
 
 // release gives up the tables' leases at a stop, when the context has ended.
-func (k *keeper) release(ctx context.Context) {
+func (j *upkeepJob) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
 	defer cancel()
 	var releasing sync.WaitGroup
-	for _, t := range k.tables {
+	for _, t := range j.tables {
 		releasing.Go(func() {
 			chance.Yield(ctx, "release "+t.name)
 			_ = t.Release(ctx) // A lease that stays ends by itself.

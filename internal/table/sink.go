@@ -19,13 +19,13 @@ type Sink interface {
 	Open(ctx context.Context) error
 	// Position returns how far a writer has committed, or 0.
 	Position(ctx context.Context, writer string) (int64, error)
-	// Draft starts a commit of rows that were ingested on one day.
-	Draft(ingested vector.Day, retry Retry) Draft
-	// Tidy does the chores that follow a commit. Their failure loses nothing. A slow one, such as a checkpoint,
-	// goes on in the background, at most until two seconds after the context has ended. A later Tidy or
+	// Begin starts a commit of rows that were ingested on one day.
+	Begin(ingested vector.Day, retry Retry) PendingCommit
+	// AfterCommit does the chores that follow a commit. Their failure loses nothing. A slow one, such as a checkpoint,
+	// goes on in the background, at most until two seconds after the context has ended. A later AfterCommit or
 	// Wait returns its error.
-	Tidy(ctx context.Context) error
-	// Wait waits for what Tidy has left running. Whoever calls Tidy must call it before dropping the sink.
+	AfterCommit(ctx context.Context) error
+	// Wait waits for what AfterCommit has left running. Call it before dropping the sink.
 	Wait() error
 	// State describes the table as it was last seen.
 	State() State
@@ -34,12 +34,12 @@ type Sink interface {
 // SinkOptions say what a sink writes.
 type SinkOptions struct {
 	Schema *arrow.Schema
-	// Partitions are columns of dates or strings. An archive is partitioned by ingest day instead.
+	// Partitions are columns of dates or strings. A Hive table is partitioned by ingest day instead.
 	Partitions []string
 	// Style adds to the table's own, for all later writers.
 	Style
 
-	// Bookmarks is where positions are kept for an archive, which has no log to keep them in.
+	// Bookmarks is where positions are kept for a Hive table, which has no log to keep them in.
 	Bookmarks store.Store
 	// Announce also keeps them in the lake, where a copy of the bookmarks would see them.
 	Announce bool
@@ -47,7 +47,7 @@ type SinkOptions struct {
 	Shared bool
 }
 
-// State is what a sink knows of its table. An archive has no id, version or count of files.
+// State is what a sink knows of its table. A Hive table has no id, version or count of files.
 type State struct {
 	ID      string // changes when the table is made anew
 	Version int64  // -1 if there is none
@@ -56,11 +56,11 @@ type State struct {
 	OnePosition bool
 }
 
-// Draft is a commit being prepared. After an error it is of no further use.
-type Draft interface {
+// PendingCommit is a commit being prepared. After an error it is of no further use.
+type PendingCommit interface {
 	// Write may be called from several goroutines at once, and then encodes their batches side by side.
 	Write(ctx context.Context, batch arrow.RecordBatch) error
-	// Due reports that the draft is large or old enough to be committed at the next chance.
+	// Due reports that the pending commit is large or old enough to be committed at the next chance.
 	Due() bool
 	// Commit lands the rows if the writer is still at the step's start.
 	Commit(ctx context.Context, step Step) (Receipt, error)
@@ -86,9 +86,9 @@ type Receipt struct {
 var (
 	// ErrMoved means that the writer's position is neither end of the step.
 	ErrMoved = errors.New("the table holds another commit of this writer")
-	// ErrStale means that the draft's files waited so long that a vacuum may have taken them.
+	// ErrStale means that the pending commit's files waited so long that a vacuum may have taken them.
 	ErrStale = errors.New("the commit's files waited too long, and must be written again")
-	// ErrReplaced means that the table has gone since the draft was begun, and its files may have too.
+	// ErrReplaced means that the table has gone since the pending commit was begun, and its files may have too.
 	ErrReplaced = errors.New("the table was deleted or made anew, so the commit's files must be written again")
 	// ErrOtherTable means that the folder is not ours to write in.
 	ErrOtherTable = errors.New(
@@ -96,17 +96,17 @@ var (
 )
 
 // MinVacuumAge is the least age at which an unreferenced file is safe to delete.
-// No commit names a file that was begun more than MaxDraftAge ago, unless it holds a lease.
+// No commit names a file that was begun more than MaxPendingAge ago, unless it holds a pin.
 const (
-	MinVacuumAge = time.Hour
-	MaxDraftAge  = 30 * time.Minute
+	MinVacuumAge  = time.Hour
+	MaxPendingAge = 30 * time.Minute
 )
 
-// Retry runs one of a draft's requests until it succeeds, or until it gives up.
+// Retry runs one of a pending commit's requests until it succeeds, or until it gives up.
 // It may be called from several goroutines at once.
 type Retry func(ctx context.Context, operation func() error) error
 
-// Retryable reports whether a draft's request may succeed when it is tried again.
+// Retryable reports whether a pending commit's request may succeed when it is tried again.
 func Retryable(err error) bool {
 	return !errors.Is(err, ErrMoved) && !errors.Is(err, ErrStale) && !errors.Is(err, ErrReplaced)
 }

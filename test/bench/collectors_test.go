@@ -116,12 +116,12 @@ func (f fleet) write(t *testing.T, root store.Store, writer string, end time.Tim
 		began, today := time.Now(), vector.DayOf(time.Now())
 		var batch vector.Structs[datedRow]
 		batch.Add(&datedRow{today, position})
-		draft := sink.Draft(today, table.RetryAFewTimes)
-		require.NoError(t, draft.Write(ctx, batch.Take()))
-		_, err := draft.Commit(ctx, table.Step{Writer: writer, From: position, To: position + 1})
+		pending := sink.Begin(today, table.RetryAFewTimes)
+		require.NoError(t, pending.Write(ctx, batch.Take()))
+		_, err := pending.Commit(ctx, table.Step{Writer: writer, From: position, To: position + 1})
 		require.NoError(t, err)
 		took = append(took, time.Since(began))
-		require.NoError(t, sink.Tidy(ctx))
+		require.NoError(t, sink.AfterCommit(ctx))
 	}
 	require.NoError(t, sink.Wait())
 	return took

@@ -100,12 +100,12 @@ func commitEach(
 	for start := from; start.Before(to); start = start.Add(every) {
 		converter.Reset()
 		converter.Append(next(start), 0, math.MaxInt)
-		draft := sink.Draft(vector.DayOf(start), table.RetryAFewTimes)
-		require.NoError(b, draft.Write(b.Context(), converter.Batch()))
+		pending := sink.Begin(vector.DayOf(start), table.RetryAFewTimes)
+		require.NoError(b, pending.Write(b.Context(), converter.Batch()))
 		step.From, step.To = step.To, step.To+1
-		_, err = draft.Commit(b.Context(), step)
+		_, err = pending.Commit(b.Context(), step)
 		require.NoError(b, err)
-		require.NoError(b, sink.Tidy(b.Context()))
+		require.NoError(b, sink.AfterCommit(b.Context()))
 		require.NoError(b, sink.Wait())
 	}
 }

@@ -85,7 +85,7 @@ func BenchmarkOpenArchive(b *testing.B) {
 	var file bytes.Buffer
 	w, err := datafile.NewWriter(&file, vector.SchemaOf[datedRow](), datafile.Options{})
 	require.NoError(b, err)
-	require.NoError(b, w.Close(hivetable.ArchiveNotes(vector.SchemaOf[datedRow](), w.Stats())))
+	require.NoError(b, w.Close(hivetable.FooterNotes(vector.SchemaOf[datedRow](), w.Stats())))
 	for i := range days * filesADay {
 		key := hive.FileKey(ref.Folder, vector.Day(i%days), time.Now(), i)
 		require.NoError(b, root.Put(b.Context(), key, store.Bytes(file.Bytes())))

@@ -21,7 +21,7 @@ import (
 // A sample of the profile is serial if the innermost of these functions that it has is of the first kind.
 var (
 	serial = regexp.MustCompile(
-		`\(\*Journal\)\.(flush|enqueue|Release)$|\(\*feed\)\.(work|update|borrow)$|\(\*deltaDraft\)\.append$`)
+		`\(\*Journal\)\.(flush|enqueue|Release)$|\(\*feed\)\.(work|update|borrow)$|\(\*pendingCommit\)\.append$`)
 	sideBySide = regexp.MustCompile(`\(\*Format\)\.Encode$|\(\*conversion\)\.run$`)
 )
 

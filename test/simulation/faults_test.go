@@ -214,7 +214,7 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 // isCopyingRows reports whether a write is a job's copy of rows that an operator may erase.
 func (s faultyStore) isCopyingRows(key string) bool {
 	isOfTable := func(t ingest.Table) bool { return strings.HasPrefix(key, hive.TableFolder(t.Name)) }
-	return s.world.operated && !s.world.calm.Load() && strings.HasPrefix(s.name, "keeper") &&
+	return s.world.operated && !s.world.calm.Load() && strings.HasPrefix(s.name, "maintainer") &&
 		slices.ContainsFunc(s.world.tables, isOfTable)
 }
 

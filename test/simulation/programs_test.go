@@ -162,21 +162,21 @@ type forgetfulSink struct{ table.Sink }
 
 func (forgetfulSink) Position(context.Context, string) (int64, error) { return 0, nil }
 
-func (s forgetfulSink) Draft(day vector.Day, retry table.Retry) table.Draft {
-	return forgetfulDraft{s.Sink.Draft(day, retry), s.Sink}
+func (s forgetfulSink) Begin(day vector.Day, retry table.Retry) table.PendingCommit {
+	return forgetfulCommit{s.Sink.Begin(day, retry), s.Sink}
 }
 
-type forgetfulDraft struct {
-	table.Draft
+type forgetfulCommit struct {
+	table.PendingCommit
 	sink table.Sink
 }
 
-func (d forgetfulDraft) Commit(ctx context.Context, step table.Step) (_ table.Receipt, err error) {
-	step.From, err = d.sink.Position(ctx, step.Writer)
+func (p forgetfulCommit) Commit(ctx context.Context, step table.Step) (_ table.Receipt, err error) {
+	step.From, err = p.sink.Position(ctx, step.Writer)
 	if err != nil {
 		return table.Receipt{}, err
 	}
-	return d.Draft.Commit(ctx, step)
+	return p.PendingCommit.Commit(ctx, step)
 }
 
 // newImportFiles returns the messages of some files of one signal. The last begins as the first does.
@@ -249,16 +249,16 @@ func (p *process) importFiles(files []backfill.File, signal request.Signal) erro
 func (a *actor) keep(rounds int) {
 	for rounds > 0 {
 		a.live(func(p *process) {
-			k := newKeeper(p)
+			m := newMaintainer(p)
 			for ; rounds > 0 && p.sleep(p.ctx, a.duration(15*time.Hour)); rounds-- {
-				k.maintain(vector.Day(a.n(2)))
+				m.maintain(vector.Day(a.n(2)))
 			}
-			k.stop()
+			m.stop()
 		})
 	}
 }
 
-type keeper struct {
+type maintainer struct {
 	*process
 	root, cold store.Store
 	guard      upkeep.Guard
@@ -268,31 +268,31 @@ type keeper struct {
 
 const upkeepInterval = 15 * time.Minute
 
-func newKeeper(p *process) *keeper {
-	k := &keeper{
+func newMaintainer(p *process) *maintainer {
+	m := &maintainer{
 		process: p, root: p.open("lake"), cold: p.open("cold"),
 		tables: map[string]table.Table{}, leased: map[string]*upkeep.Keeper{},
 	}
 	if p.world.archiving {
-		k.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
-			return archive.Archived(ctx, k.cold, expired)
+		m.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
+			return archive.Archived(ctx, m.cold, expired)
 		}
 	}
 	settings := upkeep.Settings{
-		Interval: upkeepInterval, VacuumAfter: table.MinVacuumAge, Retention: retention, Guard: k.guard,
+		Interval: upkeepInterval, VacuumAfter: table.MinVacuumAge, Retention: retention, Guard: m.guard,
 		Policy: upkeep.Policy{TargetSize: pick[int64](p.dice, 1<<20, 2<<20), All: p.oneIn(2)},
 	}
 	for _, t := range p.world.tables {
 		ref := service.TableFormat(&p.world.config).Ref(t.Name)
-		k.tables[t.Name] = laketable.New(k.root, ref, 0)
-		k.leased[t.Name] = upkeep.NewKeeper(p.ctx, k.root, ref, settings)
+		m.tables[t.Name] = laketable.New(m.root, ref, 0)
+		m.leased[t.Name] = upkeep.NewKeeper(p.ctx, m.root, ref, settings)
 	}
-	return k
+	return m
 }
 
-func (k *keeper) stop() {
-	for _, t := range k.world.tables {
-		k.explain("release", k.leased[t.Name].Release(k.ctx))
+func (m *maintainer) stop() {
+	for _, t := range m.world.tables {
+		m.explain("release", m.leased[t.Name].Release(m.ctx))
 	}
 }
 
@@ -310,61 +310,61 @@ func impatient(s *delta.Snapshot) (*delta.Change, error) {
 }
 
 // maintain runs each background job once. It archives up to so many days ago.
-func (k *keeper) maintain(daysAgo vector.Day) {
-	w, ctx := k.world, k.ctx
+func (m *maintainer) maintain(daysAgo vector.Day) {
+	w, ctx := m.world, m.ctx
 	if w.archiving {
 		last := vector.DayOf(time.Now()) - daysAgo
-		job := archive.Job{From: k.root, To: k.cold, Workspace: "w", Last: last, FileSize: 1 << 20}
+		job := archive.Job{From: m.root, To: m.cold, Workspace: "w", Last: last, FileSize: 1 << 20}
 		for _, t := range w.tables {
 			job.Tables = append(job.Tables, t.Name)
 		}
 		_, err := job.Run(ctx)
-		k.explain("archive", err)
-		w.checkErased("after the archival job of " + k.name)
-		_, err = archive.Replicate(ctx, k.cold, k.open("replica"), "w", nil)
-		k.explain("replicate", err)
-		w.checkErased("after the replication of " + k.name)
+		m.explain("archive", err)
+		w.checkErased("after the archival job of " + m.name)
+		_, err = archive.Replicate(ctx, m.cold, m.open("replica"), "w", nil)
+		m.explain("replicate", err)
+		w.checkErased("after the replication of " + m.name)
 	}
 	for _, t := range w.tables {
 		if service.TableFormat(&w.config) == table.Hive {
-			k.explain("index", hivetable.New(k.root, table.Hive.Ref(t.Name)).UpdateIndex(ctx))
+			m.explain("index", hivetable.New(m.root, table.Hive.Ref(t.Name)).UpdateIndex(ctx))
 			continue
 		}
 		if w.impatient {
-			_, err := delta.NewTable(store.Sub(k.root, t.Name)).Commit(ctx, impatient)
-			k.explain("set properties", err)
+			_, err := delta.NewTable(store.Sub(m.root, t.Name)).Commit(ctx, impatient)
+			m.explain("set properties", err)
 		}
-		if k.oneIn(3) {
-			k.keepWithoutLease(k.tables[t.Name], iceberg.New(k.root, table.Delta.Ref(t.Name)))
+		if m.oneIn(3) {
+			m.keepWithoutLease(m.tables[t.Name], iceberg.New(m.root, table.Delta.Ref(t.Name)))
 		} else {
-			k.keepWithLease(k.leased[t.Name])
+			m.keepWithLease(m.leased[t.Name])
 		}
 	}
 }
 
 // keepWithoutLease works as a command does, or a collector of the first release.
-func (k *keeper) keepWithoutLease(kept table.Table, mirror *iceberg.Mirror) {
-	_, err := upkeep.Expire(k.ctx, kept, retention, k.guard)
-	k.explain("expire", err)
+func (m *maintainer) keepWithoutLease(kept table.Table, mirror *iceberg.Mirror) {
+	_, err := upkeep.Expire(m.ctx, kept, retention, m.guard)
+	m.explain("expire", err)
 	versioned, isVersioned := kept.(table.Versioned)
 	if !isVersioned {
-		k.explain("index", kept.(table.Indexed).UpdateIndex(k.ctx))
+		m.explain("index", kept.(table.Indexed).UpdateIndex(m.ctx))
 		return
 	}
-	_, err = upkeep.Compact(k.ctx, versioned, upkeep.Policy{TargetSize: 1 << 20, All: k.oneIn(2)}, nil)
-	k.explain("compact", err)
-	_, err = versioned.Vacuum(k.ctx, table.Vacuum{Age: table.MinVacuumAge, Mirrored: mirror.ForVacuum(false)})
-	k.explain("vacuum", err)
+	_, err = upkeep.Compact(m.ctx, versioned, upkeep.Policy{TargetSize: 1 << 20, All: m.oneIn(2)}, nil)
+	m.explain("compact", err)
+	_, err = versioned.Vacuum(m.ctx, table.Vacuum{Age: table.MinVacuumAge, Mirrored: mirror.ForVacuum(false)})
+	m.explain("vacuum", err)
 }
 
 // keepWithLease makes a few passes. Once it is calm, it makes enough to outlast a dead holder's lease.
-func (k *keeper) keepWithLease(kept *upkeep.Keeper) {
+func (m *maintainer) keepWithLease(kept *upkeep.Keeper) {
 	for range 7 {
-		_, err := kept.Pass(k.ctx)
-		k.explain("upkeep", err)
-		if !k.world.calm.Load() && k.oneIn(3) || !k.sleep(k.ctx, upkeepInterval) {
+		_, err := kept.Pass(m.ctx)
+		m.explain("upkeep", err)
+		if !m.world.calm.Load() && m.oneIn(3) || !m.sleep(m.ctx, upkeepInterval) {
 			return
 		}
-		k.Yield("next pass")
+		m.Yield("next pass")
 	}
 }

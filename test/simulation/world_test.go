@@ -183,7 +183,7 @@ func (w *world) run() error {
 		all.Go(func() { collector.collect(6) })
 	}
 	for i := range 2 {
-		all.Go(func() { w.newActor(fmt.Sprint("keeper", i)).keep(2) })
+		all.Go(func() { w.newActor(fmt.Sprint("maintainer", i)).keep(2) })
 	}
 	for i := 0; i < 2 && w.mirrored; i++ {
 		all.Go(func() { w.newActor(fmt.Sprint("publisher", i)).mirror(4) })
@@ -207,9 +207,9 @@ func (w *world) run() error {
 	if w.operated {
 		w.newActor("last operator").live((*process).finishCustody)
 	}
-	w.newActor("last keeper").live(func(p *process) {
+	w.newActor("last maintainer").live(func(p *process) {
 		for range 2 { // The second round must change nothing that the model sees.
-			newKeeper(p).maintain(0)
+			newMaintainer(p).maintain(0)
 		}
 		if w.mirrored {
 			p.publish(p.mirrors())

@@ -136,7 +136,7 @@ func (t *target) commit(ctx context.Context) error {
 	}
 	t.imported += t.waitingRows
 	t.discard()
-	return errors.Join(t.committer.Sink.Tidy(ctx), t.committer.Sink.Wait())
+	return errors.Join(t.committer.Sink.AfterCommit(ctx), t.committer.Sink.Wait())
 }
 
 // discard forgets what waits.

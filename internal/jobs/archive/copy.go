@@ -106,7 +106,7 @@ func (c *dayCopy) attempt(ctx context.Context) (count int, _ error) {
 			if err := w.Flush(); err != nil {
 				return err
 			}
-			return w.Close(hivetable.ArchiveNotes(c.columns, w.Stats()))
+			return w.Close(hivetable.FooterNotes(c.columns, w.Stats()))
 		})
 		if err != nil {
 			return 0, err

@@ -106,7 +106,7 @@ func (c copier) describe(ctx context.Context, o original) (rows int64, standIn [
 	if err != nil {
 		return 0, nil, cmp.Or(c.checkOriginal(ctx, o), err)
 	}
-	columns, err := hivetable.ArchiveColumns(footer)
+	columns, err := hivetable.FooterColumns(footer)
 	if err == nil {
 		standIn, err = emptyFile(columns)
 	}

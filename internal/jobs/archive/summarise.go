@@ -174,7 +174,7 @@ func (s *summariser) write(ctx context.Context, kind summary, counted *tally) er
 		if err != nil {
 			return err
 		}
-		notes := hivetable.ArchiveNotes(kind.schema, w.Stats())
+		notes := hivetable.FooterNotes(kind.schema, w.Stats())
 		notes[inputsNote] = s.inputs
 		return w.Close(notes)
 	})

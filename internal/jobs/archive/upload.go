@@ -92,7 +92,7 @@ func emptyFile(columns *arrow.Schema) ([]byte, error) {
 	var file bytes.Buffer
 	w, err := rewriter.NewSortedWriter(&file, columns, table.Style{})
 	if err == nil {
-		err = w.Close(hivetable.ArchiveNotes(columns, w.Stats()))
+		err = w.Close(hivetable.FooterNotes(columns, w.Stats()))
 	}
 	return file.Bytes(), err
 }

@@ -89,7 +89,7 @@ func (e *Erasure) checkUncommitted(ctx context.Context, uncommitted *table.Snaps
 	due, url := newest.Written.Add(table.MinVacuumAge), uncommitted.Store.URL(newest.Key)
 	if due.Before(time.Now()) {
 		return fmt.Errorf("%d uncommitted files hold such rows, such as %s; they are older than the table, "+
-			"or a long commit has a lease on them, so check them and delete them by hand", len(holders), url)
+			"or a long commit has pinned them, so check them and delete them by hand", len(holders), url)
 	}
 	return fmt.Errorf("%d uncommitted files hold such rows, such as %s; a commit may yet name them, "+
 		"so run this again after %s", len(holders), url, due.Add(time.Second).UTC().Format(time.RFC3339))
@@ -118,11 +118,11 @@ func (e *Erasure) purgeObserved(ctx context.Context, ref table.Ref, urls []strin
 // deleteUnfinished deletes what killed writers have left on a disk.
 // A writer that was only slow fails, and tries again.
 func deleteUnfinished(ctx context.Context, root store.Store) error {
-	drafts, err := root.List(ctx, store.Unfinished+"/", false)
+	unfinished, err := root.List(ctx, store.Unfinished+"/", false)
 	if err != nil {
 		return err
 	}
-	isInUse := func(draft store.Object) bool { return time.Since(draft.Modified) < time.Minute }
-	_, err = table.DeleteAll(ctx, root, slices.DeleteFunc(drafts, isInUse), nil)
+	isInUse := func(file store.Object) bool { return time.Since(file.Modified) < time.Minute }
+	_, err = table.DeleteAll(ctx, root, slices.DeleteFunc(unfinished, isInUse), nil)
 	return err
 }

@@ -81,11 +81,11 @@ func TestAFileThatACommitMayYetNameIsReportedUntilItCanGo(t *testing.T) {
 		logs := tabletest.Open(t, e.lake, "logs")
 		data, err := store.Get(t.Context(), logs.Store, logs.Files[0].Key)
 		require.NoError(t, err)
-		require.NoError(t, logs.Store.Put(t.Context(), "otel_date=2026-01-01/draft.parquet", store.Bytes(data)))
+		require.NoError(t, logs.Store.Put(t.Context(), "otel_date=2026-01-01/pending.parquet", store.Bytes(data)))
 		require.NoError(t, e.lake.Put(t.Context(), store.Unfinished+"/killed", store.Bytes(data)))
 
 		_, err = run(t.Context(), e.job(true))
-		require.ErrorContains(t, err, "draft.parquet; a commit may yet name them")
+		require.ErrorContains(t, err, "pending.parquet; a commit may yet name them")
 		require.ErrorContains(t, err, "run this again after 2000-01-01T01:00:01Z")
 		time.Sleep(table.MinVacuumAge + time.Second)
 		mustRun(t, e.job(true))

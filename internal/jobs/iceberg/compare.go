@@ -10,63 +10,63 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// showAfresh adds one snapshot of all the table's files, even if it has none. The draft must have no manifests.
-func (d *draft) showAfresh(ctx context.Context) error {
-	log, err := d.mirror.prepareTable(ctx)
+// showAfresh adds one snapshot of all the table's files, even if it has none. The next version must have no manifests.
+func (v *nextVersion) showAfresh(ctx context.Context) error {
+	log, err := v.mirror.prepareTable(ctx)
 	if err != nil {
 		return err
 	}
-	c, err := d.changeTo(ctx, log.Snapshot)
+	c, err := v.changeTo(ctx, log.Snapshot)
 	if err != nil {
 		return err
 	}
-	if len(d.snapshots) == 0 {
+	if len(v.snapshots) == 0 {
 		c.operation = icetable.OpAppend
 	}
-	if err := d.writeSnapshot(ctx, c); err != nil {
+	if err := v.writeSnapshot(ctx, c); err != nil {
 		return err
 	}
-	sum, err := d.mirror.sumOf(ctx, log.Version)
+	sum, err := v.mirror.sumOf(ctx, log.Version)
 	if err != nil {
 		return err
 	}
-	return d.cover(log.Version, sum)
+	return v.cover(log.Version, sum)
 }
 
-// changeTo gives the draft a version's columns and withheld files, and returns the change to its other files.
+// changeTo takes on a Delta version's columns and withheld files, and returns the change to its other files.
 // Its cost grows with the table, so it is only for a mirror's beginning and for what cannot be followed.
-func (d *draft) changeTo(ctx context.Context, target *delta.Snapshot) (*change, error) {
+func (v *nextVersion) changeTo(ctx context.Context, target *delta.Snapshot) (*change, error) {
 	if err := target.CheckReadable(); err != nil {
 		return nil, err
 	}
-	if err := d.setColumns(target.Metadata); err != nil {
+	if err := v.setColumns(target.Metadata); err != nil {
 		return nil, err
 	}
 	c := newChange(icetable.OpOverwrite, target.Version)
-	clear(d.withheld)
+	clear(v.withheld)
 	for _, add := range target.Files() {
-		key, err := add.Key(d.mirror.url())
+		key, err := add.Key(v.mirror.url())
 		if err != nil {
 			return nil, err
 		}
 		if add.DeletionVector == nil {
 			c.added[key] = add
 		} else {
-			d.withheld[key], c.incomplete = true, true
+			v.withheld[key], c.incomplete = true, true
 		}
 	}
-	return c, d.subtractShown(ctx, c)
+	return c, v.subtractShown(ctx, c)
 }
 
-// subtractShown takes the draft's files out of those that a change adds. It removes those that are not among them.
-func (d *draft) subtractShown(ctx context.Context, c *change) error {
-	for _, manifest := range d.manifests {
-		entries, err := d.mirror.readManifest(ctx, manifest)
+// subtractShown takes the shown files out of those that a change adds. It removes those that are not among them.
+func (v *nextVersion) subtractShown(ctx context.Context, c *change) error {
+	for _, manifest := range v.manifests {
+		entries, err := v.mirror.readManifest(ctx, manifest)
 		if err != nil {
 			return err
 		}
 		for _, entry := range entries {
-			key := d.keyOf(entry.DataFile().FilePath())
+			key := v.keyOf(entry.DataFile().FilePath())
 			if c.added[key] == nil {
 				c.removed[key] = &delta.Add{}
 			}

@@ -16,29 +16,29 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
-func (d *draft) keyOf(path string) string { return strings.TrimPrefix(path, d.location+"/") }
+func (v *nextVersion) keyOf(path string) string { return strings.TrimPrefix(path, v.location+"/") }
 
 // dataFile describes a file of the Delta table as a manifest does.
-func (d *draft) dataFile(ctx context.Context, key string, add *delta.Add) (iceberg.DataFile, error) {
+func (v *nextVersion) dataFile(ctx context.Context, key string, add *delta.Add) (iceberg.DataFile, error) {
 	stats := delta.ParseStats(add.Stats)
 	if stats.NumRecords == nil { // Delta does without a count, but Iceberg does not.
-		footer, err := scanner.ReadFooter(ctx, d.mirror.folder, store.Object{Key: key, Size: add.Size})
+		footer, err := scanner.ReadFooter(ctx, v.mirror.folder, store.Object{Key: key, Size: add.Size})
 		if err != nil {
 			return nil, err
 		}
 		stats.NumRecords = new(footer.Rows())
 	}
-	partition, err := d.partitionOf(add)
+	partition, err := v.partitionOf(add)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	file, err := iceberg.NewDataFileBuilder(d.spec, iceberg.EntryContentData, d.location+"/"+key, iceberg.ParquetFile,
+	file, err := iceberg.NewDataFileBuilder(v.spec, iceberg.EntryContentData, v.location+"/"+key, iceberg.ParquetFile,
 		partition, nil, nil, *stats.NumRecords, add.Size)
 	if err != nil {
 		return nil, err
 	}
 	m := newMetrics()
-	for _, column := range d.schema.Fields() {
+	for _, column := range v.schema.Fields() {
 		m.add(column, stats, deltatable.IsOwn(add))
 	}
 	return file.ValueCounts(m.values).NullValueCounts(m.nulls).NaNValueCounts(m.nans).
@@ -46,14 +46,14 @@ func (d *draft) dataFile(ctx context.Context, key string, add *delta.Add) (icebe
 }
 
 // partitionOf returns the values by their partition field's id. Delta spells a null as an empty string, too.
-func (d *draft) partitionOf(add *delta.Add) (map[int]any, error) {
+func (v *nextVersion) partitionOf(add *delta.Add) (map[int]any, error) {
 	values := map[int]any{}
-	for _, field := range d.spec.Fields() {
+	for _, field := range v.spec.Fields() {
 		text := add.PartitionValues[field.Name]
 		switch {
 		case text == nil || *text == "":
 			values[field.FieldID] = nil
-		case d.isDate(field):
+		case v.isDate(field):
 			day, err := vector.ParseDay(*text)
 			if err != nil {
 				return nil, fmt.Errorf("its %s is %q, which is no date", field.Name, *text)
@@ -66,8 +66,8 @@ func (d *draft) partitionOf(add *delta.Add) (map[int]any, error) {
 	return values, nil
 }
 
-func (d *draft) isDate(field iceberg.PartitionField) bool {
-	kind, _ := d.schema.FindTypeByID(field.SourceIDs[0])
+func (v *nextVersion) isDate(field iceberg.PartitionField) bool {
+	kind, _ := v.schema.FindTypeByID(field.SourceIDs[0])
 	return kind == iceberg.PrimitiveTypes.Date
 }
 

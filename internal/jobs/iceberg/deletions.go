@@ -20,10 +20,10 @@ func hasDeletions(entry *delta.Entry) bool {
 
 // followPastDeletions follows the log on from an entry, until no file is withheld.
 // That is so at newest, if not before, since it has no deletion vectors.
-func (d *draft) followPastDeletions(ctx context.Context, version, sum int64, newest *delta.Snapshot) error {
-	d.behind = true
-	for first := d.sequence; d.sequence-first < maxSnapshots; {
-		entries, unbroken, err := d.mirror.entriesAfter(ctx, version, sum)
+func (v *nextVersion) followPastDeletions(ctx context.Context, version, sum int64, newest *delta.Snapshot) error {
+	v.behind = true
+	for first := v.sequence; v.sequence-first < maxSnapshots; {
+		entries, unbroken, err := v.mirror.entriesAfter(ctx, version, sum)
 		if err != nil {
 			return err
 		}
@@ -31,43 +31,43 @@ func (d *draft) followPastDeletions(ctx context.Context, version, sum int64, new
 			return fmt.Errorf("%w: it was cleaned up or replaced meanwhile", errLogUnread)
 		}
 		for _, entry := range entries {
-			if err := d.addEntry(ctx, entry); err != nil {
+			if err := v.addEntry(ctx, entry); err != nil {
 				return err
 			}
 			version, sum = entry.Version, entry.Sum
-			if len(d.withheld) == 0 {
-				return d.endAt(ctx, version, sum)
+			if len(v.withheld) == 0 {
+				return v.endAt(ctx, version, sum)
 			}
 		}
 	}
-	// Every snapshot that a reader knows now expires, so none can read on. And the draft must end before it is stale.
-	return d.skipTo(ctx, newest, newest)
+	// Every snapshot that a reader knows now expires, so none can read on. And the work must end before it is stale.
+	return v.skipTo(ctx, newest, newest)
 }
 
 // withhold turns a change of the table's files into one of the files that the mirror may show.
-func (d *draft) withhold(c *change) {
+func (v *nextVersion) withhold(c *change) {
 	var isEdit bool // Even a compaction is one, if it brings back the rows of a withheld file.
 	for key := range c.removed {
-		if d.withheld[key] {
-			delete(d.withheld, key)
+		if v.withheld[key] {
+			delete(v.withheld, key)
 			delete(c.removed, key)
 			isEdit = true
 		}
 	}
 	for key, add := range c.added {
 		hasVector := add.DeletionVector != nil
-		isEdit = isEdit || hasVector || d.withheld[key]
+		isEdit = isEdit || hasVector || v.withheld[key]
 		if !hasVector {
-			delete(d.withheld, key) // A RESTORE takes a file's vector away.
+			delete(v.withheld, key) // A RESTORE takes a file's vector away.
 			continue
 		}
 		delete(c.added, key)
-		if !d.withheld[key] {
-			d.withheld[key], c.removed[key] = true, add
+		if !v.withheld[key] {
+			v.withheld[key], c.removed[key] = true, add
 		}
 	}
 	if isEdit {
 		c.markAsEdit()
 	}
-	c.incomplete = len(d.withheld) > 0
+	c.incomplete = len(v.withheld) > 0
 }

@@ -42,89 +42,89 @@ func (c *change) markAsEdit() {
 	}
 }
 
-// follow adds the log's new entries to the draft.
-func (d *draft) follow(ctx context.Context) error {
-	base := d.mirror.head
+// follow adds the log's new entries to the next version.
+func (v *nextVersion) follow(ctx context.Context) error {
+	base := v.mirror.head
 	version, sum := base.number(deltaVersionProperty), base.number(deltaSumProperty)
-	entries, unbroken, err := d.mirror.entriesAfter(ctx, version, sum)
-	if err == nil && d.mirror.rewriteFilesOfDeltaRS(ctx, entries) {
-		entries, unbroken, err = d.mirror.entriesAfter(ctx, version, sum)
+	entries, unbroken, err := v.mirror.entriesAfter(ctx, version, sum)
+	if err == nil && v.mirror.rewriteFilesOfDeltaRS(ctx, entries) {
+		entries, unbroken, err = v.mirror.entriesAfter(ctx, version, sum)
 	}
 	if err != nil || unbroken && len(entries) == 0 {
 		return err
 	}
-	d.manifests, err = d.mirror.readList(ctx, base.CurrentSnapshot())
+	v.manifests, err = v.mirror.readList(ctx, base.CurrentSnapshot())
 	if err != nil {
 		return err
 	}
 	if unbroken && !hasDeletions(entries[0]) {
-		return d.followUpToDeletions(ctx, entries)
+		return v.followUpToDeletions(ctx, entries)
 	}
-	log, err := d.mirror.prepareTable(ctx)
+	log, err := v.mirror.prepareTable(ctx)
 	if err != nil {
 		return err
 	}
 	if unbroken {
-		return d.followPastDeletions(ctx, version, sum, log.Snapshot)
+		return v.followPastDeletions(ctx, version, sum, log.Snapshot)
 	}
-	return d.crossGap(ctx, version, log.Snapshot)
+	return v.crossGap(ctx, version, log.Snapshot)
 }
 
 // followUpToDeletions leaves a deletion vector to the next publish, so that it holds back nothing that came before.
-func (d *draft) followUpToDeletions(ctx context.Context, entries []*delta.Entry) error {
-	d.behind = len(entries) >= maxEntries
+func (v *nextVersion) followUpToDeletions(ctx context.Context, entries []*delta.Entry) error {
+	v.behind = len(entries) >= maxEntries
 	if at := slices.IndexFunc(entries, hasDeletions); at >= 0 {
-		entries, d.behind = entries[:at], true
+		entries, v.behind = entries[:at], true
 	}
 	for _, entry := range entries {
-		if err := d.addEntry(ctx, entry); err != nil {
+		if err := v.addEntry(ctx, entry); err != nil {
 			return err
 		}
 	}
 	last := entries[len(entries)-1]
-	return d.endAt(ctx, last.Version, last.Sum)
+	return v.endAt(ctx, last.Version, last.Sum)
 }
 
 // addEntry makes a snapshot of an entry. An append waits for those that follow it.
-func (d *draft) addEntry(ctx context.Context, entry *delta.Entry) error {
-	c, err := d.mirror.changeOf(entry)
+func (v *nextVersion) addEntry(ctx context.Context, entry *delta.Entry) error {
+	c, err := v.mirror.changeOf(entry)
 	if err != nil {
 		return err
 	}
-	d.withhold(c)
+	v.withhold(c)
 	if c.operation != icetable.OpAppend || hasMetadata(entry) {
-		if err := d.flushAppends(ctx); err != nil {
+		if err := v.flushAppends(ctx); err != nil {
 			return err
 		}
 	}
-	if err := d.applyMetadata(entry); err != nil {
+	if err := v.applyMetadata(entry); err != nil {
 		return err
 	}
 	if c.operation != icetable.OpAppend {
-		return d.addSnapshot(ctx, c)
+		return v.addSnapshot(ctx, c)
 	}
-	d.appends = c.after(d.appends)
+	v.appends = c.after(v.appends)
 	return nil
 }
 
-func (d *draft) flushAppends(ctx context.Context) error {
-	appends := d.appends
-	d.appends = nil
-	return d.addSnapshot(ctx, appends)
+func (v *nextVersion) flushAppends(ctx context.Context) error {
+	appends := v.appends
+	v.appends = nil
+	return v.addSnapshot(ctx, appends)
 }
 
-// endAt ends the draft at an entry of the log. No file may be withheld there.
-func (d *draft) endAt(ctx context.Context, version, sum int64) error {
-	if err := d.flushAppends(ctx); err != nil {
+// endAt ends the next version at an entry of the log. No file may be withheld there.
+func (v *nextVersion) endAt(ctx context.Context, version, sum int64) error {
+	if err := v.flushAppends(ctx); err != nil {
 		return err
 	}
 	// Dropping a withheld file changes no manifest, but the newest snapshot must name a version that it shows in full.
-	if d.snapshots[len(d.snapshots)-1].Summary.Properties[incompleteProperty] != "" {
-		if err := d.writeSnapshot(ctx, newChange(icetable.OpAppend, version)); err != nil {
+	if v.snapshots[len(v.snapshots)-1].Summary.Properties[incompleteProperty] != "" {
+		if err := v.writeSnapshot(ctx, newChange(icetable.OpAppend, version)); err != nil {
 			return err
 		}
 	}
-	return d.cover(version, sum)
+	return v.cover(version, sum)
 }
 
 // after joins an append to those before it, which may be nil.
@@ -144,13 +144,13 @@ func hasMetadata(entry *delta.Entry) bool {
 	return slices.ContainsFunc(entry.Lines, func(l delta.Line) bool { return l.Metadata != nil })
 }
 
-func (d *draft) applyMetadata(entry *delta.Entry) error {
+func (v *nextVersion) applyMetadata(entry *delta.Entry) error {
 	changed := delta.NewSnapshot()
 	changed.Apply(entry)
 	if err := changed.CheckReadable(); err != nil || !hasMetadata(entry) {
 		return err
 	}
-	return d.setColumns(changed.Metadata)
+	return v.setColumns(changed.Metadata)
 }
 
 func (m *Mirror) changeOf(entry *delta.Entry) (*change, error) {

@@ -13,8 +13,8 @@ import (
 
 // crossGap is for a log that no longer has the entry that the mirror covers.
 // It skips only to the oldest checkpoint that is left, since the entries after that can be followed.
-func (d *draft) crossGap(ctx context.Context, covered int64, newest *delta.Snapshot) error {
-	log, err := delta.ListSince(ctx, d.mirror.folder, covered)
+func (v *nextVersion) crossGap(ctx context.Context, covered int64, newest *delta.Snapshot) error {
+	log, err := delta.ListSince(ctx, v.mirror.folder, covered)
 	if err != nil {
 		return err
 	}
@@ -27,37 +27,37 @@ func (d *draft) crossGap(ctx context.Context, covered int64, newest *delta.Snaps
 		if err != nil { // The next clean-up may just have taken it.
 			return fmt.Errorf("%w: %w", errLogUnread, err)
 		}
-		return d.skipTo(ctx, oldest, newest)
+		return v.skipTo(ctx, oldest, newest)
 	}
-	return d.skipTo(ctx, newest, newest)
+	return v.skipTo(ctx, newest, newest)
 }
 
-// skipTo takes the draft to a version without the entries that lead there, and then past any deletion vectors.
-func (d *draft) skipTo(ctx context.Context, target, newest *delta.Snapshot) error {
-	if err := d.flushAppends(ctx); err != nil {
+// skipTo moves to a Delta version without the entries that lead there, and then past any deletion vectors.
+func (v *nextVersion) skipTo(ctx context.Context, target, newest *delta.Snapshot) error {
+	if err := v.flushAppends(ctx); err != nil {
 		return err
 	}
-	rest, err := d.changeTo(ctx, target)
+	rest, err := v.changeTo(ctx, target)
 	if err != nil {
 		return err
 	}
 	// The appends come last, so that neither snapshot has a row that the target lacks.
 	appends := rest.takeAppends()
-	if err := d.addSnapshot(ctx, rest); err != nil {
+	if err := v.addSnapshot(ctx, rest); err != nil {
 		return err
 	}
-	if err := d.addSnapshot(ctx, appends); err != nil {
+	if err := v.addSnapshot(ctx, appends); err != nil {
 		return err
 	}
-	sum, err := d.mirror.sumOf(ctx, target.Version)
+	sum, err := v.mirror.sumOf(ctx, target.Version)
 	if err != nil {
 		return err
 	}
-	if len(d.withheld) > 0 {
-		return d.followPastDeletions(ctx, target.Version, sum, newest)
+	if len(v.withheld) > 0 {
+		return v.followPastDeletions(ctx, target.Version, sum, newest)
 	}
-	d.behind = target.Version < newest.Version
-	return d.endAt(ctx, target.Version, sum)
+	v.behind = target.Version < newest.Version
+	return v.endAt(ctx, target.Version, sum)
 }
 
 // takeAppends moves to a change of their own the added files that are sure to hold no row that the mirror showed.

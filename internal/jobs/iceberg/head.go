@@ -144,14 +144,14 @@ func (m *Mirror) checkOurs(h *head) error {
 	return nil
 }
 
-// commit makes a draft the next version.
-func (m *Mirror) commit(ctx context.Context, d *draft) error {
+// commit makes the next version the current one.
+func (m *Mirror) commit(ctx context.Context, v *nextVersion) error {
 	next := &head{version: 1}
 	if m.head != nil {
 		next.version = m.head.version + 1
 	}
 	var err error
-	next.Metadata, err = d.build(next.version)
+	next.Metadata, err = v.build(next.version)
 	if err != nil {
 		return err
 	}

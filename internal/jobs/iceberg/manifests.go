@@ -77,7 +77,7 @@ func liveFiles(manifest iceberg.ManifestFile) int {
 }
 
 // writeManifest stores entries, each with the given status.
-func (d *draft) writeManifest(
+func (v *nextVersion) writeManifest(
 	ctx context.Context, snapshot int64, part any, status iceberg.ManifestEntryStatus, entries []iceberg.ManifestEntry,
 ) (iceberg.ManifestFile, error) {
 	var stamped []iceberg.ManifestEntry
@@ -91,12 +91,12 @@ func (d *draft) writeManifest(
 	}
 	var data bytes.Buffer
 	key := partKey(snapshot, part)
-	manifest, err := iceberg.WriteManifest(d.location+"/"+key, &data, 2, d.spec, d.schema, snapshot, stamped)
+	manifest, err := iceberg.WriteManifest(v.location+"/"+key, &data, 2, v.spec, v.schema, snapshot, stamped)
 	if err != nil {
 		return nil, err
 	}
 	if status != iceberg.EntryStatusDELETED && len(stamped) < fullManifest {
-		d.mirror.manifests[manifest.FilePath()] = stamped
+		v.mirror.manifests[manifest.FilePath()] = stamped
 	}
-	return manifest, d.mirror.folder.Put(ctx, key, store.Bytes(data.Bytes()))
+	return manifest, v.mirror.folder.Put(ctx, key, store.Bytes(data.Bytes()))
 }

@@ -129,24 +129,24 @@ func (m *Mirror) publishOnce(ctx context.Context, how publishing) error {
 		return nil
 	}
 	began := time.Now().Round(0) // by the wall clock, which also runs while a machine is suspended
-	d, err := m.newDraft(ctx, how)
+	v, err := m.newVersion(ctx, how)
 	if errors.Is(err, errDamaged) {
 		how.afresh = true
-		d, err = m.newDraft(ctx, how)
+		v, err = m.newVersion(ctx, how)
 	}
 	if err != nil {
 		return err
 	}
-	if !d.builder.HasChanges() {
+	if !v.builder.HasChanges() {
 		return nil
 	}
-	if time.Since(began) > table.MaxDraftAge {
+	if time.Since(began) > table.MaxPendingAge {
 		return table.ErrStale
 	}
-	if err := m.commit(ctx, d); err != nil {
+	if err := m.commit(ctx, v); err != nil {
 		return err
 	}
-	if d.behind {
+	if v.behind {
 		return errBehind
 	}
 	return nil

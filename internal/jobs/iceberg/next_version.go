@@ -23,8 +23,8 @@ const (
 	maxSnapshots  = 1500
 )
 
-// draft is the next version of a mirror, while it is being made.
-type draft struct {
+// nextVersion is a version of a mirror while it is being made.
+type nextVersion struct {
 	mirror   *Mirror
 	builder  *icetable.MetadataBuilder
 	location string
@@ -34,61 +34,61 @@ type draft struct {
 	snapshots []icetable.Snapshot    // those that are kept, oldest first
 	sequence  int64                  // of the newest snapshot that there has been
 	manifests []iceberg.ManifestFile // of the newest kept one
-	behind    bool                   // the log has more entries than the draft covers
+	behind    bool                   // the log has more entries than the next version covers
 
 	appends  *change         // the run of them that is not yet a snapshot, or nil
 	withheld map[string]bool // the keys of the live files that have deletion vectors; see deletions.go
 }
 
-// newDraft works out the next version, and writes its manifests. Its builder has no changes if the mirror is level.
-func (m *Mirror) newDraft(ctx context.Context, how publishing) (d *draft, err error) {
-	d = &draft{mirror: m, withheld: map[string]bool{}}
+// newVersion works out the next version, and writes its manifests. Its builder has no changes if the mirror is level.
+func (m *Mirror) newVersion(ctx context.Context, how publishing) (v *nextVersion, err error) {
+	v = &nextVersion{mirror: m, withheld: map[string]bool{}}
 	switch {
 	case m.head == nil:
-		err = d.begin(ctx)
+		err = v.begin(ctx)
 	case how.afresh:
-		err = d.resume()
+		err = v.resume()
 	default:
-		if err := d.resume(); err != nil {
+		if err := v.resume(); err != nil {
 			return nil, err
 		}
-		if err := d.follow(ctx); err != nil {
+		if err := v.follow(ctx); err != nil {
 			return nil, err
 		}
-		return d, d.expire(how.keep)
+		return v, v.expire(how.keep)
 	}
 	if err != nil {
 		return nil, err
 	}
-	earlier := len(d.snapshots)
-	if err := d.showAfresh(ctx); err != nil {
+	earlier := len(v.snapshots)
+	if err := v.showAfresh(ctx); err != nil {
 		return nil, err
 	}
-	return d, d.dropOldest(earlier)
+	return v, v.dropOldest(earlier)
 }
 
-func (d *draft) begin(ctx context.Context) (err error) {
-	d.location, err = d.mirror.newLocation()
+func (v *nextVersion) begin(ctx context.Context) (err error) {
+	v.location, err = v.mirror.newLocation()
 	if err != nil {
 		return err
 	}
-	d.builder, err = icetable.NewMetadataBuilder(2)
+	v.builder, err = icetable.NewMetadataBuilder(2)
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.builder.SetUUID(chance.UUID(ctx)), d.builder.SetLoc(d.location), d.chooseRowReader())
+	return errors.Join(v.builder.SetUUID(chance.UUID(ctx)), v.builder.SetLoc(v.location), v.chooseRowReader())
 }
 
-func (d *draft) resume() (err error) {
-	base := d.mirror.head
-	d.location, d.schema, d.spec = base.Location(), base.CurrentSchema(), base.PartitionSpec()
-	d.snapshots, d.sequence = slices.Clone(base.Snapshots()), base.LastSequenceNumber()
+func (v *nextVersion) resume() (err error) {
+	base := v.mirror.head
+	v.location, v.schema, v.spec = base.Location(), base.CurrentSchema(), base.PartitionSpec()
+	v.snapshots, v.sequence = slices.Clone(base.Snapshots()), base.LastSequenceNumber()
 	// Without the base's location, the builder keeps no list of earlier metadata files, which tidy deletes.
-	d.builder, err = icetable.MetadataBuilderFromBase(base.Metadata, "")
+	v.builder, err = icetable.MetadataBuilderFromBase(base.Metadata, "")
 	if err != nil || base.Properties()[vectorisedProperty] != "" {
 		return err
 	}
-	return d.chooseRowReader()
+	return v.chooseRowReader()
 }
 
 // vectorisedProperty lets Spark use Iceberg's vectorised reader, which it does for a query without nested columns.
@@ -96,12 +96,12 @@ const vectorisedProperty = "read.parquet.vectorization.enabled"
 
 // chooseRowReader suits every version of Iceberg, whoever wrote the files. Before 1.10 the vectorised reader fails on
 // DELTA_BINARY_PACKED, which our timestamps have. To write those plainly would make logs a quarter larger.
-func (d *draft) chooseRowReader() error {
-	return d.builder.SetProperties(iceberg.Properties{vectorisedProperty: "false"})
+func (v *nextVersion) chooseRowReader() error {
+	return v.builder.SetProperties(iceberg.Properties{vectorisedProperty: "false"})
 }
 
 // setColumns gives the mirror a Delta table's columns, but for variants, which format 2 lacks.
-func (d *draft) setColumns(metadata delta.Metadata) error {
+func (v *nextVersion) setColumns(metadata delta.Metadata) error {
 	columns, err := metadata.Schema()
 	if err != nil {
 		return err
@@ -115,47 +115,47 @@ func (d *draft) setColumns(metadata delta.Metadata) error {
 	if err != nil {
 		return err
 	}
-	isFirst := d.schema == nil
-	if isFirst || !schema.Equals(d.schema) {
-		if err := d.setSchema(schema); err != nil {
+	isFirst := v.schema == nil
+	if isFirst || !schema.Equals(v.schema) {
+		if err := v.setSchema(schema); err != nil {
 			return err
 		}
 	}
 	if isFirst {
-		return d.setPartitions(metadata.PartitionColumns)
+		return v.setPartitions(metadata.PartitionColumns)
 	}
 	var partitions []string
-	for _, field := range d.spec.Fields() {
+	for _, field := range v.spec.Fields() {
 		partitions = append(partitions, field.Name)
 	}
 	if !slices.Equal(partitions, metadata.PartitionColumns) {
-		return fmt.Errorf("the table's partition columns have changed; %s", d.mirror.startOver())
+		return fmt.Errorf("the table's partition columns have changed; %s", v.mirror.startOver())
 	}
 	return nil
 }
 
-func (d *draft) setSchema(schema *iceberg.Schema) error {
-	if err := d.builder.AddSchema(schema); err != nil {
+func (v *nextVersion) setSchema(schema *iceberg.Schema) error {
+	if err := v.builder.AddSchema(schema); err != nil {
 		return err
 	}
-	if err := d.builder.SetCurrentSchemaID(-1); err != nil {
+	if err := v.builder.SetCurrentSchemaID(-1); err != nil {
 		return err
 	}
-	d.schema = d.builder.CurrentSchema()
+	v.schema = v.builder.CurrentSchema()
 	// By this, readers find the columns in the files that have no field ids.
-	mapping, err := json.Marshal(d.schema.NameMapping())
+	mapping, err := json.Marshal(v.schema.NameMapping())
 	if err != nil {
 		return err
 	}
-	return d.builder.SetProperties(iceberg.Properties{
-		icetable.DefaultNameMappingKey: string(mapping), schemaProperty: fmt.Sprint(d.schema.ID),
+	return v.builder.SetProperties(iceberg.Properties{
+		icetable.DefaultNameMappingKey: string(mapping), schemaProperty: fmt.Sprint(v.schema.ID),
 	})
 }
 
-func (d *draft) setPartitions(names []string) error {
+func (v *nextVersion) setPartitions(names []string) error {
 	var fields []iceberg.PartitionField
 	for i, name := range names {
-		column, _ := d.schema.FindFieldByName(name)
+		column, _ := v.schema.FindFieldByName(name)
 		if column.Type != iceberg.PrimitiveTypes.Date && column.Type != iceberg.PrimitiveTypes.String {
 			return fmt.Errorf("the table is partitioned by %s, and a mirror can be only by dates and strings", name)
 		}
@@ -164,50 +164,50 @@ func (d *draft) setPartitions(names []string) error {
 			Name: name, Transform: iceberg.IdentityTransform{},
 		})
 	}
-	d.spec = iceberg.NewPartitionSpec(fields...)
+	v.spec = iceberg.NewPartitionSpec(fields...)
 	return errors.Join(
-		d.builder.AddPartitionSpec(&d.spec, true), d.builder.SetDefaultSpecID(-1),
-		d.builder.AddSortOrder(new(icetable.UnsortedSortOrder)), d.builder.SetDefaultSortOrderID(-1))
+		v.builder.AddPartitionSpec(&v.spec, true), v.builder.SetDefaultSpecID(-1),
+		v.builder.AddSortOrder(new(icetable.UnsortedSortOrder)), v.builder.SetDefaultSortOrderID(-1))
 }
 
-// cover notes the last entry of the log that the draft covers. Its sum is 0 if only a checkpoint is left of it.
-func (d *draft) cover(version, sum int64) error {
-	return d.builder.SetProperties(iceberg.Properties{
+// cover notes the last entry of the log that the next version covers. Its sum is 0 if only a checkpoint is left of it.
+func (v *nextVersion) cover(version, sum int64) error {
+	return v.builder.SetProperties(iceberg.Properties{
 		deltaVersionProperty: fmt.Sprint(version), deltaSumProperty: fmt.Sprint(sum),
 	})
 }
 
 // expire drops the snapshots that were replaced longer ago than keep, or are too many.
-func (d *draft) expire(keep time.Duration) error {
-	count := max(len(d.snapshots)-maxSnapshots, 0)
+func (v *nextVersion) expire(keep time.Duration) error {
+	count := max(len(v.snapshots)-maxSnapshots, 0)
 	cutoff := time.Now().Add(-keep).UnixMilli()
-	for count+1 < len(d.snapshots) && (keep == 0 || d.snapshots[count+1].TimestampMs <= cutoff) {
+	for count+1 < len(v.snapshots) && (keep == 0 || v.snapshots[count+1].TimestampMs <= cutoff) {
 		count++
 	}
-	return d.dropOldest(count)
+	return v.dropOldest(count)
 }
 
-func (d *draft) dropOldest(count int) error {
+func (v *nextVersion) dropOldest(count int) error {
 	if count == 0 {
 		return nil
 	}
 	var ids []int64
-	for _, snapshot := range d.snapshots[:count] {
+	for _, snapshot := range v.snapshots[:count] {
 		ids = append(ids, snapshot.SnapshotID)
 	}
-	d.snapshots = d.snapshots[count:]
-	return d.builder.RemoveSnapshots(ids, false)
+	v.snapshots = v.snapshots[count:]
+	return v.builder.RemoveSnapshots(ids, false)
 }
 
-func (d *draft) build(version int64) (icetable.Metadata, error) {
-	err := d.builder.SetProperties(iceberg.Properties{
+func (v *nextVersion) build(version int64) (icetable.Metadata, error) {
+	err := v.builder.SetProperties(iceberg.Properties{
 		formatProperty: fmt.Sprint(mirrorFormat), versionProperty: fmt.Sprint(version),
-		snapshotProperty: fmt.Sprint(d.snapshots[len(d.snapshots)-1].SnapshotID),
+		snapshotProperty: fmt.Sprint(v.snapshots[len(v.snapshots)-1].SnapshotID),
 		// Iceberg's engines then refuse to expire snapshots or to purge: the files are the Delta table's.
 		"gc.enabled": "false",
 	})
 	if err != nil {
 		return nil, err
 	}
-	return d.builder.Build()
+	return v.builder.Build()
 }

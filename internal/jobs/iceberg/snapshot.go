@@ -27,7 +27,7 @@ const mergedAtOnce, fullManifest, largestManifest = 8, 512, 1024
 
 // nextSnapshot is a snapshot while its manifests are being written.
 type nextSnapshot struct {
-	*draft
+	*nextVersion
 	id      int64
 	written []iceberg.ManifestFile
 	kept    []iceberg.ManifestFile // of the snapshot before
@@ -46,16 +46,16 @@ func (t *fileTally) add(entries []iceberg.ManifestEntry) {
 }
 
 // addSnapshot makes a snapshot of a change, unless that is nil or empty.
-func (d *draft) addSnapshot(ctx context.Context, c *change) error {
+func (v *nextVersion) addSnapshot(ctx context.Context, c *change) error {
 	if c == nil || len(c.added)+len(c.removed) == 0 {
 		return nil
 	}
-	return d.writeSnapshot(ctx, c)
+	return v.writeSnapshot(ctx, c)
 }
 
-func (d *draft) writeSnapshot(ctx context.Context, c *change) error {
-	d.sequence++
-	s := &nextSnapshot{draft: d, id: 1 + chance.Below[int64](ctx, math.MaxInt64)}
+func (v *nextVersion) writeSnapshot(ctx context.Context, c *change) error {
+	v.sequence++
+	s := &nextSnapshot{nextVersion: v, id: 1 + chance.Below[int64](ctx, math.MaxInt64)}
 	for _, step := range []func(context.Context, *change) error{s.remove, s.merge, s.add, s.finish} {
 		if err := step(ctx, c); err != nil {
 			return err
@@ -125,15 +125,15 @@ func (s *nextSnapshot) remove(ctx context.Context, c *change) error {
 }
 
 // byDates returns a test of whether a manifest's range of dates takes in that of one of the files.
-func (d *draft) byDates(files map[string]*delta.Add) func(iceberg.ManifestFile) bool {
+func (v *nextVersion) byDates(files map[string]*delta.Add) func(iceberg.ManifestFile) bool {
 	always := func(iceberg.ManifestFile) bool { return true }
-	at := d.spec.NumFields() - 1
-	if at < 0 || !d.isDate(d.spec.Field(at)) {
+	at := v.spec.NumFields() - 1
+	if at < 0 || !v.isDate(v.spec.Field(at)) {
 		return always
 	}
 	var days []vector.Day
 	for _, file := range files {
-		text := file.PartitionValues[d.spec.Field(at).Name]
+		text := file.PartitionValues[v.spec.Field(at).Name]
 		if text == nil {
 			return always
 		}
@@ -199,7 +199,7 @@ func (s *nextSnapshot) add(ctx context.Context, c *change) error {
 	return nil
 }
 
-// finish writes the list of manifests, and makes the snapshot the draft's newest.
+// finish writes the list of manifests, and makes the snapshot the next version's newest.
 func (s *nextSnapshot) finish(ctx context.Context, c *change) (err error) {
 	snapshot := icetable.Snapshot{
 		SnapshotID: s.id, SequenceNumber: s.sequence, SchemaID: new(s.schema.ID), TimestampMs: time.Now().UnixMilli(),

@@ -163,7 +163,7 @@ func (p *pass) commit(ctx context.Context) error {
 	if _, err := p.committer.Commit(ctx, step); err != nil {
 		return fmt.Errorf("table %s: %w", p.name, err)
 	}
-	return errors.Join(p.committer.Sink.Tidy(ctx), p.committer.Sink.Wait())
+	return errors.Join(p.committer.Sink.AfterCommit(ctx), p.committer.Sink.Wait())
 }
 
 // flush writes the rows that have been collected, if there are at least so many.

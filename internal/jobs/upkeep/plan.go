@@ -20,7 +20,7 @@ const (
 	unjoinedFiles = 32
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
-	// These keep a merge well within table.MaxDraftAge, and its commit small.
+	// These keep a merge well within table.MaxPendingAge, and its commit small.
 	maxRows, maxBytes, maxInputs = 40_000_000, 2 << 30, 1000
 	// DayGrace is how long after midnight the day's last commits are expected.
 	DayGrace = 15 * time.Minute

@@ -11,8 +11,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// DraftBytes is how much finished Parquet a draft holds in memory.
-const DraftBytes = 16 << 20
+// PendingBytes is how much finished Parquet a pending commit holds in memory.
+const PendingBytes = 16 << 20
 
 // BufferedFile is a data file that grows in memory, from where it can be sent again.
 type BufferedFile struct {
@@ -27,7 +27,7 @@ func NewBufferedFile(format *datafile.Format) (_ *BufferedFile, err error) {
 	return f, err
 }
 
-// FreshFormat returns a function that gives the format of a draft's files. A large row
+// FreshFormat returns a function that gives the format of a pending commit's files. A large row
 // group gets its Bloom filters now, since it may not be decoded until its day is over.
 func FreshFormat(columns *arrow.Schema, style table.Style) func() (*datafile.Format, error) {
 	return sync.OnceValues(func() (*datafile.Format, error) {

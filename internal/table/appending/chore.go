@@ -9,7 +9,7 @@ import (
 )
 
 // Chore is the goroutine on which a sink does slow work that no commit needs. At most one runs at a time.
-// The sink's caller owns it: the context of Sink.Tidy stops it, and Sink.Wait waits for it.
+// The sink's caller owns it: the context of Sink.AfterCommit stops it, and Sink.Wait waits for it.
 type Chore struct {
 	outcome chan error // nil if there is none to collect
 }

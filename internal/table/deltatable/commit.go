@@ -57,7 +57,7 @@ func (t *deltaTable) plan(commit exchange) (*delta.Change, error) {
 		return nil, nil
 	case len(live) < len(commit.Remove):
 		return nil, table.ErrOvertaken
-	case age(commit.began) > table.MaxDraftAge:
+	case age(commit.began) > table.MaxPendingAge:
 		return nil, table.ErrStale
 	}
 	change.Rearranges = commit.rewrite.Operation == ""

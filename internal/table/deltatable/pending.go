@@ -10,15 +10,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -29,22 +28,22 @@ const (
 	uploadsAtOnce = 16
 )
 
-// deltaDraft writes a file for each partition, and then commits them all.
+// pendingCommit writes a file for each partition, and then commits them all.
 // Uploads run side by side, but none outlives the call that started it.
-type deltaDraft struct {
+type pendingCommit struct {
 	*deltaSink
 	ingested vector.Day
 	retry    table.Retry
 	style    table.Style
 	format   func() (*datafile.Format, error)
-	tableID  string // when the draft was begun; empty if there was no table
+	tableID  string // when the pending commit was begun; empty if there was no table
 
 	// appending is a lock over the fields below, and the log, while writes run side by side. It is held across
 	// requests, so it is a channel: testing/synctest cannot move its clock while a goroutine waits for a mutex.
 	appending chan struct{}
 	open      []*partitionFile
 	rows      int64
-	lease     lease
+	pin       pin
 
 	mu    sync.Mutex // guards what the uploads set
 	adds  []*delta.Add
@@ -56,46 +55,46 @@ type partitionFile struct {
 	values []string
 }
 
-func (d *deltaDraft) Write(ctx context.Context, batch arrow.RecordBatch) (err error) {
-	format, err := d.format()
+func (p *pendingCommit) Write(ctx context.Context, batch arrow.RecordBatch) (err error) {
+	format, err := p.format()
 	if err != nil {
 		return err
 	}
-	uploads := d.newUploads(ctx)
+	uploads := p.newUploads(ctx)
 	defer func() { err = cmp.Or(uploads.Wait(), err) }()
-	for _, part := range partition(batch, vector.Sequence(nil, int(batch.NumRows())), d.Partitions) {
+	for _, part := range partition(batch, vector.Sequence(nil, int(batch.NumRows())), p.Partitions) {
 		group, err := format.Encode(batch, part.rows)
 		if err != nil {
 			return err
 		}
-		if err := d.append(uploads, format, part, group); err != nil {
+		if err := p.append(uploads, format, part, group); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// append adds a row group to its partition's file, and starts an upload if the draft then holds too much.
-func (d *deltaDraft) append(u uploads, format *datafile.Format, part *partitionRows, group *datafile.Group) error {
-	d.appending <- struct{}{}
-	defer func() { <-d.appending }()
-	file, err := d.fileFor(format, part.values)
+// append adds a row group to its partition's file, and starts an upload if the pending commit then holds too much.
+func (p *pendingCommit) append(u uploads, format *datafile.Format, part *partitionRows, group *datafile.Group) error {
+	p.appending <- struct{}{}
+	defer func() { <-p.appending }()
+	file, err := p.fileFor(format, part.values)
 	if err != nil {
 		return err
 	}
 	if err := file.Append(group); err != nil {
 		return err
 	}
-	d.rows += int64(len(part.rows))
-	if len(d.open) > maxOpenFiles || d.heldBytes() >= appending.DraftBytes {
+	p.rows += int64(len(part.rows))
+	if len(p.open) > maxOpenFiles || p.heldBytes() >= appending.PendingBytes {
 		return u.start(file)
 	}
 	return nil
 }
 
 // fileFor returns a partition's open file, and opens one if need be.
-func (d *deltaDraft) fileFor(format *datafile.Format, values []string) (*partitionFile, error) {
-	for _, file := range d.open {
+func (p *pendingCommit) fileFor(format *datafile.Format, values []string) (*partitionFile, error) {
+	for _, file := range p.open {
 		if slices.Equal(file.values, values) {
 			return file, nil
 		}
@@ -105,127 +104,127 @@ func (d *deltaDraft) fileFor(format *datafile.Format, values []string) (*partiti
 		return nil, err
 	}
 	file := &partitionFile{buffer, values}
-	d.open = append(d.open, file)
+	p.open = append(p.open, file)
 	return file, nil
 }
 
-func (d *deltaDraft) heldBytes() (held int64) {
-	for _, f := range d.open {
+func (p *pendingCommit) heldBytes() (held int64) {
+	for _, f := range p.open {
 		held += f.Size()
 	}
 	return held
 }
 
-// uploads are those that one call of a draft has started. That call waits for them.
+// uploads are those that one call of a pending commit has started. That call waits for them.
 type uploads struct {
 	*errgroup.Group
-	ctx   context.Context // ends when one of them fails
-	draft *deltaDraft
+	ctx     context.Context // ends when one of them fails
+	pending *pendingCommit
 }
 
-func (d *deltaDraft) newUploads(ctx context.Context) uploads {
+func (p *pendingCommit) newUploads(ctx context.Context) uploads {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(uploadsAtOnce)
-	return uploads{group, ctx, d}
+	return uploads{group, ctx, p}
 }
 
 // start closes an open file, and begins its upload as soon as there is room for one more.
 func (u uploads) start(file *partitionFile) error {
-	d := u.draft
-	d.open = slices.DeleteFunc(d.open, func(f *partitionFile) bool { return f == file })
-	if err := errors.Join(u.ctx.Err(), file.Close(nil), d.takeLeaseIfOld(u.ctx)); err != nil {
+	p := u.pending
+	p.open = slices.DeleteFunc(p.open, func(f *partitionFile) bool { return f == file })
+	if err := errors.Join(u.ctx.Err(), file.Close(nil), p.pinIfOld(u.ctx)); err != nil {
 		return err
 	}
-	u.Go(func() error { return d.upload(u.ctx, file) })
+	u.Go(func() error { return p.upload(u.ctx, file) })
 	return nil
 }
 
-func (d *deltaDraft) upload(ctx context.Context, file *partitionFile) error {
-	chance.Yield(ctx, d.log.Store.URL(strings.Join(file.values, "/")))
+func (p *pendingCommit) upload(ctx context.Context, file *partitionFile) error {
+	chance.Yield(ctx, p.log.Store.URL(strings.Join(file.values, "/")))
 	values := map[string]*string{}
-	for i, name := range d.Partitions {
+	for i, name := range p.Partitions {
 		values[name] = &file.values[i]
 	}
 	var key string
 	var began time.Time
-	err := d.retry(ctx, func() error {
+	err := p.retry(ctx, func() error {
 		// Each attempt takes a new name, since an earlier attempt's file may be old by now.
-		began, key = time.Now(), newFileKey(ctx, d.Partitions, values)
-		return d.log.Store.Put(ctx, key, file.Content)
+		began, key = time.Now(), newFileKey(ctx, p.Partitions, values)
+		return p.log.Store.Put(ctx, key, file.Content)
 	})
 	if err != nil {
 		return err
 	}
-	add := addOf(newFile(key, values, d.ingested, d.style, file.Writer))
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.adds) == 0 || began.Before(d.began) {
-		d.began = began
+	add := addOf(newFile(key, values, p.ingested, p.style, file.Writer))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.adds) == 0 || began.Before(p.began) {
+		p.began = began
 	}
-	d.adds = append(d.adds, add)
+	p.adds = append(p.adds, add)
 	return nil
 }
 
 // oldest returns when the oldest uploaded file was begun, or the present if there is none.
-func (d *deltaDraft) oldest() time.Time {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.adds) == 0 {
+func (p *pendingCommit) oldest() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.adds) == 0 {
 		return time.Now()
 	}
-	return d.began
+	return p.began
 }
 
-func (d *deltaDraft) Due() bool {
-	return len(d.adds) >= maxAdds || age(d.oldest()) > table.MaxDraftAge/3
+func (p *pendingCommit) Due() bool {
+	return len(p.adds) >= maxAdds || age(p.oldest()) > table.MaxPendingAge/3
 }
 
-// takeLeaseIfOld keeps a draft that is still uploading from going stale. It is needed only when
-// a single request makes a great many files: otherwise the draft is committed when it is Due.
-func (d *deltaDraft) takeLeaseIfOld(ctx context.Context) error {
-	oldest := d.oldest()
-	if d.lease.taken() || age(oldest) < table.MaxDraftAge/2 {
+// pinIfOld keeps a pending commit that is still uploading from going stale. It is needed only when
+// a single request makes a great many files: otherwise the commit is made when it is Due.
+func (p *pendingCommit) pinIfOld(ctx context.Context) error {
+	oldest := p.oldest()
+	if p.pin.taken() || age(oldest) < table.MaxPendingAge/2 {
 		return nil
 	}
-	wanted := newLease(ctx, oldest)
-	_, err := d.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
+	wanted := newPin(ctx, oldest)
+	_, err := p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		if wanted.covers(snapshot, oldest) {
 			return nil, nil
 		}
 		return &delta.Change{Operation: "LEASE FILES", Txns: map[string]int64{wanted.name: wanted.since}}, nil
 	})
-	d.lease = wanted
+	p.pin = wanted
 	return err
 }
 
-func (d *deltaDraft) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, err error) {
-	uploads := d.newUploads(ctx)
-	for err == nil && len(d.open) > 0 {
-		err = uploads.start(d.open[0])
+func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, err error) {
+	uploads := p.newUploads(ctx)
+	for err == nil && len(p.open) > 0 {
+		err = uploads.start(p.open[0])
 	}
 	if err := cmp.Or(uploads.Wait(), err); err != nil {
 		return receipt, err
 	}
-	slices.SortFunc(d.adds, func(a, b *delta.Add) int { return strings.Compare(a.Path, b.Path) })
-	for _, add := range d.adds {
+	slices.SortFunc(p.adds, func(a, b *delta.Add) int { return strings.Compare(a.Path, b.Path) })
+	for _, add := range p.adds {
 		receipt.Files++
 		receipt.Bytes += add.Size
 	}
 	change := &delta.Change{
-		Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, Add: d.adds,
+		Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, Add: p.adds,
 		Txns: map[string]int64{step.Writer: step.To},
 		Metrics: map[string]int64{
-			"numFiles": int64(receipt.Files), "numOutputRows": d.rows, "numOutputBytes": receipt.Bytes,
+			"numFiles": int64(receipt.Files), "numOutputRows": p.rows, "numOutputBytes": receipt.Bytes,
 		},
 	}
 	maps.Copy(change.Txns, step.Also)
-	if d.lease.taken() {
-		change.Txns[d.lease.name] = released
-		if err := d.retry(ctx, func() error { return d.checkPresent(ctx) }); err != nil {
+	if p.pin.taken() {
+		change.Txns[p.pin.name] = released
+		if err := p.retry(ctx, func() error { return p.checkPresent(ctx) }); err != nil {
 			return receipt, err
 		}
 	}
-	receipt.Conflicts, err = d.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
+	receipt.Conflicts, err = p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
 		position := snapshot.Txns[step.Writer].Version
 		switch {
@@ -239,9 +238,9 @@ func (d *deltaDraft) Commit(ctx context.Context, step table.Step) (receipt table
 	return receipt, err
 }
 
-// checkPresent guards against other engines' vacuums, which know nothing of leases.
-func (d *deltaDraft) checkPresent(ctx context.Context) error {
-	objects, err := listOutsideLog(ctx, d.log.Store)
+// checkPresent guards against other engines' vacuums, which know nothing of pins.
+func (p *pendingCommit) checkPresent(ctx context.Context) error {
+	objects, err := listOutsideLog(ctx, p.log.Store)
 	if err != nil {
 		return err
 	}
@@ -249,35 +248,35 @@ func (d *deltaDraft) checkPresent(ctx context.Context) error {
 	for _, object := range objects {
 		present[delta.EncodePath(object.Key)] = true
 	}
-	if slices.ContainsFunc(d.adds, func(add *delta.Add) bool { return !present[add.Path] }) {
+	if slices.ContainsFunc(p.adds, func(add *delta.Add) bool { return !present[add.Path] }) {
 		return table.ErrStale
 	}
 	return nil
 }
 
-// commit makes a planned change, if the draft's files are still safe to name.
-func (d *deltaDraft) commit(ctx context.Context, plan delta.Plan) (conflicts int, _ error) {
+// commit makes a planned change, if the pending commit's files are still safe to name.
+func (p *pendingCommit) commit(ctx context.Context, plan delta.Plan) (conflicts int, _ error) {
 	guarded := func(snapshot *delta.Snapshot) (*delta.Change, error) {
-		if d.tableID != "" && d.tableID != snapshot.Metadata.ID {
+		if p.tableID != "" && p.tableID != snapshot.Metadata.ID {
 			return nil, table.ErrReplaced
 		}
 		change, err := plan(snapshot)
 		if change == nil {
 			return nil, err
 		}
-		oldest := d.oldest()
-		if age(oldest) > table.MaxDraftAge && !d.lease.covers(snapshot, oldest) {
+		oldest := p.oldest()
+		if age(oldest) > table.MaxPendingAge && !p.pin.covers(snapshot, oldest) {
 			return nil, table.ErrStale
 		}
-		change.Metadata, err = d.newMetadata(ctx)
+		change.Metadata, err = p.newMetadata(ctx)
 		if err == nil && !snapshot.Exists() {
 			// A vacuum spares files that are older than the table, and stores give times in whole seconds.
 			change.Metadata.CreatedTime = new(oldest.Add(-time.Second).UnixMilli())
 		}
 		return change, err
 	}
-	err := d.retry(ctx, func() error {
-		lost, err := d.log.Commit(ctx, guarded)
+	err := p.retry(ctx, func() error {
+		lost, err := p.log.Commit(ctx, guarded)
 		conflicts += lost
 		return err
 	})

@@ -10,42 +10,43 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// A lease asks vacuums to keep the uncommitted files that were written since some time,
-// so that a commit may take longer than MaxDraftAge to upload them. It is a txn action
+// A pin asks vacuums to keep the uncommitted files that were written since some time,
+// so that a commit may take longer than MaxPendingAge to upload them. It is a txn action
 // whose version is that time, in Unix milliseconds. The commit sets it to zero.
-type lease struct {
+type pin struct {
 	name  string
 	since int64
 }
 
 const (
-	leasePrefix = delta.TemporaryApp + "lease-"
-	released    = 0
-	// maxLeaseAge ends the lease of a writer that died. Other engines vacuum after seven days.
-	maxLeaseAge = 3 * 24 * time.Hour
+	// pinPrefix is stored, and so keeps an older word for a pin.
+	pinPrefix = delta.TemporaryApp + "lease-"
+	released  = 0
+	// maxPinAge ends the pin of a writer that died. Other engines vacuum after seven days.
+	maxPinAge = 3 * 24 * time.Hour
 )
 
-// newLease reaches back before the oldest file, to take in the uploads that are still under way.
-func newLease(ctx context.Context, oldest time.Time) lease {
-	return lease{leasePrefix + chance.UUID(ctx).String(), oldest.Add(-table.MaxDraftAge).UnixMilli()}
+// newPin reaches back before the oldest file, to take in the uploads that are still under way.
+func newPin(ctx context.Context, oldest time.Time) pin {
+	return pin{pinPrefix + chance.UUID(ctx).String(), oldest.Add(-table.MaxPendingAge).UnixMilli()}
 }
 
-func (l lease) taken() bool { return l.name != "" }
+func (p pin) taken() bool { return p.name != "" }
 
-// covers reports whether the table holds the lease, and it protects a file that was begun at some time.
-func (l lease) covers(snapshot *delta.Snapshot, begun time.Time) bool {
-	since := time.UnixMilli(l.since)
-	return l.taken() && snapshot.Txns[l.name].Version == l.since && !begun.Before(since) && age(since) < maxLeaseAge
+// covers reports whether the table holds the pin, and it protects a file that was begun at some time.
+func (p pin) covers(snapshot *delta.Snapshot, begun time.Time) bool {
+	since := time.UnixMilli(p.since)
+	return p.taken() && snapshot.Txns[p.name].Version == p.since && !begun.Before(since) && age(since) < maxPinAge
 }
 
-// leasedSince returns the time from which a vacuum must keep uncommitted files, or the present
-// if there is no lease. It allows as much for clocks that differ as MinVacuumAge does.
-func leasedSince(snapshot *delta.Snapshot) time.Time {
-	const slack = table.MinVacuumAge - table.MaxDraftAge
+// pinnedSince returns the time from which a vacuum must keep uncommitted files, or the present
+// if there is no pin. It allows as much for clocks that differ as MinVacuumAge does.
+func pinnedSince(snapshot *delta.Snapshot) time.Time {
+	const slack = table.MinVacuumAge - table.MaxPendingAge
 	earliest := time.Now()
 	for name, txn := range snapshot.Txns {
 		since := time.UnixMilli(txn.Version)
-		inForce := strings.HasPrefix(name, leasePrefix) && age(since) < maxLeaseAge+slack
+		inForce := strings.HasPrefix(name, pinPrefix) && age(since) < maxPinAge+slack
 		if inForce && since.Add(-slack).Before(earliest) {
 			earliest = since.Add(-slack)
 		}

@@ -122,7 +122,7 @@ func (s *deltaSink) Position(_ context.Context, writer string) (int64, error) {
 	return s.log.Txns[writer].Version, nil
 }
 
-func (s *deltaSink) Tidy(ctx context.Context) error {
+func (s *deltaSink) AfterCommit(ctx context.Context) error {
 	err := s.log.SaveMarker(ctx)
 	if s.checkpointing.Busy() {
 		return err
@@ -146,9 +146,9 @@ func (s *deltaSink) State() table.State {
 	return table.State{ID: s.log.Metadata.ID, Version: s.log.Version, Files: s.log.FileCount()}
 }
 
-func (s *deltaSink) Draft(ingested vector.Day, retry table.Retry) table.Draft {
+func (s *deltaSink) Begin(ingested vector.Day, retry table.Retry) table.PendingCommit {
 	style := s.And(table.StyleOf(s.log.Metadata))
-	return &deltaDraft{
+	return &pendingCommit{
 		deltaSink: s, ingested: ingested, retry: retry,
 		style: style, format: appending.FreshFormat(style.ColumnsInFiles(s.Schema, s.Partitions), style),
 		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1),

@@ -40,23 +40,23 @@ func once(_ context.Context, operation func() error) error { return operation() 
 
 // commitDates commits one row for each of so many dates.
 func commitDates(ctx context.Context, sink table.Sink, dates int) error {
-	if err := commitWithoutTidying(ctx, sink, dates); err != nil {
+	if err := commitOnly(ctx, sink, dates); err != nil {
 		return err
 	}
-	return errors.Join(sink.Tidy(ctx), sink.Wait())
+	return errors.Join(sink.AfterCommit(ctx), sink.Wait())
 }
 
-func commitWithoutTidying(ctx context.Context, sink table.Sink, dates int) error {
+func commitOnly(ctx context.Context, sink table.Sink, dates int) error {
 	var batch vector.Structs[datedRow]
 	for day := range dates {
 		batch.Add(&datedRow{Date: vector.Day(day)})
 	}
 	from, _ := sink.Position(ctx, "w")
-	draft := sink.Draft(0, once)
-	if err := draft.Write(ctx, batch.Take()); err != nil {
+	pending := sink.Begin(0, once)
+	if err := pending.Write(ctx, batch.Take()); err != nil {
 		return err
 	}
-	_, err := draft.Commit(ctx, table.Step{Writer: "w", From: from, To: from + 1})
+	_, err := pending.Commit(ctx, table.Step{Writer: "w", From: from, To: from + 1})
 	return err
 }
 
@@ -96,7 +96,7 @@ func TestManyDatesGoUpSideBySide(t *testing.T) {
 	})
 }
 
-func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
+func TestACommitThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
 		sink, done := newDatedSink(folder), make(chan error, 1)
@@ -113,12 +113,12 @@ func TestADraftThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
 
 		table := delta.NewTable(folder)
 		require.NoError(t, table.Refresh(t.Context()))
-		require.Equal(t, time.Now(), leasedSince(table.Snapshot), "the lease is released")
+		require.Equal(t, time.Now(), pinnedSince(table.Snapshot), "the pin is released")
 	})
 }
 
-// A lease expires, so no stored fixture can hold one. This is version 1, as a writer leaves it.
-func TestAStoredLeaseHoldsVacuumsBack(t *testing.T) {
+// A pin expires, so no stored fixture can hold one. This is version 1, as a writer leaves it.
+func TestAStoredPinHoldsVacuumsBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const entry = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
 {"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[]}"}}
@@ -128,13 +128,13 @@ func TestAStoredLeaseHoldsVacuumsBack(t *testing.T) {
 		table := delta.NewTable(folder)
 		require.NoError(t, table.Refresh(t.Context()))
 		time.Sleep(48 * time.Hour)
-		require.Equal(t, "1999-12-31 23:30:00", leasedSince(table.Snapshot).UTC().Format(time.DateTime))
+		require.Equal(t, "1999-12-31 23:30:00", pinnedSince(table.Snapshot).UTC().Format(time.DateTime))
 		time.Sleep(48 * time.Hour)
-		require.Equal(t, time.Now(), leasedSince(table.Snapshot), "the lease has expired")
+		require.Equal(t, time.Now(), pinnedSince(table.Snapshot), "the pin has expired")
 	})
 }
 
-func TestALeasedDraftDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
+func TestAPinnedCommitDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
 		done := make(chan error, 1)
@@ -228,8 +228,8 @@ func TestCommitsGoOnWhileACheckpointIsWritten(t *testing.T) {
 		sink := newDatedSink(folder)
 		commitUpTo := func(version int64) (err error) {
 			for sink.State().Version < version {
-				require.NoError(t, commitWithoutTidying(ctx, sink, 1))
-				err = errors.Join(err, sink.Tidy(ctx))
+				require.NoError(t, commitOnly(ctx, sink, 1))
+				err = errors.Join(err, sink.AfterCommit(ctx))
 			}
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 func claimKey(writer string, number int) string { return fmt.Sprintf("%s.claim-%d", writer, number) }
 
 // newestClaim returns the name in a writer's newest claim, and how many claims there are.
-func (s *archiveSink) newestClaim(ctx context.Context, writer string) (name string, count int, _ error) {
+func (s *hiveSink) newestClaim(ctx context.Context, writer string) (name string, count int, _ error) {
 	for ; ; count++ {
 		data, err := store.Get(ctx, s.Bookmarks, claimKey(writer, count))
 		if errors.Is(err, store.ErrNotFound) {
@@ -34,7 +34,7 @@ func (s *archiveSink) newestClaim(ctx context.Context, writer string) (name stri
 }
 
 // followClaims moves a bookmark with no position on to where the writer's claims lead.
-func (s *archiveSink) followClaims(ctx context.Context, writer string, mark *bookmark) (err error) {
+func (s *hiveSink) followClaims(ctx context.Context, writer string, mark *bookmark) (err error) {
 	mark.Next, mark.claims, err = s.newestClaim(ctx, writer)
 	if err != nil {
 		return err
@@ -42,17 +42,17 @@ func (s *archiveSink) followClaims(ctx context.Context, writer string, mark *boo
 	return s.lookAtNext(ctx, writer, mark)
 }
 
-// claim sets the name for the draft's file. It returns store.ErrExists if the name that it tried is taken.
-func (d *archiveDraft) claim(ctx context.Context, writer string, mark *bookmark, index int) error {
+// claim sets the name for the pending commit's file. It returns store.ErrExists if the name that it tried is taken.
+func (p *pendingCommit) claim(ctx context.Context, writer string, mark *bookmark, index int) error {
 	if mark.Next == "" {
-		mark.Next = hive.FileKey(d.folder, d.ingested, time.Now(), index)
-		return d.Bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
+		mark.Next = hive.FileKey(p.folder, p.ingested, time.Now(), index)
+		return p.Bookmarks.Create(ctx, claimKey(writer, mark.claims), store.Bytes([]byte(mark.Next)))
 	}
-	if d.isOfItsDay(mark.Next) {
-		return d.Bookmarks.Sync(claimKey(writer, mark.claims-1))
+	if p.isOfItsDay(mark.Next) {
+		return p.Bookmarks.Sync(claimKey(writer, mark.claims-1))
 	}
 	// The name is of another day, and its claimant may yet use it. So take it, with an empty file.
-	format, err := d.format()
+	format, err := p.format()
 	if err != nil {
 		return err
 	}
@@ -60,8 +60,8 @@ func (d *archiveDraft) claim(ctx context.Context, writer string, mark *bookmark,
 	if err != nil {
 		return err
 	}
-	if err := empty.Close(ArchiveNotes(d.Schema, empty.Stats())); err != nil {
+	if err := empty.Close(FooterNotes(p.Schema, empty.Stats())); err != nil {
 		return err
 	}
-	return cmp.Or(d.root.Create(ctx, mark.Next, empty.Content), store.ErrExists)
+	return cmp.Or(p.root.Create(ctx, mark.Next, empty.Content), store.ErrExists)
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
-// An archive has no log, so the footer of each file has notes that describe it.
+// A Hive table has no log, so the footer of each file has notes that describe it.
 const (
 	statsNote = "lakehouse.stats" // as a Delta add action would give them
 	rolesNote = "lakehouse.roles" // a JSON object, by column
@@ -32,8 +32,8 @@ const (
 	plainStringsNote = "lakehouse.plainStrings"
 )
 
-// ArchiveNotes returns the notes with which a file of an archive must be closed.
-func ArchiveNotes(schema *arrow.Schema, stats *datafile.Stats) map[string]string {
+// FooterNotes returns the notes with which a file of a Hive table must be closed.
+func FooterNotes(schema *arrow.Schema, stats *datafile.Stats) map[string]string {
 	roles, origins := map[string]role.Role{}, map[string]string{}
 	for _, field := range schema.Fields() {
 		if role.Of(field) != "" {
@@ -52,8 +52,8 @@ func ArchiveNotes(schema *arrow.Schema, stats *datafile.Stats) map[string]string
 	return notes
 }
 
-// archiveFile is a listed file, with what is known of it so far.
-type archiveFile struct {
+// listedFile is a file that a listing found, with what is known of it so far.
+type listedFile struct {
 	hive.File
 	footerNotes
 	schema *arrow.Schema // with its roles; nil unless its own footer was read
@@ -69,20 +69,20 @@ type footerNotes struct {
 	PlainStrings bool   `json:"plainStrings,omitempty"`
 }
 
-func newArchiveFiles(listed []hive.File) []archiveFile {
-	files := make([]archiveFile, len(listed))
+func newListedFiles(listed []hive.File) []listedFile {
+	files := make([]listedFile, len(listed))
 	for i, f := range listed {
 		files[i].File = f
 	}
 	return files
 }
 
-func (f *archiveFile) described() bool { return f.Columns != "" }
+func (f *listedFile) described() bool { return f.Columns != "" }
 
 const readsAtOnce = 16
 
 // readIndexes describes the files that the indexes know.
-func (t *archiveTable) readIndexes(ctx context.Context, files []archiveFile) {
+func (t *hiveTable) readIndexes(ctx context.Context, files []listedFile) {
 	groups := t.byIndex(files)
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
@@ -98,9 +98,9 @@ func (t *archiveTable) readIndexes(ctx context.Context, files []archiveFile) {
 }
 
 // readNeededFooters reads the footer of each file that is not described, and of the first with each set of columns.
-func (t *archiveTable) readNeededFooters(ctx context.Context, files []archiveFile) {
+func (t *hiveTable) readNeededFooters(ctx context.Context, files []listedFile) {
 	for ctx.Err() == nil { // It goes round again only for the columns of a file that could not be read.
-		var needed []*archiveFile
+		var needed []*listedFile
 		seen := map[string]bool{}
 		for i, f := range files {
 			if f.fault == nil && f.schema == nil && (!f.described() || !seen[f.Columns]) {
@@ -116,13 +116,13 @@ func (t *archiveTable) readNeededFooters(ctx context.Context, files []archiveFil
 }
 
 // readFooters leaves each fault with its file, so that verify can name it.
-func (t *archiveTable) readFooters(ctx context.Context, files []*archiveFile) {
+func (t *hiveTable) readFooters(ctx context.Context, files []*listedFile) {
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
 	for _, f := range files {
 		reads.Go(func() error {
 			chance.Yield(ctx, "footer "+t.root.URL(f.Key))
-			f.schema, f.footerNotes, f.fault = describeArchiveFile(ctx, t.root, f.Object)
+			f.schema, f.footerNotes, f.fault = describeFile(ctx, t.root, f.Object)
 			f.fault = scanner.ExplainReplaced(ctx, t.root, table.File{Key: f.Key, Size: f.Size, Written: f.Modified},
 				f.fault)
 			return nil
@@ -131,12 +131,12 @@ func (t *archiveTable) readFooters(ctx context.Context, files []*archiveFile) {
 	_ = reads.Wait()
 }
 
-func describeArchiveFile(ctx context.Context, root store.Store, file store.Object) (*arrow.Schema, footerNotes, error) {
+func describeFile(ctx context.Context, root store.Store, file store.Object) (*arrow.Schema, footerNotes, error) {
 	footer, err := scanner.ReadFooter(ctx, root, file)
 	if err != nil {
 		return nil, footerNotes{}, err
 	}
-	schema, err := ArchiveColumns(footer)
+	schema, err := FooterColumns(footer)
 	if err != nil {
 		return nil, footerNotes{}, scanner.InFile(root.URL(file.Key), err)
 	}
@@ -153,8 +153,8 @@ func describeArchiveFile(ctx context.Context, root store.Store, file store.Objec
 	return role.FromNames(schema), notes, nil
 }
 
-// ArchiveColumns returns the columns of an archive's file, with the roles and origins that its notes give them.
-func ArchiveColumns(footer *datafile.Reader) (*arrow.Schema, error) {
+// FooterColumns returns the columns of a Hive table's file, with the roles and origins that its notes give them.
+func FooterColumns(footer *datafile.Reader) (*arrow.Schema, error) {
 	schema, err := footer.Schema()
 	if err != nil {
 		return nil, err

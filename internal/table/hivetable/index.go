@@ -16,13 +16,13 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
-// archiveIndex repeats what the footers of some files say, so that opening an archive need not read them.
+// footerIndex repeats what the footers of some files say, so that opening a Hive table need not read them.
 // It is stored as gzipped JSON, at _lakehouse/index/<table>/<period>.json.gz. A day with many files is a
 // period of its own, YYYY-MM-DD. The other days of a month share one, YYYY-MM.
 //
 // An index is only a cache. The listing says which files there are, and a note counts only for a file of the
 // same key, size and time. So an index may be stale, lost or overwritten, and writers need not know of it.
-type archiveIndex struct {
+type footerIndex struct {
 	Version int                    `json:"version"`
 	Files   map[string]indexedFile `json:"files"` // by key
 }
@@ -41,23 +41,23 @@ const (
 	indexEnding = ".json.gz"
 )
 
-func (t *archiveTable) indexFolder() string { return table.StateFolder + "index/" + t.ref.Folder + "/" }
+func (t *hiveTable) indexFolder() string { return table.StateFolder + "index/" + t.ref.Folder + "/" }
 
-func (t *archiveTable) dayIndex(day vector.Day) string {
+func (t *hiveTable) dayIndex(day vector.Day) string {
 	return t.indexFolder() + day.String() + indexEnding
 }
 
-func (t *archiveTable) monthIndex(day vector.Day) string {
+func (t *hiveTable) monthIndex(day vector.Day) string {
 	return t.indexFolder() + day.Start().Format("2006-01") + indexEnding
 }
 
 // byIndex groups files under the keys of their indexes. It needs all the files of each of their days.
-func (t *archiveTable) byIndex(files []archiveFile) map[string][]*archiveFile {
+func (t *hiveTable) byIndex(files []listedFile) map[string][]*listedFile {
 	perDay := map[vector.Day]int{}
 	for _, f := range files {
 		perDay[f.Day]++
 	}
-	groups := map[string][]*archiveFile{}
+	groups := map[string][]*listedFile{}
 	for i, f := range files {
 		key := t.monthIndex(f.Day)
 		if perDay[f.Day] > busyDay {
@@ -69,8 +69,8 @@ func (t *archiveTable) byIndex(files []archiveFile) map[string][]*archiveFile {
 }
 
 // readIndex returns an empty index in place of one that is missing, damaged or of a later version.
-func (t *archiveTable) readIndex(ctx context.Context, key string) (archiveIndex, error) {
-	empty := archiveIndex{Version: indexVersion, Files: map[string]indexedFile{}}
+func (t *hiveTable) readIndex(ctx context.Context, key string) (footerIndex, error) {
+	empty := footerIndex{Version: indexVersion, Files: map[string]indexedFile{}}
 	data, err := store.Get(ctx, t.root, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return empty, nil
@@ -79,7 +79,7 @@ func (t *archiveTable) readIndex(ctx context.Context, key string) (archiveIndex,
 		return empty, err
 	}
 	text, err := gunzip(data)
-	var index archiveIndex
+	var index footerIndex
 	if err != nil || json.Unmarshal(text, &index) != nil || index.Version != indexVersion || index.Files == nil {
 		return empty, nil
 	}
@@ -96,7 +96,7 @@ func gunzip(data []byte) ([]byte, error) {
 }
 
 // writeIndex deletes an index that is empty.
-func (t *archiveTable) writeIndex(ctx context.Context, key string, index archiveIndex) error {
+func (t *hiveTable) writeIndex(ctx context.Context, key string, index footerIndex) error {
 	if len(index.Files) == 0 {
 		return t.root.Delete(ctx, key)
 	}
@@ -107,7 +107,7 @@ func (t *archiveTable) writeIndex(ctx context.Context, key string, index archive
 }
 
 // fill gives their notes to those of the files that the index knows.
-func (index archiveIndex) fill(files []*archiveFile) {
+func (index footerIndex) fill(files []*listedFile) {
 	for _, f := range files {
 		known := index.Files[f.Key]
 		if known.Size == f.Size && known.Modified == f.Modified.UnixNano() {
@@ -117,7 +117,7 @@ func (index archiveIndex) fill(files []*archiveFile) {
 }
 
 // UpdateIndex reads only the footers that the indexes lack.
-func (t *archiveTable) UpdateIndex(ctx context.Context) error {
+func (t *hiveTable) UpdateIndex(ctx context.Context) error {
 	stored, err := t.root.List(ctx, t.indexFolder(), false)
 	if err != nil {
 		return err
@@ -142,12 +142,12 @@ func (t *archiveTable) UpdateIndex(ctx context.Context) error {
 }
 
 // indexDay brings one day's index up to date, and returns how many files the day has.
-func (t *archiveTable) indexDay(ctx context.Context, day vector.Day) (count int, _ error) {
+func (t *hiveTable) indexDay(ctx context.Context, day vector.Day) (count int, _ error) {
 	listed, err := hive.Files(ctx, t.root, hive.DayFolder(t.ref.Folder, day))
 	if err != nil {
 		return 0, err
 	}
-	for key, files := range t.byIndex(newArchiveFiles(listed)) { // There is at most one.
+	for key, files := range t.byIndex(newListedFiles(listed)) { // There is at most one.
 		err = t.updateIndex(ctx, key, files, func(other vector.Day) bool { return other == day })
 	}
 	return len(listed), err
@@ -155,21 +155,21 @@ func (t *archiveTable) indexDay(ctx context.Context, day vector.Day) (count int,
 
 // updateIndex replaces what an index has of some days with the notes of their files.
 // It leaves out a file that cannot be read, such as one in cold storage.
-func (t *archiveTable) updateIndex(
-	ctx context.Context, key string, files []*archiveFile, replaced func(vector.Day) bool,
+func (t *hiveTable) updateIndex(
+	ctx context.Context, key string, files []*listedFile, replaced func(vector.Day) bool,
 ) error {
 	before, err := t.readIndex(ctx, key)
 	if err != nil {
 		return err
 	}
 	before.fill(files)
-	t.readFooters(ctx, slices.DeleteFunc(slices.Clone(files), (*archiveFile).described))
+	t.readFooters(ctx, slices.DeleteFunc(slices.Clone(files), (*listedFile).described))
 	after := before.without(replaced)
 	for _, f := range files {
 		if f.described() {
 			after.Files[f.Key] = indexedFile{f.Day.String(), f.Size, f.Modified.UnixNano(), f.footerNotes}
 		}
-		f.footerNotes, f.schema = footerNotes{}, nil // A whole archive's would take much memory.
+		f.footerNotes, f.schema = footerNotes{}, nil // A whole table's would take much memory.
 	}
 	if ctx.Err() != nil || maps.Equal(before.Files, after.Files) {
 		return ctx.Err()
@@ -177,14 +177,14 @@ func (t *archiveTable) updateIndex(
 	return t.writeIndex(ctx, key, after)
 }
 
-func (index archiveIndex) without(days func(vector.Day) bool) archiveIndex {
+func (index footerIndex) without(days func(vector.Day) bool) footerIndex {
 	index.Files = maps.Clone(index.Files)
 	maps.DeleteFunc(index.Files, func(_ string, f indexedFile) bool { return days(table.ParseDay(f.Day)) })
 	return index
 }
 
 // forgetDay takes a day out of the indexes, whose statistics hold some of its values.
-func (t *archiveTable) forgetDay(ctx context.Context, day vector.Day) error {
+func (t *hiveTable) forgetDay(ctx context.Context, day vector.Day) error {
 	if err := t.root.Delete(ctx, t.dayIndex(day)); err != nil {
 		return err
 	}

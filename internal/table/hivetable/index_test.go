@@ -43,23 +43,23 @@ func (s *footerReads) Read(ctx context.Context, key string, offset, length int64
 	return s.Store.Read(ctx, key, offset, length)
 }
 
-var archived = table.Hive.Ref("t")
+var hiveRef = table.Hive.Ref("t")
 
-// archiveRows commits each row to a file of its own. Unless it is to tidy, it is as the first release was.
-func archiveRows[T any](t *testing.T, root store.Store, day vector.Day, tidy bool, rows ...T) {
+// commitRows commits each row to a file of its own. Unless it indexes them, it writes as the first release did.
+func commitRows[T any](t *testing.T, root store.Store, day vector.Day, indexes bool, rows ...T) {
 	ctx, bookmarks := t.Context(), store.Local(vfs.NewMemory(), "/b")
-	sink := New(root, archived).NewSink(table.SinkOptions{Schema: vector.SchemaOf[T](), Bookmarks: bookmarks})
+	sink := New(root, hiveRef).NewSink(table.SinkOptions{Schema: vector.SchemaOf[T](), Bookmarks: bookmarks})
 	require.NoError(t, sink.Open(ctx))
 	for i, row := range rows {
 		time.Sleep(time.Second)
 		var batch vector.Structs[T]
 		batch.Add(&row)
-		draft := sink.Draft(day, table.RetryAFewTimes)
-		require.NoError(t, draft.Write(ctx, batch.Take()))
-		_, err := draft.Commit(ctx, table.Step{Writer: "w", From: int64(i), To: int64(i + 1)})
+		pending := sink.Begin(day, table.RetryAFewTimes)
+		require.NoError(t, pending.Write(ctx, batch.Take()))
+		_, err := pending.Commit(ctx, table.Step{Writer: "w", From: int64(i), To: int64(i + 1)})
 		require.NoError(t, err)
-		if tidy {
-			require.NoError(t, errors.Join(sink.Tidy(ctx), sink.Wait()))
+		if indexes {
+			require.NoError(t, errors.Join(sink.AfterCommit(ctx), sink.Wait()))
 		}
 	}
 }
@@ -79,10 +79,10 @@ func numberedRows(count int) []datedRow {
 
 // footersToOpen checks that a view is the same with and without the indexes, and counts the footers read with them.
 func footersToOpen(t *testing.T, root store.Store, view table.View) int {
-	want, err := New(&footerReads{Store: root, noIndexes: true}, archived).Snapshot(t.Context(), view)
+	want, err := New(&footerReads{Store: root, noIndexes: true}, hiveRef).Snapshot(t.Context(), view)
 	require.NoError(t, err)
 	counted := &footerReads{Store: root}
-	got, err := New(counted, archived).Snapshot(t.Context(), view)
+	got, err := New(counted, hiveRef).Snapshot(t.Context(), view)
 	require.NoError(t, err)
 	want.Store, got.Store = nil, nil
 	require.Equal(t, want, got)
@@ -98,23 +98,23 @@ func indexes(t *testing.T, root store.Store) (periods []string) {
 	return periods
 }
 
-func withArchive(t *testing.T, test func(t *testing.T, root store.Store)) {
+func withTable(t *testing.T, test func(t *testing.T, root store.Store)) {
 	synctest.Test(t, func(t *testing.T) { test(t, store.Local(vfs.NewMemory(), "/lake")) })
 }
 
-func TestAnIndexedArchiveOpensWithOneFooterForEachSetOfColumns(t *testing.T) {
+func TestAnIndexedTableOpensWithOneFooterForEachSetOfColumns(t *testing.T) {
 	type wider struct {
 		Trace string `json:"otel_trace_id"`
 	}
-	withArchive(t, func(t *testing.T, root store.Store) {
-		archiveRows(t, root, 0, false, numberedRows(busyDay+1)...)
-		archiveRows(t, root, 1, false, numberedRows(3)...)
+	withTable(t, func(t *testing.T, root store.Store) {
+		commitRows(t, root, 0, false, numberedRows(busyDay+1)...)
+		commitRows(t, root, 1, false, numberedRows(3)...)
 		early := time.Now()
-		archiveRows(t, root, 1, false, wider{"a"}, wider{"b"})
-		archiveRows(t, root, 31, false, numberedRows(2)...)
+		commitRows(t, root, 1, false, wider{"a"}, wider{"b"})
+		commitRows(t, root, 31, false, numberedRows(2)...)
 		require.Equal(t, busyDay+8, footersToOpen(t, root, table.View{}))
 
-		err := New(root, archived).UpdateIndex(t.Context())
+		err := New(root, hiveRef).UpdateIndex(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, []string{"1970-01-01", "1970-01", "1970-02"}, indexes(t, root))
 		require.Equal(t, 2, footersToOpen(t, root, table.View{}))
@@ -122,30 +122,30 @@ func TestAnIndexedArchiveOpensWithOneFooterForEachSetOfColumns(t *testing.T) {
 		require.Equal(t, 1, footersToOpen(t, root, table.View{Dates: func(day vector.Day) bool { return day > 1 }}))
 
 		counted := &footerReads{Store: root}
-		archiveRows(t, root, 31, false, numberedRows(3)...)
+		commitRows(t, root, 31, false, numberedRows(3)...)
 		require.Equal(t, 2+3, footersToOpen(t, root, table.View{}))
-		require.NoError(t, New(counted, archived).UpdateIndex(t.Context()))
+		require.NoError(t, New(counted, hiveRef).UpdateIndex(t.Context()))
 		require.EqualValues(t, 3, counted.count.Load())
 	})
 }
 
 func TestASinkKeepsItsDaysIndexNearlyWhole(t *testing.T) {
-	withArchive(t, func(t *testing.T, root store.Store) {
-		archiveRows(t, root, 0, true, numberedRows(1+2*indexEvery)...)
-		archiveRows(t, root, 1, true, numberedRows(1+5*indexEvery+3)...)
+	withTable(t, func(t *testing.T, root store.Store) {
+		commitRows(t, root, 0, true, numberedRows(1+2*indexEvery)...)
+		commitRows(t, root, 1, true, numberedRows(1+5*indexEvery+3)...)
 		require.Equal(t, 1+3, footersToOpen(t, root, table.View{}))
 	})
 }
 
 func TestAnIndexNeverHidesWhatBecameOfAFile(t *testing.T) {
-	withArchive(t, func(t *testing.T, root store.Store) {
+	withTable(t, func(t *testing.T, root store.Store) {
 		ctx := t.Context()
-		archiveRows(t, root, 0, false, numberedRows(5)...)
-		require.NoError(t, New(root, archived).UpdateIndex(ctx))
+		commitRows(t, root, 0, false, numberedRows(5)...)
+		require.NoError(t, New(root, hiveRef).UpdateIndex(ctx))
 		files, err := hive.Files(ctx, root, hive.Root)
 		require.NoError(t, err)
 
-		cold, err := New(&footerReads{Store: root, cold: files[0].Key}, archived).Snapshot(ctx, table.View{})
+		cold, err := New(&footerReads{Store: root, cold: files[0].Key}, hiveRef).Snapshot(ctx, table.View{})
 		require.NoError(t, err)
 		require.ErrorContains(t, cold.FirstFault(), "denied")
 		require.True(t, cold.Schema.HasField("n"), "the next file gives the columns")
@@ -157,23 +157,23 @@ func TestAnIndexNeverHidesWhatBecameOfAFile(t *testing.T) {
 		require.NoError(t,
 			root.Put(ctx, table.StateFolder+"index/t/1970-01"+indexEnding, store.Bytes([]byte("damaged"))))
 		require.Equal(t, 4, footersToOpen(t, root, table.View{}))
-		require.NoError(t, New(root, archived).UpdateIndex(ctx))
+		require.NoError(t, New(root, hiveRef).UpdateIndex(ctx))
 		require.Equal(t, 2, footersToOpen(t, root, table.View{}))
 	})
 }
 
 func TestADayThatIsRemovedLeavesTheIndexes(t *testing.T) {
-	withArchive(t, func(t *testing.T, root store.Store) {
-		ctx, archive := t.Context(), &archiveTable{root: root, ref: archived}
+	withTable(t, func(t *testing.T, root store.Store) {
+		ctx, opened := t.Context(), &hiveTable{root: root, ref: hiveRef}
 		for day, count := range []int{busyDay + 1, 2, 3} {
-			archiveRows(t, root, vector.Day(day), false, numberedRows(count)...)
+			commitRows(t, root, vector.Day(day), false, numberedRows(count)...)
 		}
-		require.NoError(t, New(root, archived).UpdateIndex(ctx))
-		old, err := archive.Snapshot(ctx, table.View{Dates: func(day vector.Day) bool { return day < 2 }})
+		require.NoError(t, New(root, hiveRef).UpdateIndex(ctx))
+		old, err := opened.Snapshot(ctx, table.View{Dates: func(day vector.Day) bool { return day < 2 }})
 		require.NoError(t, err)
-		require.NoError(t, archive.Commit(ctx, table.Commit{Remove: old.Files}))
+		require.NoError(t, opened.Commit(ctx, table.Commit{Remove: old.Files}))
 		require.Equal(t, []string{"1970-01"}, indexes(t, root))
-		index, err := archive.readIndex(ctx, archive.monthIndex(0))
+		index, err := opened.readIndex(ctx, opened.monthIndex(0))
 		require.NoError(t, err)
 		require.Len(t, index.Files, 3)
 
@@ -181,7 +181,7 @@ func TestADayThatIsRemovedLeavesTheIndexes(t *testing.T) {
 		require.NoError(t, err)
 		_, err = table.DeleteAll(ctx, root, left, nil) // as a bucket's lifecycle rule would
 		require.NoError(t, err)
-		require.NoError(t, New(root, archived).UpdateIndex(ctx))
+		require.NoError(t, New(root, hiveRef).UpdateIndex(ctx))
 		require.Empty(t, indexes(t, root))
 	})
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
-// archiveDraft builds the one file of a commit to an archive.
-type archiveDraft struct {
-	*archiveSink
+// pendingCommit builds the one file of a commit to a Hive table.
+type pendingCommit struct {
+	*hiveSink
 	ingested vector.Day
 	retry    table.Retry
 	format   func() (*datafile.Format, error)
@@ -29,8 +29,8 @@ type archiveDraft struct {
 	file *appending.BufferedFile
 }
 
-func (d *archiveDraft) Write(_ context.Context, batch arrow.RecordBatch) error {
-	format, err := d.format()
+func (p *pendingCommit) Write(_ context.Context, batch arrow.RecordBatch) error {
+	format, err := p.format()
 	if err != nil {
 		return err
 	}
@@ -38,38 +38,38 @@ func (d *archiveDraft) Write(_ context.Context, batch arrow.RecordBatch) error {
 	if err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.file == nil {
-		d.file, err = appending.NewBufferedFile(format)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.file == nil {
+		p.file, err = appending.NewBufferedFile(format)
 	}
 	if err != nil {
 		return err
 	}
-	return d.file.Append(group)
+	return p.file.Append(group)
 }
 
-func (d *archiveDraft) Due() bool { return d.file != nil && d.file.Size() >= 2*appending.DraftBytes }
+func (p *pendingCommit) Due() bool { return p.file != nil && p.file.Size() >= 2*appending.PendingBytes }
 
 const maxNameConflicts = 10
 
-func (d *archiveDraft) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, _ error) {
-	if d.file == nil {
+func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, _ error) {
+	if p.file == nil {
 		return receipt, nil
 	}
-	notes := ArchiveNotes(d.Schema, d.file.Stats())
-	notes[plainStringsNote] = fmt.Sprint(d.PlainStrings)
+	notes := FooterNotes(p.Schema, p.file.Stats())
+	notes[plainStringsNote] = fmt.Sprint(p.PlainStrings)
 	notes[writerNote] = step.Writer
 	notes[afterNote] = fmt.Sprint(step.From)
 	notes[lastNote] = fmt.Sprint(step.To)
-	if err := d.file.Close(notes); err != nil {
+	if err := p.file.Close(notes); err != nil {
 		return receipt, err
 	}
-	receipt.Files, receipt.Bytes = 1, d.file.Size()
-	err := d.retry(ctx, func() error {
+	receipt.Files, receipt.Bytes = 1, p.file.Size()
+	err := p.retry(ctx, func() error {
 		for range maxNameConflicts {
 			// Writers that picked one name at the same moment pick different ones next.
-			err := d.attempt(ctx, step, receipt.Conflicts%100_000)
+			err := p.attempt(ctx, step, receipt.Conflicts%100_000)
 			if !errors.Is(err, store.ErrExists) {
 				return err
 			}
@@ -81,12 +81,12 @@ func (d *archiveDraft) Commit(ctx context.Context, step table.Step) (receipt tab
 }
 
 // attempt returns store.ErrExists if the name that it tried is taken.
-func (d *archiveDraft) attempt(ctx context.Context, step table.Step, index int) error {
-	if d.Shared { // Another process may have made them since they were listed.
-		d.mayExist[step.Writer] = true
-		d.mayExist[claimKey(step.Writer, 0)] = true
+func (p *pendingCommit) attempt(ctx context.Context, step table.Step, index int) error {
+	if p.Shared { // Another process may have made them since they were listed.
+		p.mayExist[step.Writer] = true
+		p.mayExist[claimKey(step.Writer, 0)] = true
 	}
-	mark, err := d.resolve(ctx, step.Writer)
+	mark, err := p.resolve(ctx, step.Writer)
 	if err != nil {
 		return err
 	}
@@ -94,31 +94,31 @@ func (d *archiveDraft) attempt(ctx context.Context, step table.Step, index int) 
 		if mark.Position != step.From {
 			return table.ErrMoved
 		}
-		if err := d.reserveName(ctx, step.Writer, &mark, index); err != nil {
+		if err := p.reserveName(ctx, step.Writer, &mark, index); err != nil {
 			return err
 		}
-		if err := d.root.Create(ctx, mark.Next, d.file.Content); err != nil {
+		if err := p.root.Create(ctx, mark.Next, p.file.Content); err != nil {
 			return err
 		}
 	}
 	// From here on the position no longer depends on a file that retention will delete.
-	if err := d.save(ctx, step.Writer, bookmark{Position: step.To}); err != nil || !d.Announce {
+	if err := p.save(ctx, step.Writer, bookmark{Position: step.To}); err != nil || !p.Announce {
 		return err
 	}
-	return d.root.Put(ctx, d.announcement(step.Writer), store.Bytes(fmt.Append(nil, step.To)))
+	return p.root.Put(ctx, p.announcement(step.Writer), store.Bytes(fmt.Append(nil, step.To)))
 }
 
-// reserveName sets the name for the draft's file, and saves it where the next attempt will find it.
-func (d *archiveDraft) reserveName(ctx context.Context, writer string, mark *bookmark, index int) error {
-	if d.Shared {
-		return d.claim(ctx, writer, mark, index)
+// reserveName sets the name for the pending commit's file, and saves it where the next attempt will find it.
+func (p *pendingCommit) reserveName(ctx context.Context, writer string, mark *bookmark, index int) error {
+	if p.Shared {
+		return p.claim(ctx, writer, mark, index)
 	}
-	if !d.isOfItsDay(mark.Next) {
-		mark.Next = hive.FileKey(d.folder, d.ingested, time.Now(), index)
+	if !p.isOfItsDay(mark.Next) {
+		mark.Next = hive.FileKey(p.folder, p.ingested, time.Now(), index)
 	}
-	return d.save(ctx, writer, *mark)
+	return p.save(ctx, writer, *mark)
 }
 
-func (d *archiveDraft) isOfItsDay(key string) bool {
-	return strings.HasPrefix(key, hive.DayFolder(d.folder, d.ingested))
+func (p *pendingCommit) isOfItsDay(key string) bool {
+	return strings.HasPrefix(key, hive.DayFolder(p.folder, p.ingested))
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
-// An archive has no log in which to exchange files. So a rewrite puts each file's new content under its old name,
+// A Hive table has no log in which to exchange files. So a rewrite puts each file's new content under its old name,
 // which is one step in every store. Bookmarks, the archival job's numbering and replicas all go by those names.
 // For the same reason a file stays even when no row is left in it, and keeps the notes in its footer.
 //
@@ -34,7 +34,7 @@ const (
 var errSameSize = errors.New("the new file is as large as the old")
 
 // Rewrite replaces each input by itself, and returns no file. The indexes are left to UpdateIndex.
-func (t *archiveTable) Rewrite(ctx context.Context, r table.Rewrite) (table.File, error) {
+func (t *hiveTable) Rewrite(ctx context.Context, r table.Rewrite) (table.File, error) {
 	if r.Operation == "" {
 		return table.File{}, fmt.Errorf("%s is an archive, whose files cannot be merged in one step", t.ref.Name)
 	}
@@ -95,7 +95,7 @@ func writeReplacement(ctx context.Context, r table.Rewrite, notes map[string]str
 	if err := rewriter.WriteRows(ctx, r, w, func(_ table.File, read func() error) error { return read() }); err != nil {
 		return err
 	}
-	maps.Copy(notes, ArchiveNotes(columns, w.Stats()))
+	maps.Copy(notes, FooterNotes(columns, w.Stats()))
 	if err := w.Close(notes); err != nil {
 		return err
 	}

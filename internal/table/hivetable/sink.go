@@ -25,18 +25,18 @@ const (
 	lastNote   = "lakehouse.last"
 )
 
-// archiveSink appends to an archive, where there is no log. A commit is one file, created under
+// hiveSink appends to a Hive table, where there is no log. A commit is one file, created under
 // a name that was first saved in a bookmark. After a crash, that file's footer tells whether it is
 // the writer's own, and how far it reaches. While the name is free it is used again, so a put
 // that is still on its way cannot double rows.
-type archiveSink struct {
+type hiveSink struct {
 	table.SinkOptions
 	root   store.Store
 	folder string
 	// mayExist has the keys of the bookmarks and claims that are worth asking the store for.
 	mayExist map[string]bool
 
-	day        vector.Day   // of the last draft
+	day        vector.Day   // of the last pending commit
 	unindexed  int64        // commits since the last indexing began
 	indexAfter atomic.Int64 // how many it takes to begin the next
 	indexing   appending.Chore
@@ -51,12 +51,12 @@ type bookmark struct {
 	claims int // how many the writer has, in a Shared sink
 }
 
-func (t *archiveTable) NewSink(options table.SinkOptions) table.Sink {
+func (t *hiveTable) NewSink(options table.SinkOptions) table.Sink {
 	options.Bookmarks = store.Sub(options.Bookmarks, t.ref.Folder)
-	return &archiveSink{SinkOptions: options, root: t.root, folder: t.ref.Folder}
+	return &hiveSink{SinkOptions: options, root: t.root, folder: t.ref.Folder}
 }
 
-func (s *archiveSink) Open(ctx context.Context) error {
+func (s *hiveSink) Open(ctx context.Context) error {
 	saved, err := s.Bookmarks.List(ctx, "", false)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *archiveSink) Open(ctx context.Context) error {
 
 // checkColumns compares the sink's columns with the newest file's.
 // A file that cannot be read, such as one in cold storage, is no reason to stop.
-func (s *archiveSink) checkColumns(ctx context.Context) error {
+func (s *hiveSink) checkColumns(ctx context.Context) error {
 	days, err := hive.Days(ctx, s.root, s.folder)
 	if err != nil || len(days) == 0 {
 		return err
@@ -89,24 +89,24 @@ func (s *archiveSink) checkColumns(ctx context.Context) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	newest, _, unreadable := describeArchiveFile(ctx, s.root, files[len(files)-1].Object)
+	newest, _, unreadable := describeFile(ctx, s.root, files[len(files)-1].Object)
 	if unreadable == nil {
 		_, err = delta.CheckColumns(newest, s.Schema)
 	}
 	return err
 }
 
-func (s *archiveSink) Position(ctx context.Context, writer string) (int64, error) {
+func (s *hiveSink) Position(ctx context.Context, writer string) (int64, error) {
 	mark, err := s.resolve(ctx, writer)
 	return mark.Position, err
 }
 
-func (s *archiveSink) announcement(writer string) string {
+func (s *hiveSink) announcement(writer string) string {
 	return table.StateFolder + "writers/" + s.folder + "/" + writer
 }
 
 // resolve returns the writer's true bookmark. Its Next is set only while that name is free.
-func (s *archiveSink) resolve(ctx context.Context, writer string) (mark bookmark, err error) {
+func (s *hiveSink) resolve(ctx context.Context, writer string) (mark bookmark, err error) {
 	if s.mayExist[writer] {
 		data, err := store.Get(ctx, s.Bookmarks, writer)
 		if err == nil {
@@ -129,7 +129,7 @@ func (s *archiveSink) resolve(ctx context.Context, writer string) (mark bookmark
 }
 
 // lookAtNext moves a bookmark past its next file, if that exists.
-func (s *archiveSink) lookAtNext(ctx context.Context, writer string, mark *bookmark) error {
+func (s *hiveSink) lookAtNext(ctx context.Context, writer string, mark *bookmark) error {
 	if mark.Next == "" {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (s *archiveSink) lookAtNext(ctx context.Context, writer string, mark *bookm
 	return s.root.Sync(object.Key)
 }
 
-func (s *archiveSink) followAnnouncement(ctx context.Context, writer string, mark *bookmark) error {
+func (s *hiveSink) followAnnouncement(ctx context.Context, writer string, mark *bookmark) error {
 	data, err := store.Get(ctx, s.root, s.announcement(writer))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -164,7 +164,7 @@ func (s *archiveSink) followAnnouncement(ctx context.Context, writer string, mar
 	return err
 }
 
-func (s *archiveSink) save(ctx context.Context, writer string, mark bookmark) error {
+func (s *hiveSink) save(ctx context.Context, writer string, mark bookmark) error {
 	s.mayExist[writer] = true
 	mark.Version = 1
 	data, _ := json.Marshal(mark) // Numbers and strings always encode.
@@ -174,9 +174,9 @@ func (s *archiveSink) save(ctx context.Context, writer string, mark bookmark) er
 // indexEvery is the fewest commits between two updates of an index.
 const indexEvery = 16
 
-// Tidy adds the newest files to their day's index, after the first commit and then now and again.
+// AfterCommit adds the newest files to their day's index, after the first commit and then now and again.
 // An index is written whole, so the pauses grow with it.
-func (s *archiveSink) Tidy(ctx context.Context) error {
+func (s *hiveSink) AfterCommit(ctx context.Context) error {
 	s.unindexed++
 	if s.indexing.Busy() {
 		return nil
@@ -186,7 +186,7 @@ func (s *archiveSink) Tidy(ctx context.Context) error {
 		return err
 	}
 	s.unindexed = 0
-	t, day := &archiveTable{root: s.root, ref: table.Hive.Ref(s.folder)}, s.day
+	t, day := &hiveTable{root: s.root, ref: table.Hive.Ref(s.folder)}, s.day
 	s.indexing.Start(ctx, "index of "+s.root.URL(hive.TableFolder(s.folder)), func(ctx context.Context) error {
 		count, err := t.indexDay(ctx, day)
 		s.indexAfter.Store(int64(max(indexEvery, count/indexEvery)))
@@ -195,11 +195,11 @@ func (s *archiveSink) Tidy(ctx context.Context) error {
 	return err
 }
 
-func (s *archiveSink) Wait() error      { return s.indexing.Wait() }
-func (*archiveSink) State() table.State { return table.State{Version: -1, OnePosition: true} }
+func (s *hiveSink) Wait() error      { return s.indexing.Wait() }
+func (*hiveSink) State() table.State { return table.State{Version: -1, OnePosition: true} }
 
-func (s *archiveSink) Draft(ingested vector.Day, retry table.Retry) table.Draft {
+func (s *hiveSink) Begin(ingested vector.Day, retry table.Retry) table.PendingCommit {
 	s.day = ingested
 	format := appending.FreshFormat(s.Schema, s.Style)
-	return &archiveDraft{archiveSink: s, ingested: ingested, retry: retry, format: format}
+	return &pendingCommit{hiveSink: s, ingested: ingested, retry: retry, format: format}
 }

@@ -1,4 +1,4 @@
-// Package hivetable is the table.Indexed whose files are whatever lies in its Hive partitions: an archive's table.
+// Package hivetable is the table.Indexed whose files are whatever lies in its Hive partitions.
 // Package hive has the layout of the folders.
 package hivetable
 
@@ -20,24 +20,24 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// archiveTable is a Table whose files are whatever lies in its folders.
-type archiveTable struct {
+// hiveTable is a Table whose files are whatever lies in its folders.
+type hiveTable struct {
 	root store.Store
 	ref  table.Ref
 }
 
-// New returns the archived table of the lake under root. It makes no request.
-func New(root store.Store, ref table.Ref) table.Indexed { return &archiveTable{root: root, ref: ref} }
+// New returns a Hive table of the lake under root. It makes no request.
+func New(root store.Store, ref table.Ref) table.Indexed { return &hiveTable{root: root, ref: ref} }
 
 // Snapshot describes each file in the view, from an index or else from its footer.
 // The table's columns are those of all these files.
-func (t *archiveTable) Snapshot(ctx context.Context, view table.View) (*table.Snapshot, error) {
+func (t *hiveTable) Snapshot(ctx context.Context, view table.View) (*table.Snapshot, error) {
 	files, err := t.list(ctx, view.Dates)
 	if err != nil {
 		return nil, err
 	}
 	t.readIndexes(ctx, files)
-	isLater := func(f archiveFile) bool { return !view.AsOf.IsZero() && f.Modified.After(view.AsOf) }
+	isLater := func(f listedFile) bool { return !view.AsOf.IsZero() && f.Modified.After(view.AsOf) }
 	files = slices.DeleteFunc(files, isLater)
 	t.readNeededFooters(ctx, files)
 	s, err := t.describe(files)
@@ -48,7 +48,7 @@ func (t *archiveTable) Snapshot(ctx context.Context, view table.View) (*table.Sn
 }
 
 // describe turns files into a Snapshot. It returns that even if their columns disagree.
-func (t *archiveTable) describe(files []archiveFile) (_ *table.Snapshot, err error) {
+func (t *hiveTable) describe(files []listedFile) (_ *table.Snapshot, err error) {
 	home := hive.TableFolder(t.ref.Folder)
 	s := &table.Snapshot{
 		Ref: t.ref, Store: store.Sub(t.root, home), Partitions: []string{hive.OrgColumn, hive.DateColumn},
@@ -74,7 +74,7 @@ func (t *archiveTable) describe(files []archiveFile) (_ *table.Snapshot, err err
 }
 
 // list returns the files of some days, or with nil of all.
-func (t *archiveTable) list(ctx context.Context, dates func(vector.Day) bool) ([]archiveFile, error) {
+func (t *hiveTable) list(ctx context.Context, dates func(vector.Day) bool) ([]listedFile, error) {
 	folders := []string{hive.TableFolder(t.ref.Folder)}
 	if dates != nil {
 		days, err := hive.Days(ctx, t.root, t.ref.Folder)
@@ -96,7 +96,7 @@ func (t *archiveTable) list(ctx context.Context, dates func(vector.Day) bool) ([
 		}
 		listed = append(listed, inside...)
 	}
-	return newArchiveFiles(listed), nil
+	return newListedFiles(listed), nil
 }
 
 // unite returns the columns of all the files that could be read, and then the partition columns.
@@ -120,7 +120,7 @@ func unite(schemas []*arrow.Schema) (_ *arrow.Schema, disagreement error) {
 }
 
 // Commit deletes the files, one by one. Each day leaves its index first, so that nothing outlives its files.
-func (t *archiveTable) Commit(ctx context.Context, commit table.Commit) error {
+func (t *hiveTable) Commit(ctx context.Context, commit table.Commit) error {
 	for i, f := range commit.Remove {
 		if i == 0 || f.Date != commit.Remove[i-1].Date {
 			if err := t.forgetDay(ctx, f.Date); err != nil {
@@ -134,8 +134,8 @@ func (t *archiveTable) Commit(ctx context.Context, commit table.Commit) error {
 	return nil
 }
 
-// Footprint has only Other, since all of an archive's data files are live.
-func (t *archiveTable) Footprint(ctx context.Context, _ time.Duration) (sizes table.Footprint, _ error) {
+// Footprint has only Other, since all of a Hive table's data files are live.
+func (t *hiveTable) Footprint(ctx context.Context, _ time.Duration) (sizes table.Footprint, _ error) {
 	objects, err := t.root.List(ctx, hive.TableFolder(t.ref.Folder), true)
 	for _, object := range objects {
 		if !hive.IsFileKey(object.Key) {

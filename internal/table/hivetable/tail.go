@@ -13,11 +13,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
-// archiveTail finds new files by listing. A file is named after the moment of its commit, so a quick look lists
+// hiveTail finds new files by listing. A file is named after the moment of its commit, so a quick look lists
 // only the newest names. Now and then a sweep finds the others: those of a commit that was held up, of a writer
 // whose clock is behind, and of the archival job.
-type archiveTail struct {
-	*archiveTable
+type hiveTail struct {
+	*hiveTable
 	seen    map[vector.Day]map[string]bool // the keys of each day
 	waiting []hive.File                    // seen, but not yet given out
 	swept   time.Time
@@ -27,11 +27,11 @@ type archiveTail struct {
 // recentNames is how far back a quick look goes.
 const recentNames = 2 * time.Minute
 
-func (t *archiveTable) NewTail() table.Tail {
-	return &archiveTail{archiveTable: t, seen: map[vector.Day]map[string]bool{}}
+func (t *hiveTable) NewTail() table.Tail {
+	return &hiveTail{hiveTable: t, seen: map[vector.Day]map[string]bool{}}
 }
 
-func (t *archiveTail) Skip(ctx context.Context) (*table.Snapshot, error) {
+func (t *hiveTail) Skip(ctx context.Context) (*table.Snapshot, error) {
 	began := time.Now()
 	snapshot, err := t.Snapshot(ctx, table.View{})
 	if err != nil {
@@ -48,7 +48,7 @@ func (t *archiveTail) Skip(ctx context.Context) (*table.Snapshot, error) {
 }
 
 // see reports whether a key is new.
-func (t *archiveTail) see(day vector.Day, key string) bool {
+func (t *hiveTail) see(day vector.Day, key string) bool {
 	if t.seen[day] == nil {
 		t.seen[day] = map[string]bool{}
 	}
@@ -57,7 +57,7 @@ func (t *archiveTail) see(day vector.Day, key string) bool {
 	return isNew
 }
 
-func (t *archiveTail) Next(ctx context.Context) (*table.Snapshot, error) {
+func (t *hiveTail) Next(ctx context.Context) (*table.Snapshot, error) {
 	look := t.lookAtNewest
 	if time.Since(t.swept) >= table.LookAroundEvery {
 		look = t.sweep
@@ -65,9 +65,9 @@ func (t *archiveTail) Next(ctx context.Context) (*table.Snapshot, error) {
 	if err := look(ctx); err != nil {
 		return nil, err
 	}
-	files := newArchiveFiles(t.waiting)
+	files := newListedFiles(t.waiting)
 	t.readNeededFooters(ctx, files)
-	var ready []archiveFile
+	var ready []listedFile
 	var unread []hive.File
 	var fault error
 	for _, f := range files {
@@ -92,7 +92,7 @@ func (t *archiveTail) Next(ctx context.Context) (*table.Snapshot, error) {
 	return snapshot, nil
 }
 
-func (t *archiveTail) take(listed []hive.File) {
+func (t *hiveTail) take(listed []hive.File) {
 	for _, f := range listed {
 		if t.see(f.Day, f.Key) {
 			t.waiting = append(t.waiting, f)
@@ -100,7 +100,7 @@ func (t *archiveTail) take(listed []hive.File) {
 	}
 }
 
-func (t *archiveTail) lookAtNewest(ctx context.Context) error {
+func (t *hiveTail) lookAtNewest(ctx context.Context) error {
 	now := time.Now()
 	since := now.Add(-recentNames)
 	for day := vector.DayOf(since); day <= vector.DayOf(now); day++ {
@@ -131,7 +131,7 @@ func (s namedSince) List(ctx context.Context, folder string, deep bool) ([]store
 }
 
 // sweep lists the days that are new or recent, and one of the others, each in its turn.
-func (t *archiveTail) sweep(ctx context.Context) error {
+func (t *hiveTail) sweep(ctx context.Context) error {
 	began := time.Now()
 	days, err := hive.Days(ctx, t.root, t.ref.Folder)
 	if err != nil {

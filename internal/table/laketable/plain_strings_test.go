@@ -27,9 +27,9 @@ func appendDistinct(t *testing.T, root store.Store, ref table.Ref, writer string
 		Bookmarks: tabletest.Memory(), Style: table.Style{PlainStrings: plainStrings},
 	})
 	require.NoError(t, sink.Open(t.Context()))
-	draft := sink.Draft(0, table.RetryAFewTimes)
-	require.NoError(t, draft.Write(t.Context(), batch.Take()))
-	_, err := draft.Commit(t.Context(), table.Step{Writer: writer, To: 1})
+	pending := sink.Begin(0, table.RetryAFewTimes)
+	require.NoError(t, pending.Write(t.Context(), batch.Take()))
+	_, err := pending.Commit(t.Context(), table.Step{Writer: writer, To: 1})
 	require.NoError(t, err)
 }
 

@@ -115,7 +115,7 @@ func put[T any](t *testing.T, root store.Store, day vector.Day) {
 	var file bytes.Buffer
 	w, err := datafile.NewWriter(&file, vector.SchemaOf[T](), datafile.Options{})
 	require.NoError(t, err)
-	require.NoError(t, w.Close(hivetable.ArchiveNotes(vector.SchemaOf[T](), w.Stats())))
+	require.NoError(t, w.Close(hivetable.FooterNotes(vector.SchemaOf[T](), w.Stats())))
 	require.NoError(t, root.Put(t.Context(), hive.FileKey("events", day, tabletest.Noon, 0), store.Bytes(file.Bytes())))
 }
 

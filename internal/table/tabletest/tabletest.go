@@ -44,9 +44,9 @@ func Commit(
 	require.NoError(t, sink.Open(t.Context()))
 	position, err := sink.Position(t.Context(), "test")
 	require.NoError(t, err)
-	draft := sink.Draft(ingested, table.RetryAFewTimes)
-	require.NoError(t, draft.Write(t.Context(), batch))
-	_, err = draft.Commit(t.Context(), table.Step{Writer: "test", From: position, To: position + 1})
+	pending := sink.Begin(ingested, table.RetryAFewTimes)
+	require.NoError(t, pending.Write(t.Context(), batch))
+	_, err = pending.Commit(t.Context(), table.Step{Writer: "test", From: position, To: position + 1})
 	require.NoError(t, err)
 }
 
