@@ -19,7 +19,8 @@ linters:
     depguard:
       rules:
         # A floor imports only those below it, and so do its tests. From the bottom, the floors are:
-        # foundation, storage, columnar, table, telemetry, ingest, jobs, read, service, and what is outside internal/.
+        # foundation, storage, columnar, table, telemetry, ingest, jobs, read, service, cli, and what is outside
+        # internal/.
         # Each rule keeps one floor from all those below it.
         floors-below-storage:
           files: ["**/internal/foundation/**"]
@@ -47,6 +48,12 @@ linters:
           deny:
             - pkg: github.com/otel-lakehouse/lakehouse/internal/service
             - pkg: github.com/otel-lakehouse/lakehouse/internal/metadata # the service's generated metrics
+        cli-is-for-the-command-line:
+          files: [$all, "!${base-path}/{internal/cli,cmd}/**"]
+          deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/cli]
+        flags-stay-in-the-command-line:
+          files: ["${base-path}/internal/**"]
+          deny: [pkg: github.com/spf13/cobra]
         floors-below-the-components:
           files: ["${base-path}/internal/**"]
           deny:
@@ -54,7 +61,7 @@ linters:
             - pkg: github.com/otel-lakehouse/lakehouse/exporter
             - pkg: github.com/otel-lakehouse/lakehouse/extension
         read-is-for-the-command-line:
-          files: [$all, "!${base-path}/{internal/read,cmd,test}/**"]
+          files: [$all, "!${base-path}/{internal/read,internal/cli,cmd,test}/**"]
           deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/read]
 
         cgo-only-in-query:

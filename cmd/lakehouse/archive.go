@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
@@ -62,11 +63,11 @@ It adds only what the archive lacks, so it is safe to run again.`,
 			}
 			job.Last = job.First
 		}
-		job.From, err = openLake(c.Context(), arguments[0])
+		job.From, err = opener(c).Open(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}
-		job.To, err = openStore(c.Context(), cmp.Or(*to, arguments[0]))
+		job.To, err = lakes.OpenStore(c.Context(), cmp.Or(*to, arguments[0]))
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func compactCommand() *cobra.Command {
 			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
 			return errors.Join(err, updateMirrors(c.Context(), root, ref.Folder))
 		}
-		err := eachVersioned(c.Context(), arguments[0], arguments[1:], 0, compact)
+		err := opener(c).EachVersioned(c.Context(), arguments[0], arguments[1:], 0, compact)
 		return errors.Join(err, out.Close())
 	}
 	return c

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -35,10 +36,10 @@ func ddlCommand() *cobra.Command {
 		if format != "" && format != table.Delta && format != table.Hive {
 			return misuse("unknown format %q; give --only delta or --only hive", *only)
 		}
-		location, _ := store.Parse(arguments[0]) // eachSnapshot reports a wrong one.
+		location, _ := store.Parse(arguments[0]) // EachSnapshot reports a wrong one.
 		options := ddl.Options{S3A: *s3a, AzureAccount: location.AzureAccount()}
 		printed := map[table.Format]bool{}
-		err := eachSnapshot(c.Context(), arguments[0], nil, func(root store.Store, t *table.Snapshot) error {
+		err := opener(c).EachSnapshot(c.Context(), arguments[0], nil, func(root store.Store, t *table.Snapshot) error {
 			if format != "" && t.Format != format {
 				return nil
 			}
@@ -52,7 +53,7 @@ func ddlCommand() *cobra.Command {
 			if dialect.ReadsMirror {
 				status, err := iceberg.New(root, t.Ref).Status(c.Context())
 				if err != nil {
-					return inTable(t.Ref, err)
+					return lakes.InTable(t.Ref, err)
 				}
 				options.Mirror = status.Metadata
 				warnOfOldFiles(c, t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -67,7 +68,7 @@ Without --purge, a Delta table's earlier versions keep the rows until they expir
 		if err := f.check(c); err != nil {
 			return err
 		}
-		job, err := f.newJob(c.Context(), arguments[0])
+		job, err := f.newJob(c, arguments[0])
 		if err != nil {
 			return err
 		}
@@ -94,13 +95,14 @@ func (f *deleteFlags) check(c *cobra.Command) error {
 	return nil
 }
 
-func (f *deleteFlags) newJob(ctx context.Context, url string) (job erase.Job, err error) {
+func (f *deleteFlags) newJob(c *cobra.Command, url string) (job erase.Job, err error) {
+	ctx := c.Context()
 	condition, err := f.match.condition()
 	if err != nil {
 		return job, err
 	}
 	job = erase.Job{Condition: erase.Values(condition), Table: f.table, Purge: f.purge}
-	job.Lake, err = openLake(ctx, url)
+	job.Lake, err = opener(c).Open(ctx, url)
 	if err != nil || f.config.file == "" {
 		return job, err
 	}
@@ -110,7 +112,7 @@ func (f *deleteFlags) newJob(ctx context.Context, url string) (job erase.Job, er
 	}
 	job.Declared, job.Catalog = declared, service.NewCatalog(lake)
 	if lake.Journal.Directory != "" {
-		journal, err := openStore(ctx, lake.Journal.Directory)
+		journal, err := lakes.OpenStore(ctx, lake.Journal.Directory)
 		if err != nil {
 			return job, fmt.Errorf("%s: journal.directory: %w", f.config.file, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -84,7 +85,7 @@ func drainOptions(
 		err = fmt.Errorf("there is no journal in %s", kept.Dir)
 	}
 	tables, tablesErr := service.BuildTables(lake)
-	root, rootErr := openStore(ctx, lake.URL)
+	root, rootErr := lakes.OpenStore(ctx, lake.URL)
 	if err := errors.Join(err, tablesErr, rootErr); err != nil {
 		return none, nil, err
 	}

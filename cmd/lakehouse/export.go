@@ -62,7 +62,8 @@ the otel schema. --attr and --grep pick the same rows as they do in delete.`,
 		if err != nil {
 			return err
 		}
-		return eachSnapshot(c.Context(), arguments[0], arguments[1:], func(root store.Store, t *table.Snapshot) error {
+		lake, names := arguments[0], arguments[1:]
+		return opener(c).EachSnapshot(c.Context(), lake, names, func(root store.Store, t *table.Snapshot) error {
 			tell, finish := progress(c, "exporting")
 			defer finish()
 			export := &replay.Export{

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,4 +83,11 @@ func (*signalFlag) Type() string   { return "signal" }
 func (s *signalFlag) addTo(c *cobra.Command) {
 	c.Flags().Var(s, "signal", "logs, metrics or traces, for protobuf whose signal cannot be told")
 	completeWith(c, "signal", "logs", "metrics", "traces")
+}
+
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return home + path[1:]
+	}
+	return path
 }

@@ -20,7 +20,8 @@ func historyCommand() *cobra.Command {
 	}
 	format, limit := formatFlag(c), c.Flags().Int("limit", 0, "show only this many")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		return eachRef(c.Context(), arguments[0], arguments[1:], func(root store.Store, ref table.Ref) error {
+		lake, names := arguments[0], arguments[1:]
+		return opener(c).EachRef(c.Context(), lake, names, func(root store.Store, ref table.Ref) error {
 			t, isVersioned := laketable.New(root, ref, 0).(table.Versioned)
 			if !isVersioned {
 				return fmt.Errorf("%s is an archive, which has no commits; its jobs are in audit_logs", ref.Name)

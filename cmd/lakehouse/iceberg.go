@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -52,7 +53,7 @@ Never use an engine's DROP TABLE for that: in many engines it deletes the data f
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "delta_version", "metadata")
 		catalog, mirrored := service.NewCatalog(lake), 0
-		err = eachRef(ctx, lake.URL, arguments[1:], func(root store.Store, ref table.Ref) error {
+		err = opener(c).EachRef(ctx, lake.URL, arguments[1:], func(root store.Store, ref table.Ref) error {
 			if ref.Format == table.Hive && len(arguments) == 1 {
 				return nil
 			}
@@ -64,7 +65,7 @@ Never use an engine's DROP TABLE for that: in many engines it deletes the data f
 				out.Row(ref.Name, status.DeltaVersion, status.Metadata)
 				mirrored++
 			}
-			return inTable(ref, err)
+			return lakes.InTable(ref, err)
 		})
 		if mirrored == 0 {
 			return errors.Join(errors.New("no Delta table was mirrored"), err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -20,7 +21,7 @@ func unregisterMirrors(c *cobra.Command, lake *settings.Lake, names []string, fo
 		return errors.New("the config has no iceberg.catalog; give the one with which the tables were registered")
 	}
 	defer catalog.Close()
-	root, err := openLake(ctx, lake.URL)
+	root, err := opener(c).Open(ctx, lake.URL)
 	if err != nil {
 		return err
 	}
@@ -44,7 +45,7 @@ func unregisterMirrors(c *cobra.Command, lake *settings.Lake, names []string, fo
 		if err == nil {
 			out.Row(name, wasThere)
 		}
-		removed, faults = removed || wasThere, errors.Join(faults, inTable(table.Delta.Ref(name), err))
+		removed, faults = removed || wasThere, errors.Join(faults, lakes.InTable(table.Delta.Ref(name), err))
 	}
 	faults = errors.Join(faults, out.Close())
 	if removed {

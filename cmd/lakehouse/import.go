@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -50,7 +51,7 @@ would drop them at once. A later import with a longer retention adds them.`,
 		if err != nil {
 			return err
 		}
-		root, err := openStore(ctx, arguments[0])
+		root, err := lakes.OpenStore(ctx, arguments[0])
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
@@ -101,9 +102,9 @@ func (l *logsCall) printResult(t search.Table) error {
 }
 
 func (l *logsCall) follow(lake string) error {
-	root, err := openLake(l.Context(), lake)
-	if errors.Is(err, errNoFolder) { // A collector may be about to make it.
-		root, err = openStore(l.Context(), lake)
+	root, err := opener(l.Command).Open(l.Context(), lake)
+	if errors.Is(err, lakes.ErrNoFolder) { // A collector may be about to make it.
+		root, err = lakes.OpenStore(l.Context(), lake)
 	}
 	if err != nil {
 		return err

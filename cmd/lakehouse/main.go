@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
 )
@@ -52,6 +53,12 @@ func misuse(format string, arguments ...any) error {
 	return usageError{fmt.Errorf(format, arguments...)}
 }
 
+// isMisuse reports whether an error is a mistake in the call, rather than a failure of the work.
+func isMisuse(err error) bool {
+	return errors.As(err, new(usageError)) ||
+		errors.As(err, new(lakes.AddressError))
+}
+
 // run returns the exit status.
 func run(ctx context.Context, arguments []string, in io.Reader, out, messages io.Writer) int {
 	root, began := newRoot(), false
@@ -66,12 +73,12 @@ func run(ctx context.Context, arguments []string, in io.Reader, out, messages io
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(messages)
-	command, err := root.ExecuteContextC(withNoTablesNote(ctx, messages))
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	fmt.Fprintln(messages, "lakehouse:", render.SafeLines(err.Error()))
-	if !began || errors.As(err, new(usageError)) {
+	if !began || isMisuse(err) {
 		fmt.Fprintf(messages, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
 		return 2
 	}

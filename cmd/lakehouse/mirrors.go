@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -36,7 +37,7 @@ func updateConfiguredMirrors(ctx context.Context, root store.Store, lake *settin
 		}
 		_, err := service.NewMirror(lake.URL, root, t.Name).Publish(ctx)
 		if !errors.Is(err, table.ErrEmpty) {
-			faults = errors.Join(faults, inTable(table.Delta.Ref(t.Name), err))
+			faults = errors.Join(faults, lakes.InTable(table.Delta.Ref(t.Name), err))
 		}
 	}
 	return faults

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -33,20 +31,9 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-type noTablesKey struct{}
-
-// withNoTablesNote returns a context under which noteNoTables writes to messages, at most once.
-func withNoTablesNote(ctx context.Context, messages io.Writer) context.Context {
-	var once sync.Once
-	return context.WithValue(ctx, noTablesKey{}, func(lake string) {
-		once.Do(func() {
-			fmt.Fprintf(messages, "There is no lake at %s, or it has no commits yet.\n", render.Safe(lake))
-		})
-	})
-}
-
-func noteNoTables(ctx context.Context, root store.Store) {
-	if tell, isSet := ctx.Value(noTablesKey{}).(func(string)); isSet {
-		tell(root.URL(""))
-	}
+// opener says so if a lake has no tables.
+func opener(c *cobra.Command) lakes.Opener {
+	return lakes.Opener{NoTables: func(url string) {
+		note(c, "There is no lake at %s, or it has no commits yet.", render.Safe(url))
+	}}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
@@ -26,7 +27,7 @@ stands for the lake's own tables.`,
 		"take snapshots of only this many newest versions")
 	c.RunE = func(c *cobra.Command, arguments []string) (err error) {
 		options.Watch, options.Notice = arguments[1:], func(text string) { note(c, "%s", text) }
-		options.Lake, err = openStore(c.Context(), arguments[0])
+		options.Lake, err = lakes.OpenStore(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/promote"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -45,8 +46,9 @@ in a row changes. Collectors may keep running. If it is stopped, run it again.`,
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "columns", "files", "rows", "bytes")
 		filled := false
-		err = eachRef(ctx, arguments[0], arguments[1:], func(root store.Store, ref table.Ref) error {
-			if declared[ref.Folder] == nil && len(arguments) == 1 {
+		names := arguments[1:]
+		err = opener(c).EachRef(ctx, arguments[0], names, func(root store.Store, ref table.Ref) error {
+			if declared[ref.Folder] == nil && len(names) == 0 {
 				return nil
 			}
 			if declared[ref.Folder] == nil {
@@ -60,7 +62,7 @@ in a row changes. Collectors may keep running. If it is stopped, run it again.`,
 			if ref.Format == table.Delta && ctx.Err() == nil {
 				err = errors.Join(err, updateMirrors(ctx, root, ref.Folder))
 			}
-			return inTable(ref, unlessStopped(ctx, err))
+			return lakes.InTable(ref, unlessStopped(ctx, err))
 		})
 		if !filled {
 			return cmp.Or(err, fmt.Errorf("%s promotes attributes in no table that the lake has", config.file))

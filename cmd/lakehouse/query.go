@@ -58,7 +58,7 @@ statement from standard input.`,
 		"NAME=URL of a Delta table, or of Parquet or CSV files, in any store; "+
 			"options of DuckDB's read_csv follow a ?; may be repeated")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		root, err := openLake(c.Context(), arguments[0])
+		root, err := opener(c).Open(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}

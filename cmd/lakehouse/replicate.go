@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 )
 
@@ -17,11 +18,11 @@ func replicateCommand() *cobra.Command {
 	}
 	format, workspace := formatFlag(c), workspaceFlag(c)
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		from, err := openLake(c.Context(), arguments[0])
+		from, err := opener(c).Open(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}
-		to, err := openStore(c.Context(), arguments[1])
+		to, err := lakes.OpenStore(c.Context(), arguments[1])
 		if err != nil {
 			return err
 		}

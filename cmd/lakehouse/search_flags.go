@@ -62,7 +62,7 @@ func (f *searchFlags) source(root store.Store) search.Source {
 }
 
 func (f *searchFlags) open(c *cobra.Command, lake string) (search.Table, error) {
-	root, err := openLake(c.Context(), lake)
+	root, err := opener(c).Open(c.Context(), lake)
 	if err != nil {
 		return search.Table{}, err
 	}

@@ -31,7 +31,7 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 		if err != nil {
 			return err
 		}
-		if config.Root, err = openLake(c.Context(), arguments[0]); err != nil {
+		if config.Root, err = opener(c).Open(c.Context(), arguments[0]); err != nil {
 			return err
 		}
 		config.Log = slog.New(slog.NewTextHandler(c.ErrOrStderr(), nil))

@@ -24,7 +24,7 @@ func tablesCommand() *cobra.Command {
 		out := render.NewPrinter(c.OutOrStdout(), *format,
 			"name", "format", "version", "rows", "bytes", "files", "first_date", "last_date", "last_commit")
 		listed := false
-		err := eachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
+		err := opener(c).EachSnapshot(c.Context(), arguments[0], nil, func(_ store.Store, t *table.Snapshot) error {
 			count, counted := table.RowsOf(t.Files)
 			first, last := dateRange(t.Files)
 			out.Row(t.Name, string(t.Format), nullUnless(t.Version >= 0, t.Version), nullUnless(counted, count),

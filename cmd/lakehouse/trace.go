@@ -28,7 +28,7 @@ its message and stack. TRACE_ID may lack its leading zeros, or be a traceparent.
 		if err != nil {
 			return usageError{err}
 		}
-		root, err := openLake(c.Context(), arguments[0])
+		root, err := opener(c).Open(c.Context(), arguments[0])
 		if err != nil {
 			return err
 		}

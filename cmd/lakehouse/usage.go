@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/usage"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -53,7 +54,7 @@ in a large table from a sample; margin is how far that may put the bytes off.`,
 			return err
 		}
 		a := account{command: c, options: options, vacuumAfter: lake.Upkeep.VacuumAfter}
-		err = eachSnapshot(c.Context(), arguments[0], arguments[1:], a.add)
+		err = opener(c).EachSnapshot(c.Context(), arguments[0], arguments[1:], a.add)
 		if err != nil && len(a.lines) == 0 {
 			return err
 		}
@@ -97,7 +98,7 @@ func (a *account) add(root store.Store, t *table.Snapshot) error {
 		footprint, err = laketable.New(root, t.Ref, 0).Footprint(ctx, a.vacuumAfter)
 	}
 	if err != nil {
-		return inTable(t.Ref, err)
+		return lakes.InTable(t.Ref, err)
 	}
 	if report.SampledGroups > 0 {
 		note(a.command, "%s: estimated from %d of %d row groups, drawn by size. "+

@@ -60,7 +60,7 @@ func vacuumCommand() *cobra.Command {
 			}
 			return err
 		}
-		err := eachVersioned(c.Context(), arguments[0], arguments[1:], olderThan+time.Hour, vacuum)
+		err := opener(c).EachVersioned(c.Context(), arguments[0], arguments[1:], olderThan+time.Hour, vacuum)
 		return errors.Join(err, out.Close())
 	}
 	return c

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -50,14 +51,14 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			}
 			removed, err := upkeep.Repair(c.Context(), damaged, faults)
 			if err != nil {
-				return inTable(t.Ref, err)
+				return lakes.InTable(t.Ref, err)
 			}
 			repaired += len(removed)
 			note(c, "%s: %s taken out, %s",
 				t.Name, english.Plural(len(removed), "missing file", ""), describeLoss(removed))
 			return updateMirrors(c.Context(), root, t.Folder)
 		}
-		err := eachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
+		err := opener(c).EachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
 		if found > 0 {
 			err = errors.Join(err, out.Close())
 		}

@@ -1,4 +1,4 @@
-package main
+package lakes
 
 import (
 	"context"
@@ -14,9 +14,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
-// eachRef visits the named tables, or all. A table that fails stops no other.
-func eachRef(ctx context.Context, text string, names []string, visit func(store.Store, table.Ref) error) error {
-	root, refs, err := findTables(ctx, text, names)
+// EachRef visits the named tables, or all. A table that fails stops no other.
+func (o Opener) EachRef(
+	ctx context.Context, text string, names []string, visit func(store.Store, table.Ref) error,
+) error {
+	root, refs, err := o.findTables(ctx, text, names)
 	if err != nil {
 		return err
 	}
@@ -30,8 +32,10 @@ func eachRef(ctx context.Context, text string, names []string, visit func(store.
 }
 
 // findTables opens a lake, and finds the named tables in it, or all.
-func findTables(ctx context.Context, text string, names []string) (root store.Store, refs []table.Ref, err error) {
-	root, err = openLake(ctx, text)
+func (o Opener) findTables(
+	ctx context.Context, text string, names []string,
+) (_ store.Store, refs []table.Ref, _ error) {
+	root, isEmpty, err := open(ctx, text)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -42,20 +46,20 @@ func findTables(ctx context.Context, text string, names []string) (root store.St
 	if len(names) == 0 {
 		refs, err = laketable.List(ctx, root)
 	}
-	if err == nil && len(refs) == 0 {
-		noteNoTables(ctx, root)
+	if isEmpty || err == nil && len(refs) == 0 {
+		o.NoTables(root.URL(""))
 	}
 	return root, refs, err
 }
 
 const tablesAtOnce = 8
 
-// eachSnapshot opens the named tables, or all, side by side, and visits them in order.
+// EachSnapshot opens the named tables, or all, side by side, and visits them in order.
 // It passes over an empty one, unless that is named. A table that fails stops no other.
-func eachSnapshot(
+func (o Opener) EachSnapshot(
 	ctx context.Context, text string, names []string, visit func(store.Store, *table.Snapshot) error,
 ) (faults error) {
-	root, refs, err := findTables(ctx, text, names)
+	root, refs, err := o.findTables(ctx, text, names)
 	if err != nil {
 		return err
 	}
@@ -89,22 +93,22 @@ func openAll(ctx context.Context, root store.Store, refs []table.Ref) ([]*table.
 	return snapshots, errs
 }
 
-// eachVersioned visits the tables that need upkeep, which archives do not. See laketable.New for vacuumAfter.
-func eachVersioned(
+// EachVersioned visits the tables that need upkeep, which archives do not. See laketable.New for vacuumAfter.
+func (o Opener) EachVersioned(
 	ctx context.Context, text string, names []string, vacuumAfter time.Duration,
 	visit func(store.Store, table.Ref, table.Versioned) error,
 ) error {
-	return eachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
+	return o.EachRef(ctx, text, names, func(root store.Store, ref table.Ref) error {
 		t, isVersioned := laketable.New(root, ref, vacuumAfter).(table.Versioned)
 		if !isVersioned {
 			return nil
 		}
-		return inTable(ref, visit(root, ref, t))
+		return InTable(ref, visit(root, ref, t))
 	})
 }
 
-// inTable names the table in an error, which may be nil.
-func inTable(ref table.Ref, err error) error {
+// InTable names the table in an error, which may be nil.
+func InTable(ref table.Ref, err error) error {
 	if err == nil {
 		return nil
 	}
