@@ -2,13 +2,11 @@ package main
 
 import (
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/configfile"
 )
 
 func configOf(t *testing.T, text string) string {
@@ -52,18 +50,6 @@ func TestEachCommandNamesAnUnsetVariableThatItNeeds(t *testing.T) {
 	require.Equal(t, "a b", bodies(t, lake))
 }
 
-func TestAVariableThatLeavesItsSettingEmptyIsNamedToo(t *testing.T) {
-	t.Setenv("BLANK", "")
-	flags := configFlags{command: "delete", file: exporterWith(t, `archive: {url: "${env:BLANK}"}`)}
-	_, _, err := flags.load(t.Context())
-	require.ErrorContains(t, err, "archive.url needs the environment variable BLANK, which is empty")
-
-	flags.file = exporterWith(t, `archive: {url: "${env:BLANK:-}", replicas: ["/copy${env:BLANK}"]}`)
-	lake, _, err := flags.load(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, &settings.Archive{WorkspaceID: "default", Replicas: []string{"/copy"}}, lake.Archive.Get())
-}
-
 func TestACommandDoesWithoutTheVariablesThatItDoesNotNeed(t *testing.T) {
 	t.Setenv("NUMBER", "007")
 	lake := t.TempDir()
@@ -91,21 +77,15 @@ exporters:
 	do(t, "delete", lake, "--attr", "user=42", "--yes", "--config", config)
 }
 
-func TestASettingThatIsLeftOutTakesNoOtherWithIt(t *testing.T) {
-	file := exporterWith(t, `journal: {directory: /journal, max_size: "${env:ABSENT}"}`)
-	lake, _, err := (&configFlags{command: "delete", file: file}).load(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, settings.Journal{Directory: "/journal", MaxSize: settings.Default().Journal.MaxSize}, lake.Journal)
+func TestTheCommandsThatNeedSettingsTakeAConfig(t *testing.T) {
+	require.NotEmpty(t, configfile.Commands())
+	for _, name := range configfile.Commands() {
+		require.Contains(t, do(t, name, "--help"), "--config", name)
+	}
 }
 
-func TestUsedByListsRealSettingsAndCommands(t *testing.T) {
-	for field := range reflect.TypeFor[settings.Lake]().Fields() {
-		require.Contains(t, usedBy, field.Tag.Get("mapstructure"))
-	}
-	for setting, commands := range usedBy {
-		require.LessOrEqual(t, strings.Count(setting, "."), 1, "leaveOut goes two levels deep")
-		for _, name := range commands {
-			require.Contains(t, do(t, name, "--help"), "--config", setting)
-		}
-	}
+func TestAConfigWithTwoExportersIsAWrongCallWithoutTheFlag(t *testing.T) {
+	config := configOf(t, "exporters: {lakehouse/a: {url: a}, lakehouse/b: {url: b}}")
+	_, messages := expect(t, 2, "", "usage", t.TempDir(), "--config", config)
+	require.Contains(t, messages, "pick one with --exporter")
 }

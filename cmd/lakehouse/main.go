@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/configfile"
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
@@ -56,7 +57,8 @@ func misuse(format string, arguments ...any) error {
 // isMisuse reports whether an error is a mistake in the call, rather than a failure of the work.
 func isMisuse(err error) bool {
 	return errors.As(err, new(usageError)) ||
-		errors.As(err, new(lakes.AddressError))
+		errors.As(err, new(lakes.AddressError)) ||
+		errors.As(err, new(configfile.AmbiguousError))
 }
 
 // run returns the exit status.

@@ -1,4 +1,4 @@
-package main
+package configfile
 
 import (
 	"context"
@@ -41,6 +41,13 @@ var usedBy = map[string][]string{
 
 	"ack": nil, "archive.analytics": nil, "iceberg.interval": nil, "observe": nil, "retry_on_failure": nil,
 	"sending_queue": nil, "status": nil, "timeout": nil, "upkeep": nil,
+}
+
+// Commands returns the names of the commands whose needs are known.
+func Commands() []string {
+	names := slices.Concat(slices.Collect(maps.Values(usedBy))...)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // spareAround returns the listed setting that holds a value and that a command can do without, or nil if there is none.
