@@ -1,9 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/inputs"
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
@@ -56,7 +57,7 @@ would drop them at once. A later import with a longer retention adds them.`,
 			return err
 		}
 		lake.URL, lake.Ack = arguments[0], "commit" // An import keeps no journal.
-		inputs, err := listFiles(ctx, arguments[1:])
+		files, err := listFiles(ctx, arguments[1:])
 		if err := errors.Join(err, service.Check(lake)); err != nil {
 			return err
 		}
@@ -68,7 +69,7 @@ would drop them at once. A later import with a longer retention adds them.`,
 		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
 		importer.LeftOut = func(file string, line int, what string) { note(c, "%s:%d: %s", file, line, what) }
 		importer.IgnoreRetention, importer.Expiring = *ignoreRetention, noteExpiring(c)
-		err = importFiles(c, importer, inputs)
+		err = importFiles(c, importer, files)
 		err = errors.Join(err, updateConfiguredMirrors(ctx, root, lake))
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
 		for _, table := range slices.Sorted(maps.Keys(imported)) {
@@ -77,6 +78,14 @@ would drop them at once. A later import with a longer retention adds them.`,
 		return errors.Join(err, out.Close())
 	}
 	return c
+}
+
+func listFiles(ctx context.Context, arguments []string) ([]inputs.Input, error) {
+	var names []string
+	for _, argument := range arguments {
+		names = append(names, expandHome(argument))
+	}
+	return inputs.List(ctx, names)
 }
 
 // noteExpiring names each table once.
@@ -90,24 +99,9 @@ func noteExpiring(c *cobra.Command) func(table string, retention time.Duration) 
 	}
 }
 
-func importFiles(c *cobra.Command, importer *backfill.Importer, inputs []input) error {
-	files, before, total := make([]backfill.File, len(inputs)), make([]int64, len(inputs)), int64(0)
-	for i, in := range inputs {
-		open := func() (*io.SectionReader, func(), error) { return openInput(c, in) }
-		if in.pipe { // It can be read only once, so its copy is kept to the end.
-			content, release, err := open()
-			if err == nil {
-				defer release()
-				in.size = content.Size()
-			}
-			open = func() (*io.SectionReader, func(), error) { return content, func() {}, err }
-		}
-		files[i], before[i] = backfill.File{Name: in.name, Open: open}, total
-		total += in.size
-	}
+func importFiles(c *cobra.Command, importer *backfill.Importer, files []inputs.Input) error {
 	tell, finish := progress(c, "importing")
-	importer.Progress = func(file int, read int64) { tell(min(before[file]+read, total), total) }
-	outcomes, err := importer.Run(c.Context(), files)
+	outcomes, err := inputs.Import(c.Context(), importer, files, c.InOrStdin(), tell)
 	finish()
 	if err != nil {
 		return fmt.Errorf("%w\n  The import stopped. Run it again to go on from the last commit", err)

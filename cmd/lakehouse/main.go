@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/configfile"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/inputs"
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/version"
@@ -58,6 +59,7 @@ func misuse(format string, arguments ...any) error {
 func isMisuse(err error) bool {
 	return errors.As(err, new(usageError)) ||
 		errors.As(err, new(lakes.AddressError)) ||
+		errors.As(err, new(inputs.AddressError)) ||
 		errors.As(err, new(configfile.AmbiguousError))
 }
 

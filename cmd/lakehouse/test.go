@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/inputs"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
@@ -36,22 +37,22 @@ func testCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		inputs, err := listFiles(c.Context(), arguments)
+		files, err := listFiles(c.Context(), arguments)
 		if err != nil {
 			return err
 		}
-		if len(inputs) > 1 {
-			return misuse("%s holds %d files; name one of them", arguments[0], len(inputs))
+		if len(files) > 1 {
+			return misuse("%s holds %d files; name one of them", arguments[0], len(files))
 		}
 		test := preview.Test{Tables: tables, Stream: preview.ParseStream(*stream), Report: noteProblems(c)}
 		test.Decoder.Signal = signal.signal
-		return showRows(c, &test, inputs[0], *format)
+		return showRows(c, &test, files[0], *format)
 	}
 	return c
 }
 
-func showRows(c *cobra.Command, test *preview.Test, in input, format render.Format) error {
-	file, release, err := openInput(c, in)
+func showRows(c *cobra.Command, test *preview.Test, in inputs.Input, format render.Format) error {
+	file, release, err := in.Open(c.Context(), c.InOrStdin())
 	if err != nil {
 		return err
 	}
@@ -61,12 +62,12 @@ func showRows(c *cobra.Command, test *preview.Test, in input, format render.Form
 		out.Row(row.Table, row.Row)
 		return true
 	}
-	test.Decoder.Name = in.name
-	test.Decoder.LeftOut = func(line int, what string) { note(c, "%s:%d: %s", in.name, line, what) }
+	test.Decoder.Name = in.Name
+	test.Decoder.LeftOut = func(line int, what string) { note(c, "%s:%d: %s", in.Name, line, what) }
 	test.OnlyImport = test.Decoder.LeftOut
 	err = test.Run(c.Context(), file)
 	if broken := new(preview.LineError); errors.As(err, &broken) {
-		err = fmt.Errorf("%s:%d: %w", in.name, broken.Line, broken.Cause)
+		err = fmt.Errorf("%s:%d: %w", in.Name, broken.Line, broken.Cause)
 	}
 	if why := test.WhyNoRows(); err == nil && why != "" {
 		note(c, "%s", why)

@@ -1,4 +1,4 @@
-package main
+package inputs
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 )
 
 // listBucket returns the objects under a bucket's URL, leaving out hidden ones, or else the one object that it names.
-func listBucket(ctx context.Context, location store.Location) (inputs []input, _ error) {
+func listBucket(ctx context.Context, location store.Location) (inputs []Input, _ error) {
 	folder, err := location.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -42,15 +42,15 @@ func listBucket(ctx context.Context, location store.Location) (inputs []input, _
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
-	return []input{inputOf(folder, object)}, err
+	return []Input{inputOf(folder, object)}, err
 }
 
-func inputOf(folder store.Store, object store.Object) input {
-	return input{name: folder.URL(object.Key), size: object.Size, bucket: folder, key: object.Key}
+func inputOf(folder store.Store, object store.Object) Input {
+	return Input{Name: folder.URL(object.Key), size: object.Size, bucket: folder, key: object.Key}
 }
 
 // download copies an object to a file, from the start again if the store fails halfway.
-func download(ctx context.Context, to *os.File, from input) error {
+func download(ctx context.Context, to *os.File, from Input) error {
 	return table.RetryAFewTimes(ctx, func() error {
 		_, err := to.Seek(0, io.SeekStart)
 		if err := errors.Join(err, to.Truncate(0)); err != nil {

@@ -1,4 +1,5 @@
-package main
+// Package inputs lists and opens the files that a command is given: on a disk, in a bucket, or on standard input.
+package inputs
 
 import (
 	"context"
@@ -10,14 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
-// input is a file that the command line names.
-type input struct {
-	name string
+// Input is a file that the command line names.
+type Input struct {
+	// Name is its path or URL, or - for standard input.
+	Name string
 	size int64
 	pipe bool
 	// These are set for an object in a bucket.
@@ -25,8 +25,11 @@ type input struct {
 	key    string
 }
 
-// listFiles opens folders and buckets up, leaving out hidden files.
-func listFiles(ctx context.Context, arguments []string) (inputs []input, _ error) {
+// AddressError means that the text given for a file is a URL that cannot be read.
+type AddressError struct{ error }
+
+// List opens folders and buckets up, leaving out hidden files.
+func List(ctx context.Context, arguments []string) (inputs []Input, _ error) {
 	for _, argument := range arguments {
 		found, err := listArgument(ctx, argument)
 		if err != nil {
@@ -40,16 +43,16 @@ func listFiles(ctx context.Context, arguments []string) (inputs []input, _ error
 	return inputs, nil
 }
 
-func listArgument(ctx context.Context, argument string) ([]input, error) {
+func listArgument(ctx context.Context, argument string) ([]Input, error) {
 	if argument == "-" {
-		return []input{{name: argument, pipe: true}}, nil
+		return []Input{{Name: argument, pipe: true}}, nil
 	}
 	if !strings.Contains(argument, "://") {
-		return listFolder(expandHome(argument))
+		return listFolder(argument)
 	}
 	location, err := store.Parse(argument)
 	if err != nil {
-		return nil, misuse("a file's address: %w", err)
+		return nil, AddressError{fmt.Errorf("a file's address: %w", err)}
 	}
 	if location.Dir != "" {
 		return listFolder(location.Dir)
@@ -61,7 +64,7 @@ func listArgument(ctx context.Context, argument string) ([]input, error) {
 	return inputs, err
 }
 
-func listFolder(path string) (inputs []input, _ error) {
+func listFolder(path string) (inputs []Input, _ error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path += string(filepath.Separator) // This follows a link to a folder.
 	}
@@ -77,22 +80,22 @@ func listFolder(path string) (inputs []input, _ error) {
 		}
 		info, err := os.Stat(name)
 		if err == nil {
-			inputs = append(inputs, input{name: name, size: info.Size(), pipe: !info.Mode().IsRegular()})
+			inputs = append(inputs, Input{Name: name, size: info.Size(), pipe: !info.Mode().IsRegular()})
 		}
 		return err
 	})
 	return inputs, err
 }
 
-// openInput returns content that can be read twice, and does not grow in between.
+// Open returns content that can be read twice, and does not grow in between.
 // A pipe or an object is first copied to a temporary file.
-func openInput(c *cobra.Command, in input) (_ *io.SectionReader, release func(), _ error) {
+func (in Input) Open(ctx context.Context, stdin io.Reader) (_ *io.SectionReader, release func(), _ error) {
 	if in.bucket != nil {
-		return spool(func(to *os.File) error { return download(c.Context(), to, in) })
+		return spool(func(to *os.File) error { return download(ctx, to, in) })
 	}
-	pipe := c.InOrStdin()
-	if in.name != "-" {
-		file, err := os.Open(in.name)
+	pipe := stdin
+	if in.Name != "-" {
+		file, err := os.Open(in.Name)
 		if err != nil {
 			return nil, nil, err
 		}
