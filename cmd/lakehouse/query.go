@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/prompt"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -74,7 +76,7 @@ statement from standard input.`,
 			return err
 		}
 		if len(arguments) == 2 {
-			return con.answer(c.Context(), arguments[1])
+			return con.Answer(c.Context(), arguments[1])
 		}
 		if terminalWidth(c.InOrStdin()) > 0 {
 			return con.prompt()
@@ -83,7 +85,7 @@ statement from standard input.`,
 		if err != nil || strings.TrimSpace(string(statement)) == "" {
 			return misuse("give the SQL as an argument, or on standard input")
 		}
-		return con.answer(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
+		return con.Answer(c.Context(), strings.TrimPrefix(string(statement), "\uFEFF"))
 	}
 	return c
 }
@@ -111,7 +113,8 @@ func attach(ctx context.Context, session *query.Session, attachments []string) e
 	return nil
 }
 
-func (con *console) answer(ctx context.Context, statement string) error {
+// Answer runs a statement, and prints its result.
+func (con *console) Answer(ctx context.Context, statement string) error {
 	defer con.lacks.print(con.command)
 	tell, finish := progress(con.command, "reading")
 	defer finish()
@@ -133,12 +136,13 @@ func (con *console) answer(ctx context.Context, statement string) error {
 		return err
 	}
 	if err != nil && strings.Contains(err.Error(), "Table with name") {
-		return errors.Join(err, errors.New(con.describeTables(ctx)))
+		return errors.Join(err, errors.New(con.DescribeTables(ctx)))
 	}
 	return err
 }
 
-func (con *console) describeTables(ctx context.Context) string {
+// DescribeTables names the lake's tables.
+func (con *console) DescribeTables(ctx context.Context) string {
 	names, err := con.session.Tables(ctx)
 	switch {
 	case err != nil:
@@ -147,4 +151,19 @@ func (con *console) describeTables(ctx context.Context) string {
 		return "The lake has no tables yet. A table appears with its first commit."
 	}
 	return "Tables: " + strings.Join(names, ", ")
+}
+
+// SetFormat changes --format.
+func (con *console) SetFormat(name string) error { return con.format.Set(name) }
+
+// ToggleVertical changes --vertical.
+func (con *console) ToggleVertical() { con.vertical = !con.vertical }
+
+func (con *console) prompt() error {
+	c := con.command
+	return prompt.Prompt{
+		Console: con, Keyboard: c.InOrStdin(), Screen: c.ErrOrStderr(),
+		Width:       func() int { return terminalWidth(c.InOrStdin()) },
+		HistoryFile: cmp.Or(os.Getenv("LAKEHOUSE_HISTORY"), expandHome("~/.lakehouse_history")),
+	}.Run(c.Context())
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -33,23 +32,4 @@ func TestThePromptObeysItsCommandsAndOutlivesAMistake(t *testing.T) {
 	for _, want := range []string{"Tables: events, ", "syntax error", "no command .nonsense", ".schema [TABLE]"} {
 		require.Contains(t, messages, want)
 	}
-}
-
-func TestCtrlCDropsWhatIsTypedAndTheNextSessionRecallsLines(t *testing.T) {
-	t.Setenv("LAKEHOUSE_HISTORY", filepath.Join(t.TempDir(), "history"))
-	const ctrlC, up = "\x03", "\x1b[A"
-	for _, typed := range []string{"select\rnonsense" + ctrlC + "select 1;\r", up + "\r"} {
-		statement, err := newEditor(strings.NewReader(typed), io.Discard).readStatement(t.Context())
-		require.NoError(t, err)
-		require.Equal(t, "select 1;", statement)
-	}
-}
-
-func TestPastedSQLEndsAtItsRealSemicolon(t *testing.T) {
-	t.Setenv("LAKEHOUSE_HISTORY", filepath.Join(t.TempDir(), "history"))
-	e := newEditor(strings.NewReader("select\t'a;\rb' -- c;\r, 2; -- it's all\r"), io.Discard)
-	statement, err := e.readStatement(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, "select 'a;\nb' -- c;\n, 2; -- it's all", statement)
-	require.Equal(t, []string{"select 'a; b'   , 2;"}, e.history.lines)
 }

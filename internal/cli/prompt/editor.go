@@ -1,4 +1,4 @@
-package main
+package prompt
 
 import (
 	"bufio"
@@ -16,18 +16,19 @@ import (
 // editor reads statements from a terminal.
 type editor struct {
 	keyboard io.Reader
+	width    func() int
 	keys     *keys
 	terminal *term.Terminal
 	history  *history
 }
 
-func newEditor(keyboard io.Reader, screen io.Writer) *editor {
-	e := &editor{keyboard: keyboard, keys: &keys{from: bufio.NewReader(keyboard)}}
+func newEditor(p Prompt) *editor {
+	e := &editor{keyboard: p.Keyboard, width: p.Width, keys: &keys{from: bufio.NewReader(p.Keyboard)}}
 	e.terminal = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{e.keys, screen}, "")
-	e.history = loadHistory(cmp.Or(os.Getenv("LAKEHOUSE_HISTORY"), expandHome("~/.lakehouse_history")))
+	}{e.keys, p.Screen}, "")
+	e.history = loadHistory(p.HistoryFile)
 	e.terminal.History = e.history
 	return e
 }
@@ -63,7 +64,7 @@ func (e *editor) readLines() (statement string, _ error) {
 		if statement != "" {
 			e.terminal.SetPrompt("  ... ")
 		}
-		_ = e.terminal.SetSize(cmp.Or(terminalWidth(e.keyboard), 80), 24)
+		_ = e.terminal.SetSize(cmp.Or(e.width(), 80), 24)
 		line, err := e.terminal.ReadLine()
 		if err != nil {
 			return "", err

@@ -1,4 +1,5 @@
-package main
+// Package prompt is the prompt of lakehouse query: its own commands, its line editor and its history.
+package prompt
 
 import (
 	"context"
@@ -10,9 +11,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 )
 
-const promptHelp = `End a statement with ; to run it. Each sees the newest commits.
+const help = `End a statement with ; to run it. Each sees the newest commits.
 Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall earlier statements.
 
 .tables          list the tables
@@ -25,13 +28,36 @@ Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall ear
 Macros: duration_ms(start, end), attribute_number(attributes, key), histogram_quantile(q, bounds, counts),
 exponential_histogram_quantile(q, scale, zero_count, positive_offset, positive_counts)`
 
-// prompt answers the statements that someone types, until they leave.
-func (con *console) prompt() error {
-	c := con.command
-	note(c, "%s\nEnd a statement with ; and leave with Ctrl-D. Type .help for more.", con.describeTables(c.Context()))
-	editor := newEditor(c.InOrStdin(), c.ErrOrStderr())
+// Console runs what is typed, and prints the results.
+type Console interface {
+	// Answer runs a statement.
+	Answer(ctx context.Context, statement string) error
+	// DescribeTables returns a sentence that names the tables.
+	DescribeTables(ctx context.Context) string
+	// SetFormat changes how later results are printed.
+	SetFormat(name string) error
+	// ToggleVertical turns the printing of each value on a line of its own on or off.
+	ToggleVertical()
+}
+
+// Prompt connects a terminal to a Console.
+type Prompt struct {
+	Console  Console
+	Keyboard io.Reader
+	Screen   io.Writer
+	// Width returns the terminal's present width, or 0 if that is unknown.
+	Width func() int
+	// HistoryFile keeps the statements from one run to the next.
+	HistoryFile string
+}
+
+// Run answers the statements that someone types, until they leave.
+func (p Prompt) Run(ctx context.Context) error {
+	p.say(p.Console.DescribeTables(ctx))
+	p.say("End a statement with ; and leave with Ctrl-D. Type .help for more.")
+	editor := newEditor(p)
 	// Here Ctrl-C ends a statement, and not the session.
-	session, stop := signal.NotifyContext(context.WithoutCancel(c.Context()), syscall.SIGTERM, syscall.SIGHUP)
+	session, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	for {
 		text, err := editor.readStatement(session)
@@ -42,36 +68,38 @@ func (con *console) prompt() error {
 			return err
 		}
 		ctx, stop := signal.NotifyContext(session, os.Interrupt)
-		if err := con.obey(ctx, text); err != nil {
-			note(c, "%v", err)
+		if err := p.obey(ctx, text); err != nil {
+			p.say(err.Error())
 		}
 		stop()
 	}
 }
 
 // obey runs a statement, or one of the prompt's own commands.
-func (con *console) obey(ctx context.Context, text string) error {
+func (p Prompt) obey(ctx context.Context, text string) error {
 	if !strings.HasPrefix(text, ".") {
-		return con.answer(ctx, text)
+		return p.Console.Answer(ctx, text)
 	}
 	command, argument, _ := strings.Cut(strings.TrimRight(text, "; "), " ")
 	argument = strings.TrimSpace(argument)
 	switch strings.ToLower(command) {
 	case ".help":
-		note(con.command, "%s", promptHelp)
+		p.say(help)
 	case ".tables":
-		note(con.command, "%s", con.describeTables(ctx))
+		p.say(p.Console.DescribeTables(ctx))
 	case ".schema":
-		return con.answer(ctx, schemaStatement(argument))
+		return p.Console.Answer(ctx, schemaStatement(argument))
 	case ".format":
-		return con.format.Set(argument)
+		return p.Console.SetFormat(argument)
 	case ".vertical":
-		con.vertical = !con.vertical
+		p.Console.ToggleVertical()
 	default:
 		return fmt.Errorf("there is no command %s; .help lists them", command)
 	}
 	return nil
 }
+
+func (p Prompt) say(text string) { fmt.Fprintln(p.Screen, render.SafeLines(text)) }
 
 func schemaStatement(table string) string {
 	if table != "" {
