@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -34,7 +35,7 @@ func compactCommand() *cobra.Command {
 			defer finish()
 			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
 			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
-			return errors.Join(err, updateMirrors(c.Context(), root, ref.Folder))
+			return errors.Join(err, mirrors.Update(c.Context(), root, ref.Folder))
 		}
 		err := opener(c).EachVersioned(c.Context(), arguments[0], arguments[1:], 0, compact)
 		return errors.Join(err, out.Close())

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -60,7 +61,7 @@ When it succeeds, the journal's folder can be deleted.`,
 		if err := engine.Check(opening); err != nil {
 			return errors.Join(err, engine.Abort())
 		}
-		err = errors.Join(engine.Stop(c.Context()), updateConfiguredMirrors(c.Context(), root, lake))
+		err = errors.Join(engine.Stop(c.Context()), mirrors.UpdateConfigured(c.Context(), root, lake))
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "committed", "waiting")
 		for _, t := range engine.Status().Tables {
 			out.Row(t.Name, t.Imported.Records, t.Waiting.Records)

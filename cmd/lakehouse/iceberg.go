@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -75,28 +76,18 @@ Never use an engine's DROP TABLE for that: in many engines it deletes the data f
 	return c
 }
 
-// publishMirror returns the mirror's status even if the catalog, which may be nil, could not be told.
+// publishMirror shows the progress of --rewrite.
 func publishMirror(
 	c *cobra.Command, mirror *iceberg.Mirror, name string, rewrite bool, catalog *iceberg.Catalog,
 ) (iceberg.Status, error) {
-	// Unlike Publish alone, this notices manifests that another engine's vacuum has deleted.
-	if err := mirror.Tidy(c.Context()); err != nil {
-		return iceberg.Status{}, err
+	if !rewrite {
+		return mirrors.Publish(c.Context(), mirror, catalog, nil)
 	}
-	status, err := mirror.Status(c.Context())
-	if err == nil && rewrite {
+	return mirrors.Publish(c.Context(), mirror, catalog, func() error {
 		tell, finish := progress(c, name)
-		count, rewriteErr := mirror.RewriteOldFiles(c.Context(), tell)
+		count, err := mirror.RewriteOldFiles(c.Context(), tell)
 		finish()
 		note(c, "%s: %s rewritten.", name, english.Plural(count, "file was", "files were"))
-		status, err = mirror.Publish(c.Context())
-		err = errors.Join(rewriteErr, err)
-	}
-	if err != nil || catalog == nil {
-		return status, err
-	}
-	if err := catalog.Update(c.Context(), mirror); err != nil {
-		return status, err
-	}
-	return status, catalog.Tidy(c.Context(), mirror)
+		return err
+	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/inputs"
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
@@ -70,7 +71,7 @@ would drop them at once. A later import with a longer retention adds them.`,
 		importer.LeftOut = func(file string, line int, what string) { note(c, "%s:%d: %s", file, line, what) }
 		importer.IgnoreRetention, importer.Expiring = *ignoreRetention, noteExpiring(c)
 		err = importFiles(c, importer, files)
-		err = errors.Join(err, updateConfiguredMirrors(ctx, root, lake))
+		err = errors.Join(err, mirrors.UpdateConfigured(ctx, root, lake))
 		out, imported := render.NewPrinter(c.OutOrStdout(), *format, "table", "rows"), importer.Imported()
 		for _, table := range slices.Sorted(maps.Keys(imported)) {
 			out.Row(table, imported[table])

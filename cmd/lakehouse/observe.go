@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 )
@@ -35,7 +36,7 @@ stands for the lake's own tables.`,
 		if len(results) == 0 && err == nil {
 			return errors.New("no Delta table matches")
 		}
-		err = errors.Join(err, updateMirrors(c.Context(), options.Lake, observe.Tables...))
+		err = errors.Join(err, mirrors.Update(c.Context(), options.Lake, observe.Tables...))
 		out := render.NewPrinter(c.OutOrStdout(), *format, "path", "new_commits")
 		for _, result := range results {
 			out.Row(result.Path, result.Commits)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/promote"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -60,7 +61,7 @@ in a row changes. Collectors may keep running. If it is stopped, run it again.`,
 			out.Row(ref.Name, namesOf(rows.PromotedColumns(declared[ref.Folder])), done.Files, done.Rows, done.Bytes)
 			filled = true
 			if ref.Format == table.Delta && ctx.Err() == nil {
-				err = errors.Join(err, updateMirrors(ctx, root, ref.Folder))
+				err = errors.Join(err, mirrors.Update(ctx, root, ref.Folder))
 			}
 			return lakes.InTable(ref, unlessStopped(ctx, err))
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -56,7 +57,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			repaired += len(removed)
 			note(c, "%s: %s taken out, %s",
 				t.Name, english.Plural(len(removed), "missing file", ""), describeLoss(removed))
-			return updateMirrors(c.Context(), root, t.Folder)
+			return mirrors.Update(c.Context(), root, t.Folder)
 		}
 		err := opener(c).EachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
 		if found > 0 {

@@ -1,4 +1,6 @@
-package main
+// Package mirrors does for a command what a collector's job does for its own tables: it keeps their
+// Iceberg mirrors level.
+package mirrors
 
 import (
 	"context"
@@ -13,8 +15,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// updateMirrors follows a command that has changed tables. It brings level the mirrors that they have.
-func updateMirrors(ctx context.Context, root store.Store, names ...string) (faults error) {
+// Update follows a command that has changed tables. It brings level the mirrors that they have.
+func Update(ctx context.Context, root store.Store, names ...string) (faults error) {
 	for _, name := range names {
 		if err := iceberg.New(root, table.Delta.Ref(name)).Update(ctx); err != nil {
 			faults = errors.Join(faults, fmt.Errorf("the Iceberg mirror of %s is behind: %w", name, err))
@@ -23,16 +25,16 @@ func updateMirrors(ctx context.Context, root store.Store, names ...string) (faul
 	return faults
 }
 
-// updateConfiguredMirrors is updateMirrors for a command that has written as a collector would.
+// UpdateConfigured is Update for a command that has written as a collector would.
 // If the settings ask for mirrors, it begins those that are missing.
-func updateConfiguredMirrors(ctx context.Context, root store.Store, lake *settings.Lake) (faults error) {
+func UpdateConfigured(ctx context.Context, root store.Store, lake *settings.Lake) (faults error) {
 	tables, err := service.BuildTables(lake)
 	if err != nil || service.TableFormat(lake) != table.Delta {
 		return err
 	}
 	for _, t := range tables {
 		if !lake.Iceberg.HasValue() {
-			faults = errors.Join(faults, updateMirrors(ctx, root, t.Name))
+			faults = errors.Join(faults, Update(ctx, root, t.Name))
 			continue
 		}
 		_, err := service.NewMirror(lake.URL, root, t.Name).Publish(ctx)
