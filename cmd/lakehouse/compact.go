@@ -35,7 +35,7 @@ func compactCommand() *cobra.Command {
 			defer finish()
 			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
 			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
-			return errors.Join(err, mirrors.Update(c.Context(), root, ref.Folder))
+			return errors.Join(err, mirrors.Update(c.Context(), root, ref))
 		}
 		err := opener(c).EachVersioned(c.Context(), arguments[0], arguments[1:], 0, compact)
 		return errors.Join(err, out.Close())

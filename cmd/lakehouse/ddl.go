@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -46,7 +47,7 @@ func ddlCommand() *cobra.Command {
 			if t.FileColumns().NumFields() == 0 {
 				return nil // An archive's columns go with its last file.
 			}
-			if dialect.ReadsMirror && t.Format == table.Hive {
+			if dialect.ReadsMirror && !mirrors.Possible(root, t.Ref) {
 				note(c, "%s is left out: it is an archive, and has no Iceberg mirror.", t.Name)
 				return nil
 			}

@@ -16,7 +16,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
@@ -87,7 +86,7 @@ func (f *deleteFlags) noteWhatIsLeft(c *cobra.Command, e *erase.Erasure) {
 	for _, t := range e.Targets {
 		if t.Purged {
 			purged = append(purged, t.Name)
-		} else if t.Format == table.Delta {
+		} else if t.KeepsPast() {
 			unpurged = append(unpurged, t.Name)
 		}
 	}

@@ -55,10 +55,10 @@ Never use an engine's DROP TABLE for that: in many engines it deletes the data f
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "delta_version", "metadata")
 		catalog, mirrored := service.NewCatalog(lake), 0
 		err = opener(c).EachRef(ctx, lake.URL, arguments[1:], func(root store.Store, ref table.Ref) error {
-			if ref.Format == table.Hive && len(arguments) == 1 {
-				return nil
-			}
-			if ref.Format == table.Hive {
+			if !mirrors.Possible(root, ref) {
+				if len(arguments) == 1 {
+					return nil
+				}
 				return fmt.Errorf("%s is an archive, and only a Delta table can have an Iceberg mirror", ref.Name)
 			}
 			status, err := publishMirror(c, service.NewMirror(lake.URL, root, ref.Folder), ref.Name, *rewrite, catalog)

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
 
 // unregisterMirrors takes the named tables, or all of the lake's, out of the catalog.
@@ -26,14 +26,9 @@ func unregisterMirrors(c *cobra.Command, lake *settings.Lake, names []string, fo
 		return err
 	}
 	if len(names) == 0 {
-		refs, err := laketable.List(ctx, root)
+		names, err = mirrors.Candidates(ctx, root)
 		if err != nil {
 			return err
-		}
-		for _, ref := range refs {
-			if ref.Format == table.Delta {
-				names = append(names, ref.Folder)
-			}
 		}
 	}
 	if len(names) == 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/cli/mirrors"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 func observeCommand() *cobra.Command {
@@ -36,7 +37,9 @@ stands for the lake's own tables.`,
 		if len(results) == 0 && err == nil {
 			return errors.New("no Delta table matches")
 		}
-		err = errors.Join(err, mirrors.Update(c.Context(), options.Lake, observe.Tables...))
+		for _, name := range observe.Tables {
+			err = errors.Join(err, mirrors.Update(c.Context(), options.Lake, table.Delta.Ref(name)))
+		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, "path", "new_commits")
 		for _, result := range results {
 			out.Row(result.Path, result.Commits)

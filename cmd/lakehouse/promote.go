@@ -60,8 +60,8 @@ in a row changes. Collectors may keep running. If it is stopped, run it again.`,
 			done, err := promote.Job{Columns: declared[ref.Folder], Period: *period, Progress: tell}.Run(ctx, root, ref)
 			out.Row(ref.Name, namesOf(rows.PromotedColumns(declared[ref.Folder])), done.Files, done.Rows, done.Bytes)
 			filled = true
-			if ref.Format == table.Delta && ctx.Err() == nil {
-				err = errors.Join(err, mirrors.Update(ctx, root, ref.Folder))
+			if ctx.Err() == nil {
+				err = errors.Join(err, mirrors.Update(ctx, root, ref))
 			}
 			return lakes.InTable(ref, unlessStopped(ctx, err))
 		})

@@ -57,7 +57,7 @@ read again. Their rows are lost, so first see whether the files can be put back.
 			repaired += len(removed)
 			note(c, "%s: %s taken out, %s",
 				t.Name, english.Plural(len(removed), "missing file", ""), describeLoss(removed))
-			return mirrors.Update(c.Context(), root, t.Folder)
+			return mirrors.Update(c.Context(), root, t.Ref)
 		}
 		err := opener(c).EachSnapshot(c.Context(), arguments[0], arguments[1:], verify)
 		if found > 0 {

@@ -35,6 +35,12 @@ type Target struct {
 // Location returns the URL of the table's lake.
 func (t *Target) Location() string { return t.root.URL("") }
 
+// KeepsPast reports whether the table has earlier versions that were not purged, and so may still hold the rows.
+func (t *Target) KeepsPast() bool {
+	_, isVersioned := t.table.(table.Versioned)
+	return isVersioned && !t.Purged
+}
+
 func (t *Target) isUnjudged() bool { return errors.As(t.Err, new(Unjudged)) }
 
 // place is the lake, its archive or a replica.
