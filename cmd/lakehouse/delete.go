@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,11 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
+	"github.com/otel-lakehouse/lakehouse/internal/cli/erasure"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
-	"github.com/otel-lakehouse/lakehouse/internal/service"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
@@ -73,11 +70,11 @@ Without --purge, a Delta table's earlier versions keep the rows until they expir
 			return err
 		}
 		if f.where != "" {
-			condition, err := newSQLCondition(c.Context(), job.Lake, f.where)
+			condition, err := erasure.OpenSQL(c.Context(), job.Lake, f.where)
 			if err != nil {
 				return err
 			}
-			defer condition.session.Close()
+			defer condition.Close()
 			job.Condition = condition
 		}
 		return f.erase(c, job)
@@ -110,50 +107,11 @@ func (f *deleteFlags) newJob(c *cobra.Command, url string) (job erase.Job, err e
 	if err != nil {
 		return job, err
 	}
-	job.Declared, job.Catalog = declared, service.NewCatalog(lake)
-	if lake.Journal.Directory != "" {
-		journal, err := lakes.OpenStore(ctx, lake.Journal.Directory)
-		if err != nil {
-			return job, fmt.Errorf("%s: journal.directory: %w", f.config.file, err)
-		}
-		job.Journals = []store.Store{journal}
-	}
-	if !lake.Archive.HasValue() {
-		return job, nil
-	}
-	archive := lake.Archive.Get()
-	job.Workspace = archive.WorkspaceID
-	job.Copies, err = openCopies(ctx, url, append([]string{cmp.Or(archive.URL, url)}, archive.Replicas...))
-	if err != nil {
-		return job, fmt.Errorf("%s: archive: %w", f.config.file, err)
+	job.Declared = declared
+	if err := erasure.Cover(ctx, &job, url, lake); err != nil {
+		return job, fmt.Errorf("%s: %w", f.config.file, err)
 	}
 	return job, nil
-}
-
-// openCopies opens each place once, and leaves out the lake itself.
-// A URL's options count, since two endpoints may each have a bucket of the same name.
-func openCopies(ctx context.Context, lakeURL string, urls []string) (copies []store.Store, _ error) {
-	lake, err := store.Parse(lakeURL)
-	if err != nil {
-		return nil, err
-	}
-	seen := map[store.Location]bool{lake: true}
-	for _, url := range urls {
-		location, err := store.Parse(url)
-		if err != nil {
-			return nil, err
-		}
-		if seen[location] {
-			continue
-		}
-		seen[location] = true
-		root, err := location.Open(ctx)
-		if err != nil {
-			return nil, err
-		}
-		copies = append(copies, root)
-	}
-	return copies, nil
 }
 
 // erase counts, asks and runs.
@@ -169,35 +127,35 @@ func (f *deleteFlags) erase(c *cobra.Command, job erase.Job) error {
 		finish()
 		note(c, "%s", text)
 	}
-	erasure, err := job.Count(ctx)
+	counted, err := job.Count(ctx)
 	finish()
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
 	if f.dryRun {
-		err := printCounts(c.OutOrStdout(), *f.format, erasure, rowsFound)
-		note(c, "Found %s. Nothing was changed.", describeRows(erasure, rowsFound))
-		return errors.Join(err, erasure.Err(), f.noteMentions(c, erasure, finish))
+		err := printCounts(c.OutOrStdout(), *f.format, counted, rowsFound)
+		note(c, "Found %s. Nothing was changed.", describeRows(counted, rowsFound))
+		return errors.Join(err, counted.Err(), f.noteMentions(c, counted, finish))
 	}
-	if !slices.ContainsFunc(erasure.Targets, func(t *erase.Target) bool { return t.Err == nil || t.Found.Files > 0 }) {
-		return cmp.Or(erasure.Err(), errors.New("there is no table to delete from"))
+	if !slices.ContainsFunc(counted.Targets, func(t *erase.Target) bool { return t.Err == nil || t.Found.Files > 0 }) {
+		return cmp.Or(counted.Err(), errors.New("there is no table to delete from"))
 	}
-	if err := f.confirm(c, erasure); err != nil {
+	if err := f.confirm(c, counted); err != nil {
 		return err
 	}
-	err = unlessStopped(ctx, erasure.Run(ctx))
+	err = unlessStopped(ctx, counted.Run(ctx))
 	finish()
 	if f.purge {
 		err = errors.Join(err, f.cache.Clear())
 	}
-	if erasure.RecordURL == "" {
+	if counted.RecordURL == "" {
 		return err
 	}
-	err = errors.Join(err, printCounts(c.OutOrStdout(), *f.format, erasure, rowsErased))
-	note(c, "Deleted %s. The record is %s", describeRows(erasure, rowsErased), erasure.RecordURL)
+	err = errors.Join(err, printCounts(c.OutOrStdout(), *f.format, counted, rowsErased))
+	note(c, "Deleted %s. The record is %s", describeRows(counted, rowsErased), counted.RecordURL)
 	if ctx.Err() != nil {
 		return err
 	}
-	f.noteWhatIsLeft(c, erasure)
-	return errors.Join(err, f.noteMentions(c, erasure, finish))
+	f.noteWhatIsLeft(c, counted)
+	return errors.Join(err, f.noteMentions(c, counted, finish))
 }

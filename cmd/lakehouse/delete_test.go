@@ -160,16 +160,6 @@ func TestAWrongCallOfDeleteChangesNothing(t *testing.T) {
 	require.NoDirExists(t, filepath.Join(lake, "audit_logs"))
 }
 
-func TestAnArchiveInTheLakeIsCountedOnceAndBucketsOfOneNameAreKeptApart(t *testing.T) {
-	t.Setenv("AWS_ACCESS_KEY_ID", "test")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	const bucket = "s3://otel?region=us-east-1&endpoint=http://127.0.0.1:" // Opening one makes no request.
-	copies, err := openCopies(t.Context(), "lake", []string{"./lake", bucket + "1", bucket + "2", bucket + "1"})
-	require.NoError(t, err)
-	require.Len(t, copies, 2)
-}
-
 func TestAPersonIsExportedAndErasedByTheSameFlags(t *testing.T) {
 	lake := t.TempDir()
 	lines := []string{"id user=ada@x.org", "to:Ada@X.org", "sql text=name='ada@x.org' org=y", "kept user=bob org=y"}

@@ -1,4 +1,4 @@
-package main
+package erasure
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// sqlCondition is the erase.Condition of delete --where.
-type sqlCondition struct {
+// SQL is the erase.Condition of delete --where.
+type SQL struct {
 	session *query.Session
 	text    string
 	// unfilled is set when the condition reads a promoted column that some files lack. Their rows have the attribute,
@@ -21,14 +21,14 @@ type sqlCondition struct {
 	lacking  []string // the other columns that some files lack
 }
 
-// newSQLCondition uses no cache, since that would keep the rows that are being erased.
-func newSQLCondition(ctx context.Context, root store.Store, text string) (_ *sqlCondition, err error) {
-	c := &sqlCondition{text: text}
+// OpenSQL uses no cache, since that would keep the rows that are being erased.
+func OpenSQL(ctx context.Context, root store.Store, text string) (_ *SQL, err error) {
+	c := &SQL{text: text}
 	c.session, err = query.Open(ctx, root, query.Options{Lacking: c.noteLack})
 	return c, err
 }
 
-func (c *sqlCondition) noteLack(lack query.Lack) {
+func (c *SQL) noteLack(lack query.Lack) {
 	if lack.Attribute == "" {
 		c.lacking = append(c.lacking, lack.Column)
 		return
@@ -37,9 +37,14 @@ func (c *sqlCondition) noteLack(lack query.Lack) {
 	c.unfilled = fmt.Errorf(fault, lack.Column, lack.Attribute)
 }
 
-func (*sqlCondition) Describe() string { return "SQL" }
+// Close ends the condition's session.
+func (c *SQL) Close() { c.session.Close() }
 
-func (c *sqlCondition) Matching(ctx context.Context, t *table.Snapshot) (erase.Match, error) {
+// Describe implements erase.Condition.
+func (*SQL) Describe() string { return "SQL" }
+
+// Matching implements erase.Condition.
+func (c *SQL) Matching(ctx context.Context, t *table.Snapshot) (erase.Match, error) {
 	c.unfilled, c.lacking = nil, nil
 	matching, err := c.session.Matching(ctx, t, c.text)
 	switch {
