@@ -12,7 +12,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Config holds the exporter's settings. docs/settings.md describes them.
@@ -52,12 +51,6 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // Validate reports every wrong setting by its key.
 func (c *Config) Validate() error { return service.Check(&c.Lake) }
-
-// Check is another name for Validate.
-func (c *Config) Check() error { return c.Validate() }
-
-// TableFormat returns the format in force.
-func (c *Config) TableFormat() table.Format { return service.TableFormat(&c.Lake) }
 
 // sendersPatience is the shortest time for which senders usually wait for an answer.
 const sendersPatience = 5 * time.Second
