@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -25,8 +27,6 @@ const (
 var (
 	gzipMagic = []byte{0x1f, 0x8b}
 	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
-	// utf16Starts are the two byte-order marks, and a little-endian brace.
-	utf16Starts = []string{"\xff\xfe", "\xfe\xff", "{\x00"}
 )
 
 func isControl(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' && b != 0x1e }
@@ -35,6 +35,16 @@ func isText(head []byte) bool { return !slices.ContainsFunc(head[:min(len(head),
 
 func isCompressed(head []byte) bool {
 	return bytes.HasPrefix(head, gzipMagic) || bytes.HasPrefix(head, zstdMagic)
+}
+
+// toUTF8 decodes text as its byte-order mark says. It leaves UTF-8 as it is, even where that is invalid,
+// since imports know a message by its bytes.
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+func hasByteOrderMark(head []byte) bool {
+	start := head[:min(len(head), utf8.UTFMax)]
+	text, _, _ := transform.Bytes(toUTF8(), start)
+	return !bytes.Equal(text, start)
 }
 
 // detect chooses how to read the file, and reads its first message.
@@ -64,9 +74,10 @@ func (r *Reader) choose() error {
 	switch {
 	case beginsWithVarint(head):
 		r.read, r.length = r.readFramed, r.readVarint
-	case slices.Contains(utf16Starts, string(head[:min(len(head), 2)])):
-		utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-		r.in = bufio.NewReader(utf16.NewDecoder().Reader(r.in))
+	case bytes.HasPrefix(head, []byte("{\x00")), bytes.HasPrefix(head, []byte("[\x00")):
+		return errors.New("is UTF-16 without a byte-order mark; save it as UTF-8")
+	case hasByteOrderMark(head):
+		r.in = bufio.NewReaderSize(transform.NewReader(r.in, toUTF8()), window)
 		fallthrough
 	case head[0] == '{', isText(head):
 		r.read, r.line = r.readJSON, 1

@@ -144,6 +144,33 @@ func TestEmptyFramesStayMessages(t *testing.T) {
 	require.Len(t, got, 3)
 }
 
+// An import knows a message by its bytes, so those must be the same in every encoding.
+func TestAnEncodingChangesNoMessage(t *testing.T) {
+	const message = `{"resourceLogs":[],"text":"é😀"}`
+	invalid := strings.Replace(message, "é", "\xe9", 1)
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("[" + message + "]\x1a")
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(message)
+	for file, want := range map[string]string{
+		message: message, "\uFEFF" + message: message, little: message, big: message,
+		string(gzipped([]byte(little))): message, invalid: invalid, "\uFEFF" + invalid: invalid,
+	} {
+		reader := otlpfile.NewReader(strings.NewReader(file))
+		m, err := reader.Next()
+		require.NoError(t, err, "%q", file)
+		require.Equal(t, want, string(m.Data), "%q", file)
+		_, err = reader.Next()
+		require.ErrorIs(t, err, io.EOF, "%q", file)
+	}
+}
+
+func TestUTF16WithoutItsMarkIsRefusedByName(t *testing.T) {
+	for _, text := range []string{`{"resourceLogs":[]}`, `[{"resourceLogs":[]}]`} {
+		file, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(text))
+		_, err := read(file)
+		require.EqualError(t, err, "1: is UTF-16 without a byte-order mark; save it as UTF-8")
+	}
+}
+
 func TestACompressedFileThatIsCutShortKeepsItsWholeMessages(t *testing.T) {
 	line, _ := sample.NewShop(1).Next(request.Logs, 1).JSON()
 	file := gzipped(append(line, '\n'))

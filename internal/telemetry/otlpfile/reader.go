@@ -1,7 +1,7 @@
 // Package otlpfile reads and writes files of OTLP requests, in the forms that the
 // file and S3 exporters write. A Reader tells the form from the content:
 //
-//	JSON:     objects one after another, on one line each or many; UTF-8 or UTF-16
+//	JSON:     objects one after another, on one line each or many; UTF-8, or UTF-16 with a byte-order mark
 //	framed:   messages, each after its length in four big-endian bytes; a message is
 //	          protobuf or JSON, and may be compressed by itself
 //	varint:   protobuf messages, each after its length as a varint
