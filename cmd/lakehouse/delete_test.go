@@ -172,12 +172,12 @@ func TestAPersonIsExportedAndErasedByTheSameFlags(t *testing.T) {
 		"--grep ada@x.org --grep to:":           lines[1:2],
 	} {
 		exported := do(t, append([]string{"export", lake, "logs", "--output", "-"}, strings.Fields(flags)...)...)
-		require.Equal(t, sample.Records(rowstest.Logs(want...)), records(t, exported), flags)
+		require.Equal(t, sample.Records(rowstest.Logs(want...)), recordsIn(t, exported), flags)
 		counts := do(t, append([]string{"delete", lake, "--dry-run", "--format", "csv"}, strings.Fields(flags)...)...)
 		require.Contains(t, counts, fmt.Sprintf(",logs,%d,1\n", len(want)), flags)
 	}
 	both := do(t, "export", lake, "logs", "--output", "-", "--grep", "ada", "--where", "otel_body <> 'id'")
-	require.Len(t, records(t, both), 2)
+	require.Len(t, recordsIn(t, both), 2)
 
 	for _, mode := range []string{"--dry-run", "--yes"} {
 		_, messages := expect(t, 0, "", "delete", lake, "--attr", "user=ada@x.org", mode)

@@ -10,6 +10,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 func logsCommand() *cobra.Command {
@@ -72,10 +73,10 @@ func (l *logsCall) search(lake string) error {
 	return l.printResult(t)
 }
 
-func (l *logsCall) printResult(t search.Table) error {
+func (l *logsCall) printResult(t records.Table) error {
 	var latest time.Time
 	var found, unordered int
-	err := t.Logs(l.Context(), l.query, func(logs []search.Log) error {
+	err := search.Logs(l.Context(), t, l.query, func(logs []search.Log) error {
 		for _, log := range logs {
 			if log.Time.Before(latest) {
 				unordered++
@@ -88,7 +89,7 @@ func (l *logsCall) printResult(t search.Table) error {
 		}
 		return l.printer.print(logs)
 	})
-	if err != nil && !errors.Is(err, search.ErrIncomplete) {
+	if err != nil && !errors.Is(err, records.ErrIncomplete) {
 		return err
 	}
 	if unordered > 0 {
@@ -109,14 +110,14 @@ func (l *logsCall) follow(lake string) error {
 	if err != nil {
 		return err
 	}
-	t, follower, err := l.flags.source(root).Follow(l.Context())
+	t, follower, err := search.Follow(l.Context(), l.flags.source(root))
 	if err == nil {
 		err = l.printResult(t)
 	}
 	switch {
-	case errors.Is(err, search.ErrNoTable):
+	case errors.Is(err, records.ErrNoTable):
 		note(l.Command, "%v. Waiting for its first commit.", err)
-	case errors.Is(err, search.ErrIncomplete):
+	case errors.Is(err, records.ErrIncomplete):
 		note(l.Command, "lakehouse: %v", err)
 	case err != nil:
 		return err
@@ -132,7 +133,7 @@ func (l *logsCall) noteTrouble() func(error) {
 		case err == nil:
 			note(l.Command, "The lake can be read again.")
 			noted = time.Time{}
-		case errors.Is(err, search.ErrIncomplete):
+		case errors.Is(err, records.ErrIncomplete):
 			note(l.Command, "lakehouse: %v", err)
 		case time.Since(noted) >= time.Minute:
 			note(l.Command, "lakehouse: %v; trying again", err)
@@ -141,10 +142,10 @@ func (l *logsCall) noteTrouble() func(error) {
 	}
 }
 
-type levelFlag search.Severity
+type levelFlag records.Severity
 
 func (l *levelFlag) Set(text string) error {
-	severity, err := search.ParseSeverity(text)
+	severity, err := records.ParseSeverity(text)
 	*l = min(cmp.Or(*l, levelFlag(severity)), levelFlag(severity)) // Several levels mean any of them.
 	return err
 }
@@ -155,7 +156,7 @@ func (*levelFlag) Type() string   { return "level" }
 type traceIDFlag []string
 
 func (t *traceIDFlag) Set(text string) error {
-	id, err := search.ParseTraceID(text)
+	id, err := records.ParseTraceID(text)
 	*t = append(*t, id)
 	return err
 }

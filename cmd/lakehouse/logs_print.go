@@ -10,6 +10,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // logPrinter prints logs as they come. For people, each is one line, since a table's columns would wait for more.
@@ -19,17 +21,17 @@ type logPrinter struct {
 	// cutAt is the width of a terminal on which attributes get only the room that the rest of their line leaves.
 	cutAt int
 	// isEvidence picks the attributes that may be why a log was found. Those are never cut.
-	isEvidence               func(search.Attribute) bool
+	isEvidence               func(attribute.Pair) bool
 	levelWidth, serviceWidth int
 }
 
 func newLogPrinter(out *output, format render.Format, q search.LogQuery, allAttributes bool) *logPrinter {
 	var tests []func(string) bool
 	for _, text := range q.Texts {
-		tests = append(tests, search.Containing(text))
+		tests = append(tests, records.Containing(text))
 	}
 	p := &logPrinter{out: out, levelWidth: len("ERROR")}
-	p.isEvidence = func(a search.Attribute) bool {
+	p.isEvidence = func(a attribute.Pair) bool {
 		return slices.ContainsFunc(tests, func(isIn func(string) bool) bool { return isIn(a.Value) })
 	}
 	if !allAttributes {
@@ -129,11 +131,11 @@ func pair(key, value string) string {
 	return render.Safe(key + "=" + value)
 }
 
-func colourOf(s search.Severity) colour {
+func colourOf(s records.Severity) colour {
 	switch {
-	case s >= search.LevelError:
+	case s >= records.LevelError:
 		return red
-	case s >= search.LevelWarn:
+	case s >= records.LevelWarn:
 		return yellow
 	}
 	return plain

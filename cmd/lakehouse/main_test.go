@@ -59,7 +59,7 @@ func shopLake(t *testing.T) string {
 	return lake
 }
 
-func records(t *testing.T, file string) []string {
+func recordsIn(t *testing.T, file string) []string {
 	var requests []*request.Request
 	reader, decoder := otlpfile.NewReader(strings.NewReader(file)), otlpfile.Decoder{}
 	for m, err := reader.Next(); err != io.EOF; m, err = reader.Next() { //nolint:errorlint // Next returns it bare.
@@ -117,7 +117,7 @@ func TestImportAddsOnlyWhatIsNew(t *testing.T) {
 		do(t, "import", lake, file, file, "--config", config)
 		expect(t, 0, strings.ReplaceAll(strings.Join(lines, ""), "\n", "\r\n"), "import", lake, "-", "--config", config)
 		exported := do(t, "export", lake, "logs", "--output", "-")
-		require.Equal(t, records(t, strings.Join(lines, "")), records(t, exported), format)
+		require.Equal(t, recordsIn(t, strings.Join(lines, "")), recordsIn(t, exported), format)
 	}
 }
 
@@ -128,7 +128,7 @@ func TestExportFiltersByTimeAndByEitherKindOfCondition(t *testing.T) {
 		{"--where", "otel_attributes['user.id'] = 'u1' and otel_date = '2026-01-01'"},
 		{"--since", "2026-01-01", "--until", "2026-01-01T12:00:01Z"},
 	} {
-		found := records(t, do(t, append([]string{"export", lake, "logs", "--output", "-"}, flags...)...))
+		found := recordsIn(t, do(t, append([]string{"export", lake, "logs", "--output", "-"}, flags...)...))
 		require.Len(t, found, 1, flags)
 		require.Contains(t, found[0], "card declined")
 	}
@@ -164,7 +164,7 @@ func TestAsOfReadsThePastAndADeletionVectorHidesRows(t *testing.T) {
 	write(t, filepath.Join(log, "00000000000000000001.json"), fmt.Sprintf(entry, path, fileSize, deleted))
 	do(t, "compact", lake, "traces")
 	require.Equal(t, "3,2026-01-01", answer(t, lake, "select count(*), max(otel_date) from traces"))
-	require.Len(t, records(t, do(t, "export", lake, "traces", "--output", "-")), 3)
+	require.Len(t, recordsIn(t, do(t, "export", lake, "traces", "--output", "-")), 3)
 	require.Equal(t, "5", answer(t, lake, "select count(*) from traces", "--as-of", "2099-01-01"))
 	require.Equal(t, "0", answer(t, lake, "select count(*) from traces", "--as-of", "2020-01-01"))
 }
@@ -308,7 +308,7 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			for _, signal := range request.Signals {
 				exported += do(t, "export", lake, signal.String(), "--output", "-")
 			}
-			require.Equal(t, records(t, string(sent)), records(t, exported))
+			require.Equal(t, recordsIn(t, string(sent)), recordsIn(t, exported))
 
 			// Each journal holds the same requests again, waiting.
 			config, journal := filepath.Join(dir, "collector.yaml"), filepath.Join(dir, format+"-journal")

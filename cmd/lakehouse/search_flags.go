@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // searchFlags are those that logs and traces share.
@@ -57,14 +57,14 @@ func (f *searchFlags) check(allTimes bool) error {
 	return nil
 }
 
-func (f *searchFlags) source(root store.Store) search.Source {
-	return search.Source{Root: root, Name: f.table, Cache: f.cache}
+func (f *searchFlags) source(root store.Store) records.Source {
+	return records.Source{Root: root, Name: f.table, Cache: f.cache}
 }
 
-func (f *searchFlags) open(c *cobra.Command, lake string) (search.Table, error) {
+func (f *searchFlags) open(c *cobra.Command, lake string) (records.Table, error) {
 	root, err := opener(c).Open(c.Context(), lake)
 	if err != nil {
-		return search.Table{}, err
+		return records.Table{}, err
 	}
 	return f.source(root).Open(c.Context())
 }
@@ -78,7 +78,7 @@ func (f *searchFlags) oneMore() int {
 }
 
 // explain says what a result of so many, with the one more, does not show.
-func (f *searchFlags) explain(c *cobra.Command, t search.Table, found int) error {
+func (f *searchFlags) explain(c *cobra.Command, t records.Table, found int) error {
 	switch {
 	case found == 0 && f.sinceIsDefault:
 		note(c, "No %s were found %s. That one hour is the default; look further back with --since, "+
@@ -91,7 +91,7 @@ func (f *searchFlags) explain(c *cobra.Command, t search.Table, found int) error
 	if len(f.services) == 0 || len(f.services) == 1 && found > 0 {
 		return nil
 	}
-	known, err := t.Services(c.Context(), *f.period)
+	known, err := t.ServiceNames(c.Context(), *f.period)
 	for _, service := range f.services {
 		if len(known) > 0 && !slices.Contains(known, service) {
 			note(c, "The service %q has no %s %s. These have: %s.",

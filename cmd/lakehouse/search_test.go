@@ -17,6 +17,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 // importLog stores a log of the present moment. Its body goes into JSON as it is.
@@ -159,7 +160,7 @@ func TestAClosedPipeIsNoFailureButAFullDiskIs(t *testing.T) {
 }
 
 func TestATerminalGetsColourAndOnlyTheAttributesThatFit(t *testing.T) {
-	log := search.Log{Service: "s", Level: "ERROR", Severity: 17, Body: "b", Attributes: search.Attributes{
+	log := search.Log{Service: "s", Level: "ERROR", Severity: 17, Body: "b", Attributes: attribute.List{
 		{Key: "cause", Value: "a timeout"}, {Key: "host", Value: "node-1"}, {Key: "user", Value: "u\a"},
 	}}
 	line := func(out output, all bool) string {

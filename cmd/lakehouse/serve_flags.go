@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -29,7 +29,7 @@ type serveFlags struct {
 func addServeFlags(c *cobra.Command) *serveFlags {
 	const week = 7 * 24 * time.Hour
 	f := &serveFlags{Config: serve.Config{
-		Cache: cacheFlags(c), Limits: api.DefaultLimits, Lookback: week, LatencyOffset: serve.DefaultLatencyOffset,
+		Cache: cacheFlags(c), Limits: records.DefaultLimits, Lookback: week, LatencyOffset: serve.DefaultLatencyOffset,
 	}}
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/waterfall"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 func traceCommand() *cobra.Command {
@@ -24,7 +24,7 @@ its message and stack. TRACE_ID may lack its leading zeros, or be a traceparent.
 	format, period, cache := formatFlag(c), periodFlags(c), cacheFlags(c)
 	withAttributes := c.Flags().Bool("attributes", false, "also show the attributes of each span and log")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		id, err := search.ParseTraceID(arguments[1])
+		id, err := records.ParseTraceID(arguments[1])
 		if err != nil {
 			return usageError{err}
 		}

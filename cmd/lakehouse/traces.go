@@ -10,6 +10,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 func tracesCommand() *cobra.Command {
@@ -37,8 +38,8 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 		if err != nil {
 			return err
 		}
-		traces, err := t.Traces(c.Context(), q)
-		if err != nil && !errors.Is(err, search.ErrIncomplete) {
+		traces, err := search.Traces(c.Context(), t, q)
+		if err != nil && !errors.Is(err, records.ErrIncomplete) {
 			return err
 		}
 		shown := traces[:min(len(traces), cmp.Or(flags.limit, len(traces)))]

@@ -22,26 +22,43 @@ func (p Period) overlaps(first, last time.Time) bool {
 
 // Within returns the files that may hold rows of a period, going by partitions and statistics.
 func (s *Snapshot) Within(p Period) []File {
-	filter := s.PeriodFilter(p)
+	filter := s.During(p)
 	return Select(s.Files, func(f File) bool { return s.MayMatch(f, filter) })
 }
 
-// PeriodFilter holds for the rows of a period. A row's time is that of the first source which it has.
-func (s *Snapshot) PeriodFilter(p Period) expr.Expr {
+// During holds for the rows of a period. A row's time is that of the first source which it has.
+// Any number of goroutines may test rows with it.
+func (s *Snapshot) During(p Period) expr.Expr {
 	sources := role.TimeSources(s.Schema)
 	if p == (Period{}) || len(sources) == 0 {
 		return nil
 	}
+	var columns []string
+	for _, source := range sources {
+		columns = append(columns, source.Columns()...)
+	}
+	return expr.And(expr.Hint(s.mayBeDuring(p, sources)),
+		expr.Rows(columns, func(batch arrow.RecordBatch) expr.RowTest {
+			timeOf := role.EventTimes(batch, sources)
+			return func(row int) bool {
+				first, last := timeOf(row)
+				return !first.IsZero() && p.overlaps(first, last)
+			}
+		}))
+}
+
+// mayBeDuring holds for at least the rows of a period, in terms that statistics can answer.
+func (s *Snapshot) mayBeDuring(p Period, sources []role.TimeSource) expr.Expr {
 	filter := expr.Or()
 	for _, source := range slices.Backward(sources) {
 		if source.OnlyWith == "" {
 			filter = expr.And(p.passesOver(source), filter)
 		}
-		filter = expr.Or(p.Filter(source.Field), filter)
+		filter = expr.Or(p.In(source.Field), filter)
 	}
 	for _, name := range role.Columns(Only(s.Schema, s.Partitions...), role.EventDate) {
 		date, _ := s.field(name)
-		filter = expr.And(expr.Or(p.Filter(date), expr.IsNull(name)), filter)
+		filter = expr.And(expr.Or(p.In(date), expr.IsNull(name)), filter)
 	}
 	return filter
 }
@@ -56,11 +73,11 @@ func (p Period) passesOver(source role.TimeSource) expr.Expr {
 		afterFirstDay.Since = (vector.DayOf(p.Since) + 1).Start()
 	}
 	tooEarly := Period{Until: role.Earliest}
-	return expr.Or(expr.IsNull(source.Name), tooEarly.Filter(source.Field), afterFirstDay.Filter(source.Field))
+	return expr.Or(expr.IsNull(source.Name), tooEarly.In(source.Field), afterFirstDay.In(source.Field))
 }
 
-// Filter holds where a column's time lies in the period.
-func (p Period) Filter(column arrow.Field) expr.Expr {
+// In holds where a column's time lies in the period.
+func (p Period) In(column arrow.Field) expr.Expr {
 	value := func(t time.Time) any {
 		switch column.Type.ID() {
 		case arrow.DATE32:
@@ -78,13 +95,4 @@ func (p Period) Filter(column arrow.Field) expr.Expr {
 		filter = expr.And(filter, expr.Compare(column.Name, expr.LessOrEqual, value(p.Until.Add(-time.Nanosecond))))
 	}
 	return filter
-}
-
-// Excludes returns a function that tells whether a row of the batch lies outside the period.
-func (p Period) Excludes(batch arrow.RecordBatch, sources []role.TimeSource) func(row int32) bool {
-	timeOf := role.EventTimes(batch, sources)
-	return func(row int32) bool {
-		first, last := timeOf(int(row))
-		return first.IsZero() || !p.overlaps(first, last)
-	}
 }

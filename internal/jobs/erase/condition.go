@@ -68,7 +68,7 @@ func (v Values) Matching(ctx context.Context, t *table.Snapshot) (Match, error) 
 	if archive.IsSummary(t.Ref) && len(keys) > 0 && len(columns) == 0 {
 		return found, nil // It counts rows, and has none of these values.
 	}
-	matcher, err := match.Condition(v).On(t.Schema, further...)
+	where, err := match.Condition(v).On(t.Schema, further...)
 	if err != nil {
 		return found, Unjudged{fmt.Errorf("%w; use --grep, name its column with --where and --table, "+
 			"or give --config", err)}
@@ -82,10 +82,10 @@ func (v Values) Matching(ctx context.Context, t *table.Snapshot) (Match, error) 
 		}
 		found.Unexplained = append(found.Unexplained, unexplained(t, key)...)
 	}
-	scan := scanner.Scan{Files: t.Files, Columns: arrow.NewSchema(append(matcher.Columns.Fields(), table.RowID), nil)}
+	scan := scanner.Scan{Files: t.Files, Columns: arrow.NewSchema([]arrow.Field{table.RowID}, nil), Where: where}
 	err = scanner.EachBatch(ctx, t, scan, func(batch arrow.RecordBatch, live []int32) error {
 		ids := vector.Named(batch, table.RowID.Name)
-		for _, row := range matcher.Keep(batch, live) {
+		for _, row := range live {
 			id, _ := vector.Int(ids, int(row))
 			found.Rows.Add(uint64(id))
 		}

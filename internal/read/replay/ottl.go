@@ -1,11 +1,7 @@
 package replay
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/scanner"
-	"go/token"
-	"go/types"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,50 +11,54 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// FilterOf returns a filter that holds wherever an OTTL condition does, so that a scan can skip the rest. It knows
+// FilterOf returns a condition that holds wherever an OTTL condition does, so that a scan can skip the rest. It knows
 // `and`, `or`, and == with a trace id, a span's name or a service's name. For anything else it skips nothing.
-//
-// OTTL keeps its syntax tree to itself. But with && and || for its words, such a condition is a Go expression.
+// OTTL keeps its syntax tree to itself, so this looks at the words of a text that OTTL has accepted.
 func FilterOf(condition string, schema *arrow.Schema) expr.Expr {
-	var words scanner.Scanner
-	words.Init(token.NewFileSet().AddFile("", -1, len(condition)), []byte(condition), nil, scanner.ScanComments)
-	var asGo strings.Builder
-	for _, kind, text := words.Scan(); kind != token.EOF; _, kind, text = words.Scan() {
-		switch {
-		case kind == token.SEMICOLON: // The scanner adds one at the end of each line.
-		case kind == token.IDENT && goOperators[text] != "":
-			asGo.WriteString(goOperators[text])
-		case text == "":
-			asGo.WriteString(kind.String())
-		default:
-			asGo.WriteString(text)
-		}
-		asGo.WriteByte(' ')
-	}
-	parsed, err := parser.ParseExpr(asGo.String())
-	if err != nil {
-		return nil
-	}
-	return filterOf(parsed, schema)
+	return filterOf(ottlWord.FindAllString(condition, -1), schema)
 }
 
-// With !, `not a == b` reads as (not a) == b, which is nothing that filterOf knows.
-var goOperators = map[string]string{"and": "&&", "or": "||", "not": "!"}
+// ottlWord is a string, a name or a number, == or !=, or any other sign.
+var ottlWord = regexp.MustCompile(`"(?:\\.|[^"\\])*"|[\w.]+|[=!]=|\S`)
 
-func filterOf(e ast.Expr, schema *arrow.Schema) expr.Expr {
-	pair, ok := ast.Unparen(e).(*ast.BinaryExpr)
-	if !ok {
-		return nil
+func filterOf(words []string, schema *arrow.Schema) expr.Expr {
+	each := func(parts [][]string) (filters []expr.Expr) {
+		for _, part := range parts {
+			filters = append(filters, filterOf(part, schema))
+		}
+		return filters
 	}
-	switch pair.Op {
-	case token.LAND:
-		return expr.And(filterOf(pair.X, schema), filterOf(pair.Y, schema))
-	case token.LOR:
-		return expr.Or(filterOf(pair.X, schema), filterOf(pair.Y, schema))
-	case token.EQL:
-		return expr.And(equality(pair.X, pair.Y, schema), equality(pair.Y, pair.X, schema))
+	if parts := splitAt("or", words); len(parts) > 1 {
+		return expr.Or(each(parts)...)
+	}
+	if parts := splitAt("and", words); len(parts) > 1 {
+		return expr.And(each(parts)...)
+	}
+	if sides := splitAt("==", words); len(sides) == 2 && words[0] != "not" {
+		left, right := strings.Join(sides[0], ""), strings.Join(sides[1], "")
+		return expr.And(equality(left, right, schema), equality(right, left, schema))
+	}
+	if len(words) > 2 && words[0] == "(" && len(splitAt(")", words)[0]) == len(words)-1 {
+		return filterOf(words[1:len(words)-1], schema)
 	}
 	return nil
+}
+
+// splitAt divides words at those that equal a separator and are outside all brackets.
+func splitAt(separator string, words []string) (parts [][]string) {
+	depth, start := 0, 0
+	for i, word := range words {
+		switch word {
+		case "(", "[", "{":
+			depth++
+		case ")", "]", "}":
+			depth--
+		}
+		if depth == 0 && word == separator {
+			parts, start = append(parts, words[start:i]), i+1
+		}
+	}
+	return append(parts, words[start:])
 }
 
 // pathRoles gives the column that holds what a path reads.
@@ -68,12 +68,14 @@ var pathRoles = map[string]role.Role{
 	"span.name": role.SpanName, `resource.attributes["service.name"]`: role.Service,
 }
 
-func equality(path, literal ast.Expr, schema *arrow.Schema) expr.Expr {
-	columnRole, known := pathRoles[types.ExprString(path)]
-	columns, spelt := role.Columns(schema, columnRole), types.ExprString(literal)
-	value, err := strconv.Unquote(spelt)
-	if hex, isID := strings.CutPrefix(spelt, "TraceID(0x"); isID {
-		value, err = strings.ToLower(strings.TrimSuffix(hex, ")")), nil
+var traceIDLiteral = regexp.MustCompile(`^TraceID\(0x(\w+)\)$`)
+
+func equality(path, literal string, schema *arrow.Schema) expr.Expr {
+	columnRole, known := pathRoles[path]
+	columns := role.Columns(schema, columnRole)
+	value, err := strconv.Unquote(literal)
+	if id := traceIDLiteral.FindStringSubmatch(literal); id != nil {
+		value, err = strings.ToLower(id[1]), nil
 	}
 	// An empty name, and an id of zeros, are null in their columns.
 	if !known || len(columns) == 0 || err != nil || strings.Trim(value, "0") == "" {

@@ -37,6 +37,9 @@ func TestAnOTTLConditionSkipsFilesAndLosesNoRecord(t *testing.T) {
 		`not span.name == "a"`:                                   3,
 		`not (span.name == "a" and span.name == "b")`:            3,
 		`span.name == ""`: 3,
+		`(span.name == "a") or (span.name == "b or c" and (true))`: 2,
+		`(span.name == "b") or (not (span.name == "a"))`:           3,
+		`span.name == "a" or span.name == "\" or (b"`:              1,
 	} {
 		condition, err := mapping.ParseCondition(text, request.Traces)
 		require.NoError(t, err)

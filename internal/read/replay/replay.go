@@ -36,7 +36,8 @@ type Export struct {
 	Match match.Condition
 	// Where, if not empty, picks records. A signal that it has no condition for is left out.
 	Where map[request.Signal]mapping.Condition
-	// Filter, Rows and Cache are those of a scanner.Scan of all the table's files. Each may be nil.
+	// Filter only skips files and row groups. Rows and Cache are those of a scan of all the table's files.
+	// Each may be nil.
 	Filter expr.Expr
 	Rows   *roaring64.Bitmap
 	Cache  *scanner.Cache
@@ -52,19 +53,18 @@ func (e *Export) Run(ctx context.Context) (sent int64, err error) {
 	if !e.Table.Schema.HasField(rows.RestoreScopeColumn) {
 		return 0, fmt.Errorf("table %s cannot be rebuilt: %w", e.Table.Name, restore.ErrNotRestorable)
 	}
-	matcher, err := e.Match.On(e.Table.Schema)
+	matching, err := e.Match.On(e.Table.Schema)
 	if err != nil {
 		return 0, fmt.Errorf("table %s: %w", e.Table.Name, err)
 	}
 	r := run{Export: e, rebuilder: restore.NewRebuilder()}
 	scan := scanner.Scan{
 		Files: e.Table.Files, Columns: e.Table.FileColumns(),
-		Period: e.Period, Where: e.Filter, Rows: e.Rows, Cache: e.Cache, Progress: e.Progress,
+		Period: e.Period, Where: expr.And(expr.Hint(e.Filter), matching), Rows: e.Rows, Cache: e.Cache,
+		Progress: e.Progress,
 	}
 	for f, read := range scanner.EachFile(ctx, e.Table, scan) {
-		err := read(func(batch arrow.RecordBatch, live []int32) error {
-			return r.add(ctx, f, batch, matcher.Keep(batch, live))
-		})
+		err := read(func(batch arrow.RecordBatch, live []int32) error { return r.add(ctx, f, batch, live) })
 		if err != nil {
 			return r.sent, err
 		}

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Follower finds the logs that are committed to a table from some moment on.
 type Follower struct {
-	source Source
+	source records.Source
 	// tails has one for each format until the table exists.
 	tails []table.Tail
 	// unfinished has the files that a tail has given, while they cannot be read.
@@ -20,23 +20,10 @@ type Follower struct {
 }
 
 // Follow returns the table as it is now, and a Follower of all that comes later.
-// If the error is ErrNoTable, the Follower waits for the table.
-func (s Source) Follow(ctx context.Context) (Table, *Follower, error) {
-	f := &Follower{source: s}
-	now, err := s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
-		f.tails = []table.Tail{laketable.New(s.Root, ref, 0).NewTail()}
-		return f.tails[0].Skip(ctx)
-	})
-	if errors.Is(err, ErrNoTable) {
-		f.tails = nil
-		for _, ref := range s.candidates() {
-			if !isFolderName(ref.Folder) {
-				return Table{}, nil, fmt.Errorf("%q cannot be the name of a table", s.Name)
-			}
-			f.tails = append(f.tails, laketable.New(s.Root, ref, 0).NewTail())
-		}
-	}
-	return now, f, err
+// If the error is records.ErrNoTable, the Follower waits for the table.
+func Follow(ctx context.Context, source records.Source) (records.Table, *Follower, error) {
+	now, tails, err := source.OpenWithTails(ctx)
+	return now, &Follower{source: source, tails: tails}, err
 }
 
 // pollEvery is the pause after a poll that found nothing, or failed.
@@ -47,7 +34,7 @@ const pollEvery = time.Second
 //
 // It ends only with the context, with an error of deliver, or if the table turns out to hold no logs.
 // It outlasts every failure of the store: trouble is told of each, and then given nil once a poll succeeds.
-// Trouble is given ErrIncomplete if some logs were gone before they could be read.
+// Trouble is given records.ErrIncomplete if some logs were gone before they could be read.
 func (f *Follower) Logs(ctx context.Context, q LogQuery, deliver Deliver, trouble func(error)) error {
 	q.Period = table.Period{}
 	for failing := false; ; {
@@ -61,7 +48,7 @@ func (f *Follower) Logs(ctx context.Context, q LogQuery, deliver Deliver, troubl
 		case err != nil || failing:
 			trouble(err)
 		}
-		failing = err != nil && !errors.Is(err, ErrIncomplete)
+		failing = err != nil && !errors.Is(err, records.ErrIncomplete)
 		if found && !failing {
 			continue
 		}
@@ -82,7 +69,7 @@ func (f *Follower) poll(ctx context.Context, q LogQuery, deliver Deliver) (found
 			return false, err
 		}
 		// These files are read once, so they are kept out of the cache.
-		s, err := Table{Snapshot: appended}.newLogSearch(q)
+		s, err := newLogSearch(records.Of(appended), q)
 		if err != nil {
 			return false, finalError{err}
 		}
@@ -96,7 +83,8 @@ func (f *Follower) poll(ctx context.Context, q LogQuery, deliver Deliver) (found
 	err := f.unfinished.run(ctx)
 	if table.IsOutdated(err) {
 		f.unfinished.passFile()
-		return true, fmt.Errorf("%w: a file was deleted or rewritten before it was read: %w", ErrIncomplete, err)
+		return true, fmt.Errorf("%w: a file was deleted or rewritten before it was read: %w", records.ErrIncomplete,
+			err)
 	}
 	if err == nil {
 		f.unfinished = nil
@@ -108,7 +96,7 @@ func (f *Follower) next(ctx context.Context) (*table.Snapshot, error) {
 	for _, tail := range f.tails {
 		appended, err := tail.Next(ctx)
 		if errors.Is(err, table.ErrMissed) {
-			return nil, fmt.Errorf("%w: %w", ErrIncomplete, err)
+			return nil, fmt.Errorf("%w: %w", records.ErrIncomplete, err)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", f.source.Name, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // following is a Follower that runs in a synctest bubble.
@@ -48,10 +49,10 @@ func TestFollowingGivesEachNewLogOnceWhateverItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := tabletest.Memory()
 		commitLogs(t, root, table.Delta, sent{body: "before", severity: 17})
-		now, follower, err := Source{Root: root, Name: "logs"}.Follow(t.Context())
+		now, follower, err := Follow(t.Context(), records.Source{Root: root, Name: "logs"})
 		require.NoError(t, err)
 		commitLogs(t, root, table.Delta, sent{body: "meanwhile", severity: 17})
-		q := LogQuery{Severity: LevelError, Period: table.Period{Since: noon}, Limit: 1}
+		q := LogQuery{Severity: records.LevelError, Period: table.Period{Since: noon}, Limit: 1}
 		require.Equal(t, []string{"before"}, bodies(t, now, q))
 		f := follow(t, follower, q)
 		require.Equal(t, "meanwhile", f.next())
@@ -73,8 +74,8 @@ func TestFollowingWaitsForATableAndOutlastsItsStore(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			watched := readtest.NewBucket()
 			root := watched.Store
-			_, follower, err := Source{Root: watched, Name: "logs"}.Follow(t.Context())
-			require.ErrorIs(t, err, ErrNoTable)
+			_, follower, err := Follow(t.Context(), records.Source{Root: watched, Name: "logs"})
+			require.ErrorIs(t, err, records.ErrNoTable)
 			f := follow(t, follower, LogQuery{})
 			require.Empty(t, f.next())
 			commitLogs(t, root, format, sent{body: "a"})
@@ -98,14 +99,14 @@ func TestFollowingWaitsForATableAndOutlastsItsStore(t *testing.T) {
 func TestFollowingNamesAFileThatHasGoneAndGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := tabletest.Memory()
-		_, follower, _ := Source{Root: root, Name: "logs"}.Follow(t.Context())
+		_, follower, _ := Follow(t.Context(), records.Source{Root: root, Name: "logs"})
 		commitLogs(t, root, table.Delta, sent{body: "gone"})
 		require.NoError(t, root.Delete(t.Context(), "logs/"+open(t, root, "logs").Files[0].Key))
 		commitLogs(t, root, table.Delta, sent{body: "there", after: time.Second})
 		f := follow(t, follower, LogQuery{})
 		require.Equal(t, "there", f.next())
 		require.Len(t, f.troubles, 1)
-		require.ErrorIs(t, f.troubles[0], ErrIncomplete)
+		require.ErrorIs(t, f.troubles[0], records.ErrIncomplete)
 	})
 }
 
@@ -115,19 +116,19 @@ func TestFollowingNamesAFileThatIsRewrittenUnderItAndGoesOn(t *testing.T) {
 		root := tabletest.Memory()
 		rewrite := func() { tabletest.RewriteAll(t, root, table.Hive.Ref("logs")) }
 		watched := tabletest.BeforeRead(root, rowsRead, rewrite)
-		_, follower, _ := Source{Root: watched, Name: "logs"}.Follow(t.Context())
+		_, follower, _ := Follow(t.Context(), records.Source{Root: watched, Name: "logs"})
 		commitLogs(t, root, table.Hive, sent{body: "rewritten"})
 		f := follow(t, follower, LogQuery{})
 		commitLogs(t, root, table.Hive, sent{body: "next", after: time.Second})
 		require.Equal(t, "next", f.next())
 		require.Len(t, f.troubles, 1)
-		require.ErrorIs(t, f.troubles[0], ErrIncomplete)
+		require.ErrorIs(t, f.troubles[0], records.ErrIncomplete)
 	})
 }
 
 func TestFollowingEndsWhenDeliveryFails(t *testing.T) {
 	root, full := tabletest.Memory(), errors.New("the disk is full")
-	_, follower, _ := Source{Root: root, Name: "logs"}.Follow(t.Context())
+	_, follower, _ := Follow(t.Context(), records.Source{Root: root, Name: "logs"})
 	commitLogs(t, root, table.Delta, sent{body: "a"})
 	require.Equal(t, full, follower.Logs(t.Context(), LogQuery{}, func([]Log) error { return full }, nil))
 }

@@ -3,10 +3,11 @@ package search
 import (
 	"container/heap"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 const (
@@ -23,28 +24,26 @@ type inOrder struct {
 	deliver  Deliver
 	mostHeld int
 
-	parts     []part // those that are not yet read to their end
-	rowsTaken int64  // of the first of them
+	parts     []records.Part // those that are not yet read to their end
+	rowsTaken int64          // of the first of them
 	held      logHeap
 	heldBytes int
 }
 
 func (s *logSearch) inOrder(deliver Deliver) *inOrder {
-	parts := s.partsWithin(s.scan.Period)
-	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
-	return &inOrder{logSearch: s, deliver: deliver, mostHeld: mostHeldBytes, parts: parts}
+	return &inOrder{logSearch: s, deliver: deliver, mostHeld: mostHeldBytes, parts: s.OldestParts(s.scan.Period)}
 }
 
 // run may be called again after a file could not be read. It goes on from the row at which it stopped.
 func (o *inOrder) run(ctx context.Context) error {
 	scan, parts := o.scan, o.parts
 	var byKey map[string]int
-	scan.Files, byKey = filesOf(parts)
-	for f, read := range o.Scan(ctx, scan) {
+	scan.Files, byKey = records.FilesOf(parts)
+	for f, read := range o.EachFile(ctx, scan) {
 		if f.Key != o.parts[0].Key { // The scan has skipped some.
 			o.parts, o.rowsTaken = parts[byKey[f.Key]:], 0
 		}
-		if err := read(PlacedVisit(o.hold).in(o.parts[0])); err != nil {
+		if err := read(records.PlacedVisit(o.hold).In(o.parts[0])); err != nil {
 			return err
 		}
 		o.passFile()
@@ -63,13 +62,13 @@ func (o *inOrder) run(ctx context.Context) error {
 func (o *inOrder) passFile() { o.parts, o.rowsTaken = o.parts[1:], 0 }
 
 // isSettled reports whether no log that is still to be read can come before one of this time.
-func (o *inOrder) isSettled(t time.Time) bool { return len(o.parts) == 0 || t.Before(o.parts[0].first) }
+func (o *inOrder) isSettled(t time.Time) bool { return len(o.parts) == 0 || t.Before(o.parts[0].First) }
 
-func (o *inOrder) hold(batch arrow.RecordBatch, live []int32, start Place) error {
-	timeOf, isWanted, read := o.reader.timesOf(batch), o.wanted.over(batch), o.reader.over(batch)
+func (o *inOrder) hold(batch arrow.RecordBatch, live []int32, start records.Place) error {
+	timeOf, read := o.reader.times.Over(batch), o.reader.over(batch)
 	for _, row := range live {
-		number := start.row + int64(row)
-		if number < o.rowsTaken || !isWanted(int(row)) {
+		number := start.Row() + int64(row)
+		if number < o.rowsTaken {
 			continue
 		}
 		log := read(int(row), start.Of(row, timeOf(int(row))))

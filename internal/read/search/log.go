@@ -1,3 +1,7 @@
+// Package search finds logs and traces without SQL, in a table of any schema.
+//
+// A query becomes a condition on records. Files are visited in order of their statistics' times,
+// so a search for the newest records stops early.
 package search
 
 import (
@@ -7,48 +11,20 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Log is a log record. What it lacks is zero.
 type Log struct {
-	Place
+	records.Place
 	Service string
 	// Level is as the source named it, or else the name of the severity.
 	Level           string
-	Severity        Severity
+	Severity        records.Severity
 	Body            string
 	TraceID, SpanID string
-	Attributes      Attributes
-}
-
-// Place orders logs by time, and those of the same time as they were written.
-type Place struct {
-	Time time.Time
-	file int
-	row  int64
-}
-
-// Compare is negative if a comes first.
-func (a Place) Compare(b Place) int {
-	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.file, b.file), cmp.Compare(a.row, b.row))
-}
-
-// Of returns the place of a row of the batch that begins at a.
-func (a Place) Of(row int32, t time.Time) Place { return Place{t, a.file, a.row + int64(row)} }
-
-// PlacedVisit is a table.Visit that is also told where its batch begins.
-type PlacedVisit func(batch arrow.RecordBatch, live []int32, start Place) error
-
-// in returns what receives the batches of one part.
-func (visit PlacedVisit) in(p part) table.Visit {
-	start := Place{file: p.number}
-	return func(batch arrow.RecordBatch, live []int32) error {
-		err := visit(batch, live, start)
-		start.row += batch.NumRows()
-		return err
-	}
+	Attributes      attribute.List
 }
 
 // size is at least the memory that a log takes. It counts a shared value for each log that has it.
@@ -78,33 +54,35 @@ func (h *logHeap) Pop() any {
 
 // logReader copies logs out of batches.
 type logReader struct {
-	*columns
-	services                          services
-	severities                        severities
-	merged                            AttributeReader
-	levels, bodies, traceIDs, spanIDs texts
+	times                                       records.Field[time.Time]
+	severities                                  records.Field[records.Severity]
+	attributes                                  records.Field[attribute.List]
+	services, levels, bodies, traceIDs, spanIDs records.Field[string]
 }
 
-func newLogReader(c *columns) *logReader {
-	return &logReader{columns: c, services: services{columns: c}, severities: severities{columns: c}}
+func newLogReader(t records.Table) *logReader {
+	return &logReader{
+		times: t.Times(), severities: t.Severities(), attributes: t.Attributes(), services: t.Services(),
+		levels: records.Texts(t.Column.Level), bodies: records.Texts(t.Column.Body),
+		traceIDs: records.Texts(t.Column.TraceID), spanIDs: records.Texts(t.Column.SpanID),
+	}
 }
 
-func (r *logReader) reads() []string {
-	own := []string{r.service, r.level, r.severity, r.body, r.traceID, r.spanID}
-	return slices.Concat(own, r.attributes, r.forTime())
+func (r *logReader) columns() []string {
+	return slices.Concat(r.times.Columns, r.severities.Columns, r.attributes.Columns, r.services.Columns,
+		r.levels.Columns, r.bodies.Columns, r.traceIDs.Columns, r.spanIDs.Columns)
 }
 
 // over returns a function that is valid until the next call.
-func (r *logReader) over(batch arrow.RecordBatch) func(row int, at Place) *Log {
-	service, severity := r.services.over(batch), r.severities.over(batch)
-	level, body := r.levels.over(vector.Named(batch, r.level)), r.bodies.over(vector.Named(batch, r.body))
-	traceID, spanID := r.traceIDs.over(vector.Named(batch, r.traceID)), r.spanIDs.over(vector.Named(batch, r.spanID))
-	attributes := r.merged.Over(batch, r.attributes)
-	return func(row int, at Place) *Log {
+func (r *logReader) over(batch arrow.RecordBatch) func(row int, at records.Place) *Log {
+	service, severityOf, attributes := r.services.Over(batch), r.severities.Over(batch), r.attributes.Over(batch)
+	level, body := r.levels.Over(batch), r.bodies.Over(batch)
+	traceID, spanID := r.traceIDs.Over(batch), r.spanIDs.Over(batch)
+	return func(row int, at records.Place) *Log {
+		severity := severityOf(row)
 		return &Log{
-			Place: at, Service: service(row), Level: cmp.Or(level(row), severity(row).String()),
-			Severity: severity(row), Body: body(row), TraceID: traceID(row), SpanID: spanID(row),
-			Attributes: attributes(row),
+			Place: at, Service: service(row), Level: cmp.Or(level(row), severity.String()), Severity: severity,
+			Body: body(row), TraceID: traceID(row), SpanID: spanID(row), Attributes: attributes(row),
 		}
 	}
 }

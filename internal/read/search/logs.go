@@ -10,18 +10,21 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // LogQuery says which logs to find. A field that is zero asks for nothing.
 type LogQuery struct {
 	Period table.Period
-	// Services and TraceIDs each ask for one of theirs. An id is as ParseTraceID returns it.
+	// Services and TraceIDs each ask for one of theirs. An id is as records.ParseTraceID returns it.
 	Services, TraceIDs []string
 	// Severity is the least that a log may have.
-	Severity Severity
+	Severity records.Severity
 	// Texts must each be in the body or in an attribute's value, in any letter case.
 	Texts      []string
 	Attributes match.Condition
@@ -36,8 +39,8 @@ type Deliver func([]Log) error
 //
 // With a limit, it holds no more logs than that. Without one, it holds back up to mostHeldBytes of logs to put
 // them in order. Where files overlap in more than that, some logs are delivered after later ones.
-func (t Table) Logs(ctx context.Context, q LogQuery, deliver Deliver) error {
-	s, err := t.newLogSearch(q)
+func Logs(ctx context.Context, t records.Table, q LogQuery, deliver Deliver) error {
+	s, err := newLogSearch(t, q)
 	if err != nil {
 		return err
 	}
@@ -46,52 +49,42 @@ func (t Table) Logs(ctx context.Context, q LogQuery, deliver Deliver) error {
 	} else {
 		err = s.inOrder(deliver).run(ctx)
 	}
-	return cmp.Or(err, t.incomplete())
+	return cmp.Or(err, t.Incomplete())
 }
 
 // logSearch is a query on one table.
 type logSearch struct {
-	Table
+	records.Table
 	scan   scanner.Scan // without its Files
-	wanted condition
 	reader *logReader
 }
 
-func (t Table) newLogSearch(q LogQuery) (*logSearch, error) {
-	c := columnsOf(t.Schema)
-	if c.body == "" || len(c.times) == 0 {
+func newLogSearch(t records.Table, q LogQuery) (*logSearch, error) {
+	if !t.HoldsLogs() {
 		return nil, fmt.Errorf("table %s holds no logs: it lacks a column for their body or their time", t.Name)
 	}
-	wanted, err := q.condition(c)
+	wanted, err := q.condition(t)
 	if err != nil {
 		return nil, fmt.Errorf("table %s: %w", t.Name, err)
 	}
-	s := &logSearch{Table: t, wanted: wanted, reader: newLogReader(c)}
-	s.scan = scanner.Scan{
-		Columns: table.Only(t.Schema, slices.Concat(s.reader.reads(), s.wanted.reads)...),
-		Period:  q.Period, Where: s.wanted.where,
-	}
-	return s, nil
+	reader := newLogReader(t)
+	return &logSearch{t, scanner.Scan{Columns: t.Only(reader.columns()), Period: q.Period, Where: wanted}, reader}, nil
 }
 
-func (q LogQuery) condition(c *columns) (condition, error) {
-	var conditions []condition
-	if c.signal != "" {
-		conditions = append(conditions, textIs(c.signal, "logs"))
-	}
+func (q LogQuery) condition(t records.Table) (expr.Expr, error) {
+	parts := []expr.Expr{t.IsOf(request.Logs), t.IsFrom(q.Services...)}
 	if q.Severity > 0 {
-		conditions = append(conditions, c.atLeast(q.Severity))
+		parts = append(parts, t.IsAtLeast(q.Severity))
 	}
 	if len(q.TraceIDs) > 0 {
-		conditions = append(conditions, c.ofTraces(q.TraceIDs))
+		parts = append(parts, t.LogsOf(q.TraceIDs...))
 	}
-	shared, err := c.from(q.Services, q.Attributes)
-	conditions = append(conditions, shared...)
+	attributes, err := q.Attributes.On(t.Schema)
+	parts = append(parts, attributes)
 	for _, text := range q.Texts {
-		holdsText := Containing(text)
-		conditions = append(conditions, either(textMeets(c.body, holdsText), c.someAttribute(anyText, holdsText)))
+		parts = append(parts, t.Says(text))
 	}
-	return allOf(conditions...), err
+	return expr.And(parts...), err
 }
 
 func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) error {
@@ -102,8 +95,8 @@ func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) erro
 		}
 		return kept[0].Time
 	}
-	visit := func(batch arrow.RecordBatch, live []int32, start Place) error {
-		timeOf, isWanted, read := s.reader.timesOf(batch), s.wanted.over(batch), s.reader.over(batch)
+	visit := func(batch arrow.RecordBatch, live []int32, start records.Place) error {
+		timeOf, isWanted, read := s.reader.times.Over(batch), expr.Over(s.scan.Where, batch), s.reader.over(batch)
 		// Later rows tend to be newer. Taking them first saves copying the ones that they would displace.
 		for _, row := range slices.Backward(live) {
 			at := start.Of(row, timeOf(int(row)))
@@ -117,7 +110,7 @@ func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) erro
 		}
 		return nil
 	}
-	if err := s.NewestFirst(ctx, s.scan, floor, visit); err != nil || len(kept) == 0 {
+	if err := s.NewestFirst(ctx, s.Deferred(s.scan), floor, visit); err != nil || len(kept) == 0 {
 		return err
 	}
 	logs := make([]Log, len(kept))

@@ -14,7 +14,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 func collect(into *[]Log) Deliver {
@@ -31,9 +33,9 @@ func bodiesOf(logs []Log) (found []string) {
 	return found
 }
 
-func bodies(t testing.TB, from Table, q LogQuery) []string {
+func bodies(t testing.TB, from records.Table, q LogQuery) []string {
 	var logs []Log
-	require.NoError(t, from.Logs(t.Context(), q, collect(&logs)))
+	require.NoError(t, Logs(t.Context(), from, q, collect(&logs)))
 	return bodiesOf(logs)
 }
 
@@ -51,8 +53,8 @@ func TestEachConditionFindsItsLogsInEverySchemaAndFormat(t *testing.T) {
 		{LogQuery{}, "paid declined timeout ΟΔΟΣ"},
 		{LogQuery{Limit: 2}, "timeout ΟΔΟΣ"},
 		{LogQuery{Services: []string{"shop"}, Limit: 9}, "paid declined"},
-		{LogQuery{Severity: LevelWarn}, "declined timeout"},
-		{LogQuery{Severity: LevelError}, "declined"},
+		{LogQuery{Severity: records.LevelWarn}, "declined timeout"},
+		{LogQuery{Severity: records.LevelError}, "declined"},
 		{LogQuery{Texts: []string{"timeOut"}}, "declined timeout"},
 		{LogQuery{Texts: []string{"οδος"}}, "ΟΔΟΣ"},
 		{LogQuery{Texts: []string{"cause"}}, ""},
@@ -80,12 +82,12 @@ func TestALogHasAllItsParts(t *testing.T) {
 		sent{body: "b", service: "s", after: 1234, severity: 18, trace: 5, attributes: map[string]any{"zone": "z"}})
 	id := strings.Repeat("0", 31) + "5"
 	var logs []Log
-	require.NoError(t, open(t, root, "logs").Logs(t.Context(), LogQuery{TraceIDs: []string{id}}, collect(&logs)))
+	require.NoError(t, Logs(t.Context(), open(t, root, "logs"), LogQuery{TraceIDs: []string{id}}, collect(&logs)))
 	require.Len(t, logs, 1)
-	logs[0].file, logs[0].row = 0, 0
+	logs[0].Place = records.Place{Time: logs[0].Time}
 	require.Equal(t, Log{
-		Place: Place{Time: noon.Add(1234)}, Service: "s", Level: "ERROR2", Severity: 18, Body: "b", TraceID: id,
-		Attributes: Attributes{{"service.name", "s"}, {"zone", "z"}},
+		Place: records.Place{Time: noon.Add(1234)}, Service: "s", Level: "ERROR2", Severity: 18, Body: "b", TraceID: id,
+		Attributes: attribute.List{{Key: "service.name", Value: "s"}, {Key: "zone", Value: "z"}},
 	}, logs[0])
 }
 
@@ -137,20 +139,7 @@ func TestTheNewestLogsTakeOnlyTheNewestFiles(t *testing.T) {
 		commitLogs(t, root, table.Delta, sent{body: fmt.Sprint(minute), after: time.Duration(minute) * time.Minute})
 	}
 	require.Equal(t, []string{"57", "58", "59"}, bodies(t, open(t, root, "logs"), LogQuery{Limit: 3}))
-	require.LessOrEqual(t, root.FilesRead(), firstGroupFiles)
-}
-
-func TestALargeFilesNewestRowsAreReadFirst(t *testing.T) {
-	whole := part{File: table.File{Size: largeFile}, first: noon, last: noon.Add(32 * time.Hour)}
-	parts, cut := whole.newestApart(), noon.Add(31*time.Hour)
-	require.Len(t, parts, 2)
-	require.Equal(t, []table.Period{{Since: cut}, {Until: cut}}, []table.Period{parts[0].period, parts[1].period})
-	require.True(t, parts[1].last.Before(cut))
-	require.Equal(t, 1, groupSize(parts, 1<<20), "one scan has one period")
-
-	whole.period.Until = noon.Add(32 * time.Minute)
-	require.Equal(t, table.Period{Since: noon.Add(31 * time.Minute), Until: whole.period.Until},
-		whole.newestApart()[0].period)
+	require.LessOrEqual(t, root.FilesRead(), 4)
 }
 
 func TestWithoutALimitLogsAreDeliveredAsTheyAreRead(t *testing.T) {
@@ -162,7 +151,7 @@ func TestWithoutALimitLogsAreDeliveredAsTheyAreRead(t *testing.T) {
 		}
 		commitLogs(t, root, table.Delta, logs...)
 	}
-	search, err := open(t, root, "logs").newLogSearch(LogQuery{})
+	search, err := newLogSearch(open(t, root, "logs"), LogQuery{})
 	require.NoError(t, err)
 	for _, mostHeld := range []int{mostHeldBytes, 4000} {
 		var stream *inOrder
@@ -193,7 +182,8 @@ func TestALogThatWasParsedFromTextIsFoundByItsAttributes(t *testing.T) {
 	for _, schema := range []string{"otel", "keboola", "pinot"} { // The logs of spotflow have no trace id of their own.
 		root := tabletest.Memory()
 		readtest.Commit(t, root, table.Delta.Ref("logs"), schema, logs)
-		for _, q := range []LogQuery{{Severity: LevelWarn}, {TraceIDs: []string{id}}, {Texts: []string{`c:\d`}}} {
+		for _, q := range []LogQuery{{Severity: records.LevelWarn}, {TraceIDs: []string{id}},
+			{Texts: []string{`c:\d`}}} {
 			require.Equal(t, []string{"parsed"}, bodies(t, open(t, root, "logs"), q), schema)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -56,8 +57,8 @@ func commitLogs(t testing.TB, root store.Store, format table.Format, logs ...sen
 	readtest.Commit(t, root, format.Ref("logs"), "otel", logsOf(t, logs...))
 }
 
-func open(t testing.TB, root store.Store, name string) Table {
-	opened, err := Source{Root: root, Name: name}.Open(t.Context())
+func open(t testing.TB, root store.Store, name string) records.Table {
+	opened, err := records.Source{Root: root, Name: name}.Open(t.Context())
 	require.NoError(t, err)
 	return opened
 }
@@ -76,8 +77,8 @@ func failing(ending string) func(context.Context, string) error {
 
 func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {
 	root := tabletest.Memory()
-	_, err := Source{Root: root, Name: "logs"}.Open(t.Context())
-	require.ErrorIs(t, err, ErrNoTable)
+	_, err := records.Source{Root: root, Name: "logs"}.Open(t.Context())
+	require.ErrorIs(t, err, records.ErrNoTable)
 
 	commitLogs(t, root, table.Hive, sent{body: "archived"})
 	require.Equal(t, []string{"archived"}, bodies(t, open(t, root, "logs"), LogQuery{}))
@@ -85,9 +86,9 @@ func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {
 	require.Equal(t, []string{"live"}, bodies(t, open(t, root, "LOGS"), LogQuery{}))
 	require.Equal(t, []string{"archived"}, bodies(t, open(t, root, "archive.logs"), LogQuery{}))
 
-	_, err = Source{Root: root, Name: "../logs"}.Open(t.Context())
+	_, err = records.Source{Root: root, Name: "../logs"}.Open(t.Context())
 	require.ErrorContains(t, err, "its tables are logs, archive.logs")
-	_, err = open(t, root, "logs").Traces(t.Context(), TraceQuery{})
+	_, err = Traces(t.Context(), open(t, root, "logs"), TraceQuery{})
 	require.ErrorContains(t, err, "table logs holds no spans")
 }
 
@@ -97,8 +98,8 @@ func TestAnArchivesUnreadableFileIsNamedAfterTheResult(t *testing.T) {
 	const cold = "archive/logs/part_org_id=all/archive_date=2020-01-01/part-j20200101000000000-00000.parquet"
 	require.NoError(t, root.Put(t.Context(), cold, store.Bytes([]byte("no Parquet"))))
 	var found []Log
-	err := open(t, root, "logs").Logs(t.Context(), LogQuery{Limit: 5}, collect(&found))
-	require.ErrorIs(t, err, ErrIncomplete)
+	err := Logs(t.Context(), open(t, root, "logs"), LogQuery{Limit: 5}, collect(&found))
+	require.ErrorIs(t, err, records.ErrIncomplete)
 	require.ErrorContains(t, err, cold)
 	require.Equal(t, []string{"readable"}, bodiesOf(found))
 }

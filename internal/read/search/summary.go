@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Trace describes all the spans of a trace.
@@ -47,107 +48,86 @@ func (s span) outranks(other span) bool {
 
 // summarise reads the spans of traces, given the start of one span of each.
 // It looks around those times, and then further for as long as the traces reach on.
-func (t Table) summarise(ctx context.Context, c *columns, known map[string]time.Time) ([]Trace, error) {
+func summarise(ctx context.Context, t records.Table, known map[string]time.Time) ([]Trace, error) {
 	if len(known) == 0 {
 		return nil, nil
 	}
-	first, last := endOfTime, time.Time{}
-	for _, start := range known {
-		first, last = earlier(first, start), later(last, start)
-	}
+	ids, times := slices.Collect(maps.Keys(known)), slices.Collect(maps.Values(known))
 	// The slack saves a second scan, unless a trace reaches further than that from its known span.
-	for slack := leastMargin; ; slack = min(2*slack, 365*24*time.Hour) {
-		spanned := Widened(table.Period{Since: first, Until: last}, slack)
+	for slack := records.LeastMargin; ; slack = min(2*slack, 365*24*time.Hour) {
+		spanned := records.Widened(records.Spanning(times...), slack)
 		margin, isWhole := t.Margin(spanned)
-		traces, err := t.readTraces(ctx, c, known, Widened(spanned, margin))
+		traces, err := readTraces(ctx, t, ids, records.Widened(spanned, margin))
 		if err != nil || isWhole {
 			return traces, err
 		}
 		for i, trace := range traces {
-			first, last = earlier(first, trace.Start), later(last, trace.End)
-			traces[i].Margin = margin
+			times, traces[i].Margin = append(times, trace.Start, trace.End), margin
 		}
-		if !first.Before(spanned.Since) && last.Before(spanned.Until) {
+		reached := records.Spanning(times...)
+		if !reached.Since.Before(spanned.Since) && reached.Until.Before(spanned.Until) {
 			return traces, nil
 		}
 	}
 }
 
 // readTraces sums up at least those spans of the traces that were open during a period.
-func (t Table) readTraces(
-	ctx context.Context, c *columns, ids map[string]time.Time, during table.Period,
-) (traces []Trace, _ error) {
-	wanted := allOf(c.isSpan(), c.inTraces(ids))
-	own := []string{c.spanName, c.spanEnd, c.parentID, c.status}
+func readTraces(ctx context.Context, t records.Table, ids []string, during table.Period) ([]Trace, error) {
+	c := t.Column
+	sums := summaries{
+		column: c, times: t.Times(), durations: t.Durations(), services: t.Services(),
+		places: make(map[string]int, len(ids)),
+	}
 	scan := scanner.Scan{
-		Files:   readable(t.Files),
-		Columns: table.Only(t.Schema, slices.Concat(own, wanted.reads, c.forTime(), c.forService())...),
-		Period:  table.Period{Until: during.Until},
-		Where:   expr.And(c.reaches(during.Since), wanted.where),
+		Files: t.Readable(table.Period{}),
+		Columns: t.Only([]string{c.TraceID, c.SpanName, c.ParentID, c.Status}, sums.durations.Columns,
+			sums.services.Columns),
+		Period: table.Period{Until: during.Until},
+		Where:  expr.And(t.MayReach(during.Since), t.SpansOf(ids...)),
 	}
-	sums := summaries{services: services{columns: c}, places: make(map[string]int, len(ids))}
-	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
-		isWanted := wanted.over(batch)
-		sums.add(batch, slices.DeleteFunc(live, func(row int32) bool { return !isWanted(int(row)) }))
-		return nil
-	})
+	err := t.EachBatch(ctx, scan, sums.add)
 	return sums.traces, err
-}
-
-func (c *columns) inTraces(ids map[string]time.Time) condition {
-	inTraces := textMeets(c.traceID, func(id string) bool {
-		_, isWanted := ids[id]
-		return isWanted
-	})
-	inTraces.where = AnyOf(c.traceID, slices.Collect(maps.Keys(ids)))
-	return inTraces
-}
-
-// reaches is true of a span that starts or ends at a moment or later.
-func (c *columns) reaches(moment time.Time) expr.Expr {
-	names := []string{c.spanEnd}
-	for _, source := range c.times {
-		names = append(names, source.Name)
-	}
-	var each []expr.Expr
-	for _, column := range table.Only(c.schema, names...).Fields() {
-		each = append(each, table.Period{Since: moment}.Filter(column))
-	}
-	return expr.Or(each...)
 }
 
 // summaries adds spans up by their trace.
 type summaries struct {
-	services
+	column    records.Columns
+	times     records.Field[time.Time]
+	durations records.Field[time.Duration]
+	services  records.Field[string]
+
 	traces []Trace
 	places map[string]int // in traces, by id
 }
 
-func (s *summaries) add(batch arrow.RecordBatch, rows []int32) {
-	timeOf, durationOf, service := s.timesOf(batch), s.durationsOf(batch), s.over(batch)
-	ids, names := vector.Named(batch, s.traceID), vector.Named(batch, s.spanName)
-	parents, statuses := vector.Named(batch, s.parentID), vector.Named(batch, s.status)
+func (s *summaries) add(batch arrow.RecordBatch, rows []int32) error {
+	timeOf, durationOf, service := s.times.Over(batch), s.durations.Over(batch), s.services.Over(batch)
+	ids, names := vector.Named(batch, s.column.TraceID), vector.Named(batch, s.column.SpanName)
+	parents, statuses := vector.Named(batch, s.column.ParentID), vector.Named(batch, s.column.Status)
 	for _, number := range rows {
 		row := int(number)
 		start := timeOf(row)
 		this := span{start, start.Add(durationOf(row)), vector.Text(parents, row) != ""}
-		trace := s.trace(vector.Text(ids, row))
+		trace := s.trace(vector.Text(ids, row), this)
 		if trace.Spans == 0 || this.outranks(trace.root) {
 			trace.root, trace.Service, trace.Name = this, service(row), strings.Clone(vector.Text(names, row))
 		}
-		trace.Start, trace.End = earlier(trace.Start, this.start), later(trace.End, this.end)
+		spanned := records.Spanning(trace.Start, trace.End, this.start, this.end)
+		trace.Start, trace.End = spanned.Since, spanned.Until
 		trace.Spans++
-		if vector.Text(statuses, row) == failedStatus {
+		if vector.Text(statuses, row) == records.FailedStatus {
 			trace.Errors++
 		}
 	}
+	return nil
 }
 
-func (s *summaries) trace(id string) *Trace {
+// trace returns that of an id. A new one is given the times of its first span.
+func (s *summaries) trace(id string, first span) *Trace {
 	at, isKnown := s.places[id]
 	if !isKnown {
 		at, id = len(s.traces), strings.Clone(id)
-		s.traces, s.places[id] = append(s.traces, Trace{ID: id, Start: endOfTime}), at
+		s.traces, s.places[id] = append(s.traces, Trace{ID: id, Start: first.start, End: first.end}), at
 	}
 	return &s.traces[at]
 }

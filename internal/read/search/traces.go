@@ -16,6 +16,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // TraceQuery says which traces to find: those with one span that meets all of it.
@@ -27,32 +29,28 @@ type TraceQuery struct {
 	Failed          bool
 	MinDuration     time.Duration
 	Attributes      match.Condition
-	// Tests are further conditions, which are tried last.
-	Tests []Test
+	// Also is a further condition, which is tried last.
+	Also expr.Expr
 	// Limit keeps only so many, those that began last.
 	Limit int
 }
 
-// failedStatus is how the tables spell the status of a span that failed.
-const failedStatus = "Error"
-
-// Traces returns the traces that a query finds, newest first. With ErrIncomplete it returns them too.
+// Traces returns the traces that a query finds, newest first. With records.ErrIncomplete it returns them too.
 //
 // One scan finds the traces with the newest matching spans, and a second reads all their spans. Those need not be
 // the traces that began last. But no trace begins after a span of its own, so the result is certain once it
 // reaches no further back than the first scan did. Until then, both are repeated for more traces.
-func (t Table) Traces(ctx context.Context, q TraceQuery) ([]Trace, error) {
-	c := columnsOf(t.Schema)
-	if c.traceID == "" || c.spanName == "" || len(c.times) == 0 {
+func Traces(ctx context.Context, t records.Table, q TraceQuery) ([]Trace, error) {
+	if !t.HoldsSpans() {
 		return nil, fmt.Errorf("table %s holds no spans: it lacks a column for their trace id, name or time", t.Name)
 	}
 	for count := 2 * min(q.Limit, 1<<28); ; count *= 8 {
 		found := &matches{most: count, newest: map[string]time.Time{}}
-		if err := t.findMatches(ctx, c, q, found); err != nil {
+		if err := findMatches(ctx, t, q, found); err != nil {
 			return nil, err
 		}
 		floor := found.floor()
-		traces, err := t.summarise(ctx, c, found.newest)
+		traces, err := summarise(ctx, t, found.newest)
 		if err != nil {
 			return nil, err
 		}
@@ -63,60 +61,35 @@ func (t Table) Traces(ctx context.Context, q TraceQuery) ([]Trace, error) {
 			traces = traces[:min(len(traces), q.Limit)]
 		}
 		if len(traces) == 0 || !traces[len(traces)-1].Start.Before(floor) {
-			return traces, t.incomplete()
+			return traces, t.Incomplete()
 		}
 	}
 }
 
-func (q TraceQuery) condition(c *columns) (condition, error) {
-	conditions := []condition{c.isSpan()}
+func (q TraceQuery) condition(t records.Table) (expr.Expr, error) {
+	parts := []expr.Expr{t.IsOf(request.Traces), t.IsFrom(q.Services...)}
 	if q.Failed {
-		conditions = append(conditions, textIs(c.status, failedStatus))
+		parts = append(parts, expr.In(t.Column.Status, records.FailedStatus))
 	}
 	if len(q.Names) > 0 {
-		conditions = append(conditions, textIs(c.spanName, q.Names...))
+		parts = append(parts, expr.In(t.Column.SpanName, q.Names...))
 	}
 	if q.MinDuration > 0 {
-		conditions = append(conditions, c.lasts(q.MinDuration))
+		parts = append(parts, t.LastsAtLeast(q.MinDuration))
 	}
-	shared, err := c.from(q.Services, q.Attributes)
-	conditions = append(conditions, shared...)
-	for _, test := range q.Tests {
-		conditions = append(conditions, condition{reads: test.Reads, over: test.Over})
-	}
-	return allOf(conditions...), err
+	attributes, err := q.Attributes.On(t.Schema)
+	return expr.And(append(parts, attributes, q.Also)...), err
 }
 
-// isSpan tells spans from the other records of a table of several signals.
-func (c *columns) isSpan() condition {
-	if c.signal == "" {
-		return allOf()
-	}
-	return textIs(c.signal, "traces")
-}
-
-func (c *columns) lasts(least time.Duration) condition {
-	lasts := condition{reads: append(c.forTime(), c.spanEnd), over: func(batch arrow.RecordBatch) func(int) bool {
-		durationOf := c.durationsOf(batch)
-		return func(row int) bool { return durationOf(row) >= least }
-	}}
-	if c.spanEnd != "" {
-		lasts.where = expr.NotNull(c.spanEnd)
-	}
-	return lasts
-}
-
-func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found *matches) error {
-	wanted, err := q.condition(c)
+func findMatches(ctx context.Context, t records.Table, q TraceQuery, found *matches) error {
+	wanted, err := q.condition(t)
 	if err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
 	}
-	scan := scanner.Scan{
-		Columns: table.Only(t.Schema, slices.Concat(wanted.reads, c.forTime(), []string{c.traceID})...),
-		Period:  q.Period, Where: wanted.where,
-	}
-	visit := func(batch arrow.RecordBatch, live []int32, _ Place) error {
-		timeOf, isWanted, ids := c.timesOf(batch), wanted.over(batch), vector.Named(batch, c.traceID)
+	times := t.Times()
+	scan := scanner.Scan{Columns: t.Only(times.Columns, []string{t.Column.TraceID}), Period: q.Period, Where: wanted}
+	visit := func(batch arrow.RecordBatch, live []int32, _ records.Place) error {
+		timeOf, isWanted, ids := times.Over(batch), expr.Over(wanted, batch), vector.Named(batch, t.Column.TraceID)
 		for _, row := range slices.Backward(live) {
 			if start := timeOf(int(row)); start.After(found.cut) && isWanted(int(row)) {
 				found.add(vector.Text(ids, int(row)), start)
@@ -124,7 +97,7 @@ func (t Table) findMatches(ctx context.Context, c *columns, q TraceQuery, found 
 		}
 		return nil
 	}
-	return t.NewestFirst(ctx, scan, found.floor, visit)
+	return t.NewestFirst(ctx, t.Deferred(scan), found.floor, visit)
 }
 
 // matches keeps the traces whose matching spans are newest.

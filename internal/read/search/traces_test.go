@@ -14,6 +14,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -46,15 +47,15 @@ func spansOf(spans ...sentSpan) *request.Request {
 }
 
 // commitSpans gives each span a file of its own.
-func commitSpans(t *testing.T, root store.Store, ref table.Ref, schema string, spans ...sentSpan) Table {
+func commitSpans(t *testing.T, root store.Store, ref table.Ref, schema string, spans ...sentSpan) records.Table {
 	for _, span := range spans {
 		readtest.Commit(t, root, ref, schema, spansOf(span))
 	}
 	return open(t, root, ref.Name)
 }
 
-func describe(t *testing.T, from Table, q TraceQuery) (found []string) {
-	traces, err := from.Traces(t.Context(), q)
+func describe(t *testing.T, from records.Table, q TraceQuery) (found []string) {
+	traces, err := Traces(t.Context(), from, q)
 	require.NoError(t, err)
 	for _, trace := range traces {
 		found = append(found, fmt.Sprintf("%s %s/%s at %s for %s, %d spans, %d errors", strings.TrimLeft(trace.ID, "0"),
@@ -128,5 +129,5 @@ func TestTheNewestTracesTakeOnlyTheNewestFiles(t *testing.T) {
 	root := readtest.NewBucket()
 	traces := commitSpans(t, root, table.Delta.Ref("traces"), "otel", spans...)
 	require.Equal(t, []string{"3c / at 59h0m0s for 0s, 1 spans, 0 errors"}, describe(t, traces, TraceQuery{Limit: 1}))
-	require.LessOrEqual(t, root.FilesRead(), firstGroupFiles)
+	require.LessOrEqual(t, root.FilesRead(), 4)
 }

@@ -80,7 +80,7 @@ func TestASpanWithAWrongClockKeepsItsDuration(t *testing.T) {
 			readtest.Commit(t, root, table.Delta.Ref("traces"), schema.Name, acceptedAtNoon(at.Request))
 
 			query := TraceQuery{Period: table.Period{Since: noon.Add(-time.Hour)}, MinDuration: time.Second}
-			found, err := open(t, root, "traces").Traces(t.Context(), query)
+			found, err := Traces(t.Context(), open(t, root, "traces"), query)
 			require.NoError(t, err)
 			require.Len(t, found, 1, schema.Name)
 			require.Equal(t, 3*time.Second, found[0].Duration(), schema.Name)

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -27,7 +27,7 @@ const (
 // freshTable shares a recent snapshot among queries. A goroutine of its own reads the log,
 // so that the work is not lost if the client that has caused it leaves.
 type freshTable struct {
-	source      search.Source
+	source      records.Source
 	signal      request.Signal
 	requests    chan refreshRequest
 	log         *slog.Logger
@@ -43,11 +43,11 @@ type refreshRequest struct {
 
 type opened struct {
 	began time.Time
-	table search.Table
+	table records.Table
 	err   error
 }
 
-func newFreshTable(source search.Source, signal request.Signal, log *slog.Logger) *freshTable {
+func newFreshTable(source records.Source, signal request.Signal, log *slog.Logger) *freshTable {
 	t := &freshTable{source: source, signal: signal, log: log, requests: make(chan refreshRequest)}
 	t.last.Store(&opened{})
 	return t
@@ -57,7 +57,7 @@ func newFreshTable(source search.Source, signal request.Signal, log *slog.Logger
 func (t *freshTable) isChosen() bool { return t.source.Name != t.signal.String() }
 
 // since returns a snapshot that has every commit made before a moment.
-func (t *freshTable) since(ctx context.Context, notBefore time.Time) (search.Table, error) {
+func (t *freshTable) since(ctx context.Context, notBefore time.Time) (records.Table, error) {
 	if last := t.last.Load(); last.began.After(notBefore) {
 		return last.table, last.err
 	}
@@ -69,7 +69,7 @@ func (t *freshTable) since(ctx context.Context, notBefore time.Time) (search.Tab
 		case fresh := <-asked.answer:
 			return fresh.table, fresh.err
 		case <-ctx.Done():
-			return search.Table{}, ctx.Err()
+			return records.Table{}, ctx.Err()
 		}
 	}
 }
@@ -90,15 +90,15 @@ func (t *freshTable) run(ctx context.Context) {
 	}
 }
 
-func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (search.Table, error)) *opened {
+func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (records.Table, error)) *opened {
 	ctx, cancel := context.WithTimeout(ctx, longestOpen)
 	defer cancel()
 	fresh := &opened{began: time.Now()}
 	fresh.table, fresh.err = open(ctx)
 	switch {
-	case errors.Is(fresh.err, search.ErrNoTable) && t.isChosen():
+	case errors.Is(fresh.err, records.ErrNoTable) && t.isChosen():
 		fresh.err = api.NotFound("--%s-table names a table that is missing: %v", t.signal, fresh.err)
-	case errors.Is(fresh.err, search.ErrNoTable):
+	case errors.Is(fresh.err, records.ErrNoTable):
 		t.tellMissing.Do(func() {
 			t.log.Warn("A table is missing, and is served as empty until it appears",
 				"table", t.source.Name, "flag", fmt.Sprintf("--%s-table", t.signal), "lake", t.source.Root.URL(""))
@@ -113,11 +113,11 @@ func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (sea
 }
 
 // empty stands for a table that has no commit yet.
-func (t *freshTable) empty() (search.Table, error) {
+func (t *freshTable) empty() (records.Table, error) {
 	otel := rows.Schemas[0]
 	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{t.signal: otel.Columns(t.signal, nil)}, nil)
 	if err != nil {
-		return search.Table{}, fmt.Errorf("the columns of %s: %w", t.signal, err)
+		return records.Table{}, fmt.Errorf("the columns of %s: %w", t.signal, err)
 	}
-	return search.Table{Snapshot: &table.Snapshot{Ref: table.Delta.Ref(t.source.Name), Schema: layout.Schema}}, nil
+	return records.Of(&table.Snapshot{Ref: table.Delta.Ref(t.source.Name), Schema: layout.Schema}), nil
 }

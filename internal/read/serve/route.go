@@ -11,6 +11,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // route runs one handler of an API under the limits.
@@ -42,7 +43,8 @@ func (r route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		const flag = "--max-concurrent"
 		const busy = "the query waited %v for its turn; the server runs %d at once, which is the limit of %s"
 		message := fmt.Sprintf(busy, limits.Time, cap(r.turns), flag)
-		r.failure(request, &api.Error{Status: http.StatusServiceUnavailable, Message: message, Flag: flag}).send(w)
+		r.metrics.refused.WithLabelValues(flag).Inc()
+		r.failure(request, &api.Error{Status: http.StatusServiceUnavailable, Message: message}).send(w)
 		return
 	}
 	endTurn := sync.OnceFunc(func() { <-r.turns })
@@ -90,8 +92,8 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 		if err != nil {
 			return nil, err
 		}
-		budget := &api.Budget{Limits: r.config.Limits}
-		t.Count = budget.Read
+		budget := &records.Budget{Limits: r.config.Limits}
+		t.Budget = budget
 		q := &api.Query{Request: request, Budget: budget, Table: t, Lookback: r.config.Lookback, Cache: r.distinct}
 		if offset := r.config.LatencyOffset; offset > 0 {
 			q.Filled = time.Now().Add(-offset).Truncate(time.Second)
@@ -108,14 +110,15 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 func (r route) failure(request *http.Request, err error) reply {
 	status := http.StatusInternalServerError
 	var refusal *api.Error
+	var passed *records.LimitError
 	switch {
 	case request.Context().Err() != nil:
 		return reply{status: statusClientLeft}
+	case errors.As(err, &passed):
+		status, err = http.StatusUnprocessableEntity, passed
+		r.metrics.refused.WithLabelValues(passed.Flag).Inc()
 	case errors.As(err, &refusal):
 		status, err = refusal.Status, refusal
-		if refusal.Flag != "" {
-			r.metrics.refused.WithLabelValues(refusal.Flag).Inc()
-		}
 	default:
 		r.config.Log.Error("A query failed", "route", request.Pattern, "error", err)
 	}

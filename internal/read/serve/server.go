@@ -17,13 +17,13 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -42,7 +42,7 @@ type Config struct {
 	Guard Guard
 	// TLS may be nil.
 	TLS    *tls.Config
-	Limits api.Limits
+	Limits records.Limits
 	// Concurrent is how many queries run at once. The others wait.
 	Concurrent int
 	// Lookback is that of api.Query.
@@ -81,7 +81,7 @@ func New(config Config) *Server {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopOpening = stop
 	for _, signal := range request.Signals {
-		source := search.Source{Root: config.Root, Name: config.Tables[signal], Cache: config.Cache}
+		source := records.Source{Root: config.Root, Name: config.Tables[signal], Cache: config.Cache}
 		s.tables[signal] = newFreshTable(source, signal, config.Log)
 		s.opening.Go(func() { s.tables[signal].run(ctx) })
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 // Style says how to draw.
@@ -76,7 +76,7 @@ const exceptionType, exceptionMessage, exceptionStack = "exception.type", "excep
 
 func rowOfEvent(event Event, span Item) row {
 	r := row{depth: span.Depth + 1, label: "◇ " + event.Name, start: cmp.Or(event.Time, span.Start), mark: "◇"}
-	others := slices.DeleteFunc(slices.Clone(event.Attributes), func(a search.Attribute) bool {
+	others := slices.DeleteFunc(slices.Clone(event.Attributes), func(a attribute.Pair) bool {
 		return a.Key == exceptionType || a.Key == exceptionMessage || a.Key == exceptionStack
 	})
 	r.failed = event.Name == "exception" || len(others) < len(event.Attributes)
@@ -100,7 +100,7 @@ func lines(text string) (split []string) {
 	return split
 }
 
-func attributeLines(attributes search.Attributes) (details []string) {
+func attributeLines(attributes attribute.List) (details []string) {
 	for _, a := range attributes {
 		details = append(details, render.Safe(a.Key+" = "+a.Value))
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 // Item is a span, or a log.
@@ -21,8 +21,8 @@ type Item struct {
 	Status         string // a span's status, or a log's severity
 	Message        string
 	Events         []Event
-	Attributes     search.Attributes // only if the Query asks for them
-	Depth          int               // set by Arrange
+	Attributes     attribute.List // only if the Query asks for them
+	Depth          int            // set by Arrange
 }
 
 // Duration is how long a span took; zero for a log, or a span with no end.
@@ -37,7 +37,7 @@ func (item Item) Duration() time.Duration {
 type Event struct {
 	Time       time.Time // zero if it gives none
 	Name       string
-	Attributes search.Attributes
+	Attributes attribute.List
 }
 
 // storedEvent is the JSON of an event. The keboola schema has a Timestamp, and the others TimeUnixNano.
@@ -68,7 +68,7 @@ func eventsAt(column arrow.Array, row int) (events []Event) {
 			stored.Timestamp = time.Unix(0, nanos)
 		}
 		at := stored.Timestamp.UTC().Truncate(time.Microsecond)
-		events = append(events, Event{at, stored.Name, search.ParseAttributes(string(stored.Attributes))})
+		events = append(events, Event{at, stored.Name, attribute.Parse(stored.Attributes)})
 	}
 	return events
 }

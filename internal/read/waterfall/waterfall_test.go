@@ -12,10 +12,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -89,7 +89,7 @@ func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
 		alone := tabletest.Memory()
 		readtest.Commit(t, alone, table.Delta.Ref("traces"), schema, spans)
 		item := find(alone)
-		want := Event{start.Add(time.Second), "retry", search.Attributes{{Key: "last", Value: "true"}}}
+		want := Event{start.Add(time.Second), "retry", attribute.List{{Key: "last", Value: "true"}}}
 		require.Equal(t, []Event{want}, item.Events, schema)
 		require.Equal(t, "15", item.Attributes.Get("total"), schema)
 
@@ -100,9 +100,9 @@ func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
 
 func TestAnExceptionIsDrawnWholeAndHarmless(t *testing.T) {
 	start := time.Unix(100, 0).UTC()
-	attributes := func(pairs ...string) (all search.Attributes) {
+	attributes := func(pairs ...string) (all attribute.List) {
 		for pair := range slices.Chunk(pairs, 2) {
-			all = append(all, search.Attribute{Key: pair[0], Value: pair[1]})
+			all = append(all, attribute.Pair{Key: pair[0], Value: pair[1]})
 		}
 		return all
 	}

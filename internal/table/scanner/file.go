@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -42,7 +43,7 @@ type fileScan struct {
 func (s *Scanner) newFileScan(place int) *fileScan {
 	f := s.Files[place]
 	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.Gap >= f.Size
-	wantsAllRows := s.Where == nil && s.Rows == nil
+	wantsAllRows := !expr.Prunes(s.Where) && s.Rows == nil
 	return &fileScan{
 		Scanner: s, place: place, file: f, source: s.newPieceReader(f), opened: make(chan struct{}),
 		whole: datafile.TailStart(f.Size) == 0 || f.Size <= PieceSize && mostIsWanted && wantsAllRows,
@@ -203,10 +204,7 @@ func (s *fileScan) liveRows(reuse []int32, batch arrow.RecordBatch, firstRow int
 		firstID := table.JoinRowID(s.place, firstRow)
 		live = slices.DeleteFunc(live, func(row int32) bool { return !s.Rows.Contains(firstID + uint64(row)) })
 	}
-	if len(s.times) > 0 {
-		live = slices.DeleteFunc(live, s.Period.Excludes(batch, s.times))
-	}
-	return live
+	return expr.Select(s.Where, batch, live)
 }
 
 // complete fills the columns of a batch that are in no file: those of the partition, and RowID.

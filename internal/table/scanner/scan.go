@@ -17,7 +17,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // Scan says what to read from a snapshot.
@@ -27,9 +26,10 @@ type Scan struct {
 	// Columns may include partition columns and RowID. Nil is all of the table's.
 	Columns *arrow.Schema
 	// Period, if set, leaves out the rows whose event time lies outside it.
-	// The columns that tell that time are read too, after the others.
 	Period table.Period
-	// Where, if set, leaves out the files and row groups that can have no match. The reader must still test each row.
+	// Where, if set, leaves out the rows that do not meet it. A file or row group with no match is not read.
+	// The columns that it and Period need are read too, after the others.
+	// If several goroutines read files, it must be an expr.Hint.
 	Where expr.Expr
 	// Rows, if set, are the only rows to read. They are values of RowID from a scan of the same Files.
 	Rows *roaring64.Bitmap
@@ -89,7 +89,6 @@ const (
 type Scanner struct {
 	Scan
 	from     *table.Snapshot
-	times    []role.TimeSource // empty unless the scan has a period
 	ctx      context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -109,12 +108,8 @@ type Scanner struct {
 func New(ctx context.Context, s *table.Snapshot, scan Scan) *Scanner {
 	scanner := &Scanner{Scan: scan, from: s, requests: make(chan struct{}, requestsAtOnce)}
 	scanner.ctx, scanner.stop = context.WithCancel(ctx)
-	scanner.Columns = cmp.Or(scan.Columns, s.Schema)
-	scanner.Where = expr.And(scan.Where, s.PeriodFilter(scan.Period))
-	if scan.Period != (table.Period{}) {
-		scanner.times = role.TimeSources(s.Schema)
-		scanner.Columns = withTimes(s, scanner.Columns, scanner.times)
-	}
+	scanner.Where = expr.And(s.During(scan.Period), scan.Where)
+	scanner.Columns = withColumns(cmp.Or(scan.Columns, s.Schema), table.Only(s.Schema, expr.Columns(scanner.Where)...))
 	for place, f := range scan.Files {
 		if scanner.wantsRowOf(place, 0, 1<<table.RowBits) && s.MayMatch(f, scanner.Where) {
 			scanner.waiting = append(scanner.waiting, place)
@@ -188,14 +183,11 @@ func (s *Scanner) wantsRowOf(place int, first, count int64) bool {
 	return wanted.HasNext() && wanted.PeekNext() < start+uint64(count)
 }
 
-func withTimes(s *table.Snapshot, columns *arrow.Schema, times []role.TimeSource) *arrow.Schema {
-	fields := columns.Fields()
-	for _, source := range times {
-		for _, field := range table.Only(s.Schema, source.Columns()...).Fields() {
-			if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == field.Name }) {
-				fields = append(fields, field)
-			}
-		}
+// withColumns adds those of the further columns that a schema lacks.
+func withColumns(schema, further *arrow.Schema) *arrow.Schema {
+	missing := slices.DeleteFunc(further.Fields(), func(f arrow.Field) bool { return schema.HasField(f.Name) })
+	if len(missing) == 0 {
+		return schema
 	}
-	return arrow.NewSchema(fields, nil)
+	return arrow.NewSchema(append(schema.Fields(), missing...), nil)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -25,11 +24,12 @@ type Reader struct {
 	Column
 	// Keys, if set, are the only ones of interest. Others may be visited too.
 	Keys []string
+	// Copies makes the texts of a map outlast their batch. Rows that share a text in a dictionary share its copy.
+	Copies bool
 
-	parsed vector.Memo[[]pair]
+	parsed       vector.Memo[List]
+	keys, values vector.Memo[string]
 }
-
-type pair struct{ key, value string }
 
 // NewReaders returns a reader for each column.
 func NewReaders(columns []Column, keys ...string) []*Reader {
@@ -57,10 +57,10 @@ func (r *Reader) Over(batch arrow.RecordBatch) func(row int, visit Visit) {
 func (r *Reader) overCells(column arrow.Array) func(row int, visit Visit) {
 	switch column := column.(type) {
 	case *array.Map:
-		keys, values := column.Keys(), column.Items()
+		key, value := r.texts(&r.keys, column.Keys()), r.texts(&r.values, column.Items())
 		return func(row int, visit Visit) {
 			for at, end := column.ValueOffsets(row); at < end; at++ {
-				visit(vector.Text(keys, int(at)), vector.Text(values, int(at)))
+				visit(key(int(at)), value(int(at)))
 			}
 		}
 	case *array.List:
@@ -80,9 +80,16 @@ func (r *Reader) overCells(column arrow.Array) func(row int, visit Visit) {
 	pairsOf := r.parsed.Over(column, r.parse)
 	return func(row int, visit Visit) {
 		for _, p := range pairsOf(row) {
-			visit(p.key, p.value)
+			visit(p.Key, p.Value)
 		}
 	}
+}
+
+func (r *Reader) texts(copies *vector.Memo[string], cells arrow.Array) func(i int) string {
+	if r.Copies {
+		return copies.OverNullable(cells, strings.Clone)
+	}
+	return func(i int) string { return vector.Text(cells, i) }
 }
 
 // CellText returns the text of the attribute that a typed cell holds.
@@ -118,7 +125,7 @@ func (c Column) TextOf(value string) (_ string, fits bool) {
 	return value, true
 }
 
-func (r *Reader) parse(text string) []pair {
+func (r *Reader) parse(text string) List {
 	if r.Form == Hidden {
 		_, _, text = rows.SplitRestore(text)
 	}
@@ -129,30 +136,15 @@ func (r *Reader) parse(text string) []pair {
 	}
 	switch r.Form {
 	case Object:
-		return appendMembers(nil, []byte(text))
+		return Parse([]byte(text))
 	case Hidden:
 		return hiddenPairs(text)
 	}
 	return appendNested(nil, []byte(text))
 }
 
-// appendMembers adds the members of a JSON object. A value that is no string stays JSON, and null is empty.
-// What is no object adds nothing.
-func appendMembers(pairs []pair, object []byte) []pair {
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal(object, &members)
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		var value string
-		if json.Unmarshal(members[key], &value) != nil {
-			value = string(members[key])
-		}
-		pairs = append(pairs, pair{key, value})
-	}
-	return pairs
-}
-
 // appendNested adds the attributes of an event, a link, an exemplar or a whole record, or of an array of them.
-func appendNested(pairs []pair, text []byte) []pair {
+func appendNested(pairs List, text []byte) List {
 	var items []json.RawMessage
 	if bytes.HasPrefix(text, []byte("[")) && json.Unmarshal(text, &items) == nil {
 		for _, item := range items {
@@ -166,17 +158,17 @@ func appendNested(pairs []pair, text []byte) []pair {
 	}
 	for _, object := range []json.RawMessage{parts.Resource, parts.Attributes, parts.Metadata} {
 		if len(object) > 0 {
-			pairs = appendMembers(pairs, object)
+			pairs = append(pairs, Parse(object)...)
 		}
 	}
 	return appendNested(appendNested(pairs, parts.Events), parts.Links)
 }
 
-func hiddenPairs(text string) (pairs []pair) {
+func hiddenPairs(text string) (pairs List) {
 	var triples [][3]any // a place, a key and a text
 	_ = json.Unmarshal([]byte(text), &triples)
 	for _, triple := range triples {
-		pairs = append(pairs, pair{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
+		pairs = append(pairs, Pair{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
 	}
 	return pairs
 }

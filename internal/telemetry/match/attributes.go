@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
@@ -50,47 +51,47 @@ type stored struct {
 	text   string
 }
 
-// keepEqual returns those of the rows that have one of the values.
-func (t *attributeTest) keepEqual(batch arrow.RecordBatch, live []int32) []int32 {
-	return t.keep(batch, live, t.hasEqual)
-}
-
 func (t *attributeTest) hasEqual(ofRow []stored) bool {
 	return slices.ContainsFunc(ofRow, func(s stored) bool {
 		return t.values[s.reader][s.text] && !t.isConvertedCopy(s, ofRow)
 	})
 }
 
-// keepBy returns what keeps the rows that meet a comparison with the test's value.
-func (t *attributeTest) keepBy(c Comparison) func(arrow.RecordBatch, []int32) []int32 {
-	meets := func(ofRow []stored) bool {
+// meets returns the test of a comparison with the attributeTest's own value.
+func (t *attributeTest) meets(c Comparison) func(ofRow []stored) bool {
+	return func(ofRow []stored) bool {
 		if c.Operator == "!=" {
 			return len(ofRow) > 0 && !t.hasEqual(ofRow)
 		}
 		return slices.ContainsFunc(ofRow, func(s stored) bool { return c.admits(s.text) })
 	}
-	return func(batch arrow.RecordBatch, live []int32) []int32 { return t.keep(batch, live, meets) }
 }
 
-// keep returns those of the rows whose values of the key meet a test.
-func (t *attributeTest) keep(batch arrow.RecordBatch, live []int32, meets func(ofRow []stored) bool) []int32 {
-	columns := make([]func(int, attribute.Visit), len(t.readers))
-	for i, reader := range t.readers {
-		columns[i] = reader.Over(batch)
+// where holds for the rows whose values of the key pass a test.
+func (t *attributeTest) where(pass func(ofRow []stored) bool) expr.Expr {
+	var names []string
+	for _, reader := range t.readers {
+		names = append(names, reader.Name)
 	}
-	var ofRow []stored
-	var reader int
-	visit := func(key, value string) {
-		if key == t.key {
-			ofRow = append(ofRow, stored{reader, value})
+	return expr.Rows(names, func(batch arrow.RecordBatch) expr.RowTest {
+		columns := make([]func(int, attribute.Visit), len(t.readers))
+		for i, reader := range t.readers {
+			columns[i] = reader.Over(batch)
 		}
-	}
-	return slices.DeleteFunc(live, func(row int32) bool {
-		ofRow = ofRow[:0]
-		for reader = range columns {
-			columns[reader](int(row), visit)
+		var ofRow []stored
+		var reader int
+		visit := func(key, value string) {
+			if key == t.key {
+				ofRow = append(ofRow, stored{reader, value})
+			}
 		}
-		return !meets(ofRow)
+		return func(row int) bool {
+			ofRow = ofRow[:0]
+			for reader = range columns {
+				columns[reader](row, visit)
+			}
+			return pass(ofRow)
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -31,7 +32,7 @@ func TestEachOperatorPicksItsRowsInEverySchema(t *testing.T) {
 			columns, batch := rowstest.Table{Schema: schema.Name}.Convert(t, at.Request)
 			matcher, err := condition.On(columns)
 			require.NoError(t, err)
-			require.Equal(t, want, matcher.Keep(batch, vector.Sequence(nil, 7)), "%s in %s", typed, schema.Name)
+			require.Equal(t, want, expr.Select(matcher, batch, vector.Sequence(nil, 7)), "%s in %s", typed, schema.Name)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
@@ -36,47 +36,26 @@ type Attributes map[string][]string
 // Text is met by a row that holds one of these texts anywhere, in any letter case.
 type Text []string
 
-// Matcher tests the rows of one table. Keep it from batch to batch. It is for one goroutine.
-type Matcher struct {
-	// Columns are those that a batch must have.
-	Columns *arrow.Schema
-
-	tests []func(batch arrow.RecordBatch, live []int32) []int32
-}
-
-// On prepares the condition for a table. Further names columns that hold attributes, though the schema does not say so.
+// On returns the condition for a table. Further names columns that hold attributes, though the schema does not say so.
 // It fails if no column could hold one of the attributes.
-func (c Condition) On(schema *arrow.Schema, further ...attribute.Column) (*Matcher, error) {
-	m := &Matcher{}
-	var names []string
+func (c Condition) On(schema *arrow.Schema, further ...attribute.Column) (expr.Expr, error) {
+	var parts []expr.Expr
 	columns := c.Columns(schema, further...)
 	for _, key := range c.Keys() {
 		if len(Holders(columns, key)) == 0 {
 			return nil, fmt.Errorf("no column is known to hold the attribute %s", key)
 		}
 		if values := c.Attributes[key]; values != nil {
-			m.tests = append(m.tests, newAttributeTest(columns, key, values...).keepEqual)
+			test := newAttributeTest(columns, key, values...)
+			parts = append(parts, test.where(test.hasEqual))
 		}
-		names = attribute.Names(columns)
 	}
 	for _, comparison := range c.Comparisons {
-		m.tests = append(m.tests, newAttributeTest(columns, comparison.Key, comparison.Value).keepBy(comparison))
+		test := newAttributeTest(columns, comparison.Key, comparison.Value)
+		parts = append(parts, test.where(test.meets(comparison)))
 	}
 	for _, text := range c.Texts {
-		test := newTextTest(schema, text)
-		m.tests = append(m.tests, test.keep)
-		for _, column := range test.columns {
-			names = append(names, column.name)
-		}
+		parts = append(parts, holdsText(schema, text))
 	}
-	m.Columns = table.Only(schema, names...)
-	return m, nil
-}
-
-// Keep returns those of the rows that meet the condition. It reuses live.
-func (m *Matcher) Keep(batch arrow.RecordBatch, live []int32) []int32 {
-	for _, keep := range m.tests {
-		live = keep(batch, live)
-	}
-	return live
+	return expr.And(parts...), nil
 }

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/mapping"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -31,7 +32,7 @@ func count(t *testing.T, stored rowstest.Table, r *request.Request, text string)
 	schema, batch := stored.Convert(t, r)
 	matcher, err := holding(text).On(schema)
 	require.NoError(t, err)
-	return len(matcher.Keep(batch, vector.Sequence(nil, int(batch.NumRows()))))
+	return len(expr.Select(matcher, batch, vector.Sequence(nil, int(batch.NumRows()))))
 }
 
 func mapped(t *testing.T, signal request.Signal, columns ...mapping.Column) rowstest.Table {
@@ -206,7 +207,7 @@ func TestARowMustMeetEveryPart(t *testing.T) {
 	schema, batch := rowstest.Table{}.Convert(t, logs)
 	matcher, err := Condition{Attributes: Attributes{"org": {"x"}}, Texts: []Text{{"ada", "cy"}, {"bob"}}}.On(schema)
 	require.NoError(t, err)
-	require.Equal(t, []int32{0, 3}, matcher.Keep(batch, vector.Sequence(nil, 4)))
+	require.Equal(t, []int32{0, 3}, expr.Select(matcher, batch, vector.Sequence(nil, 4)))
 
 	_, err = Condition{Attributes: Attributes{"org": {"x"}}}.On(arrow.NewSchema(nil, nil))
 	require.ErrorContains(t, err, "no column is known to hold the attribute org")

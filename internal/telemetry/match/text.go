@@ -6,15 +6,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
-
-// textTest looks for a Text in every column.
-type textTest struct{ columns []*textColumn }
 
 // textColumn searches one column, and each of its dictionaries' entries only once.
 type textColumn struct {
@@ -25,8 +23,10 @@ type textColumn struct {
 	memos   []*vector.Memo[bool] // for each array of texts in the column
 }
 
-func newTextTest(schema *arrow.Schema, text Text) *textTest {
-	test, s := &textTest{}, newSearcher(schema, text)
+// holdsText looks for a Text in every column.
+func holdsText(schema *arrow.Schema, text Text) expr.Expr {
+	var parts []expr.Expr
+	s := newSearcher(schema, text)
 	forms := map[string]attribute.Form{}
 	for _, c := range attribute.Columns(schema) {
 		forms[c.Name] = c.Form
@@ -40,10 +40,10 @@ func newTextTest(schema *arrow.Schema, text Text) *textTest {
 		}
 		hasTexts := arrow.IsNested(field.Type.ID()) || arrow.IsBaseBinary(field.Type.ID())
 		if (hasTexts || c.isValue) && field.Name != hive.OrgColumn {
-			test.columns = append(test.columns, c)
+			parts = append(parts, expr.Rows([]string{c.name}, c.overBatch))
 		}
 	}
-	return test
+	return expr.Or(parts...)
 }
 
 // forColumn returns the search that suits a column's texts.
@@ -70,18 +70,12 @@ func (s *searcher) forColumn(field arrow.Field, forms map[string]attribute.Form)
 	return s.forField(field.Name)
 }
 
-// keep returns those of the rows that hold the text.
-func (t *textTest) keep(batch arrow.RecordBatch, live []int32) []int32 {
-	var columns []func(row int) bool
-	for _, c := range t.columns {
-		if column := vector.Named(batch, c.name); column != nil && column.NullN() < column.Len() {
-			var used int
-			columns = append(columns, c.over(column, &used))
-		}
+func (c *textColumn) overBatch(batch arrow.RecordBatch) expr.RowTest {
+	column, used := vector.Named(batch, c.name), 0
+	if column == nil || column.NullN() == column.Len() {
+		return func(int) bool { return false }
 	}
-	return slices.DeleteFunc(live, func(row int32) bool {
-		return !slices.ContainsFunc(columns, func(holds func(int) bool) bool { return holds(int(row)) })
-	})
+	return c.over(column, &used)
 }
 
 // over returns the test of an array's cells. Used counts the memos that the batch has taken.

@@ -34,8 +34,6 @@ type Text string
 type Error struct {
 	Status  int
 	Message string
-	// Flag is that of the limit that the query has passed, if any.
-	Flag string
 }
 
 func (e *Error) Error() string { return e.Message }

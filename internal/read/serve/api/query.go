@@ -7,17 +7,17 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Query is one try at answering a request. It is for one goroutine.
 type Query struct {
 	// Request has its form parsed.
 	*http.Request
-	*Budget
+	*records.Budget
 	// Table has the otel schema, and counts the rows that are read against the Budget.
-	Table search.Table
+	Table records.Table
 	// Lookback is how far Recent reaches.
 	Lookback time.Duration
 	// Filled, unless it is zero, is the time up to which the table should have all its records.

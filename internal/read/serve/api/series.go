@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Success is an answer of the Prometheus and Loki APIs.
@@ -23,7 +25,7 @@ func Data(data any) Success { return Success{Status: "success", Data: data} }
 func List[T any](items []T) Success { return Data(append([]T{}, items...)) }
 
 // Evaluated encodes the value of a query about time series. Both APIs have one form for it.
-func Evaluated(budget *Budget, value parser.Value, warnings, infos []string) (JSON, error) {
+func Evaluated(budget *records.Budget, value parser.Value, warnings, infos []string) (JSON, error) {
 	b := []byte(`{"status":"success","data":{"resultType":"` + string(value.Type()) + `","result":`)
 	var err error
 	switch value := value.(type) {
@@ -50,7 +52,7 @@ func appendJSON(b []byte, value any) ([]byte, error) {
 }
 
 // appendMatrix writes the points itself. Their own MarshalJSON takes longer than the query.
-func appendMatrix(b []byte, matrix promql.Matrix, budget *Budget) (_ []byte, err error) {
+func appendMatrix(b []byte, matrix promql.Matrix, budget *records.Budget) (_ []byte, err error) {
 	b = append(b, '[')
 	for i, series := range matrix {
 		before := len(b)

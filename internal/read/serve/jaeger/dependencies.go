@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // dependency counts the spans of one service whose parents are of another.
@@ -28,8 +29,9 @@ type dependency struct {
 func dependencies(ctx context.Context, q *api.Query, period table.Period) ([]dependency, error) {
 	parentsLead, _ := q.Table.Margin(period)
 	scan := scanner.Scan{
-		Columns: table.Only(q.Table.Schema, serviceColumn, kindColumn, traceColumn, spanColumn, parentColumn),
+		Columns: table.Only(q.Table.Schema, serviceColumn, traceColumn, spanColumn, parentColumn),
 		Period:  table.Period{Since: period.Since.Add(-parentsLead), Until: period.Until},
+		Where:   q.Table.IsOf(request.Traces),
 	}
 	var err error
 	if scan.Files, err = q.Files(scan.Period); err != nil {
@@ -61,14 +63,11 @@ var unnamed = unique.Make("")
 
 func (c *calls) add(batch arrow.RecordBatch, live []int32) error {
 	column := func(name string) arrow.Array { return vector.Named(batch, name) }
-	services, kinds, times := column(serviceColumn), column(kindColumn), column("otel_timestamp")
+	services, times := column(serviceColumn), column("otel_timestamp")
 	traces, spans, parents := column(traceColumn), column(spanColumn), column(parentColumn)
 	nameOf, before := c.names.Over(services, unique.Make[string]), len(c.spans)+len(c.children)
 	for _, number := range live {
 		row := int(number)
-		if kinds.IsNull(row) {
-			continue
-		}
 		service := unnamed
 		if services.IsValid(row) {
 			service = nameOf(row)

@@ -1,18 +1,16 @@
 package jaeger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // traceSearch finds the traces with one span that meets all of it.
@@ -35,8 +33,8 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 	if _, err := q.Files(s.period); err != nil {
 		return nil, err
 	}
-	found, err := q.Table.Traces(ctx, s.query())
-	if errors.Is(err, search.ErrIncomplete) {
+	found, err := search.Traces(ctx, q.Table, s.query(q.Table))
+	if errors.Is(err, records.ErrIncomplete) {
 		err = nil // The file that cannot be opened is of another time.
 	}
 	if err != nil || len(found) == 0 {
@@ -59,37 +57,20 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 	return withMargin(traces, found[0].Margin), err
 }
 
-func (s traceSearch) query() search.TraceQuery {
+func (s traceSearch) query(t records.Table) search.TraceQuery {
 	q := search.TraceQuery{Period: s.period, Services: []string{s.service}, MinDuration: s.minDuration, Limit: s.limit}
 	if s.service == noService {
-		q.Services, q.Tests = nil, append(q.Tests, lacksService())
+		isNamed := func(service string) bool { return service != "" && service != noService }
+		q.Services, q.Also = nil, expr.Not(expr.Text(serviceColumn, isNamed))
 	}
 	if s.operation != "" {
 		q.Names = []string{s.operation}
 	}
 	if s.maxDuration > 0 {
-		q.Tests = append(q.Tests, lastsAtMost(s.maxDuration))
+		q.Also = expr.And(q.Also, t.Durations().Where(func(d time.Duration) bool { return d <= s.maxDuration }))
 	}
 	for key, value := range s.tags {
-		q.Tests = append(q.Tests, hasTag(key, value))
+		q.Also = expr.And(q.Also, hasTag(key, value))
 	}
 	return q
-}
-
-func lacksService() search.Test {
-	return search.Test{Reads: []string{serviceColumn}, Over: func(batch arrow.RecordBatch) func(int) bool {
-		services := vector.Named(batch, serviceColumn)
-		return func(row int) bool { return cmp.Or(vector.Text(services, row), noService) == noService }
-	}}
-}
-
-func lastsAtMost(longest time.Duration) search.Test {
-	return search.Test{Reads: []string{startColumn, endColumn}, Over: func(batch arrow.RecordBatch) func(int) bool {
-		starts, ends := vector.Named(batch, startColumn), vector.Named(batch, endColumn)
-		return func(row int) bool {
-			start, _ := vector.Int(starts, row)
-			end, _ := vector.Int(ends, row)
-			return time.Duration(end-start) <= longest
-		}
-	}}
 }

@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
@@ -44,67 +43,47 @@ const eventsColumn, statusColumn = "otel_events", "otel_status_code"
 
 // hasTag is true of a span that Jaeger's model gives a tag: its own, its process's, or a field of one of its logs.
 // It reads the columns, since translating every span would take ten times as long.
-func hasTag(key, value string) search.Test {
+func hasTag(key, value string) expr.Expr {
 	if key == "error" && value == "false" { // A span that has not failed gets no such tag.
-		return not(hasTag(key, "true"))
+		return expr.Not(hasTag(key, "true"))
 	}
-	t := &tagTest{keys: []string{key}, value: value, made: madeTags[key], rebuilder: restore.NewRebuilder()}
+	t := tagTest{keys: []string{key}, value: value, rebuilder: restore.NewRebuilder()}
 	if slices.Contains(statusKeys, key) {
 		t.keys = statusKeys
 	}
-	return search.Test{Reads: append([]string{t.made.column, eventsColumn}, restore.LevelColumns...), Over: t.over}
-}
-
-func not(test search.Test) search.Test {
-	return search.Test{Reads: test.Reads, Over: func(batch arrow.RecordBatch) func(int) bool {
-		holds := test.Over(batch)
-		return func(row int) bool { return !holds(row) }
-	}}
+	places := []expr.Expr{expr.SomeItem(eventsColumn, t.isInEvent), expr.Rows(restore.LevelColumns, t.overAttributes)}
+	if made, isMade := madeTags[key]; isMade && value != "" {
+		gives := func(cell string) bool { return made.value(cell) == value }
+		places = slices.Insert(places, 0, expr.Text(made.column, gives))
+	}
+	return expr.Or(places...)
 }
 
 type tagTest struct {
 	keys      []string
 	value     string
-	made      madeTag
 	rebuilder *restore.Rebuilder
-	events    vector.Memo[bool]
 }
 
-func (t *tagTest) over(batch arrow.RecordBatch) func(row int) bool {
+func (t tagTest) overAttributes(batch arrow.RecordBatch) expr.RowTest {
 	t.rebuilder.Take() // This empties its caches.
 	t.rebuilder.Use(batch)
-	cells, events := vector.Named(batch, t.made.column), vector.Named(batch, eventsColumn).(*array.List)
-	eventHasIt := t.events.Over(events.ListValues(), t.isInEvent)
+	isIt := func(a restore.Attribute) bool { return t.is(a.Key, a.Text) }
 	return func(row int) bool {
-		if cells != nil && t.value != "" && t.made.value(vector.Text(cells, row)) == t.value {
-			return true
-		}
-		for i, end := events.ValueOffsets(row); i < end; i++ {
-			if eventHasIt(int(i)) {
-				return true
-			}
-		}
 		levels, err := t.rebuilder.Levels(request.Traces, row)
-		if err != nil {
-			return true // The error is reported when the span is rebuilt.
-		}
-		return slices.ContainsFunc(levels.Record, t.is) || slices.ContainsFunc(levels.Resource, t.is)
+		// An error is reported when the span is rebuilt.
+		return err != nil || slices.ContainsFunc(levels.Record, isIt) || slices.ContainsFunc(levels.Resource, isIt)
 	}
 }
 
-func (t *tagTest) is(a restore.Attribute) bool {
-	return a.Text == t.value && slices.Contains(t.keys, a.Key)
-}
+func (t tagTest) is(key, value string) bool { return value == t.value && slices.Contains(t.keys, key) }
 
-func (t *tagTest) isInEvent(text string) bool {
+func (t tagTest) isInEvent(text string) bool {
 	var event struct {
 		Name       string
 		Attributes json.RawMessage
 	}
 	_ = json.Unmarshal([]byte(text), &event) // A damaged event has no fields.
-	fields := search.ParseAttributes(string(event.Attributes))
-	fields = append(fields, search.Attribute{Key: "event", Value: event.Name})
-	return slices.ContainsFunc(fields, func(a search.Attribute) bool {
-		return t.is(restore.Attribute{Key: a.Key, Text: a.Value})
-	})
+	isIt := func(p attribute.Pair) bool { return t.is(p.Key, p.Value) }
+	return t.is("event", event.Name) || slices.ContainsFunc(attribute.Parse(event.Attributes), isIt)
 }

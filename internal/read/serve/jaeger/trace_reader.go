@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
@@ -21,7 +21,7 @@ const smallestCut = 256 << 10
 // readTraces rebuilds the spans of some traces from a scan's files and period. It keeps the order of the ids.
 // If they do not fit into the query's memory, it reads them again, and keeps less of the largest.
 func readTraces(ctx context.Context, q *api.Query, scan scanner.Scan, ids []string) ([]foundTrace, error) {
-	scan.Columns, scan.Where = q.Table.FileColumns(), search.AnyOf(traceColumn, ids)
+	scan.Columns, scan.Where = q.Table.FileColumns(), q.Table.SpansOf(ids...)
 	spanSizes := map[string]int{}
 	for most := math.MaxInt; ; {
 		r := &traceReader{query: q, most: most, spanSizes: spanSizes, byID: map[string]*rebuiltTrace{}}
@@ -67,13 +67,10 @@ func (t *rebuiltTrace) size() int {
 }
 
 func (r *traceReader) add(batch arrow.RecordBatch, live []int32) error {
-	traceIDs, kinds := vector.Named(batch, traceColumn), vector.Named(batch, kindColumn)
-	ownerOf := r.owners.Over(traceIDs, func(id string) *rebuiltTrace { return r.byID[id] })
+	ownerOf := r.owners.Over(vector.Named(batch, traceColumn), func(id string) *rebuiltTrace { return r.byID[id] })
 	rowsOf := map[*rebuiltTrace][]int32{}
 	for _, row := range live {
-		if traceIDs.IsValid(int(row)) && kinds.IsValid(int(row)) && ownerOf(int(row)) != nil {
-			rowsOf[ownerOf(int(row))] = append(rowsOf[ownerOf(int(row))], row)
-		}
+		rowsOf[ownerOf(int(row))] = append(rowsOf[ownerOf(int(row))], row)
 	}
 	for owner, rows := range rowsOf {
 		if err := r.addSpans(owner, batch, rows); err != nil {
@@ -90,7 +87,7 @@ func (r *traceReader) addSpans(to *rebuiltTrace, batch arrow.RecordBatch, rows [
 	statuses := vector.Named(batch, statusColumn)
 	for _, row := range rows {
 		before, id := to.size(), vector.Text(ids, int(row))
-		isTelling := parents.IsNull(int(row)) || vector.Text(statuses, int(row)) == "Error"
+		isTelling := parents.IsNull(int(row)) || vector.Text(statuses, int(row)) == records.FailedStatus
 		if before >= r.most && (!isTelling || before/2 >= r.most) || r.spanSizes[id] > r.most {
 			to.leftOut++
 			continue

@@ -7,11 +7,11 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // foundTrace has a trace's spans, and says what may be missing from them.
@@ -24,7 +24,7 @@ type foundTrace struct {
 func tracesByID(ctx context.Context, q *api.Query, hint table.Period, texts ...string) ([]foundTrace, error) {
 	ids := make([]string, len(texts))
 	for i, text := range texts {
-		id, err := search.ParseTraceID(text)
+		id, err := records.ParseTraceID(text)
 		if err != nil {
 			return nil, api.Invalid("%.200v", err)
 		}
@@ -32,7 +32,7 @@ func tracesByID(ctx context.Context, q *api.Query, hint table.Period, texts ...s
 	}
 	if hint.Since.After(role.Earliest) && hint.Until.After(hint.Since) {
 		margin, isWhole := q.Table.Margin(hint)
-		if files, err := q.Files(search.Widened(hint, margin)); err == nil && !isWhole {
+		if files, err := q.Files(records.Widened(hint, margin)); err == nil && !isWhole {
 			traces, err := readTraces(ctx, q, scanner.Scan{Files: files}, ids)
 			if err != nil || len(traces) > 0 {
 				return withMargin(traces, margin), err

@@ -48,6 +48,9 @@ func (l *Logs) Selects(stream Labels) bool {
 	return !slices.ContainsFunc(l.Selector, func(m *labels.Matcher) bool { return !m.Matches(stream.Get(m.Name)) })
 }
 
+// FiltersLines reports whether there are line filters.
+func (l *Logs) FiltersLines() bool { return len(l.lineFilters) > 0 }
+
 // KeepsLine reports whether a line passes the line filters.
 func (l *Logs) KeepsLine(line string) bool {
 	for _, passes := range l.lineFilters {

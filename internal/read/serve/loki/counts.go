@@ -10,10 +10,10 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // steps are the times at which a query is evaluated.
@@ -69,7 +69,7 @@ type counted struct {
 	changes []int64
 }
 
-func (c *counter) add(at search.Place, e *logql.Entry) error {
+func (c *counter) add(at records.Place, e *logql.Entry) error {
 	enters, leaves := c.steps.firstFrom(at.Time), c.steps.firstFrom(at.Time.Add(c.Window))
 	if enters == leaves { // It lies between two windows.
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
@@ -131,7 +131,7 @@ func (l *labeller) levelOf(e *logql.Entry, row int) string {
 	level, isKnown := l.levels[given]
 	if !isKnown {
 		level = "unknown"
-		if named := search.SeverityNamed(given); named > 0 {
+		if named := records.SeverityNamed(given); named > 0 {
 			level = levelNames[(named-1)/4]
 		}
 		l.levels[given] = level

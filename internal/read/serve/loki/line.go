@@ -7,20 +7,20 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // line is an entry that has been copied out of its batch.
 type line struct {
-	search.Place
+	records.Place
 	text string
 	// labels has those of each origin.
 	labels      [logql.Parsed + 1]labels.Labels
 	isShortened bool
 }
 
-func lineOf(at search.Place, e *logql.Entry) line {
+func lineOf(at records.Place, e *logql.Entry) line {
 	l := line{Place: at, text: strings.Clone(e.Line)}
 	for origin := range l.labels {
 		isOther := func(label logql.Label) bool { return label.Origin != logql.Origin(origin) }

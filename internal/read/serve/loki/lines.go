@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // lines keeps the newest of the entries that it is given, or the oldest.
@@ -51,7 +51,7 @@ func (l *lines) isBeyond(t time.Time) bool {
 	return !l.cut.IsZero() && (l.isForward && t.After(l.cut) || !l.isForward && t.Before(l.cut))
 }
 
-func (l *lines) add(at search.Place, e *logql.Entry) error {
+func (l *lines) add(at records.Place, e *logql.Entry) error {
 	added := lineOf(at, e)
 	if l.longest > 0 {
 		added.shorten(l.longest)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // streamSet collects the streams that have logs in a request's period.
@@ -51,7 +51,7 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	return slices.CompactFunc(s.streams, labels.Equal), nil
 }
 
-func (s *streamSet) add(_ search.Place, e *logql.Entry) error {
+func (s *streamSet) add(_ records.Place, e *logql.Entry) error {
 	s.entries, s.bytes = s.entries+1, s.bytes+int64(len(e.Line))
 	stream := slices.DeleteFunc(e.Labels, func(l logql.Label) bool { return l.Origin != logql.Stream })
 	s.key = appendKey(s.key[:0], stream...)

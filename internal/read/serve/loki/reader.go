@@ -11,11 +11,11 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
@@ -23,7 +23,7 @@ import (
 const (
 	serviceColumn  = "otel_service_name"
 	bodyColumn     = "otel_body"
-	severityColumn = "otel_severity_number" // It is null in the rows of other signals.
+	severityColumn = "otel_severity_number"
 )
 
 // reader turns rows into entries, and tries a query on each. It makes the cheap tests first.
@@ -38,27 +38,27 @@ type reader struct {
 	// skips, if set, rules a time out before the row is looked at.
 	skips func(time.Time) bool
 	// visit receives each entry that is kept. Its texts last only for the call.
-	visit func(search.Place, *logql.Entry) error
+	visit func(records.Place, *logql.Entry) error
 
-	rebuilder       *restore.Rebuilder
-	services, lines vector.Memo[bool]
-	labeller        labeller
+	rebuilder *restore.Rebuilder
+	labeller  labeller
 }
 
 // scan returns what to read, and the function that must be given its batches.
-func (r *reader) scan(ctx context.Context) (scan scanner.Scan, _ search.PlacedVisit, err error) {
+func (r *reader) scan(ctx context.Context) (scan scanner.Scan, _ records.PlacedVisit, err error) {
 	r.rebuilder = restore.NewRebuilder()
-	columns, timesOf := r.query.Table.Times()
-	columns = slices.Concat(columns, restore.LevelColumns, []string{serviceColumn, severityColumn})
+	t, times, wanted := r.query.Table, r.query.Table.Times(), r.condition()
+	columns := slices.Concat(times.Columns, restore.LevelColumns)
 	if !r.streamsOnly {
 		columns = slices.Concat(columns, fieldColumns(), []string{bodyColumn})
 	}
-	scan = scanner.Scan{Columns: table.Only(r.query.Table.Schema, columns...), Period: r.period, Where: r.where()}
+	scan = t.Deferred(scanner.Scan{Columns: t.Only(columns), Period: r.period, Where: wanted})
 	scan.Period.Since = r.period.Since.Truncate(time.Microsecond) // as the scan has its times
 	scan.Files, err = r.query.Files(scan.Period)
-	visit := func(batch arrow.RecordBatch, live []int32, start search.Place) error {
-		timeOf := timesOf(batch)
-		return r.read(ctx, batch, live, func(row int32) search.Place { return start.Of(row, timeOf(int(row))) })
+	visit := func(batch arrow.RecordBatch, live []int32, start records.Place) error {
+		timeOf := times.Over(batch)
+		placeOf := func(row int32) records.Place { return start.Of(row, timeOf(int(row))) }
+		return r.read(ctx, batch, live, placeOf, expr.Over(wanted, batch))
 	}
 	return scan, visit, err
 }
@@ -70,35 +70,43 @@ func (r *reader) readAll(ctx context.Context) error {
 		return err
 	}
 	return r.query.Table.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
-		return visit(batch, live, search.Place{})
+		return visit(batch, live, records.Place{})
 	})
 }
 
-// where skips the files and row groups of other services.
-func (r *reader) where() (where expr.Expr) {
+// condition is the part of the query that a row's own columns decide: its service, and its line.
+// The rest needs its labels.
+func (r *reader) condition() expr.Expr {
+	parts := []expr.Expr{r.query.Table.IsOf(request.Logs)}
+	// A resource with no service.name gets the label from another attribute, or by default.
+	isUnnamed := expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
 	for _, m := range r.logs.Selector {
-		if m.Name == serviceLabel && m.Type == labels.MatchEqual {
-			// A resource may also get the label from an attribute of a like name, or by default.
-			isUnnamed := expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
-			where = expr.And(where, expr.Or(expr.Compare(serviceColumn, expr.Equal, m.Value), isUnnamed))
+		switch {
+		case m.Name != serviceLabel:
+		case m.Type == labels.MatchEqual:
+			parts = append(parts, expr.Or(expr.In(serviceColumn, m.Value), isUnnamed))
+		default:
+			parts = append(parts, expr.Or(expr.Text(serviceColumn, m.Matches), isUnnamed))
 		}
 	}
-	return where
-}
-
-// mayBeSelected reports whether the selector can fit a resource with this service.name.
-func (r *reader) mayBeSelected(service string) bool {
-	isAgainst := func(m *labels.Matcher) bool { return m.Name == serviceLabel && !m.Matches(service) }
-	return service == "" || !slices.ContainsFunc(r.logs.Selector, isAgainst)
+	if !r.logs.FiltersLines() {
+		return expr.And(parts...)
+	}
+	isKept := expr.Text(bodyColumn, r.logs.KeepsLine)
+	if r.logs.KeepsLine("") {
+		isKept = expr.Or(isKept, expr.IsNull(bodyColumn))
+	}
+	return expr.And(append(parts, isKept)...)
 }
 
 func (r *reader) read(
-	ctx context.Context, batch arrow.RecordBatch, live []int32, placeOf func(int32) search.Place,
+	ctx context.Context, batch arrow.RecordBatch, live []int32, placeOf func(int32) records.Place,
+	mayBeKept expr.RowTest,
 ) error {
 	r.rebuilder.Take() // This empties its caches.
 	r.rebuilder.Use(batch)
 	r.labeller.use(batch)
-	mayBeKept, bodies := r.quickTest(batch), vector.Named(batch, bodyColumn)
+	bodies := vector.Named(batch, bodyColumn)
 	if r.backward {
 		slices.Reverse(live)
 	}
@@ -135,21 +143,4 @@ func (r *reader) read(
 
 func (r *reader) wants(t time.Time) bool {
 	return !t.Before(r.period.Since) && t.Before(r.period.Until) && (r.skips == nil || !r.skips(t))
-}
-
-// quickTest goes by a row's service and line alone.
-func (r *reader) quickTest(batch arrow.RecordBatch) func(row int) bool {
-	services, bodies := vector.Named(batch, serviceColumn), vector.Named(batch, bodyColumn)
-	severities := vector.Named(batch, severityColumn)
-	fitsService, keepsLine := r.services.Over(services, r.mayBeSelected), r.lines.Over(bodies, r.logs.KeepsLine)
-	keepsEmptyLine := r.logs.KeepsLine("")
-	return func(row int) bool {
-		if severities.IsNull(row) || services.IsValid(row) && !fitsService(row) {
-			return false
-		}
-		if bodies == nil || bodies.IsNull(row) {
-			return keepsEmptyLine
-		}
-		return keepsLine(row)
-	}
 }

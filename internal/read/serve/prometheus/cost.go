@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // The engine limits the samples that it holds, but not all that it allocates. A short expression can ask for billions
@@ -32,7 +33,7 @@ const (
 )
 
 // checkCost refuses a statement that cannot fit the limits. It returns the bytes of labels that it adds to a series.
-func checkCost(statement *parser.EvalStmt, limits api.Limits) (growth int, _ error) {
+func checkCost(statement *parser.EvalStmt, limits records.Limits) (growth int, _ error) {
 	c := cost{lengths: map[string]int{}}
 	c.add(statement.Expr, statement.End.Sub(statement.Start).Seconds(), max(statement.Interval.Seconds(), 1e-3))
 	switch {
@@ -154,7 +155,7 @@ func liveHeap() int64 {
 
 // execute runs a query. It stops it if the heap grows by more than a query may take, and past
 // the process's soft limit, which is what all queries together may take. One of them has then escaped its limits.
-func execute(ctx context.Context, query promql.Query, limits api.Limits) (result *promql.Result, outgrew bool) {
+func execute(ctx context.Context, query promql.Query, limits records.Limits) (result *promql.Result, outgrew bool) {
 	ctx, stop := context.WithCancel(ctx)
 	most := max(liveHeap()+limits.Bytes(), debug.SetMemoryLimit(-1))
 	var watching sync.WaitGroup

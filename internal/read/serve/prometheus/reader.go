@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/prometheus/model/histogram"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
@@ -23,14 +22,12 @@ const exemplarsColumn = "otel_exemplars"
 // Only exponential histograms and exemplars are rebuilt as OTLP and translated, which takes far longer.
 type reader struct {
 	*selection
-	ctx   context.Context
-	names map[string]bool // of the metrics to read
+	ctx context.Context
 	// isOfPast says that the rows only add to the totals with which the series of deltas begin.
 	isOfPast bool
 
-	wantedNames vector.Memo[bool]
-	keys        *api.Keys
-	shapes      map[string]*shape
+	keys   *api.Keys
+	shapes map[string]*shape
 	// single rebuilds the first row of a shape, and pending the rows that wait for the translator.
 	single, pending *restore.Rebuilder
 	taken           int // bytes of memory that are not yet counted
@@ -38,7 +35,7 @@ type reader struct {
 
 func newReader(ctx context.Context, s *selection) *reader {
 	return &reader{
-		selection: s, ctx: ctx, names: map[string]bool{}, keys: newShapeKeys(), shapes: map[string]*shape{},
+		selection: s, ctx: ctx, keys: newShapeKeys(), shapes: map[string]*shape{},
 		single: restore.NewRebuilder(), pending: restore.NewRebuilder(),
 	}
 }
@@ -49,16 +46,11 @@ const rowsAtOnce = 1024
 func (r *reader) read(batch arrow.RecordBatch, live []int32) error {
 	r.single.Use(batch)
 	r.pending.Use(batch)
-	names, instruments := vector.Named(batch, nameColumn), vector.Named(batch, instrumentColumn)
-	isWanted := r.wantedNames.Over(names, func(name string) bool { return r.names[name] })
 	points := pointsOf(batch)
 	shapeOf := r.shapesOf(batch, points)
 	for rows := range slices.Chunk(live, rowsAtOnce) {
 		for _, number := range rows {
 			row := int(number)
-			if instruments.IsNull(row) || names.IsNull(row) || !isWanted(row) {
-				continue
-			}
 			s, err := shapeOf(row)
 			if err == nil {
 				err = r.add(s, points, row)

@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -30,7 +31,7 @@ const lookbackDelta = 5 * time.Minute
 var promQL = parser.NewParser(parser.Options{})
 
 // API has the routes. It takes the attributes of resources that are labels, besides the usual ones.
-func API(limits api.Limits, resourceLabels []string) api.API {
+func API(limits records.Limits, resourceLabels []string) api.API {
 	t := newTranslator(resourceLabels)
 	e := engine{t, promql.NewEngine(promql.EngineOpts{
 		Parser: promQL, MaxSamples: limits.Samples, Timeout: limits.Time, LookbackDelta: lookbackDelta,

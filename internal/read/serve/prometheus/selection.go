@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
@@ -136,13 +136,14 @@ func (s *selection) families(ctx context.Context, period table.Period) ([]family
 
 func (s *selection) scan(ctx context.Context, r *reader, families []family, period table.Period) (err error) {
 	columns := slices.Concat(shapeColumns, restore.LevelColumns, []string{exemplarsColumn, startColumn})
+	var names []string
 	for _, f := range families {
-		r.names[f.otlpName] = true
+		names = append(names, f.otlpName)
 		columns = append(columns, s.columnsOf(f.instrument)...)
 	}
 	scan := scanner.Scan{
 		Columns: table.Only(s.query.Table.Schema, append(columns, timeColumn)...), Period: period,
-		Where: search.AnyOf(nameColumn, slices.Collect(maps.Keys(r.names))),
+		Where: expr.And(expr.In(nameColumn, names...), expr.NotNull(instrumentColumn)),
 	}
 	if scan.Files, err = s.files(scan.Period); err != nil {
 		return err

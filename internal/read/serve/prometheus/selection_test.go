@@ -19,10 +19,10 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/read/replay"
-	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	telemetry "github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -114,8 +114,8 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 		}
 		readtest.Commit(t, root, table.Delta.Ref("metrics"), "otel", scrapes...)
 		q := &api.Query{
-			Budget: &api.Budget{Limits: api.DefaultLimits}, Cache: api.NewDistinctCache(),
-			Table: search.Table{Snapshot: tabletest.Open(t, root, "metrics")},
+			Budget: &records.Budget{Limits: records.DefaultLimits}, Cache: api.NewDistinctCache(),
+			Table: records.Of(tabletest.Open(t, root, "metrics")),
 		}
 		s := selection{
 			translator: newTranslator(nil), query: q, anyOf: [][]*labels.Matcher{nil},

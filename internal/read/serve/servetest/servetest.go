@@ -19,8 +19,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -41,7 +41,7 @@ type Lake struct {
 func New(t *testing.T, requests ...*request.Request) *Lake {
 	l := &Lake{t: t, Bucket: readtest.NewBucket(), Header: http.Header{}}
 	l.Config = serve.Config{
-		Root: l.Bucket, Guard: serve.Guard{Listen: "127.0.0.1:8891"}, Limits: api.DefaultLimits,
+		Root: l.Bucket, Guard: serve.Guard{Listen: "127.0.0.1:8891"}, Limits: records.DefaultLimits,
 		Concurrent: 4, Lookback: 7 * 24 * time.Hour, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, signal := range request.Signals {

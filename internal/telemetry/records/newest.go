@@ -1,4 +1,4 @@
-package search
+package records
 
 import (
 	"context"
@@ -16,16 +16,15 @@ func (t Table) NewestFirst(ctx context.Context, scan scanner.Scan, floor func() 
 
 // OldestFirst is NewestFirst from the other end.
 func (t Table) OldestFirst(ctx context.Context, scan scanner.Scan, ceiling func() time.Time, visit PlacedVisit) error {
-	parts := t.partsWithin(scan.Period)
-	slices.SortStableFunc(parts, func(a, b part) int { return a.first.Compare(b.first) })
+	parts := t.OldestParts(scan.Period)
 	var byKey map[string]int
-	scan.Files, byKey = filesOf(parts)
-	for f, read := range t.Scan(ctx, scan) {
+	scan.Files, byKey = FilesOf(parts)
+	for f, read := range t.EachFile(ctx, scan) {
 		p := parts[byKey[f.Key]]
-		if last := ceiling(); !last.IsZero() && p.first.After(last) {
+		if last := ceiling(); !last.IsZero() && p.First.After(last) {
 			break
 		}
-		if err := read(visit.in(p)); err != nil {
+		if err := read(visit.In(p)); err != nil {
 			return err
 		}
 	}
@@ -46,14 +45,14 @@ const firstGroupFiles, firstGroupBytes, groupGrowth = 4, 1 << 20, 4
 
 // run visits the parts by their latest time, until none of the rest can reach the floor.
 func (n newestFirst) run(ctx context.Context, t Table) error {
-	var parts []part
+	var parts []Part
 	for _, whole := range t.partsWithin(n.Period) {
 		parts = append(parts, whole.newestApart()...)
 	}
-	slices.SortStableFunc(parts, func(a, b part) int { return b.last.Compare(a.last) })
+	slices.SortStableFunc(parts, func(a, b Part) int { return b.last.Compare(a.last) })
 	for scale := 1; ; scale = min(scale*groupGrowth, 1<<20) {
 		floor := n.floor()
-		parts = slices.DeleteFunc(parts, func(p part) bool { return p.last.Before(floor) })
+		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.last.Before(floor) })
 		if len(parts) == 0 {
 			return nil
 		}
@@ -66,7 +65,7 @@ func (n newestFirst) run(ctx context.Context, t Table) error {
 }
 
 // groupSize counts the leading parts that go into one scan, which has one period.
-func groupSize(parts []part, scale int) int {
+func groupSize(parts []Part, scale int) int {
 	var size int64
 	for i, p := range parts {
 		size += p.Size
@@ -77,18 +76,18 @@ func groupSize(parts []part, scale int) int {
 	return len(parts)
 }
 
-func (n newestFirst) readGroup(ctx context.Context, t Table, group []part) error {
+func (n newestFirst) readGroup(ctx context.Context, t Table, group []Part) error {
 	scan := n.Scan
 	var byKey map[string]int
-	scan.Files, byKey = filesOf(group)
+	scan.Files, byKey = FilesOf(group)
 	scan.Period = group[0].period
 	scan.Period.Since = later(scan.Period.Since, n.floor().Truncate(time.Microsecond)) // as the scan has its times
-	for f, read := range t.Scan(ctx, scan) {
+	for f, read := range t.EachFile(ctx, scan) {
 		p := group[byKey[f.Key]]
 		if p.last.Before(n.floor()) {
 			break
 		}
-		if err := read(n.visit.in(p)); err != nil {
+		if err := read(n.visit.In(p)); err != nil {
 			return err
 		}
 	}
@@ -99,17 +98,17 @@ func (n newestFirst) readGroup(ctx context.Context, t Table, group []part) error
 const largeFile = 16 << 20
 
 // newestApart splits the last 32nd of its time off a large file, since that often holds enough.
-func (p part) newestApart() []part {
-	from, to := later(p.first, p.period.Since), p.last
+func (p Part) newestApart() []Part {
+	from, to := later(p.First, p.period.Since), p.last
 	if !p.period.Until.IsZero() {
 		to = earlier(to, p.period.Until)
 	}
 	cut := to.Add(-to.Sub(from) / 32).Truncate(time.Microsecond)
 	if p.Size < largeFile || p.last.Equal(endOfTime) || !cut.After(from) {
-		return []part{p}
+		return []Part{p}
 	}
 	newer, older := p, p
-	newer.period.Since, newer.first = cut, cut
+	newer.period.Since, newer.First = cut, cut
 	older.period.Until, older.last = cut, cut.Add(-time.Nanosecond)
-	return []part{newer, older}
+	return []Part{newer, older}
 }

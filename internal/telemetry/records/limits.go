@@ -1,9 +1,8 @@
-package api
+package records
 
 import (
 	"fmt"
 	"math"
-	"net/http"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -29,10 +28,19 @@ func (l Limits) Bytes() int64 {
 	return l.Memory + sampleSize*int64(l.Samples)
 }
 
+// LimitError says that a query has passed one of its Limits.
+type LimitError struct {
+	// Flag is the one that sets the limit.
+	Flag    string
+	message string
+}
+
+func (e *LimitError) Error() string { return e.message }
+
 func passed(flag, what string, limit any) error {
 	const format = "the query %s, which is the limit of %s; ask for less or for a shorter time, or raise it"
 	message := fmt.Sprintf(format, fmt.Sprintf(what, limit), flag)
-	return &Error{Status: http.StatusUnprocessableEntity, Message: message, Flag: flag}
+	return &LimitError{flag, message}
 }
 
 // TooSlow is the error of a query that has passed its Time.

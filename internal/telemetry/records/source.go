@@ -1,63 +1,16 @@
-// Package search finds logs and traces without SQL.
-//
-// A search is a list of conditions. Each skips the files and row groups that it can, and then tests the rows.
-// Files are visited in order of their statistics' times, so a search for the newest records stops early.
-// Columns are found by their roles, so a table may have any of the schemas.
-package search
+package records
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
-
-// Table is a snapshot to search.
-type Table struct {
-	*table.Snapshot
-	// Cache may be nil.
-	Cache *scanner.Cache
-	// Count, if set, is told of the rows of each batch that is read. Its error ends the search.
-	Count func(rows int64) error
-}
-
-// Scan is the snapshot's, with the Cache and the Count.
-func (t Table) Scan(ctx context.Context, scan scanner.Scan) iter.Seq2[table.File, scanner.ReadRows] {
-	scan.Cache = t.Cache
-	return func(yield func(table.File, scanner.ReadRows) bool) {
-		for f, read := range scanner.EachFile(ctx, t.Snapshot, scan) {
-			if !yield(f, func(visit table.Visit) error { return read(t.counted(visit)) }) {
-				return
-			}
-		}
-	}
-}
-
-// EachBatch is the snapshot's, with the Cache and the Count.
-func (t Table) EachBatch(ctx context.Context, scan scanner.Scan, visit table.Visit) error {
-	scan.Cache = t.Cache
-	return scanner.EachBatch(ctx, t.Snapshot, scan, t.counted(visit))
-}
-
-func (t Table) counted(visit table.Visit) table.Visit {
-	if t.Count == nil {
-		return visit
-	}
-	return func(batch arrow.RecordBatch, live []int32) error {
-		if err := t.Count(batch.NumRows()); err != nil {
-			return err
-		}
-		return visit(batch, live)
-	}
-}
 
 // Source names a table of a lake.
 type Source struct {
@@ -68,12 +21,8 @@ type Source struct {
 	Cache *scanner.Cache
 }
 
-var (
-	// ErrNoTable means that the lake has no table of the name, or only one with no commits.
-	ErrNoTable = errors.New("no such table")
-	// ErrIncomplete means that a search has given all that it could find, but had to leave out some files.
-	ErrIncomplete = errors.New("the result may be incomplete")
-)
+// ErrNoTable means that the lake has no table of the name, or only one with no commits.
+var ErrNoTable = errors.New("no such table")
 
 // Open returns the table as it is now.
 func (s Source) Open(ctx context.Context) (Table, error) { return s.Opener()(ctx) }
@@ -89,6 +38,25 @@ func (s Source) Opener() func(context.Context) (Table, error) {
 			return opened[ref].Snapshot(ctx, table.View{})
 		})
 	}
+}
+
+// OpenWithTails returns the table as it is now, and a Tail that stands at its end.
+// If the error is ErrNoTable, there is a Tail for each table that the name may come to stand for.
+func (s Source) OpenWithTails(ctx context.Context) (now Table, tails []table.Tail, err error) {
+	now, err = s.open(ctx, func(ref table.Ref) (*table.Snapshot, error) {
+		tails = []table.Tail{laketable.New(s.Root, ref, 0).NewTail()}
+		return tails[0].Skip(ctx)
+	})
+	if errors.Is(err, ErrNoTable) {
+		tails = nil
+		for _, ref := range s.candidates() {
+			if !isFolderName(ref.Folder) {
+				return Table{}, nil, fmt.Errorf("%q cannot be the name of a table", s.Name)
+			}
+			tails = append(tails, laketable.New(s.Root, ref, 0).NewTail())
+		}
+	}
+	return now, tails, err
 }
 
 // open tries the Delta table of the name before it lists the lake, which takes several round trips.
@@ -111,7 +79,9 @@ func (s Source) open(ctx context.Context, read func(table.Ref) (*table.Snapshot,
 	if err != nil {
 		return Table{}, fmt.Errorf("table %s: %w", s.Name, err)
 	}
-	return Table{Snapshot: snapshot, Cache: s.Cache}, nil
+	t := Of(snapshot)
+	t.Cache = s.Cache
+	return t, nil
 }
 
 func isFolderName(name string) bool { return table.ValidName(name) && !strings.ContainsAny(name, `/\`) }
@@ -148,12 +118,3 @@ func (s Source) find(ctx context.Context) (table.Ref, error) {
 type noTable struct{ error }
 
 func (noTable) Is(target error) bool { return target == ErrNoTable }
-
-// incomplete names a file of an archive that could not be opened, such as one in cold storage.
-// Nothing is known of its rows, and it should not keep an incident's records from being shown.
-func (t Table) incomplete() error {
-	if fault := t.FirstFault(); fault != nil {
-		return fmt.Errorf("%w: %w", ErrIncomplete, fault)
-	}
-	return nil
-}

@@ -1,8 +1,9 @@
-package search
+package records
 
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -54,14 +55,16 @@ func ParseSeverity(text string) (Severity, error) {
 
 // SeverityNamed returns zero for a name that it does not know. Digits are none: libraries count in many ways.
 func SeverityNamed(name string) Severity {
-	name = strings.ToUpper(strings.TrimSpace(name))
-	for s := LevelTrace; s <= highestSeverity; s++ {
-		if s.String() == name {
-			return s
-		}
-	}
-	return otherNames[name]
+	return severityByName[strings.ToUpper(strings.TrimSpace(name))]
 }
+
+var severityByName = func() map[string]Severity {
+	all := maps.Clone(otherNames)
+	for s := LevelTrace; s <= highestSeverity; s++ {
+		all[s.String()] = s
+	}
+	return all
+}()
 
 func (s Severity) known() bool { return LevelTrace <= s && s <= highestSeverity }
 
@@ -73,54 +76,33 @@ func (s Severity) String() string {
 	return levelNames[(s-1)/4] + [...]string{"", "2", "3", "4"}[(s-1)%4]
 }
 
-// levelKeys are the attributes in which logs that were parsed from text have their level.
-var levelKeys = []string{"level", "log.level"}
-
-// severities reads the rows' severities. A record that has no number goes by the name of its level,
+// Severities reads a log's severity. One that has no number goes by the name of its level,
 // and one that has neither by its attributes.
-type severities struct {
-	*columns
-	named     vector.Memo[Severity]
-	attribute AttributeReader
-	told      map[string]Severity // by an attribute's value
-}
-
-func (s *severities) over(batch arrow.RecordBatch) func(row int) Severity {
-	numbers, attributesOf := vector.Named(batch, s.severity), s.attribute.Over(batch, s.attributes)
-	named := overCells(&s.named, vector.Named(batch, s.level), SeverityNamed)
-	s.told = map[string]Severity{}
-	return func(row int) Severity {
-		if n, _ := vector.Int(numbers, row); n > 0 {
-			return Severity(n)
+func (t Table) Severities() Field[Severity] {
+	var names vector.Memo[Severity]
+	attributes := t.Attributes()
+	over := func(batch arrow.RecordBatch) func(int) Severity {
+		numbers, attributesOf := vector.Named(batch, t.Column.Severity), attributes.Over(batch)
+		named := names.OverNullable(vector.Named(batch, t.Column.Level), SeverityNamed)
+		return func(row int) Severity {
+			if n, _ := vector.Int(numbers, row); n > 0 {
+				return Severity(n)
+			}
+			if severity := named(row); severity > 0 {
+				return severity
+			}
+			all := attributesOf(row)
+			return SeverityNamed(cmp.Or(all.Get("level"), all.Get("log.level")))
 		}
-		if severity := named(row); severity > 0 {
-			return severity
-		}
-		return s.toldBy(attributesOf(row))
 	}
+	return Field[Severity]{append([]string{t.Column.Severity, t.Column.Level}, attributes.Columns...), over}
 }
 
-func (s *severities) toldBy(attributes Attributes) Severity {
-	var name string
-	for _, key := range levelKeys {
-		name = cmp.Or(name, attributes.Get(key))
-	}
-	if _, isKnown := s.told[name]; !isKnown {
-		s.told[name] = SeverityNamed(name)
-	}
-	return s.told[name]
-}
-
-func (c *columns) atLeast(least Severity) condition {
-	reader := severities{columns: c}
-	atLeast := condition{reads: append([]string{c.severity, c.level}, c.attributes...)}
-	atLeast.over = func(batch arrow.RecordBatch) func(int) bool {
-		severity := reader.over(batch)
-		return func(row int) bool { return severity(row) >= least }
-	}
-	if c.severity != "" {
-		unnumbered := expr.Or(expr.IsNull(c.severity), expr.Compare(c.severity, expr.LessOrEqual, int64(0)))
-		atLeast.where = expr.Or(expr.Compare(c.severity, expr.GreaterOrEqual, int64(least)), unnumbered)
-	}
-	return atLeast
+// IsAtLeast holds for the logs of a severity or a higher one.
+func (t Table) IsAtLeast(least Severity) expr.Expr {
+	number := t.Column.Severity
+	mayBe := expr.Or(
+		expr.Compare(number, expr.GreaterOrEqual, int64(least)),
+		expr.IsNull(number), expr.Compare(number, expr.LessOrEqual, int64(0)))
+	return expr.And(expr.Hint(mayBe), t.Severities().Where(func(s Severity) bool { return s >= least }))
 }

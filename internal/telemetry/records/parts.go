@@ -1,7 +1,8 @@
-package search
+package records
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,12 +12,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// part is a file's rows of some period.
-type part struct {
+// Part is a file's rows of some period.
+type Part struct {
 	table.File
 	period table.Period
-	// No row is earlier than first, or later than last.
-	first, last time.Time
+	// No row is earlier than First, or later than last.
+	First, last time.Time
 	// number is the file's place in the order of writing, which settles the order of records of the same time.
 	number int
 }
@@ -25,10 +26,10 @@ type part struct {
 var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // partsWithin returns a part for each file that may hold rows of a period.
-func (t Table) partsWithin(period table.Period) (parts []part) {
+func (t Table) partsWithin(period table.Period) (parts []Part) {
 	sources := role.TimeSources(t.Schema)
 	byEventDate := role.Has(table.Only(t.Schema, t.Partitions...), role.EventDate)
-	for i, f := range readable(t.Within(period)) {
+	for i, f := range t.Readable(period) {
 		var day table.Period
 		if byEventDate && f.Date != table.NoDay {
 			day = table.Period{Since: f.Date.Start(), Until: (f.Date + 1).Start()}
@@ -37,17 +38,20 @@ func (t Table) partsWithin(period table.Period) (parts []part) {
 		if day != (table.Period{}) && last.Equal(endOfTime) {
 			first, last = day.Since, day.Until
 		}
-		parts = append(parts, part{f, period, first, last, i})
+		parts = append(parts, Part{f, period, first, last, i})
 	}
 	return parts
 }
 
-// readable leaves out the files of which Table.incomplete tells.
-func readable(files []table.File) []table.File {
-	return table.Select(files, func(f table.File) bool { return f.Fault == nil })
+// OldestParts returns a part for each file that may hold rows of a period, in the order of their earliest times.
+func (t Table) OldestParts(period table.Period) []Part {
+	parts := t.partsWithin(period)
+	slices.SortStableFunc(parts, func(a, b Part) int { return a.First.Compare(b.First) })
+	return parts
 }
 
-func filesOf(parts []part) (files []table.File, byKey map[string]int) {
+// FilesOf also returns the place of each file among the parts, by its key.
+func FilesOf(parts []Part) (files []table.File, byKey map[string]int) {
 	files, byKey = make([]table.File, len(parts)), make(map[string]int, len(parts))
 	for i, p := range parts {
 		files[i], byKey[p.Key] = p.File, i

@@ -1,0 +1,97 @@
+// Package records shows a table of any schema as logs, spans or points. Every reader but SQL goes through it.
+//
+// A Field reads one part of a record from whichever columns hold it: its event time, service, level or attributes.
+// The conditions on those parts are expressions, which a scan prunes and selects by. A Table also knows how to come to
+// its newest records first, and counts what is read against a Budget.
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+)
+
+// Table is a snapshot, seen as records.
+type Table struct {
+	*table.Snapshot
+	Column Columns
+	// Cache and Budget may be nil.
+	Cache  *scanner.Cache
+	Budget *Budget
+}
+
+// Of returns the view of a snapshot.
+func Of(snapshot *table.Snapshot) Table {
+	return Table{Snapshot: snapshot, Column: columnsOf(snapshot.Schema)}
+}
+
+// Only returns those of the named columns that the table has.
+func (t Table) Only(names ...[]string) *arrow.Schema {
+	return table.Only(t.Schema, slices.Concat(names...)...)
+}
+
+// Deferred returns a scan that skips the same files and row groups, but leaves the test of its rows to the reader.
+// One that wants only the newest few can pass most rows over before it asks expr.Over about them.
+func (t Table) Deferred(scan scanner.Scan) scanner.Scan {
+	names := expr.Columns(scan.Where)
+	for _, field := range scan.Columns.Fields() {
+		names = append(names, field.Name)
+	}
+	scan.Columns, scan.Where = t.Only(names), expr.Hint(scan.Where)
+	return scan
+}
+
+// EachFile is the scanner's, with the Cache and the Budget.
+func (t Table) EachFile(ctx context.Context, scan scanner.Scan) iter.Seq2[table.File, scanner.ReadRows] {
+	scan.Cache = t.Cache
+	return func(yield func(table.File, scanner.ReadRows) bool) {
+		for f, read := range scanner.EachFile(ctx, t.Snapshot, scan) {
+			if !yield(f, func(visit table.Visit) error { return read(t.counted(visit)) }) {
+				return
+			}
+		}
+	}
+}
+
+// EachBatch is the scanner's, with the Cache and the Budget.
+func (t Table) EachBatch(ctx context.Context, scan scanner.Scan, visit table.Visit) error {
+	scan.Cache = t.Cache
+	return scanner.EachBatch(ctx, t.Snapshot, scan, t.counted(visit))
+}
+
+func (t Table) counted(visit table.Visit) table.Visit {
+	if t.Budget == nil {
+		return visit
+	}
+	return func(batch arrow.RecordBatch, live []int32) error {
+		if err := t.Budget.Read(batch.NumRows()); err != nil {
+			return err
+		}
+		return visit(batch, live)
+	}
+}
+
+// ErrIncomplete means that a reader has given all that it could find, but had to leave out some files.
+var ErrIncomplete = errors.New("the result may be incomplete")
+
+// Readable returns the files that may hold rows of a period, less those of which Incomplete tells.
+func (t Table) Readable(period table.Period) []table.File {
+	return table.Select(t.Within(period), func(f table.File) bool { return f.Fault == nil })
+}
+
+// Incomplete names a file of an archive that could not be opened, such as one in cold storage.
+// Nothing is known of its rows, and it should not keep an incident's records from being shown.
+func (t Table) Incomplete() error {
+	if fault := t.FirstFault(); fault != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, fault)
+	}
+	return nil
+}
