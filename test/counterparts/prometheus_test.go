@@ -72,6 +72,7 @@ scalar(count(shop_carts)) * vector(time() % 7)
 `), "\n")
 
 // ofDeltas are compared only away from the ends of the data, where Prometheus has no samples of an idle series.
+// Their rates are not compared, since Prometheus extrapolates where the lake adds up.
 var ofDeltas = strings.Split(strings.TrimSpace(`
 shop_sent_bytes_total
 db_duration_milliseconds_bucket
@@ -80,12 +81,8 @@ histogram_count(batch_size)
 {job="shop/payment", __name__!="batch_size"}
 {__name__=~"shop_.*", http_route!="/pay"}
 count by (__name__) ({instance="pod-2"})
-rate(shop_sent_bytes_total[2m])
-sum by (job) (increase(shop_sent_bytes_total[5m]))
 absent(cpu_utilization_ratio{http_route="/pay"})
 absent_over_time(nothing[5m])
-histogram_quantile(0.4, rate(db_duration_milliseconds_bucket[2m]))
-histogram_quantile(0.9, rate(batch_size[2m]))
 `), "\n")
 
 func TestPrometheusGivesTheSameAnswers(t *testing.T) {
