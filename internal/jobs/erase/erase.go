@@ -28,7 +28,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/hivetable"
 	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
@@ -162,12 +161,13 @@ func (e *Erasure) eraseTable(ctx context.Context, t *Target) error {
 		return nil
 	}
 	var unsettled error
-	if t.Format == table.Hive { // Its source may be a table of the same place, which was erased just now.
+	_, isVersioned := t.table.(table.Versioned)
+	if !isVersioned { // It may be the copy of a table of the same place, which was erased just now.
 		unsettled = e.settleUploads(ctx, t.root)
 	}
 	t.Erased, t.Err = e.revise(ctx, t, false)
 	t.Err = errors.Join(unsettled, t.Err)
-	if t.Format == table.Delta {
+	if isVersioned {
 		t.Err = errors.Join(t.Err, e.updateMirror(ctx, t))
 	}
 	return cmp.Or(ctx.Err(), e.addToRecord(ctx, t))
@@ -262,8 +262,8 @@ func (e *Erasure) rebuildDerived(ctx context.Context, p *place) (faults error) {
 
 func updateIndexes(ctx context.Context, p *place) (faults error) {
 	for _, t := range p.targets {
-		if t.Format == table.Hive {
-			faults = errors.Join(faults, hivetable.New(p.root, table.Hive.Ref(t.Folder)).UpdateIndex(ctx))
+		if indexed, isOne := t.table.(table.Indexed); isOne {
+			faults = errors.Join(faults, indexed.UpdateIndex(ctx))
 		}
 	}
 	return faults

@@ -21,7 +21,7 @@ func (e *Erasure) purgeAll(ctx context.Context) {
 	lake := e.places[0]
 	var purged []string
 	for _, t := range lake.targets {
-		if t.Format != table.Delta || t.Err != nil || ctx.Err() != nil {
+		if _, hasPast := t.table.(table.Versioned); !hasPast || t.Err != nil || ctx.Err() != nil {
 			continue
 		}
 		uncommitted, err := e.purge(ctx, t.Ref)
