@@ -21,7 +21,8 @@ func (r *Reader) readBare() (Message, error) {
 	m := Message{Line: r.line}
 	r.message.Reset()
 	for {
-		if r.passLineBreaks(beginsResource) && r.message.Len() > 0 {
+		lineEnded := r.passLineBreaks(beginsResource)
+		if lineEnded && r.message.Len() > 0 {
 			break
 		}
 		head, err := r.in.Peek(1 + binary.MaxVarintLen64)
