@@ -113,6 +113,7 @@ fuzz:
 	go test ./internal/read/serve/logql -fuzz FuzzParse $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzWriter $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzDecoder $(FUZZING)
+	go test ./internal/columnar/datafile -fuzz FuzzDamagedFile $(FUZZING)
 
 SCHEDULES ?= 20000
 simulate:

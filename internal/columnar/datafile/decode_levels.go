@@ -13,16 +13,41 @@ import (
 )
 
 // decoder is the reverse of encoder: it turns leaves into a column. It knows only the encodings
-// that the encoder writes, and panics at any other and at damage.
+// that the encoder writes. At any other, and at damage, it stops by panicking with a refusal.
 type decoder struct {
 	zeros []byte // backs every column that is null throughout
 }
 
-var errNotOurs = errors.New("the page is not as we write it")
+var (
+	errOtherEncoding = errors.New("the page is not encoded as we write it")
+	errDamagedPage   = errors.New("damaged Parquet file: a page's content does not match its sizes")
+)
 
+// refusal unwinds the decoder, which spares its inner loops an error to return.
+type refusal struct{ err error }
+
+// catchRefusal turns a refusal into its error. Any other panic goes on.
+func catchRefusal(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case refusal:
+		*err = cause.err
+	default:
+		panic(cause)
+	}
+}
+
+// expect checks what holds for every sound page.
 func expect(holds bool) {
 	if !holds {
-		panic(errNotOurs)
+		panic(refusal{errDamagedPage})
+	}
+}
+
+// expectOurs checks what holds for our encoder's pages, and need not for another writer's.
+func expectOurs(holds bool) {
+	if !holds {
+		panic(refusal{errOtherEncoding})
 	}
 }
 
@@ -30,9 +55,16 @@ func expect(holds bool) {
 type input []byte
 
 func (in *input) take(n int) []byte {
+	expect(uint(n) <= uint(len(*in)))
 	taken := (*in)[:n:len(*in)]
 	*in = (*in)[n:]
 	return taken
+}
+
+// takePadded takes a block that we pad to its full size. Some writers cut a page's last block short.
+func (in *input) takePadded(n int) []byte {
+	expectOurs(n <= len(*in))
+	return in.take(n)
 }
 
 func (in *input) uvarint() uint64 {
@@ -53,7 +85,7 @@ func (in *input) sized() input { return in.take(int(binary.LittleEndian.Uint32(i
 // run takes one of the RLE runs in which levels are written.
 func (in *input) run() (level byte, count int) {
 	header := in.uvarint()
-	expect(header&1 == 0 && header > 0 && header <= 2*maxWholeLevels*2)
+	expectOurs(header&1 == 0 && header > 0 && header <= 2*maxWholeLevels*2)
 	return in.take(1)[0], int(header >> 1)
 }
 
@@ -66,12 +98,13 @@ type presence struct {
 // readCells reads definition levels. Each level of `least` or more stands for a cell.
 // The cell has a value if its level equals `present`.
 func readCells(runs input, levels int, least, present byte) (c presence) {
-	expect(levels <= 2*maxWholeLevels)
+	expectOurs(uint(levels) <= 2*maxWholeLevels)
 	valid := make([]byte, (levels+7)/8)
 	for len(runs) > 0 {
 		level, count := runs.run()
 		levels -= count
-		expect(levels >= 0 && level <= present)
+		expectOurs(levels >= 0) // Another writer's last run may go past the end.
+		expect(level <= present)
 		if level == present {
 			bitutil.SetBitsTo(valid, int64(c.count), int64(count), true)
 			c.present += count
@@ -100,7 +133,7 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 		page := input(leaves[i].page)
 		page.sized() // Each leaf has the same repetition levels.
 		elements := readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
-		expect(elements.count == int(offsets[rows]))
+		expectOurs(elements.count == int(offsets[rows]))
 		kind := vector.String
 		if list, ok := t.(*arrow.ListType); ok {
 			kind = list.Elem()
@@ -126,15 +159,17 @@ func readLists(repetition, definition input, rows int) (offsets []int32, lists p
 		repeated, count := repetition.run()
 		for count > 0 {
 			if left == 0 {
+				expectOurs(len(definition) > 0)
 				defined, left = definition.run()
 			}
 			step := min(count, left)
 			count, left = count-step, left-step
 			if repeated > 0 {
-				expect(lists.count > 0 && defined >= keyLevel)
+				expectOurs(lists.count > 0 && defined >= keyLevel)
 				elements += int32(step)
 				continue
 			}
+			expectOurs(lists.count+step <= rows)
 			for range step {
 				offsets[lists.count] = elements
 				if defined > 0 {

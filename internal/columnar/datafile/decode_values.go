@@ -29,10 +29,10 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 	case isText:
 		return decodeTexts(t, c, l, page)
 	case t.ID() == arrow.BOOL:
-		expect(l.encoding == parquet.Encodings.Plain)
+		expectOurs(l.encoding == parquet.Encodings.Plain)
 		return c.array(t, c.spreadBits(page.take((c.present+7)/8)))
 	case t.(arrow.FixedWidthDataType).BitWidth() == 32:
-		expect(l.encoding == parquet.Encodings.Plain)
+		expectOurs(l.encoding == parquet.Encodings.Plain)
 		numbers := make([]int32, c.count)
 		for i := range c.present {
 			numbers[i] = int32(binary.LittleEndian.Uint32(page.take(4)))
@@ -76,12 +76,13 @@ func decodeWords(words []int64, l leaf, page input) {
 	case parquet.Encodings.RLEDict:
 		ids, dictionary := make([]int32, len(words)), input(l.dictionary)
 		readIndexes(ids, page, l.entries)
+		expect(l.entries <= len(dictionary))
 		entries := dictionary.take(8 * l.entries)
 		for i, id := range ids {
 			words[i] = int64(binary.LittleEndian.Uint64(entries[8*id:]))
 		}
 	default:
-		expect(l.encoding == parquet.Encodings.Plain)
+		expectOurs(l.encoding == parquet.Encodings.Plain)
 		plain := page.take(8 * len(words))
 		for i := range words {
 			words[i] = int64(binary.LittleEndian.Uint64(plain[8*i:]))
@@ -102,7 +103,7 @@ func decodeTexts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayDa
 	case parquet.Encodings.Plain:
 		return c.texts(t, readPlainTexts(page, c))
 	}
-	expect(l.encoding == parquet.Encodings.DeltaLengthByteArray)
+	expectOurs(l.encoding == parquet.Encodings.DeltaLengthByteArray)
 	lengths := make([]int64, c.count)
 	readDeltas(lengths[:c.present], &page)
 	offsets, end := make([]int32, c.count+1), int64(0)
@@ -135,20 +136,21 @@ func (c presence) texts(t arrow.DataType, texts textValues) *array.Data {
 func readIndexes(ids []int32, page input, entries int) {
 	bits := int(page.take(1)[0])
 	width := bits / 8
-	expect(bits%8 == 0 && width >= 1 && width <= 3)
+	expectOurs(bits%8 == 0 && width >= 1 && width <= 3)
 	var greatest int32
 	for len(ids) > 0 {
 		header := page.uvarint()
 		count := int(header >> 1)
-		expect(count > 0 && header < math.MaxInt32/32)
+		expectOurs(count > 0 && header < math.MaxInt32/32)
 		if header&1 == 1 {
 			part := ids[:min(8*count, len(ids))]
-			greatest = max(greatest, widenIndexes(part, page.take(8*count*width), width))
+			greatest = max(greatest, widenIndexes(part, page.takePadded(8*count*width), width))
 			ids = ids[len(part):]
 			continue
 		}
+		expectOurs(count <= len(ids))
 		id := int32(littleEndian(page.take(width)))
-		for i := range ids[:count:len(ids)] {
+		for i := range ids[:count] {
 			ids[i] = id
 		}
 		ids, greatest = ids[count:], max(greatest, id)
@@ -186,8 +188,8 @@ func littleEndian(b []byte) (n uint64) {
 
 // readDeltas is the reverse of appendDeltas.
 func readDeltas(values []int64, page *input) {
-	expect(page.uvarint() == deltaBlock && page.uvarint() == deltaBlock/deltaMiniblock)
-	expect(page.uvarint() == uint64(len(values)))
+	expectOurs(page.uvarint() == deltaBlock && page.uvarint() == deltaBlock/deltaMiniblock)
+	expectOurs(page.uvarint() == uint64(len(values)))
 	previous := page.varint()
 	values[0], values = previous, values[1:]
 	for len(values) > 0 {
@@ -196,10 +198,10 @@ func readDeltas(values []int64, page *input) {
 			if len(values) == 0 {
 				break
 			}
-			expect(bits%8 == 0 && bits <= 64)
+			expectOurs(bits%8 == 0 && bits <= 64)
 			width, miniblock := int(bits/8), values[:min(deltaMiniblock, len(values))]
 			var padded [8*deltaMiniblock + 8]byte // so that each delta can be read as a whole word
-			copy(padded[:], page.take(deltaMiniblock*width))
+			copy(padded[:], page.takePadded(deltaMiniblock*width))
 			mask := uint64(math.MaxUint64) >> (64 - bits)
 			for i := range miniblock {
 				previous += least + int64(binary.LittleEndian.Uint64(padded[i*width:])&mask)

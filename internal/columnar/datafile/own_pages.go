@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,12 +17,12 @@ import (
 const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
 
 // readOwnPages decodes a row group whose pages are as our encoder makes them. For any other it
-// returns false, and arrow-go must read it. It returns false for a damaged one too, so that arrow-go names the fault.
-func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatch, ok bool) {
-	defer func() { _ = recover() }() // The decoder leaves it to Go to check its bounds.
+// returns errOtherEncoding, and arrow-go must read it.
+func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatch, err error) {
+	defer catchRefusal(&err)
 	found := r.ownFields(group, want)
 	if len(found) == 0 {
-		return nil, false
+		return nil, errOtherEncoding
 	}
 	pages, rows := r.file.RowGroup(group), int(r.file.MetaData().RowGroups[group].NumRows)
 	var d decoder
@@ -30,16 +31,20 @@ func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatc
 	for _, field := range found {
 		var leaves []leaf
 		for _, at := range wantedLeaves([]pqarrow.SchemaField{field}, nil) {
-			leaves = append(leaves, readLeaf(pages, at))
+			l, err := readLeaf(pages, at)
+			if err != nil {
+				return nil, err
+			}
+			leaves = append(leaves, l)
 		}
 		fields = append(fields, *field.Field)
 		columns = append(columns, array.MakeFromData(d.column(plainType(field.Field.Type), rows, leaves)))
 	}
-	columns, err := conformFields(want.Fields(), fields, columns, rows)
+	columns, err = conformFields(want.Fields(), fields, columns, rows)
 	if err != nil {
-		return nil, false
+		return nil, err
 	}
-	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, want.Fields()), nil), columns, int64(rows)), true
+	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, want.Fields()), nil), columns, int64(rows)), nil
 }
 
 // ownFields returns the wanted fields that the file has, or none unless the footer shows that we may decode them all.
@@ -109,17 +114,29 @@ func presentLevels(t arrow.DataType) []int16 {
 }
 
 // readLeaf decompresses a column chunk.
-func readLeaf(group *file.RowGroupReader, at int) (l leaf) {
+func readLeaf(group *file.RowGroupReader, at int) (l leaf, _ error) {
 	stated, err := group.MetaData().ColumnChunk(at)
-	expect(err == nil)
-	pages, err := group.GetColumnPageReader(at)
-	expect(err == nil && pages.Next())
-	if dictionary, ok := pages.Page().(*file.DictionaryPage); ok {
-		l.entries, l.dictionary = int(dictionary.NumValues()), dictionary.Data()
-		expect(pages.Next())
+	if err != nil {
+		return l, err
 	}
-	page := pages.Page().(*file.DataPageV1)
-	expect(page.DefinitionLevelEncoding() == parquet.Encodings.RLE && int64(page.NumValues()) == stated.NumValues())
-	l.encoding, l.levels, l.page = parquet.Encoding(page.Encoding()), int(page.NumValues()), page.Data()
-	return l
+	pages, err := group.GetColumnPageReader(at)
+	if err != nil {
+		return l, err
+	}
+	for pages.Next() {
+		switch page := pages.Page().(type) {
+		case *file.DictionaryPage:
+			l.entries, l.dictionary = int(page.NumValues()), page.Data()
+		case *file.DataPageV1:
+			isWhole := int64(page.NumValues()) == stated.NumValues()
+			if !isWhole || page.DefinitionLevelEncoding() != parquet.Encodings.RLE {
+				return l, errOtherEncoding
+			}
+			l.encoding, l.levels, l.page = parquet.Encoding(page.Encoding()), int(page.NumValues()), page.Data()
+			return l, nil
+		default:
+			return l, errOtherEncoding
+		}
+	}
+	return l, cmp.Or(pages.Err(), errDamagedPage)
 }

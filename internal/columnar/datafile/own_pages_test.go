@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -39,8 +41,8 @@ func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 		require.NoError(t, w.Close(nil))
 		reader, err := Open(bytes.NewReader(file.Bytes()))
 		require.NoError(t, err)
-		read, ok := reader.readOwnPages(0, schema)
-		require.True(t, ok)
+		read, err := reader.readOwnPages(0, schema)
+		require.NoError(t, err)
 		requireSameRows(t, batch, read)
 
 		unpacked, err := Unpack(Pack(nil, batch, vector.Sequence(nil, int(batch.NumRows()))), schema)
@@ -69,8 +71,8 @@ func TestColumnsThatAFileLacksDoNotEachTakeMemory(t *testing.T) {
 	reader, err := Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
 	wider := arrow.NewSchema(fields, nil)
-	batch, ok := reader.readOwnPages(0, wider)
-	require.True(t, ok)
+	batch, err := reader.readOwnPages(0, wider)
+	require.NoError(t, err)
 	require.True(t, wider.Equal(batch.Schema()))
 	distinct := map[arrow.ArrayData]bool{}
 	for _, column := range batch.Columns() {
@@ -93,23 +95,111 @@ func TestIndexesOfEachWidthReadBack(t *testing.T) {
 	}
 }
 
-// FuzzDecoder damages our pages. The decoder must refuse them, or give valid Arrow.
-func FuzzDecoder(f *testing.F) {
+// writtenByArrow returns an uncompressed file of a batch, as arrow-go writes it with some settings.
+func writtenByArrow(t *testing.T, batch arrow.RecordBatch, settings ...parquet.WriterProperty) []byte {
+	var file bytes.Buffer
+	properties := parquet.NewWriterProperties(settings...)
+	w, err := pqarrow.NewFileWriter(batch.Schema(), &file, properties, pqarrow.DefaultWriterProps())
+	require.NoError(t, err)
+	require.NoError(t, w.Write(batch))
+	require.NoError(t, w.Close())
+	return file.Bytes()
+}
+
+func TestAnotherWritersPagesGoToArrow(t *testing.T) {
+	want := randomBatch(rand.New(rand.NewPCG(9, 10)), 200, 20, 1)
+	for _, setting := range []parquet.WriterProperty{
+		parquet.WithDictionaryDefault(true), parquet.WithDictionaryDefault(false),
+		parquet.WithDataPageVersion(parquet.DataPageV2),
+	} {
+		reader, err := Open(bytes.NewReader(writtenByArrow(t, want, setting)))
+		require.NoError(t, err)
+		_, err = reader.readOwnPages(0, want.Schema())
+		require.ErrorIs(t, err, errOtherEncoding)
+		require.NoError(t, reader.Scan(t.Context(), want.Schema(), func(got arrow.RecordBatch, _ int64) error {
+			requireSameRows(t, want, got)
+			return nil
+		}))
+	}
+}
+
+func TestADamagedPageIsAnErrorAndIsNotReadAgain(t *testing.T) {
+	type row struct {
+		Text *string `json:"text"`
+	}
+	var rows vector.Structs[row]
+	rows.Add(&row{new("needle")})
+	batch := rows.Take()
+	file := writtenByArrow(t, batch, parquet.WithDictionaryDefault(false), parquet.WithStats(false))
+	tooLong := bytes.Replace(file, []byte("\x06\x00\x00\x00needle"), []byte("\x07\x00\x00\x00needle"), 1)
+	reader, err := Open(bytes.NewReader(tooLong))
+	require.NoError(t, err)
+	err = reader.Scan(t.Context(), batch.Schema(), func(arrow.RecordBatch, int64) error { return nil })
+	require.ErrorIs(t, err, errDamagedPage)
+}
+
+// FuzzDamagedFile changes a byte anywhere in a file. A scan must fail, or give as many rows as the footer states.
+func FuzzDamagedFile(f *testing.F) {
 	rng, schema := rand.New(rand.NewPCG(7, 8)), vector.SchemaOf[cells]()
-	packed := Pack(nil, randomBatch(rng, 40, 10, 2), vector.Sequence(nil, 40))
-	for at := range packed {
-		f.Add(uint16(at), byte(rng.IntN(256)))
+	var file bytes.Buffer
+	w, err := NewWriter(&file, schema, Options{})
+	require.NoError(f, err)
+	require.NoError(f, w.Write(randomBatch(rng, 40, 10, 2), nil))
+	require.NoError(f, w.Close(nil))
+	for range 50 {
+		f.Add(uint16(rng.IntN(file.Len())), byte(rng.IntN(256)))
 	}
 	f.Fuzz(func(t *testing.T, at uint16, change byte) {
-		damaged := bytes.Clone(packed)
+		damaged := bytes.Clone(file.Bytes())
 		damaged[int(at)%len(damaged)] ^= change
-		batch, err := Unpack(damaged, schema)
+		reader, err := Open(bytes.NewReader(damaged))
 		if err != nil {
 			return
 		}
-		require.EqualValues(t, 40, batch.NumRows())
-		for row := range 40 {
-			require.NotEmpty(t, spell(batch, row))
+		var missing int64
+		for _, group := range reader.RowGroups() {
+			missing += group.Rows
+		}
+		err = reader.Scan(t.Context(), schema, func(batch arrow.RecordBatch, _ int64) error {
+			missing -= batch.NumRows()
+			return nil
+		})
+		if err == nil {
+			require.Zero(t, missing)
 		}
 	})
+}
+
+// FuzzDecoder damages our pages. The decoder must refuse them, or give valid Arrow.
+// Unpack catches only refusals, so a bound that the decoder does not check fails the test.
+func FuzzDecoder(f *testing.F) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	packed := Pack(nil, randomBatch(rng, 40, 10, 2), vector.Sequence(nil, 40))
+	for range 50 {
+		f.Add(uint16(rng.IntN(len(packed))), byte(rng.IntN(256)))
+	}
+	f.Fuzz(func(t *testing.T, at uint16, change byte) {
+		unpackDamaged(t, packed, int(at)%len(packed), change)
+	})
+}
+
+func TestDamageToAnyByteIsRefusedOrGivesValidArrow(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	packed := Pack(nil, randomBatch(rng, 40, 10, 2), vector.Sequence(nil, 40))
+	for at := range packed {
+		unpackDamaged(t, packed, at, byte(rng.IntN(256)))
+	}
+}
+
+func unpackDamaged(t *testing.T, packed []byte, at int, change byte) {
+	damaged := bytes.Clone(packed)
+	damaged[at] ^= change
+	batch, err := Unpack(damaged, vector.SchemaOf[cells]())
+	if err != nil {
+		return
+	}
+	require.EqualValues(t, 40, batch.NumRows())
+	for row := range 40 {
+		require.NotEmpty(t, spell(batch, row))
+	}
 }

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,10 +29,11 @@ func Pack(to []byte, batch arrow.RecordBatch, rows []int32) []byte {
 
 // Unpack returns the rows that Pack was given. The batch takes over the bytes, and changes them.
 func Unpack(packed []byte, schema *arrow.Schema) (_ arrow.RecordBatch, err error) {
-	defer guard(&err)
+	defer catchRefusal(&err)
 	in := input(packed)
 	next := func() int { return int(in.uvarint()) }
 	rows, fields := next(), schema.Fields()
+	expect(uint(rows) <= math.MaxInt32)
 	var d decoder
 	columns := make([]arrow.Array, len(fields))
 	for i, field := range fields {

@@ -51,10 +51,20 @@ func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Sche
 func (r *Reader) readBatches(
 	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
 ) error {
-	whole, ok := r.readOwnPages(group, want)
-	if ok {
-		return errors.Join(ctx.Err(), visit(whole))
+	whole, err := r.readOwnPages(group, want)
+	if errors.Is(err, errOtherEncoding) {
+		return r.readGeneral(ctx, group, want, visit)
 	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(ctx.Err(), visit(whole))
+}
+
+// readGeneral reads a row group of any writer.
+func (r *Reader) readGeneral(
+	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
+) error {
 	leaves := r.leaves(want)
 	properties := pqarrow.ArrowReadProperties{BatchSize: r.rowsPerBatch}
 	dictionaries := make([]*dictionary, len(leaves))

@@ -13,6 +13,13 @@
 //	logs      0.8 µs, 31.9 B    2.0 µs, 31.9 B    3.6 µs, 45.4 B
 //	metrics   0.2 µs,  1.9 B    1.0 µs,  2.2 B    1.8 µs,  2.4 B
 //	traces    0.5 µs, 28.3 B    1.6 µs, 32.0 B    3.1 µs, 44.7 B
+//
+// BenchmarkDecode, in test/bench, reads such files back whole, with their dictionaries. A row took:
+//
+//	          this package    pqarrow
+//	logs      0.33 µs         1.3 µs
+//	metrics   0.25 µs         1.0 µs
+//	traces    0.27 µs         1.3 µs
 package datafile
 
 import (
