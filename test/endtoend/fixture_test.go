@@ -30,7 +30,6 @@ var newFixture = flag.String("write-fixture", "", "where to write a bucket.zip, 
 // fixtureFormats has a pattern for each stored format. It matches an object's key, a line break, and its content.
 var fixtureFormats = map[string]string{
 	"a log's marker":      `^delta/logs/_lakehouse_table\n`,
-	"a recap":             `(?s)^delta/logs/_delta_log/.*"lakehouseRecap"`,
 	"a column's role":     `(?s)^delta/logs/_delta_log/.*event_time`,
 	"a column's origin":   `(?s)^delta/mapped/_delta_log/.*path:\[`,
 	"a merged file's tag": `(?s)^delta/logs/_delta_log/.*"lakehouse.tier"`,
@@ -152,6 +151,9 @@ func (l fixtureLakes) load(fixture string) {
 	for format, pattern := range fixtureFormats {
 		require.True(l.t, slices.ContainsFunc(objects, regexp.MustCompile(pattern).MatchString), "no %s", format)
 	}
+	if filepath.Base(filepath.Dir(fixture)) == "v2" { // Only that release wrote recaps.
+		require.Contains(l.t, strings.Join(objects, "\n"), `"lakehouseRecap"`)
+	}
 }
 
 func TestWriteAFixture(t *testing.T) {
@@ -160,7 +162,7 @@ func TestWriteAFixture(t *testing.T) {
 	}
 	l := newFixtureLakes(t)
 	collectors := []*distro.Collector{l.startCollector(), l.startCollector()}
-	for n := range 4 { // They commit in turn, so that their entries have recaps.
+	for n := range 4 { // They commit in turn, as the writers of a shared table do.
 		require.NoError(t, collectors[n%2].Send(logsOf(fmt.Sprint(n), fmt.Sprint("u", n))))
 		eventually(t, func() bool {
 			rows, _ := distro.Answer(t.Context(), distro.Program("lakehouse"), l.delta,

@@ -41,9 +41,6 @@ func (t *Table) hint(ctx context.Context) int64 {
 
 // Checkpoint writes a classic checkpoint of the snapshot, and points the hint file to it.
 func (t *Table) Checkpoint(ctx context.Context) error {
-	if t.partial {
-		return errors.New("a checkpoint needs the table's files, which an appender has skipped")
-	}
 	// A checkpoint must not outlive, in a power cut, the entries that it stands for.
 	if err := errors.Join(t.CheckWritable(), t.Sync()); err != nil {
 		return err

@@ -19,13 +19,12 @@ func (s *Snapshot) isDueAfter(version int64) bool {
 	return s.Version/interval > version/interval
 }
 
-// noteOwnVersion decides, after a commit, whether this Table must write an overdue checkpoint. An appender that has
-// skipped entries would have to read the log first, so it leaves checkpoints to a writer that knows the files, such as
-// the one that does the upkeep. If no checkpoint has come half an interval later, the appender that commits
-// that version writes it.
+// noteOwnVersion decides, after a commit, whether the due checkpoint falls to this Table. In a crowd, every writer
+// would begin it before the first had finished. So it falls to the one that commits the version at which it is due.
+// In case that one writes none, it falls also to the one that commits half an interval later.
 func (t *Table) noteOwnVersion() {
 	interval := t.checkpointInterval()
-	if t.partial && t.Version%interval == interval/2 {
+	if past := t.Version % interval; past == 0 || past == interval/2 {
 		t.ownsCheckpoint = t.isDueAfter(t.checkpoint)
 	}
 }
@@ -47,16 +46,17 @@ func (t *Table) CheckpointIfDue(ctx context.Context) error {
 // own copy of the state, so it may run on another goroutine while the Table commits. The checkpoint counts
 // as written from now on, unless CheckpointFailed is called.
 func (t *Table) DueCheckpoint() (write func(context.Context) error) {
-	if !t.isDueAfter(t.checkpoint) || t.partial && !t.ownsCheckpoint {
+	if !t.isDueAfter(t.checkpoint) || t.crowded() && !t.ownsCheckpoint {
 		return nil
 	}
 	t.checkpoint, t.ownsCheckpoint = t.Version, false
-	copied := &Table{Snapshot: t.clone(), Store: t.Store, KeepTombstones: t.KeepTombstones, head: t.head}
+	copied := NewTable(t.Store)
+	copied.Snapshot, copied.KeepTombstones, copied.head = t.clone(), t.KeepTombstones, t.head
 	return copied.checkpointUnlessWritten
 }
 
 // CheckpointFailed makes the last checkpoint due again.
-func (t *Table) CheckpointFailed() { t.checkpoint, t.ownsCheckpoint = 0, t.partial }
+func (t *Table) CheckpointFailed() { t.checkpoint, t.ownsCheckpoint = 0, true }
 
 func (t *Table) checkpointUnlessWritten(ctx context.Context) error {
 	// Another writer may have written it already. A hint past the log's end is ignored.
@@ -67,11 +67,6 @@ func (t *Table) checkpointUnlessWritten(ctx context.Context) error {
 	}
 	if written {
 		return nil
-	}
-	if t.partial {
-		if err := t.reload(ctx); err != nil || !t.Exists() {
-			return err
-		}
 	}
 	return t.Checkpoint(ctx)
 }

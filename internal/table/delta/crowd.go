@@ -2,153 +2,69 @@ package delta
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"maps"
-	"math"
 	"slices"
-	"time"
-
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
-// If each of n writers read every entry, a commit would cost n requests. But a writer that only appends
-// needs little of what the others did: the protocol, the metadata and the txns. So where several write,
-// each entry has a recap of those just before it, and an appender reads the newest and skips the rest.
-//
-// Nothing else about a commit changes. An entry without a recap, such as another engine's, is simply read
-// in its turn, and no recap reaches back over a change of protocol or metadata.
-
-// recapField is the field of commitInfo that holds a recap, as JSON.
-const recapField = "lakehouseRecap"
-
-// recap tells what the entries after one version did, up to but not including the entry that holds it.
-// None of them has a protocol or a metaData action.
-type recap struct {
-	Format int   `json:"format"`
-	After  int64 `json:"after"`
-	// Files is how many were live after them.
-	Files int `json:"files"`
-	// Txns has the last txn that they gave each application.
-	Txns map[string]recapTxn `json:"txns"`
+// crowd tells who has appended to a log lately, going by their txns. It only guides how a writer spends its
+// requests: how far it reads ahead, when it takes its turn, and whether it leaves a checkpoint to another.
+type crowd struct {
+	writers        map[string]int64 // the last entry in which each set its txn
+	othersAppended int64            // the last entry in which another writer set a txn
+	forgotten      int64            // the last entry that no longer counts
 }
 
-type recapTxn struct {
-	Version int64 `json:"version"`
-	Entry   int64 `json:"entry"` // the version of the entry that set it
-}
+// crowdReach is the most entries that count, and so the largest crowd.
+const crowdReach = 32
 
-const (
-	recapFormat = 1
-	// recapReach is the most entries, and the most txns, that a recap covers.
-	recapReach = 32
-)
+func newCrowd() crowd { return crowd{writers: map[string]int64{}} }
 
-// NewAppender returns a table for a writer that never looks at the files. Among other writers, its
-// snapshot comes to lack them. It still counts them, and has the protocol, the metadata and every txn.
-func NewAppender(s store.Store) *Table {
-	t := NewTable(s)
-	t.maySkip = true
-	return t
-}
-
-func emptyRecap(after int64) recap {
-	return recap{Format: recapFormat, After: after, Txns: map[string]recapTxn{}}
-}
-
-// add extends a recap by the next entry.
-func (r *recap) add(entry *Entry) {
+func (c *crowd) note(entry *Entry) {
 	for _, line := range entry.Lines {
-		if line.Metadata != nil || line.Protocol != nil {
-			*r = emptyRecap(entry.Version)
-			return
-		}
 		if line.Txn != nil {
-			r.Txns[line.Txn.AppID] = recapTxn{line.Txn.Version, entry.Version}
+			c.writers[line.Txn.AppID] = entry.Version
 		}
 	}
-	r.After = max(r.After, entry.Version-recapReach)
-	maps.DeleteFunc(r.Txns, func(_ string, txn recapTxn) bool { return txn.Entry <= r.After })
-	if len(r.Txns) > recapReach {
-		*r = emptyRecap(entry.Version)
+	c.forgotten = max(c.forgotten, entry.Version-crowdReach)
+	maps.DeleteFunc(c.writers, func(_ string, version int64) bool { return version <= c.forgotten })
+	if len(c.writers) > crowdReach { // These are an import's marks, and not writers.
+		clear(c.writers)
 	}
 }
 
-// recap returns the entry's recap, if it has one in a format that we know.
-func (e *Entry) recap() (r recap, found bool) {
-	err := json.Unmarshal(e.Info()[recapField], &r)
-	return r, err == nil && r.Format == recapFormat
+// noteOthers takes note that an entry was another writer's.
+func (c *crowd) noteOthers(entry *Entry) {
+	if slices.ContainsFunc(entry.Lines, func(line Line) bool { return line.Txn != nil }) {
+		c.othersAppended = entry.Version
+	}
 }
 
-// crowded reports whether several writers have appended lately. A lone writer's entries need no recap.
-func (t *Table) crowded() bool { return len(t.recent.Txns) > 1 && t.othersAppended > t.recent.After }
+// size returns how many writers have appended lately. It is 1 for a lone writer, however many txns that one sets.
+func (c *crowd) size() int {
+	if c.othersAppended <= c.forgotten {
+		return 1
+	}
+	return max(len(c.writers), 1)
+}
+
+func (t *Table) crowded() bool { return t.crowd.size() > 1 }
 
 // readOn moves the snapshot to the end of the log. It returns the last entry that it read, or nil.
-// An appender first looks where the end would be if each other writer had committed once.
-func (t *Table) readOn(ctx context.Context) (last *Entry, _ error) {
-	maySkip, step := t.maySkip, int64(1)
-	if maySkip && t.othersRecap {
-		step = max(int64(len(t.recent.Txns))-1, 1)
-	}
-	t.othersRecap = false
-	for end := newSearch(); t.Version+1 < end.missing; {
-		entry, err := ReadEntry(ctx, t.Store, t.Version+step)
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-			end.missing = t.Version + step
-		case err != nil:
+// It begins by reading some entries side by side. Further steps double from one entry, up to the size of the crowd.
+func (t *Table) readOn(ctx context.Context, atOnce int) (last *Entry, _ error) {
+	for next := 1; ; next = min(2*next, crowdReach) {
+		entries, err := ReadEntries(ctx, t.Store, t.Version+1, atOnce)
+		if err != nil {
 			return nil, err
-		case step == 1 || t.skipTo(entry):
+		}
+		for _, entry := range entries {
 			t.advance(entry)
-			t.noteOthers(entry)
+			t.crowd.noteOthers(entry)
 			last = entry
-		default:
-			maySkip = false
 		}
-		step = 1
-		if maySkip && (t.othersRecap || last == nil) {
-			step = end.stepFrom(t.Version)
+		if len(entries) < atOnce {
+			return last, nil
 		}
+		atOnce = min(next, t.crowd.size())
 	}
-	return last, nil
-}
-
-// search looks for the end of a log, with steps that double until one goes too far, and then halve.
-type search struct {
-	missing int64 // the first version that is known to have no entry
-	stride  int64
-}
-
-func newSearch() *search { return &search{missing: math.MaxInt64, stride: 1} }
-
-func (s *search) stepFrom(version int64) int64 {
-	if s.missing < math.MaxInt64 {
-		return max((s.missing-version)/2, 1)
-	}
-	step := s.stride
-	s.stride = min(2*step, recapReach)
-	return step
-}
-
-// noteOthers takes note of an entry that another writer has made.
-func (t *Table) noteOthers(entry *Entry) {
-	_, t.othersRecap = entry.recap()
-	if slices.ContainsFunc(entry.Lines, func(line Line) bool { return line.Txn != nil }) {
-		t.othersAppended = entry.Version
-	}
-}
-
-// skipTo moves the snapshot to the version before an entry, if the entry's recap reaches back far enough.
-func (t *Table) skipTo(entry *Entry) bool {
-	skipped, found := entry.recap()
-	if !found || skipped.After > t.Version {
-		return false
-	}
-	for app, txn := range skipped.Txns {
-		t.Txns[app] = *newTxn(app, txn.Version, time.Now().UnixMilli())
-		t.recent.Txns[app] = txn
-	}
-	t.forgetFiles(skipped.Files)
-	t.Version = entry.Version - 1
-	return true
 }

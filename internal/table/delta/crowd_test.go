@@ -35,19 +35,19 @@ func (d *distant) Create(ctx context.Context, key string, content store.Content)
 	return d.Store.Create(ctx, key, content)
 }
 
-// crowd is some appenders on one table. Each has its number for its txn's name.
-type crowd []*Table
+// writers are some Tables on one table. Each has its number for its txn's name.
+type writers []*Table
 
-func newCrowd(t *testing.T, s store.Store, size int, properties map[string]string) (c crowd) {
+func newWriters(t *testing.T, s store.Store, size int, properties map[string]string) (c writers) {
 	commit(t, NewTable(s), "first", properties)
 	for range size {
-		c = append(c, NewAppender(s))
+		c = append(c, NewTable(s))
 	}
 	return c
 }
 
-// add makes one appender add a file, and count up its txn.
-func (c crowd) add(ctx context.Context, writer int) (conflicts int, _ error) {
+// add makes one writer add a file, and count up its txn.
+func (c writers) add(ctx context.Context, writer int) (conflicts int, _ error) {
 	return c[writer].Commit(ctx, func(s *Snapshot) (*Change, error) {
 		name := fmt.Sprint(writer)
 		next := s.Txns[name].Version + 1
@@ -55,28 +55,49 @@ func (c crowd) add(ctx context.Context, writer int) (conflicts int, _ error) {
 	})
 }
 
-func (c crowd) takeTurns(t *testing.T, rounds int) {
+func (c writers) takeTurns(t *testing.T, rounds int) {
 	for i := range rounds * len(c) {
 		_, err := c.add(t.Context(), i%len(c))
 		require.NoError(t, err)
 	}
 }
 
-func TestAnAppenderAmongEightReadsOneOfTheOthersEntries(t *testing.T) {
-	s := &distant{Store: memory()}
-	c := newCrowd(t, s, 8, nil)
-	c.takeTurns(t, 4)
-	s.reads.Store(0)
-	c.takeTurns(t, 1)
-	// The newest entry, the missing one after it, and the check of the head before and after the create.
-	require.EqualValues(t, 8*4, s.reads.Load())
-	require.Len(t, paths(t, s), 1+5*8)
+func TestAWriterAmongEightReadsTheOthersEntriesInOneRoundTrip(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &distant{Store: memory(), delay: 50 * time.Millisecond}
+		c := newWriters(t, s, 8, nil)
+		c.takeTurns(t, 4)
+		s.reads.Store(0)
+		began := time.Now()
+		c.takeTurns(t, 1)
+		// Seven entries and the missing one after them, and the check of the head before and after the create.
+		require.EqualValues(t, 8*10, s.reads.Load())
+		require.Equal(t, 8*4*s.delay, time.Since(began))
+		require.Len(t, paths(t, s), 1+5*8)
+	})
 }
 
-func TestALoneWritersEntriesHaveNoRecap(t *testing.T) {
-	c := newCrowd(t, memory(), 1, nil)
+func TestALoneWriterDoesNotReadAhead(t *testing.T) {
+	s := &distant{Store: memory()}
+	c := newWriters(t, s, 1, nil)
 	c.takeTurns(t, 5)
-	require.NotContains(t, c[0].head.entry.Info(), recapField)
+	s.reads.Store(0)
+	c.takeTurns(t, 1)
+	require.EqualValues(t, 3, s.reads.Load())
+}
+
+// A release wrote recaps, which told what the entries before had done. They are passed over, whatever they say.
+func TestAStoredRecapIsIgnored(t *testing.T) {
+	s := memory()
+	c := newWriters(t, s, 2, nil)
+	c.takeTurns(t, 1)
+	const recap = `{"commitInfo":{"lakehouseRecap":` +
+		`{"format":1,"after":0,"files":7,"txns":{"1":{"version":9,"entry":2}}}}}`
+	put(t, s, EntryKey(3), recap, `{"txn":{"appId":"2","version":5}}`)
+	require.NoError(t, c[0].Refresh(t.Context()))
+	require.EqualValues(t, 1, c[0].Txns["1"].Version)
+	require.EqualValues(t, 5, c[0].Txns["2"].Version)
+	require.Equal(t, 3, c[0].FileCount())
 }
 
 func positions(s *Snapshot) map[string]int64 {
@@ -87,9 +108,9 @@ func positions(s *Snapshot) map[string]int64 {
 	return found
 }
 
-func TestAnAppenderKnowsAllThatItNeedsWhateverItSkips(t *testing.T) {
+func TestAWriterThatReadsAheadMissesNoEntry(t *testing.T) {
 	ctx, s, dice := t.Context(), memory(), rand.New(rand.NewPCG(1, 2))
-	c, whole := newCrowd(t, s, 6, nil), NewTable(s)
+	c, whole := newWriters(t, s, 6, nil), NewTable(s)
 	change := func(plan func(*Snapshot) *Change) {
 		_, err := whole.Commit(ctx, func(s *Snapshot) (*Change, error) { return plan(s), nil })
 		require.NoError(t, err)
@@ -104,9 +125,9 @@ func TestAnAppenderKnowsAllThatItNeedsWhateverItSkips(t *testing.T) {
 			})
 		case 2:
 			change(func(s *Snapshot) *Change { return &Change{Remove: s.Files()[:s.FileCount()/2]} })
-		case 3: // An import sets more txns than a recap holds.
+		case 3: // An import sets more txns than a crowd has writers.
 			marks := map[string]int64{}
-			for mark := range recapReach + 1 {
+			for mark := range crowdReach + 1 {
 				marks[fmt.Sprint("mark", mark)] = int64(step)
 			}
 			change(func(*Snapshot) *Change { return &Change{Txns: marks} })
@@ -118,14 +139,13 @@ func TestAnAppenderKnowsAllThatItNeedsWhateverItSkips(t *testing.T) {
 		require.Equal(t, whole.Version, c[writer].Version)
 		require.Equal(t, positions(whole.Snapshot), positions(c[writer].Snapshot))
 		require.Equal(t, whole.Metadata, c[writer].Metadata)
-		require.Equal(t, whole.FileCount(), c[writer].FileCount())
+		require.Equal(t, whole.Files(), c[writer].Files())
 	}
-	require.True(t, c[0].partial)
 }
 
-func TestAnAppenderDoesNotSkipANewProtocol(t *testing.T) {
+func TestAWriterInACrowdSeesANewProtocol(t *testing.T) {
 	s := memory()
-	c := newCrowd(t, s, 8, nil)
+	c := newWriters(t, s, 8, nil)
 	c.takeTurns(t, 3)
 	put(t, s, EntryKey(c[7].Version+1), protocolLine)
 	c[1:].takeTurns(t, 1)
@@ -133,9 +153,9 @@ func TestAnAppenderDoesNotSkipANewProtocol(t *testing.T) {
 	require.Equal(t, []string{"v2Checkpoint"}, c[0].Protocol.WriterFeatures)
 }
 
-func TestAnAppenderDoesNotSkipIntoATableThatWasMadeAnew(t *testing.T) {
+func TestAWriterDoesNotReadOnIntoATableThatWasMadeAnew(t *testing.T) {
 	s, other := memory(), memory()
-	old, anew := newCrowd(t, s, 8, nil), newCrowd(t, other, 8, nil)
+	old, anew := newWriters(t, s, 8, nil), newWriters(t, other, 8, nil)
 	old.takeTurns(t, 3)
 	anew.takeTurns(t, 4)
 	old[0].Store = other
@@ -143,23 +163,32 @@ func TestAnAppenderDoesNotSkipIntoATableThatWasMadeAnew(t *testing.T) {
 	require.Equal(t, anew[0].Metadata.ID, old[0].Metadata.ID)
 }
 
-func TestAppendersThatLackTheFilesStillWriteWholeCheckpoints(t *testing.T) {
-	ctx, s := t.Context(), memory()
-	c := newCrowd(t, s, 8, map[string]string{"delta.checkpointInterval": "50"})
+func TestOneWriterOfACrowdWritesEachCheckpoint(t *testing.T) {
+	ctx := t.Context()
+	c := newWriters(t, memory(), 8, map[string]string{"delta.checkpointInterval": "50"})
+	var begun []int64
 	for i := range 180 {
+		writer := c[i%len(c)]
 		_, err := c.add(ctx, i%len(c))
 		require.NoError(t, err)
-		require.NoError(t, c[i%len(c)].CheckpointIfDue(ctx))
+		write := writer.DueCheckpoint()
+		if write == nil {
+			continue
+		}
+		begun = append(begun, writer.Version)
+		if writer.Version != 100 { // That one's writer dies.
+			require.NoError(t, write(ctx))
+		}
 	}
-	log, err := listWhole(ctx, s)
+	require.Equal(t, []int64{50, 75, 100, 125, 150, 175}, begun)
+	log, err := listWhole(ctx, c[0].Store)
 	require.NoError(t, err)
-	var versions []int64
+	var written []int64
 	for _, checkpoint := range log.checkpoints {
-		versions = append(versions, checkpoint.version)
+		written = append(written, checkpoint.version)
 	}
-	require.Equal(t, []int64{75, 125, 175}, versions)
-	require.Len(t, paths(t, s), 181)
-	require.ErrorContains(t, c[0].Checkpoint(ctx), "needs the table's files")
+	require.Equal(t, []int64{50, 125, 150}, written)
+	require.Len(t, paths(t, c[0].Store), 181)
 }
 
 // seeded is a chance.Source that keeps goroutines of different seeds from acting at the same instant.
@@ -174,7 +203,7 @@ func (s seeded) Yield(string)  { time.Sleep(s.lag) }
 func TestWritersThatCommitAtTheSameInstantLearnToTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &distant{Store: memory(), delay: 50 * time.Millisecond}
-		c := newCrowd(t, s, 8, nil)
+		c := newWriters(t, s, 8, nil)
 		var sources []seeded
 		for i := range c {
 			sources = append(sources, seeded{rand.NewChaCha8([32]byte{byte(i)}), time.Duration(i)})
@@ -183,16 +212,16 @@ func TestWritersThatCommitAtTheSameInstantLearnToTakeTurns(t *testing.T) {
 			var lost atomic.Int64
 			for range rounds {
 				time.Sleep(30 * time.Second)
-				var writers sync.WaitGroup
+				var running sync.WaitGroup
 				for i, source := range sources {
-					writers.Go(func() {
+					running.Go(func() {
 						source.Yield("")
 						conflicts, err := c.add(chance.With(t.Context(), source), i)
 						require.NoError(t, err)
 						lost.Add(int64(conflicts))
 					})
 				}
-				writers.Wait()
+				running.Wait()
 			}
 			return lost.Load()
 		}

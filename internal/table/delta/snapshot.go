@@ -20,10 +20,6 @@ type Snapshot struct {
 	files      map[fileID]*Add
 	tombstones tombstones
 	domains    map[string]*DomainMetadata
-
-	// An appender that has skipped entries is partial: it knows only how many files there were then.
-	partial  bool
-	unlisted int
 }
 
 // fileID names a logical file: a data file, less the rows in a deletion vector.
@@ -52,14 +48,7 @@ func (s *Snapshot) Files() []*Add {
 }
 
 // FileCount returns the number of live files.
-func (s *Snapshot) FileCount() int { return len(s.files) + s.unlisted }
-
-// forgetFiles keeps only the number of the live files.
-func (s *Snapshot) forgetFiles(count int) {
-	clear(s.files)
-	s.tombstones = newTombstones()
-	s.partial, s.unlisted = true, count
-}
+func (s *Snapshot) FileCount() int { return len(s.files) }
 
 // clone returns a snapshot that later entries do not change. The actions are shared, since nothing changes them.
 func (s *Snapshot) clone() *Snapshot {
@@ -95,12 +84,8 @@ func (s *Snapshot) apply(a Action) {
 	case a.Add != nil:
 		s.files[idOf(a.Add.Path, a.Add.DeletionVector)] = a.Add
 	case a.Remove != nil:
-		id := a.Remove.id()
-		if s.files[id] == nil && s.unlisted > 0 {
-			s.unlisted--
-		}
 		s.tombstones.add(a.Remove)
-		delete(s.files, id)
+		delete(s.files, a.Remove.id())
 	case a.Txn != nil:
 		s.Txns[a.Txn.AppID] = *a.Txn
 	case a.Metadata != nil:

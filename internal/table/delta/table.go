@@ -26,13 +26,10 @@ type Table struct {
 	seen, stored marker // what this Table has seen of the log, and what the marker file says
 	seenSnapshot *Snapshot
 
-	// These are for a log with several writers. See recap.go and turns.go.
-	recent         recap // of the entries up to the snapshot's version
-	othersAppended int64 // the last entry read in which another writer set a txn
-	othersRecap    bool  // the last reading of the log ended at an entry with a recap
-	maySkip        bool
+	// These are for a log with several writers.
+	crowd          crowd
 	turns          turns
-	ownsCheckpoint bool // of a Table that lacks the files; see noteOwnVersion
+	ownsCheckpoint bool // see noteOwnVersion
 }
 
 type logFile struct {
@@ -45,10 +42,15 @@ type logFile struct {
 const idleAfter = time.Minute
 
 // NewTable returns a table that has read nothing yet.
-func NewTable(s store.Store) *Table { return &Table{Snapshot: NewSnapshot(), Store: s} }
+func NewTable(s store.Store) *Table {
+	return &Table{Snapshot: NewSnapshot(), Store: s, crowd: newCrowd()}
+}
 
 // Refresh reads the commits that were made since the last call.
-func (t *Table) Refresh(ctx context.Context) error {
+func (t *Table) Refresh(ctx context.Context) error { return t.refresh(ctx, 1) }
+
+// refresh begins by asking for so many entries at once.
+func (t *Table) refresh(ctx context.Context, atOnce int) error {
 	if !t.Exists() {
 		return t.reload(ctx)
 	}
@@ -59,7 +61,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 	if hinted > t.Version+defaultCheckpointInterval {
 		return t.reload(ctx) // That is quicker than reading each entry since.
 	}
-	last, err := t.readOn(ctx)
+	last, err := t.readOn(ctx, atOnce)
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 
 func (t *Table) advance(entry *Entry) {
 	t.Apply(entry)
-	t.recent.add(entry)
+	t.crowd.note(entry)
 	if entry.Version%defaultCheckpointInterval == 0 {
 		t.forgetExpired(t.KeepTombstones)
 	}
@@ -115,7 +117,7 @@ func (t *Table) has(ctx context.Context, key string) (bool, error) {
 }
 
 func (t *Table) reload(ctx context.Context) error {
-	t.Snapshot, t.recent, t.othersAppended = NewSnapshot(), emptyRecap(-1), 0
+	t.Snapshot, t.crowd = NewSnapshot(), newCrowd()
 	if err := t.readMarker(ctx); err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (t *Table) reload(ctx context.Context) error {
 	if _, err := t.Store.Stat(ctx, origin); err != nil {
 		return errors.New("the log was cleaned up while it was read: " + err.Error())
 	}
-	t.Snapshot, t.recent = built.Snapshot, emptyRecap(built.Version)
+	t.Snapshot = built.Snapshot
 	t.setHead(newest)
 	return nil
 }

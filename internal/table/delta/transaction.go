@@ -47,11 +47,14 @@ var raceRetries = retry.Policy{
 // change may have been made: call Commit again with the same plan to find out.
 func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) {
 	began := time.Now()
+	// This finds the end of the log in one round trip, if each of the other writers has committed once.
+	atOnce := t.crowd.size()
 	err := raceRetries.Do(ctx, func() error {
-		t.turns.await(ctx, began, len(t.recent.Txns), t.Store.URL(""))
-		if err := t.Refresh(ctx); err != nil {
+		t.turns.await(ctx, began, t.crowd.size(), t.Store.URL(""))
+		if err := t.refresh(ctx, atOnce); err != nil {
 			return err
 		}
+		atOnce = 1 // After a lost race, there are few new entries.
 		if err := t.CheckWritable(); err != nil {
 			return err
 		}
@@ -174,11 +177,6 @@ func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[s
 	}
 	if t.Exists() {
 		info["readVersion"] = t.Version
-	}
-	if t.crowded() {
-		recent := t.recent
-		recent.Files = t.FileCount()
-		info[recapField] = recent
 	}
 	if t.enabled("delta.enableInCommitTimestamps") {
 		previous := cmp.Or(t.head.entry, &Entry{}).Info().Long("inCommitTimestamp")

@@ -84,7 +84,7 @@ func (t *Table) noteLoss(ctx context.Context, request time.Duration) {
 }
 
 func (t *Table) noteWin() {
-	t.turns.won(len(t.recent.Txns))
+	t.turns.won(t.crowd.size())
 	if !t.crowded() {
 		t.turns = turns{}
 	}

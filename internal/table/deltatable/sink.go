@@ -31,7 +31,7 @@ type deltaSink struct {
 }
 
 func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
-	log := delta.NewAppender(t.log.Store)
+	log := delta.NewTable(t.log.Store)
 	log.KeepTombstones = t.log.KeepTombstones
 	return &deltaSink{SinkOptions: options, log: log}
 }
