@@ -41,6 +41,8 @@ type fleet struct {
 	duration   time.Duration
 	// pause is the time from the end of a collector's commit to the start of its next.
 	pause func(context.Context) time.Duration
+	// kinds is how many different upkeep settings there are. The first collector has the default ones to itself.
+	kinds int
 }
 
 func spreadOut(ctx context.Context) time.Duration {
@@ -61,10 +63,13 @@ func TestManyCollectors(t *testing.T) {
 	}
 	columnartest.WarmUp()
 	for _, f := range []fleet{
-		{"one alone", 1, 8 * time.Hour, spreadOut},
-		{"eight spread out", 8, 4 * time.Hour, spreadOut},
-		{"eight at the same instant", 8, 4 * time.Hour, atTheSameInstant},
-		{"eight back to back", 8, time.Hour / 2, backToBack},
+		{"one alone", 1, 8 * time.Hour, spreadOut, 1},
+		{"eight spread out", 8, 4 * time.Hour, spreadOut, 1},
+		{"eight at the same instant", 8, 4 * time.Hour, atTheSameInstant, 1},
+		{"eight back to back", 8, time.Hour / 2, backToBack, 1},
+		{"thirty-two spread out", 32, time.Hour / 2, spreadOut, 1},
+		{"seven that share a second lease", 8, 2 * time.Hour, spreadOut, 2},
+		{"seven that share none", 8, 2 * time.Hour, spreadOut, 8},
 	} {
 		t.Run(f.name, func(t *testing.T) { synctest.Test(t, f.measure) })
 	}
@@ -85,7 +90,7 @@ func (f fleet) measure(t *testing.T) {
 	var running sync.WaitGroup
 	for i := range f.collectors {
 		running.Go(func() { each[i] = f.write(t, writing, fmt.Sprintf("lakehouse-%036d", i), end) })
-		running.Go(func() { keep(t, keeping, end) })
+		running.Go(func() { f.keep(t, keeping, i, end) })
 	}
 	running.Wait()
 
@@ -141,8 +146,12 @@ func (s *slowMerges) Put(ctx context.Context, key string, content store.Content)
 	return s.Metered.Put(ctx, key, content)
 }
 
-func keep(t *testing.T, root store.Store, end time.Time) {
+func (f fleet) keep(t *testing.T, root store.Store, collector int, end time.Time) {
 	ctx, config := t.Context(), settings.Default()
+	if kind := min(collector, f.kinds-1); kind > 0 {
+		config.Upkeep.TargetFileSize += settings.Size(kind)
+		time.Sleep(config.Upkeep.Interval) // The first collector takes the table's lease meanwhile.
+	}
 	keeper := upkeep.NewKeeper(ctx, root, sharedTable, service.UpkeepSettings(&config))
 	for time.Now().Before(end) {
 		time.Sleep(config.Upkeep.Interval - chance.Below(ctx, config.Upkeep.Interval/4))

@@ -109,7 +109,8 @@ func TestTombstonesComeFromEachPartOfACheckpoint(t *testing.T) {
 }
 
 // BenchmarkTombstones measures the memory that a snapshot keeps for each file that a merge has removed,
-// and while they are read. It also measures what each adds to the time and the size of a checkpoint.
+// and while they are read. It also measures what each adds to the time and the size of a checkpoint,
+// and the memory that each would take without packs.
 func BenchmarkTombstones(b *testing.B) {
 	const count = 100_000
 	const line = `{"remove":{"path":"otel_date=2026-01-01/part-%s.zstd.parquet","deletionTimestamp":%d,` +
@@ -145,5 +146,14 @@ func BenchmarkTombstones(b *testing.B) {
 		require.NoError(b, err)
 		b.ReportMetric(float64(time.Since(began).Microseconds())/count, "µs-checkpointed")
 		b.ReportMetric(float64(checkpoint.Len())/count, "B-checkpointed")
+
+		before, plain := heap(), map[fileID]*Remove{}
+		for version := range int64(count) {
+			entry, err := parseEntry(version, fmt.Appendf(nil, line, uuid.New(), version, random.IntN(1<<20)))
+			require.NoError(b, err)
+			plain[entry.Lines[0].Remove.id()] = entry.Lines[0].Remove
+		}
+		b.ReportMetric((heap()-before)/count, "B-in-a-plain-map")
+		require.Len(b, plain, count)
 	}
 }

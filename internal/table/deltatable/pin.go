@@ -13,6 +13,10 @@ import (
 // A pin asks vacuums to keep the uncommitted files that were written since some time,
 // so that a commit may take longer than MaxPendingAge to upload them. It is a txn action
 // whose version is that time, in Unix milliseconds. The commit sets it to zero.
+//
+// A pin is rare. At 50 ms a request, the files of 500 dates go up in 1.6 seconds (TestManyDatesGoUpSideBySide).
+// But a commit holds whole requests, and one request may have any number of dates. Without a pin, one that
+// outlasts MaxPendingAge on a slow store would go stale at every attempt, and hold up its table for ever.
 type pin struct {
 	name  string
 	since int64
