@@ -44,12 +44,12 @@ func (s *state) take(number uint64, records, bytes int64) { s.begin(number, reco
 
 func TestALiveTableCommitsAtTheFirstConditionThatIsMet(t *testing.T) {
 	for name, meet := range map[string]func(*state, *facts){
-		"interval":    func(_ *state, f *facts) { f.now = noon.Add(time.Hour) },
-		"bytes":       func(s *state, _ *facts) { s.take(2, 1, 990) },
-		"records":     func(s *state, _ *facts) { s.take(2, 99, 1) },
-		"a flush":     func(s *state, _ *facts) { s.hurried = 1 },
+		"interval":           func(_ *state, f *facts) { f.now = noon.Add(time.Hour) },
+		"bytes":              func(s *state, _ *facts) { s.take(2, 1, 990) },
+		"records":            func(s *state, _ *facts) { s.take(2, 99, 1) },
+		"a flush":            func(s *state, _ *facts) { s.hurried = 1 },
 		"the pending commit": func(_ *state, f *facts) { f.commitDue = true },
-		"a new day":   func(s *state, _ *facts) { s.admit(2, tally{1, 1, noon.AddDate(0, 0, 1)}, noon) },
+		"a new day":          func(s *state, _ *facts) { s.admit(2, tally{1, 1, noon.AddDate(0, 0, 1)}, noon) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, f := liveState(t), facts{now: noon.Add(time.Hour - time.Second)}
