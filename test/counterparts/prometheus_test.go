@@ -27,7 +27,6 @@ http_duration_seconds_sum
 gc_pause_seconds
 gc_pause_seconds_count
 payload_size_bytes
-target_info
 shop_orders_total{instance=~"pod-[01]", http_status="200"}
 shop_orders_total{missing=""}
 rate(shop_orders_total[1m])
@@ -74,6 +73,7 @@ scalar(count(shop_carts)) * vector(time() % 7)
 // ofDeltas are compared only away from the ends of the data, where Prometheus has no samples of an idle series.
 // Their rates are not compared, since Prometheus extrapolates where the lake adds up.
 var ofDeltas = strings.Split(strings.TrimSpace(`
+target_info
 shop_sent_bytes_total
 db_duration_milliseconds_bucket
 db_duration_milliseconds_sum
