@@ -54,9 +54,9 @@ func (j *Journal) rotate() error {
 
 // createSegment writes the header under another name first, so that no segment has only a part of one.
 func (j *Journal) createSegment(path string, h header) (vfs.File, error) {
-	fsys, draft := j.options.FS, filepath.Join(j.options.Dir, "next.tmp")
-	_ = fsys.Remove(draft)
-	file, err := fsys.Create(draft)
+	fsys, unfinished := j.options.FS, filepath.Join(j.options.Dir, "next.tmp")
+	_ = fsys.Remove(unfinished)
+	file, err := fsys.Create(unfinished)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (j *Journal) createSegment(path string, h header) (vfs.File, error) {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return nil, err
 	}
-	if err := fsys.Rename(draft, path); err != nil {
+	if err := fsys.Rename(unfinished, path); err != nil {
 		return nil, err
 	}
 	if err := fsys.SyncDir(j.options.Dir); err != nil {

@@ -161,18 +161,18 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	if !l.swept.Swap(true) {
 		l.removeAbandoned()
 	}
-	draft := l.path(Unfinished + "/" + chance.UUID(ctx).String())
-	f, err := l.fs.Create(draft)
+	unfinished := l.path(Unfinished + "/" + chance.UUID(ctx).String())
+	f, err := l.fs.Create(unfinished)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = vfs.MkdirAll(l.fs, filepath.Dir(draft))
+		err = vfs.MkdirAll(l.fs, filepath.Dir(unfinished))
 		if err == nil {
-			f, err = l.fs.Create(draft)
+			f, err = l.fs.Create(unfinished)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	defer l.fs.Remove(draft) //nolint:errcheck // A draft that stays is swept later.
+	defer l.fs.Remove(unfinished) //nolint:errcheck // A file that stays is swept later.
 	w := bufio.NewWriter(f)
 	err = content(w)
 	if err == nil {
@@ -184,7 +184,7 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	if err := vfs.MkdirAll(l.fs, filepath.Dir(l.path(key))); err != nil {
 		return err
 	}
-	if err := publish(draft, l.path(key)); err != nil {
+	if err := publish(unfinished, l.path(key)); err != nil {
 		return err
 	}
 	return l.Sync(key)

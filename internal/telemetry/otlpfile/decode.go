@@ -23,9 +23,9 @@ type Decoder struct {
 	// LeftOut, if set, is told of the members that OTLP has no place for, once for each name.
 	LeftOut func(line int, what string)
 
-	previous *request.Signal
-	tidier   tidier
-	told     map[string]bool
+	previous     *request.Signal
+	standardiser standardiser
+	told         map[string]bool
 }
 
 // Decode returns a message's request, which has passed its Check. The message's LineOf places an error.
@@ -50,12 +50,12 @@ func (d *Decoder) Decode(m Message) (*request.Request, error) {
 
 // decodeJSON may mend the message's data. Its findings have offsets into what it leaves there.
 func (d *Decoder) decodeJSON(m *Message) (*request.Request, []finding, error) {
-	t := &d.tidier
-	err := t.tidy(m.Data)
+	t := &d.standardiser
+	err := t.standardise(m.Data)
 	var syntax *jsontext.SyntacticError
 	if errors.As(err, &syntax) {
 		m.Data = quoteBareWords(m.Data)
-		err = t.tidy(m.Data)
+		err = t.standardise(m.Data)
 	}
 	if errors.As(err, &syntax) {
 		err = describeSyntax(m.Data, syntax)

@@ -16,7 +16,7 @@ import (
 const maxNesting = 3*request.MaxDepth + 20
 
 // fitting checks a protobuf message's wire types against a signal's definitions. It is to protobuf
-// what tidier is to JSON: it finds all that pdata's decoder would skip.
+// what standardiser is to JSON: it finds all that pdata's decoder would skip.
 type fitting struct {
 	// strict refuses unknown fields, and so tells the signals apart.
 	strict  bool

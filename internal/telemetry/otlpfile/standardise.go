@@ -11,12 +11,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// tidier copies a JSON message into the standard spelling of OTLP, for pdata to decode.
+// standardiser copies a JSON message into the standard spelling of OTLP, for pdata to decode.
 //
 // By itself, pdata's decoder skips what it does not know, and words its errors for programmers. So this one pass
 // checks the syntax, and each member against OTLP's definitions. It respells what has one plain meaning, lists the
 // members that OTLP has no place for, and refuses the rest. It builds no values.
-type tidier struct {
+type standardiser struct {
 	in     jsontext.Decoder
 	out    []byte
 	isOTLP bool
@@ -38,90 +38,90 @@ type member struct {
 	start, end int
 }
 
-func (t *tidier) finding(format string, arguments ...any) finding {
-	return finding{t.in.InputOffset(), fmt.Sprintf(format, arguments...)}
+func (s *standardiser) finding(format string, arguments ...any) finding {
+	return finding{s.in.InputOffset(), fmt.Sprintf(format, arguments...)}
 }
 
-// tidy leaves a message's request in out. The message may wrap it, or several of one signal, in other objects.
+// standardise leaves a message's request in out. The message may wrap it, or several of one signal, in other objects.
 // Or it may be a single resource.
-func (t *tidier) tidy(data []byte) error {
-	t.reset(data)
-	err := t.search("")
-	if err == nil && !t.isOTLP && len(t.bare) > 0 {
-		err = t.bareResource(data)
+func (s *standardiser) standardise(data []byte) error {
+	s.reset(data)
+	err := s.search("")
+	if err == nil && !s.isOTLP && len(s.bare) > 0 {
+		err = s.bareResource(data)
 	}
 	if err != nil {
 		return err
 	}
-	t.out = append(t.out, '}')
-	if len(bytes.TrimSpace(t.in.UnreadBuffer())) > 0 {
-		return t.finding("is not valid JSON: more follows the end of the object")
+	s.out = append(s.out, '}')
+	if len(bytes.TrimSpace(s.in.UnreadBuffer())) > 0 {
+		return s.finding("is not valid JSON: more follows the end of the object")
 	}
-	if !t.isOTLP && len(bytes.Trim(data, "{} \t\r\n")) > 0 {
+	if !s.isOTLP && len(bytes.Trim(data, "{} \t\r\n")) > 0 {
 		return errors.New("is not OTLP JSON: it has no resourceLogs, resourceMetrics or resourceSpans")
 	}
 	return nil
 }
 
-func (t *tidier) reset(data []byte) {
-	t.in.Reset(bytes.NewBuffer(data), lenient...)
-	t.out, t.copied = append(t.out[:0], '{'), t.copied[:0]
-	t.isOTLP, t.signal, t.bare, t.unknown = false, nil, nil, nil
+func (s *standardiser) reset(data []byte) {
+	s.in.Reset(bytes.NewBuffer(data), lenient...)
+	s.out, s.copied = append(s.out[:0], '{'), s.copied[:0]
+	s.isOTLP, s.signal, s.bare, s.unknown = false, nil, nil, nil
 }
 
-func (t *tidier) hasMore() bool {
-	next := t.in.PeekKind()
+func (s *standardiser) hasMore() bool {
+	next := s.in.PeekKind()
 	return next != '}' && next != ']' // After an error, the next read reports it.
 }
 
 // end reads the bracket that closes an object or a list, unless its content has failed.
-func (t *tidier) end(err error) error {
+func (s *standardiser) end(err error) error {
 	if err == nil {
-		_, err = t.in.ReadToken()
+		_, err = s.in.ReadToken()
 	}
 	return err
 }
 
 // name reads a member's name, which is valid until the next read.
-func (t *tidier) name() ([]byte, error) {
-	quoted, err := t.in.ReadValue()
+func (s *standardiser) name() ([]byte, error) {
+	quoted, err := s.in.ReadValue()
 	if err != nil {
 		return nil, err
 	}
 	return unquote(quoted), nil
 }
 
-func (t *tidier) separate() {
-	if last := t.out[len(t.out)-1]; last != '{' && last != '[' {
-		t.out = append(t.out, ',')
+func (s *standardiser) separate() {
+	if last := s.out[len(s.out)-1]; last != '{' && last != '[' {
+		s.out = append(s.out, ',')
 	}
 }
 
-func (t *tidier) writeName(f *field) {
-	t.separate()
-	t.out = append(append(append(t.out, '"'), f.name...), `":`...)
+func (s *standardiser) writeName(f *field) {
+	s.separate()
+	s.out = append(append(append(s.out, '"'), f.name...), `":`...)
 }
 
 // begin reads the bracket that opens a field's object or list.
-func (t *tidier) begin(bracket jsontext.Kind, f *field, wanted string) error {
-	if t.in.PeekKind() != bracket {
-		value, err := t.in.ReadValue()
+func (s *standardiser) begin(bracket jsontext.Kind, f *field, wanted string) error {
+	if s.in.PeekKind() != bracket {
+		value, err := s.in.ReadValue()
 		if err != nil {
 			return err
 		}
-		return t.misfit(f, value, wanted)
+		return s.misfit(f, value, wanted)
 	}
-	if t.in.StackDepth() > 2*maxNesting { // A protobuf message is an object, and perhaps a list around it.
+	if s.in.StackDepth() > 2*maxNesting { // A protobuf message is an object, and perhaps a list around it.
 		return request.ErrTooDeep
 	}
-	_, err := t.in.ReadToken()
+	_, err := s.in.ReadToken()
 	return err
 }
 
 const aList = "a list"
 
-func (t *tidier) misfit(f *field, value jsontext.Value, wanted string) error {
-	start := t.in.InputOffset() - int64(len(value))
+func (s *standardiser) misfit(f *field, value jsontext.Value, wanted string) error {
+	start := s.in.InputOffset() - int64(len(value))
 	name := f.name
 	if f.list && wanted != aList {
 		name = "each item of " + name
@@ -129,36 +129,36 @@ func (t *tidier) misfit(f *field, value jsontext.Value, wanted string) error {
 	return finding{start, fmt.Sprintf("%s must be %s, but is %s", name, wanted, shorten(value))}
 }
 
-func (t *tidier) list(f *field) error {
-	err := t.begin('[', f, aList)
-	t.out = append(t.out, '[')
-	for err == nil && t.hasMore() {
-		if f.shape != nil && t.in.PeekKind() == 'n' && f.shape.name != "AnyValue" {
-			err = t.in.SkipValue()
+func (s *standardiser) list(f *field) error {
+	err := s.begin('[', f, aList)
+	s.out = append(s.out, '[')
+	for err == nil && s.hasMore() {
+		if f.shape != nil && s.in.PeekKind() == 'n' && f.shape.name != "AnyValue" {
+			err = s.in.SkipValue()
 			continue
 		}
-		t.separate()
-		err = t.value(f)
+		s.separate()
+		err = s.value(f)
 	}
-	t.out = append(t.out, ']')
-	return t.end(err)
+	s.out = append(s.out, ']')
+	return s.end(err)
 }
 
-func (t *tidier) value(f *field) error {
+func (s *standardiser) value(f *field) error {
 	if f.shape != nil {
-		return t.object(f)
+		return s.object(f)
 	}
-	value, err := t.in.ReadValue()
+	value, err := s.in.ReadValue()
 	if err != nil {
 		return err
 	}
 	if f.isLabel {
-		t.out = append(t.out, `{"stringValue":`...)
-		defer func() { t.out = append(t.out, '}') }()
+		s.out = append(s.out, `{"stringValue":`...)
+		defer func() { s.out = append(s.out, '}') }()
 	}
 	var wanted string
-	if t.out, wanted = appendScalar(t.out, f, value); wanted != "" {
-		return t.misfit(f, value, wanted)
+	if s.out, wanted = appendScalar(s.out, f, value); wanted != "" {
+		return s.misfit(f, value, wanted)
 	}
 	return nil
 }
@@ -166,107 +166,107 @@ func (t *tidier) value(f *field) error {
 // object is what has been seen of one JSON object.
 type object struct {
 	*shape
-	first        int // its first member in tidier.copied
+	first        int // its first member in standardiser.copied
 	hasContent   bool
 	firstUnknown *finding // its first member that OTLP does not have
 	nullChoice   []*field // the members of its one-of that are null
 }
 
-func (t *tidier) object(f *field) error {
-	if t.in.PeekKind() == 'n' { // It is an empty value in an array.
-		t.out = append(t.out, "{}"...)
-		return t.in.SkipValue()
+func (s *standardiser) object(f *field) error {
+	if s.in.PeekKind() == 'n' { // It is an empty value in an array.
+		s.out = append(s.out, "{}"...)
+		return s.in.SkipValue()
 	}
-	if err := t.begin('{', f, "an object"); err != nil {
+	if err := s.begin('{', f, "an object"); err != nil {
 		return err
 	}
-	t.out = append(t.out, '{')
-	o := object{shape: f.shape, first: len(t.copied)}
-	if err := t.members(&o); err != nil {
+	s.out = append(s.out, '{')
+	o := object{shape: f.shape, first: len(s.copied)}
+	if err := s.members(&o); err != nil {
 		return err
 	}
-	t.copied = t.copied[:o.first]
+	s.copied = s.copied[:o.first]
 	switch {
 	case o.hasContent:
 	case o.firstUnknown != nil && len(o.content) > 0:
 		// The unknown member is then likely to be the value, or the records.
 		return finding{o.firstUnknown.offset, o.firstUnknown.text + "; it should hold " + oneOf(o.content)}
 	case len(o.nullChoice) == 1 && o.nullChoice[0].kind == protoreflect.DoubleKind:
-		t.writeName(o.nullChoice[0])
-		t.out = append(t.out, notANumber...)
+		s.writeName(o.nullChoice[0])
+		s.out = append(s.out, notANumber...)
 	}
-	t.out = append(t.out, '}')
+	s.out = append(s.out, '}')
 	return nil
 }
 
 // members copies the rest of an object whose opening bracket has been read.
-func (t *tidier) members(o *object) (err error) {
-	for err == nil && t.hasMore() {
+func (s *standardiser) members(o *object) (err error) {
+	for err == nil && s.hasMore() {
 		var name []byte
-		if name, err = t.name(); err != nil {
+		if name, err = s.name(); err != nil {
 			break
 		}
 		if f := o.named(name); f != nil {
-			err = t.member(o, f)
+			err = s.member(o, f)
 		} else {
-			err = t.unknownMember(o, string(name))
+			err = s.unknownMember(o, string(name))
 		}
 	}
-	return t.end(err)
+	return s.end(err)
 }
 
-func (t *tidier) member(o *object, f *field) (err error) {
+func (s *standardiser) member(o *object, f *field) (err error) {
 	// Null stands for a field that is not set. But JavaScript also writes it for NaN, where a number cannot be unset.
-	if t.in.PeekKind() == 'n' && (f.kind != protoreflect.DoubleKind || f.list || f.optional || f.chosen) {
+	if s.in.PeekKind() == 'n' && (f.kind != protoreflect.DoubleKind || f.list || f.optional || f.chosen) {
 		if f.chosen {
 			o.nullChoice = append(o.nullChoice, f)
 		}
-		return t.in.SkipValue()
+		return s.in.SkipValue()
 	}
-	before := len(t.out)
-	t.writeName(f)
-	start := len(t.out)
+	before := len(s.out)
+	s.writeName(f)
+	start := len(s.out)
 	if f.list {
-		err = t.list(f)
+		err = s.list(f)
 	} else {
-		err = t.value(f)
+		err = s.value(f)
 	}
 	if err != nil {
 		return err
 	}
-	o.hasContent = o.hasContent || f.content && string(t.out[start:]) != "[]"
-	for _, earlier := range t.copied[o.first:] {
+	o.hasContent = o.hasContent || f.content && string(s.out[start:]) != "[]"
+	for _, earlier := range s.copied[o.first:] {
 		switch {
 		case earlier.field != f && (!earlier.chosen || !f.chosen):
 		case earlier.field != f:
-			return t.finding("%s has both %s and %s, but may have only one", o.name, earlier.name, f.name)
-		case bytes.Equal(t.out[earlier.start:earlier.end], t.out[start:]):
-			t.out = t.out[:before] // Some senders gave their scopes under the old name as well as the new.
+			return s.finding("%s has both %s and %s, but may have only one", o.name, earlier.name, f.name)
+		case bytes.Equal(s.out[earlier.start:earlier.end], s.out[start:]):
+			s.out = s.out[:before] // Some senders gave their scopes under the old name as well as the new.
 			return nil
 		case f.list:
 			return nil // pdata joins the lists.
 		default:
-			return t.finding("%s has %s twice, with different values", o.name, f.name)
+			return s.finding("%s has %s twice, with different values", o.name, f.name)
 		}
 	}
-	t.copied = append(t.copied, member{f, start, len(t.out)})
+	s.copied = append(s.copied, member{f, start, len(s.out)})
 	return nil
 }
 
 // unknownMember takes a member that names no field.
-func (t *tidier) unknownMember(o *object, name string) error {
-	if o.choice != "" && fold(name) == o.choice && t.in.PeekKind() == '{' {
-		if err := t.begin('{', nil, ""); err != nil {
+func (s *standardiser) unknownMember(o *object, name string) error {
+	if o.choice != "" && fold(name) == o.choice && s.in.PeekKind() == '{' {
+		if err := s.begin('{', nil, ""); err != nil {
 			return err
 		}
-		return t.members(o)
+		return s.members(o)
 	}
-	found := t.finding("OTLP has no member %q in %s", shorten([]byte(name)), o.name)
-	value, err := t.in.ReadValue()
+	found := s.finding("OTLP has no member %q in %s", shorten([]byte(name)), o.name)
+	value, err := s.in.ReadValue()
 	if err != nil || isEmpty(value) {
 		return err
 	}
-	t.unknown.add(found)
+	s.unknown.add(found)
 	if o.firstUnknown == nil {
 		o.firstUnknown = &found
 	}
