@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,10 +29,14 @@ type Reader struct {
 const batchRows, batchBytes = 1024, 4 << 20
 
 // guard turns the panics that arrow-go raises on damaged files into errors.
-func guard(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("damaged Parquet file: %v", cause)
+func guard(err *error) { *err = cmp.Or(asDamage(recover()), *err) }
+
+// asDamage takes the value of a panic, or nil.
+func asDamage(cause any) error {
+	if cause == nil {
+		return nil
 	}
+	return fmt.Errorf("damaged Parquet file: %v", cause)
 }
 
 // Open reads a file's footer.

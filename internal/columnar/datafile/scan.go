@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,20 @@ func (r *Reader) Scan(ctx context.Context, want *arrow.Schema, visit Visit) erro
 
 // ScanGroup is Scan for one row group.
 func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Schema, visit Visit) (err error) {
-	defer guard(&err)
 	var rows int64
+	var isVisiting bool
+	defer func() {
+		if !isVisiting { // A panic of the caller's is no damage.
+			err = cmp.Or(asDamage(recover()), err)
+		}
+	}()
 	err = r.readBatches(ctx, group.index, want, func(batch arrow.RecordBatch) error {
 		firstRow := group.FirstRow + rows
 		rows += batch.NumRows()
-		return visit(batch, firstRow)
+		isVisiting = true
+		err := visit(batch, firstRow)
+		isVisiting = false
+		return err
 	})
 	if err == nil && rows != group.Rows {
 		const fault = "damaged Parquet file: row group %d does not hold the rows that the footer states"
