@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -168,4 +169,32 @@ func TestTheJoinOutlastsARestartUnderOneInstanceID(t *testing.T) {
 	const joined = "count by (process_pid) (calls_total * on (job, instance) group_left (process_pid) target_info)"
 	require.Equal(t, map[string]string{"[process_pid:1]": "1", "[process_pid:2]": "2 1"},
 		lake.Series(v1+"query_range", "query", joined, "start", noon+540, "end", noon+1020, "step", 240))
+}
+
+func TestASenderWhoseStartDriftsIsStillOneSender(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for name, drift := range map[string]func(i int) time.Duration{
+		"steadily": func(i int) time.Duration { return time.Duration(i) * 300 * time.Millisecond },
+		"once":     func(i int) time.Duration { return time.Duration(i/38) * 2 * time.Second },
+		"rounded":  func(i int) time.Duration { return time.Duration(i%2) * time.Second },
+		"jittery":  func(int) time.Duration { return time.Duration(random.IntN(20)) * time.Millisecond },
+	} {
+		lake := servetest.New(t, metric("c", pmetric.MetricTypeSum, cumulative, 41, func(at *request.Record, i int) {
+			fill(at, drift(i)-time.Hour, time.Duration(i)*15*time.Second, uint64(1000+15*i))
+		}))
+		for query, want := range map[string]string{
+			"sum(c_total)": "1600", "round(sum(rate(c_total[5m])), 0.001)": "1", "sum(irate(c_total[5m]))": "1",
+		} {
+			require.Equal(t, want, valueAt(lake, query, 10*time.Minute), "%s: %s", name, query)
+		}
+	}
+}
+
+func TestAStartThatIsNoTimeMakesNoDeltaOfATotal(t *testing.T) {
+	const instrument = pmetric.MetricTypeExponentialHistogram
+	lake := servetest.New(t, metric("e", instrument, cumulative, 41, func(at *request.Record, i int) {
+		fill(at, 0, time.Duration(i)*15*time.Second, uint64(1000+15*i))
+		at.Exponential.SetStartTimestamp(1<<63 + 1)
+	}))
+	require.Equal(t, "1", valueAt(lake, "round(sum(histogram_count(rate(e[5m]))), 0.001)", 10*time.Minute))
 }

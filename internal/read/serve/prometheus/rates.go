@@ -122,7 +122,7 @@ func deltasAmong(points []point) []point {
 
 func haveSeveralSenders(totals []point) bool {
 	for i := 1; i < len(totals); i++ {
-		if totals[i].countsBeside(totals[i-1], false) {
+		if totals[i].overlaps(totals[i-1]) {
 			return true
 		}
 	}

@@ -150,7 +150,7 @@ func (r *reader) addTranslated(s sample) {
 	default:
 		h, isDelta := s.histogram.ToFloat(nil), s.histogram.CounterResetHint == histogram.GaugeType
 		h.CounterResetHint = histogram.UnknownCounterReset
-		r.addTo(to, point{start: s.start, time: s.time, histogram: h}, isDelta)
+		r.addTo(to, point{start: max(s.start, 0), time: s.time, histogram: h}, isDelta)
 	}
 	r.taken += size
 }

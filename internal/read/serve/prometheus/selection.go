@@ -93,10 +93,34 @@ func (s *selection) read(ctx context.Context) error {
 	if err := s.scan(ctx, newReader(ctx, s), families, period); err != nil {
 		return err
 	}
+	if err := s.readAroundTurns(ctx, period); err != nil {
+		return err
+	}
 	if s.view != asTotals || !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), (*series).hasDeltas) {
 		return nil
 	}
 	return s.readPast(ctx, table.Period{Until: period.Since})
+}
+
+// readAroundTurns adds the running totals on both sides of the period that was read, if some series may have
+// several senders. Few have, and the others would only take more memory.
+func (s *selection) readAroundTurns(ctx context.Context, read table.Period) error {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), (*series).sortTotals) {
+		return nil
+	}
+	wide := s.period(turnsLead, turnsTrail)
+	for _, side := range []table.Period{{Since: wide.Since, Until: read.Since},
+		{Since: read.Until, Until: wide.Until}} {
+		families, err := s.families(ctx, side)
+		families = slices.DeleteFunc(families, func(f family) bool { return f.isDelta })
+		if err == nil && len(families) > 0 && side.Since.Before(side.Until) {
+			err = s.scan(ctx, newReader(ctx, s), families, side)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readPast adds up the earlier deltas of the series that were found.
