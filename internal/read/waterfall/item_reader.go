@@ -20,7 +20,7 @@ type itemReader struct {
 	times      records.Field[time.Time]
 	durations  records.Field[time.Duration]
 	attributes records.Field[attribute.List] // zero unless they are wanted
-	// finerTimes name the columns that a user has mapped a time to, in a table that is dated only by the day.
+	// finerTimes name the columns that a user has mapped a time to, which may be truer than the table's event time.
 	finerTimes []string
 }
 
@@ -29,7 +29,7 @@ func newItemReader(t records.Table, withAttributes bool) itemReader {
 	if withAttributes {
 		r.attributes = t.Attributes()
 	}
-	if !role.Has(t.Schema, role.EventTime, role.RecordTime, role.SpanStart) {
+	if !role.Has(t.Schema, role.RecordTime, role.SpanStart) {
 		r.finerTimes = role.Columns(t.Schema, role.OtherTime)
 	}
 	return r

@@ -6,8 +6,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Columns names the columns of a table that give each part of a record. A name is empty if the table lacks it.
@@ -25,7 +27,10 @@ type Columns struct {
 }
 
 func columnsOf(schema *arrow.Schema) Columns {
-	having := func(r role.Role) string { return first(role.Columns(schema, r)) }
+	// A promoted column gets a role by its name, as "kind" does. It counts only if no other column has that role.
+	promoted := rows.PromotedColumns(schema)
+	ranked := arrow.NewSchema(append(table.Without(schema, namesOf(promoted)...).Fields(), promoted.Fields()...), nil)
+	having := func(r role.Role) string { return first(role.Columns(ranked, r)) }
 	// No roles are stored for these.
 	named := func(names ...string) string {
 		return first(slices.DeleteFunc(names, func(name string) bool { return !schema.HasField(name) }))
@@ -37,15 +42,22 @@ func columnsOf(schema *arrow.Schema) Columns {
 		Signal: having(role.Signal), Service: having(role.Service),
 		TraceID: having(role.TraceID), SpanID: having(role.SpanID), ParentID: having(role.ParentSpanID),
 		Body:     having(role.Body),
-		Level:    first(slices.DeleteFunc(role.Columns(schema, role.Status), isStatus)),
+		Level:    first(slices.DeleteFunc(role.Columns(ranked, role.Status), isStatus)),
 		Severity: named("otel_severity_number", "severity_number", "severityNumber"),
 		SpanMark: having(role.SpanMark), SpanName: having(role.SpanName), SpanEnd: having(role.SpanEnd),
-		Status:        first(slices.DeleteFunc(role.Columns(schema, role.Status), isLevel)),
+		Status:        first(slices.DeleteFunc(role.Columns(ranked, role.Status), isLevel)),
 		StatusMessage: having(role.StatusMessage), Events: named("otel_events", "events"),
 
 		times: role.TimeSources(schema), sent: role.Columns(schema, role.RecordTime, role.SpanStart),
 		attributes: attribute.Merged(schema),
 	}
+}
+
+func namesOf(schema *arrow.Schema) (names []string) {
+	for _, field := range schema.Fields() {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 func first(names []string) string {

@@ -8,17 +8,19 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // IsOf tells logs or spans from the other records in a table of several signals.
 func (t Table) IsOf(signal request.Signal) expr.Expr {
 	c := t.Column
-	// Rows name their signal only if the table took several when they were written. The others go by a mark.
+	// Rows name their signal only if the table took several when they were written.
+	// In the otel schema the others go by a mark, which every record of the signal has.
 	mark, others := c.Severity, []role.Role{role.SpanMark, role.MetricName}
 	if signal == request.Traces {
 		mark, others = c.SpanMark, []role.Role{role.Body, role.MetricName}
 	}
-	if c.Signal == "" && (mark == "" || !role.Has(t.Schema, others...)) {
+	if c.Signal == "" && (!t.Schema.HasField(rows.RestoreScopeColumn) || !role.Has(t.Schema, others...)) {
 		return nil
 	}
 	return expr.Or(expr.In(c.Signal, signal.String()), expr.And(expr.IsNull(c.Signal), expr.NotNull(mark)))

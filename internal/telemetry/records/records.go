@@ -1,4 +1,4 @@
-// Package records shows a table of any schema as logs, spans or points. Every reader but SQL goes through it.
+// Package records shows a table of any schema as logs, spans or points. The searches and the server read through it.
 //
 // A Field reads one part of a record from whichever columns hold it: its event time, service, level or attributes.
 // The conditions on those parts are expressions, which a scan prunes and selects by. A Table also knows how to come to
@@ -41,11 +41,7 @@ func (t Table) Only(names ...[]string) *arrow.Schema {
 // Deferred returns a scan that skips the same files and row groups, but leaves the test of its rows to the reader.
 // One that wants only the newest few can pass most rows over before it asks expr.Over about them.
 func (t Table) Deferred(scan scanner.Scan) scanner.Scan {
-	names := expr.Columns(scan.Where)
-	for _, field := range scan.Columns.Fields() {
-		names = append(names, field.Name)
-	}
-	scan.Columns, scan.Where = t.Only(names), expr.Hint(scan.Where)
+	scan.Columns, scan.Where = t.Only(namesOf(scan.Columns), expr.Columns(scan.Where)), expr.Hint(scan.Where)
 	return scan
 }
 
