@@ -65,7 +65,7 @@ def test_readers_agree_on_many_values(lake, tmp_path):
 
 
 def test_appends_go_on_while_delta_rs_changes_the_table(lake):
-    with Collector(lake, **AT_ONCE) as collector:
+    with Collector(lake, deduplicate="0s", **AT_ONCE) as collector:  # It sends the same requests again.
         def send(total):
             collector.send_shop()
             eventually(lambda: collector.table("logs")["imported"]["records"] == total)
