@@ -16,6 +16,8 @@ type batch struct {
 	upTo        uint64     // the table's position after its commit, once it is closed
 	day         vector.Day // on which they were ingested
 	opened      time.Time
+	entries     int     // how many it has
+	named       []named // those whose resends the table is to recognise
 
 	unconverted tally // the entries whose conversion has not ended
 	converted   tally // the others; it counts rows, not records sent

@@ -49,6 +49,7 @@ func (w *worker) read() error {
 	if err != nil {
 		return err
 	}
+	head.Digest = upToDate(&head, payload)
 	w.held = &entry{number: number, head: &head, payload: payload}
 	return nil
 }
@@ -59,7 +60,9 @@ func (w *worker) admitHeld(ctx context.Context) error {
 	isOurs := w.isFor(e)
 	var isNew bool
 	var fault error
-	w.update(func(s *state) { isNew, fault = e.number > max(s.cursor, uint64(w.position)), s.faulty[e.number] })
+	w.update(func(s *state) {
+		isNew, fault = e.number > max(s.cursor, uint64(w.position)) && !s.repeats[e.number], s.faulty[e.number]
+	})
 	fault = cmp.Or(fault, w.givenUp, w.unfitFor(e))
 	if isOurs && isNew && fault != nil {
 		if err := w.setAside(ctx, &e, fault); err != nil {

@@ -121,6 +121,9 @@ func (f *feed) recycle(b *batch, written []*rows.Converter) {
 func (c *conversion) end(whole bool, fault error) {
 	c.feed.update(func(s *state) {
 		hadRows := c.batch.converted.records > 0
+		if whole && c.rows > 0 {
+			c.batch.name(c.entry)
+		}
 		if whole {
 			s.converted(c.batch, c.tally(), int64(c.rows))
 		} else if fault == nil {

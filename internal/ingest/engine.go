@@ -106,6 +106,7 @@ type Engine struct {
 	options Options
 	journal *journal.Journal
 	resends *resends
+	repeats countedRepeats
 	untaken *untaken
 	feeds   []*feed
 	// oldestFound is the first entry that the journal had at the start, or zero.

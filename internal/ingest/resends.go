@@ -46,6 +46,18 @@ func digestV1(head *request.Head, payload []byte) digest {
 	return digest(hash.Sum(nil))
 }
 
+// upToDate returns the digest of a journal's entry as this release computes it. The entry does not say which it has.
+func upToDate(head *request.Head, payload []byte) digest {
+	if head.Digest == (digest{}) {
+		return head.Digest
+	}
+	current := digestOf(head, payload)
+	if head.Digest == current || head.Digest == digestV1(head, payload) {
+		return current
+	}
+	return head.Digest // It depends on more than the entry has.
+}
+
 // maxRemembered bounds the memory, at about 80 MiB. Past it the window shrinks.
 const maxRemembered = 1_000_000
 
@@ -76,10 +88,9 @@ func newResends(window time.Duration) *resends {
 func (r *resends) isRecent(micros int64) bool { return time.Since(time.UnixMicro(micros)) < r.window }
 
 // found notes a request that an earlier process left in the journal.
-// Its digest is computed again, since the entry does not say which kind it has.
 func (r *resends) found(head *request.Head, payload []byte) {
 	if head.Digest != (digest{}) && r.isRecent(head.Time.UnixMicro()) {
-		seen := sighting{digestOf(head, payload), head.Time.UnixMicro()}
+		seen := sighting{upToDate(head, payload), head.Time.UnixMicro()}
 		r.unsaved = append(r.unsaved, seen)
 		r.remember(seen, 0)
 	}

@@ -31,15 +31,21 @@ type state struct {
 
 	commitSoon bool // the open batch must be committed before another entry is admitted
 
-	spoiled     bool             // a fault has left the rows in memory unfit to commit
+	spoiled     bool             // a fault or a repeat has left the rows in memory unfit to commit
 	faulty      map[uint64]error // the entries that caused one, and are to be set aside
 	singlyUntil uint64           // entries up to here get a commit each, to find out which is faulty
+
+	repeats   map[uint64]bool // the entries that the table has from another writer
+	redoUntil uint64          // the end of a commit that had some; newer entries would only bring new ones
 
 	headway headway
 }
 
 func newState(conditions Conditions, backlogBytes int64) state {
-	return state{conditions: conditions, backlogBytes: backlogBytes, open: &batch{}, faulty: map[uint64]error{}}
+	return state{
+		conditions: conditions, backlogBytes: backlogBytes,
+		open: &batch{}, faulty: map[uint64]error{}, repeats: map[uint64]bool{},
+	}
 }
 
 // tally measures some requests.
@@ -130,7 +136,7 @@ func (s *state) commitIsDue(f facts, untilDue time.Duration) bool {
 	switch {
 	case b.converted.records == 0:
 		return false
-	case s.reachedSize(b.converted), s.commitSoon, f.commitDue, b.first <= s.singlyUntil:
+	case s.reachedSize(b.converted), s.commitSoon, f.commitDue, b.first <= s.singlyUntil, s.isRedone():
 		return true
 	case s.live:
 		return untilDue <= 0 || s.hurried > s.done
@@ -140,6 +146,11 @@ func (s *state) commitIsDue(f facts, untilDue time.Duration) bool {
 	return tookLong || b.converted.bytes >= s.backlogBytes || s.hurried > s.done && s.cursor >= s.hurried
 }
 
+// isRedone reports whether the open batch has all that is left of a commit that had repeats.
+func (s *state) isRedone() bool {
+	return !s.open.isEmpty() && s.open.first <= s.redoUntil && s.cursor >= s.redoUntil
+}
+
 func (s *state) reachedSize(t tally) bool {
 	return t.records >= s.conditions.Records || t.bytes >= s.conditions.Bytes
 }
@@ -147,7 +158,7 @@ func (s *state) reachedSize(t tally) bool {
 // wantsMore reports whether a table that is behind should admit another entry before it converts those that it has.
 func (s *state) wantsMore(roundBytes int64) bool {
 	b := s.open
-	if s.cursor >= s.offered || s.commitSoon {
+	if s.cursor >= s.offered || s.commitSoon || s.isRedone() {
 		return false
 	}
 	isEnough := b.unconverted.bytes >= roundBytes || s.reachedSize(b.all()) || b.all().bytes >= s.backlogBytes
@@ -170,17 +181,18 @@ func (s *state) fallBehind(size tally) {
 }
 
 // admit puts the next entry in the open batch, and returns that.
-// It returns nil for one of another ingest day: the batch is then committed first.
+// It returns nil for one of another ingest day, or for one too many: the batch is then committed first.
 func (s *state) admit(number uint64, size tally, now time.Time) *batch {
 	b, day := s.open, vector.DayOf(size.oldest)
 	if b.isEmpty() {
-		b.first, b.day, b.opened = number, day, now
+		b.first, b.day, b.opened, b.entries = number, day, now, 0
 	}
-	if day != b.day {
+	if day != b.day || b.entries >= maxEntries {
 		s.commitSoon = true
 		return nil
 	}
 	b.last, s.cursor = number, number
+	b.entries++
 	b.unconverted.add(size)
 	return b
 }
@@ -241,6 +253,7 @@ func (s *state) finish(number uint64) {
 	s.done = number
 	s.headway.arrived()
 	maps.DeleteFunc(s.faulty, func(faulty uint64, _ error) bool { return faulty <= number })
+	maps.DeleteFunc(s.repeats, func(repeat uint64, _ bool) bool { return repeat <= number })
 }
 
 // spoil notes a fault in a batch, for which one of the entries from first to last is to blame.
@@ -254,6 +267,15 @@ func (s *state) spoil(b *batch, first, last uint64, cause error) {
 		s.singlyUntil = last
 	}
 	s.spoiled, s.live = true, false
+	s.headway.arrived()
+}
+
+// redoWithout notes that the table has some entries of the landing batch already.
+func (s *state) redoWithout(repeats []uint64) {
+	for _, number := range repeats {
+		s.repeats[number] = true
+	}
+	s.redoUntil, s.spoiled, s.live = s.landing.upTo, true, false
 	s.headway.arrived()
 }
 

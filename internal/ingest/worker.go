@@ -261,9 +261,13 @@ func (w *worker) write(ctx context.Context, t task) error {
 	// No request is to blame for a panic from here on, so the table fails and its records wait.
 	var receipt table.Receipt
 	err = catchPanic(func() (err error) {
-		receipt, err = w.committer.Commit(ctx, table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo)})
+		receipt, err = w.committer.Commit(ctx, w.stepOf(t))
 		return err
 	})
+	if found, hasRepeats := errors.AsType[*table.RepeatError](err); hasRepeats {
+		w.leaveOut(t, found)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -278,7 +282,7 @@ func (w *worker) write(ctx context.Context, t task) error {
 		s.committed()
 	})
 	if err := catchPanic(func() error { return w.Sink.AfterCommit(ctx) }); err != nil && ctx.Err() == nil {
-		w.health.logger.Warn("No checkpoint or index was written; a later commit tries again", zap.Error(err))
+		w.health.logger.Warn("The commit is made, but a chore after it failed; later commits try again", zap.Error(err))
 	}
 	return nil
 }

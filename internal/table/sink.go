@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -74,6 +75,26 @@ type Step struct {
 	Also map[string]int64
 	// Unused names writers that must have no position yet.
 	Unused []string
+	// Requests are those whose rows the commit adds, as far as a resend of them is to be recognised. A Delta table
+	// refuses the commit with a RepeatError if it has one of them that was accepted less than Window apart.
+	// A Hive table has no log to name them in.
+	Requests []Request
+	Window   time.Duration
+}
+
+// Request is what a table remembers of a request.
+type Request struct {
+	Digest   [16]byte
+	Accepted time.Time
+}
+
+// RepeatError means that the table has some of a step's requests already. The others must be written again.
+type RepeatError struct {
+	Places []int // in Step.Requests
+}
+
+func (e *RepeatError) Error() string {
+	return fmt.Sprintf("the table has %d of the commit's requests already", len(e.Places))
 }
 
 // Receipt tells what a commit took.
@@ -81,6 +102,8 @@ type Receipt struct {
 	Files     int
 	Bytes     int64
 	Conflicts int
+	// Window is how far back the table looked for the step's requests. At a very high rate it is less than was asked.
+	Window time.Duration
 }
 
 var (
@@ -108,7 +131,8 @@ type Retry func(ctx context.Context, operation func() error) error
 
 // Retryable reports whether a pending commit's request may succeed when it is tried again.
 func Retryable(err error) bool {
-	return !errors.Is(err, ErrMoved) && !errors.Is(err, ErrStale) && !errors.Is(err, ErrReplaced)
+	return !errors.Is(err, ErrMoved) && !errors.Is(err, ErrStale) && !errors.Is(err, ErrReplaced) &&
+		!errors.As(err, new(*RepeatError))
 }
 
 // RetryAFewTimes is the Retry for commands, where someone waits for the outcome.

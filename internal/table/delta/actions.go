@@ -37,6 +37,9 @@ type Txn struct {
 // journal on disk. Its txn is forgotten after temporaryTxnAge without a commit.
 const TemporaryApp = "lakehouse-temporary-"
 
+// NoWriter begins the id of a txn that is no writer's position, but a number that the table keeps for all of them.
+const NoWriter = "lakehouse-shared-"
+
 const temporaryTxnAge = 30 * 24 * time.Hour
 
 // neverExpires is the last day of the year 9999, in Unix milliseconds.

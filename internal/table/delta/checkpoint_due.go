@@ -5,7 +5,8 @@ import (
 	"strconv"
 )
 
-func (s *Snapshot) checkpointInterval() int64 {
+// CheckpointInterval returns after how many versions a checkpoint is due.
+func (s *Snapshot) CheckpointInterval() int64 {
 	interval, err := strconv.ParseInt(s.Metadata.Configuration["delta.checkpointInterval"], 10, 64)
 	if err != nil || interval < 1 {
 		return defaultCheckpointInterval
@@ -15,7 +16,7 @@ func (s *Snapshot) checkpointInterval() int64 {
 
 // isDueAfter reports whether the table has passed a multiple of its checkpoint interval since a version.
 func (s *Snapshot) isDueAfter(version int64) bool {
-	interval := s.checkpointInterval()
+	interval := s.CheckpointInterval()
 	return s.Version/interval > version/interval
 }
 
@@ -23,7 +24,7 @@ func (s *Snapshot) isDueAfter(version int64) bool {
 // would begin it before the first had finished. So it falls to the one that commits the version at which it is due.
 // In case that one writes none, it falls also to the one that commits half an interval later.
 func (t *Table) noteOwnVersion() {
-	interval := t.checkpointInterval()
+	interval := t.CheckpointInterval()
 	if past := t.Version % interval; past == 0 || past == interval/2 {
 		t.ownsCheckpoint = t.isDueAfter(t.checkpoint)
 	}
@@ -49,10 +50,19 @@ func (t *Table) DueCheckpoint() (write func(context.Context) error) {
 	if !t.isDueAfter(t.checkpoint) || t.crowded() && !t.ownsCheckpoint {
 		return nil
 	}
+	return t.copyForCheckpoint().checkpointUnlessWritten
+}
+
+// EarlyCheckpoint is as DueCheckpoint, but returns the work whether or not a checkpoint is due.
+func (t *Table) EarlyCheckpoint() (write func(context.Context) error) {
+	return t.copyForCheckpoint().Checkpoint
+}
+
+func (t *Table) copyForCheckpoint() *Table {
 	t.checkpoint, t.ownsCheckpoint = t.Version, false
 	copied := NewTable(t.Store)
 	copied.Snapshot, copied.KeepTombstones, copied.head = t.clone(), t.KeepTombstones, t.head
-	return copied.checkpointUnlessWritten
+	return copied
 }
 
 // CheckpointFailed makes the last checkpoint due again.

@@ -88,6 +88,11 @@ func (t *Table) deleteBefore(
 	if _, err := readCheckpoint(ctx, l.store, keep); err != nil {
 		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
 	}
+	if t.BeforeDeleting != nil {
+		if err := t.BeforeDeleting(ctx, keep.version); err != nil {
+			return 0, err
+		}
+	}
 	for _, key := range expired {
 		if err := l.store.Delete(ctx, key); err != nil {
 			return deleted, err

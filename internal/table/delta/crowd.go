@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // crowd tells who has appended to a log lately, going by their txns. It only guides how a writer spends its
@@ -21,7 +22,7 @@ func newCrowd() crowd { return crowd{writers: map[string]int64{}} }
 
 func (c *crowd) note(entry *Entry) {
 	for _, line := range entry.Lines {
-		if line.Txn != nil {
+		if line.Txn != nil && !strings.HasPrefix(line.Txn.AppID, NoWriter) {
 			c.writers[line.Txn.AppID] = entry.Version
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,16 +45,7 @@ func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error
 
 // ReadEntries reads a run of entries side by side, and returns them up to the first that is missing.
 func ReadEntries(ctx context.Context, s store.Store, first int64, count int) ([]*Entry, error) {
-	entries, faults := make([]*Entry, count), make([]error, count)
-	var reads sync.WaitGroup
-	for i := range count {
-		reads.Go(func() {
-			version := first + int64(i)
-			chance.Yield(ctx, "entry "+s.URL(EntryKey(version)))
-			entries[i], faults[i] = ReadEntry(ctx, s, version)
-		})
-	}
-	reads.Wait()
+	entries, faults := readEach(ctx, s, first, count)
 	for i, err := range faults {
 		if errors.Is(err, store.ErrNotFound) {
 			return entries[:i], nil
@@ -62,6 +55,36 @@ func ReadEntries(ctx context.Context, s store.Store, first int64, count int) ([]
 		}
 	}
 	return entries, nil
+}
+
+// Backward yields the entries from one version down to another, and ends at a missing one or after an error.
+// Clean-up goes oldest first, so no commit lies before a missing entry.
+func Backward(ctx context.Context, s store.Store, newest, oldest int64) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for last := newest; last >= oldest; last -= entriesAtOnce {
+			first := max(oldest, last-entriesAtOnce+1)
+			entries, faults := readEach(ctx, s, first, int(last-first+1))
+			for i, err := range slices.Backward(faults) {
+				if errors.Is(err, store.ErrNotFound) || !yield(entries[i], err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func readEach(ctx context.Context, s store.Store, first int64, count int) (entries []*Entry, faults []error) {
+	entries, faults = make([]*Entry, count), make([]error, count)
+	var reads sync.WaitGroup
+	for i := range count {
+		reads.Go(func() {
+			version := first + int64(i)
+			chance.Yield(ctx, "entry "+s.URL(EntryKey(version)))
+			entries[i], faults[i] = ReadEntry(ctx, s, version)
+		})
+	}
+	reads.Wait()
+	return entries, faults
 }
 
 func parseEntry(version int64, data []byte) (*Entry, error) {

@@ -15,6 +15,10 @@ type Table struct {
 	Store store.Store
 	// KeepTombstones is the least time for which removed files are remembered.
 	KeepTombstones time.Duration
+	// Followed, if set, is shown each entry that moves the snapshot on. A reload shows none, and replaces the Snapshot.
+	Followed func(*Entry)
+	// BeforeDeleting, if set, must succeed before the entries before a version are deleted.
+	BeforeDeleting func(ctx context.Context, version int64) error
 
 	// head is the newest log file that the snapshot includes. Clean-up deletes oldest first, so
 	// while the head is still there, a missing next entry means the end of the log. Once it is
@@ -83,6 +87,9 @@ func (t *Table) refresh(ctx context.Context, atOnce int) error {
 func (t *Table) advance(entry *Entry) {
 	t.Apply(entry)
 	t.crowd.note(entry)
+	if t.Followed != nil {
+		t.Followed(entry)
+	}
 	if entry.Version%defaultCheckpointInterval == 0 {
 		t.forgetExpired(t.KeepTombstones)
 	}

@@ -22,7 +22,8 @@ type Change struct {
 	Operation  string // as DESCRIBE HISTORY shows it: WRITE, OPTIMIZE, DELETE
 	Parameters map[string]string
 	Metrics    map[string]int64
-	Metadata   *Metadata // creates the table, or changes its schema
+	Info       map[string]any // further fields of commitInfo
+	Metadata   *Metadata      // creates the table, or changes its schema
 	Txns       map[string]int64
 	Add        []*Add
 	Remove     []*Add
@@ -175,6 +176,7 @@ func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[s
 		"operationMetrics": metrics, "isBlindAppend": len(change.Remove) == 0, "isolationLevel": "Serializable",
 		"engineInfo": "Lakehouse/" + version.String(), "txnId": chance.UUID(ctx).String(),
 	}
+	maps.Copy(info, change.Info)
 	if t.Exists() {
 		info["readVersion"] = t.Version
 	}

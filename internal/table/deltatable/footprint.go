@@ -10,6 +10,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 )
 
 func (t *deltaTable) Footprint(ctx context.Context, vacuumAfter time.Duration) (sizes table.Footprint, _ error) {
@@ -33,7 +34,8 @@ func (t *deltaTable) Footprint(ctx context.Context, vacuumAfter time.Duration) (
 		since, waits := unusedSince[object.Key]
 		switch {
 		case live[object.Key]:
-		case strings.HasPrefix(object.Key, delta.LogFolder), object.Key == delta.MarkerKey:
+		case strings.HasPrefix(object.Key, delta.LogFolder), object.Key == delta.MarkerKey,
+			strings.HasPrefix(object.Key, digests.Folder):
 			sizes.Log += object.Size
 		case isInMirror(object):
 			sizes.Mirror += object.Size

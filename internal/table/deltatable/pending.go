@@ -16,9 +16,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 )
 
 const (
@@ -44,6 +46,7 @@ type pendingCommit struct {
 	open      []*partitionFile
 	rows      int64
 	pin       pin
+	offeredAs int64 // the last version that the commit has tried to take, or -1
 
 	mu    sync.Mutex // guards what the uploads set
 	adds  []*delta.Add
@@ -210,20 +213,12 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 		receipt.Files++
 		receipt.Bytes += add.Size
 	}
-	change := &delta.Change{
-		Operation: "WRITE", Parameters: map[string]string{"mode": "Append"}, Add: p.adds,
-		Txns: map[string]int64{step.Writer: step.To},
-		Metrics: map[string]int64{
-			"numFiles": int64(receipt.Files), "numOutputRows": p.rows, "numOutputBytes": receipt.Bytes,
-		},
-	}
-	maps.Copy(change.Txns, step.Also)
 	if p.pin.taken() {
-		change.Txns[p.pin.name] = released
 		if err := p.retry(ctx, func() error { return p.checkPresent(ctx) }); err != nil {
 			return receipt, err
 		}
 	}
+	search := p.digests.NewSearch(step.Requests, step.Window)
 	receipt.Conflicts, err = p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
 		position := snapshot.Txns[step.Writer].Version
@@ -233,9 +228,55 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 		case position != step.From, slices.ContainsFunc(step.Unused, hasPosition):
 			return nil, table.ErrMoved
 		}
-		return change, nil
+		if err := p.checkNoRepeat(ctx, search); err != nil {
+			return nil, err
+		}
+		p.offeredAs = snapshot.Version + 1
+		return p.change(step, receipt), nil
 	})
+	if errors.As(err, new(*table.RepeatError)) {
+		p.deleteUploads(ctx)
+	}
+	receipt.Window = search.Window()
 	return receipt, err
+}
+
+func (p *pendingCommit) change(step table.Step, written table.Receipt) *delta.Change {
+	txns := map[string]int64{step.Writer: step.To}
+	maps.Copy(txns, step.Also)
+	maps.Copy(txns, p.digests.Txns(len(step.Requests) > 0))
+	if p.pin.taken() {
+		txns[p.pin.name] = released
+	}
+	return &delta.Change{
+		Operation: "WRITE", Parameters: map[string]string{"mode": "Append"},
+		Add: p.adds, Txns: txns, Info: digests.Info(step.Requests),
+		Metrics: map[string]int64{
+			"numFiles": int64(written.Files), "numOutputRows": p.rows, "numOutputBytes": written.Bytes,
+		},
+	}
+}
+
+func (p *pendingCommit) checkNoRepeat(ctx context.Context, search *digests.Search) error {
+	places, err := search.Repeats(ctx)
+	if err != nil || len(places) == 0 {
+		return err
+	}
+	// The caller is about to forget its copy, so the other writer's must survive a power cut.
+	return cmp.Or(p.log.Sync(), error(&table.RepeatError{Places: places}))
+}
+
+// deleteUploads deletes the files of a commit that was refused, unless an attempt at it may still land.
+// A vacuum takes any that are left.
+func (p *pendingCommit) deleteUploads(ctx context.Context) {
+	if p.offeredAs > p.log.Version {
+		return
+	}
+	var uploaded []store.Object
+	for _, add := range p.adds {
+		uploaded = append(uploaded, store.Object{Key: store.Unescape(add.Path)})
+	}
+	_, _ = table.DeleteAll(ctx, p.log.Store, uploaded, nil)
 }
 
 // checkPresent guards against other engines' vacuums, which know nothing of pins.

@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 )
 
 // ownerProperty is "true" in a table that Lakehouse created.
@@ -25,15 +26,16 @@ const ownerProperty = "lakehouse.table"
 type deltaSink struct {
 	table.SinkOptions
 	log     *delta.Table
+	digests *digests.Index
 	checked string // the schema string that was last found to have all our columns
 
-	checkpointing appending.Chore
+	checkpointing, savingDigests appending.Chore
 }
 
 func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
 	log := delta.NewTable(t.log.Store)
 	log.KeepTombstones = t.log.KeepTombstones
-	return &deltaSink{SinkOptions: options, log: log}
+	return &deltaSink{SinkOptions: options, log: log, digests: digests.Follow(log)}
 }
 
 func (s *deltaSink) Open(ctx context.Context) error {
@@ -123,24 +125,47 @@ func (s *deltaSink) Position(_ context.Context, writer string) (int64, error) {
 }
 
 func (s *deltaSink) AfterCommit(ctx context.Context) error {
-	err := s.log.SaveMarker(ctx)
+	s.digests.Trim()
+	return errors.Join(s.log.SaveMarker(ctx), s.startCheckpoint(ctx), s.startSavingDigests(ctx), s.digests.Unreadable())
+}
+
+// startCheckpoint starts one if it is due, and returns the last one's error.
+func (s *deltaSink) startCheckpoint(ctx context.Context) error {
 	if s.checkpointing.Busy() {
-		return err
+		return nil
 	}
-	err = errors.Join(err, s.Wait())
-	if write := s.log.DueCheckpoint(); write != nil {
+	err := s.awaitCheckpoint()
+	write := s.log.DueCheckpoint()
+	if write == nil && s.digests.JustFilledLog() {
+		write = s.log.EarlyCheckpoint()
+	}
+	if write != nil {
 		s.checkpointing.Start(ctx, "checkpoint of "+s.log.Store.URL(""), write)
 	}
 	return err
 }
 
-func (s *deltaSink) Wait() error {
+func (s *deltaSink) awaitCheckpoint() error {
 	err := s.checkpointing.Wait()
 	if err != nil {
 		s.log.CheckpointFailed()
 	}
 	return err
 }
+
+func (s *deltaSink) startSavingDigests(ctx context.Context) error {
+	if s.savingDigests.Busy() {
+		return nil
+	}
+	last := s.savingDigests.Wait()
+	save, err := s.digests.DueSave(ctx)
+	if save != nil {
+		s.savingDigests.Start(ctx, "digests of "+s.log.Store.URL(""), save)
+	}
+	return errors.Join(last, err)
+}
+
+func (s *deltaSink) Wait() error { return errors.Join(s.awaitCheckpoint(), s.savingDigests.Wait()) }
 
 func (s *deltaSink) State() table.State {
 	return table.State{ID: s.log.Metadata.ID, Version: s.log.Version, Files: s.log.FileCount()}
@@ -151,6 +176,6 @@ func (s *deltaSink) Begin(ingested vector.Day, retry table.Retry) table.PendingC
 	return &pendingCommit{
 		deltaSink: s, ingested: ingested, retry: retry,
 		style: style, format: appending.FreshFormat(style.ColumnsInFiles(s.Schema, s.Partitions), style),
-		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1),
+		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1), offeredAs: -1,
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
@@ -49,6 +50,7 @@ type deltaTable struct {
 func New(root store.Store, ref table.Ref, vacuumAfter time.Duration) table.Versioned {
 	log := delta.NewTable(store.Sub(root, ref.Folder))
 	log.KeepTombstones = vacuumAfter
+	log.BeforeDeleting = func(ctx context.Context, version int64) error { return digests.SaveBefore(ctx, log, version) }
 	return &deltaTable{ref: ref, log: log}
 }
 

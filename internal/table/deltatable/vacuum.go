@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 )
 
 // Vacuum also deletes the part of the log that has expired.
@@ -52,7 +54,29 @@ func (t *deltaTable) Vacuum(ctx context.Context, v table.Vacuum) (done table.Vac
 		v.Progress.Tell(int64(len(done.Deleted)), int64(len(unused.Deleted)))
 	}
 	_, err = t.log.CleanUp(ctx)
-	return done, err
+	return done, errors.Join(err, t.deleteOldDigests(ctx, files))
+}
+
+// leastDigestAge is how long the digests of requests stay even without their rows, so that a late
+// resend does not bring erased rows back.
+const leastDigestAge = 30 * 24 * time.Hour
+
+// deleteOldDigests deletes those of the ingest days of which the table has no rows any more.
+func (t *deltaTable) deleteOldDigests(ctx context.Context, files []store.Object) error {
+	hasRows := map[vector.Day]bool{}
+	for _, add := range t.log.Files() {
+		hasRows[table.ParseDay(add.Tag(ingestDayTag))] = true
+	}
+	var old []store.Object
+	for _, file := range files {
+		day, isDigests := digests.DayOf(file.Key)
+		// A file that another engine wrote may have rows of any day.
+		if isDigests && !hasRows[day] && !hasRows[table.NoDay] && age(file.Modified) > leastDigestAge {
+			old = append(old, file)
+		}
+	}
+	_, err := table.DeleteAll(ctx, t.log.Store, old, nil)
+	return err
 }
 
 // spareMirrored takes out of the unused files those that the table's mirror still names.
