@@ -21,8 +21,6 @@ receivers:
 exporters:
   lakehouse:
     url: ./lake
-    # After a crash, Kafka delivers again what was stored but not marked yet.
-    deduplicate: 10m
 
 service:
   pipelines:

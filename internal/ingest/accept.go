@@ -72,7 +72,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		return 0, err
 	}
 	if e.options.Deduplicate.Covers(r) {
-		original, isResend, err := e.resends.claim(ctx, head, payload)
+		original, isResend, err := e.resends.claim(ctx, head, payload, e.options.Deduplicate.messageOf(r))
 		if isResend {
 			e.duplicates.Add(int64(head.Records))
 		}

@@ -25,7 +25,16 @@ type Deduplication struct {
 
 // Covers reports whether a resend of a request would be dropped.
 func (d Deduplication) Covers(r *request.Request) bool {
-	return d.Window > 0 && (!d.OnlyUnique || r.IsUnique())
+	return d.Window > 0 && (!d.OnlyUnique || r.Message != "" || r.IsUnique())
+}
+
+// messageOf returns what must be the same too for a covered request to be a resend. A request that new events could
+// repeat is one only if it is the same message of a broker. Any other may have been sent to the broker twice.
+func (d Deduplication) messageOf(r *request.Request) string {
+	if r.Message == "" || !d.OnlyUnique || r.IsUnique() {
+		return ""
+	}
+	return r.Message
 }
 
 // digest stands for a request's payload, stream and envelope headers: the same payload from elsewhere is no resend.
@@ -33,9 +42,9 @@ type digest = [16]byte
 
 func origin(head *request.Head) []byte { return head.AppendOrigin([]byte{byte(head.Signal)}) }
 
-func digestOf(head *request.Head, payload []byte) digest {
+func digestOf(head *request.Head, payload []byte, message string) digest {
 	ofPayload := xxh3.Hash128(payload).Bytes()
-	return xxh3.Hash128(append(origin(head), ofPayload[:]...)).Bytes()
+	return xxh3.Hash128(append(append(origin(head), ofPayload[:]...), message...)).Bytes()
 }
 
 // digestV1 is the digest in version 1 of the saved digests.
@@ -51,11 +60,11 @@ func upToDate(head *request.Head, payload []byte) digest {
 	if head.Digest == (digest{}) {
 		return head.Digest
 	}
-	current := digestOf(head, payload)
+	current := digestOf(head, payload, "")
 	if head.Digest == current || head.Digest == digestV1(head, payload) {
 		return current
 	}
-	return head.Digest // It depends on more than the entry has.
+	return head.Digest // It depends on a broker's message, which the entry does not name.
 }
 
 // maxRemembered bounds the memory, at about 80 MiB. Past it the window shrinks.
@@ -131,10 +140,12 @@ func (r *resends) remember(seen sighting, number uint64) {
 
 // claim sets the head's digest, and returns the number of the accepted request that this one repeats. If there is
 // none, the caller must decide this one. An identical request that is under way is waited for.
-func (r *resends) claim(ctx context.Context, head *request.Head, payload []byte) (_ uint64, isResend bool, _ error) {
-	head.Digest = digestOf(head, payload)
+func (r *resends) claim(
+	ctx context.Context, head *request.Head, payload []byte, message string,
+) (_ uint64, isResend bool, _ error) {
+	head.Digest = digestOf(head, payload, message)
 	digests := []digest{head.Digest}
-	if time.Now().UnixMicro() < r.v1Until.Load() {
+	if message == "" && time.Now().UnixMicro() < r.v1Until.Load() {
 		digests = append(digests, digestV1(head, payload))
 	}
 	for {

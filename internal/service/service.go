@@ -133,7 +133,7 @@ func (s *Service) DeclaredTables() []settings.Table { return declaredTables(s.Se
 // Accept fills in a request's envelope from its context, and takes the request.
 func (s *Service) Accept(ctx context.Context, r *request.Request) error {
 	r.Envelope = request.NewEnvelope()
-	r.Stream = streams.Of(ctx)
+	r.Stream, r.Message = streams.Of(ctx), kafkaMessage(ctx)
 	for column, source := range s.Settings.Envelope {
 		values := client.FromContext(ctx).Metadata.Get(source.Header)
 		if source.Header == "" || len(values) == 0 {

@@ -67,6 +67,8 @@ type Request struct {
 	Logs    plog.Logs
 	Metrics pmetric.Metrics
 	Traces  ptrace.Traces
+	// Message tells which message of a broker it was, if any. It is the same when that is delivered again.
+	Message string
 }
 
 // New returns an empty request of a signal.
