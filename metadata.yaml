@@ -60,6 +60,12 @@ telemetry:
       description: Points that a schema has no columns for, values that do not convert, failed templates and conditions, and times that are wrong or past the retention, by table and problem.
       unit: "{problem}"
       sum: {value_type: int, monotonic: true, async: true}
+    lakehouse_deduplication_window:
+      enabled: true
+      stability: alpha
+      description: How far back a Delta table's last commit looked for other collectors' copies of its requests.
+      unit: "s"
+      gauge: {value_type: int, async: true}
     lakehouse_duplicate_records:
       enabled: true
       stability: alpha

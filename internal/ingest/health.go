@@ -15,12 +15,14 @@ import (
 // health keeps one table's status, and writes its lines in the log.
 // Its lock may be taken while the feed's is held, but not the other way round.
 type health struct {
-	logger  *zap.Logger
-	changed func()
+	logger     *zap.Logger
+	changed    func()
+	fullWindow time.Duration // of deduplication
 
 	mu            sync.Mutex
 	status        TableStatus
 	failureLogged time.Time
+	shrinkLogged  time.Time
 	wereSetAside  []uint64 // the newest entries that were, for the senders that may be waiting
 	lastCause     string   // of the newest
 }
@@ -28,6 +30,7 @@ type health struct {
 func newHealth(name string, options *Options) *health {
 	return &health{
 		logger: options.Logger.With(zap.String("table", name)), changed: options.Changed,
+		fullWindow: options.Deduplicate.Window.Truncate(time.Millisecond),
 		status: TableStatus{
 			Name: name, State: table.State{Version: -1},
 			Problems: map[string]int64{}, ProblemsIn: map[ProblemPlace]int64{},
@@ -64,7 +67,20 @@ func (h *health) committed(records int64, receipt table.Receipt, now table.State
 		s.Imported.Files += int64(receipt.Files)
 		s.Conflicts += int64(receipt.Conflicts)
 		s.State, s.LastCommit = now, time.Now()
+		if receipt.Window > 0 {
+			h.noteWindow(receipt.Window)
+		}
 	})
+}
+
+// noteWindow needs the lock.
+func (h *health) noteWindow(window time.Duration) {
+	if window < h.fullWindow && time.Since(h.shrinkLogged) >= time.Hour {
+		h.shrinkLogged = time.Now()
+		h.logger.Warn("The table gets so many requests that another collector's copy of one is recognised for less "+
+			"than the time of `deduplicate`; have the senders make larger requests", zap.Duration("window", window))
+	}
+	h.status.Window = window
 }
 
 func (h *health) problem(p rows.Problem) {

@@ -26,9 +26,11 @@ type TableStatus struct {
 	// SetAside counts the requests that it could not take. LastSetAside names the newest one's file and cause.
 	SetAside     Amount
 	LastSetAside string
-	Conflicts    int64
-	Errors       int64
-	Problems     map[string]int64 // by rows.Problem's kind
+	// Window is how far back the last commit looked for other collectors' copies of its requests, or zero.
+	Window    time.Duration
+	Conflicts int64
+	Errors    int64
+	Problems  map[string]int64 // by rows.Problem's kind
 	// ProblemsIn counts them by column too.
 	ProblemsIn map[ProblemPlace]int64
 	// Err is why the table cannot commit now.

@@ -34,6 +34,7 @@ type TelemetryBuilder struct {
 	LakehouseCommittedBytes         metric.Int64ObservableCounter
 	LakehouseCommittedRecords       metric.Int64ObservableCounter
 	LakehouseConversionProblems     metric.Int64ObservableCounter
+	LakehouseDeduplicationWindow    metric.Int64ObservableGauge
 	LakehouseDuplicateRecords       metric.Int64ObservableCounter
 	LakehouseIcebergLag             metric.Int64ObservableGauge
 	LakehouseJobFailures            metric.Int64ObservableCounter
@@ -129,6 +130,21 @@ func (builder *TelemetryBuilder) RegisterLakehouseConversionProblemsCallback(cb 
 		cb(ctx, &observerInt64{inst: builder.LakehouseConversionProblems, obs: o})
 		return nil
 	}, builder.LakehouseConversionProblems)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLakehouseDeduplicationWindowCallback sets callback for observable LakehouseDeduplicationWindow metric.
+func (builder *TelemetryBuilder) RegisterLakehouseDeduplicationWindowCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseDeduplicationWindow, obs: o})
+		return nil
+	}, builder.LakehouseDeduplicationWindow)
 	if err != nil {
 		return err
 	}
@@ -451,6 +467,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_lakehouse_conversion_problems",
 		metric.WithDescription("Points that a schema has no columns for, values that do not convert, failed templates and conditions, and times that are wrong or past the retention, by table and problem. [Alpha]"),
 		metric.WithUnit("{problem}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseDeduplicationWindow, err = builder.meter.Int64ObservableGauge(
+		"otelcol_lakehouse_deduplication_window",
+		metric.WithDescription("How far back a Delta table's last commit looked for other collectors' copies of its requests. [Alpha]"),
+		metric.WithUnit("s"),
 	)
 	errs = errors.Join(errs, err)
 	builder.LakehouseDuplicateRecords, err = builder.meter.Int64ObservableCounter(

@@ -95,6 +95,14 @@ func (s *Service) registerTableMetrics() error {
 		m.RegisterLakehouseCommittedRecordsCallback(of(func(t status) int64 { return t.Imported.Records })),
 		m.RegisterLakehouseCommittedBytesCallback(of(func(t status) int64 { return t.Imported.Bytes })),
 		m.RegisterLakehouseCommitConflictsCallback(of(func(t status) int64 { return t.Conflicts })),
+		m.RegisterLakehouseDeduplicationWindowCallback(func(_ context.Context, o metric.Int64Observer) error {
+			for _, t := range s.Engine.Status().Tables {
+				if t.Window > 0 {
+					o.Observe(int64(t.Window.Seconds()), s.labels("table", t.Name))
+				}
+			}
+			return nil
+		}),
 		m.RegisterLakehouseCommitErrorsCallback(of(func(t status) int64 { return t.Errors })),
 		m.RegisterLakehouseConversionProblemsCallback(func(_ context.Context, o metric.Int64Observer) error {
 			for _, t := range s.Engine.Status().Tables {
