@@ -76,7 +76,7 @@ func (w *worker) admitHeld(ctx context.Context) error {
 	w.update(func(s *state) {
 		s.headway.step()
 		if wanted {
-			b := s.admit(e.number, e.tally(), time.Now())
+			b := s.admit(e.number, e.tally(), w.engine.now())
 			if b == nil {
 				return
 			}

@@ -35,6 +35,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
@@ -104,6 +105,7 @@ func Misconfigured(err error) bool {
 // Engine feeds a set of tables from one journal. It is safe for concurrent use.
 type Engine struct {
 	options Options
+	now     func() time.Time // by the clock that stamps the requests
 	journal *journal.Journal
 	resends *resends
 	repeats countedRepeats
@@ -132,8 +134,8 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		options.Changed = func() {}
 	}
 	e := &Engine{
-		options: options, release: newWakeup(),
-		resends: newResends(options.Deduplicate.Window), untaken: newUntaken(options.Logger),
+		options: options, release: newWakeup(), now: chance.Clock(ctx),
+		resends: newResends(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
 	}
 	for _, declared := range options.Tables {
 		e.feeds = append(e.feeds, newFeed(e, declared, nil))

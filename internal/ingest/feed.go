@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -65,7 +64,7 @@ func (f *feed) offer(e entry) (inHand *conversion) {
 			return // The worker has read it from the journal already.
 		}
 		if s.live && e.request != nil {
-			if b := s.admit(e.number, e.tally(), time.Now()); b != nil {
+			if b := s.admit(e.number, e.tally(), f.engine.now()); b != nil {
 				inHand = &conversion{entry: e, feed: f, batch: b}
 				return
 			}

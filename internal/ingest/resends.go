@@ -73,6 +73,7 @@ const maxRemembered = 1_000_000
 // resends remembers the requests of the last while, to recognise one that is sent again.
 type resends struct {
 	window  time.Duration
+	now     func() time.Time
 	beside  *journal.Options // of the journal beside which they are saved; nil if they need not outlast the process
 	saved   *savedDigests    // nil until that succeeds
 	v1Until atomic.Int64     // until when some of the remembered digests are of version 1, in Unix µs
@@ -90,11 +91,11 @@ type sighting struct {
 	micros int64
 }
 
-func newResends(window time.Duration) *resends {
-	return &resends{window: window, underWay: map[digest]chan struct{}{}, numbers: map[digest]uint64{}}
+func newResends(window time.Duration, now func() time.Time) *resends {
+	return &resends{window: window, now: now, underWay: map[digest]chan struct{}{}, numbers: map[digest]uint64{}}
 }
 
-func (r *resends) isRecent(micros int64) bool { return time.Since(time.UnixMicro(micros)) < r.window }
+func (r *resends) isRecent(micros int64) bool { return r.now().Sub(time.UnixMicro(micros)) < r.window }
 
 // found notes a request that an earlier process left in the journal.
 func (r *resends) found(head *request.Head, payload []byte) {
@@ -145,7 +146,7 @@ func (r *resends) claim(
 ) (_ uint64, isResend bool, _ error) {
 	head.Digest = digestOf(head, payload, message)
 	digests := []digest{head.Digest}
-	if message == "" && time.Now().UnixMicro() < r.v1Until.Load() {
+	if message == "" && r.now().UnixMicro() < r.v1Until.Load() {
 		digests = append(digests, digestV1(head, payload))
 	}
 	for {
@@ -217,7 +218,7 @@ func (r *resends) save(ctx context.Context) error {
 	}
 	r.mu.Lock()
 	r.forgetOld()
-	unsaved, oldest := r.unsaved, time.Now().UnixMicro()
+	unsaved, oldest := r.unsaved, r.now().UnixMicro()
 	if len(r.accepted) > 0 {
 		oldest = r.accepted[0].micros
 	}

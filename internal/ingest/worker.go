@@ -194,7 +194,7 @@ type task struct {
 
 func (w *worker) nextTask() (t task) {
 	w.wake.clear()
-	known, caughtUp := facts{time.Now(), w.committer.Due()}, false
+	known, caughtUp := facts{w.engine.now(), w.committer.Due()}, false
 	w.update(func(s *state) {
 		caughtUp = s.goLiveIfCaughtUp()
 		b := s.current()

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
+	"github.com/otel-lakehouse/lakehouse/internal/table/digests"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
@@ -178,7 +179,8 @@ func (s faultyStore) write(ctx context.Context, verb string, do writeFunc, key s
 	name := fmt.Sprintf("%s %s %x", verb, s.URL(key), fingerprint(data.Bytes()))
 	o := operation{name, s.world.latency, 2, 30 * time.Hour}
 	f := s.begin(o)
-	if s.world.noNotices && strings.HasPrefix(key, "_lakehouse/uploads/") {
+	if s.world.noNotices && strings.HasPrefix(key, "_lakehouse/uploads/") ||
+		s.world.noSavedDigests && strings.Contains(key, digests.Folder) {
 		return nil
 	}
 	if f == none && s.isCopyingRows(key) && s.oneIn(3) {

@@ -40,6 +40,7 @@ type sentRequest struct {
 	ids, chosen            []string
 	expired                bool // its events are older than the retention
 	imported, acknowledged bool
+	stamps                 []time.Time // of each time that it was sent
 }
 
 // newRequest makes a few records in which any field may be set, to awkward values too.

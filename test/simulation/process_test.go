@@ -102,6 +102,7 @@ type actor struct {
 	name    string
 	machine *machine
 	lives   int
+	skew    time.Duration // how far its clock is ahead
 }
 
 // live runs one process. If it dies, that may have been a power cut.
@@ -142,6 +143,6 @@ func (a *actor) boot() *process {
 	a.lives++
 	p := &process{world: a.world, name: fmt.Sprint(a.name, "#", a.lives)}
 	p.dice, p.disk = newDice(a.world.seed, p.name), faultyFS{m.disk, p}
-	p.ctx, p.kill = context.WithCancel(chance.With(m.power, p))
+	p.ctx, p.kill = context.WithCancel(chance.WithSkew(chance.With(m.power, p), a.skew))
 	return p
 }

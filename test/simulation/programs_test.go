@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -49,6 +47,9 @@ func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
 		if w.noTxnCheck {
 			options.Tables[i].Sink = forgetfulSink{options.Tables[i].Sink}
 		}
+		if w.noRepeatCheck {
+			options.Tables[i].Sink = trustingSink{options.Tables[i].Sink}
+		}
 	}
 	engine, err := ingest.Start(p.ctx, options)
 	if err != nil {
@@ -81,16 +82,17 @@ func (a *actor) collect(requests int) {
 		a.live(func(p *process) {
 			resent := unanswered
 			unanswered = nil
-			stamper := request.NewStamper(p.ctx)
 			started := a.runEngine(p, func(engine *ingest.Engine) {
-				p.sendAll(engine, stamper, resent)
+				own := a.world.openDoor(p, engine)
+				defer a.world.closeDoor(own)
+				a.world.sendAll(own, resent)
 				for requests > 0 && p.sleep(p.ctx, a.duration(pick(a.dice, time.Second, time.Minute, 20*time.Hour))) {
 					var fresh []*sentRequest
 					for range 1 + a.n(2) {
 						requests--
 						fresh = append(fresh, a.world.newRequest(a.dice, pick(a.dice, request.Signals...)))
 					}
-					p.sendAll(engine, stamper, fresh)
+					a.world.sendAll(own, fresh)
 					unanswered = append(unanswered, a.world.toResendAfterRestart(fresh)...)
 					if a.oneIn(8) {
 						p.kill()
@@ -101,46 +103,8 @@ func (a *actor) collect(requests int) {
 				requests--
 			}
 		})
-	}
-}
-
-// mayResend is false without deduplication, where a resend would be stored twice.
-func (w *world) mayResend() bool { return *w.config.Deduplicate > 0 }
-
-// toResendAfterRestart returns the requests that were not acknowledged. Only a journal on a disk remembers them.
-func (w *world) toResendAfterRestart(all []*sentRequest) []*sentRequest {
-	if !w.mayResend() || w.config.AwaitsCommit() {
-		return nil
-	}
-	return slices.DeleteFunc(all, func(sent *sentRequest) bool { return sent.acknowledged })
-}
-
-func (p *process) sendAll(engine *ingest.Engine, stamper *request.Stamper, all []*sentRequest) {
-	var senders sync.WaitGroup
-	for _, sent := range all {
-		senders.Go(func() { p.send(engine, stamper, sent) })
-	}
-	senders.Wait()
-	p.Yield("sent")
-}
-
-// send sends a request again after an error or a time-out, and once after a success, whose answer may be lost.
-func (p *process) send(engine *ingest.Engine, stamper *request.Stamper, sent *sentRequest) {
-	for range 4 {
-		p.Yield(sent.name)
-		sent.Envelope = stamper.Stamp()
-		// The shortest time-out ends about as often before the journal's sync as after it.
-		patience := 1 + p.duration(pick(p.dice, 20*time.Millisecond, time.Minute, 4*time.Hour, 4*time.Hour))
-		ctx, cancel := context.WithTimeout(p.ctx, patience)
-		err := engine.Accept(ctx, sent.Request)
-		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) {
-			p.explain("accept", err)
-		}
-		isSecondSuccess := sent.acknowledged && err == nil
-		sent.acknowledged = sent.acknowledged || err == nil
-		if isSecondSuccess || !p.world.mayResend() || p.dead() {
-			return
+		if a.oneIn(4) { // Its journal waits, while the other collectors go on and the log is cleaned up.
+			time.Sleep(a.duration(40 * time.Hour))
 		}
 	}
 }
@@ -155,28 +119,6 @@ func (a *actor) drain(p *process) {
 		p.explain("flush", engine.Flush(ctx))
 		p.Yield("flushed")
 	})
-}
-
-// forgetfulSink hides how far the writer has come.
-type forgetfulSink struct{ table.Sink }
-
-func (forgetfulSink) Position(context.Context, string) (int64, error) { return 0, nil }
-
-func (s forgetfulSink) Begin(day vector.Day, retry table.Retry) table.PendingCommit {
-	return forgetfulCommit{s.Sink.Begin(day, retry), s.Sink}
-}
-
-type forgetfulCommit struct {
-	table.PendingCommit
-	sink table.Sink
-}
-
-func (p forgetfulCommit) Commit(ctx context.Context, step table.Step) (_ table.Receipt, err error) {
-	step.From, err = p.sink.Position(ctx, step.Writer)
-	if err != nil {
-		return table.Receipt{}, err
-	}
-	return p.PendingCommit.Commit(ctx, step)
 }
 
 // newImportFiles returns the messages of some files of one signal. The last begins as the first does.

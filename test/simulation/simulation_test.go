@@ -85,16 +85,23 @@ func TestASeedReplaysARunExactly(t *testing.T) {
 }
 
 func TestARemovedSafeguardIsCaught(t *testing.T) {
-	for symptom, s := range map[string]sabotage{
-		"is lost": {noSync: true}, "is doubled": {noTxnCheck: true},
-		"cold: the erased": {noNotices: true}, "replica: the erased": {noNotices: true},
+	for s, symptoms := range map[sabotage][]string{
+		{noSync: true}:         {"is lost"},
+		{noTxnCheck: true}:     {"is doubled"},
+		{noRepeatCheck: true}:  {"is doubled"},
+		{noSavedDigests: true}: {"is doubled"},
+		{noNotices: true}:      {"cold: the erased", "replica: the erased"},
 	} {
-		caught := false
-		for seed := uint64(0); seed < 500 && !caught; seed++ {
-			_, err := play(t, seed, s)
-			caught = err != nil && strings.Contains(err.Error(), symptom)
+		for _, symptom := range symptoms {
+			seed := uint64(0)
+			for ; seed < 500; seed++ {
+				if _, err := play(t, seed, s); err != nil && strings.Contains(err.Error(), symptom) {
+					break
+				}
+			}
+			require.Less(t, seed, uint64(500), "%+v went unnoticed", s)
+			t.Logf("%+v: %q with seed %d", s, symptom, seed)
 		}
-		require.True(t, caught, "%+v went unnoticed", s)
 	}
 }
 

@@ -18,9 +18,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
 
-// sabotage takes a safeguard out, to show that the model notices.
-type sabotage struct{ noSync, noTxnCheck, noNotices bool }
-
 const retention = 200 * 24 * time.Hour
 
 // world is one schedule's set-up, and what happened in it.
@@ -49,6 +46,7 @@ type world struct {
 
 	mu           sync.Mutex
 	sent         []*sentRequest
+	doors        []*door      // in the order in which they were opened
 	history      *xxh3.Hasher // of every operation
 	unexplained  []error
 	mirrorShowed map[string]int64 // by table: the latest Delta version
@@ -76,13 +74,16 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.config.Ack = pick(d, "journal", "journal", "journal", "commit")
 	w.config.Commit.Interval = new(time.Second + d.duration(time.Hour))
 	w.config.Commit.Records = int64(1 + d.n(12))
-	w.config.Deduplicate = new(pick(d, 0, 1000*time.Hour))
+	w.config.Deduplicate = new(pick(d, 0, time.Hour, 1000*time.Hour))
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
 	w.operated, w.erased = d.oneIn(3) || w.wide && d.oneIn(2), map[string][]string{}
 	w.frozenCopy = make(chan struct{})
 	if s.noNotices { // Only such a world has any.
 		w.oneMachine, w.archiving, w.operated = false, true, true
+	}
+	if s.noRepeatCheck || s.noSavedDigests {
+		w.config.Format, w.config.Deduplicate, w.oneMachine, w.impatient = "delta", new(time.Hour), false, true
 	}
 
 	id := []settings.Column{{Name: idKey, Type: "path", Path: "attributes['" + idKey + "']"}}
@@ -179,6 +180,7 @@ func (w *world) run() error {
 	var collectors []*actor
 	for i := range 1 + d.n(3) {
 		collector := w.newActor(fmt.Sprint("collector", i))
+		collector.skew = pick[time.Duration](d, 0, 1, -1) * d.duration(pick(d, 20*time.Minute, 20*time.Minute, 12*time.Hour))
 		collectors = append(collectors, collector)
 		all.Go(func() { collector.collect(6) })
 	}

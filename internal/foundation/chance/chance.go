@@ -1,5 +1,5 @@
 // Package chance is the one source of what Lakehouse leaves to chance: ids,
-// jitter, and which of several goroutines goes first.
+// jitter, the error of the clock, and which of several goroutines goes first.
 //
 // Normally the operating system and Go's scheduler decide. The simulation puts a
 // Source in the context instead, so that a seed replays a run exactly.
@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -27,6 +28,19 @@ type sourceKey struct{}
 // With returns a context under which the source decides.
 func With(ctx context.Context, source Source) context.Context {
 	return context.WithValue(ctx, sourceKey{}, source)
+}
+
+type skewKey struct{}
+
+// WithSkew returns a context under which the clock is ahead by so much.
+func WithSkew(ctx context.Context, skew time.Duration) context.Context {
+	return context.WithValue(ctx, skewKey{}, skew)
+}
+
+// Clock returns the machine's clock, for times that other machines will compare with their own.
+func Clock(ctx context.Context) func() time.Time {
+	skew, _ := ctx.Value(skewKey{}).(time.Duration)
+	return func() time.Time { return time.Now().Add(skew) }
 }
 
 // Fill fills p with random bytes.

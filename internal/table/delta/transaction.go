@@ -126,7 +126,7 @@ func (t *Table) attempt(ctx context.Context, change *Change) (done bool, _ error
 }
 
 func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
-	now := time.Now().UnixMilli()
+	now := chance.Clock(ctx)().UnixMilli()
 	actions := []any{map[string]any{"commitInfo": t.commitInfo(ctx, change, now)}}
 	if !t.Exists() {
 		// Every engine reads and writes these versions.

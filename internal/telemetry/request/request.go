@@ -35,11 +35,12 @@ type Envelope struct {
 type Stamper struct {
 	prefix [10]byte
 	count  atomic.Uint64
+	now    func() time.Time
 }
 
 // NewStamper picks a random start.
 func NewStamper(ctx context.Context) *Stamper {
-	s := &Stamper{}
+	s := &Stamper{now: chance.Clock(ctx)}
 	chance.Fill(ctx, s.prefix[:])
 	return s
 }
@@ -51,7 +52,7 @@ func (s *Stamper) Stamp() Envelope {
 	copy(id[:], s.prefix[:])
 	id[6] = id[6]&0x0f | 0x80 // version 8: custom
 	id[8] = id[8]&0x3f | 0x80 // the variant of RFC 9562
-	return Envelope{Time: time.Now().UTC().Truncate(time.Microsecond), ID: id}
+	return Envelope{Time: s.now().UTC().Truncate(time.Microsecond), ID: id}
 }
 
 var processStamper = NewStamper(context.Background())
