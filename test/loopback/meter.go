@@ -19,11 +19,18 @@ type Metered struct {
 	// Delay is how long each request takes. The store acts on it when that time is over.
 	Delay           time.Duration
 	Requests, Bytes atomic.Int64
+	// Dear counts the writes and listings among the requests. They cost more than ten times as much as a read.
+	Dear atomic.Int64
 }
 
 func (m *Metered) request(count int64) {
 	m.Requests.Add(count)
 	time.Sleep(time.Duration(count) * m.Delay)
+}
+
+func (m *Metered) dearRequest(count int64) {
+	m.Dear.Add(count)
+	m.request(count)
 }
 
 // pages counts the requests of a listing. As in a bucket, a thousand objects make one.
@@ -50,14 +57,14 @@ func (m *Metered) Stat(ctx context.Context, key string) (store.Object, error) {
 // List implements store.Store.
 func (m *Metered) List(ctx context.Context, folder string, deep bool) ([]store.Object, error) {
 	objects, err := m.Store.List(ctx, folder, deep)
-	m.request(pages(objects))
+	m.dearRequest(pages(objects))
 	return objects, err
 }
 
 // ListRange implements store.Store.
 func (m *Metered) ListRange(ctx context.Context, r store.Range) ([]store.Object, error) {
 	objects, err := m.Store.ListRange(ctx, r)
-	m.request(pages(objects))
+	m.dearRequest(pages(objects))
 	return objects, err
 }
 
@@ -69,13 +76,13 @@ func (m *Metered) Delete(ctx context.Context, key string) error {
 
 // Create implements store.Store.
 func (m *Metered) Create(ctx context.Context, key string, content store.Content) error {
-	m.request(1)
+	m.dearRequest(1)
 	return m.Store.Create(ctx, key, content)
 }
 
 // Put implements store.Store.
 func (m *Metered) Put(ctx context.Context, key string, content store.Content) error {
-	m.request(1)
+	m.dearRequest(1)
 	return m.Store.Put(ctx, key, content)
 }
 
