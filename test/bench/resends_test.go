@@ -66,7 +66,8 @@ func TestResends(t *testing.T) {
 
 func (b balanced) start(t *testing.T, lake store.Store, committed func(string, time.Duration)) *ingest.Engine {
 	config := settings.Default()
-	config.Tables = []settings.Table{{Name: "logs", Columns: []settings.Column{{Name: "body", Type: "path", Path: "body"}}}}
+	columns := []settings.Column{{Name: "body", Type: "path", Path: "body"}}
+	config.Tables = []settings.Table{{Name: "logs", Columns: columns}}
 	if b.isOff {
 		config.Deduplicate = new(time.Duration(0))
 	}

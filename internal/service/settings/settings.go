@@ -32,6 +32,7 @@ type Lake struct {
 	Journal Journal `mapstructure:"journal"`
 	// Deduplicate is the time within which any identical request is dropped as a resend; 0s drops none.
 	// By default that is 10m, but only for a request that cannot be a new one.
+	// In a Delta table, it does not matter which collector took the original.
 	Deduplicate *time.Duration `mapstructure:"deduplicate"`
 	// Envelope gives, by envelope column, where its value comes from. The first source with a value wins.
 	Envelope map[string]Source `mapstructure:"envelope"`
