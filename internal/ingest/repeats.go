@@ -11,7 +11,7 @@ import (
 
 // A resend that reaches the same collector never enters the journal: see resends.go. One that reaches another
 // collector is a repeat, and only the table can tell. It refuses the commit and names the repeats. Their rows are mixed
-// with the others by then, so the worker starts over, and reads the commit's other entries from the journal again.
+// with the others by then, so the worker drops them all, and reads the other entries from the journal again.
 
 // maxEntries is the most that one commit covers, so that their digests keep its log entry under two megabytes.
 const maxEntries = 100_000
@@ -26,13 +26,15 @@ type named struct {
 // name notes an entry whose rows are in a batch.
 func (b *batch) name(e entry) {
 	if e.head.Digest != (digest{}) {
-		b.named = append(b.named, named{table.Request{Digest: e.head.Digest, Accepted: e.head.Time}, e.number, e.head.Records})
+		known := table.Request{Digest: e.head.Digest, Accepted: e.head.Time}
+		b.named = append(b.named, named{known, e.number, e.head.Records})
 	}
 }
 
 // stepOf returns the step that commits a task's batch. Only the worker touches a batch that is ready for that.
 func (w *worker) stepOf(t task) table.Step {
-	step := table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo), Window: w.engine.options.Deduplicate.Window}
+	step := table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo)}
+	step.Window = w.engine.options.Deduplicate.Window
 	if step.Window == 0 { // The entries may be from a time when it was not.
 		return step
 	}
@@ -56,6 +58,8 @@ func (w *worker) leaveOut(t task, found *table.RepeatError) {
 		}
 	}
 	w.health.works()
+	w.closeReader()
+	w.held = nil
 	w.update(func(s *state) { s.redoWithout(numbers) })
 }
 

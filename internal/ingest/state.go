@@ -31,7 +31,7 @@ type state struct {
 
 	commitSoon bool // the open batch must be committed before another entry is admitted
 
-	spoiled     bool             // a fault or a repeat has left the rows in memory unfit to commit
+	spoiled     bool             // a fault has left the rows in memory unfit to commit
 	faulty      map[uint64]error // the entries that caused one, and are to be set aside
 	singlyUntil uint64           // entries up to here get a commit each, to find out which is faulty
 
@@ -270,13 +270,14 @@ func (s *state) spoil(b *batch, first, last uint64, cause error) {
 	s.headway.arrived()
 }
 
-// redoWithout notes that the table has some entries of the landing batch already.
+// redoWithout starts over, since the table has some entries of the landing batch already.
 func (s *state) redoWithout(repeats []uint64) {
 	for _, number := range repeats {
 		s.repeats[number] = true
 	}
-	s.redoUntil, s.spoiled, s.live = s.landing.upTo, true, false
+	s.redoUntil = s.landing.upTo
 	s.headway.arrived()
+	s.startOver()
 }
 
 // startOver gives up all that is not committed. It will be read from the journal again.

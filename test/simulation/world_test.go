@@ -180,7 +180,8 @@ func (w *world) run() error {
 	var collectors []*actor
 	for i := range 1 + d.n(3) {
 		collector := w.newActor(fmt.Sprint("collector", i))
-		collector.skew = pick[time.Duration](d, 0, 1, -1) * d.duration(pick(d, 20*time.Minute, 20*time.Minute, 12*time.Hour))
+		largestSkew := pick(d, 20*time.Minute, 20*time.Minute, 12*time.Hour)
+		collector.skew = pick[time.Duration](d, 0, 1, -1) * d.duration(largestSkew)
 		collectors = append(collectors, collector)
 		all.Go(func() { collector.collect(6) })
 	}

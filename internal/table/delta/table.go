@@ -33,7 +33,8 @@ type Table struct {
 	// These are for a log with several writers.
 	crowd          crowd
 	turns          turns
-	ownsCheckpoint bool // see noteOwnVersion
+	refused        time.Time // when a plan last failed
+	ownsCheckpoint bool      // see noteOwnVersion
 }
 
 type logFile struct {

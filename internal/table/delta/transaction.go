@@ -43,6 +43,9 @@ var raceRetries = retry.Policy{
 	Retryable: func(err error) bool { return errors.Is(err, errLostRace) },
 }
 
+// A change that its plan has refused is usually made anew within remakeTime, and few entries are new by then.
+const remakeTime = 5 * time.Second
+
 // Commit makes the planned change the next version. When another writer takes that
 // version it plans again. It returns how often that happened. After an error the
 // change may have been made: call Commit again with the same plan to find out.
@@ -50,6 +53,9 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 	began := time.Now()
 	// This finds the end of the log in one round trip, if each of the other writers has committed once.
 	atOnce := t.crowd.size()
+	if time.Since(t.refused) < remakeTime {
+		atOnce = 1
+	}
 	err := raceRetries.Do(ctx, func() error {
 		t.turns.await(ctx, began, t.crowd.size(), t.Store.URL(""))
 		if err := t.refresh(ctx, atOnce); err != nil {
@@ -61,6 +67,7 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 		}
 		change, err := plan(t.Snapshot)
 		if err != nil {
+			t.refused = time.Now()
 			return err
 		}
 		if change == nil {
