@@ -18,7 +18,10 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
 
-const retention = 200 * 24 * time.Hour
+const (
+	retention   = 200 * 24 * time.Hour
+	largestSkew = 12 * time.Hour // of a collector's clock
+)
 
 // world is one schedule's set-up, and what happened in it.
 type world struct {
@@ -180,8 +183,8 @@ func (w *world) run() error {
 	var collectors []*actor
 	for i := range 1 + d.n(3) {
 		collector := w.newActor(fmt.Sprint("collector", i))
-		largestSkew := pick(d, 20*time.Minute, 20*time.Minute, 12*time.Hour)
-		collector.skew = pick[time.Duration](d, 0, 1, -1) * d.duration(largestSkew)
+		skew := d.duration(pick(d, 20*time.Minute, 20*time.Minute, largestSkew))
+		collector.skew = pick(d, 0, skew, -skew)
 		collectors = append(collectors, collector)
 		all.Go(func() { collector.collect(6) })
 	}
@@ -210,6 +213,7 @@ func (w *world) run() error {
 	if w.operated {
 		w.newActor("last operator").live((*process).finishCustody)
 	}
+	time.Sleep(largestSkew) // The archival job leaves a day alone until that has begun by its own clock.
 	w.newActor("last maintainer").live(func(p *process) {
 		for range 2 { // The second round must change nothing that the model sees.
 			newMaintainer(p).maintain(0)
