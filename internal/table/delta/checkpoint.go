@@ -45,6 +45,9 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 	if err := errors.Join(t.CheckWritable(), t.Sync()); err != nil {
 		return err
 	}
+	if err := t.preserve(ctx, t.Version); err != nil {
+		return err
+	}
 	t.forgetExpired(t.KeepTombstones)
 	var file bytes.Buffer // The hint needs the count of actions, even if another writer has stored the file.
 	actions, err := t.writeCheckpoint(ctx, &file)

@@ -5,8 +5,7 @@ import (
 	"strconv"
 )
 
-// CheckpointInterval returns after how many versions a checkpoint is due.
-func (s *Snapshot) CheckpointInterval() int64 {
+func (s *Snapshot) checkpointInterval() int64 {
 	interval, err := strconv.ParseInt(s.Metadata.Configuration["delta.checkpointInterval"], 10, 64)
 	if err != nil || interval < 1 {
 		return defaultCheckpointInterval
@@ -16,7 +15,7 @@ func (s *Snapshot) CheckpointInterval() int64 {
 
 // isDueAfter reports whether the table has passed a multiple of its checkpoint interval since a version.
 func (s *Snapshot) isDueAfter(version int64) bool {
-	interval := s.CheckpointInterval()
+	interval := s.checkpointInterval()
 	return s.Version/interval > version/interval
 }
 
@@ -24,7 +23,7 @@ func (s *Snapshot) isDueAfter(version int64) bool {
 // would begin it before the first had finished. So it falls to the one that commits the version at which it is due.
 // In case that one writes none, it falls also to the one that commits half an interval later.
 func (t *Table) noteOwnVersion() {
-	interval := t.CheckpointInterval()
+	interval := t.checkpointInterval()
 	if past := t.Version % interval; past == 0 || past == interval/2 {
 		t.ownsCheckpoint = t.isDueAfter(t.checkpoint)
 	}
@@ -61,7 +60,8 @@ func (t *Table) EarlyCheckpoint() (write func(context.Context) error) {
 func (t *Table) copyForCheckpoint() *Table {
 	t.checkpoint, t.ownsCheckpoint = t.Version, false
 	copied := NewTable(t.Store)
-	copied.Snapshot, copied.KeepTombstones, copied.head = t.clone(), t.KeepTombstones, t.head
+	copied.Snapshot, copied.head = t.clone(), t.head
+	copied.KeepTombstones, copied.Preserve = t.KeepTombstones, t.Preserve
 	return copied
 }
 

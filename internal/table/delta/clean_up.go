@@ -88,10 +88,8 @@ func (t *Table) deleteBefore(
 	if _, err := readCheckpoint(ctx, l.store, keep); err != nil {
 		return 0, err // Delete nothing unless the checkpoint that replaces it can be read.
 	}
-	if t.BeforeDeleting != nil {
-		if err := t.BeforeDeleting(ctx, keep.version); err != nil {
-			return 0, err
-		}
+	if err := t.preserve(ctx, keep.version); err != nil {
+		return 0, err
 	}
 	for _, key := range expired {
 		if err := l.store.Delete(ctx, key); err != nil {
@@ -101,6 +99,13 @@ func (t *Table) deleteBefore(
 		progress(int64(deleted), int64(len(expired)))
 	}
 	return deleted, nil
+}
+
+func (t *Table) preserve(ctx context.Context, before int64) error {
+	if t.Preserve == nil {
+		return nil
+	}
+	return t.Preserve(ctx, t, before)
 }
 
 // oldestToKeep returns the newest checkpoint that has expired, or nil if nothing may go.

@@ -17,8 +17,9 @@ type Table struct {
 	KeepTombstones time.Duration
 	// Followed, if set, is shown each entry that moves the snapshot on. A reload shows none, and replaces the Snapshot.
 	Followed func(*Entry)
-	// BeforeDeleting, if set, must succeed before the entries before a version are deleted.
-	BeforeDeleting func(ctx context.Context, version int64) error
+	// Preserve, if set, keeps what a checkpoint lacks of the entries before a version. It must succeed before they
+	// are deleted, and before a checkpoint lets other engines delete them.
+	Preserve func(ctx context.Context, t *Table, before int64) error
 
 	// head is the newest log file that the snapshot includes. Clean-up deletes oldest first, so
 	// while the head is still there, a missing next entry means the end of the log. Once it is

@@ -29,7 +29,7 @@ type deltaSink struct {
 	digests *digests.Index
 	checked string // the schema string that was last found to have all our columns
 
-	checkpointing, savingDigests appending.Chore
+	checkpointing appending.Chore
 }
 
 func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
@@ -126,46 +126,43 @@ func (s *deltaSink) Position(_ context.Context, writer string) (int64, error) {
 
 func (s *deltaSink) AfterCommit(ctx context.Context) error {
 	s.digests.Trim()
-	return errors.Join(s.log.SaveMarker(ctx), s.startCheckpoint(ctx), s.startSavingDigests(ctx), s.digests.Unreadable())
+	err := errors.Join(s.log.SaveMarker(ctx), s.digests.Unreadable())
+	if s.checkpointing.Busy() {
+		return err
+	}
+	return errors.Join(err, s.Wait(), s.startCheckpoint(ctx))
 }
 
-// startCheckpoint starts one if it is due, and returns the last one's error.
+// startCheckpoint starts one if it is due. The digests are saved first, from memory, so the log needs no Preserve.
 func (s *deltaSink) startCheckpoint(ctx context.Context) error {
-	if s.checkpointing.Busy() {
-		return nil
-	}
-	err := s.awaitCheckpoint()
 	write := s.log.DueCheckpoint()
 	if write == nil && s.digests.JustFilledLog() {
 		write = s.log.EarlyCheckpoint()
 	}
-	if write != nil {
-		s.checkpointing.Start(ctx, "checkpoint of "+s.log.Store.URL(""), write)
+	if write == nil {
+		return nil
 	}
-	return err
+	save, err := s.digests.PrepareSave(ctx)
+	if err != nil {
+		s.log.CheckpointFailed()
+		return err
+	}
+	s.checkpointing.Start(ctx, "checkpoint of "+s.log.Store.URL(""), func(ctx context.Context) error {
+		if err := save(ctx); err != nil {
+			return err
+		}
+		return write(ctx)
+	})
+	return nil
 }
 
-func (s *deltaSink) awaitCheckpoint() error {
+func (s *deltaSink) Wait() error {
 	err := s.checkpointing.Wait()
 	if err != nil {
 		s.log.CheckpointFailed()
 	}
 	return err
 }
-
-func (s *deltaSink) startSavingDigests(ctx context.Context) error {
-	if s.savingDigests.Busy() {
-		return nil
-	}
-	last := s.savingDigests.Wait()
-	save, err := s.digests.DueSave(ctx)
-	if save != nil {
-		s.savingDigests.Start(ctx, "digests of "+s.log.Store.URL(""), save)
-	}
-	return errors.Join(last, err)
-}
-
-func (s *deltaSink) Wait() error { return errors.Join(s.awaitCheckpoint(), s.savingDigests.Wait()) }
 
 func (s *deltaSink) State() table.State {
 	return table.State{ID: s.log.Metadata.ID, Version: s.log.Version, Files: s.log.FileCount()}

@@ -49,8 +49,7 @@ type deltaTable struct {
 // The table remembers its removed files for at least vacuumAfter.
 func New(root store.Store, ref table.Ref, vacuumAfter time.Duration) table.Versioned {
 	log := delta.NewTable(store.Sub(root, ref.Folder))
-	log.KeepTombstones = vacuumAfter
-	log.BeforeDeleting = func(ctx context.Context, version int64) error { return digests.SaveBefore(ctx, log, version) }
+	log.KeepTombstones, log.Preserve = vacuumAfter, digests.SaveBefore
 	return &deltaTable{ref: ref, log: log}
 }
 

@@ -4,7 +4,7 @@
 // the runs of the others, and leave a repeat out. A commit succeeds only directly after the version that was searched.
 // So of two writers that hold one request, the second always sees the first.
 //
-// The log is slow to read far back, and is cleaned up. So from time to time a writer saves the latest runs in files
+// The log is slow to read far back, and is cleaned up. So before each checkpoint the latest runs are saved in files
 // beside the log, whose names tell when their requests were accepted. A txn action then says from which version on
 // the runs are only in the log. A search thus needs the log from that version, and the files of its own period.
 //

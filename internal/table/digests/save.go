@@ -11,14 +11,8 @@ import (
 // A table in which no commit has named a request lacks it.
 const firstUnsavedTxn = delta.NoWriter + "digests"
 
-const (
-	// Runs are saved after so many versions, or as often as checkpoints if those come sooner.
-	saveVersions = 100
-	// They are also saved after so many requests, which take 7 MB of the log.
-	saveRequests = 500_000
-	// After so many versions, the writers to whom it fell have failed, and any writer saves them.
-	overdueVersions = 3 * saveVersions
-)
+// fullLog is how many requests may wait for a checkpoint. They take 7 MB of the log.
+const fullLog = 500_000
 
 // savedMark says that this writer has saved a table's runs before a version.
 type savedMark struct {
@@ -44,14 +38,14 @@ func (x *Index) Txns(namesRequests bool) map[string]int64 {
 		return map[string]int64{firstUnsavedTxn: x.log.Version + 1}
 	}
 	saved := x.saved.Load()
-	if saved != nil && saved.tableID == x.log.Metadata.ID && saved.before > x.firstUnsaved() {
+	if saved != nil && x.hasNamedAny() && saved.tableID == x.log.Metadata.ID && saved.before > x.firstUnsaved() {
 		return map[string]int64{firstUnsavedTxn: saved.before}
 	}
 	return nil
 }
 
 // JustFilledLog reports whether the newest commit, which is the caller's own, took the unsaved requests past
-// a multiple of saveRequests. It is then time for a checkpoint too, so that other engines need not parse them.
+// a multiple of fullLog. It is then time for a checkpoint, so that other engines need not parse them.
 func (x *Index) JustFilledLog() bool {
 	var before, after int
 	for _, r := range x.unsaved() {
@@ -60,7 +54,7 @@ func (x *Index) JustFilledLog() bool {
 			before += r.count()
 		}
 	}
-	return x.following == x.log.Snapshot && after/saveRequests > before/saveRequests
+	return x.following == x.log.Snapshot && after/fullLog > before/fullLog
 }
 
 func (x *Index) unsaved() []run {
@@ -68,14 +62,9 @@ func (x *Index) unsaved() []run {
 	return slices.DeleteFunc(slices.Clone(x.runs), func(r run) bool { return r.version < first })
 }
 
-// DueSave returns the work of saving runs, or nil unless that falls to the writer of the newest commit.
-// The work may run on another goroutine.
-func (x *Index) DueSave(ctx context.Context) (save func(context.Context) error, _ error) {
-	versions := x.log.Version + 1 - x.firstUnsaved()
-	isRound := x.log.Version > 0 && x.log.Version%min(x.log.CheckpointInterval(), saveVersions) == 0
-	if versions <= 0 || !isRound && versions < overdueVersions && !x.JustFilledLog() {
-		return nil, nil
-	}
+// PrepareSave returns the work of saving the runs that are only in the log. It may run on another goroutine.
+// Once it has succeeded, Txns tells the other writers.
+func (x *Index) PrepareSave(ctx context.Context) (save func(context.Context) error, _ error) {
 	if err := x.load(ctx); err != nil {
 		return nil, err
 	}

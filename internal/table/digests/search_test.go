@@ -34,7 +34,11 @@ func requestAt(number int, accepted time.Time) table.Request {
 	}
 }
 
-// writer commits requests that have no rows.
+type row struct {
+	N int64 `json:"n"`
+}
+
+// writer commits requests that have no rows, and saves the runs at every fifth version.
 type writer struct {
 	*Index
 	name   string
@@ -56,10 +60,7 @@ func (w *writer) commit(t *testing.T, requests ...table.Request) (repeats []int)
 		change := &delta.Change{Info: Info(requests), Txns: map[string]int64{w.name: s.Txns[w.name].Version + 1}}
 		maps.Copy(change.Txns, w.Txns(len(requests) > 0))
 		if !s.Exists() {
-			often := map[string]string{"delta.checkpointInterval": "5"}
-			change.Metadata, err = delta.NewMetadata(t.Context(), nil, often).WithColumns(vector.SchemaOf[struct {
-				N int64 `json:"n"`
-			}]())
+			change.Metadata, err = delta.NewMetadata(t.Context(), nil, nil).WithColumns(vector.SchemaOf[row]())
 		}
 		return change, err
 	})
@@ -69,9 +70,9 @@ func (w *writer) commit(t *testing.T, requests ...table.Request) (repeats []int)
 		return repeats
 	}
 	w.Trim()
-	save, err := w.DueSave(t.Context())
-	require.NoError(t, err)
-	if save != nil {
+	if w.log.Version%5 == 4 {
+		save, err := w.PrepareSave(t.Context())
+		require.NoError(t, err)
 		require.NoError(t, save(t.Context()))
 	}
 	return nil
@@ -81,9 +82,9 @@ func newFolder() store.Store { return store.Local(vfs.NewMemory(), "/t") }
 
 func deleteHistory(t *testing.T, folder store.Store) {
 	log := delta.NewTable(folder)
-	log.BeforeDeleting = func(ctx context.Context, version int64) error { return SaveBefore(ctx, log, version) }
 	require.NoError(t, log.Refresh(t.Context()))
-	require.NoError(t, log.Checkpoint(t.Context()))
+	require.NoError(t, log.Checkpoint(t.Context())) // as another engine would
+	log.Preserve = SaveBefore
 	_, err := log.DeleteHistory(t.Context(), func(int64, int64) {})
 	require.NoError(t, err)
 }
