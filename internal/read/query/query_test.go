@@ -77,9 +77,18 @@ func TestAPeriodPicksTheSameRecordsWhateverTheSchemaAndTheReader(t *testing.T) {
 }
 
 func TestValuesComeAsAUserWouldWriteThem(t *testing.T) {
-	row := answer(t, open(t, tabletest.Memory(), Options{}),
-		"select date '2026-01-02', time '03:04:05', 1.50::decimal(4, 2), interval 36 hour, map{'a': [1]}")
-	require.Equal(t, []string{"2026-01-02 03:04:05 1.5 36h0m0s map[a:[1]]"}, row)
+	const id = "550e8400-e29b-41d4-a716-446655440000"
+	session := open(t, tabletest.Memory(), Options{})
+	for expression, want := range map[string]string{
+		"date '2026-01-02', time '03:04:05', timetz '10:00:00+02'":       "2026-01-02 03:04:05 10:00:00+02:00",
+		"1.50::decimal(4, 2), interval 36 hour, map{'a': [1]}":           "1.5 36h0m0s map[a:[1]]",
+		"'infinity'::date, '-infinity'::timestamptz":                     "infinity -infinity",
+		`{'a, "(': date '2026-01-02', b: [time '03:04:05']::time[1]}`:    `map[a, "(:2026-01-02 b:[03:04:05]]`,
+		"map{date '2026-01-02': [uuid '" + id + "']}":                    "map[2026-01-02:[" + id + "]]",
+		`union_value(a := date '2026-01-02'), '{"a": [{"b": 1}]}'::json`: "2026-01-02 map[a:[map[b:1]]]",
+	} {
+		require.Equal(t, []string{want}, answer(t, session, "select "+expression))
+	}
 }
 
 func TestEachStatementSeesTheNewestCommitsAndColumns(t *testing.T) {

@@ -103,8 +103,9 @@ func (s *Session) stream(ctx context.Context, statement string, result Result) e
 		return err
 	}
 	names, values, targets := make([]string, len(types)), make([]any, len(types)), make([]any, len(types))
+	parsed := make([]*resultType, len(types))
 	for i, column := range types {
-		names[i], targets[i] = column.Name(), &values[i]
+		names[i], targets[i], parsed[i] = column.Name(), &values[i], parseType(column.DatabaseTypeName())
 	}
 	visit := result(names)
 	for rows.Next() {
@@ -112,7 +113,7 @@ func (s *Session) stream(ctx context.Context, statement string, result Result) e
 			return err
 		}
 		for i := range values {
-			values[i] = plain(values[i], types[i].DatabaseTypeName())
+			values[i] = plain(values[i], parsed[i])
 		}
 		if err := visit(values...); err != nil {
 			return err
