@@ -52,6 +52,7 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 		return nil
 	}
 	if err := e.await(ctx, number); err != nil {
+		e.keepUntilCommitted(head.Digest, number)
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
 	for _, f := range e.feeds {

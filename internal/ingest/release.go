@@ -35,6 +35,8 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 			e.release.raise()
 		}
 		e.forgetPastRefusal()
+		_, done := e.slowest()
+		e.resends.renewUpTo(done)
 		select {
 		case <-time.After(releasePause):
 		case <-ctx.Done():

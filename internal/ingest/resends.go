@@ -83,6 +83,9 @@ type resends struct {
 	numbers  map[digest]uint64        // of the accepted ones; zero if an earlier process accepted it
 	accepted []sighting               // oldest first
 	unsaved  []sighting
+
+	unanswered map[digest]uint64 // see unanswered.go
+	outdated   map[digest]int    // how many of a digest's sightings have been followed by a newer one
 }
 
 // sighting is a digest, and its request's ingest time in Unix µs.
@@ -92,7 +95,10 @@ type sighting struct {
 }
 
 func newResends(window time.Duration, now func() time.Time) *resends {
-	return &resends{window: window, now: now, underWay: map[digest]chan struct{}{}, numbers: map[digest]uint64{}}
+	return &resends{
+		window: window, now: now, underWay: map[digest]chan struct{}{}, numbers: map[digest]uint64{},
+		unanswered: map[digest]uint64{}, outdated: map[digest]int{},
+	}
 }
 
 func (r *resends) isRecent(micros int64) bool { return r.now().Sub(time.UnixMicro(micros)) < r.window }
@@ -172,6 +178,9 @@ func (r *resends) findOrClaim(digests []digest) (number uint64, isResend bool, r
 			return number, true, nil
 		}
 	}
+	if number, isResend = r.unanswered[digests[0]]; isResend {
+		return number, true, nil
+	}
 	if rival = r.underWay[digests[0]]; rival == nil {
 		r.underWay[digests[0]] = make(chan struct{})
 	}
@@ -180,7 +189,7 @@ func (r *resends) findOrClaim(digests []digest) (number uint64, isResend bool, r
 
 func (r *resends) forgetOld() {
 	for len(r.accepted) > maxRemembered || len(r.accepted) > 0 && !r.isRecent(r.accepted[0].micros) {
-		delete(r.numbers, r.accepted[0].digest)
+		r.forget(r.accepted[0].digest)
 		r.accepted = r.accepted[1:]
 	}
 	r.unsaved = r.unsaved[max(0, len(r.unsaved)-maxRemembered):]
