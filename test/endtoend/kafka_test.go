@@ -2,124 +2,194 @@ package endtoend
 
 import (
 	"fmt"
-	"strings"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
-func TestAConsumerGroupLosesNothingWhenACollectorIsKilled(t *testing.T) {
-	brokers := loopback.FakeKafka(t, 4)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...),
-		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	require.NoError(t, err)
-	defer producer.Close()
-	sent := 0
-	produce := func() {
-		for range 20 {
-			binary, _ := distro.NumberedLogs(fmt.Sprint(sent)).Proto()
-			text, _ := distro.NumberedLogs(fmt.Sprint(sent + 1)).JSON()
-			records := []*kgo.Record{{Topic: "otlp_logs", Value: binary}, {Topic: "otlp_logs_json", Value: text}}
-			require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
-			sent += 2
-		}
-	}
+// neverInTime is an autocommit.interval with which Kafka delivers again all that a killed collector had.
+const neverInTime = "1h"
 
-	lake := t.TempDir()
-	members := []member{startMember(t, lake, brokers), startMember(t, lake, brokers)}
-	for _, m := range members {
-		m.awaitRecords(t, produce)
-	}
-	produce()
-	members[0].Kill()
-	produce()
-	// What the dead collector had acknowledged is in its journal; the rest moves to the other.
-	lakehouse(t, "drain", "--config", members[0].ConfigFile())
-	eventually(t, func() bool {
-		return answer(t, lake, "select count(distinct otel_body) from logs") == fmt.Sprint(10*sent)
+func TestAConsumerGroupLosesAndDoublesNothingWhenACollectorIsKilled(t *testing.T) {
+	eachAck(t, func(t *testing.T, ack string) {
+		g := newGroup(t, t.TempDir(), ack, 4)
+		produce := func() {
+			g.produce("otlp_logs", 20)
+			g.produce("otlp_logs_json", 20)
+		}
+		dying, staying := g.member("kafka", "kafka/json"), g.member("kafka", "kafka/json")
+		for _, receiver := range []string{"kafka", "kafka/json"} {
+			dying.Set(neverInTime, "receivers", receiver, "autocommit", "interval")
+		}
+		g.join(staying, produce)
+		g.join(dying, produce)
+		produce()
+		dying.Kill()
+		produce()
+		g.awaitOffsets("lakehouse", "lakehouse-json")
+		eventually(t, func() bool { return staying.Duplicates(t) > 0 })
+		require.NoError(t, staying.Stop())
+		if ack == "journal" {
+			lakehouse(t, "drain", "--config", dying.ConfigFile())
+		}
+		g.requireEachLogOnce()
 	})
-	require.NoError(t, members[1].Stop())
 }
 
 // The receiver cancels the messages that it has in hand whenever it gives a partition up.
 func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
-	brokers := loopback.FakeKafka(t, 8)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	require.NoError(t, err)
-	defer producer.Close()
-	sent := 0
-	produce := func() {
-		var records []*kgo.Record
-		for range 400 {
-			message, _ := distro.NumberedLogs(fmt.Sprint(sent)).Proto()
-			records = append(records, &kgo.Record{Topic: "otlp_logs", Value: message})
-			sent++
+	eachAck(t, func(t *testing.T, ack string) {
+		g := newGroup(t, t.TempDir(), ack, 8)
+		produce := func() { g.produce("otlp_logs", 400) }
+		staying := g.member("kafka")
+		g.join(staying, produce)
+		for range 2 {
+			leaving := g.member("kafka")
+			g.join(leaving, produce)
+			produce()
+			require.NoError(t, leaving.Stop())
 		}
-		require.NoError(t, producer.ProduceSync(t.Context(), records...).FirstErr())
-	}
-	lake := t.TempDir()
-	join := func() *distro.Collector {
-		m := startMember(t, lake, brokers)
-		m.awaitRecords(t, produce)
-		return m.Collector
-	}
-
-	staying := join()
-	for range 2 {
-		leaving := join()
-		produce()
-		require.NoError(t, leaving.Stop())
-	}
-	eventually(t, func() bool {
-		return answer(t, lake, "select count(distinct otel_body) from logs") == fmt.Sprint(10*sent)
-	})
-	require.NoError(t, staying.Stop())
-	require.Equal(t, fmt.Sprint(10*sent), answer(t, lake, "select count(*) from logs"))
-}
-
-// member is a collector in the example's consumer groups.
-type member struct {
-	*distro.Collector
-	page string
-}
-
-func startMember(t *testing.T, lake string, brokers []string) member {
-	page := distro.FreeAddress()
-	c := collector(t, settings{
-		"url": lake, "commit": settings{"interval": "200ms"}, "journal": settings{"directory": t.TempDir()},
-		"status": settings{"endpoint": page},
-	})
-	useKafkaExample(t, c, brokers)
-	require.NoError(t, c.Start())
-	return member{c, page}
-}
-
-// awaitRecords produces messages until the member has been given a partition, and has stored some.
-func (m member) awaitRecords(t *testing.T, produce func()) {
-	eventually(t, func() bool {
-		var tables []struct{ Imported struct{ Records int } }
-		produce()
-		return getJSON(t, "http://"+m.page+"/api/tables", &tables) && tables[0].Imported.Records > 0
+		g.awaitOffsets("lakehouse")
+		require.NoError(t, staying.Stop())
+		g.requireEachLogOnce()
 	})
 }
 
-// useKafkaExample adds the receivers of examples/kafka.yaml, pointed at the test's brokers.
-func useKafkaExample(t *testing.T, c *distro.Collector, brokers []string) {
-	example, err := distro.ReadConfig("../../examples/kafka.yaml")
+// Nothing in these messages tells a second event from a second delivery. Only their offsets do.
+func TestIdenticalMessagesAreBothStoredButTheirRedeliveryIsNot(t *testing.T) {
+	eachAck(t, func(t *testing.T, ack string) {
+		g := newGroup(t, t.TempDir(), ack, 1)
+		timeless, _ := distro.NumberedLogs("same").Proto()
+		g.send(&kgo.Record{Topic: "otlp_logs", Value: timeless}, &kgo.Record{Topic: "otlp_logs", Value: timeless})
+		dying, next := g.member("kafka"), g.member("kafka")
+		dying.Set(neverInTime, "receivers", "kafka", "autocommit", "interval")
+		for _, m := range []loopback.Member{dying, next} { // The next one then need not wait for a session to end.
+			m.Set("the-same-seat", "receivers", "kafka", "group_instance_id")
+		}
+		require.NoError(t, dying.Start())
+		eventually(t, func() bool { return dying.Committed(t) == 20 })
+		dying.Kill()
+
+		require.NoError(t, next.Start())
+		eventually(t, func() bool { return next.Duplicates(t)+next.Committed(t) == 20 })
+		require.Equal(t, 20, next.Duplicates(t))
+		require.NoError(t, next.Stop())
+		require.Equal(t, "20,10", answer(t, g.lake, countLines))
+	})
+}
+
+func TestMessagesWaitInKafkaThroughAnOutageThatOutlastsTheTimeout(t *testing.T) {
+	var down atomic.Bool
+	lake := loopback.S3(t, func(w http.ResponseWriter, _ *http.Request) bool {
+		isDown := down.Load()
+		if isDown {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return !isDown
+	})
+	g := newGroup(t, lake, "commit", 2)
+	m := g.member("kafka")
+	m.Set("500ms", "exporters", "lakehouse", "timeout")
+	m.Set("100ms", "receivers", "kafka", "error_backoff", "initial_interval")
+	g.join(m, func() { g.produce("otlp_logs", 2) })
+	g.awaitOffsets("lakehouse")
+
+	down.Store(true)
+	before := g.sent
+	g.produce("otlp_logs", 50)
+	// Each message has timed out and been tried again, twice on average.
+	eventually(t, func() bool { return m.Duplicates(t) >= 2*50*10 })
+	require.EqualValues(t, before, loopback.Acknowledged(t, kadm.NewClient(g.client), "lakehouse"))
+	down.Store(false)
+	g.awaitOffsets("lakehouse")
+	require.NoError(t, m.Stop())
+	g.requireEachLogOnce()
+}
+
+func eachAck(t *testing.T, test func(t *testing.T, ack string)) {
+	for _, ack := range []string{"journal", "commit"} {
+		t.Run("ack "+ack, func(t *testing.T) {
+			t.Parallel() // Most of the time is spent waiting for Kafka's rebalances.
+			test(t, ack)
+		})
+	}
+}
+
+// group is a broker, and the lake that collectors with examples/kafka.yaml fill from it.
+type group struct {
+	t         *testing.T
+	lake, ack string
+	brokers   []string
+	client    *kgo.Client
+	sent      int // messages
+}
+
+func newGroup(t *testing.T, lake, ack string, partitions int32) *group {
+	brokers := loopback.FakeKafka(t, partitions)
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	require.NoError(t, err)
-	names := []string{"otlp"}
-	for name := range distro.Section(example, "receivers") {
-		receiver := distro.Section(example, "receivers", name)
-		require.True(t, strings.HasPrefix(name, "kafka"))
-		receiver["brokers"] = brokers
-		receiver["session_timeout"] = "6s"
-		receiver["heartbeat_interval"] = "500ms"
-		c.Set(receiver, "receivers", name)
-		names = append(names, name)
+	t.Cleanup(client.Close)
+	return &group{t: t, lake: lake, ack: ack, brokers: brokers, client: client}
+}
+
+func (g *group) member(receivers ...string) loopback.Member {
+	m := loopback.NewMember(g.t, g.brokers, g.lake, g.ack, receivers...)
+	m.Set("200ms", "exporters", "lakehouse", "commit", "interval")
+	for _, name := range receivers {
+		m.Set("6s", "receivers", name, "session_timeout")
+		m.Set("500ms", "receivers", name, "heartbeat_interval")
+		m.Set("200ms", "receivers", name, "autocommit", "interval")
 	}
-	c.Set(names, "service", "pipelines", "logs", "receivers")
+	return m
+}
+
+// join starts a member, and produces messages until it has been given a partition and has stored some.
+func (g *group) join(m loopback.Member, produce func()) {
+	require.NoError(g.t, m.Start())
+	eventually(g.t, func() bool {
+		produce()
+		return m.Committed(g.t) > 0
+	})
+}
+
+// produce sends messages of ten logs, whose bodies no other message has.
+func (g *group) produce(topic string, messages int) {
+	var records []*kgo.Record
+	for i := range messages {
+		logs := distro.NumberedLogs(fmt.Sprint(g.sent + i))
+		encode := logs.Proto
+		if topic == "otlp_logs_json" {
+			encode = logs.JSON
+		}
+		value, _ := encode()
+		records = append(records, &kgo.Record{Topic: topic, Value: value})
+	}
+	g.send(records...)
+}
+
+func (g *group) send(records ...*kgo.Record) {
+	require.NoError(g.t, g.client.ProduceSync(g.t.Context(), records...).FirstErr())
+	g.sent += len(records)
+}
+
+// awaitOffsets returns once the consumer groups have acknowledged every message between them.
+func (g *group) awaitOffsets(names ...string) {
+	eventually(g.t, func() bool {
+		var acknowledged int64
+		for _, name := range names {
+			acknowledged += loopback.Acknowledged(g.t, kadm.NewClient(g.client), name)
+		}
+		return acknowledged == int64(g.sent)
+	})
+}
+
+func (g *group) requireEachLogOnce() {
+	require.Equal(g.t, fmt.Sprint(10*g.sent, ",", 10*g.sent), answer(g.t, g.lake, countLines))
 }

@@ -32,7 +32,7 @@ func S3(t testing.TB, intercept func(http.ResponseWriter, *http.Request) bool) s
 
 // MeteredS3 is S3 that adds up the bytes of its answers' bodies.
 func MeteredS3(t testing.TB, sent *atomic.Int64, intercept func(http.ResponseWriter, *http.Request) bool) string {
-	useDummyAWSCredentials(t)
+	UseDummyAWSCredentials(t)
 	backend := s3mem.New()
 	require.NoError(t, backend.CreateBucket("lake"))
 	fake := gofakes3.New(backend).Server()
@@ -70,7 +70,8 @@ func s3URL(endpoint string) string {
 	return "s3://lake/otel?region=us-east-1&use_path_style=true&endpoint=" + endpoint
 }
 
-func useDummyAWSCredentials(t testing.TB) {
+// UseDummyAWSCredentials keeps the SDK, in the test and in the programs that it starts, from looking for real ones.
+func UseDummyAWSCredentials(t testing.TB) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "test")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")

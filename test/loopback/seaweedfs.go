@@ -28,7 +28,7 @@ func SeaweedFS(t testing.TB) string {
 	if err != nil {
 		t.Skip("weed is not on the PATH")
 	}
-	useDummyAWSCredentials(t)
+	UseDummyAWSCredentials(t)
 	dir, port := t.TempDir(), freePort()
 	users := filepath.Join(dir, "users.json")
 	require.NoError(t, os.WriteFile(users, []byte(seaweedUsers), 0o600))
