@@ -1,6 +1,9 @@
 package upgrade
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"testing"
 	"time"
@@ -26,18 +29,24 @@ func TestEachEarlierExampleStoresWhatItIsSent(t *testing.T) {
 			lake := t.TempDir()
 			c := exampleCollector(t, example, lake)
 			body, _ := distro.NumberedLogs("a").Proto()
-			if distro.Section(c.Config, "receivers", "kafka") != nil {
+			switch {
+			case distro.Section(c.Config, "receivers", "kafka") != nil:
 				fillKafka(t, c, body)
-			}
-			today.start(c)
-			if distro.Section(c.Config, "extensions", "lakehouse_streams") != nil {
+				today.start(c)
+			case distro.Section(c.Config, "receivers", "file_log") != nil:
+				fillFile(t, c)
+				today.start(c)
+			case distro.Section(c.Config, "extensions", "lakehouse_streams") != nil:
+				today.start(c)
 				require.NoError(t, c.Post("/otlp/shop/web/"+secret+"/v1/logs", body))
-			} else if distro.Section(c.Config, "receivers", "kafka") == nil {
+			default:
+				today.start(c)
 				require.NoError(t, c.Post("/v1/logs", body))
 			}
 			require.EventuallyWithT(t, func(c *assert.CollectT) {
-				_, err := distro.Answer(t.Context(), today.path("bin/lakehouse"), lake, "select otel_body from logs")
+				logs, err := distro.Answer(t.Context(), today.path("bin/lakehouse"), lake, "select count(*) from logs")
 				require.NoError(c, err)
+				require.Equal(c, "10", logs)
 			}, time.Minute, 200*time.Millisecond)
 			require.NoError(t, c.Stop())
 			today.requireOnce(lake, 1)
@@ -64,6 +73,14 @@ func exampleCollector(t *testing.T, example, lake string) *distro.Collector {
 	move(c.GRPC, "receivers", "otlp", "protocols", "grpc")
 	move(distro.FreeAddress(), "extensions", "health_check")
 	move(distro.FreeAddress(), "exporters", "lakehouse", "status")
+	if catalog := distro.Section(c.Config, "exporters", "lakehouse", "iceberg", "catalog"); catalog != nil {
+		// No example may reach a real catalog, such as Glue. The lake must be written whatever its catalog answers.
+		server := httptest.NewServer(http.NotFoundHandler())
+		t.Cleanup(server.Close)
+		catalog["uri"] = server.URL
+		t.Setenv("AWS_REGION", "us-east-1")
+		loopback.UseDummyAWSCredentials(t)
+	}
 	if distro.Section(c.Config, "exporters", "otlp_grpc/backend") != nil {
 		backend := distro.New(t.TempDir(), "nop", settings{})
 		t.Cleanup(backend.Kill)
@@ -71,6 +88,19 @@ func exampleCollector(t *testing.T, example, lake string) *distro.Collector {
 		t.Setenv("BACKEND_ENDPOINT", "http://"+backend.GRPC)
 	}
 	return c
+}
+
+// fillFile points the collector at a new file of ten lines, and at a new folder for its offsets.
+func fillFile(t *testing.T, c *distro.Collector) {
+	var lines string
+	for i := range 10 {
+		lines += fmt.Sprintln("line", i)
+	}
+	c.Set([]string{write(t, "app.log", lines)}, "receivers", "file_log", "include")
+	c.Set(t.TempDir(), "extensions", "file_storage", "directory")
+	c.Flags = []string{"--feature-gates", "stanza.synchronousLogEmitter"} // as the example's comment says
+	// Start knows that a collector is ready by its OTLP receiver.
+	c.Set([]string{"otlp", "file_log"}, "service", "pipelines", "logs", "receivers")
 }
 
 // fillKafka points the collector at a new broker that holds one message.
