@@ -9,85 +9,111 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
 const (
-	topic, group      = "otlp_logs", "lakehouse" // as in examples/kafka.yaml
-	partitions        = 6
 	messagesPerSecond = 300
 	logsPerMessage    = 10 // as distro.NumberedLogs makes
 )
 
-func TestThreeCollectorsLoseNothingWhenOneIsKilled(t *testing.T) {
-	broker := loopback.Kafka(t)
-	lake := loopback.SeaweedFS(t)
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	require.NoError(t, err)
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	_, err = admin.CreateTopic(t.Context(), partitions, 1, nil, topic)
-	require.NoError(t, err)
-
-	var collectors []*distro.Collector
-	for range 3 {
-		collectors = append(collectors, startCollector(t, broker, lake))
+func TestKillsAndRebalancesLoseAndDoubleNothing(t *testing.T) {
+	s := startServers(t)
+	sent := map[string]int{}
+	for _, ack := range []string{"journal", "commit"} {
+		t.Run("ack "+ack, func(t *testing.T) { sent[ack] = s.killAndRebalance(t, ack) })
 	}
-	waitForMembers(t, admin, 3)
-	stopProducing := produce(t, client)
-	// Kill one in mid-stream, after several commits to the table.
-	eventually(t, func(c *assert.CollectT) {
-		require.GreaterOrEqual(c, loopback.Acknowledged(c, admin, group), int64(10*messagesPerSecond))
-	})
-	killed := time.Now()
-	collectors[0].Kill()
-	waitForMembers(t, admin, 2)
-	takeover := time.Since(killed)
-	messages := stopProducing()
-	eventually(t, func(c *assert.CollectT) {
-		require.EqualValues(c, messages, loopback.Acknowledged(c, admin, group))
-	})
-	require.NoError(t, collectors[1].Stop())
-	require.NoError(t, collectors[2].Stop())
-
-	// What the dead collector had acknowledged to Kafka, but not committed, is only in its journal.
-	sent := messages * logsPerMessage
-	_, distinctBeforeDrain := countLogs(t, lake)
-	lakehouse(t, "drain", "--config", collectors[0].ConfigFile())
-	rows, distinct := countLogs(t, lake)
-	require.Equal(t, sent, distinct)
-	lakehouse(t, "verify", lake)
-	t.Logf("%d logs sent, %d lost, %d stored twice; %d waited in the dead journal; takeover after %s",
-		sent, sent-distinct, rows-distinct, sent-distinctBeforeDrain, takeover.Round(100*time.Millisecond))
-
 	t.Run("spark", func(t *testing.T) {
-		require.Equal(t, fmt.Sprint("shop,", rows), sparkAnswer(t, lake))
+		require.Contains(t, sent, "commit", "Spark reads the lake of that case")
+		require.Equal(t, fmt.Sprint("shop,", sent["commit"]), sparkAnswer(t, s.lakeOf("commit")))
 	})
 }
 
-// startCollector runs the receiver and the exporter of examples/kafka.yaml, against the test's servers.
-func startCollector(t *testing.T, broker, lake string) *distro.Collector {
-	example, err := distro.ReadConfig("../../examples/kafka.yaml")
-	require.NoError(t, err)
-	c := distro.New(t.TempDir(), "lakehouse", distro.Section(example, "exporters", "lakehouse"))
-	c.Set(lake, "exporters", "lakehouse", "url")
-	c.Set(t.TempDir(), "exporters", "lakehouse", "journal", "directory")
-	c.Set("2s", "exporters", "lakehouse", "commit", "interval")
-	c.Set(distro.Section(example, "receivers", "kafka"), "receivers", "kafka")
-	c.Set([]string{broker}, "receivers", "kafka", "brokers")
-	c.Set([]string{"otlp", "kafka"}, "service", "pipelines", "logs", "receivers")
-	t.Cleanup(c.Kill)
-	require.NoError(t, c.Start())
-	return c
+// killAndRebalance changes a group's members while messages flow, and returns how many logs were sent.
+func (s servers) killAndRebalance(t *testing.T, ack string) (sent int) {
+	topic, group := ack, ack
+	s.createTopic(t, topic)
+	join := func(autocommit string) loopback.Member {
+		m := s.newMember(t, topic, group, ack)
+		m.Set(autocommit, "receivers", "kafka", "autocommit", "interval")
+		if ack == "journal" {
+			m.Set("2s", "exporters", "lakehouse", "commit", "interval")
+		}
+		require.NoError(t, m.Start())
+		return m
+	}
+	// Kafka delivers again all that the first one has stored, so its death would show doubles.
+	// The second one's offsets are as fresh as can be, so its death would show a loss.
+	forgetful, prompt, leaving := join("1h"), join("100ms"), join("1s")
+	settle := func(members ...loopback.Member) {
+		s.awaitMembers(t, group, len(members))
+		awaitMoreCommits(t, members)
+	}
+	s.awaitMembers(t, group, 3)
+	stopProducing := produce(t, s.client, topic)
+	settle(forgetful, prompt, leaving)
+
+	storedBeforeKill := forgetful.Committed(t)
+	forgetful.Kill()
+	killed := time.Now()
+	s.awaitMembers(t, group, 2)
+	takeover := time.Since(killed)
+	eventually(t, func(c *assert.CollectT) {
+		require.GreaterOrEqual(c, prompt.Duplicates(c)+leaving.Duplicates(c), storedBeforeKill)
+	})
+
+	staying := join("1s")
+	settle(prompt, leaving, staying)
+	leftOut := leaving.Duplicates(t)
+	require.NoError(t, leaving.Stop())
+	settle(prompt, staying)
+	leftOut += prompt.Duplicates(t)
+	prompt.Kill()
+	settle(staying)
+
+	messages := stopProducing()
+	eventually(t, func(c *assert.CollectT) {
+		require.EqualValues(c, messages, loopback.Acknowledged(c, s.admin, group))
+	})
+	leftOut += staying.Duplicates(t)
+	require.NoError(t, staying.Stop())
+
+	sent, lake := messages*logsPerMessage, s.lakeOf(group)
+	_, beforeDrain := countLogs(t, lake)
+	if ack == "journal" { // What a dead collector had acknowledged to Kafka, but not committed, is only there.
+		lakehouse(t, "drain", "--config", forgetful.ConfigFile())
+		lakehouse(t, "drain", "--config", prompt.ConfigFile())
+	}
+	rows, distinct := countLogs(t, lake)
+	t.Logf("%d logs sent, %d lost, %d stored twice; %d came again and were left out; %d waited in dead journals",
+		sent, sent-distinct, rows-distinct, leftOut, distinct-beforeDrain)
+	t.Logf("the others took over after %s", takeover.Round(100*time.Millisecond))
+	require.Equal(t, sent, distinct, "logs were lost")
+	require.Equal(t, sent, rows, "logs were stored twice")
+	lakehouse(t, "verify", lake)
+	return sent
+}
+
+// awaitMoreCommits returns once each member has stored another two seconds' worth of its share.
+func awaitMoreCommits(t *testing.T, members []loopback.Member) {
+	var targets []int
+	for _, m := range members {
+		targets = append(targets, m.Committed(t)+2*messagesPerSecond*logsPerMessage/len(members))
+	}
+	eventually(t, func(c *assert.CollectT) {
+		for i, m := range members {
+			require.GreaterOrEqual(c, m.Committed(c), targets[i])
+		}
+	})
 }
 
 // produce sends messages at a steady rate. The function that it returns stops it, and tells how many were sent.
-func produce(t *testing.T, client *kgo.Client) (stop func() int) {
-	ctx, cancel := context.WithCancel(t.Context())
+func produce(t *testing.T, client *kgo.Client, topic string) (stop func() int) {
+	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	sent := 0
 	running.Go(func() {
@@ -96,9 +122,9 @@ func produce(t *testing.T, client *kgo.Client) (stop func() int) {
 		for ctx.Err() == nil {
 			var due []*kgo.Record
 			for ; sent < int(time.Since(began).Seconds()*messagesPerSecond); sent++ {
-				due = append(due, message(sent))
+				due = append(due, &kgo.Record{Topic: topic, Value: message(sent)})
 			}
-			assert.NoError(t, client.ProduceSync(t.Context(), due...).FirstErr())
+			assert.NoError(t, client.ProduceSync(context.Background(), due...).FirstErr())
 			<-ticks
 		}
 	})
@@ -111,44 +137,15 @@ func produce(t *testing.T, client *kgo.Client) (stop func() int) {
 	return stop
 }
 
-// message holds logs whose bodies no other message has.
-func message(number int) *kgo.Record {
-	value, _ := distro.NumberedLogs(fmt.Sprint(number)).Proto()
-	return &kgo.Record{Topic: topic, Value: value}
-}
-
-// waitForMembers returns once the group has that many members, and they share all partitions evenly.
-func waitForMembers(t *testing.T, admin *kadm.Client, members int) {
-	eventually(t, func(c *assert.CollectT) {
-		groups, err := admin.DescribeGroups(t.Context(), group)
-		require.NoError(c, err)
-		require.Len(c, groups[group].Members, members)
-		for _, member := range groups[group].Members {
-			assigned, ok := member.Assigned.AsConsumer()
-			require.True(c, ok)
-			require.Len(c, assigned.Topics, 1)
-			require.Len(c, assigned.Topics[0].Partitions, partitions/members)
+// message holds logs whose bodies no other message has. Each partition gets both kinds of message in turn:
+// one with times, which is known by its payload, and one without, which is known by its offset too.
+func message(number int) []byte {
+	r := distro.NumberedLogs(fmt.Sprint(number))
+	if number/partitions%2 == 0 {
+		for _, log := range r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+			log.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
 		}
-	})
-}
-
-func countLogs(t *testing.T, lake string) (rows, distinct int) {
-	const sql = "select count(*), count(distinct otel_body) from logs"
-	answer, err := distro.Answer(t.Context(), distro.Program("lakehouse"), lake, sql)
-	require.NoError(t, err)
-	_, err = fmt.Sscanf(answer, "%d,%d", &rows, &distinct)
-	require.NoError(t, err)
-	return rows, distinct
-}
-
-func lakehouse(t *testing.T, arguments ...string) string {
-	t.Helper()
-	out, err := distro.Lakehouse(t.Context(), arguments...)
-	require.NoError(t, err)
-	return out
-}
-
-func eventually(t *testing.T, check func(*assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, time.Minute, 100*time.Millisecond)
+	}
+	value, _ := r.Proto()
+	return value
 }
