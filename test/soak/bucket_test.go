@@ -3,14 +3,10 @@ package soak
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
@@ -36,13 +32,7 @@ type bucket struct {
 
 func newBucket(t *testing.T) *bucket {
 	b := &bucket{direct: loopback.SeaweedFS(t)}
-	_, endpoint, _ := strings.Cut(b.direct, "endpoint=")
-	target, err := url.Parse(endpoint)
-	require.NoError(t, err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
-	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { refuse(w) }
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	b.proxied = loopback.Proxy(t, b.direct, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		time.Sleep(latency)
 		if b.current() != noOutage {
 			b.failures.Add(1)
@@ -52,21 +42,15 @@ func newBucket(t *testing.T) *bucket {
 		}
 		switch b.current() {
 		case refusing:
-			refuse(w)
+			loopback.SlowDown(w)
 		case losingAnswer:
 			forward.ServeHTTP(httptest.NewRecorder(), r)
-			refuse(w)
+			loopback.SlowDown(w)
 		default:
 			forward.ServeHTTP(w, r)
 		}
-	}))
-	t.Cleanup(proxy.Close)
-	b.proxied = strings.Replace(b.direct, endpoint, proxy.URL, 1)
+	})
 	return b
-}
-
-func refuse(w http.ResponseWriter) {
-	http.Error(w, "<Error><Code>SlowDown</Code></Error>", http.StatusServiceUnavailable)
 }
 
 func (b *bucket) current() outage { return outage(b.outage.Load()) }

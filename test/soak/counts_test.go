@@ -29,25 +29,38 @@ func (s *soak) expect(folder, sql string, values ...int64) {
 	assert.Equal(s.t, strings.Join(want, ","), s.answer(folder, sql), "%s: %s", folder, sql)
 }
 
+// expectOnce holds that a lake has each log of so many requests of one kind, once.
+func (s *soak) expectOnce(folder, kind string, requests int64) {
+	sql := "select count(*), count(distinct otel_body) from logs where otel_body like '" + kind + "-%'"
+	s.expect(folder, sql, 10*requests, 10*requests)
+}
+
 func (s *soak) checkTables() {
-	otlp, kafka := s.sent.otlpRequests.Load(), s.sent.kafkaMessages.Load()
+	otlp, kafka, roaming := s.sent.otlpRequests.Load(), s.sent.kafkaMessages.Load(), s.sent.roamingRequests.Load()
 	spans, points := s.sent.spans.Load(), s.sent.points.Load()
 	s.t.Logf("acknowledged: %d logs over OTLP, %d through Kafka, %d spans, %d points, and %d logs to be erased",
 		10*otlp, 10*kafka, spans, points, 10*s.sent.erasedRequests.Load())
+	s.t.Logf("roaming senders: %d logs, of which %d were sent again although they had been acknowledged",
+		10*roaming, 10*s.sent.resentElsewhere.Load())
 	assert.Positive(s.t, s.sent.erasedRequests.Load())
+	assert.Positive(s.t, s.sent.resentElsewhere.Load())
 	for _, folder := range []string{deltaLake, hiveLake, archive, replica} {
-		const ids = "select count(*), count(distinct otel_body) from logs where otel_body like "
-		s.expect(folder, ids+"'otlp-%'", 10*otlp, 10*otlp)
-		s.expect(folder, ids+"'erased-%'", 0, 0)
-		s.expect(folder, "select count(distinct otel_body) from logs where otel_body like 'kafka-%'", 10*kafka)
+		s.expectOnce(folder, "otlp", otlp)
+		s.expectOnce(folder, "erased", 0)
 		s.expect(folder, "select count(*), count(distinct (otel_trace_id, otel_span_id)) from traces", spans, spans)
 		s.expect(folder, "select count(*) from metrics", points)
 		s.expect(folder, "select count(distinct otel_date) from logs", 2)
-		if folder != hiveLake {
-			s.expect(folder, "select count(*) filter (body not like 'kafka-%'), count(distinct body) from errors",
-				otlp, otlp+kafka)
-		}
-		s.checkDoubles(folder)
+	}
+	for _, folder := range []string{deltaLake, disklessLake, archive, replica} {
+		s.expectOnce(folder, "kafka", kafka)
+		s.expectOnce(folder, "roaming", roaming)
+	}
+	for _, folder := range []string{deltaLake, archive, replica} {
+		s.expect(folder, "select count(*), count(distinct body) from errors", otlp+kafka+roaming, otlp+kafka+roaming)
+	}
+	s.expect(hiveLake, "select count(distinct otel_body) from logs where otel_body like 'kafka-%'", 10*kafka)
+	s.checkHiveDoubles()
+	for _, folder := range []string{deltaLake, disklessLake, hiveLake, archive, replica} {
 		_, err := distro.Lakehouse(s.t.Context(), "verify", s.bucket.directURL(folder))
 		assert.NoError(s.t, err)
 	}
@@ -56,22 +69,24 @@ func (s *soak) checkTables() {
 	s.expect(deltaLake, "select count(*) - count(distinct (path, commit_version)) from commitinfosnapshots", 0)
 }
 
-// checkDoubles holds Kafka's doubles to what docs/kafka.md says. A message is stored again only if its collector
-// was killed before it had committed the offset, which it does once a second.
-func (s *soak) checkDoubles(folder string) {
+// checkHiveDoubles holds the Hive lake's doubles to what docs/kafka.md says. A message is stored again only if its
+// collector was killed before it had committed the offset, which it does once a second. The first Delta lake is in the
+// same pipeline, so these doubles also show that it was given redeliveries.
+func (s *soak) checkHiveDoubles() {
 	const window = 3 * time.Second // The rest is for a busy machine.
 	// These are the times at which a message was accepted that was accepted again later.
 	const sql = `select epoch_ms(ingress_enqueued_date_time) from logs where otel_body like 'kafka-%/0'
 		qualify row_number() over (partition by otel_body order by ingress_enqueued_date_time desc) > 1`
-	doubles := strings.Fields(s.answer(folder, sql))
-	s.t.Logf("%s: Kafka's redelivery doubled %d logs", folder, 10*len(doubles))
+	doubles := strings.Fields(s.answer(hiveLake, sql))
+	s.t.Logf("in the Hive lake, Kafka's redelivery doubled %d logs", 10*len(doubles))
+	assert.NotEmpty(s.t, doubles, "no kill has led to a redelivery")
 	for _, text := range doubles {
 		milliseconds, err := strconv.ParseInt(text, 10, 64)
 		require.NoError(s.t, err)
 		accepted := time.UnixMilli(milliseconds)
 		explains := func(kill time.Time) bool { return !kill.Before(accepted) && kill.Sub(accepted) < window }
 		assert.True(s.t, slices.ContainsFunc(s.troubles.kills, explains),
-			"%s: no kill explains the double of a message that was accepted at %s", folder, accepted.UTC())
+			"no kill explains the double of a message that was accepted at %s", accepted.UTC())
 	}
 }
 

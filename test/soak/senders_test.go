@@ -20,13 +20,15 @@ import (
 )
 
 const (
-	topic, group = "otlp_logs", "lakehouse" // as in examples/kafka.yaml
-	erasedUser   = "leaving"
+	topic, group  = "otlp_logs", "lakehouse" // as in examples/kafka.yaml
+	disklessGroup = "diskless"
+	erasedUser    = "leaving"
 )
 
 // sent counts what was acknowledged. Each request of logs has ten, of which the first is an error.
 type sent struct {
 	otlpRequests, kafkaMessages, erasedRequests atomic.Int64
+	roamingRequests, resentElsewhere            atomic.Int64
 	spans, points                               atomic.Int64
 }
 
@@ -63,13 +65,37 @@ func (s *soak) sendOTLP(ctx context.Context, collector int) {
 	}
 }
 
-// deliver resends a request until it is acknowledged, as an SDK does.
+// deliver has one collector take a request. The Hive lake would store a retry at another one twice.
 func (s *soak) deliver(collector int, r *request.Request) {
+	s.insist(func() error { return s.collectors[collector].Send(r) })
+}
+
+// roam sends as if through a load balancer, so that each retry reaches another collector.
+// It takes every fifth answer for lost, since kills and outages alone would give few such retries.
+func (s *soak) roam(ctx context.Context, sender int) {
+	door := sender
+	for n := 0; pause(ctx, 200*time.Millisecond); n++ {
+		r := s.logs(fmt.Sprint("roaming-", sender, "-", n), fmt.Sprint("user-", n%1000))
+		send := func() error {
+			door = (door + 1) % len(s.deltaDoors)
+			return distro.Send(s.deltaDoors[door], r)
+		}
+		s.insist(send)
+		s.sent.roamingRequests.Add(1)
+		if n%5 == 0 {
+			s.insist(send)
+			s.sent.resentElsewhere.Add(1)
+		}
+	}
+}
+
+// insist repeats an attempt until it is acknowledged, as an SDK does.
+func (s *soak) insist(send func() error) {
 	deadline := time.Now().Add(2 * time.Minute)
-	err := s.collectors[collector].Send(r)
+	err := send()
 	for err != nil && time.Now().Before(deadline) {
 		time.Sleep(200 * time.Millisecond)
-		err = s.collectors[collector].Send(r)
+		err = send()
 	}
 	assert.NoError(s.t, err)
 }
@@ -94,6 +120,8 @@ func (s *soak) produce(ctx context.Context, client *kgo.Client) {
 // waitForKafka returns once the collectors have acknowledged every message.
 func (s *soak) waitForKafka(client *kgo.Client) {
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
-		require.Equal(c, s.sent.kafkaMessages.Load(), loopback.Acknowledged(c, kadm.NewClient(client), group))
+		for _, name := range []string{group, disklessGroup} {
+			require.Equal(c, s.sent.kafkaMessages.Load(), loopback.Acknowledged(c, kadm.NewClient(client), name), name)
+		}
 	}, 2*time.Minute, time.Second)
 }

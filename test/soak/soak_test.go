@@ -23,7 +23,11 @@ var (
 type settings = distro.Settings
 
 // The folders of the bucket.
-const deltaLake, hiveLake, archive, replica = "delta", "hive", "archive", "replica"
+const (
+	deltaLake, archive, replica = "delta", "archive", "replica"
+	hiveLake                    = "hive"
+	disklessLake                = "diskless" // It is a Delta lake with ack: commit.
+)
 
 // soak is everything that runs.
 type soak struct {
@@ -31,7 +35,8 @@ type soak struct {
 	bucket     *bucket
 	broker     string
 	collectors []*distro.Collector
-	page       string // the address of the first collector's status page
+	deltaDoors []string // the URL of each collector's OTLP receiver that feeds only the Delta lakes
+	page       string   // the address of the first collector's status page
 	server     *distro.Server
 
 	began    time.Time
@@ -56,6 +61,7 @@ func TestSoak(t *testing.T) {
 	var running sync.WaitGroup
 	for number := range s.collectors {
 		running.Go(func() { s.sendOTLP(ctx, number) })
+		running.Go(func() { s.roam(ctx, number) })
 	}
 	running.Go(func() { s.produce(ctx, producer) })
 	running.Go(func() { s.makeTrouble(ctx) })
@@ -89,7 +95,7 @@ func (s *soak) startCollector(name string) {
 	}
 	c := distro.New(dir, "lakehouse", settings{
 		"url": s.bucket.url(deltaLake), "journal": settings{"directory": t.TempDir()},
-		"commit": settings{"interval": "5s"}, "deduplicate": "5m", "retention": "7d",
+		"commit": settings{"interval": "5s"}, "retention": "7d",
 		"promote": []any{settings{"attribute": "user.id"}},
 		"tables":  []settings{{"name": "logs"}, {"name": "metrics"}, {"name": "traces"}, errorsTable},
 		"upkeep":  settings{"interval": "30s", "vacuum_after": "1h"},
@@ -99,23 +105,42 @@ func (s *soak) startCollector(name string) {
 	})
 	c.Set(settings{
 		"url": s.bucket.url(hiveLake), "format": "hive", "journal": settings{"directory": t.TempDir()},
-		"deduplicate": "5m",
 	}, "exporters", "lakehouse/hive")
 	for _, signal := range []string{"logs", "metrics", "traces"} {
 		c.Set([]string{"lakehouse", "lakehouse/hive"}, "service", "pipelines", signal, "exporters")
 	}
 
-	example, err := distro.ReadConfig("../../examples/kafka.yaml")
-	require.NoError(t, err)
-	c.Set(distro.Section(example, "receivers", "kafka"), "receivers", "kafka")
-	c.Set([]string{s.broker}, "receivers", "kafka", "brokers")
+	c.Set(s.example("receivers", "kafka"), "receivers", "kafka")
 	c.Set([]string{"otlp", "kafka"}, "service", "pipelines", "logs", "receivers")
+	s.addDisklessLake(c)
 	if len(s.collectors) == 0 {
 		c.Set(s.page, "exporters", "lakehouse", "status", "endpoint")
 	}
 	t.Cleanup(c.Kill)
 	require.NoError(t, c.Start())
 	s.collectors = append(s.collectors, c)
+}
+
+// addDisklessLake adds the example's exporter with a consumer group of its own, and a receiver for both Delta lakes.
+func (s *soak) addDisklessLake(c *distro.Collector) {
+	const exporter = "lakehouse/diskless"
+	c.Set(s.example("exporters", "lakehouse"), "exporters", exporter)
+	c.Set(s.bucket.url(disklessLake), "exporters", exporter, "url")
+	c.Set("30s", "exporters", exporter, "upkeep", "interval")
+	c.Set(s.example("receivers", "kafka"), "receivers", "kafka/diskless")
+	c.Set(disklessGroup, "receivers", "kafka/diskless", "group_id")
+	c.Set(settings{"receivers": []string{"kafka/diskless"}, "exporters": []string{exporter}},
+		"service", "pipelines", "logs/diskless")
+
+	door := distro.FreeAddress()
+	s.deltaDoors = append(s.deltaDoors, "http://"+door)
+	c.Set(door, "receivers", "otlp/delta", "protocols", "http", "endpoint")
+	c.Set(settings{"receivers": []string{"otlp/delta"}, "exporters": []string{"lakehouse", exporter}},
+		"service", "pipelines", "logs/delta")
+}
+
+func (s *soak) example(path ...string) settings {
+	return loopback.KafkaExample(s.t, []string{s.broker}, path...)
 }
 
 // pause sleeps, and reports whether the soak goes on.
