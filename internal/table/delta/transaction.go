@@ -43,7 +43,8 @@ var raceRetries = retry.Policy{
 	Retryable: func(err error) bool { return errors.Is(err, errLostRace) },
 }
 
-// A change that its plan has refused is usually made anew within remakeTime, and few entries are new by then.
+// A change that its plan has refused is usually made anew within remakeTime. Few entries are new by then.
+// It does not wait for a turn, because each commit that came first could be cause to refuse it again.
 const remakeTime = 5 * time.Second
 
 // Commit makes the planned change the next version. When another writer takes that
@@ -53,11 +54,14 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 	began := time.Now()
 	// This finds the end of the log in one round trip, if each of the other writers has committed once.
 	atOnce := t.crowd.size()
-	if time.Since(t.refused) < remakeTime {
-		atOnce = 1
+	isRemade := time.Since(t.refused) < remakeTime
+	if isRemade {
+		atOnce, t.refused = 1, time.Time{}
 	}
 	err := raceRetries.Do(ctx, func() error {
-		t.turns.await(ctx, began, t.crowd.size(), t.Store.URL(""))
+		if !isRemade || conflicts > 0 {
+			t.turns.await(ctx, began, t.crowd.size(), t.Store.URL(""))
+		}
 		if err := t.refresh(ctx, atOnce); err != nil {
 			return err
 		}
