@@ -1,0 +1,118 @@
+// Package budget bounds the bytes that concurrent requests hold.
+package budget
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Budget has room while less than its limit is held. So it is overdrawn by at most one request, a request of any size
+// gets in when nothing is held, and small requests cannot starve a large one. It is safe for concurrent use.
+type Budget struct {
+	mu          sync.Mutex
+	limit, held int64
+	line        []*waiter // oldest first; empty while there is room
+}
+
+type waiter struct {
+	size     int64
+	admitted chan struct{}
+}
+
+// Share is what one request holds of a budget.
+type Share struct {
+	budget *Budget
+	size   int64 // guarded by the budget's lock
+}
+
+// Usage is the state of a budget at one moment.
+type Usage struct {
+	Limit, Held int64
+	Waiting     int // requests
+}
+
+// New returns a budget of which nothing is held.
+func New(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Usage returns the present state.
+func (b *Budget) Usage() Usage {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return Usage{b.limit, b.held, len(b.line)}
+}
+
+// SetLimit changes the limit. It takes nothing back.
+func (b *Budget) SetLimit(limit int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.limit = limit
+	b.admitWaiters()
+}
+
+// Take waits in line for room. It returns nil if the context ends first.
+func (b *Budget) Take(ctx context.Context, size int64) *Share {
+	w := &waiter{size, make(chan struct{})}
+	b.mu.Lock()
+	b.line = append(b.line, w)
+	b.admitWaiters()
+	b.mu.Unlock()
+	select {
+	case <-w.admitted:
+	case <-ctx.Done():
+		if b.leaveLine(w) {
+			return nil
+		}
+	}
+	return &Share{b, size}
+}
+
+// TryTake returns nil if there is no room now.
+func (b *Budget) TryTake(size int64) *Share {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.held >= b.limit {
+		return nil
+	}
+	b.held += size
+	return &Share{b, size}
+}
+
+// Overdraw takes a share whether or not there is room.
+func (b *Budget) Overdraw(size int64) *Share {
+	share := &Share{budget: b}
+	share.Resize(size)
+	return share
+}
+
+// leaveLine reports whether the waiter was still there.
+func (b *Budget) leaveLine(w *waiter) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	at := slices.Index(b.line, w)
+	if at >= 0 {
+		b.line = slices.Delete(b.line, at, at+1)
+	}
+	return at >= 0
+}
+
+func (b *Budget) admitWaiters() {
+	for len(b.line) > 0 && b.held < b.limit {
+		b.held += b.line[0].size
+		close(b.line[0].admitted)
+		b.line = b.line[1:]
+	}
+}
+
+// Resize changes the share's size, whether or not there is room.
+func (s *Share) Resize(size int64) {
+	b := s.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.held += size - s.size
+	s.size = size
+	b.admitWaiters()
+}
+
+// Release gives the share back. A second call does nothing.
+func (s *Share) Release() { s.Resize(0) }
