@@ -24,6 +24,12 @@ tests:
 
 telemetry:
   metrics:
+    lakehouse_admission_refused_requests:
+      enabled: true
+      stability: alpha
+      description: Requests that the lakehouse_admission extension refused before they were decoded, by extension.
+      unit: "{request}"
+      sum: {value_type: int, monotonic: true}
     lakehouse_commit_conflicts:
       enabled: true
       stability: alpha
@@ -66,6 +72,12 @@ telemetry:
       description: How far back a Delta table's last commit looked for other collectors' copies of its requests.
       unit: "s"
       gauge: {value_type: int, async: true}
+    lakehouse_dropped_records:
+      enabled: true
+      stability: alpha
+      description: Records that the lake could not take and that when_unavailable gave up, by the table that they were meant for.
+      unit: "{record}"
+      sum: {value_type: int, monotonic: true}
     lakehouse_duplicate_records:
       enabled: true
       stability: alpha

@@ -1,6 +1,7 @@
 package lakehouseexporter
 
 import (
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -50,7 +51,14 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 }
 
 // Validate reports every wrong setting by its key.
-func (c *Config) Validate() error { return service.Check(&c.Lake) }
+func (c *Config) Validate() error {
+	err := service.Check(&c.Lake)
+	if c.MayDrop() && c.Queue.HasValue() {
+		err = errors.Join(err, errors.New("sending_queue: remove it, since a full queue fails or holds up "+
+			"the pipeline, and when_unavailable: drop answers at once without one"))
+	}
+	return err
+}
 
 // sendersPatience is the shortest time for which senders usually wait for an answer.
 const sendersPatience = 5 * time.Second
@@ -58,7 +66,7 @@ const sendersPatience = 5 * time.Second
 // warnOfSlowAnswers tells of settings under which requests time out while they wait for their commit.
 func (c *Config) warnOfSlowAnswers(logger *zap.Logger) {
 	interval, timeout := c.CommitInterval(), c.Timeout.Timeout
-	if c.AwaitsCommit() && (interval >= sendersPatience || timeout > 0 && interval >= timeout) {
+	if c.AwaitsCommit() && !c.MayDrop() && (interval >= sendersPatience || timeout > 0 && interval >= timeout) {
 		logger.Warn("With ack: commit, an answer may take as long as commit.interval. "+
 			"A request that outlasts timeout, or its sender's own of usually 5 to 10 s, "+
 			"is sent again, and may be stored twice; shorten commit.interval",

@@ -76,6 +76,8 @@ func TestASlipInASettingIsRefusedByItsKey(t *testing.T) {
 		"where: is empty":                             {"tables": []any{keys{"name": "logs", "where": nil}}},
 		"target_file_size: is only 256 bytes":         {"upkeep": keys{"target_file_size": 256}},
 		"journal.max_size: is only 10 bytes":          {"journal": keys{"max_size": 10}},
+		`when_unavailable: unknown value "block"`:     {"when_unavailable": "block"},
+		"sending_queue: remove it":                    {"when_unavailable": "drop", "sending_queue": keys{}},
 		`archive.url: begins with "s3:/"`:             {"archive": keys{"url": "s3:/cold"}},
 		`archive.replicas[0]: begins with "gs//"`:     {"archive": keys{"replicas": []any{"gs//copy"}}},
 	} {

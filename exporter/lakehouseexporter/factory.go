@@ -50,11 +50,18 @@ func createTraces(ctx context.Context, set exporter.Settings, config component.C
 }
 
 func (h *handle) options() []exporterhelper.Option {
-	queue, _ := h.config.queue()
-	return []exporterhelper.Option{
+	options := []exporterhelper.Option{
 		exporterhelper.WithStart(h.start), exporterhelper.WithShutdown(h.shutdown),
 		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
-		exporterhelper.WithTimeout(h.config.Timeout), exporterhelper.WithRetry(h.config.Retry),
-		exporterhelper.WithQueue(queue),
+		exporterhelper.WithTimeout(h.config.Timeout),
 	}
+	// Given a retry or a queue that is off, the helper advises turning it on with each error that it logs.
+	// That would move a refused request from its sender, where it is safe, into this process's memory.
+	if h.config.Retry.Enabled {
+		options = append(options, exporterhelper.WithRetry(h.config.Retry))
+	}
+	if queue, _ := h.config.queue(); queue.HasValue() {
+		options = append(options, exporterhelper.WithQueue(queue))
+	}
+	return options
 }

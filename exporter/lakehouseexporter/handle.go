@@ -3,6 +3,7 @@ package lakehouseexporter
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/exporter"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 
@@ -105,6 +107,9 @@ func (h *handle) accept(ctx context.Context, r *request.Request) error {
 	if h.shared == nil {
 		return errors.New("the exporter has not started")
 	}
+	if h.senderRetries(ctx) {
+		ctx = ingest.FromRetryingSender(ctx)
+	}
 	err := h.shared.service.Accept(h.outOfQueue(ctx), r)
 	switch {
 	case errors.Is(err, request.ErrTooDeep), errors.Is(err, journal.ErrTooLarge), errors.Is(err, ingest.ErrSetAside):
@@ -115,4 +120,12 @@ func (h *handle) accept(ctx context.Context, r *request.Request) error {
 		return consumererror.NewPermanent(grpcstatus.Error(codes.Unavailable, err.Error()))
 	}
 	return err
+}
+
+// senderRetries reports whether a refusal would reach a sender over HTTP or gRPC. It would not from behind a queue or
+// the batch processor, or from a receiver that reads or scrapes. Those bound their own concurrency.
+func (h *handle) senderRetries(ctx context.Context) bool {
+	_, overGRPC := grpc.Method(ctx)
+	overHTTP := ctx.Value(http.ServerContextKey) != nil
+	return (overGRPC || overHTTP) && !h.config.Queue.HasValue()
 }

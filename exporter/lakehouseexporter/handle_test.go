@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"go.opentelemetry.io/collector/exporter/exportertest"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 
@@ -144,4 +147,26 @@ func TestARequestThatMayStillBeCommittedIsRetriedOnlyIfThatCannotDoubleIt(t *tes
 			}
 		})
 	}
+}
+
+func TestARefusalAdvisesNeitherAQueueNorRetries(t *testing.T) {
+	settings := nopSettings()
+	core, logged := observer.New(zap.ErrorLevel)
+	settings.Logger = zap.New(core)
+	config := configOf(t, keys{"url": t.TempDir(), "ack": "commit", "commit": keys{"interval": "1h"}, "timeout": "1ms"})
+	logs, err := NewFactory().CreateLogs(t.Context(), settings, config)
+	require.NoError(t, err)
+	start(t, logs)
+	sent, _ := oneLog()
+	require.Error(t, logs.ConsumeLogs(t.Context(), sent))
+	require.Equal(t, "Exporting failed. Rejecting data.", logged.All()[0].Message)
+}
+
+func TestOnlyASenderThatHearsARefusalIsTakenToRetry(t *testing.T) {
+	direct := newHandle(nopSettings(), configOf(t, keys{}), request.Logs)
+	queued := newHandle(nopSettings(), configOf(t, keys{"sending_queue": keys{"queue_size": 1}}), request.Logs)
+	overHTTP := context.WithValue(t.Context(), http.ServerContextKey, &http.Server{})
+	require.True(t, direct.senderRetries(overHTTP))
+	require.False(t, direct.senderRetries(t.Context()))
+	require.False(t, queued.senderRetries(overHTTP))
 }

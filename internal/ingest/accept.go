@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -24,7 +26,8 @@ type entry struct {
 
 func (e entry) tally() tally { return tally{int64(e.head.Records), int64(len(e.payload)), e.head.Time} }
 
-// Accept takes a request. If it returns nil, the request will be in each of its tables once.
+// Accept takes a request. If it returns nil, the request will be in each of its tables once,
+// unless the engine may drop.
 func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 	head := &request.Head{Envelope: r.Envelope, Signal: r.Signal, Records: r.Records()}
 	if head.Records == 0 {
@@ -34,28 +37,46 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 		e.accepted.Add(int64(head.Records))
 		return nil
 	}
-	number, err := e.record(ctx, head, r)
-	if errors.Is(err, journal.ErrUndecided) {
+	if e.options.Drop {
+		e.acceptOrDrop(ctx, head, r)
+		return nil
+	}
+	err := e.explain(e.take(ctx, head, r))
+	if err != nil && !errors.Is(err, ErrUndecided) && !errors.Is(err, ErrSetAside) {
+		e.refused(head, err)
+	}
+	return err
+}
+
+// take has a request in hand until its sender may be answered.
+func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Request) error {
+	arrived := time.Now()
+	if err := r.Check(); err != nil {
+		return err
+	}
+	share, err := e.takeInHand(ctx, r)
+	if err != nil {
+		return err
+	}
+	number, err := e.record(ctx, head, r, share)
+	if errors.Is(err, journal.ErrUndecided) { // The write still has the payload, and releases the share.
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
+	defer share.Release()
 	if err != nil {
-		e.refused(err)
-		for _, f := range e.feeds {
-			if f.removal == nil && f.Takes(head.Signal, head.Stream) {
-				f.health.update(func(s *TableStatus) { s.Refused += int64(head.Records) })
-			}
-		}
 		return err
 	}
 	e.accepted.Add(int64(head.Records))
-	if !e.options.AwaitCommit {
+	if !e.sendersAwaitCommit() {
 		return nil
 	}
-	if err := e.await(ctx, number); err != nil {
+	feeds := e.feedsOf(head)
+	if err := await(ctx, feeds, number); err != nil {
+		noteHangUp(ctx, feeds, time.Since(arrived))
 		e.keepUntilCommitted(head.Digest, number)
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
-	for _, f := range e.feeds {
+	for _, f := range feeds {
 		if f.health.wasSetAside(number) {
 			return fmt.Errorf("table %s: %w", f.Name, ErrSetAside)
 		}
@@ -64,10 +85,9 @@ func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
 }
 
 // record puts a request in the journal, and returns its number. A resend gets the number of the original.
-func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Request) (number uint64, _ error) {
-	if err := r.Check(); err != nil {
-		return 0, err
-	}
+func (e *Engine) record(
+	ctx context.Context, head *request.Head, r *request.Request, share *budget.Share,
+) (number uint64, _ error) {
 	payload, err := r.Proto()
 	if err != nil {
 		return 0, err
@@ -81,10 +101,21 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 			return original, err
 		}
 	}
+	// A resend is never shed: it adds no load, and its sender may have given up on the original just too early.
+	places, err := e.takePlaces(ctx, head, int64(len(payload)))
+	if err != nil {
+		e.resends.decide(head, journal.Result{Err: err})
+		return 0, err
+	}
 	var inHand []*conversion
-	encodedHead := head.Encode()
+	encodedHead, written := head.Encode(), e.watchWrite(head)
 	err = e.journal.Append(ctx, func(result journal.Result) {
 		e.resends.decide(head, result)
+		places.settle(result)
+		written(result)
+		if result.Late {
+			share.Release()
+		}
 		if result.Err != nil {
 			return
 		}
@@ -100,6 +131,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 	for _, c := range inHand {
 		c.runInHand()
 	}
+	places.hurryIfFull()
 	if err != nil || e.journal.Size() > e.options.Journal.MaxSize/2 {
 		e.makeRoom()
 	}
@@ -107,7 +139,7 @@ func (e *Engine) record(ctx context.Context, head *request.Head, r *request.Requ
 		errors.Is(err, journal.ErrWithdrawn) || errors.Is(err, journal.ErrUndecided)
 	var refusal *Refusal
 	if err != nil && !sendersFault {
-		refusal = &Refusal{Cause: err, size: int64(len(encodedHead) + len(payload))}
+		refusal = &Refusal{Cause: e.explain(err), size: int64(len(encodedHead) + len(payload))}
 	}
 	e.setRefusing(refusal)
 	return number, err
@@ -123,9 +155,9 @@ func (e *Engine) offer(durable entry) (inHand []*conversion) {
 	return inHand
 }
 
-// await returns once every table is done with an entry.
-func (e *Engine) await(ctx context.Context, number uint64) error {
-	for _, f := range e.feeds {
+// await returns once some tables are done with an entry.
+func await(ctx context.Context, feeds []*feed, number uint64) error {
+	for _, f := range feeds {
 		if err := f.await(ctx, number); err != nil {
 			return err
 		}
@@ -139,5 +171,5 @@ func (e *Engine) Flush(ctx context.Context) error {
 	for _, f := range e.feeds {
 		newest = max(newest, f.hurry())
 	}
-	return e.await(ctx, newest)
+	return await(ctx, e.feeds, newest)
 }

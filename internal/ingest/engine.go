@@ -2,7 +2,8 @@
 //
 // A request takes these steps:
 //
-//  1. Accept checks and encodes it. Requests do this concurrently, each on its sender's goroutine.
+//  1. Accept checks it, admits it if there is room (admit.go, pace.go), and encodes it. Requests do this
+//     concurrently, each on its sender's goroutine.
 //  2. The journal gives it a number and syncs it. One sync serves all the requests that are waiting.
 //  3. It is offered to each table's feed, serially and in order of number. If the table is keeping up, the
 //     entry joins its open batch. Otherwise only its size is noted.
@@ -26,7 +27,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -35,10 +35,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -73,8 +73,10 @@ type Options struct {
 	Tables  []Table
 	Commit  Conditions
 	Journal journal.Options
-	// AwaitCommit makes Accept wait until the request is in every table.
+	// AwaitCommit says that the journal is in memory, so that Accept waits until the request is in every table.
 	AwaitCommit bool
+	// Drop makes Accept never fail, and never wait for a commit. What cannot be taken is counted instead.
+	Drop        bool
 	Deduplicate Deduplication
 	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
 	Alias string
@@ -87,8 +89,9 @@ type Options struct {
 	// SetAside takes the requests that a table cannot.
 	SetAside store.Store
 	Logger   *zap.Logger
-	// Committed and Changed may be nil. Changed is called when a table starts or stops failing.
+	// Committed, Dropped and Changed may be nil. Changed is called when a table starts or stops failing.
 	Committed func(table string, took time.Duration)
+	Dropped   func(table string, records int64)
 	Changed   func()
 }
 
@@ -119,6 +122,9 @@ type Engine struct {
 	// lastRefusal has any cause. Refusing is set only while the last append has failed through the journal's fault.
 	lastRefusal, refusing atomic.Pointer[Refusal]
 
+	inHand *budget.Budget
+	drops  drops
+
 	release wakeup
 	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.
 	running, patient    context.Context
@@ -134,7 +140,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		options.Changed = func() {}
 	}
 	e := &Engine{
-		options: options, release: newWakeup(), now: chance.Clock(ctx),
+		options: options, release: newWakeup(), now: chance.Clock(ctx), inHand: budget.New(MaxInHand),
 		resends: newResends(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
 	}
 	for _, declared := range options.Tables {
@@ -174,6 +180,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 func (e *Engine) openJournal(ctx context.Context) (err error) {
 	var unknownFormat error
 	options := e.options.Journal
+	options.KeepLate = e.options.Drop
 	options.Found = func(number uint64, data []byte) {
 		head, payload, err := request.DecodeHead(data)
 		if err != nil {
@@ -198,12 +205,6 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 		return errors.Join(unknownFormat, e.journal.Close())
 	}
 	return nil
-}
-
-// InMemory returns the options of a journal that lasts only as long as the process.
-// It serves AwaitCommit, where nothing is acknowledged from it, and bounds what waits.
-func InMemory() journal.Options {
-	return journal.Options{FS: vfs.NewMemory(), Dir: string(filepath.Separator) + "journal", MaxSize: 128 << 20}
 }
 
 // Check waits until each table was opened once or the context ends, and returns

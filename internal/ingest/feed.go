@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -17,11 +18,14 @@ type feed struct {
 	removal *removal      // nil for a table of the settings
 	former  []formerTable // oldest first
 	health  *health
+	pace    *pace
 	wake    wakeup
 	tried   chan struct{} // closed after the first attempt to open the table
 	ended   chan struct{} // closed when the worker returns
 
 	cores chan struct{} // holds a token for each sender that is converting
+	// unwritten counts the records on their way into the journal, if the engine may drop.
+	unwritten atomic.Int64
 
 	mu     sync.Mutex
 	state  state
@@ -32,7 +36,7 @@ type feed struct {
 func newFeed(e *Engine, declared Table, removed *removal) *feed {
 	return &feed{
 		Table: declared, engine: e, removal: removed,
-		health: newHealth(declared.Name, &e.options), wake: newWakeup(),
+		health: newHealth(declared.Name, &e.options), pace: newPace(), wake: newWakeup(),
 		tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
 		cores: make(chan struct{}, e.options.Cores), state: newState(e.options.Commit, e.options.Journal.MaxSize/4),
 	}
@@ -45,6 +49,7 @@ func (f *feed) update(change func(*state)) {
 	before := f.state.done
 	change(&f.state)
 	if f.state.done != before {
+		f.pace.passed(f.state.done)
 		close(f.moved)
 		f.moved = make(chan struct{})
 		f.engine.release.raise()

@@ -135,7 +135,7 @@ func (h *health) fail(ctx context.Context, err error) {
 		s.Errors++
 		if time.Since(h.failureLogged) >= logEvery {
 			h.failureLogged = time.Now()
-			h.logger.Warn("The table cannot commit; its records wait in the journal", zap.String("cause", err.Error()))
+			h.logger.Warn("The table cannot commit; its records wait until it can", zap.String("cause", err.Error()))
 		}
 	})
 	if before == nil || Misconfigured(err) != Misconfigured(before) {

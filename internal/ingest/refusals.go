@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // Refusal is a request that was not taken.
@@ -16,7 +17,10 @@ type Refusal struct {
 }
 
 // refused counts a request that was not taken, for whatever cause.
-func (e *Engine) refused(cause error) {
+func (e *Engine) refused(head *request.Head, cause error) {
+	for _, f := range e.feedsOf(head) {
+		f.health.update(func(s *TableStatus) { s.Refused += int64(head.Records) })
+	}
 	e.refusedRequests.Add(1)
 	e.lastRefusal.Store(&Refusal{Time: time.Now(), Cause: cause})
 }

@@ -23,6 +23,7 @@ type TableStatus struct {
 	Imported   Amount    // in stored bytes
 	LastCommit time.Time
 	Refused    int64 // records
+	Dropped    int64 // records
 	// SetAside counts the requests that it could not take. LastSetAside names the newest one's file and cause.
 	SetAside     Amount
 	LastSetAside string
@@ -49,6 +50,9 @@ type Status struct {
 	// RefusedRequests counts those that were not taken, for any cause. LastRefusal is nil if there was none.
 	RefusedRequests int64
 	LastRefusal     *Refusal
+	// Dropped counts the records that were given up instead. LastDrop is nil if there were none.
+	Dropped  int64
+	LastDrop *Refusal
 	// Accepted and Duplicates count records, whether or not a table takes them. Damaged counts segments.
 	Accepted, Duplicates, Damaged int64
 	// Untaken counts the records that went to no table.
@@ -64,6 +68,7 @@ func (e *Engine) Status() Status {
 		Accepted: e.accepted.Load(), Duplicates: e.duplicates.Load(), Damaged: e.damaged.Load(),
 		Untaken: e.untaken.totals(),
 	}
+	status.Dropped, status.LastDrop = e.drops.totals()
 	for _, f := range e.feeds {
 		waiting := f.progress().waiting
 		f.health.update(func(s *TableStatus) {

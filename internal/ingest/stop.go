@@ -43,15 +43,26 @@ func (e *Engine) Stop(ctx context.Context) error {
 // Abort stops at once. What waits stays in the journal.
 func (e *Engine) Abort() error {
 	e.abort()
+	defer e.dropWhatIsLeft()
 	closed := make(chan error, 1)
 	go func() { closed <- e.close() }()
 	select {
 	case err := <-closed:
 		return err
 	case <-time.After(abortLimit):
-		e.options.Logger.Warn("Stopping without waiting for a disk that does not answer; the journal keeps its entries")
+		e.options.Logger.Warn("Stopping without waiting for a disk that does not answer; " + e.fateOfWhatIsLeft())
 		return nil
 	}
+}
+
+func (e *Engine) fateOfWhatIsLeft() string {
+	switch {
+	case !e.options.AwaitCommit:
+		return "the journal keeps its records for the next start"
+	case e.options.Drop:
+		return "the waiting records are dropped"
+	}
+	return "the waiting records were not acknowledged, so their senders still have them"
 }
 
 func (e *Engine) close() error {
@@ -83,8 +94,7 @@ func (f *feed) drain(ctx context.Context) {
 		}
 		idle := time.Since(since)
 		if ended || idle > stalledLimit || idle > failingLimit && f.health.err() != nil {
-			f.health.logger.Warn(
-				"Stopping with records that are not committed; a journal on disk keeps them for the next start",
+			f.health.logger.Warn("Stopping with records that are not committed; "+f.engine.fateOfWhatIsLeft(),
 				zap.Int64("records", now.waiting.records), zap.Error(err))
 			return
 		}

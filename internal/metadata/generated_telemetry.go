@@ -25,32 +25,34 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter                           metric.Meter
-	mu                              sync.Mutex
-	registrations                   []metric.Registration
-	LakehouseCommitConflicts        metric.Int64ObservableCounter
-	LakehouseCommitDuration         metric.Float64Histogram
-	LakehouseCommitErrors           metric.Int64ObservableCounter
-	LakehouseCommittedBytes         metric.Int64ObservableCounter
-	LakehouseCommittedRecords       metric.Int64ObservableCounter
-	LakehouseConversionProblems     metric.Int64ObservableCounter
-	LakehouseDeduplicationWindow    metric.Int64ObservableGauge
-	LakehouseDuplicateRecords       metric.Int64ObservableCounter
-	LakehouseIcebergLag             metric.Int64ObservableGauge
-	LakehouseJobFailures            metric.Int64ObservableCounter
-	LakehouseJournalDamagedSegments metric.Int64ObservableCounter
-	LakehouseJournalLimit           metric.Int64ObservableGauge
-	LakehouseJournalSize            metric.Int64ObservableGauge
-	LakehouseObservedCommitAge      metric.Int64ObservableGauge
-	LakehouseObservedFiles          metric.Int64ObservableGauge
-	LakehouseObservedSize           metric.Int64ObservableGauge
-	LakehouseObservedSmallFileShare metric.Float64ObservableGauge
-	LakehouseObservedVersion        metric.Int64ObservableGauge
-	LakehouseOldestWaitingAge       metric.Int64ObservableGauge
-	LakehouseRefusedRecords         metric.Int64ObservableCounter
-	LakehouseSetAsideRecords        metric.Int64ObservableCounter
-	LakehouseUntakenRecords         metric.Int64ObservableCounter
-	LakehouseWaitingRecords         metric.Int64ObservableGauge
+	meter                             metric.Meter
+	mu                                sync.Mutex
+	registrations                     []metric.Registration
+	LakehouseAdmissionRefusedRequests metric.Int64Counter
+	LakehouseCommitConflicts          metric.Int64ObservableCounter
+	LakehouseCommitDuration           metric.Float64Histogram
+	LakehouseCommitErrors             metric.Int64ObservableCounter
+	LakehouseCommittedBytes           metric.Int64ObservableCounter
+	LakehouseCommittedRecords         metric.Int64ObservableCounter
+	LakehouseConversionProblems       metric.Int64ObservableCounter
+	LakehouseDeduplicationWindow      metric.Int64ObservableGauge
+	LakehouseDroppedRecords           metric.Int64Counter
+	LakehouseDuplicateRecords         metric.Int64ObservableCounter
+	LakehouseIcebergLag               metric.Int64ObservableGauge
+	LakehouseJobFailures              metric.Int64ObservableCounter
+	LakehouseJournalDamagedSegments   metric.Int64ObservableCounter
+	LakehouseJournalLimit             metric.Int64ObservableGauge
+	LakehouseJournalSize              metric.Int64ObservableGauge
+	LakehouseObservedCommitAge        metric.Int64ObservableGauge
+	LakehouseObservedFiles            metric.Int64ObservableGauge
+	LakehouseObservedSize             metric.Int64ObservableGauge
+	LakehouseObservedSmallFileShare   metric.Float64ObservableGauge
+	LakehouseObservedVersion          metric.Int64ObservableGauge
+	LakehouseOldestWaitingAge         metric.Int64ObservableGauge
+	LakehouseRefusedRecords           metric.Int64ObservableCounter
+	LakehouseSetAsideRecords          metric.Int64ObservableCounter
+	LakehouseUntakenRecords           metric.Int64ObservableCounter
+	LakehouseWaitingRecords           metric.Int64ObservableGauge
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -432,6 +434,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	}
 	builder.meter = Meter(settings)
 	var err, errs error
+	builder.LakehouseAdmissionRefusedRequests, err = builder.meter.Int64Counter(
+		"otelcol_lakehouse_admission_refused_requests",
+		metric.WithDescription("Requests that the lakehouse_admission extension refused before they were decoded, by extension. [Alpha]"),
+		metric.WithUnit("{request}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.LakehouseCommitConflicts, err = builder.meter.Int64ObservableCounter(
 		"otelcol_lakehouse_commit_conflicts",
 		metric.WithDescription("Commits that lost a race to another writer and were tried again, by table. [Alpha]"),
@@ -473,6 +481,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_lakehouse_deduplication_window",
 		metric.WithDescription("How far back a Delta table's last commit looked for other collectors' copies of its requests. [Alpha]"),
 		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseDroppedRecords, err = builder.meter.Int64Counter(
+		"otelcol_lakehouse_dropped_records",
+		metric.WithDescription("Records that the lake could not take and that when_unavailable gave up, by the table that they were meant for. [Alpha]"),
+		metric.WithUnit("{record}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.LakehouseDuplicateRecords, err = builder.meter.Int64ObservableCounter(

@@ -63,6 +63,7 @@ func Check(l *settings.Lake) error {
 	home := f.location("url", l.URL)
 	f.oneOf("format", l.Format, string(table.Delta), string(table.Hive))
 	f.oneOf("ack", l.Ack, "journal", "commit")
+	f.oneOf("when_unavailable", l.WhenUnavailable, "refuse", "drop")
 	f.require(l.CommitInterval() > 0, "commit.interval", aboveZero)
 	f.require(l.Commit.Size > 0, "commit.size", aboveZero)
 	f.require(l.Commit.Records > 0, "commit.records", aboveZero)

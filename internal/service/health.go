@@ -24,7 +24,8 @@ func (s *Service) reportHealth() {
 		return
 	}
 	err := faultsOf(s.Engine.Status())
-	if errors.Is(err, ingest.ErrJournalCopied) {
+	// A fatal error ends the whole collector, which a lake that may drop must not do to its pipeline.
+	if errors.Is(err, ingest.ErrJournalCopied) && !s.Settings.MayDrop() {
 		// The collector takes one fatal error, and blocks whoever reports another.
 		componentstatus.ReportStatus(s.hosts[0], componentstatus.NewFatalErrorEvent(err))
 		s.hosts = nil
@@ -42,7 +43,7 @@ func (s *Service) reportHealth() {
 func faultsOf(status ingest.Status) error {
 	var f faults
 	if status.Refusing {
-		f = append(f, errors.New("the journal is refusing requests"))
+		f = append(f, errors.New("the lake cannot take requests"))
 	}
 	for _, t := range status.Tables {
 		f.add("table "+t.Name, t.Err)

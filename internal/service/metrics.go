@@ -24,6 +24,11 @@ func (s *Service) recordCommit(table string, took time.Duration) {
 	s.telemetry.LakehouseCommitDuration.Record(context.Background(), took.Seconds(), s.labels("table", table))
 }
 
+// recordDrop adds to a synchronous counter, which the collector still exports once this exporter has stopped.
+func (s *Service) recordDrop(table string, records int64) {
+	s.telemetry.LakehouseDroppedRecords.Add(context.Background(), records, s.labels("table", table))
+}
+
 func secondsSince(t time.Time) int64 {
 	if t.IsZero() {
 		return 0
@@ -64,6 +69,9 @@ func (s *Service) ofWatched(value func(observe.Health) int64) metric.Int64Callba
 }
 
 func (s *Service) registerMetrics() error {
+	for _, t := range s.Tables {
+		s.recordDrop(t.Name, 0) // An alert sees the first drop only if the series has begun before it.
+	}
 	return errors.Join(s.registerJournalMetrics(), s.registerTableMetrics(), s.registerJobMetrics())
 }
 

@@ -89,6 +89,7 @@ func (s *Service) startEngine(ctx context.Context) (err error) {
 	s.logStart(kept.Dir)
 	options := EngineOptions(s.Settings, s.Tables, s.Lake, kept)
 	options.Logger, options.Committed, options.Changed = s.logger, s.recordCommit, s.reportHealth
+	options.Dropped = s.recordDrop
 	// The engine may report its health before Start returns. That needs a host, and there is none yet.
 	s.Engine, err = ingest.Start(ctx, options)
 	return err
@@ -96,8 +97,9 @@ func (s *Service) startEngine(ctx context.Context) (err error) {
 
 // logStart says where the records go, since a relative path or a variable may have led elsewhere than was meant.
 func (s *Service) logStart(journalDir string) {
+	journal := zap.String("journal", journalDir)
 	if s.Settings.AwaitsCommit() {
-		journalDir = "none"
+		journal = zap.Skip()
 	}
 	retention := map[string]string{}
 	for _, t := range declaredTables(s.Settings) {
@@ -106,8 +108,7 @@ func (s *Service) logStart(journalDir string) {
 			retention[t.Name] = kept.String()
 		}
 	}
-	s.logger.Info("Writing to the lake",
-		zap.String("lake", s.Lake.URL("")), zap.String("journal", journalDir), zap.Any("retention", retention))
+	s.logger.Info("Writing to the lake", zap.String("lake", s.Lake.URL("")), journal, zap.Any("retention", retention))
 	if size := s.Settings.Commit.Size; size < settings.SmallestSize {
 		s.logger.Warn("commit.size is so small that nearly every request gets a commit; a bare number is bytes",
 			zap.Int64("bytes", int64(size)))

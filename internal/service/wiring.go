@@ -43,7 +43,7 @@ func EngineOptions(
 			Interval: config.CommitInterval(), Bytes: int64(config.Commit.Size), Records: config.Commit.Records,
 		},
 		Journal: kept, AwaitCommit: config.AwaitsCommit(), Deduplicate: Deduplication(config),
-		SetAside: store.Sub(root, ingest.SetAsideFolder),
+		Drop: config.MayDrop(), SetAside: store.Sub(root, ingest.SetAsideFolder),
 	}
 	bookmarks := store.Local(kept.FS, filepath.Join(kept.Dir, "bookmarks"))
 	withSink := func(l *settings.Lake, t ingest.Table) ingest.Table {

@@ -40,7 +40,7 @@ var usedBy = map[string][]string{
 	"archive":             {"delete"},
 
 	"ack": nil, "archive.analytics": nil, "iceberg.interval": nil, "observe": nil, "retry_on_failure": nil,
-	"sending_queue": nil, "status": nil, "timeout": nil, "upkeep": nil,
+	"sending_queue": nil, "status": nil, "timeout": nil, "upkeep": nil, "when_unavailable": nil,
 }
 
 // Commands returns the names of the commands whose needs are known.

@@ -28,6 +28,9 @@ type Lake struct {
 	Commit Commit `mapstructure:"commit"`
 	// Ack says when a request is answered: once it is in the journal, or, with commit, in every table.
 	Ack string `mapstructure:"ack"`
+	// WhenUnavailable says what becomes of a request that the lake cannot take: refuse has its sender try again.
+	// With drop it is counted and given up, so that the lake never fails or holds up its pipeline.
+	WhenUnavailable string `mapstructure:"when_unavailable"`
 	// Journal holds requests until every table has them.
 	Journal Journal `mapstructure:"journal"`
 	// Deduplicate is the time within which any identical request is dropped as a resend; 0s drops none.
@@ -162,7 +165,7 @@ func Default() Lake {
 	server.NetAddr.Endpoint, server.NetAddr.Transport = "localhost:8890", "tcp"
 	server.WriteTimeout = 2 * time.Minute // A flush may take a while.
 	return Lake{
-		Format: "delta", Schema: "otel", Ack: "journal",
+		Format: "delta", Schema: "otel", Ack: "journal", WhenUnavailable: "refuse",
 		Commit:  Commit{Size: 256 << 20, Records: 1_000_000},
 		Journal: Journal{MaxSize: 10 << 30},
 		Upkeep: Upkeep{
@@ -179,6 +182,9 @@ func Default() Lake {
 
 // AwaitsCommit reports whether ack is commit.
 func (l *Lake) AwaitsCommit() bool { return strings.EqualFold(l.Ack, "commit") }
+
+// MayDrop reports whether when_unavailable is drop.
+func (l *Lake) MayDrop() bool { return strings.EqualFold(l.WhenUnavailable, "drop") }
 
 // CommitInterval returns the interval in force.
 func (l *Lake) CommitInterval() time.Duration {

@@ -50,7 +50,8 @@ func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
 			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(log.err),
 			"set_aside": object{"records": aside.Records, "files": aside.Files, "last": orNull(t.LastSetAside)},
-			"problems":  t.Problems, "problems_in": problemsIn(t), "refused": t.Refused, "rate": s.rates.of(t.Name),
+			"problems":  t.Problems, "problems_in": problemsIn(t), "rate": s.rates.of(t.Name),
+			"refused": t.Refused, "dropped": t.Dropped,
 		}
 		if log.number >= 0 {
 			table["version"], table["files"] = log.number, log.files
@@ -105,6 +106,8 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 		"jobs": jobs, "goroutines": runtime.NumGoroutine(), "rate_seconds": sampleEvery.Seconds(),
 		"started": s.started.UTC(), "now": time.Now().UTC(),
 		"accepted_records": state.Accepted, "untaken_records": untaken, "refused": s.refusals(state),
+		"when_unavailable": strings.ToLower(config.WhenUnavailable),
+		"dropped":          object{"records": state.Dropped, "last": timeAndCause(state.LastDrop)},
 		"commit": object{
 			"interval_seconds": config.CommitInterval().Seconds(),
 			"bytes":            config.Commit.Size, "records": config.Commit.Records,
@@ -120,11 +123,15 @@ func (s *Server) refusals(state ingest.Status) object {
 		counts := lister.Refusals()
 		wrongSecret, wrongPath = wrongSecret+counts.Secret, wrongPath+counts.Path
 	}
-	refused := object{
-		"requests": state.RefusedRequests, "wrong_secret": wrongSecret, "wrong_path": wrongPath, "last": nil,
+	return object{
+		"requests": state.RefusedRequests, "last": timeAndCause(state.LastRefusal),
+		"wrong_secret": wrongSecret, "wrong_path": wrongPath,
 	}
-	if last := state.LastRefusal; last != nil {
-		refused["last"] = object{"time": last.Time.UTC(), "cause": last.Cause.Error()}
+}
+
+func timeAndCause(r *ingest.Refusal) any {
+	if r == nil {
+		return nil
 	}
-	return refused
+	return object{"time": r.Time.UTC(), "cause": r.Cause.Error()}
 }

@@ -109,3 +109,13 @@ func TestAnIdleTableWhoseLogIsLostShowsIt(t *testing.T) {
 	require.Contains(t, logsTable(c)["last_error"], "_delta_log is lost")
 	require.Nil(t, callJSON[[]object](c, "GET /api/tables", "")[1]["last_error"], "a table with no commits is well")
 }
+
+func TestWhatIsDroppedIsShownWithItsCause(t *testing.T) {
+	c := start(t, object{"when_unavailable": "drop", "journal": object{"max_size": "64KiB"}})
+	require.NoError(t, c.service.Accept(t.Context(), sample.NewShop(1).Next(request.Logs, 1000)))
+	status := callJSON[object](c, "GET /api/status", "")
+	require.Subset(t, status, object{"when_unavailable": "drop", "accepted_records": 0.0})
+	require.Subset(t, status["dropped"], object{"records": 1000.0})
+	require.Subset(t, status["dropped"].(object)["last"], object{"cause": "the request is larger than the journal"})
+	require.Subset(t, logsTable(c), object{"dropped": 1000.0, "refused": 0.0})
+}

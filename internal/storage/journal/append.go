@@ -76,7 +76,7 @@ func (j *Journal) Append(ctx context.Context, report func(Result), parts ...[]by
 	if p.await(ctx, began) {
 		return p.result.Err
 	}
-	if j.withdraw(p) {
+	if !j.options.KeepLate && j.withdraw(p) {
 		err := ErrWithdrawn
 		if time.Since(began) > stallLimit/2 {
 			err = ErrStalled
@@ -151,6 +151,16 @@ func (j *Journal) HasRoom(size int64) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.refusal(frameSize+size) == nil
+}
+
+// WritingFor returns how long the write under way has taken, or zero if there is none.
+func (j *Journal) WritingFor() time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.flushing {
+		return 0
+	}
+	return time.Since(j.flushBegan)
 }
 
 // withdraw takes an entry out of the queue, and reports whether it was still there.

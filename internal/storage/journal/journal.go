@@ -41,6 +41,8 @@ type Options struct {
 	FS      vfs.FS
 	Dir     string
 	MaxSize int64
+	// KeepLate leaves an entry in the queue when its caller's time runs out. Append then returns ErrUndecided.
+	KeepLate bool
 	// Found is called by Open for each entry, in order. The data is valid only during the call.
 	Found func(number uint64, data []byte)
 	// Damaged is called once for each segment with unreadable entries, with the

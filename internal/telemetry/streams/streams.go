@@ -163,14 +163,14 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 			advice := "The path has its signal twice. The SDK appends /v1/" + match[1] + " by itself, " +
 				"so set OTEL_EXPORTER_OTLP_ENDPOINT to the stream's base URL, without /v1/" + match[1] + "."
 			r.wrongPaths.Add(1)
-			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
+			Refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
 		match := route.FindStringSubmatch(in.URL.Path)
 		if match == nil {
 			const advice = "Send to /otlp/<project>/<source>/v1/<logs, metrics or traces>."
 			r.wrongPaths.Add(1)
-			refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
+			Refuse(w, in, http.StatusNotFound, codes.NotFound, advice)
 			return
 		}
 		project, source, secret, path := match[1], match[2], match[3], "/"+match[4]
@@ -181,7 +181,7 @@ func (r *Registry) Wrap(next http.Handler) http.Handler {
 		if !ok || project != "" && (stream.Project != project || stream.Source != source) {
 			r.wrongSecrets.Add(1)
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
+			Refuse(w, in, http.StatusUnauthorized, codes.Unauthenticated, errUnauthorized.Error())
 			return
 		}
 		span.SetAttributes(pathKey.String("/otlp/" + stream.String() + path))

@@ -4,7 +4,7 @@
  * @typedef {{records: number, bytes: number, files?: number}} Amount
  * @typedef {{name: string, version: ?number, files: ?number, waiting: Amount, imported: Amount, last_commit: ?string,
  *   last_error: ?string, set_aside: {records: number, files: number, last: ?string}, refused: number,
- *   problems_in: {kind: string, in: string, count: number}[], rate: number[]}} Table
+ *   dropped: number, problems_in: {kind: string, in: string, count: number}[], rate: number[]}} Table
  * @typedef {{project: string, source: string, base_url: string}} Stream
  * @typedef {{secret: string, variable: string, yaml: string, grpc_yaml?: string, first: boolean,
  *   base_url: string}} NewStream
@@ -12,7 +12,7 @@
  * @typedef {{requests: number, wrong_secret: number, wrong_path: number, last: ?{time: string, cause: string}}} Refused
  * @typedef {{version: string, lake: string, format: string, ack: string, public_url: string, jobs: Job[],
  *   started: string, now: string, rate_seconds: number, accepted_records: number, untaken_records: number,
- *   refused: Refused,
+ *   refused: Refused, when_unavailable: string, dropped: {records: number, last: ?{time: string, cause: string}},
  *   commit: {interval_seconds: number, bytes: number, records: number},
  *   journal: {bytes: number, max_bytes: number, refusing: boolean}}} Status
  * @typedef {{name: string, type: string, source: string, data_type: string, default_value: unknown}} Column

@@ -34,9 +34,10 @@ function describeCommit(table, now) {
 }
 
 /** @param {Table} table */
-function describeProblems({problems_in: problems, refused}) {
+function describeProblems({problems_in: problems, refused, dropped}) {
   const lines = problems.map((p) => PROBLEMS[p.kind]?.(p.count, p.in) ?? `${p.in}: ${count(p.count)} × ${p.kind}.`);
   if (refused) lines.push(`${plural(refused, "record")} came in requests that were refused.`);
+  if (dropped) lines.push(`${plural(dropped, "record")} for this table had to be dropped.`);
   return lines.join("\n");
 }
 
@@ -71,12 +72,16 @@ function showTables(tables, status) {
 }
 
 /** @param {Table[]} tables @param {Status} status */
-function showArrivals(tables, {accepted_records: accepted, untaken_records: untaken, refused, now}) {
+function showArrivals(tables, {accepted_records: accepted, untaken_records: untaken, refused, dropped, now}) {
   const taken = tables.some((table) => table.waiting.records + table.imported.records + table.set_aside.records > 0);
   const lines = [];
   if (refused.last) {
     const {time, cause} = refused.last;
     lines.push(`${plural(refused.requests, "request")} could not be taken, the last ${ago(time, now)}: ${cause}.`);
+  }
+  if (dropped.last) {
+    const {time, cause} = dropped.last;
+    lines.push(`${plural(dropped.records, "record")} had to be dropped, the last ${ago(time, now)}: ${cause}.`);
   }
   if (refused.wrong_secret) {
     lines.push(`${plural(refused.wrong_secret, "request")} had a wrong secret or an unknown stream.`);
@@ -93,11 +98,14 @@ function showArrivals(tables, {accepted_records: accepted, untaken_records: unta
 }
 
 /** @param {Status} status */
-function showBackground({journal, ack, jobs, refused, now}) {
+function showBackground({journal, ack, jobs, refused, dropped, now}) {
   find(document, "#journal", HTMLMeterElement).value = journal.bytes / journal.max_bytes;
-  const where = ack === "commit" ? ", in memory" : "";
-  setText(byId("journal-text"), `${size(journal.bytes)} of ${size(journal.max_bytes)} in use${where}.`);
-  setText(byId("refusing"), journal.refusing && refused.last ? `Requests are refused: ${refused.last.cause}.` : "");
+  const holder = ack === "commit" ? "Requests in memory" : "Journal";
+  setText(byId("background-title"), `${holder} and jobs`);
+  setText(find(document, "label[for=journal]", HTMLElement), holder);
+  setText(byId("journal-text"), `${size(journal.bytes)} of ${size(journal.max_bytes)} in use.`);
+  const [fate, last] = dropped.last ? ["dropped", dropped.last] : ["refused", refused.last];
+  setText(byId("refusing"), journal.refusing && last ? `Requests are ${fate}: ${last.cause}.` : "");
   const runs = jobs.map((job) => {
     const text = `${job.name}, ${ago(job.finished, now)}: ${job.error ?? job.summary}`;
     return element("li", text, job.error ? "error" : "");

@@ -1,0 +1,117 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// dropPatience is the longest that an engine which may drop has a sender wait for room and for the disk.
+const dropPatience = time.Second
+
+var errStoppedFirst = errors.New("the collector stopped before the lake could take them")
+
+// drops counts the records that were given up, and logs them at a bounded rate.
+type drops struct {
+	mu      sync.Mutex
+	records int64
+	last    *Refusal
+	logged  time.Time
+	// unlogged counts the records since the last line in the log.
+	unlogged int64
+}
+
+// acceptOrDrop takes a request if it can, and counts it as dropped if not.
+func (e *Engine) acceptOrDrop(ctx context.Context, head *request.Head, r *request.Request) {
+	// An exporter before this one may have used up the sender's time, which is no reason to drop.
+	// Patience counts from the start of the write under way, so a disk that hangs costs it only once.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropPatience-e.journal.WritingFor())
+	defer cancel()
+	switch err := e.take(ctx, head, r); {
+	case errors.Is(err, ErrUndecided):
+		e.accepted.Add(int64(head.Records)) // It stays in line for the disk.
+	case err != nil:
+		e.drop(e.feedsOf(head), int64(head.Records), e.explain(err))
+	}
+}
+
+// watchWrite keeps track of a request whose sender may be answered before it is written.
+// The function that it returns takes the result of the write.
+func (e *Engine) watchWrite(head *request.Head) func(journal.Result) {
+	if !e.options.Drop {
+		return func(journal.Result) {}
+	}
+	feeds, records := e.feedsOf(head), int64(head.Records)
+	for _, f := range feeds {
+		f.unwritten.Add(records)
+	}
+	return func(result journal.Result) {
+		for _, f := range feeds {
+			f.unwritten.Add(-records)
+		}
+		if result.Late && result.Err != nil {
+			e.drop(feeds, records, e.explain(result.Err))
+		}
+	}
+}
+
+// dropWhatIsLeft counts the records that a stop leaves only in memory.
+func (e *Engine) dropWhatIsLeft() {
+	if !e.options.Drop {
+		return
+	}
+	for _, f := range e.feeds {
+		left := f.unwritten.Load()
+		if e.options.AwaitCommit {
+			left += f.progress().waiting.records
+		}
+		if left > 0 {
+			e.drop([]*feed{f}, left, errStoppedFirst)
+		}
+	}
+	e.drops.log(e.options.Logger, 0)
+}
+
+func (e *Engine) drop(from []*feed, records int64, cause error) {
+	for _, f := range from {
+		f.health.update(func(s *TableStatus) { s.Dropped += records })
+		if report := e.options.Dropped; report != nil {
+			report(f.Name, records)
+		}
+	}
+	e.drops.add(records, cause)
+	e.drops.log(e.options.Logger, logEvery)
+}
+
+func (d *drops) add(records int64, cause error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.records += records
+	d.unlogged += records
+	d.last = &Refusal{Time: time.Now(), Cause: cause}
+}
+
+// log tells of the records since its last line, if that is at least a pause old.
+func (d *drops) log(logger *zap.Logger, pause time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.unlogged == 0 || time.Since(d.logged) < pause {
+		return
+	}
+	logger.Warn("Records were dropped, since the lake could not take them and when_unavailable is drop",
+		zap.Int64("records", d.unlogged), zap.Int64("since_start", d.records),
+		zap.String("last_cause", d.last.Cause.Error()))
+	d.logged, d.unlogged = time.Now(), 0
+}
+
+func (d *drops) totals() (records int64, last *Refusal) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.records, d.last
+}

@@ -1,0 +1,219 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+const (
+	// usualPatience is how long OpenTelemetry's SDKs wait for an answer. HTTP does not tell a sender's own limit.
+	usualPatience = 10 * time.Second
+	// leastPatience keeps a sender that was killed, or that hardly waits, from shedding the others' load.
+	leastPatience = 2 * time.Second
+	// hangUpMemory is how long a sender that has hung up counts for the others.
+	hangUpMemory = 5 * time.Minute
+	// quickCommit is short enough that a request which finds no room had better wait for it than be sent again.
+	quickCommit = time.Second
+)
+
+// pace sheds one table's load while senders await its commits. Without it they would all get in, wait for one huge
+// commit, give up, and send everything again. Its lock may be taken while the feed's is held.
+type pace struct {
+	room *budget.Budget // of the bytes that are admitted and not committed, whether or not their senders still wait
+	// wasFull is set if a request has found no room since the last commit.
+	wasFull atomic.Bool
+
+	mu       sync.Mutex
+	capacity capacity
+	waiting  []*place // those in the journal, in order of number
+	landed   time.Time
+	lastTook time.Duration
+
+	hungUp      time.Time
+	hungUpAfter time.Duration
+}
+
+// place is a request's place in one table's next commits.
+type place struct {
+	feed     *feed
+	share    *budget.Share
+	size     int64
+	number   uint64
+	arrived  time.Time
+	patience time.Duration
+}
+
+func newPace() *pace {
+	return &pace{room: budget.New(firstCapacity), capacity: capacity{bytes: firstCapacity}}
+}
+
+// places are one request's, in each of its tables.
+type places []*place
+
+// takePlaces admits a request to all of its tables or to none.
+func (e *Engine) takePlaces(ctx context.Context, head *request.Head, size int64) (taken places, _ error) {
+	if !e.sendersAwaitCommit() {
+		return nil, nil
+	}
+	for _, f := range e.feedsOf(head) {
+		share := f.takeRoom(ctx, size)
+		if share == nil {
+			taken.release()
+			return nil, f.overload()
+		}
+		taken = append(taken, &place{feed: f, share: share, size: size, arrived: time.Now(), patience: patienceOf(ctx)})
+	}
+	return taken, nil
+}
+
+func patienceOf(ctx context.Context) time.Duration {
+	if deadline, has := ctx.Deadline(); has {
+		return min(time.Until(deadline), usualPatience)
+	}
+	return usualPatience
+}
+
+// takeRoom returns nil if the request is to be shed.
+func (f *feed) takeRoom(ctx context.Context, size int64) *budget.Share {
+	if !senderRetries(ctx) {
+		return f.pace.room.Overdraw(size)
+	}
+	if f.pace.isTooEarly(ctx) {
+		return nil
+	}
+	if share := f.pace.room.TryTake(size); share != nil {
+		return share
+	}
+	f.pace.wasFull.Store(true)
+	f.hurry()
+	if f.pace.lastWasSlow() || f.health.err() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, quickCommit)
+	defer cancel()
+	return f.pace.room.Take(ctx, size)
+}
+
+func (f *feed) overload() error {
+	if err := f.health.err(); err != nil {
+		return fmt.Errorf("table %s cannot commit, and takes no more requests until it can: %s", f.Name, err.Error())
+	}
+	return fmt.Errorf("%w: table %s has as much waiting as it can commit before the senders give up; "+
+		"send this request again later, and check the store's speed if that lasts", ErrOverloaded, f.Name)
+}
+
+func (ps places) release() {
+	for _, p := range ps {
+		p.share.Release()
+	}
+}
+
+// settle notes whether the journal took the request. Its calls come in order of number.
+func (ps places) settle(result journal.Result) {
+	if result.Err != nil {
+		ps.release()
+		return
+	}
+	for _, p := range ps {
+		p.number = result.Number
+		p.feed.pace.add(p)
+		p.feed.pace.passed(p.feed.progress().done) // A worker that reads the journal may have been quicker.
+	}
+}
+
+// hurryIfFull has the tables commit at once that have little room left, since waiting would gain them nothing.
+func (ps places) hurryIfFull() {
+	for _, p := range ps {
+		if usage := p.feed.pace.room.Usage(); usage.Held >= min(usage.Limit, MaxInHand/2) {
+			p.feed.hurry()
+		}
+	}
+}
+
+func (p *pace) add(admitted *place) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = append(p.waiting, admitted)
+}
+
+func (p *pace) lastWasSlow() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lastTook > quickCommit
+}
+
+// isTooEarly reports whether the store's latency lets a sender wait for one commit, but not also for what is left of
+// the one under way. Only a sender that is known to give up is refused for that.
+func (p *pace) isTooEarly(ctx context.Context) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiting) == 0 {
+		return false
+	}
+	latency := min(p.capacity.fixed, p.lastTook)
+	underWay := min(time.Since(p.waiting[0].arrived), time.Since(p.landed))
+	justMisses := func(patience time.Duration) bool {
+		inTime := patience * 9 / 10
+		return latency < inTime && 2*latency-underWay > inTime
+	}
+	deadline, hasDeadline := ctx.Deadline()
+	return hasDeadline && justMisses(time.Until(deadline)) ||
+		time.Since(p.hungUp) < hangUpMemory && justMisses(p.hungUpAfter)
+}
+
+// noteHangUp learns a sender's patience, if it has gone before its answer and its deadline.
+func noteHangUp(ctx context.Context, feeds []*feed, after time.Duration) {
+	if !senderRetries(ctx) || !errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	for _, f := range feeds {
+		f.pace.mu.Lock()
+		f.pace.hungUp, f.pace.hungUpAfter = time.Now(), after
+		f.pace.mu.Unlock()
+	}
+}
+
+// passed frees the places of the entries that the table is done with, and learns from how long they took.
+func (p *pace) passed(done uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count := 0
+	for count < len(p.waiting) && p.waiting[count].number <= done {
+		count++
+	}
+	if count == 0 {
+		return
+	}
+	committed := places(p.waiting[:count])
+	commit := timedCommit{requests: count, waited: time.Since(committed[0].arrived), wasFull: p.wasFull.Swap(false)}
+	commit.took = min(commit.waited, time.Since(p.landed))
+	for _, each := range committed {
+		commit.bytes += each.size
+	}
+	p.capacity.learn(commit, p.patience(committed))
+	p.landed, p.lastTook = time.Now(), commit.took
+	p.room.SetLimit(p.capacity.bytes)
+	committed.release()
+	p.waiting = slices.Delete(p.waiting, 0, count)
+}
+
+// patience returns how long the least patient sender waits.
+func (p *pace) patience(committed places) time.Duration {
+	shortest := usualPatience
+	if time.Since(p.hungUp) < hangUpMemory {
+		shortest = min(shortest, p.hungUpAfter)
+	}
+	for _, each := range committed {
+		shortest = min(shortest, each.patience)
+	}
+	return max(shortest, leastPatience)
+}
