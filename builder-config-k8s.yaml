@@ -49,6 +49,8 @@ exporters:
 extensions:
   - gomod: github.com/otel-lakehouse/lakehouse v0.0.0
     import: github.com/otel-lakehouse/lakehouse/extension/streamsextension
+  - gomod: github.com/otel-lakehouse/lakehouse v0.0.0
+    import: github.com/otel-lakehouse/lakehouse/extension/admissionextension
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0

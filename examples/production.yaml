@@ -2,12 +2,14 @@
 extensions:
   health_check:
     endpoint: ${env:BIND:-localhost}:13133
+  # It bounds the requests that the receiver decodes at once, and with them the memory under overload.
+  lakehouse_admission: {}
 
 receivers:
   otlp:
     protocols:
-      grpc: {endpoint: "${env:BIND:-localhost}:4317"}
-      http: {endpoint: "${env:BIND:-localhost}:4318"}
+      grpc: {endpoint: "${env:BIND:-localhost}:4317", middlewares: [{id: lakehouse_admission}]}
+      http: {endpoint: "${env:BIND:-localhost}:4318", middlewares: [{id: lakehouse_admission}]}
 
 processors:
   memory_limiter: {check_interval: 1s, limit_mib: 1536}
@@ -21,7 +23,7 @@ exporters:
     archive: {workspace_id: default}
 
 service:
-  extensions: [health_check]
+  extensions: [health_check, lakehouse_admission]
   telemetry:
     metrics:
       readers:

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/extension/admissionextension"
 	"github.com/otel-lakehouse/lakehouse/extension/streamsextension"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
@@ -141,6 +142,9 @@ func settingsReference(t *testing.T) string {
 		"are accepted too; see [Guarantees](guarantees.md#what-is-not-promised).\n")
 	b.WriteString("\n## The `lakehouse_streams` extension\n\n" + heading)
 	describeSettings(&b, comments, "", reflect.ValueOf(streamsextension.Config{}))
+	b.WriteString("\n## The `lakehouse_admission` extension\n\n" + heading)
+	describeSettings(&b, fieldComments(t, "extension/admissionextension"), "",
+		reflect.ValueOf(admissionextension.NewFactory().CreateDefaultConfig()).Elem())
 	return b.String()
 }
 

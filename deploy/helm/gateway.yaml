@@ -54,15 +54,18 @@ ports:
 alternateConfig:
   extensions:
     health_check: {endpoint: "${env:MY_POD_IP}:13133"}
+    # It bounds the requests that the receiver decodes at once, and with them the memory under overload.
+    lakehouse_admission: {}
 
   receivers:
     otlp:
       protocols:
         grpc:
           endpoint: "${env:MY_POD_IP}:4317"
+          middlewares: [{id: lakehouse_admission}]
           # An agent looks the gateways up again when a connection ends, and so finds new ones.
           keepalive: {server_parameters: {max_connection_age: 5m, max_connection_age_grace: 1m}}
-        http: {endpoint: "${env:MY_POD_IP}:4318"}
+        http: {endpoint: "${env:MY_POD_IP}:4318", middlewares: [{id: lakehouse_admission}]}
 
   processors:
     memory_limiter: {check_interval: 1s, limit_percentage: 75, spike_limit_percentage: 15}
@@ -74,7 +77,7 @@ alternateConfig:
       retention: 30d
 
   service:
-    extensions: [health_check]
+    extensions: [health_check, lakehouse_admission]
     telemetry:
       metrics:
         readers:
