@@ -8,7 +8,7 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: The collector {{ $labels.instance }} does not answer. Its journal may hold records.
+          summary: The collector {{ $labels.instance }} does not answer. If it has a journal, that may hold records.
       - alert: LakehouseAbsent
         expr: absent(otelcol_lakehouse_journal_limit)
         for: 10m
@@ -26,13 +26,27 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: The journal on {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
+          summary: Requests that wait for a commit take {{ $value | humanizePercentage }} of their room on {{ $labels.instance }}.
       - alert: LakehouseRefusing
         expr: increase(otelcol_lakehouse_refused_records[5m]) > 0
         for: 10m
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} is refusing records for table {{ $labels.table }}."
+      - alert: LakehouseOverloaded
+        expr: increase(otelcol_lakehouse_admission_refused_requests[5m]) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} gets more requests than it can work on, and refuses some."
+      - alert: LakehouseDropping
+        # A collector may drop records before its first scrape, which increase() does not see.
+        expr: >-
+          increase(otelcol_lakehouse_dropped_records[15m]) > 0
+          or (otelcol_lakehouse_dropped_records > 0 unless otelcol_lakehouse_dropped_records offset 15m)
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has dropped records that table {{ $labels.table }} could not take."
       - alert: LakehouseJournalDamaged
         expr: otelcol_lakehouse_journal_damaged_segments > 0
         labels: {severity: ticket}

@@ -133,3 +133,26 @@ tests:
       - expr: *firing
         eval_time: 3h
         exp_samples: []
+
+  - name: One drop raises an alert at once, even if it came before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_lakehouse_journal_limit{job="c", instance="a"}', values: 100x100}
+      - {series: 'otelcol_lakehouse_dropped_records{job="c", instance="a", table="logs"}', values: 0x10 5x90}
+      - {series: 'otelcol_lakehouse_dropped_records{job="c", instance="b", table="logs"}', values: _x60 5x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="LakehouseDropping"}', value: 1}]}
+      - {expr: *firing, eval_time: 40m, exp_samples: []}
+      - {expr: *firing, eval_time: 62m, exp_samples: [{labels: '{alertname="LakehouseDropping"}', value: 1}]}
+      - {expr: *firing, eval_time: 90m, exp_samples: []}
+
+  - name: Overload that lasts raises an alert, and a burst does not
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_lakehouse_journal_limit{job="c", instance="a"}', values: 100x100}
+      - {series: 'otelcol_lakehouse_admission_refused_requests{job="c", instance="a"}', values: 0x10 50x30 60+10x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="LakehouseOverloaded"}', value: 1}]}
