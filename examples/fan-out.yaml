@@ -1,4 +1,4 @@
-# Everything goes to the backend that you have, and to the lake beside it.
+# Everything goes to the backend that you have, and to the lake beside it. See docs/beside.md.
 receivers:
   otlp:
     protocols:
@@ -10,6 +10,8 @@ exporters:
     endpoint: ${env:BACKEND_ENDPOINT}
   lakehouse:
     url: ./lake
+    # The backend never notices the lake. If the lake must have every record instead, remove this.
+    when_unavailable: drop
 
 service:
   pipelines:
