@@ -24,7 +24,9 @@ const (
 	slowUpload = time.Second
 	// refusalPause is how long a request that the pipeline has refused keeps its share. Otherwise the receiver would
 	// decode requests only to have them refused, as fast as it can, and leave no CPU for the accepted ones.
-	refusalPause = time.Second
+	refusalPause = 2 * time.Second
+	// lineFraction keeps the line to a part of the room, since the wait there uses up the senders' time.
+	lineFraction = 4
 	logEvery     = time.Minute
 )
 
@@ -33,7 +35,7 @@ var overloaded = status.New(codes.Unavailable, "the collector is overloaded: "+
 	"it has as many requests in hand as lakehouse_admission allows; send this one again later")
 
 // gate lets requests in while there is room. The next ones wait in line unread, which takes no memory.
-// Once the line would fill the room again, any more are refused at once.
+// Once the line is full too, any more are refused at once.
 type gate struct {
 	component.StartFunc
 	component.ShutdownFunc
@@ -66,7 +68,7 @@ func newGate(set extension.Settings, config *Config) (*gate, error) {
 func (g *gate) refuses(ctx context.Context) bool {
 	usage := g.room.Usage()
 	g.mu.Lock()
-	isFull := int64(usage.Waiting)*g.typicalSize >= usage.Limit
+	isFull := int64(usage.Waiting)*g.typicalSize >= usage.Limit/lineFraction
 	g.mu.Unlock()
 	if isFull {
 		g.countRefusal(ctx)

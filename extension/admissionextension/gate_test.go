@@ -115,11 +115,11 @@ func TestRequestsGetInThenWaitUnreadThenAreRefused(t *testing.T) {
 				synctest.Wait()
 			}
 			time.Sleep(2 * slowUpload)
-			// After two requests the typical size is 18% of the limit, so six fill the line.
-			require.Equal(t, []int64{2, 2}, []int64{p.entered.Load(), refused.Load()}, name)
+			// After two requests the typical size is 18% of the limit, so two fill the line.
+			require.Equal(t, []int64{2, 6}, []int64{p.entered.Load(), refused.Load()}, name)
 			close(p.open)
 			synctest.Wait()
-			require.EqualValues(t, 8, accepted.Load(), name)
+			require.EqualValues(t, 4, accepted.Load(), name)
 			require.Equal(t, budget.Usage{Limit: limit}, g.room.Usage(), name)
 			require.True(t, send(), name)
 		})

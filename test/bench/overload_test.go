@@ -104,6 +104,10 @@ func measureOverload(b *testing.B, c *distro.Collector, protocol string, senders
 	page := distro.FreeAddress()
 	c.Set(page, "exporters", "lakehouse", "status", "endpoint")
 	require.NoError(b, c.Start())
+	// The flood meets a collector that has had light traffic, so with ack: commit its table exists.
+	for _, name := range []string{"first", "second"} {
+		require.NoError(b, c.Send(distro.NumberedLogs(name)))
+	}
 	f := newFlood(b, protocol)
 	ctx, cancel := context.WithTimeout(b.Context(), *overloadFor)
 	defer cancel()
