@@ -62,7 +62,7 @@ spec:
           readinessProbe:
             httpGet: {path: /, port: 13133}
           resources:
-            requests: {cpu: "1", memory: 1Gi}
+            requests: {cpu: "1", memory: 1536Mi}
             limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -5,7 +5,7 @@ fullnameOverride: lakehouse-gateway
 replicaCount: 2
 image: {repository: otelcol-lakehouse-k8s, tag: latest}
 resources:
-  requests: {cpu: "1", memory: 1Gi}
+  requests: {cpu: "1", memory: 1536Mi}
   limits: {memory: 2Gi}
 extraEnvs:
   - {name: LAKE_URL, value: "s3://my-bucket/otel?region=us-east-1"}
