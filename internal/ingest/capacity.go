@@ -9,8 +9,8 @@ const (
 	leastCapacity = 1 << 20
 	// boldestGrowth is how far the fixed part is trusted. Two commits that differed by chance may have given it.
 	boldestGrowth = 3
-	// probeAfter is how many full commits of one size go by before another size is tried.
-	probeAfter = 2
+	// These many full commits of one size go by before another size is tried. Each try costs some throughput.
+	firstProbeAfter, laterProbesAfter = 2, 8
 )
 
 // capacity learns how many bytes may wait for a table, so that they are committed while their senders still wait.
@@ -21,9 +21,10 @@ const (
 type capacity struct {
 	bytes int64
 
-	fixed    time.Duration
-	compared timedCommit // the newer of the two that gave fixed
-	alike    int         // full commits since, all of about its size
+	fixed     time.Duration
+	compared  timedCommit // the newer of the two that gave fixed
+	alike     int         // full commits since, all of about its size
+	hasProbed bool
 }
 
 // timedCommit is what the requests of one commit have shown.
@@ -77,10 +78,10 @@ func (c *capacity) compare(commit timedCommit) {
 // probe changes the size of commits for which load is shed, since the fixed part may have changed unseen.
 func (c *capacity) probe(full timedCommit) {
 	c.alike++
-	if c.alike <= probeAfter {
+	if c.alike <= firstProbeAfter || c.hasProbed && c.alike <= laterProbesAfter {
 		return
 	}
-	c.alike = 0
+	c.alike, c.hasProbed = 0, true
 	if full.requests > 1 {
 		c.bytes = full.bytes / 2
 	} else {

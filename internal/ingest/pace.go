@@ -130,13 +130,24 @@ func (ps places) settle(result journal.Result) {
 	}
 }
 
-// hurryIfFull has the tables commit at once that have little room left, since waiting would gain them nothing.
+// hurryIfFull has the tables commit at once whose room is filling up, instead of waiting for their interval.
 func (ps places) hurryIfFull() {
 	for _, p := range ps {
-		if usage := p.feed.pace.room.Usage(); usage.Held >= min(usage.Limit, MaxInHand/2) {
+		if p.feed.pace.hasEnoughForACommit() {
 			p.feed.hurry()
 		}
 	}
+}
+
+func (p *pace) hasEnoughForACommit() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	usage := p.room.Usage()
+	if p.capacity.fixed < quickCommit {
+		// The other half fills meanwhile, so that the store is not idle while the refused senders pause.
+		return usage.Held >= usage.Limit/2
+	}
+	return usage.Held >= min(usage.Limit, MaxInHand/2)
 }
 
 func (p *pace) add(admitted *place) {
