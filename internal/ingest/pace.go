@@ -34,8 +34,8 @@ type pace struct {
 
 	mu       sync.Mutex
 	capacity capacity
-	waiting  []*place // those in the journal, in order of number
-	landed   time.Time
+	waiting  []*place  // those in the journal, in order of number
+	began    time.Time // the commit under way; zero if there is none
 	lastTook time.Duration
 
 	hungUp      time.Time
@@ -85,7 +85,9 @@ func patienceOf(ctx context.Context) time.Duration {
 // takeRoom returns nil if the request is to be shed.
 func (f *feed) takeRoom(ctx context.Context, size int64) *budget.Share {
 	if !senderRetries(ctx) {
-		return f.pace.room.Overdraw(size)
+		// It cannot be shed. It counts for at most half of the room, or a backlog would keep all other senders out.
+		usage := f.pace.room.Usage()
+		return f.pace.room.Overdraw(min(size, max(usage.Limit/2-usage.Held, 0)))
 	}
 	if f.pace.isTooEarly(ctx) {
 		return nil
@@ -156,6 +158,15 @@ func (p *pace) add(admitted *place) {
 	p.waiting = append(p.waiting, admitted)
 }
 
+// beginCommit notes that the table has stopped collecting. A commit that is made again counts from its first try.
+func (p *pace) beginCommit() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.began.IsZero() && len(p.waiting) > 0 {
+		p.began = time.Now()
+	}
+}
+
 func (p *pace) lastWasSlow() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,15 +174,15 @@ func (p *pace) lastWasSlow() bool {
 }
 
 // isTooEarly reports whether the store's latency lets a sender wait for one commit, but not also for what is left of
-// the one under way. Only a sender that is known to give up is refused for that.
+// the one under way. Only a sender that is known to give up is refused for that, and only under load.
 func (p *pace) isTooEarly(ctx context.Context) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.waiting) == 0 {
+	isLight := !p.wasFull.Load() && p.room.Usage().Held < leastCapacity
+	if p.began.IsZero() || isLight {
 		return false
 	}
-	latency := min(p.capacity.fixed, p.lastTook)
-	underWay := min(time.Since(p.waiting[0].arrived), time.Since(p.landed))
+	latency, underWay := min(p.capacity.fixed, p.lastTook), time.Since(p.began)
 	justMisses := func(patience time.Duration) bool {
 		inTime := patience * 9 / 10
 		return latency < inTime && 2*latency-underWay > inTime
@@ -183,7 +194,7 @@ func (p *pace) isTooEarly(ctx context.Context) bool {
 
 // noteHangUp learns a sender's patience, if it has gone before its answer and its deadline.
 func noteHangUp(ctx context.Context, feeds []*feed, after time.Duration) {
-	if !senderRetries(ctx) || !errors.Is(ctx.Err(), context.Canceled) {
+	if !senderRetries(ctx) || !errors.Is(ctx.Err(), context.Canceled) || after < leastPatience {
 		return
 	}
 	for _, f := range feeds {
@@ -206,12 +217,12 @@ func (p *pace) passed(done uint64) {
 	}
 	committed := places(p.waiting[:count])
 	commit := timedCommit{requests: count, waited: time.Since(committed[0].arrived), wasFull: p.wasFull.Swap(false)}
-	commit.took = min(commit.waited, time.Since(p.landed))
+	commit.took = min(commit.waited, time.Since(p.began))
 	for _, each := range committed {
 		commit.bytes += each.size
 	}
 	p.capacity.learn(commit, p.patience(committed))
-	p.landed, p.lastTook = time.Now(), commit.took
+	p.began, p.lastTook = time.Time{}, commit.took
 	p.room.SetLimit(p.capacity.bytes)
 	committed.release()
 	p.waiting = slices.Delete(p.waiting, 0, count)

@@ -203,6 +203,7 @@ func (w *worker) nextTask() (t task) {
 		switch t.action {
 		case closeBatch:
 			s.closeBatch()
+			w.pace.beginCommit()
 		case convertRest:
 			t.unfinished, b.unfinished = b.unfinished, nil
 		case writeRows:
