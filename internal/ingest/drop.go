@@ -104,6 +104,7 @@ func (d *drops) log(logger *zap.Logger, pause time.Duration) {
 	if d.unlogged == 0 || time.Since(d.logged) < pause {
 		return
 	}
+	time.AfterFunc(logEvery, func() { d.log(logger, logEvery) }) // for the rest of a burst
 	logger.Warn("Records were dropped, since the lake could not take them and when_unavailable is drop",
 		zap.Int64("records", d.unlogged), zap.Int64("since_start", d.records),
 		zap.String("last_cause", d.last.Cause.Error()))
