@@ -10,7 +10,7 @@ exporters:
     endpoint: ${env:BACKEND_ENDPOINT}
   lakehouse:
     url: ./lake
-    # The backend never notices the lake. If the lake must have every record instead, remove this.
+    # The lake never fails or stalls the backend. If the lake must have every record instead, remove this.
     when_unavailable: drop
 
 service:

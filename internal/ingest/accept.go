@@ -76,6 +76,7 @@ func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Reques
 		e.keepUntilCommitted(head.Digest, number)
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
+	e.freeMemory()
 	for _, f := range feeds {
 		if f.health.wasSetAside(number) {
 			return fmt.Errorf("table %s: %w", f.Name, ErrSetAside)
@@ -155,7 +156,7 @@ func (e *Engine) offer(durable entry) (inHand []*conversion) {
 	return inHand
 }
 
-// await returns once some tables are done with an entry.
+// await returns once the given tables are all done with an entry.
 func await(ctx context.Context, feeds []*feed, number uint64) error {
 	for _, f := range feeds {
 		if err := f.await(ctx, number); err != nil {

@@ -10,6 +10,7 @@ import (
 )
 
 // MaxInHand bounds the OTLP bytes of the requests that are being answered. Each takes several times its size in memory.
+// Senders that retry have so much, and so have those that wait, or a backlog of these would keep those out.
 const MaxInHand = 64 << 20
 
 // ErrOverloaded means that a request was not taken, because too many others are under way.
@@ -30,8 +31,11 @@ func senderRetries(ctx context.Context) bool { return ctx.Value(retryingSenderKe
 
 // takeInHand returns a request's share of MaxInHand.
 func (e *Engine) takeInHand(ctx context.Context, r *request.Request) (*budget.Share, error) {
-	size := int64(r.Size())
-	if share := e.inHand.TryTake(size); share != nil {
+	size, isRefusable, room := int64(r.Size()), senderRetries(ctx) && !e.options.Drop, e.ofWaitingSenders
+	if isRefusable {
+		room = e.ofRetryingSenders
+	}
+	if share := room.TryTake(size); share != nil {
 		return share, nil
 	}
 	if e.sendersAwaitCommit() {
@@ -39,10 +43,10 @@ func (e *Engine) takeInHand(ctx context.Context, r *request.Request) (*budget.Sh
 			f.hurry() // Only a commit makes room.
 		}
 	}
-	if senderRetries(ctx) && !e.options.Drop {
+	if isRefusable {
 		return nil, errHandsFull
 	}
-	if share := e.inHand.Take(ctx, size); share != nil {
+	if share := room.Take(ctx, size); share != nil {
 		return share, nil
 	}
 	return nil, errHandsFull

@@ -7,6 +7,8 @@ const (
 	firstCapacity = 8 << 20
 	// leastCapacity keeps a commit that was late for another reason, such as an outage, from shedding light traffic.
 	leastCapacity = 1 << 20
+	// mostCapacity leaves some of MaxInHand to the other tables, when one stops with all its room taken.
+	mostCapacity = MaxInHand * 7 / 8
 	// boldestGrowth is how far the fixed part is trusted. Two commits that differed by chance may have given it.
 	boldestGrowth = 3
 	// These many full commits of one size go by before another size is tried. Each try costs some throughput.
@@ -54,10 +56,10 @@ func (c *capacity) learn(commit timedCommit, patience time.Duration) {
 	} else {
 		c.bytes = max(c.bytes, fits)
 	}
-	if commit.wasFull && c.bytes < MaxInHand || isLate && commit.bytes >= c.bytes/3 {
+	if commit.wasFull && c.bytes < mostCapacity || isLate && commit.bytes >= c.bytes/3 {
 		c.probe(commit)
 	}
-	c.bytes = min(max(c.bytes, leastCapacity), MaxInHand)
+	c.bytes = min(max(c.bytes, leastCapacity), mostCapacity)
 }
 
 // compare finds the fixed part anew, if a commit is unlike the one that last gave it.

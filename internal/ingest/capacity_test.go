@@ -29,7 +29,7 @@ func (l link) flood(c *capacity, commits int) int {
 }
 
 func TestTheCapacityFollowsTheStoreFromAnyPast(t *testing.T) {
-	const all = MaxInHand/testRequest + 1
+	const all = mostCapacity/testRequest + 1
 	links := []struct {
 		name string
 		link

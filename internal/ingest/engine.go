@@ -122,8 +122,8 @@ type Engine struct {
 	// lastRefusal has any cause. Refusing is set only while the last append has failed through the journal's fault.
 	lastRefusal, refusing atomic.Pointer[Refusal]
 
-	inHand *budget.Budget
-	drops  drops
+	ofRetryingSenders, ofWaitingSenders *budget.Budget // see MaxInHand
+	drops                               drops
 
 	release wakeup
 	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.
@@ -140,7 +140,8 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		options.Changed = func() {}
 	}
 	e := &Engine{
-		options: options, release: newWakeup(), now: chance.Clock(ctx), inHand: budget.New(MaxInHand),
+		options: options, release: newWakeup(), now: chance.Clock(ctx),
+		ofRetryingSenders: budget.New(MaxInHand), ofWaitingSenders: budget.New(MaxInHand),
 		resends: newResends(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
 	}
 	for _, declared := range options.Tables {

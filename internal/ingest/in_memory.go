@@ -15,6 +15,15 @@ func InMemory() journal.Options {
 	return journal.Options{FS: vfs.NewMemory(), Dir: string(filepath.Separator) + "journal", MaxSize: 128 << 20}
 }
 
+// freeMemory trims a large journal in memory at once, for the requests that get in when a sender is answered.
+// Otherwise they would find it full of committed entries, and a refusal loses a request that no sender keeps.
+func (e *Engine) freeMemory() {
+	if e.journal.Size() > e.options.Journal.MaxSize/4 {
+		_, done := e.slowest()
+		_ = e.journal.Release(done) // Memory does not fail.
+	}
+}
+
 // reworded is an error in other words.
 type reworded struct {
 	text  string

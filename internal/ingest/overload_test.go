@@ -228,3 +228,97 @@ func TestWithoutADiskNothingSpeaksOfAJournal(t *testing.T) {
 		require.Empty(t, lines.FilterMessageSnippet("journal").All())
 	})
 }
+
+func TestLightTrafficIsNeverShed(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct{ interval, latency, deadline, hangUp time.Duration }{
+		{4000 * ms, 50 * ms, 5000 * ms, time.Hour},
+		{1000 * ms, 300 * ms, 2000 * ms, time.Hour},
+		{1000 * ms, 300 * ms, 30_000 * ms, 1200 * ms},
+		{1000 * ms, 1500 * ms, 30_000 * ms, 2200 * ms},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var s sink
+			o := withoutDisk(t, &s)
+			o.Commit.Interval, o.Tables[0].Sink = c.interval, slowSink{&s, c.latency, 0}
+			engine, dice := start(t, o), rand.New(rand.NewPCG(1, 2))
+			var senders sync.WaitGroup
+			for i := range 300 {
+				time.Sleep(time.Duration(dice.ExpFloat64() * float64(400*ms)))
+				ctx, cancel := context.WithTimeout(ingest.FromRetryingSender(t.Context()), c.deadline)
+				if i/5 == 10 {
+					time.AfterFunc(c.hangUp, cancel)
+				}
+				r := logOf(500 + dice.IntN(5000))
+				senders.Go(func() {
+					defer cancel()
+					_ = engine.Accept(ctx, r)
+				})
+			}
+			senders.Wait()
+			require.NoError(t, engine.Stop(t.Context()))
+			require.EqualValues(t, 300, s.rows.Load(), "%+v", c)
+		})
+	}
+}
+
+func TestABurstWaitsForAQuickStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := withoutDisk(t, &s)
+		o.Tables[0].Sink = slowSink{&s, 20 * time.Millisecond, 0}
+		engine, retrying := start(t, o), ingest.FromRetryingSender(t.Context())
+		require.NoError(t, engine.Accept(retrying, logOf(1000)))
+		var senders sync.WaitGroup
+		for range 12 {
+			senders.Go(func() { require.NoError(t, engine.Accept(retrying, logOf(1<<20))) })
+		}
+		senders.Wait()
+		require.NoError(t, engine.Stop(t.Context()))
+	})
+}
+
+func TestABacklogOfWaitingSendersKeepsNoOtherOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := withoutDisk(t, &s)
+		o.Tables[0].Sink = slowSink{&s, 1200 * time.Millisecond, 0}
+		engine := start(t, o)
+		var backlog sync.WaitGroup
+		for range 20 {
+			backlog.Go(func() {
+				for range 2 {
+					require.NoError(t, engine.Accept(t.Context(), logOf(4<<20)))
+				}
+			})
+		}
+		time.Sleep(500 * time.Millisecond)
+		require.NoError(t, engine.Accept(ingest.FromRetryingSender(t.Context()), logOf(100)))
+		backlog.Wait()
+		require.NoError(t, engine.Stop(t.Context()))
+	})
+}
+
+func TestATableThatStopsLeavesRoomForTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stopping, well sink
+		o := withoutDisk(t, &stopping, &well)
+		o.Tables[0].Streams = []string{"/"}
+		o.Tables[1].Streams = []string{"shop/"}
+		engine, retrying := start(t, o), ingest.FromRetryingSender(t.Context())
+		require.NoError(t, engine.Accept(retrying, logOf(9<<20))) // The table learns that it can take any amount.
+		stopping.down.Store(true)
+		var senders sync.WaitGroup
+		for range 20 {
+			senders.Go(func() { _ = engine.Accept(retrying, logOf(4<<20)) })
+			synctest.Wait()
+		}
+		time.Sleep(2 * time.Second)
+		elsewhere := logOf(1)
+		elsewhere.Stream.Project = "shop"
+		require.NoError(t, engine.Accept(retrying, elsewhere))
+		stopping.down.Store(false)
+		senders.Wait()
+		require.NoError(t, engine.Stop(t.Context()))
+	})
+}
