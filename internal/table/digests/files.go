@@ -19,12 +19,13 @@ import (
 
 // Folder is where a table keeps its saved runs. A file's key in it is
 //
-//	ingest day / first time - last time - version of the first run - table's id
+//	ingest day / first time - last time - version of the first run - count of runs - table's id
 //
+// The count keeps a writer that has seen less of the log from replacing a file with a shorter one.
 // The id keeps a table that is made anew from taking up the files of the one before it.
 const Folder = "_lakehouse_digests/"
 
-const nameFormat = "%d-%d-%d-%s"
+const nameFormat = "%d-%d-%d-%d-%s"
 
 type file struct {
 	period
@@ -52,9 +53,9 @@ func writeFiles(ctx context.Context, s store.Store, tableID string, runs []run) 
 		var data []byte
 		whole := never
 		for _, r := range byHour[hour] {
-			data, whole = append(data, r.encoded...), whole.and(r.period)
+			data, whole = append(data, r.encoded...), whole.union(r.period)
 		}
-		name := fmt.Sprintf(nameFormat, whole.from, whole.to, byHour[hour][0].version, tableID)
+		name := fmt.Sprintf(nameFormat, whole.from, whole.to, byHour[hour][0].version, len(byHour[hour]), tableID)
 		if err := s.Put(ctx, Folder+dayAt(whole.to).String()+"/"+name, store.Bytes(data)); err != nil {
 			return err
 		}
@@ -79,7 +80,7 @@ func listFiles(ctx context.Context, s store.Store, tableID string, wanted period
 		}
 		for _, object := range objects {
 			f, name, id := file{key: object.Key}, strings.TrimPrefix(object.Key, folder.Key), ""
-			_, err := fmt.Sscanf(name, nameFormat, &f.from, &f.to, new(int64), &id)
+			_, err := fmt.Sscanf(name, nameFormat, &f.from, &f.to, new(int64), new(int64), &id)
 			if err == nil && id == tableID && f.overlaps(wanted) {
 				files = append(files, f)
 			}

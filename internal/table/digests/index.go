@@ -45,7 +45,7 @@ func (x *Index) follow(entry *delta.Entry) {
 		return
 	}
 	x.addEntry(entry)
-	if x.size > 2*x.limit { // Its writer can read but not commit, so nothing else would drop any.
+	if x.size > 2*x.limit { // Trim comes only after a commit, and the writer may be unable to make one.
 		x.forget()
 	}
 }
@@ -105,8 +105,8 @@ func (x *Index) tookEffect(entry *delta.Entry) bool {
 	})
 }
 
-// hold narrows the held period, and drops the saved runs outside it.
-func (x *Index) hold(narrower period) {
+// keepOnly narrows the held period, and drops the saved runs outside it.
+func (x *Index) keepOnly(narrower period) {
 	first := x.firstUnsaved()
 	x.held = narrower
 	x.runs = slices.DeleteFunc(x.runs, func(r run) bool { return r.version < first && !r.overlaps(narrower) })
@@ -118,7 +118,7 @@ func (x *Index) hold(narrower period) {
 
 // Trim drops what the index no longer needs, and beyond its limit the oldest runs too. Call it between commits.
 func (x *Index) Trim() {
-	x.hold(x.held)
+	x.keepOnly(x.held)
 	if x.size <= x.limit {
 		return
 	}
@@ -129,5 +129,17 @@ func (x *Index) Trim() {
 			excess, kept.from, x.isCramped = excess-len(r.encoded), r.to+1, true
 		}
 	}
-	x.hold(kept)
+	x.keepOnly(kept)
+}
+
+// isFullBefore reports whether the limit has cost the index runs before a time although it holds many of those.
+// When a journal is drained late, it is the later runs that fill the index, and they are no reason to search less.
+func (x *Index) isFullBefore(millis int64) bool {
+	size := 0
+	for _, r := range x.runs {
+		if r.from <= millis {
+			size += len(r.encoded)
+		}
+	}
+	return x.isCramped && size >= x.limit/2
 }

@@ -32,7 +32,9 @@ var never = period{math.MaxInt64, math.MinInt64}
 
 func (p period) overlaps(other period) bool { return max(p.from, other.from) <= min(p.to, other.to) }
 func (p period) covers(other period) bool   { return p.from <= other.from && other.to <= p.to }
-func (p period) and(other period) period    { return period{min(p.from, other.from), max(p.to, other.to)} }
+func (p period) union(other period) period {
+	return period{min(p.from, other.from), max(p.to, other.to)}
+}
 
 type run struct {
 	period
@@ -96,7 +98,7 @@ func firstRun(data []byte, version int64) (run, error) {
 	end := timesAt + size
 	r := run{never, data[:end], data[digestsAt:timesAt], data[timesAt:end], version}
 	for _, t := range times {
-		r.period = r.and(period{t, t})
+		r.period = r.union(period{t, t})
 	}
 	return r, nil
 }

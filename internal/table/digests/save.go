@@ -7,7 +7,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// firstUnsavedTxn has as its version that of the first commit whose run may be in no file.
+// firstUnsavedTxn names the txn that says from which commit on the runs may be only in the log.
 // A table in which no commit has named a request lacks it.
 const firstUnsavedTxn = delta.NoWriter + "digests"
 

@@ -44,7 +44,7 @@ func (x *Index) NewSearch(requests []table.Request, window time.Duration) *Searc
 	}
 	for i, r := range requests {
 		d, millis := digest(r.Digest[:digestSize]), r.Accepted.UnixMilli()
-		s.places[d], s.accepted = append(s.places[d], i), s.accepted.and(period{millis, millis})
+		s.places[d], s.accepted = append(s.places[d], i), s.accepted.union(period{millis, millis})
 		word, bit := s.bitOf(d[:])
 		s.filter[word] |= bit
 	}
@@ -91,14 +91,14 @@ func (s *Search) searchSaved(ctx context.Context) error {
 	switch {
 	case x.held.covers(wanted):
 		x.isCramped = false
-		x.hold(period{max(x.held.from, wanted.from-lookBack), x.held.to})
-	case x.isCramped && x.held.covers(period{s.accepted.from - leastWindow, wanted.to}):
+		x.keepOnly(period{max(x.held.from, wanted.from-lookBack), x.held.to})
+	case x.isFullBefore(s.accepted.from) && x.held.covers(period{s.accepted.from - leastWindow, wanted.to}):
 		s.reach = s.accepted.from - x.held.from
 	default:
 		x.isCramped = false
-		x.hold(never)
+		x.keepOnly(never)
 		if err := s.searchFiles(ctx, period{wanted.from - lookBack, wanted.to + lookAhead}); err != nil {
-			x.hold(never)
+			x.keepOnly(never)
 			return err
 		}
 	}

@@ -38,15 +38,16 @@ type row struct {
 	N int64 `json:"n"`
 }
 
-// writer commits requests that have no rows, and saves the runs at every fifth version.
+// writer commits requests that have no rows.
 type writer struct {
 	*Index
-	name   string
-	window time.Duration // of its last search
+	name       string
+	savesEvery int64         // versions
+	window     time.Duration // of its last search
 }
 
 func newWriter(folder store.Store, name string) *writer {
-	return &writer{Index: Follow(delta.NewTable(folder)), name: name}
+	return &writer{Index: Follow(delta.NewTable(folder)), name: name, savesEvery: 5}
 }
 
 // commit returns the places of the repeats, and commits only if there are none.
@@ -70,7 +71,7 @@ func (w *writer) commit(t *testing.T, requests ...table.Request) (repeats []int)
 		return repeats
 	}
 	w.Trim()
-	if w.log.Version%5 == 4 {
+	if (w.log.Version+1)%w.savesEvery == 0 {
 		save, err := w.PrepareSave(t.Context())
 		require.NoError(t, err)
 		require.NoError(t, save(t.Context()))
@@ -237,4 +238,30 @@ func TestADamagedFileIsReportedAndStopsNoCommit(t *testing.T) {
 	require.Empty(t, w.commit(t, requestAt(-1, noon)))
 	require.ErrorContains(t, w.Unreadable(), objects[0].Key)
 	require.NoError(t, w.Unreadable())
+}
+
+func TestEachCommitOfALateJournalGetsTheWholeWindow(t *testing.T) {
+	folder := newFolder()
+	w := newWriter(folder, "a")
+	w.savesEvery = 10 // Eight such files, which are read at once, are most of the limit below.
+	w.steady(t, 80*time.Minute)
+	for minute := 12; minute < 60; minute += 5 {
+		late, at := newWriter(folder, "late"), noon.Add(time.Duration(minute)*time.Minute)
+		late.limit = 120 * 1110 // twenty minutes of commits
+		require.Empty(t, late.commit(t, requestAt(-minute, at)))
+		require.Equal(t, []int{0}, late.commit(t, requestAt((minute-9)*60*100, at.Add(30*time.Second))))
+	}
+}
+
+func TestASaveFromAnOlderSnapshotReplacesNoFile(t *testing.T) {
+	folder := newFolder()
+	w, slow := newWriter(folder, "a"), delta.NewTable(folder)
+	for i := range 4 {
+		w.commit(t, requestAt(i, noon.Add(time.Duration(i)*time.Second)))
+	}
+	require.NoError(t, slow.Refresh(t.Context()))
+	w.commit(t, requestAt(9, noon.Add(time.Second)))
+	require.NoError(t, SaveBefore(t.Context(), slow, 4))
+	w.commit(t, requestAt(10, noon))
+	require.Equal(t, []int{0}, newWriter(folder, "b").commit(t, requestAt(9, noon)))
 }
