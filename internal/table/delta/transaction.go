@@ -43,8 +43,8 @@ var raceRetries = retry.Policy{
 	Retryable: func(err error) bool { return errors.Is(err, errLostRace) },
 }
 
-// A change that its plan has refused is usually made anew within remakeTime. Few entries are new by then.
-// It does not wait for a turn, because each commit that came first could be cause to refuse it again.
+// A commit that comes within remakeTime of a plan's error is taken for the same one, made anew. Few entries are new by
+// then. Such a commit does not wait for a turn, because each one that got ahead of it could fail its plan again.
 const remakeTime = 5 * time.Second
 
 // Commit makes the planned change the next version. When another writer takes that

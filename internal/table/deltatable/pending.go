@@ -266,8 +266,9 @@ func (p *pendingCommit) checkNoRepeat(ctx context.Context, search *digests.Searc
 	return cmp.Or(p.log.Sync(), error(&table.RepeatError{Places: places}))
 }
 
-// deleteUploads deletes the files of a commit that was refused, unless an attempt at it may still land.
-// A vacuum takes any that are left.
+// deleteUploads deletes the files of a commit that was refused. A vacuum takes any that are left.
+// It spares them while the version of its last attempt has not been read. That attempt may land late, or have
+// landed already, and the repeats may then be this very commit's, found in a file that another writer has saved.
 func (p *pendingCommit) deleteUploads(ctx context.Context) {
 	if p.offeredAs > p.log.Version {
 		return

@@ -33,7 +33,7 @@ type deltaSink struct {
 }
 
 func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
-	log := delta.NewTable(t.log.Store)
+	log := delta.NewTable(t.log.Store) // It needs no Preserve, since startCheckpoint saves the digests from memory.
 	log.KeepTombstones = t.log.KeepTombstones
 	return &deltaSink{SinkOptions: options, log: log, digests: digests.Follow(log)}
 }
@@ -133,7 +133,7 @@ func (s *deltaSink) AfterCommit(ctx context.Context) error {
 	return errors.Join(err, s.Wait(), s.startCheckpoint(ctx))
 }
 
-// startCheckpoint starts one if it is due. The digests are saved first, from memory, so the log needs no Preserve.
+// startCheckpoint starts one if it is due. The digests are saved first.
 func (s *deltaSink) startCheckpoint(ctx context.Context) error {
 	write := s.log.DueCheckpoint()
 	if write == nil && s.digests.JustFilledLog() {

@@ -3,6 +3,7 @@ package deltatable
 import (
 	"context"
 	"errors"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -63,19 +64,29 @@ const leastDigestAge = 30 * 24 * time.Hour
 
 // deleteOldDigests deletes those of the ingest days of which the table has no rows any more.
 func (t *deltaTable) deleteOldDigests(ctx context.Context, files []store.Object) error {
-	hasRows := map[vector.Day]bool{}
-	for _, add := range t.log.Files() {
-		hasRows[table.ParseDay(add.Tag(ingestDayTag))] = true
+	old := slices.DeleteFunc(slices.Clone(files), func(file store.Object) bool {
+		_, isDigests := digests.DayOf(file.Key)
+		return !isDigests || age(file.Modified) < leastDigestAge
+	})
+	if len(old) == 0 {
+		return nil
 	}
-	var old []store.Object
-	for _, file := range files {
-		day, isDigests := digests.DayOf(file.Key)
-		// A file that another engine wrote may have rows of any day.
-		if isDigests && !hasRows[day] && !hasRows[table.NoDay] && age(file.Modified) > leastDigestAge {
-			old = append(old, file)
+	now, err := t.describe(t.log.Snapshot, table.View{}, time.Time{})
+	if err != nil {
+		return err
+	}
+	hasRows, allFrom := map[vector.Day]bool{}, vector.Day(math.MaxInt32)
+	for _, f := range now.Files {
+		hasRows[f.IngestDay] = true
+		if f.IngestDay == table.NoDay { // Another engine wrote it. No event is over a day later than its ingestion.
+			allFrom = min(allFrom, f.Date)
 		}
 	}
-	_, err := table.DeleteAll(ctx, t.log.Store, old, nil)
+	old = slices.DeleteFunc(old, func(file store.Object) bool {
+		day, _ := digests.DayOf(file.Key)
+		return hasRows[day] || day+1 >= allFrom
+	})
+	_, err = table.DeleteAll(ctx, t.log.Store, old, nil)
 	return err
 }
 
