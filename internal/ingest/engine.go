@@ -57,6 +57,7 @@ type Table struct {
 	Name    string
 	Layout  *rows.Layout
 	Streams []string // as project/source; empty for all
+	Where   string   // the text of the layout's condition, if it has one
 	Sink    table.Sink
 	// Definition, if set, is kept beside the journal. Options.Recall makes the table from it again.
 	Definition string

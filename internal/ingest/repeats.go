@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -35,14 +37,22 @@ func (b *batch) name(e entry) {
 func (w *worker) stepOf(t task) table.Step {
 	step := table.Step{Writer: w.writer, From: w.position, To: int64(t.upTo)}
 	step.Window = w.engine.options.Deduplicate.Window
-	if step.Window == 0 { // The entries may be from a time when it was not.
+	if step.Window == 0 { // Entries may have digests from before deduplicate was turned off.
 		return step
 	}
 	slices.SortFunc(t.batch.named, func(a, b named) int { return cmp.Compare(a.number, b.number) })
 	for _, n := range t.batch.named {
-		step.Requests = append(step.Requests, n.Request)
+		step.Requests = append(step.Requests, table.Request{Digest: w.digestInTable(n.Digest), Accepted: n.Accepted})
 	}
 	return step
+}
+
+// digestInTable keeps writers apart that take different records of a request, so that neither loses its own.
+func (t *Table) digestInTable(ofRequest digest) digest {
+	if t.Where == "" {
+		return ofRequest
+	}
+	return xxh3.Hash128(append(ofRequest[:], t.Where...)).Bytes()
 }
 
 // leaveOut has the task's batch made again, without the repeats.

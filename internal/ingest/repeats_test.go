@@ -114,3 +114,17 @@ func TestABrokersMessageIsKnownByItsPlaceUnlessItsRecordsAreUnique(t *testing.T)
 		requireRows(t, lake, 4)
 	})
 }
+
+func TestWritersWithDifferentConditionsEachStoreTheirOwnRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lake := tabletest.Memory()
+		for _, where := range []string{"one", "another", "one"} {
+			o := sharing(t, lake)
+			o.Tables[0].Where, o.Tables[1].Where = where, where
+			engine := start(t, o)
+			accept(t, engine, logs(1))
+			require.NoError(t, engine.Stop(t.Context()))
+		}
+		requireRows(t, lake, 20)
+	})
+}

@@ -60,7 +60,9 @@ func BuildTables(l *settings.Lake) ([]ingest.Table, error) {
 		f.add(key, err)
 		defined, err := define(l, t)
 		f.add(key, err)
-		built = append(built, ingest.Table{Name: t.Name, Streams: t.Streams, Layout: layout, Definition: defined})
+		built = append(built, ingest.Table{
+			Name: t.Name, Streams: t.Streams, Where: t.Where, Layout: layout, Definition: defined,
+		})
 	}
 	return built, errors.Join(f...)
 }
