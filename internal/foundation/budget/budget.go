@@ -13,6 +13,8 @@ type Budget struct {
 	mu          sync.Mutex
 	limit, held int64
 	line        []*waiter // oldest first; empty while there is room
+	growers     []*grower // empty while there is room
+	overdrawer  *Share    // the one share that may grow without room, until there is room or it is released
 }
 
 type waiter struct {
@@ -39,7 +41,7 @@ func New(limit int64) *Budget { return &Budget{limit: limit} }
 func (b *Budget) Usage() Usage {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Usage{b.limit, b.held, len(b.line)}
+	return Usage{b.limit, b.held, len(b.line) + len(b.growers)}
 }
 
 // SetLimit changes the limit. It takes nothing back.
@@ -97,6 +99,7 @@ func (b *Budget) leaveLine(w *waiter) bool {
 }
 
 func (b *Budget) admitWaiters() {
+	b.admitGrowers()
 	for len(b.line) > 0 && b.held < b.limit {
 		b.held += b.line[0].size
 		close(b.line[0].admitted)
@@ -106,11 +109,18 @@ func (b *Budget) admitWaiters() {
 
 // Resize changes the share's size, whether or not there is room.
 func (s *Share) Resize(size int64) {
+	s.budget.mu.Lock()
+	defer s.budget.mu.Unlock()
+	s.resize(size)
+}
+
+func (s *Share) resize(size int64) {
 	b := s.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.held += size - s.size
 	s.size = size
+	if b.held < b.limit || size == 0 && b.overdrawer == s {
+		b.overdrawer = nil
+	}
 	b.admitWaiters()
 }
 
