@@ -18,13 +18,6 @@ import (
 )
 
 const (
-	// assumedSize stands for a request until it has been read. It is the most that gRPC takes by default.
-	assumedSize = 4 << 20
-	// slowUpload is how long a request that is being read keeps its share, so that slow senders lock nobody out.
-	slowUpload = time.Second
-	// refusalPause is how long a request that the pipeline has refused keeps its share. Otherwise the receiver would
-	// decode requests only to have them refused, as fast as it can, and leave no CPU for the accepted ones.
-	refusalPause = 2 * time.Second
 	// lineFraction keeps the line to a part of the room, since the wait there uses up the senders' time.
 	lineFraction = 4
 	logEvery     = time.Minute
@@ -88,62 +81,15 @@ func (g *gate) countRefusal(ctx context.Context) {
 	}
 }
 
-// visit is one request's way through the gate.
-type visit struct {
-	gate  *gate
-	share *budget.Share
-
-	mu    sync.Mutex
-	lapse *time.Timer // nil once the request has been read, or has left
+// expectedSize stands for a request of unknown size. It is generous, so that most requests need no more.
+func (g *gate) expectedSize(atLeast int64) int64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return max(2*g.typicalSize, atLeast)
 }
 
-// enter waits for room for a request of a size, which is negative if unknown. It returns nil if time runs out.
-func (g *gate) enter(ctx context.Context, size int64) *visit {
-	if size < 0 {
-		size = assumedSize
-	}
-	// A sender's word is not taken for more than assumedSize, or one header could close the gate.
-	share := g.room.Take(ctx, min(size, assumedSize))
-	if share == nil {
-		g.countRefusal(ctx)
-		return nil
-	}
-	v := &visit{gate: g, share: share}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.lapse = time.AfterFunc(slowUpload, func() {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		if v.lapse != nil {
-			share.Release()
-		}
-	})
-	return v
-}
-
-// wasRead notes the request's true size.
-func (v *visit) wasRead(size int64) {
-	v.gate.mu.Lock()
-	v.gate.typicalSize += (size - v.gate.typicalSize) / 8
-	v.gate.mu.Unlock()
-	v.hold(size)
-}
-
-// leave ends the visit. A request was refused if its sender is told to send it again.
-func (v *visit) leave(wasRefused bool) {
-	if wasRefused {
-		time.AfterFunc(refusalPause, func() { v.hold(0) })
-		return
-	}
-	v.hold(0)
-}
-
-func (v *visit) hold(size int64) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.lapse != nil {
-		v.lapse.Stop()
-		v.lapse = nil
-	}
-	v.share.Resize(size)
+func (g *gate) noteSize(size int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.typicalSize += (size - g.typicalSize) / 8
 }

@@ -17,22 +17,25 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
+	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
-const limit = 1 << 20
+const (
+	limit        = 1 << 20
+	defaultLimit = 64 << 20
+)
 
 // The room takes two of these.
 var body = strings.Repeat("x", limit*3/4)
 
-func smallGate(t *testing.T) *gate {
-	g, err := newGate(extension.Settings{TelemetrySettings: componenttest.NewNopTelemetrySettings()}, &Config{limit})
+func smallGate(t *testing.T) *gate { return gateOf(t, limit) }
+
+func gateOf(t *testing.T, size settings.Size) *gate {
+	g, err := newGate(extension.Settings{TelemetrySettings: componenttest.NewNopTelemetrySettings()}, &Config{size})
 	require.NoError(t, err)
 	return g
 }
@@ -75,20 +78,11 @@ var protocols = map[string]func(*testing.T, *gate, *pipeline) func() bool{
 		}
 	},
 	"grpc": func(t *testing.T, g *gate, p *pipeline) func() bool {
-		options, err := g.GetGRPCServerOptions(t.Context())
-		require.NoError(t, err)
-		server, listener := grpc.NewServer(options...), bufconn.Listen(limit)
-		plogotlp.RegisterGRPCServer(server, p)
-		go func() { _ = server.Serve(listener) }()
-		t.Cleanup(server.Stop)
-		connection, err := grpc.NewClient("passthrough:pipe", grpc.WithTransportCredentials(insecure.NewCredentials()),
-			grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return listener.Dial() }))
-		require.NoError(t, err)
-		t.Cleanup(func() { _ = connection.Close() })
+		client := grpcClient(t, g, p)
 		r := plogotlp.NewExportRequest()
 		r.Logs().ResourceLogs().AppendEmpty().SetSchemaUrl(body)
 		return func() bool {
-			_, err := plogotlp.NewGRPCClient(connection).Export(t.Context(), r)
+			_, err := client.Export(t.Context(), r)
 			if err != nil {
 				require.Equal(t, codes.Unavailable, status.Code(err))
 				require.ErrorContains(t, err, "overloaded")
@@ -114,7 +108,7 @@ func TestRequestsGetInThenWaitUnreadThenAreRefused(t *testing.T) {
 				}()
 				synctest.Wait()
 			}
-			time.Sleep(2 * slowUpload)
+			time.Sleep(2 * reviewEvery)
 			// After two requests the typical size is 18% of the limit, so two fill the line.
 			require.Equal(t, []int64{2, 6}, []int64{p.entered.Load(), refused.Load()}, name)
 			close(p.open)
@@ -138,22 +132,6 @@ func TestWhatThePipelineRefusesIsDecodedAtABoundedRate(t *testing.T) {
 			require.Equal(t, 2*refusalPause, time.Since(began), name)
 		})
 	}
-}
-
-func TestASenderThatStallsLocksNobodyOut(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, p := smallGate(t), &pipeline{open: make(chan struct{})}
-		close(p.open)
-		stalled, rest := io.Pipe()
-		go g.serve(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", stalled), p)
-		synctest.Wait()
-		began := time.Now()
-		require.True(t, protocols["http"](t, g, p)())
-		require.Equal(t, slowUpload, time.Since(began))
-		require.NoError(t, rest.Close())
-		synctest.Wait()
-		require.Equal(t, budget.Usage{Limit: limit}, g.room.Usage())
-	})
 }
 
 func TestARefusedSenderCanFinishWritingAndThenReadItsAnswer(t *testing.T) {

@@ -18,15 +18,20 @@ const (
 	connectionWindow = 16 << 20
 )
 
+// leastCallShare is large because gRPC reads a message in one go, so a call cannot be made to wait once it proves
+// larger than expected. A burst of 4 MiB calls after small ones thus takes at most four times the room.
+// Small calls lose little by it, since they arrive in their window while they wait.
+const leastCallShare = 1 << 20
+
 var _ extensionmiddleware.GRPCServer = (*gate)(nil)
 
 // GetGRPCServerOptions implements extensionmiddleware.GRPCServer.
 //
-// An interceptor would run only after the message is decoded. Two hooks come before it is read:
+// An interceptor runs only after the message is decoded. Two hooks come before it is read:
 // the tap, which may refuse but not wait, and the stats handler, which may wait but not refuse.
 func (g *gate) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error) {
 	return []grpc.ServerOption{
-		grpc.InTapHandle(g.tap), grpc.StatsHandler(callWatcher{g}),
+		grpc.InTapHandle(g.tap), grpc.StatsHandler(callWatcher{g}), grpc.ChainUnaryInterceptor(g.refuseWithoutVisit),
 		grpc.StaticStreamWindowSize(callWindow), grpc.StaticConnWindowSize(connectionWindow),
 	}, nil
 }
@@ -36,6 +41,16 @@ func (g *gate) tap(ctx context.Context, _ *tap.Info) (context.Context, error) {
 		return ctx, overloaded.Err()
 	}
 	return ctx, nil
+}
+
+// refuseWithoutVisit stops a call whose time ran out in line. gRPC may still deliver it if its message has arrived.
+func (g *gate) refuseWithoutVisit(
+	ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler,
+) (any, error) {
+	if ctx.Value(callKey{g}).(*call).visit == nil {
+		return nil, overloaded.Err()
+	}
+	return next(ctx, request)
 }
 
 // callWatcher takes each unary call through the gate. A stream may last for hours, and is left alone.
@@ -53,7 +68,8 @@ func (w callWatcher) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Co
 func (w callWatcher) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	c := ctx.Value(callKey(w)).(*call)
 	if begin, isBegin := event.(*stats.Begin); isBegin && !begin.IsClientStream && !begin.IsServerStream {
-		c.visit = w.gate.enter(ctx, -1)
+		// gRPC holds the bytes of an unfinished upload out of sight, so cutting one off would free no room.
+		c.visit = w.gate.enter(ctx, w.gate.expectedSize(leastCallShare), func() {})
 	}
 	if c.visit == nil {
 		return

@@ -2,7 +2,6 @@ package admissionextension
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -13,7 +12,7 @@ import (
 )
 
 const (
-	// longestWait ends a wait in line before the sender gives up, which HTTP does not tell while a body is unread.
+	// longestWait ends a request's waiting before the sender gives up, which HTTP does not tell of an unread body.
 	longestWait = 3 * time.Second
 	// longestLinger is how long a refused sender may go on writing.
 	longestLinger = 10 * time.Second
@@ -29,31 +28,47 @@ func (g *gate) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHand
 }
 
 func (g *gate) serve(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	var v *visit
-	if !g.refuses(r.Context()) {
-		ctx, cancel := context.WithTimeout(r.Context(), longestWait)
-		v = g.enter(ctx, r.ContentLength)
-		cancel()
-	}
-	if v == nil {
+	body := g.admitBody(w, r)
+	if body == nil {
 		refuseUnread(w, r)
 		return
 	}
-	answer := &watchedAnswer{ResponseWriter: w}
-	defer func() { v.leave(answer.status == http.StatusServiceUnavailable) }()
-	r.Body = &measuredBody{ReadCloser: r.Body, visit: v}
+	passOn(w, r, body, next)
+	if body.isRefused {
+		g.countRefusal(r.Context())
+		refuseUnread(w, r)
+	}
+}
+
+// passOn lets the receiver handle a request, and then ends its visit.
+func passOn(w http.ResponseWriter, r *http.Request, body *chargedBody, next http.Handler) {
+	answer := &watchedAnswer{ResponseWriter: w, body: body}
+	defer func() { body.visit.leave(answer.status == http.StatusServiceUnavailable) }()
+	r.Body = body
 	next.ServeHTTP(answer, r)
 }
 
-// watchedAnswer keeps the status of an answer.
+// watchedAnswer keeps the status of an answer. It drops the answer to a body that was refused halfway:
+// a receiver says 400 when it cannot read one, and no sender retries that.
 type watchedAnswer struct {
 	http.ResponseWriter
+	body   *chargedBody
 	status int
 }
 
 func (a *watchedAnswer) WriteHeader(status int) {
+	if a.body.isRefused {
+		return
+	}
 	a.status = status
 	a.ResponseWriter.WriteHeader(status)
+}
+
+func (a *watchedAnswer) Write(text []byte) (int, error) {
+	if a.body.isRefused {
+		return len(text), nil
+	}
+	return a.ResponseWriter.Write(text)
 }
 
 // Unwrap serves http.ResponseController.
@@ -77,20 +92,4 @@ func refuseUnread(w http.ResponseWriter, r *http.Request) {
 	defer connection.Close()
 	_ = connection.SetReadDeadline(time.Now().Add(longestLinger))
 	_, _ = io.Copy(io.Discard, connection)
-}
-
-// measuredBody tells a visit its size. The receiver's middlewares see a body after its decompression.
-type measuredBody struct {
-	io.ReadCloser
-	visit *visit
-	size  int64
-}
-
-func (b *measuredBody) Read(into []byte) (int, error) {
-	n, err := b.ReadCloser.Read(into)
-	b.size += int64(n)
-	if errors.Is(err, io.EOF) {
-		b.visit.wasRead(b.size)
-	}
-	return n, err
 }
