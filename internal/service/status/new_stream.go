@@ -26,7 +26,7 @@ const (
   otlp: # or the name that your OTLP receiver has
     protocols:
       http:
-        middlewares: [{id: lakehouse_streams}] # after any that it has
+        middlewares: [{id: lakehouse_streams}] # before any that it has
 service:
   extensions: %s
 `

@@ -58,5 +58,6 @@ func TestTheFirstStreamKeepsTheOtherExtensionsAndOpensNoPortForGRPC(t *testing.T
 	require.Equal(t, object{"extensions": enabled}, config["service"])
 	onlyHTTP := object{"http": object{"middlewares": []any{object{"id": "lakehouse_streams"}}}}
 	require.Equal(t, object{"otlp": object{"protocols": onlyHTTP}}, config["receivers"])
+	require.Contains(t, made["yaml"], "# before any that it has", "a wrong secret must take no room at the gate")
 	require.Equal(t, "auth: {authenticator: lakehouse_streams}", made["grpc_yaml"])
 }
