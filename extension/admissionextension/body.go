@@ -32,7 +32,7 @@ func (g *gate) admitBody(w http.ResponseWriter, r *http.Request) *chargedBody {
 		return nil
 	}
 	b := &chargedBody{ReadCloser: r.Body, ctx: r.Context(), declared: r.ContentLength}
-	expected := b.declared
+	expected := min(b.declared, mostUnread)
 	if expected < 0 {
 		expected = g.expectedSize(readStep)
 	}
@@ -40,7 +40,7 @@ func (g *gate) admitBody(w http.ResponseWriter, r *http.Request) *chargedBody {
 		b.isCutOff.Store(true)
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now()) // If this fails, the next byte ends the read.
 	}
-	b.wait(func(ctx context.Context) { b.visit = g.enter(ctx, expected, cutOff) })
+	b.wait(func(ctx context.Context) { b.visit = g.enter(ctx, g.room.Take(ctx, expected), cutOff) })
 	if b.visit == nil {
 		return nil
 	}

@@ -85,7 +85,7 @@ func (g *gate) countRefusal(ctx context.Context) {
 func (g *gate) expectedSize(atLeast int64) int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return max(2*g.typicalSize, atLeast)
+	return min(max(2*g.typicalSize, atLeast), mostUnread)
 }
 
 func (g *gate) noteSize(size int64) {

@@ -9,6 +9,8 @@ import (
 	"google.golang.org/grpc/stats"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
+
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
 )
 
 // A call that waits in line can send as much as its window. Left to itself, gRPC widens that to 16 MiB.
@@ -19,9 +21,9 @@ const (
 )
 
 // leastCallShare is large because gRPC reads a message in one go, so a call cannot be made to wait once it proves
-// larger than expected. A burst of 4 MiB calls after small ones thus takes at most four times the room.
+// larger than expected. A burst of 4 MiB calls after small ones thus takes at most twice the room.
 // Small calls lose little by it, since they arrive in their window while they wait.
-const leastCallShare = 1 << 20
+const leastCallShare = 2 << 20
 
 var _ extensionmiddleware.GRPCServer = (*gate)(nil)
 
@@ -53,6 +55,20 @@ func (g *gate) refuseWithoutVisit(
 	return next(ctx, request)
 }
 
+// shareForCall waits for room, and returns nil if time runs out. The first calls of a burst show how large the rest
+// are, so a call that has waited for them needs more than it asked for.
+func (g *gate) shareForCall(ctx context.Context) *budget.Share {
+	share := g.room.Take(ctx, g.expectedSize(leastCallShare))
+	if share == nil {
+		return nil
+	}
+	if size := g.expectedSize(leastCallShare); size > share.Size() && !share.Grow(ctx, size) {
+		share.Release()
+		return nil
+	}
+	return share
+}
+
 // callWatcher takes each unary call through the gate. A stream may last for hours, and is left alone.
 type callWatcher struct{ gate *gate }
 
@@ -69,7 +85,7 @@ func (w callWatcher) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	c := ctx.Value(callKey(w)).(*call)
 	if begin, isBegin := event.(*stats.Begin); isBegin && !begin.IsClientStream && !begin.IsServerStream {
 		// gRPC holds the bytes of an unfinished upload out of sight, so cutting one off would free no room.
-		c.visit = w.gate.enter(ctx, w.gate.expectedSize(leastCallShare), func() {})
+		c.visit = w.gate.enter(ctx, w.gate.shareForCall(ctx), func() {})
 	}
 	if c.visit == nil {
 		return

@@ -58,7 +58,7 @@ func TestLightCallsOverASlowLinkAreNotRefused(t *testing.T) {
 }
 
 func TestABurstOfCallsIsBoundedWhateverCameBefore(t *testing.T) {
-	for before, admitted := range map[int]int{1000: 64, 4 << 20: 16} {
+	for before, admitted := range map[int]int{1000: 32, 4 << 20: 16} {
 		synctest.Test(t, func(t *testing.T) {
 			g := gateOf(t, defaultLimit)
 			for range 8 {
@@ -73,6 +73,19 @@ func TestABurstOfCallsIsBoundedWhateverCameBefore(t *testing.T) {
 			calls.Wait()
 		})
 	}
+}
+
+func TestACallThatWaitedTakesTheShareThatIsExpectedNow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := gateOf(t, defaultLimit)
+		others := g.room.Overdraw(defaultLimit)
+		go g.shareForCall(t.Context())
+		synctest.Wait()
+		g.noteSize(20 << 20)
+		others.Release()
+		synctest.Wait()
+		require.EqualValues(t, mostUnread, g.room.Usage().Held)
+	})
 }
 
 func TestACallThatStallsLocksNobodyOut(t *testing.T) {

@@ -36,9 +36,8 @@ type visit struct {
 	arrivedAtReview int64
 }
 
-// enter waits for room for a request that is expected to have a size. It returns nil if time runs out.
-func (g *gate) enter(ctx context.Context, size int64, cutOff func()) *visit {
-	share := g.room.Take(ctx, min(size, mostUnread))
+// enter begins a visit with a share. If there is none, since time ran out, it counts a refusal and returns nil.
+func (g *gate) enter(ctx context.Context, share *budget.Share, cutOff func()) *visit {
 	if share == nil {
 		g.countRefusal(ctx)
 		return nil
