@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"net/http"
 	"sync"
 	"testing"
@@ -32,8 +33,9 @@ func BenchmarkOverloadMemory(b *testing.B) {
 	}
 }
 
-// BenchmarkOverloadSlowBucket floods a collector with ack: commit. The best that the bucket gives is what the case
-// "journal" stores: two senders keep its journal full, so its commits of 64 MiB follow each other without a pause.
+// BenchmarkOverloadSlowBucket floods a collector with ack: commit. The cases with few senders find the best that this
+// mode gives. The best that the bucket gives is what the case "journal" stores: two senders keep its journal full, so
+// its commits of 64 MiB follow each other without a pause.
 func BenchmarkOverloadSlowBucket(b *testing.B) {
 	for _, bucket := range []*slowBucket{
 		{name: "narrow", latency: 50 * time.Millisecond, bytesPerSecond: 500_000},
@@ -44,11 +46,15 @@ func BenchmarkOverloadSlowBucket(b *testing.B) {
 			senders                 int
 		}{
 			{"journal", "plain", "http", 2},
+			{"commit", "example", "http", 4},
+			{"commit", "example", "http", 8},
+			{"commit", "example", "http", 14},
 			{"commit", "example", "http", floodSenders},
 			{"commit", "example", "grpc", floodSenders},
 			{"commit", "plain", "http", floodSenders},
 		} {
-			b.Run(bucket.name+"/"+run.ack+"/"+run.receiver+"/"+run.protocol, func(b *testing.B) {
+			name := fmt.Sprint(bucket.name, "/", run.ack, "/", run.receiver, "/", run.protocol, "/", run.senders)
+			b.Run(name, func(b *testing.B) {
 				exporter := distro.Settings{
 					"url": loopback.S3(b, bucket.delay), "ack": run.ack,
 					"journal": distro.Settings{"directory": b.TempDir(), "max_size": "256MiB"},
