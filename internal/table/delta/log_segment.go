@@ -82,13 +82,21 @@ func (l *Log) rebuild(ctx context.Context, version int64) (rebuilt, error) {
 			built.last = entry
 		}
 		if len(entries) < count {
-			return rebuilt{}, errors.Join(fmt.Errorf("%w for version %d", errGap, built.Version+1), l.unreadable)
+			return rebuilt{}, l.gapAt(built.Version + 1)
 		}
 	}
 	if built.Exists() && built.Metadata.SchemaString == "" {
 		return rebuilt{}, errors.New("the log has no metaData action")
 	}
 	return built, nil
+}
+
+// gapAt names a checkpoint that could not be read as the cause, since the log is then most likely whole.
+func (l *Log) gapAt(version int64) error {
+	if l.unreadable != nil {
+		return fmt.Errorf("%w for version %d that can be read: %w", errGap, version, l.unreadable)
+	}
+	return fmt.Errorf("%w for version %d", errGap, version)
 }
 
 // readNewestCheckpoint returns the state at the newest checkpoint up to a version that can be read,
