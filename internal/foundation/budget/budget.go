@@ -13,11 +13,13 @@ type Budget struct {
 	mu          sync.Mutex
 	limit, held int64
 	line        []*waiter // oldest first; empty while there is room
-	growers     []*grower // empty while there is room
+	growers     []*waiter // empty while there is room
 	overdrawer  *Share    // the one share that may grow without room, until there is room or it is released
 }
 
+// waiter is a share that waits to have a size.
 type waiter struct {
+	share    *Share
 	size     int64
 	admitted chan struct{}
 }
@@ -54,19 +56,11 @@ func (b *Budget) SetLimit(limit int64) {
 
 // Take waits in line for room. It returns nil if the context ends first.
 func (b *Budget) Take(ctx context.Context, size int64) *Share {
-	w := &waiter{size, make(chan struct{})}
-	b.mu.Lock()
-	b.line = append(b.line, w)
-	b.admitWaiters()
-	b.mu.Unlock()
-	select {
-	case <-w.admitted:
-	case <-ctx.Done():
-		if b.leaveLine(w) {
-			return nil
-		}
+	share := &Share{budget: b}
+	if !share.waitIn(ctx, &b.line, size) {
+		return nil
 	}
-	return &Share{b, size}
+	return share
 }
 
 // TryTake returns nil if there is no room now.
@@ -87,13 +81,28 @@ func (b *Budget) Overdraw(size int64) *Share {
 	return share
 }
 
-// leaveLine reports whether the waiter was still there.
-func (b *Budget) leaveLine(w *waiter) bool {
+// waitIn joins one of the budget's queues, and reports whether the share got its size before the context ended.
+func (s *Share) waitIn(ctx context.Context, queue *[]*waiter, size int64) bool {
+	b, w := s.budget, &waiter{s, size, make(chan struct{})}
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	at := slices.Index(b.line, w)
+	*queue = append(*queue, w)
+	b.admitWaiters()
+	b.mu.Unlock()
+	select {
+	case <-w.admitted:
+		return true
+	case <-ctx.Done():
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return !w.leave(queue)
+	}
+}
+
+// leave reports whether the waiter was still in the queue.
+func (w *waiter) leave(queue *[]*waiter) bool {
+	at := slices.Index(*queue, w)
 	if at >= 0 {
-		b.line = slices.Delete(b.line, at, at+1)
+		*queue = slices.Delete(*queue, at, at+1)
 	}
 	return at >= 0
 }
@@ -101,10 +110,15 @@ func (b *Budget) leaveLine(w *waiter) bool {
 func (b *Budget) admitWaiters() {
 	b.admitGrowers()
 	for len(b.line) > 0 && b.held < b.limit {
-		b.held += b.line[0].size
-		close(b.line[0].admitted)
+		b.admit(b.line[0])
 		b.line = b.line[1:]
 	}
+}
+
+func (b *Budget) admit(w *waiter) {
+	b.held += w.size - w.share.size
+	w.share.size = w.size
+	close(w.admitted)
 }
 
 // Resize changes the share's size, whether or not there is room.

@@ -6,31 +6,13 @@ import (
 	"slices"
 )
 
-// grower is a share that waits to become larger.
-type grower struct {
-	waiter
-	share *Share
-}
-
 // Grow waits for room to raise the share to a size, ahead of the requests that have no share yet.
 // It reports false, and leaves the share as it is, if the context ends first.
 //
 // Shares that fill the budget and all want more would wait for each other forever. So one share at a time
 // grows without room, which overdraws the budget by one more request.
 func (s *Share) Grow(ctx context.Context, size int64) bool {
-	b, g := s.budget, &grower{waiter{size, make(chan struct{})}, s}
-	b.mu.Lock()
-	b.growers = append(b.growers, g)
-	b.admitGrowers()
-	b.mu.Unlock()
-	select {
-	case <-g.admitted:
-		return true
-	case <-ctx.Done():
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		return !b.removeGrower(g)
-	}
+	return s.waitIn(ctx, &s.budget.growers, size)
 }
 
 // Shrink lowers the share to a size, unless it is smaller already.
@@ -55,20 +37,18 @@ func (b *Budget) admitGrowers() {
 		if b.held >= b.limit {
 			b.overdrawer = g.share
 		}
-		b.held += g.size - g.share.size
-		g.share.size = g.size
-		b.removeGrower(g)
-		close(g.admitted)
+		g.leave(&b.growers)
+		b.admit(g)
 	}
 }
 
 // nextGrower returns nil if none may grow now. The largest goes first: room that is spread evenly finishes no request.
-func (b *Budget) nextGrower() *grower {
+func (b *Budget) nextGrower() *waiter {
 	if len(b.growers) == 0 {
 		return nil
 	}
 	if b.held < b.limit || b.overdrawer == nil {
-		return slices.MaxFunc(b.growers, func(x, y *grower) int { return cmp.Compare(x.size, y.size) })
+		return slices.MaxFunc(b.growers, func(x, y *waiter) int { return cmp.Compare(x.size, y.size) })
 	}
 	for _, g := range b.growers {
 		if g.share == b.overdrawer {
@@ -76,13 +56,4 @@ func (b *Budget) nextGrower() *grower {
 		}
 	}
 	return nil
-}
-
-// removeGrower reports whether the grower was still waiting.
-func (b *Budget) removeGrower(g *grower) bool {
-	at := slices.Index(b.growers, g)
-	if at >= 0 {
-		b.growers = slices.Delete(b.growers, at, at+1)
-	}
-	return at >= 0
 }
