@@ -78,7 +78,7 @@ func (c *receiver) post(t *testing.T, g *gate, body io.Reader) bool {
 func TestLightTrafficOverASlowLinkNeverWaits(t *testing.T) {
 	for _, takes := range []time.Duration{200 * time.Millisecond, time.Second, 5 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			g, c := gateOf(t, defaultLimit), &receiver{}
+			g, c := gateOf(t, defaultMaxSize), &receiver{}
 			var senders sync.WaitGroup
 			for range 1000 {
 				time.Sleep(10 * time.Millisecond)
@@ -102,7 +102,7 @@ func TestABurstAfterSmallRequestsStaysInTheRoomAndGetsThrough(t *testing.T) {
 		{size: 4 << 20, takes: 8 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			g, c, began := gateOf(t, defaultLimit), &receiver{}, time.Now()
+			g, c, began := gateOf(t, defaultMaxSize), &receiver{}, time.Now()
 			require.True(t, c.post(t, g, &upload{size: 1000}))
 			var refused atomic.Int64
 			var sending sync.WaitGroup
@@ -115,12 +115,12 @@ func TestABurstAfterSmallRequestsStaysInTheRoomAndGetsThrough(t *testing.T) {
 				})
 			}
 			sending.Wait()
-			require.LessOrEqual(t, c.peak, int64(defaultLimit+mostUnread+large.size))
+			require.LessOrEqual(t, c.peak, int64(defaultMaxSize+mostUnread+large.size))
 			// A room that is always used in full would need this many rounds.
-			rounds := time.Duration(senders * large.size / defaultLimit)
+			rounds := time.Duration(senders * large.size / defaultMaxSize)
 			require.Less(t, time.Since(began), 2*rounds*(large.takes+retryAfter))
 			require.Equal(t, refused.Load(), g.refusals)
-			require.Equal(t, budget.Usage{Limit: defaultLimit}, g.room.Usage())
+			require.Equal(t, budget.Usage{Limit: defaultMaxSize}, g.room.Usage())
 		})
 	}
 }

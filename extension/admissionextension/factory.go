@@ -12,9 +12,10 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
 
-	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
+
+const defaultMaxSize = 64 << 20
 
 // Config holds the extension's settings.
 type Config struct {
@@ -33,7 +34,7 @@ func (c *Config) Validate() error {
 // NewFactory returns the extension's factory.
 func NewFactory() extension.Factory {
 	return extension.NewFactory(component.MustNewType("lakehouse_admission"),
-		func() component.Config { return &Config{MaxSize: ingest.MaxInHand} },
+		func() component.Config { return &Config{MaxSize: defaultMaxSize} },
 		func(_ context.Context, set extension.Settings, config component.Config) (extension.Extension, error) {
 			return newGate(set, config.(*Config))
 		},

@@ -24,10 +24,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
-const (
-	limit        = 1 << 20
-	defaultLimit = 64 << 20
-)
+const limit = 1 << 20
 
 // The room takes two of these.
 var body = strings.Repeat("x", limit*3/4)

@@ -45,7 +45,7 @@ func slowCall(ctx context.Context, g *gate, size int, takes time.Duration) {
 
 func TestLightCallsOverASlowLinkAreNotRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := gateOf(t, defaultLimit)
+		g := gateOf(t, defaultMaxSize)
 		var calls sync.WaitGroup
 		for range 6000 {
 			time.Sleep(10 * time.Millisecond)
@@ -60,7 +60,7 @@ func TestLightCallsOverASlowLinkAreNotRefused(t *testing.T) {
 func TestABurstOfCallsIsBoundedWhateverCameBefore(t *testing.T) {
 	for before, admitted := range map[int]int{1000: 32, 4 << 20: 16} {
 		synctest.Test(t, func(t *testing.T) {
-			g := gateOf(t, defaultLimit)
+			g := gateOf(t, defaultMaxSize)
 			for range 8 {
 				slowCall(t.Context(), g, before, 0)
 			}
@@ -77,8 +77,8 @@ func TestABurstOfCallsIsBoundedWhateverCameBefore(t *testing.T) {
 
 func TestACallThatWaitedTakesTheShareThatIsExpectedNow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := gateOf(t, defaultLimit)
-		others := g.room.Overdraw(defaultLimit)
+		g := gateOf(t, defaultMaxSize)
+		others := g.room.Overdraw(defaultMaxSize)
 		go g.shareForCall(t.Context())
 		synctest.Wait()
 		g.noteSize(20 << 20)
