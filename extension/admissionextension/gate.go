@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -17,11 +18,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
 )
 
-const (
-	// lineFraction keeps the line to a part of the room, since the wait there uses up the senders' time.
-	lineFraction = 4
-	logEvery     = time.Minute
-)
+// lineFraction keeps the line to a part of the room, since the wait there uses up the senders' time.
+const lineFraction = 4
 
 // overloaded has the code that every OTLP sender retries.
 var overloaded = status.New(codes.Unavailable, "the collector is overloaded: "+
@@ -40,7 +38,7 @@ type gate struct {
 	mu          sync.Mutex
 	typicalSize int64 // a moving average of the requests that were read
 	refusals    int64
-	logged      time.Time
+	refusalLog  rate.Sometimes
 }
 
 func newGate(set extension.Settings, config *Config) (*gate, error) {
@@ -49,7 +47,7 @@ func newGate(set extension.Settings, config *Config) (*gate, error) {
 		return nil, err
 	}
 	g := &gate{
-		room: budget.New(int64(config.MaxSize)), logger: set.Logger,
+		room: budget.New(int64(config.MaxSize)), logger: set.Logger, refusalLog: rate.Sometimes{Interval: time.Minute},
 		refused: metrics.LakehouseAdmissionRefusedRequests,
 		labels:  metric.WithAttributes(attribute.String("extension", set.ID.String())),
 	}
@@ -74,11 +72,10 @@ func (g *gate) countRefusal(ctx context.Context) {
 	defer g.mu.Unlock()
 	g.refused.Add(ctx, 1, g.labels)
 	g.refusals++
-	if time.Since(g.logged) >= logEvery {
-		g.logged = time.Now()
+	g.refusalLog.Do(func() {
 		g.logger.Warn("The collector is overloaded, and refuses requests for their senders to retry; "+
 			"add collectors if that lasts", zap.Int64("since_start", g.refusals))
-	}
+	})
 }
 
 // expectedSize stands for a request of unknown size. It is generous, so that most requests need no more.

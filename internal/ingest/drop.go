@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -19,12 +20,18 @@ var errStoppedFirst = errors.New("the collector stopped before the lake could ta
 
 // drops counts the records that were given up, and logs them at a bounded rate.
 type drops struct {
+	logger    *zap.Logger
+	sometimes rate.Sometimes
+
 	mu      sync.Mutex
 	records int64
 	last    *Refusal
-	logged  time.Time
 	// unlogged counts the records since the last line in the log.
 	unlogged int64
+}
+
+func newDrops(logger *zap.Logger) *drops {
+	return &drops{logger: logger, sometimes: rate.Sometimes{Interval: logEvery}}
 }
 
 // acceptOrDrop takes a request if it can, and counts it as dropped if not.
@@ -75,7 +82,7 @@ func (e *Engine) dropWhatIsLeft() {
 			e.drop([]*feed{f}, left, errStoppedFirst)
 		}
 	}
-	e.drops.log(e.options.Logger, 0)
+	e.drops.logNow()
 }
 
 func (e *Engine) drop(from []*feed, records int64, cause error) {
@@ -86,7 +93,7 @@ func (e *Engine) drop(from []*feed, records int64, cause error) {
 		}
 	}
 	e.drops.add(records, cause)
-	e.drops.log(e.options.Logger, logEvery)
+	e.drops.logSometimes()
 }
 
 func (d *drops) add(records int64, cause error) {
@@ -97,18 +104,33 @@ func (d *drops) add(records int64, cause error) {
 	d.last = &Refusal{Time: time.Now(), Cause: cause}
 }
 
-// log tells of the records since its last line, if that is at least a pause old.
-func (d *drops) log(logger *zap.Logger, pause time.Duration) {
+// logSometimes logs at most once a minute. It comes back after each line, for the rest of a burst.
+func (d *drops) logSometimes() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.unlogged == 0 || time.Since(d.logged) < pause {
+	if d.unlogged == 0 {
 		return
 	}
-	time.AfterFunc(logEvery, func() { d.log(logger, logEvery) }) // for the rest of a burst
-	logger.Warn("Records were dropped, since the lake could not take them and when_unavailable is drop",
+	d.sometimes.Do(d.log)
+	if d.unlogged == 0 {
+		time.AfterFunc(logEvery, d.logSometimes)
+	}
+}
+
+func (d *drops) logNow() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.unlogged > 0 {
+		d.log()
+	}
+}
+
+// log needs the lock.
+func (d *drops) log() {
+	d.logger.Warn("Records were dropped, since the lake could not take them and when_unavailable is drop",
 		zap.Int64("records", d.unlogged), zap.Int64("since_start", d.records),
 		zap.String("last_cause", d.last.Cause.Error()))
-	d.logged, d.unlogged = time.Now(), 0
+	d.unlogged = 0
 }
 
 func (d *drops) totals() (records int64, last *Refusal) {

@@ -124,7 +124,7 @@ type Engine struct {
 	lastRefusal, refusing atomic.Pointer[Refusal]
 
 	ofRetryingSenders, ofWaitingSenders *budget.Budget // see MaxInHand
-	drops                               drops
+	drops                               *drops
 
 	release wakeup
 	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.
@@ -141,7 +141,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		options.Changed = func() {}
 	}
 	e := &Engine{
-		options: options, release: newWakeup(), now: chance.Clock(ctx),
+		options: options, release: newWakeup(), now: chance.Clock(ctx), drops: newDrops(options.Logger),
 		ofRetryingSenders: budget.New(MaxInHand), ofWaitingSenders: budget.New(MaxInHand),
 		resends: newResends(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
 	}

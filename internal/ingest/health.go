@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -19,18 +20,19 @@ type health struct {
 	changed    func()
 	fullWindow time.Duration // of deduplication
 
-	mu            sync.Mutex
-	status        TableStatus
-	failureLogged time.Time
-	shrinkLogged  time.Time
-	wereSetAside  []uint64 // the newest entries that were, for the senders that may be waiting
-	lastCause     string   // of the newest
+	failureLog, shrinkLog rate.Sometimes
+
+	mu           sync.Mutex
+	status       TableStatus
+	wereSetAside []uint64 // the newest entries that were, for the senders that may be waiting
+	lastCause    string   // of the newest
 }
 
 func newHealth(name string, options *Options) *health {
 	return &health{
 		logger: options.Logger.With(zap.String("table", name)), changed: options.Changed,
 		fullWindow: options.Deduplicate.Window.Truncate(time.Millisecond),
+		failureLog: rate.Sometimes{Interval: logEvery}, shrinkLog: rate.Sometimes{Interval: time.Hour},
 		status: TableStatus{
 			Name: name, State: table.State{Version: -1},
 			Problems: map[string]int64{}, ProblemsIn: map[ProblemPlace]int64{},
@@ -75,10 +77,12 @@ func (h *health) committed(records int64, receipt table.Receipt, now table.State
 
 // noteWindow needs the lock.
 func (h *health) noteWindow(window time.Duration) {
-	if window < h.fullWindow && time.Since(h.shrinkLogged) >= time.Hour {
-		h.shrinkLogged = time.Now()
-		h.logger.Warn("The table gets so many requests that another collector's copy of one is recognised for less "+
-			"than the time of `deduplicate`; have the senders make larger requests", zap.Duration("window", window))
+	if window < h.fullWindow {
+		h.shrinkLog.Do(func() {
+			h.logger.Warn("The table gets so many requests that another collector's copy of one is recognised for "+
+				"less than the time of `deduplicate`; have the senders make larger requests",
+				zap.Duration("window", window))
+		})
 	}
 	h.status.Window = window
 }
@@ -121,7 +125,7 @@ func (h *health) wasSetAside(number uint64) bool {
 	return slices.Contains(h.wereSetAside, number)
 }
 
-// A table that keeps failing is logged this often.
+// logEvery is how often the log tells of a trouble that lasts.
 const logEvery = time.Minute
 
 // fail notes why the table cannot commit, unless that is only because it is being stopped.
@@ -133,10 +137,9 @@ func (h *health) fail(ctx context.Context, err error) {
 	h.update(func(s *TableStatus) {
 		before, s.Err = s.Err, err
 		s.Errors++
-		if time.Since(h.failureLogged) >= logEvery {
-			h.failureLogged = time.Now()
-			h.logger.Warn("The table cannot commit; its records wait until it can", zap.String("cause", err.Error()))
-		}
+	})
+	h.failureLog.Do(func() {
+		h.logger.Warn("The table cannot commit; its records wait until it can", zap.String("cause", err.Error()))
 	})
 	if before == nil || Misconfigured(err) != Misconfigured(before) {
 		h.changed()
