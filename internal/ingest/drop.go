@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -44,7 +45,7 @@ func (e *Engine) acceptOrDrop(ctx context.Context, head *request.Head, r *reques
 	case errors.Is(err, ErrUndecided):
 		e.accepted.Add(int64(head.Records)) // It stays in line for the disk.
 	case err != nil:
-		e.drop(e.feedsOf(head), int64(head.Records), e.explain(err))
+		e.drop(e.feedsOf(head), head, e.explain(err))
 	}
 }
 
@@ -54,16 +55,11 @@ func (e *Engine) watchWrite(head *request.Head) func(journal.Result) {
 	if !e.options.Drop {
 		return func(journal.Result) {}
 	}
-	feeds, records := e.feedsOf(head), int64(head.Records)
-	for _, f := range feeds {
-		f.unwritten.Add(records)
-	}
+	e.unwritten.Store(head, nil)
 	return func(result journal.Result) {
-		for _, f := range feeds {
-			f.unwritten.Add(-records)
-		}
-		if result.Late && result.Err != nil {
-			e.drop(feeds, records, e.explain(result.Err))
+		_, isUncounted := e.unwritten.LoadAndDelete(head)
+		if isUncounted && result.Late && result.Err != nil {
+			e.drop(e.feedsOf(head), head, e.explain(result.Err))
 		}
 	}
 }
@@ -73,19 +69,39 @@ func (e *Engine) dropWhatIsLeft() {
 	if !e.options.Drop {
 		return
 	}
-	for _, f := range e.feeds {
-		left := f.unwritten.Load()
-		if e.options.AwaitCommit {
-			left += f.progress().waiting.records
+	for key := range e.unwritten.Range {
+		if _, isUncounted := e.unwritten.LoadAndDelete(key); isUncounted {
+			head := key.(*request.Head)
+			e.drop(e.feedsOf(head), head, errStoppedFirst)
 		}
-		if left > 0 {
-			e.drop([]*feed{f}, left, errStoppedFirst)
-		}
+	}
+	if e.options.AwaitCommit {
+		e.dropUncommitted()
 	}
 	e.drops.logNow()
 }
 
-func (e *Engine) drop(from []*feed, records int64, cause error) {
+// dropUncommitted counts each entry of a journal in memory for the tables that do not have it.
+func (e *Engine) dropUncommitted() {
+	_, done := e.slowest()
+	reader := e.journal.ReadAfter(done)
+	defer reader.Close()
+	for {
+		number, data, _ := reader.Next() // Memory does not fail, and only this process has written to it.
+		if number == 0 {
+			return
+		}
+		head, _, _ := request.DecodeHead(data)
+		lacking := slices.DeleteFunc(e.feedsOf(&head), func(f *feed) bool { return f.progress().done >= number })
+		if len(lacking) > 0 {
+			e.drop(lacking, &head, errStoppedFirst)
+		}
+	}
+}
+
+// drop counts a request's records for each of some tables, and once in the total.
+func (e *Engine) drop(from []*feed, head *request.Head, cause error) {
+	records := int64(head.Records)
 	for _, f := range from {
 		f.health.update(func(s *TableStatus) { s.Dropped += records })
 		if report := e.options.Dropped; report != nil {

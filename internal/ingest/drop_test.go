@@ -63,6 +63,26 @@ func TestAStopDropsOnlyWhatNoDiskKeeps(t *testing.T) {
 	}
 }
 
+func TestAStopCountsARecordOnceAndForEachTableThatLacksIt(t *testing.T) {
+	for inMemory, want := range map[bool][]int64{false: {10, 10, 10, 10}, true: {10, 10, 10, 0}} {
+		synctest.Test(t, func(t *testing.T) {
+			var stuck, well sink
+			stuck.down.Store(true)
+			o := options(t, &stuck, &stuck, &well)
+			o.Drop, o.AwaitCommit = true, inMemory
+			if !inMemory {
+				o.Journal.FS = troubledDisk{o.Journal.FS, func() error { time.Sleep(time.Hour); return syscall.EIO }}
+			}
+			engine := start(t, o)
+			require.NoError(t, engine.Accept(t.Context(), logs(1)))
+			require.NoError(t, engine.Stop(t.Context()))
+			time.Sleep(24 * time.Hour)
+			s := engine.Status()
+			require.Equal(t, want, []int64{s.Dropped, s.Tables[0].Dropped, s.Tables[1].Dropped, s.Tables[2].Dropped})
+		})
+	}
+}
+
 func TestADiskThatHangsHoldsThePipelineUpOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		hang            time.Duration

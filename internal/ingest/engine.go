@@ -125,6 +125,8 @@ type Engine struct {
 
 	ofRetryingSenders, ofWaitingSenders *budget.Budget // see MaxInHand
 	drops                               *drops
+	// unwritten has as its keys the heads of the requests on their way into the journal, if the engine may drop.
+	unwritten sync.Map
 
 	release wakeup
 	// Until Stop ends patient, the workers take long pauses between attempts. Abort ends running.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -24,8 +23,6 @@ type feed struct {
 	ended   chan struct{} // closed when the worker returns
 
 	cores chan struct{} // holds a token for each sender that is converting
-	// unwritten counts the records on their way into the journal, if the engine may drop.
-	unwritten atomic.Int64
 
 	mu     sync.Mutex
 	state  state
