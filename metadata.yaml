@@ -90,6 +90,18 @@ telemetry:
       description: Time since the Iceberg mirror, and its catalog if it has one, were last level with Delta, by table.
       unit: "s"
       gauge: {value_type: int, async: true}
+    lakehouse_in_memory_limit:
+      enabled: true
+      stability: alpha
+      description: The most bytes of requests that may wait in memory for a commit, if ack is commit.
+      unit: "By"
+      gauge: {value_type: int, async: true}
+    lakehouse_in_memory_size:
+      enabled: true
+      stability: alpha
+      description: Bytes of requests that wait in memory for a commit, if ack is commit.
+      unit: "By"
+      gauge: {value_type: int, async: true}
     lakehouse_job_failures:
       enabled: true
       stability: alpha

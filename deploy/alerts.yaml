@@ -4,13 +4,13 @@ groups:
   - name: lakehouse
     rules:
       - alert: LakehouseCollectorDown
-        expr: up == 0 and on (job, instance) max_over_time(otelcol_lakehouse_journal_limit[1d])
+        expr: up == 0 and on (job, instance) max_over_time(otelcol_lakehouse_waiting_records[1d])
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: The collector {{ $labels.instance }} does not answer. If it has a journal, that may hold records.
+          summary: The collector {{ $labels.instance }} does not answer.
       - alert: LakehouseAbsent
-        expr: absent(otelcol_lakehouse_journal_limit)
+        expr: absent(otelcol_lakehouse_waiting_records)
         for: 10m
         labels: {severity: page}
         annotations:
@@ -26,7 +26,13 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: Requests that wait for a commit take {{ $value | humanizePercentage }} of their room on {{ $labels.instance }}.
+          summary: The journal on {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
+      - alert: LakehouseMemoryFilling
+        expr: otelcol_lakehouse_in_memory_size / otelcol_lakehouse_in_memory_limit > 0.7
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Requests that wait for a commit take {{ $value | humanizePercentage }} of their memory on {{ $labels.instance }}.
       - alert: LakehouseRefusing
         expr: increase(otelcol_lakehouse_refused_records[5m]) > 0
         for: 10m

@@ -39,6 +39,8 @@ type TelemetryBuilder struct {
 	LakehouseDroppedRecords           metric.Int64Counter
 	LakehouseDuplicateRecords         metric.Int64ObservableCounter
 	LakehouseIcebergLag               metric.Int64ObservableGauge
+	LakehouseInMemoryLimit            metric.Int64ObservableGauge
+	LakehouseInMemorySize             metric.Int64ObservableGauge
 	LakehouseJobFailures              metric.Int64ObservableCounter
 	LakehouseJournalDamagedSegments   metric.Int64ObservableCounter
 	LakehouseJournalLimit             metric.Int64ObservableGauge
@@ -177,6 +179,36 @@ func (builder *TelemetryBuilder) RegisterLakehouseIcebergLagCallback(cb metric.I
 		cb(ctx, &observerInt64{inst: builder.LakehouseIcebergLag, obs: o})
 		return nil
 	}, builder.LakehouseIcebergLag)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLakehouseInMemoryLimitCallback sets callback for observable LakehouseInMemoryLimit metric.
+func (builder *TelemetryBuilder) RegisterLakehouseInMemoryLimitCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseInMemoryLimit, obs: o})
+		return nil
+	}, builder.LakehouseInMemoryLimit)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterLakehouseInMemorySizeCallback sets callback for observable LakehouseInMemorySize metric.
+func (builder *TelemetryBuilder) RegisterLakehouseInMemorySizeCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.LakehouseInMemorySize, obs: o})
+		return nil
+	}, builder.LakehouseInMemorySize)
 	if err != nil {
 		return err
 	}
@@ -499,6 +531,18 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_lakehouse_iceberg_lag",
 		metric.WithDescription("Time since the Iceberg mirror, and its catalog if it has one, were last level with Delta, by table. [Alpha]"),
 		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseInMemoryLimit, err = builder.meter.Int64ObservableGauge(
+		"otelcol_lakehouse_in_memory_limit",
+		metric.WithDescription("The most bytes of requests that may wait in memory for a commit, if ack is commit. [Alpha]"),
+		metric.WithUnit("By"),
+	)
+	errs = errors.Join(errs, err)
+	builder.LakehouseInMemorySize, err = builder.meter.Int64ObservableGauge(
+		"otelcol_lakehouse_in_memory_size",
+		metric.WithDescription("Bytes of requests that wait in memory for a commit, if ack is commit. [Alpha]"),
+		metric.WithUnit("By"),
 	)
 	errs = errors.Join(errs, err)
 	builder.LakehouseJobFailures, err = builder.meter.Int64ObservableCounter(

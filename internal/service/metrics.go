@@ -72,16 +72,34 @@ func (s *Service) registerMetrics() error {
 	for _, t := range s.Tables {
 		s.recordDrop(t.Name, 0) // An alert sees the first drop only if the series has begun before it.
 	}
-	return errors.Join(s.registerJournalMetrics(), s.registerTableMetrics(), s.registerJobMetrics())
+	return errors.Join(
+		s.registerBacklogMetrics(), s.registerRequestMetrics(), s.registerTableMetrics(), s.registerJobMetrics(),
+	)
 }
 
-func (s *Service) registerJournalMetrics() error {
+// registerBacklogMetrics measures where requests wait for their commit. To the user, ack: commit has no journal.
+func (s *Service) registerBacklogMetrics() error {
+	type status = ingest.Status
+	m, of := s.telemetry, s.ofEngine
+	size := of(func(e status) int64 { return e.JournalBytes })
+	limit := of(func(e status) int64 { return e.JournalLimit })
+	if s.Settings.AwaitsCommit() {
+		return errors.Join(
+			m.RegisterLakehouseInMemorySizeCallback(size),
+			m.RegisterLakehouseInMemoryLimitCallback(limit),
+		)
+	}
+	return errors.Join(
+		m.RegisterLakehouseJournalSizeCallback(size),
+		m.RegisterLakehouseJournalLimitCallback(limit),
+		m.RegisterLakehouseJournalDamagedSegmentsCallback(of(func(e status) int64 { return e.Damaged })),
+	)
+}
+
+func (s *Service) registerRequestMetrics() error {
 	type status = ingest.Status
 	m, of := s.telemetry, s.ofEngine
 	return errors.Join(
-		m.RegisterLakehouseJournalSizeCallback(of(func(e status) int64 { return e.JournalBytes })),
-		m.RegisterLakehouseJournalLimitCallback(of(func(e status) int64 { return e.JournalLimit })),
-		m.RegisterLakehouseJournalDamagedSegmentsCallback(of(func(e status) int64 { return e.Damaged })),
 		m.RegisterLakehouseDuplicateRecordsCallback(of(func(e status) int64 { return e.Duplicates })),
 		m.RegisterLakehouseUntakenRecordsCallback(func(_ context.Context, o metric.Int64Observer) error {
 			for why, count := range s.Engine.Status().Untaken {

@@ -166,6 +166,9 @@ func (p *pair) outage(down string) []string {
 	if p.awaitsCommit {
 		require.NotContains(p.t, p.Log(), "journal")
 	}
+	if !p.unqueued { // Otherwise the backend's exporter advises it.
+		require.NotContains(p.t, p.Log(), "sending_queue")
+	}
 	inLake := p.stored()
 	if dropped > 0 {
 		require.Contains(p.t, p.Log(), "Records were dropped")

@@ -46,6 +46,8 @@ func TestEachMetricInTheDashboardExists(t *testing.T) {
 			settings{"name": "n", "type": "path", "path": "body", "data_type": "long"},
 		}}},
 	})
+	c.Set(settings{"url": t.TempDir(), "ack": "commit"}, "exporters", "lakehouse/diskless")
+	c.Set([]string{"lakehouse/diskless"}, "service", "pipelines", "traces", "exporters")
 	url := c.ServeMetrics()
 	require.NoError(t, c.Start())
 	require.NoError(t, c.Send(distro.NumberedLogs("a")))

@@ -100,6 +100,10 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 	for _, records := range state.Untaken {
 		untaken += records
 	}
+	holder := "journal"
+	if config.AwaitsCommit() {
+		holder = "in_memory"
+	}
 	answer(w, object{
 		"version": version.String(), "lake": s.service.Lake.URL(""), "public_url": s.publicURL(),
 		"format": service.TableFormat(config), "ack": strings.ToLower(config.Ack),
@@ -112,7 +116,7 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) {
 			"interval_seconds": config.CommitInterval().Seconds(),
 			"bytes":            config.Commit.Size, "records": config.Commit.Records,
 		},
-		"journal": object{"bytes": state.JournalBytes, "max_bytes": state.JournalLimit, "refusing": state.Refusing},
+		holder: object{"bytes": state.JournalBytes, "max_bytes": state.JournalLimit, "refusing": state.Refusing},
 	})
 }
 

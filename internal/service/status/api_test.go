@@ -53,6 +53,12 @@ func TestTheSettingsAndStreamsAreShown(t *testing.T) {
 		callJSON[[]object](c, "GET /api/streams", ""))
 }
 
+func TestWithAckCommitTheStatusHasNoJournal(t *testing.T) {
+	status := callJSON[object](start(t, object{"ack": "commit"}), "GET /api/status", "")
+	require.NotContains(t, status, "journal")
+	require.Subset(t, status["in_memory"], object{"max_bytes": float64(128 << 20), "refusing": false})
+}
+
 func TestRefusalsAndMisfitsAreCounted(t *testing.T) {
 	c := start(t, object{"promote": []any{object{"attribute": "service.name", "type": "long", "column": "n"}}})
 	deep := request.New(request.Logs)

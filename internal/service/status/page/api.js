@@ -10,11 +10,12 @@
  *   base_url: string}} NewStream
  * @typedef {{name: string, finished: string, summary: string, error: ?string}} Job
  * @typedef {{requests: number, wrong_secret: number, wrong_path: number, last: ?{time: string, cause: string}}} Refused
+ * @typedef {{bytes: number, max_bytes: number, refusing: boolean}} Backlog
  * @typedef {{version: string, lake: string, format: string, ack: string, public_url: string, jobs: Job[],
  *   started: string, now: string, rate_seconds: number, accepted_records: number, untaken_records: number,
  *   refused: Refused, when_unavailable: string, dropped: {records: number, last: ?{time: string, cause: string}},
  *   commit: {interval_seconds: number, bytes: number, records: number},
- *   journal: {bytes: number, max_bytes: number, refusing: boolean}}} Status
+ *   journal?: Backlog, in_memory?: Backlog}} Status
  * @typedef {{name: string, type: string, source: string, data_type: string, default_value: unknown}} Column
  * @typedef {{name: string, signals: string[], where: string, columns: Column[], new?: boolean}} Draft
  * @typedef {{rows: {table: string, row: Record<string, unknown>}[], total: number, why_no_rows: string,

@@ -98,14 +98,15 @@ function showArrivals(tables, {accepted_records: accepted, untaken_records: unta
 }
 
 /** @param {Status} status */
-function showBackground({journal, ack, jobs, refused, dropped, now}) {
-  find(document, "#journal", HTMLMeterElement).value = journal.bytes / journal.max_bytes;
-  const holder = ack === "commit" ? "Requests in memory" : "Journal";
+function showBackground({journal, in_memory: inMemory, jobs, refused, dropped, now}) {
+  const backlog = /** @type {import("./api.js").Backlog} */ (journal ?? inMemory);
+  find(document, "#backlog", HTMLMeterElement).value = backlog.bytes / backlog.max_bytes;
+  const holder = journal ? "Journal" : "Requests in memory";
   setText(byId("background-title"), `${holder} and jobs`);
-  setText(find(document, "label[for=journal]", HTMLElement), holder);
-  setText(byId("journal-text"), `${size(journal.bytes)} of ${size(journal.max_bytes)} in use.`);
+  setText(find(document, "label[for=backlog]", HTMLElement), holder);
+  setText(byId("backlog-text"), `${size(backlog.bytes)} of ${size(backlog.max_bytes)} in use.`);
   const [fate, last] = dropped.last ? ["dropped", dropped.last] : ["refused", refused.last];
-  setText(byId("refusing"), journal.refusing && last ? `Requests are ${fate}: ${last.cause}.` : "");
+  setText(byId("refusing"), backlog.refusing && last ? `Requests are ${fate}: ${last.cause}.` : "");
   const runs = jobs.map((job) => {
     const text = `${job.name}, ${ago(job.finished, now)}: ${job.error ?? job.summary}`;
     return element("li", text, job.error ? "error" : "");
