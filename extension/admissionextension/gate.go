@@ -30,10 +30,12 @@ var overloaded = status.New(codes.Unavailable, "the collector is overloaded: "+
 type gate struct {
 	component.StartFunc
 	component.ShutdownFunc
-	room    *budget.Budget
-	logger  *zap.Logger
-	refused metric.Int64Counter
-	labels  metric.AddOption
+	room *budget.Budget
+	// slowLane is a second room, for the gRPC calls whose upload takes long.
+	slowLane *budget.Budget
+	logger   *zap.Logger
+	refused  metric.Int64Counter
+	labels   metric.AddOption
 
 	mu          sync.Mutex
 	typicalSize int64 // a moving average of the requests that were read
@@ -47,7 +49,8 @@ func newGate(set extension.Settings, config *Config) (*gate, error) {
 		return nil, err
 	}
 	g := &gate{
-		room: budget.New(int64(config.MaxSize)), logger: set.Logger, refusalLog: rate.Sometimes{Interval: time.Minute},
+		room: budget.New(int64(config.MaxSize)), slowLane: budget.New(int64(config.MaxSize)),
+		logger: set.Logger, refusalLog: rate.Sometimes{Interval: time.Minute},
 		refused: metrics.LakehouseAdmissionRefusedRequests,
 		labels:  metric.WithAttributes(attribute.String("extension", set.ID.String())),
 	}

@@ -2,6 +2,7 @@ package admissionextension
 
 import (
 	"context"
+	"errors"
 
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"google.golang.org/grpc"
@@ -33,27 +34,33 @@ var _ extensionmiddleware.GRPCServer = (*gate)(nil)
 // the tap, which may refuse but not wait, and the stats handler, which may wait but not refuse.
 func (g *gate) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error) {
 	return []grpc.ServerOption{
-		grpc.InTapHandle(g.tap), grpc.StatsHandler(callWatcher{g}), grpc.ChainUnaryInterceptor(g.refuseWithoutVisit),
+		grpc.InTapHandle(g.tap), grpc.StatsHandler(callWatcher{g}), grpc.ChainUnaryInterceptor(g.refuseEnded),
 		grpc.StaticStreamWindowSize(callWindow), grpc.StaticConnWindowSize(connectionWindow),
 	}, nil
 }
 
+// tap gives a call a context that the gate can end, which stops the reading of its message.
 func (g *gate) tap(ctx context.Context, _ *tap.Info) (context.Context, error) {
 	if g.refuses(ctx) {
 		return ctx, overloaded.Err()
 	}
-	return ctx, nil
+	ctx, end := context.WithCancelCause(ctx)
+	return context.WithValue(ctx, callKey{g}, &call{end: end}), nil
 }
 
-// refuseWithoutVisit stops a call whose time ran out in line. gRPC may still deliver it if its message has arrived.
-func (g *gate) refuseWithoutVisit(
+// refuseEnded stops a call that the gate has ended. gRPC may still deliver it if its message has arrived.
+func (g *gate) refuseEnded(
 	ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler,
 ) (any, error) {
-	if ctx.Value(callKey{g}).(*call).visit == nil {
+	if ctx.Value(callKey{g}).(*call).visit == nil || wasEnded(ctx) {
 		return nil, overloaded.Err()
 	}
 	return next(ctx, request)
 }
+
+// wasEnded reports whether the gate has ended a call. If gRPC was still reading it, the sender is told Canceled,
+// which OTLP's senders retry as they do Unavailable.
+func wasEnded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), overloaded.Err()) }
 
 // shareForCall waits for room, and returns nil if time runs out. The first calls of a burst show how large the rest
 // are, so a call that has waited for them needs more than it asked for.
@@ -74,18 +81,41 @@ type callWatcher struct{ gate *gate }
 
 type callKey struct{ gate *gate }
 
-// call has no visit if it is a stream, or if its sender has gone.
-type call struct{ visit *visit }
+type call struct {
+	end       context.CancelCauseFunc
+	visit     *visit        // nil if the call is a stream, or got no room
+	slowShare *budget.Share // nil unless it has been in the slow lane
+}
 
-func (w callWatcher) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context {
-	return context.WithValue(ctx, callKey(w), &call{})
+// review deals with a slow upload. gRPC does not tell how much has arrived, so it counts as the largest message.
+// It moves to the slow lane, where it holds up no other call. If that is full, it may stay only while there is room.
+// So the newest uploads are ended and the oldest finish, whereas the other way round none might.
+func (c *call) review(v *visit) {
+	if c.slowShare == nil {
+		c.slowShare = v.gate.slowLane.TryTake(mostUnread)
+	}
+	if c.slowShare == nil {
+		if v.gate.room.Usage().IsFull() {
+			c.end(overloaded.Err())
+		}
+		return
+	}
+	v.share.Release()
+	if v.outstays(v.gate.slowLane) {
+		c.end(overloaded.Err())
+	}
+}
+
+func (c *call) leaveSlowLane() {
+	if c.slowShare != nil {
+		c.slowShare.Release()
+	}
 }
 
 func (w callWatcher) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	c := ctx.Value(callKey(w)).(*call)
 	if begin, isBegin := event.(*stats.Begin); isBegin && !begin.IsClientStream && !begin.IsServerStream {
-		// gRPC holds the bytes of an unfinished upload out of sight, so cutting one off would free no room.
-		c.visit = w.gate.enter(ctx, w.gate.shareForCall(ctx), func() {})
+		c.visit = w.gate.enter(ctx, w.gate.shareForCall(ctx), c.review)
 	}
 	if c.visit == nil {
 		return
@@ -93,10 +123,16 @@ func (w callWatcher) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	switch event := event.(type) {
 	case *stats.InPayload:
 		c.visit.wasRead(int64(event.Length))
+		c.leaveSlowLane()
 	case *stats.End:
 		c.visit.leave(status.Code(event.Error) == codes.Unavailable)
+		c.leaveSlowLane()
+		if wasEnded(ctx) {
+			w.gate.countRefusal(ctx)
+		}
 	}
 }
 
+func (callWatcher) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context   { return ctx }
 func (callWatcher) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context { return ctx }
 func (callWatcher) HandleConn(context.Context, stats.ConnStats)                       {}

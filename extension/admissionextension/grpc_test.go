@@ -4,43 +4,73 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/stats"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 )
 
 func grpcClient(t *testing.T, g *gate, p *pipeline) plogotlp.GRPCClient {
+	return dial(t, grpcServer(t, g, p), 0)
+}
+
+func grpcServer(t *testing.T, g *gate, p *pipeline) *bufconn.Listener {
 	options, err := g.GetGRPCServerOptions(t.Context())
 	require.NoError(t, err)
 	server, listener := grpc.NewServer(options...), bufconn.Listen(limit)
 	plogotlp.RegisterGRPCServer(server, p)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
+	return listener
+}
+
+// dial returns a client with a connection of its own, on which each byte takes some time.
+func dial(t *testing.T, server *bufconn.Listener, perByte time.Duration) plogotlp.GRPCClient {
 	connection, err := grpc.NewClient("passthrough:pipe", grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return listener.Dial() }))
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+			pipe, err := server.Dial()
+			return slowLink{pipe, perByte}, err
+		}))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = connection.Close() })
 	return plogotlp.NewGRPCClient(connection)
 }
 
-// slowCall calls the hooks as gRPC does for a message that takes some time to read.
-func slowCall(ctx context.Context, g *gate, size int, takes time.Duration) {
-	if _, err := g.tap(ctx, nil); err != nil {
-		return
+type slowLink struct {
+	net.Conn
+	perByte time.Duration
+}
+
+func (l slowLink) Write(data []byte) (int, error) {
+	time.Sleep(time.Duration(len(data)) * l.perByte)
+	return l.Conn.Write(data)
+}
+
+// slowCall calls the hooks as gRPC does for a message that takes some time to read, and reports whether it was read.
+func slowCall(ctx context.Context, g *gate, size int, takes time.Duration) bool {
+	ctx, err := g.tap(ctx, nil)
+	if err != nil {
+		return false
 	}
 	w := callWatcher{g}
-	ctx = w.TagRPC(ctx, nil)
 	w.HandleRPC(ctx, &stats.Begin{})
-	time.Sleep(takes)
-	w.HandleRPC(ctx, &stats.InPayload{Length: size})
-	w.HandleRPC(ctx, &stats.End{})
+	defer w.HandleRPC(ctx, &stats.End{})
+	select {
+	case <-time.After(takes):
+		w.HandleRPC(ctx, &stats.InPayload{Length: size})
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 func TestLightCallsOverASlowLinkAreNotRefused(t *testing.T) {
@@ -88,15 +118,59 @@ func TestACallThatWaitedTakesTheShareThatIsExpectedNow(t *testing.T) {
 	})
 }
 
-func TestACallThatStallsLocksNobodyOut(t *testing.T) {
+func TestCallsThatStallAreBoundedAndLockNobodyOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, began := smallGate(t), time.Now()
-		var stalled sync.WaitGroup
-		stalled.Go(func() { slowCall(t.Context(), g, 1000, time.Minute) })
-		synctest.Wait()
-		slowCall(t.Context(), g, 1000, 0)
-		require.Equal(t, reviewEvery, time.Since(began))
-		stalled.Wait()
+		g := gateOf(t, defaultMaxSize)
+		var stalled atomic.Int64
+		for range 200 {
+			stalled.Add(1)
+			go func() {
+				defer stalled.Add(-1)
+				slowCall(t.Context(), g, 1000, time.Hour)
+			}()
+			time.Sleep(100 * time.Millisecond)
+			require.LessOrEqual(t, stalled.Load(), int64(defaultMaxSize/mostUnread+defaultMaxSize/leastCallShare+10))
+			require.True(t, slowCall(t.Context(), g, 1000, 0))
+		}
+		time.Sleep(2 * longestUpload)
+		require.False(t, g.slowLane.Usage().IsFull(), "the oldest have been ended, for other slow calls")
+		require.Equal(t, 200-stalled.Load(), g.refusals)
+	})
+}
+
+func TestAFewSlowCallsTakeAsLongAsTheyNeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := gateOf(t, defaultMaxSize)
+		var calls sync.WaitGroup
+		for range 15 {
+			calls.Go(func() { assert.True(t, slowCall(t.Context(), g, 4<<20, time.Hour)) })
+		}
+		time.Sleep(2 * reviewEvery)
+		require.Zero(t, g.room.Usage().Held)
+		calls.Wait()
+		require.Zero(t, g.slowLane.Usage().Held)
+	})
+}
+
+func TestSlowCallsBeyondTheSlowLaneAreEndedWithACodeThatSendersRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, p := smallGate(t), &pipeline{open: make(chan struct{})}
+		close(p.open)
+		server, r := grpcServer(t, g, p), plogotlp.NewExportRequest()
+		r.Logs().ResourceLogs().AppendEmpty().SetSchemaUrl(body)
+		var calls sync.WaitGroup
+		for _, want := range []codes.Code{codes.OK, codes.Canceled, codes.Canceled} {
+			client := dial(t, server, 10*time.Second/limit)
+			calls.Go(func() {
+				_, err := client.Export(t.Context(), r)
+				assert.Equal(t, want, status.Code(err))
+			})
+			time.Sleep(2 * reviewEvery)
+		}
+		calls.Wait()
+		time.Sleep(time.Minute)
+		require.Equal(t, []int64{1, 2}, []int64{p.entered.Load(), g.refusals})
+		require.Zero(t, g.room.Usage().Held+g.slowLane.Usage().Held)
 	})
 }
 

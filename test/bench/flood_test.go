@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -33,12 +34,13 @@ const (
 	// A sender gives up after the default time of OpenTelemetry's SDKs, and pauses longer after each failure.
 	floodTimeout                       = 10 * time.Second
 	floodFirstPause, floodLongestPause = time.Second, 5 * time.Second
+	slowUpload                         = 5 * time.Second
 )
 
 // flood is senders that each have one request under way, on a connection of their own, and send it until it is
 // accepted. A request is one log that makes it unique, and then a shared body: protobuf and gzip both allow that.
 type flood struct {
-	protocol string // http, gzip or grpc
+	protocol string // http, gzip, grpc or slow-grpc
 	bodies   [][]byte
 	records  int // in each body
 
@@ -66,8 +68,11 @@ func (f *flood) run(ctx context.Context, b *testing.B, c *distro.Collector, coun
 	var senders sync.WaitGroup
 	for sender := range count {
 		try := overHTTP(c.HTTP, f.protocol == "gzip")
-		if f.protocol == "grpc" {
+		switch f.protocol {
+		case "grpc":
 			try = overGRPC(b, c.GRPC)
+		case "slow-grpc":
+			try = overGRPC(b, c.GRPC, grpc.WithContextDialer(dialSlowly))
 		}
 		senders.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
@@ -144,19 +149,33 @@ func overHTTP(address string, compressed bool) attempt {
 	}
 }
 
-func overGRPC(b *testing.B, address string) attempt {
-	connection, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+func overGRPC(b *testing.B, address string, options ...grpc.DialOption) attempt {
+	options = append(options, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	connection, err := grpc.NewClient(address, options...)
 	require.NoError(b, err)
 	b.Cleanup(func() { _ = connection.Close() })
 	return func(ctx context.Context, first, body []byte) (bool, error) {
 		const method = "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
 		message := mem.BufferSlice{mem.SliceBuffer(first), mem.SliceBuffer(body)}
 		err := connection.Invoke(ctx, method, message, nil, grpc.ForceCodecV2(encodedAlready{}))
-		if status.Code(err) == codes.Unavailable {
+		if code := status.Code(err); code == codes.Unavailable || code == codes.Canceled {
 			return false, nil
 		}
 		return err == nil, err
 	}
+}
+
+// slowLink takes slowUpload for a request.
+type slowLink struct{ net.Conn }
+
+func dialSlowly(ctx context.Context, address string) (net.Conn, error) {
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	return slowLink{connection}, err
+}
+
+func (l slowLink) Write(data []byte) (int, error) {
+	time.Sleep(slowUpload * time.Duration(len(data)) / floodRequestSize)
+	return l.Conn.Write(data)
 }
 
 // encodedAlready is a gRPC codec that sends bytes as they are, and ignores the answer.

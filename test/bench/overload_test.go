@@ -24,7 +24,7 @@ var (
 // BenchmarkOverloadMemory floods a collector that has a lake on disk, and the example's memory limiter.
 func BenchmarkOverloadMemory(b *testing.B) {
 	for _, receiver := range []string{"example", "plain"} {
-		for _, protocol := range []string{"http", "gzip", "grpc"} {
+		for _, protocol := range []string{"http", "gzip", "grpc", "slow-grpc"} {
 			b.Run(receiver+"/"+protocol, func(b *testing.B) {
 				c := overloadedCollector(b, distro.Settings{"url": b.TempDir()}, receiver)
 				measureOverload(b, c, protocol, floodSenders)

@@ -36,6 +36,9 @@ type Usage struct {
 	Waiting     int // requests
 }
 
+// IsFull reports whether there is no room.
+func (u Usage) IsFull() bool { return u.Held >= u.Limit }
+
 // New returns a budget of which nothing is held.
 func New(limit int64) *Budget { return &Budget{limit: limit} }
 
