@@ -2,7 +2,7 @@
 //
 // A request takes these steps:
 //
-//  1. Accept checks it, admits it if there is room (admit.go, pace.go), and encodes it. Requests do this
+//  1. Accept checks it, admits it if there is room (admit.go, places.go), and encodes it. Requests do this
 //     concurrently, each on its sender's goroutine.
 //  2. The journal gives it a number and syncs it. One sync serves all the requests that are waiting.
 //  3. It is offered to each table's feed, serially and in order of number. If the table is keeping up, the

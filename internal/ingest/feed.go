@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/pace"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -17,7 +18,7 @@ type feed struct {
 	removal *removal      // nil for a table of the settings
 	former  []formerTable // oldest first
 	health  *health
-	pace    *pace
+	pace    *pace.Pace
 	wake    wakeup
 	tried   chan struct{} // closed after the first attempt to open the table
 	ended   chan struct{} // closed when the worker returns
@@ -33,7 +34,7 @@ type feed struct {
 func newFeed(e *Engine, declared Table, removed *removal) *feed {
 	return &feed{
 		Table: declared, engine: e, removal: removed,
-		health: newHealth(declared.Name, &e.options), pace: newPace(), wake: newWakeup(),
+		health: newHealth(declared.Name, &e.options), pace: pace.New(), wake: newWakeup(),
 		tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
 		cores: make(chan struct{}, e.options.Cores), state: newState(e.options.Commit, e.options.Journal.MaxSize/4),
 	}
@@ -46,7 +47,7 @@ func (f *feed) update(change func(*state)) {
 	before := f.state.done
 	change(&f.state)
 	if f.state.done != before {
-		f.pace.passed(f.state.done)
+		f.pace.Passed(f.state.done)
 		close(f.moved)
 		f.moved = make(chan struct{})
 		f.engine.release.raise()

@@ -203,7 +203,7 @@ func (w *worker) nextTask() (t task) {
 		switch t.action {
 		case closeBatch:
 			s.closeBatch()
-			w.pace.beginCommit()
+			w.pace.BeginCommit()
 		case convertRest:
 			t.unfinished, b.unfinished = b.unfinished, nil
 		case writeRows:

@@ -1,4 +1,4 @@
-package ingest
+package pace
 
 import "time"
 
@@ -7,8 +7,8 @@ const (
 	firstCapacity = 8 << 20
 	// leastCapacity keeps a commit that was late for another reason, such as an outage, from shedding light traffic.
 	leastCapacity = 1 << 20
-	// mostCapacity leaves some of MaxInHand to the other tables, when one stops with all its room taken.
-	mostCapacity = MaxInHand * 7 / 8
+	// mostCapacity leaves other tables some of the 64 MiB that the engine has in hand, if one stops with a full room.
+	mostCapacity = 56 << 20
 	// boldestGrowth is how far the fixed part is trusted. Two commits that differed by chance may have given it.
 	boldestGrowth = 3
 	// These many full commits of one size go by before another size is tried. Each try costs some throughput.
