@@ -94,7 +94,8 @@ func (e *Engine) record(
 		return 0, err
 	}
 	if e.options.Deduplicate.Covers(r) {
-		original, isResend, err := e.resends.claim(ctx, head, payload, e.options.Deduplicate.messageOf(r))
+		e.options.Deduplicate.identify(head, r, payload)
+		original, isResend, err := e.resends.claim(ctx, head, payload)
 		if isResend {
 			e.duplicates.Add(int64(head.Records))
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
@@ -90,7 +91,7 @@ func TestABrokersMessageIsKnownByItsPlaceUnlessItsRecordsAreUnique(t *testing.T)
 	synctest.Test(t, func(t *testing.T) {
 		untimed := func(message string) *request.Request {
 			r := request.New(request.Logs)
-			r.Envelope, r.Message = request.NewEnvelope(), message
+			r.Envelope, r.Message = request.NewEnvelope(), request.ParseMessage(message)
 			r.AppendScope("", "").AppendEmpty()
 			return r
 		}
@@ -127,4 +128,37 @@ func TestWritersWithDifferentConditionsEachStoreTheirOwnRecords(t *testing.T) {
 		}
 		requireRows(t, lake, 20)
 	})
+}
+
+// read returns a message as Kafka's receiver gives it with the encoding json: stamped, and with its keys in any order.
+func read(t *testing.T, message, text string) *request.Request {
+	time.Sleep(time.Microsecond + time.Nanosecond)
+	r := request.New(request.Logs)
+	r.Envelope, r.Message = request.NewEnvelope(), request.ParseMessage(message)
+	at := r.AppendScope("", "")
+	at.AppendEmpty()
+	at.Log.SetObservedTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+	require.NoError(t, at.Log.Body().FromRaw(map[string]any{"text": text, "a": 1, "b": 2, "c": 3, "d": 4}))
+	return r
+}
+
+func TestAMessageThatIsStampedWhenItIsReadIsStoredOnce(t *testing.T) {
+	for _, onlyUnique := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			lake := tabletest.Memory()
+			deliver := func(messages ...*request.Request) {
+				o := sharing(t, lake)
+				o.Deduplicate.OnlyUnique = onlyUnique
+				engine := start(t, o)
+				accept(t, engine, messages...)
+				require.NoError(t, engine.Stop(t.Context()))
+			}
+			deliver(read(t, "t/0/0", "ping"), read(t, "t/0/1", "ping"), read(t, "t/0/1", "ping"))
+			requireRows(t, lake, 2)
+			deliver(read(t, "t/0/0", "ping"), read(t, "t/0/1", "ping"), read(t, "t/1/1", "ping"))
+			requireRows(t, lake, 3)
+			deliver(read(t, "t/0/0", "of a topic that was made anew"), read(t, "t/0/0", "its other part"))
+			requireRows(t, lake, 5)
+		})
+	}
 }

@@ -25,16 +25,25 @@ type Deduplication struct {
 
 // Covers reports whether a resend of a request would be dropped.
 func (d Deduplication) Covers(r *request.Request) bool {
-	return d.Window > 0 && (!d.OnlyUnique || r.Message != "" || r.IsUnique())
+	return d.Window > 0 && (!d.OnlyUnique || r.Message.Exists() || r.IsUnique())
 }
 
-// messageOf returns what must be the same too for a covered request to be a resend. A request that new events could
-// repeat is one only if it is the same message of a broker. Any other may have been sent to the broker twice.
-func (d Deduplication) messageOf(r *request.Request) string {
-	if r.Message == "" || !d.OnlyUnique || r.IsUnique() {
-		return ""
+// needsSamePlace reports whether a message is a resend only if it has the same place in its broker. That is so if new
+// events could repeat it, or if only its reading time tells it from others. Any other may have been produced twice.
+func (d Deduplication) needsSamePlace(r *request.Request) bool {
+	return (d.OnlyUnique || r.ReadingTime() != 0) && !r.IsUnique()
+}
+
+// identify sets what a covered request is recognised by.
+func (d Deduplication) identify(head *request.Head, r *request.Request, payload []byte) {
+	switch head.Message = r.Message; {
+	case !r.Message.Exists():
+		head.Digest = digestOf(head, xxh3.Hash128(payload).Bytes(), "")
+	case d.needsSamePlace(r):
+		head.Digest = digestOf(head, r.StableSum(payload), r.Message.String())
+	default:
+		head.Digest = digestOf(head, r.StableSum(payload), "")
 	}
-	return r.Message
 }
 
 // digest stands for a request's payload, stream and envelope headers: the same payload from elsewhere is no resend.
@@ -42,9 +51,8 @@ type digest = [16]byte
 
 func origin(head *request.Head) []byte { return head.AppendOrigin([]byte{byte(head.Signal)}) }
 
-func digestOf(head *request.Head, payload []byte, message string) digest {
-	ofPayload := xxh3.Hash128(payload).Bytes()
-	return xxh3.Hash128(append(append(origin(head), ofPayload[:]...), message...)).Bytes()
+func digestOf(head *request.Head, ofPayload [16]byte, place string) digest {
+	return xxh3.Hash128(append(append(origin(head), ofPayload[:]...), place...)).Bytes()
 }
 
 // digestV1 is the digest in version 1 of the saved digests.
@@ -57,14 +65,14 @@ func digestV1(head *request.Head, payload []byte) digest {
 
 // upToDate returns the digest of a journal's entry as this release computes it. The entry does not say which it has.
 func upToDate(head *request.Head, payload []byte) digest {
-	if head.Digest == (digest{}) {
+	if head.Digest == (digest{}) || head.Message.Exists() {
 		return head.Digest
 	}
-	current := digestOf(head, payload, "")
+	current := digestOf(head, xxh3.Hash128(payload).Bytes(), "")
 	if head.Digest == current || head.Digest == digestV1(head, payload) {
 		return current
 	}
-	return head.Digest // It depends on a broker's message, which the entry does not name.
+	return head.Digest
 }
 
 // maxRemembered bounds the memory, at about 80 MiB. Past it the window shrinks.
@@ -145,14 +153,11 @@ func (r *resends) remember(seen sighting, number uint64) {
 	}
 }
 
-// claim sets the head's digest, and returns the number of the accepted request that this one repeats. If there is
-// none, the caller must decide this one. An identical request that is under way is waited for.
-func (r *resends) claim(
-	ctx context.Context, head *request.Head, payload []byte, message string,
-) (_ uint64, isResend bool, _ error) {
-	head.Digest = digestOf(head, payload, message)
+// claim returns the number of the accepted request that an identified one repeats. If there is none,
+// the caller must decide this one. An identical request that is under way is waited for.
+func (r *resends) claim(ctx context.Context, head *request.Head, payload []byte) (_ uint64, isResend bool, _ error) {
 	digests := []digest{head.Digest}
-	if message == "" && r.now().UnixMicro() < r.v1Until.Load() {
+	if r.now().UnixMicro() < r.v1Until.Load() {
 		digests = append(digests, digestV1(head, payload))
 	}
 	for {

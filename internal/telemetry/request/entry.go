@@ -13,6 +13,8 @@ import (
 //
 //	version u8 | signal u8 | records u32 | ingest time, Unix µs, i64 | id [16] | digest [16] |
 //	project | source | workspace | header count, uvarint | (column | value)...
+//
+// A broker's message stands as a header with no column, which an earlier release passes over.
 const (
 	entryVersion = 1
 	fixedHead    = 46
@@ -24,7 +26,8 @@ type Head struct {
 	Signal  Signal
 	Records int
 	// Digest recognises a resent request. It is zero when resends are not looked for.
-	Digest [16]byte
+	Digest  [16]byte
+	Message Message
 }
 
 func appendText(b []byte, text string) []byte {
@@ -48,7 +51,12 @@ func (h *Head) Encode() []byte {
 	b := append(make([]byte, 0, 64), entryVersion, byte(h.Signal))
 	b = binary.LittleEndian.AppendUint32(b, uint32(h.Records))
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Time.UnixMicro()))
-	return h.AppendOrigin(append(append(b, h.ID[:]...), h.Digest[:]...))
+	stored := h.Envelope
+	if h.Message.Exists() {
+		stored.Headers = map[string]string{"": h.Message.String()}
+		maps.Copy(stored.Headers, h.Headers)
+	}
+	return stored.AppendOrigin(append(append(b, h.ID[:]...), h.Digest[:]...))
 }
 
 var errEntry = errors.New("a journal entry is in an unknown format; it may come from a newer Lakehouse")
@@ -80,10 +88,14 @@ func DecodeHead(entry []byte) (h Head, payload []byte, err error) {
 	}
 	h.Stream = Stream{text(), text(), text()}
 	for range count() {
+		column := text()
+		if column == "" {
+			h.Message = ParseMessage(text())
+			continue
+		}
 		if h.Headers == nil {
 			h.Headers = map[string]string{}
 		}
-		column := text()
 		h.Headers[column] = text()
 	}
 	return h, payload, err

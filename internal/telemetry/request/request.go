@@ -68,8 +68,7 @@ type Request struct {
 	Logs    plog.Logs
 	Metrics pmetric.Metrics
 	Traces  ptrace.Traces
-	// Message tells which message of a broker it was, if any. It is the same when that is delivered again.
-	Message string
+	Message Message // zero unless it came from a broker
 }
 
 // New returns an empty request of a signal.

@@ -17,14 +17,15 @@ const recordUID = "log.record.uid"
 //
 // A loop can log one line twice within a clock's tick, and a fleet can do the same things in the same seconds.
 // So a request that has only such times proves nothing. Nor does one whose logs repeat a line at one time, however
-// fine: a batch that is split may give it twice.
+// fine: a batch that is split may give it twice. A ReadingTime says nothing of the events.
 func (r *Request) IsUnique() bool {
 	var record Record
 	var first *plog.LogRecord
 	var earlier pcommon.Timestamp // of a record that was timed to less than a second
 	var hasFineTime, hasTwin bool
+	stamp := r.ReadingTime()
 	isProven := !record.Walk(r, func() (goOn bool) {
-		moment, isFine := record.finestTime(r.Time)
+		moment, isFine := record.finestTime(r.Time, stamp)
 		hasFineTime, earlier = hasFineTime || isFine, cmp.Or(earlier, moment)
 		if r.Signal == Logs && first == nil {
 			first = new(record.Log)
@@ -37,9 +38,9 @@ func (r *Request) IsUnique() bool {
 }
 
 // finestTime returns the first of a record's times that is fine, or else the first that is no whole second, or zero.
-func (r *Record) finestTime(ingested time.Time) (finest pcommon.Timestamp, isFine bool) {
+func (r *Record) finestTime(ingested time.Time, ignored pcommon.Timestamp) (finest pcommon.Timestamp, isFine bool) {
 	for _, t := range r.sentTimes() {
-		if !Believable(t, ingested) {
+		if t == ignored || !Believable(t, ingested) {
 			continue // Seconds in the place of nanoseconds would look fine.
 		}
 		whole, isWhole := wholeMillisecond(t)

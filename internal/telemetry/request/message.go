@@ -1,0 +1,126 @@
+package request
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+)
+
+// Message is the place of a request in a broker. It is the same when the broker delivers the request again.
+type Message struct {
+	Partition string // with its topic
+	Offset    int64
+}
+
+// Exists is false for a request that did not come from a broker.
+func (m Message) Exists() bool { return m.Partition != "" }
+
+// String returns topic/partition/offset.
+func (m Message) String() string { return m.Partition + "/" + strconv.FormatInt(m.Offset, 10) }
+
+// ParseMessage reads what String returns. It returns no message for any other text.
+func ParseMessage(text string) Message {
+	slash := strings.LastIndexByte(text, '/')
+	offset, err := strconv.ParseInt(text[slash+1:], 10, 64)
+	if slash <= 0 || err != nil || offset < 0 {
+		return Message{}
+	}
+	return Message{text[:slash], offset}
+}
+
+// ReadingTime returns the observed time that a receiver may have given a message's logs as it read them, or zero.
+// Such a time is the same in all of them, and they have no scope, as those of an SDK would.
+func (r *Request) ReadingTime() (stamp pcommon.Timestamp) {
+	if !r.Message.Exists() || r.Signal != Logs {
+		return 0
+	}
+	var record Record
+	isStamp := record.Walk(r, func() bool {
+		observed := record.Log.ObservedTimestamp()
+		if stamp == 0 {
+			stamp = observed
+		}
+		return observed != 0 && observed == stamp && observed != record.Timestamp && record.Scope.Name() == ""
+	})
+	if !isStamp {
+		return 0
+	}
+	return stamp
+}
+
+// StableSum returns a hash of a message's payload that is the same at each delivery. It leaves out the ReadingTime.
+// It also ignores the order of keys in resources and logs, which is random where they come from JSON or from headers.
+// The request must have passed Check.
+func (r *Request) StableSum(payload []byte) [16]byte {
+	s, whole := summer{isStamped: r.ReadingTime() != 0}, anySignal
+	if r.Signal == Logs {
+		whole = logsSignal
+	}
+	return s.sum(payload, whole).Bytes()
+}
+
+// part is a kind of protobuf message in OTLP.
+type part uint8
+
+const (
+	opaque part = iota
+	anySignal
+	anyResourceGroup
+	logsSignal
+	resourceLogs
+	scopeLogs
+	logRecord
+	keyValues // a resource, or a map
+	keyValue
+	anyValue
+	array
+)
+
+// innerParts has, by field number, the parts of each part in which there may be keys.
+var innerParts = [...][7]part{
+	anySignal:        {1: anyResourceGroup},
+	anyResourceGroup: {1: keyValues},
+	logsSignal:       {1: resourceLogs},
+	resourceLogs:     {1: keyValues, 2: scopeLogs},
+	scopeLogs:        {2: logRecord},
+	logRecord:        {5: anyValue, 6: keyValue},
+	keyValues:        {1: keyValue},
+	keyValue:         {2: anyValue},
+	anyValue:         {5: array, 6: keyValues},
+	array:            {1: anyValue},
+}
+
+const observedTimeField = 11
+
+type summer struct {
+	isStamped bool
+	innerSum  [16]byte // A local one would be allocated for each part.
+}
+
+// sum adds up the hashes of a part's fields. Each depends on the field's place too, unless it is a key's.
+func (s *summer) sum(encoded []byte, kind part) (sum xxh3.Uint128) {
+	var place uint64
+	_ = eachField(encoded, func(f wireField) error { // pdata has just written it.
+		if s.isStamped && kind == logRecord && f.field == observedTimeField {
+			return nil
+		}
+		hashed, inner, seed := f.whole, opaque, uint64(f.field)
+		if int(f.field) < len(innerParts[kind]) {
+			inner = innerParts[kind][f.field]
+		}
+		if inner != opaque {
+			s.innerSum = s.sum(f.content, inner).Bytes()
+			hashed = s.innerSum[:]
+		}
+		if inner != keyValue {
+			place++
+			seed |= place << 32
+		}
+		hash := xxh3.Hash128Seed(hashed, seed)
+		sum.Hi, sum.Lo = sum.Hi+hash.Hi, sum.Lo+hash.Lo
+		return nil
+	})
+	return sum
+}
