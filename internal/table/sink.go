@@ -119,7 +119,8 @@ var (
 )
 
 // MinVacuumAge is the least age at which an unreferenced file is safe to delete.
-// No commit names a file that was begun more than MaxPendingAge ago, unless it holds a pin.
+// No commit names a file that was begun more than MaxPendingAge ago. That is time enough for any request:
+// its dates lie between 2000 and tomorrow, and the files of all those go up in half a minute at 50 ms each.
 const (
 	MinVacuumAge  = time.Hour
 	MaxPendingAge = 30 * time.Minute

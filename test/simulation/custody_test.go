@@ -25,7 +25,7 @@ const lateColumn = "late_id"
 
 // custodyExplanations are the further errors to which an operator's commands beside the other processes may lead.
 var custodyExplanations = []string{
-	"a commit may yet name them", "a long commit has pinned them", "rows were erased from the lake",
+	"a commit may yet name them", "they are older than the table", "rows were erased from the lake",
 	"it was rewritten while it was being read",
 	"the log has no entry or checkpoint", // A purge leaves one checkpoint, and reading it has met a fault.
 	"could not be verified",              // The replica's file was rewritten between the copy and the check.

@@ -89,7 +89,7 @@ func (e *Erasure) checkUncommitted(ctx context.Context, uncommitted *table.Snaps
 	due, url := newest.Written.Add(table.MinVacuumAge), uncommitted.Store.URL(newest.Key)
 	if due.Before(time.Now()) {
 		return fmt.Errorf("%d uncommitted files hold such rows, such as %s; they are older than the table, "+
-			"or a long commit has pinned them, so check them and delete them by hand", len(holders), url)
+			"so check them and delete them by hand", len(holders), url)
 	}
 	return fmt.Errorf("%d uncommitted files hold such rows, such as %s; a commit may yet name them, "+
 		"so run this again after %s", len(holders), url, due.Add(time.Second).UTC().Format(time.RFC3339))

@@ -45,7 +45,6 @@ type pendingCommit struct {
 	appending chan struct{}
 	open      []*partitionFile
 	rows      int64
-	pin       pin
 	offeredAs int64 // the last version that the commit has tried to take, or -1
 
 	mu    sync.Mutex // guards what the uploads set
@@ -135,7 +134,7 @@ func (p *pendingCommit) newUploads(ctx context.Context) uploads {
 func (u uploads) start(file *partitionFile) error {
 	p := u.pending
 	p.open = slices.DeleteFunc(p.open, func(f *partitionFile) bool { return f == file })
-	if err := errors.Join(u.ctx.Err(), file.Close(nil), p.pinIfOld(u.ctx)); err != nil {
+	if err := errors.Join(u.ctx.Err(), file.Close(nil)); err != nil {
 		return err
 	}
 	u.Go(func() error { return p.upload(u.ctx, file) })
@@ -182,24 +181,6 @@ func (p *pendingCommit) Due() bool {
 	return len(p.adds) >= maxAdds || age(p.oldest()) > table.MaxPendingAge/3
 }
 
-// pinIfOld keeps a pending commit that is still uploading from going stale. It is needed only when
-// a single request makes a great many files: otherwise the commit is made when it is Due.
-func (p *pendingCommit) pinIfOld(ctx context.Context) error {
-	oldest := p.oldest()
-	if p.pin.taken() || age(oldest) < table.MaxPendingAge/2 {
-		return nil
-	}
-	wanted := newPin(ctx, oldest)
-	_, err := p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
-		if wanted.covers(snapshot, oldest) {
-			return nil, nil
-		}
-		return &delta.Change{Operation: "LEASE FILES", Txns: map[string]int64{wanted.name: wanted.since}}, nil
-	})
-	p.pin = wanted
-	return err
-}
-
 func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, err error) {
 	uploads := p.newUploads(ctx)
 	for err == nil && len(p.open) > 0 {
@@ -212,11 +193,6 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 	for _, add := range p.adds {
 		receipt.Files++
 		receipt.Bytes += add.Size
-	}
-	if p.pin.taken() {
-		if err := p.retry(ctx, func() error { return p.checkPresent(ctx) }); err != nil {
-			return receipt, err
-		}
 	}
 	search := p.digests.NewSearch(step.Requests, step.Window)
 	receipt.Conflicts, err = p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
@@ -245,9 +221,6 @@ func (p *pendingCommit) change(step table.Step, written table.Receipt) *delta.Ch
 	txns := map[string]int64{step.Writer: step.To}
 	maps.Copy(txns, step.Also)
 	maps.Copy(txns, p.digests.Txns(len(step.Requests) > 0))
-	if p.pin.taken() {
-		txns[p.pin.name] = released
-	}
 	return &delta.Change{
 		Operation: "WRITE", Parameters: map[string]string{"mode": "Append"},
 		Add: p.adds, Txns: txns, Info: digests.Info(step.Requests),
@@ -280,22 +253,6 @@ func (p *pendingCommit) deleteUploads(ctx context.Context) {
 	_, _ = table.DeleteAll(ctx, p.log.Store, uploaded, nil)
 }
 
-// checkPresent guards against other engines' vacuums, which know nothing of pins.
-func (p *pendingCommit) checkPresent(ctx context.Context) error {
-	objects, err := listOutsideLog(ctx, p.log.Store)
-	if err != nil {
-		return err
-	}
-	present := map[string]bool{}
-	for _, object := range objects {
-		present[delta.EncodePath(object.Key)] = true
-	}
-	if slices.ContainsFunc(p.adds, func(add *delta.Add) bool { return !present[add.Path] }) {
-		return table.ErrStale
-	}
-	return nil
-}
-
 // commit makes a planned change, if the pending commit's files are still safe to name.
 func (p *pendingCommit) commit(ctx context.Context, plan delta.Plan) (conflicts int, _ error) {
 	guarded := func(snapshot *delta.Snapshot) (*delta.Change, error) {
@@ -307,7 +264,7 @@ func (p *pendingCommit) commit(ctx context.Context, plan delta.Plan) (conflicts 
 			return nil, err
 		}
 		oldest := p.oldest()
-		if age(oldest) > table.MaxPendingAge && !p.pin.covers(snapshot, oldest) {
+		if age(oldest) > table.MaxPendingAge {
 			return nil, table.ErrStale
 		}
 		change.Metadata, err = p.newMetadata(ctx)

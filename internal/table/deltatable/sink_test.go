@@ -86,63 +86,36 @@ func (s *slowUploads) Put(ctx context.Context, key string, content store.Content
 	return s.Store.Put(ctx, key, content)
 }
 
-func TestManyDatesGoUpSideBySide(t *testing.T) {
+// An event time lies between 2000 and tomorrow, so this is about the most dates that one request can have.
+const everyDate = 10_000
+
+func TestARequestOfEveryDateIsCommittedInTimeOnASlowStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 50 * time.Millisecond}
-		began := time.Now()
-		require.NoError(t, commitDates(t.Context(), newDatedSink(folder), 500))
-		require.Less(t, time.Since(began), 2*time.Second)
-		require.Equal(t, 500, liveFiles(t, folder))
+		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 2 * time.Second}
+		require.NoError(t, commitOnly(t.Context(), newDatedSink(folder), everyDate))
+		require.Equal(t, everyDate, liveFiles(t, folder))
+		require.EqualValues(t, everyDate, folder.uploads.Load())
 	})
 }
 
-func TestACommitThatTakesHoursToUploadLandsThroughVacuums(t *testing.T) {
+func TestACommitNamesNoFileThatAVacuumMayHaveTaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
-		sink, done := newDatedSink(folder), make(chan error, 1)
-		require.NoError(t, commitDates(t.Context(), sink, 1))
-		go func() { done <- commitDates(t.Context(), sink, 400) }()
-		for range 5 {
-			time.Sleep(time.Hour)
-			_, err := tableIn(folder).Vacuum(t.Context(), table.Vacuum{Age: table.MinVacuumAge})
-			require.NoError(t, err)
-		}
-		require.NoError(t, <-done)
-		require.Equal(t, 401, liveFiles(t, folder))
-		require.EqualValues(t, 401, folder.uploads.Load())
-
-		table := delta.NewTable(folder)
-		require.NoError(t, table.Refresh(t.Context()))
-		require.Equal(t, time.Now(), pinnedSince(table.Snapshot), "the pin is released")
+		require.ErrorIs(t, commitDates(t.Context(), newDatedSink(folder), 100), table.ErrStale)
+		require.Zero(t, liveFiles(t, folder))
 	})
 }
 
-// A pin expires, so no stored fixture can hold one. This is version 1, as a writer leaves it.
-func TestAStoredPinHoldsVacuumsBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const entry = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
-{"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[]}"}}
-{"txn":{"appId":"lakehouse-temporary-lease-1","version":946684800000,"lastUpdated":946684800000}}`
-		folder := store.Local(vfs.NewMemory(), "/t")
-		require.NoError(t, folder.Put(t.Context(), "_delta_log/00000000000000000000.json", store.Bytes([]byte(entry))))
-		table := delta.NewTable(folder)
-		require.NoError(t, table.Refresh(t.Context()))
-		time.Sleep(48 * time.Hour)
-		require.Equal(t, "1999-12-31 23:30:00", pinnedSince(table.Snapshot).UTC().Format(time.DateTime))
-		time.Sleep(48 * time.Hour)
-		require.Equal(t, time.Now(), pinnedSince(table.Snapshot), "the pin has expired")
-	})
-}
-
-func TestAPinnedCommitDoesNotNameAFileThatAnotherEngineVacuumed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		folder := &slowUploads{Store: store.Local(vfs.NewMemory(), "/t"), delay: 8 * time.Minute}
-		done := make(chan error, 1)
-		go func() { done <- commitDates(t.Context(), newDatedSink(folder), 200) }()
-		time.Sleep(time.Hour)
-		require.Len(t, takeAway(t, folder, "otel_date=1970-01-10/"), 1)
-		require.ErrorIs(t, <-done, table.ErrStale)
-	})
+// Earlier releases could pin uncommitted files with a txn action, as this entry does.
+func TestAStoredPinIsIgnored(t *testing.T) {
+	ctx, folder := t.Context(), store.Local(vfs.NewMemory(), "/t")
+	require.NoError(t, commitDates(ctx, newDatedSink(folder), 1))
+	const entry = `{"txn":{"appId":"lakehouse-temporary-lease-1","version":946684800000,"lastUpdated":946684800000}}`
+	require.NoError(t, folder.Put(ctx, "_delta_log/00000000000000000001.json", store.Bytes([]byte(entry))))
+	sink := newDatedSink(folder)
+	require.NoError(t, sink.Open(ctx))
+	require.NoError(t, commitDates(ctx, sink, 1))
+	require.Equal(t, 2, liveFiles(t, folder))
 }
 
 // takeAway deletes the objects under a folder, and returns them in order.

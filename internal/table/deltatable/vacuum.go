@@ -133,7 +133,6 @@ func (t *deltaTable) sortOut(
 	if millis := t.log.Metadata.CreatedTime; millis != nil {
 		created = time.UnixMilli(*millis)
 	}
-	pinned := pinnedSince(t.log.Snapshot)
 	for _, file := range files {
 		switch {
 		case needed[file.Key], needed[path.Base(file.Key)], file.Modified.After(removedCutoff):
@@ -142,7 +141,7 @@ func (t *deltaTable) sortOut(
 		case !isTableFile(file.Key, t.log.Metadata.PartitionColumns), file.Modified.After(uncommittedCutoff):
 		case file.Modified.Before(created): // It may belong to a table that was here before, and lost its log.
 			unused.Spared++
-		case !file.Modified.After(pinned): // It was never committed, and no pending commit holds a pin on it.
+		default: // It was never committed.
 			unused.Deleted = append(unused.Deleted, file)
 		}
 	}
