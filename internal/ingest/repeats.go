@@ -27,10 +27,14 @@ type named struct {
 
 // name notes an entry whose rows are in a batch.
 func (b *batch) name(e entry) {
-	if e.head.Digest != (digest{}) {
-		known := table.Request{Digest: e.head.Digest, Accepted: e.head.Time}
-		b.named = append(b.named, named{known, e.number, e.head.Records})
+	if e.head.Digest == (digest{}) {
+		return
 	}
+	known := table.Request{Digest: e.head.Digest, Accepted: e.head.Time}
+	if message := e.head.Message; message.Exists() {
+		known.Partition, known.Offset = xxh3.HashString(message.Partition), message.Offset
+	}
+	b.named = append(b.named, named{known, e.number, e.head.Records})
 }
 
 // stepOf returns the step that commits a task's batch. Only the worker touches a batch that is ready for that.
@@ -42,7 +46,8 @@ func (w *worker) stepOf(t task) table.Step {
 	}
 	slices.SortFunc(t.batch.named, func(a, b named) int { return cmp.Compare(a.number, b.number) })
 	for _, n := range t.batch.named {
-		step.Requests = append(step.Requests, table.Request{Digest: w.digestInTable(n.Digest), Accepted: n.Accepted})
+		n.Digest = w.digestInTable(n.Digest)
+		step.Requests = append(step.Requests, n.Request)
 	}
 	return step
 }

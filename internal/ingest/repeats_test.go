@@ -162,3 +162,29 @@ func TestAMessageThatIsStampedWhenItIsReadIsStoredOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAMessageThatIsDeliveredAgainAfterALongPauseIsStoredOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lake := tabletest.Memory()
+		crashed := sharing(t, lake)
+		engine := start(t, crashed)
+		accept(t, engine, read(t, "t/0/0", "committed"))
+		require.NoError(t, engine.Flush(t.Context()))
+		accept(t, engine, read(t, "t/0/1", "in the journal"), read(t, "t/1/0", "in the journal"))
+		require.NoError(t, engine.Abort())
+
+		time.Sleep(24 * time.Hour)
+		joining := sharing(t, lake)
+		joining.AwaitCommit, joining.Journal = true, ingest.InMemory()
+		engine = start(t, joining)
+		accept(t, engine, read(t, "t/0/0", "committed"), read(t, "t/0/1", "in the journal"))
+		require.NoError(t, engine.Stop(t.Context()))
+		requireRows(t, lake, 2)
+
+		time.Sleep(24 * time.Hour)
+		engine = start(t, crashed)
+		accept(t, engine, read(t, "t/1/0", "in the journal"))
+		require.NoError(t, engine.Stop(t.Context()))
+		requireRows(t, lake, 3)
+	})
+}

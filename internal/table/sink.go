@@ -86,6 +86,10 @@ type Step struct {
 type Request struct {
 	Digest   [16]byte
 	Accepted time.Time
+	// Partition is a hash of a broker's topic and partition, or zero for a request that came from none.
+	// Another delivery of such a message is a repeat even after the window.
+	Partition uint64
+	Offset    int64
 }
 
 // RepeatError means that the table has some of a step's requests already. The others must be written again.

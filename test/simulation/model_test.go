@@ -52,6 +52,9 @@ func (w *world) newRequest(d *dice, signal request.Signal) *sentRequest {
 	}
 	w.mu.Lock()
 	sent.name = fmt.Sprint("r", len(w.sent))
+	if d.oneIn(3) {
+		sent.Message = request.Message{Partition: pick(d, "topic/0", "topic/1"), Offset: int64(len(w.sent))}
+	}
 	w.sent = append(w.sent, sent)
 	w.mu.Unlock()
 

@@ -83,6 +83,9 @@ func (w *world) send(usual *door, sent *sentRequest) {
 		if isResend {
 			longestPause = pick(d, longestPause, time.Second, 20*time.Minute)
 		}
+		if isResend && sent.Message.Exists() {
+			longestPause = pick(d, longestPause, 4*time.Hour)
+		}
 		w.awaitTurn(sent.name, longestPause)
 		through := w.enter(d, usual, isResend)
 		if through == nil {
@@ -101,12 +104,17 @@ func (w *world) send(usual *door, sent *sentRequest) {
 // diskDelays is the most that faults delay a request between its stamp and the journal.
 const diskDelays = 10 * time.Minute
 
+// redeliveryWindow is within the week for which a table remembers a broker's offsets.
+const redeliveryWindow = 6 * 24 * time.Hour
+
 // offer reports whether the collector has accepted a request. It sends none too late, by the collectors' clocks.
 func (c *door) offer(d *dice, sent *sentRequest) bool {
 	envelope := c.stamper.Stamp()
-	isTooLate := func(earlier time.Time) bool {
-		return envelope.Time.Sub(earlier).Abs() >= *c.world.config.Deduplicate-diskDelays
+	window := *c.world.config.Deduplicate
+	if sent.Message.Exists() && c.world.mayResendAnywhere() {
+		window = max(window, redeliveryWindow)
 	}
+	isTooLate := func(earlier time.Time) bool { return envelope.Time.Sub(earlier).Abs() >= window-diskDelays }
 	if slices.ContainsFunc(sent.stamps, isTooLate) {
 		return false
 	}

@@ -10,4 +10,5 @@
 //
 // Two requests are compared by the times at which they were accepted. No other time plays a part, so it does not matter
 // when a writer commits, and a clock that is wrong only shifts the window.
+// A broker's message is also looked for at the times at which its offset was accepted, up to a week apart.
 package digests

@@ -23,9 +23,10 @@ type Index struct {
 	following *delta.Snapshot
 	loads     int // how often the runs were read anew
 	runs      []run
-	size      int    // of the runs, in bytes
-	held      period // every run that overlaps it is among the runs
-	isCramped bool   // the held period would begin earlier, but for the limit
+	size      int     // of the runs, in bytes
+	held      period  // every run that overlaps it is among the runs
+	isCramped bool    // the held period would begin earlier, but for the limit
+	offsets   offsets // nil until a search needs them
 
 	unreadable error // the first that Unreadable has not returned yet
 	saved      atomic.Pointer[savedMark]
@@ -51,7 +52,7 @@ func (x *Index) follow(entry *delta.Entry) {
 }
 
 func (x *Index) forget() {
-	x.following, x.runs, x.size, x.held = nil, nil, 0, never
+	x.following, x.runs, x.size, x.held, x.offsets = nil, nil, 0, never, nil
 }
 
 func (x *Index) addEntry(entry *delta.Entry) {
@@ -59,6 +60,9 @@ func (x *Index) addEntry(entry *delta.Entry) {
 	x.noteUnreadable(delta.EntryKey(entry.Version), err)
 	if r.count() > 0 {
 		x.add(r)
+	}
+	if x.offsets != nil {
+		x.offsets.addRuns(r)
 	}
 }
 
@@ -118,6 +122,9 @@ func (x *Index) keepOnly(narrower period) {
 
 // Trim drops what the index no longer needs, and beyond its limit the oldest runs too. Call it between commits.
 func (x *Index) Trim() {
+	if x.offsets.count() > 2*maxSpans { // The saved ones are fewer.
+		x.offsets = nil
+	}
 	x.keepOnly(x.held)
 	if x.size <= x.limit {
 		return

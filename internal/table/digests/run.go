@@ -12,9 +12,10 @@ import (
 
 // A run is the requests of one commit. It stands in commitInfo in base64, and a file is some runs, one after another.
 //
-//	version u8 | count, uvarint | digest [10] × count | time, varint × count
+//	version u8 | count, uvarint | digest [10] × count | time, varint × count | size, uvarint | offsets [size]
 //
 // A time is when the request was accepted, in Unix milliseconds, less the time before it.
+// The offsets are those of the requests that came from a broker: see offsets.go.
 const (
 	infoField  = "lakehouseDigests"
 	runVersion = 1
@@ -38,9 +39,9 @@ func (p period) union(other period) period {
 
 type run struct {
 	period
-	encoded        []byte
-	digests, times []byte // parts of it
-	version        int64  // of its commit, or inFile
+	encoded                 []byte
+	digests, times, offsets []byte // parts of it
+	version                 int64  // of its commit, or inFile
 }
 
 // inFile is the version of a run that was read from a file. It counts as saved, since it is before any other.
@@ -62,7 +63,9 @@ func Info(requests []table.Request) map[string]any {
 		encoded = binary.AppendVarint(encoded, r.Accepted.UnixMilli()-before)
 		before = r.Accepted.UnixMilli()
 	}
-	return map[string]any{infoField: encoded}
+	ofMessages := offsetsOf(requests).encode()
+	encoded = binary.AppendUvarint(encoded, uint64(len(ofMessages)))
+	return map[string]any{infoField: append(encoded, ofMessages...)}
 }
 
 var errRun = errors.New("its digests are damaged, or come from a newer Lakehouse")
@@ -92,11 +95,14 @@ func firstRun(data []byte, version int64) (run, error) {
 	}
 	timesAt := digestsAt + int(count)*digestSize
 	times, size := readTimes(data[timesAt:], int(count))
-	if times == nil {
+	timesEnd := timesAt + size
+	offsetsSize, sizeSize := binary.Uvarint(data[timesEnd:])
+	offsetsAt := timesEnd + sizeSize
+	if times == nil || sizeSize <= 0 || offsetsSize > uint64(len(data)-offsetsAt) {
 		return run{}, errRun
 	}
-	end := timesAt + size
-	r := run{never, data[:end], data[digestsAt:timesAt], data[timesAt:end], version}
+	end := offsetsAt + int(offsetsSize)
+	r := run{never, data[:end], data[digestsAt:timesAt], data[timesAt:timesEnd], data[offsetsAt:end], version}
 	for _, t := range times {
 		r.period = r.union(period{t, t})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -70,7 +71,7 @@ func (x *Index) PrepareSave(ctx context.Context) (save func(context.Context) err
 	}
 	folder, runs, mark := x.log.Store, x.unsaved(), savedMark{x.log.Metadata.ID, x.log.Version + 1}
 	return func(ctx context.Context) error {
-		err := writeFiles(ctx, folder, mark.tableID, runs)
+		err := saveRuns(ctx, folder, mark, runs)
 		if err == nil {
 			x.saved.Store(&mark)
 		}
@@ -93,5 +94,12 @@ func SaveBefore(ctx context.Context, log *delta.Table, version int64) error {
 		return err
 	}
 	going := slices.DeleteFunc(x.runs, func(r run) bool { return r.version >= version })
-	return writeFiles(ctx, log.Store, log.Metadata.ID, going)
+	return saveRuns(ctx, log.Store, savedMark{log.Metadata.ID, version}, going)
+}
+
+func saveRuns(ctx context.Context, s store.Store, mark savedMark, runs []run) error {
+	if err := writeFiles(ctx, s, mark.tableID, runs); err != nil {
+		return err
+	}
+	return writeOffsets(ctx, s, mark.tableID, runs, mark.before)
 }
