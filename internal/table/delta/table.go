@@ -34,7 +34,7 @@ type Table struct {
 	// These are for a log with several writers.
 	crowd          crowd
 	turns          turns
-	refused        time.Time // when a plan last failed
+	caughtUp       time.Time // see remakeTime
 	ownsCheckpoint bool      // see noteOwnVersion
 }
 

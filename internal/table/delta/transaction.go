@@ -43,9 +43,17 @@ var raceRetries = retry.Policy{
 	Retryable: func(err error) bool { return errors.Is(err, errLostRace) },
 }
 
-// A commit that comes within remakeTime of a plan's error is taken for the same one, made anew. Few entries are new by
-// then. Such a commit does not wait for a turn, because each one that got ahead of it could fail its plan again.
+// A commit that comes within remakeTime of CatchUp, or of a plan's error, finds few new entries. It does not wait
+// for a turn, because each commit that got ahead of it could fail its plan.
 const remakeTime = 5 * time.Second
+
+// CatchUp reads the log in this writer's turn, for a commit that is to follow as soon as it is prepared.
+func (t *Table) CatchUp(ctx context.Context) error {
+	t.turns.await(ctx, time.Now(), t.crowd.size(), t.Store.URL(""))
+	err := t.refresh(ctx, t.crowd.size())
+	t.caughtUp = time.Now()
+	return err
+}
 
 // Commit makes the planned change the next version. When another writer takes that
 // version it plans again. It returns how often that happened. After an error the
@@ -54,9 +62,9 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 	began := time.Now()
 	// This finds the end of the log in one round trip, if each of the other writers has committed once.
 	atOnce := t.crowd.size()
-	isRemade := time.Since(t.refused) < remakeTime
+	isRemade := time.Since(t.caughtUp) < remakeTime
 	if isRemade {
-		atOnce, t.refused = 1, time.Time{}
+		atOnce, t.caughtUp = 1, time.Time{}
 	}
 	err := raceRetries.Do(ctx, func() error {
 		if !isRemade || conflicts > 0 {
@@ -71,7 +79,7 @@ func (t *Table) Commit(ctx context.Context, plan Plan) (conflicts int, _ error) 
 		}
 		change, err := plan(t.Snapshot)
 		if err != nil {
-			t.refused = time.Now()
+			t.caughtUp = time.Now()
 			return err
 		}
 		if change == nil {

@@ -16,7 +16,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -182,6 +181,20 @@ func (p *pendingCommit) Due() bool {
 }
 
 func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt table.Receipt, err error) {
+	search := p.digests.NewSearch(step.Requests, step.Window)
+	defer func() {
+		if errors.As(err, new(*table.RepeatError)) {
+			p.forecast.refused()
+			p.deleteUploads(ctx)
+		} else if err == nil {
+			p.forecast.landed()
+		}
+	}()
+	if p.forecast.expectsRepeats() {
+		if err := p.retry(ctx, func() error { return p.searchEarly(ctx, step, search) }); err != nil {
+			return receipt, err
+		}
+	}
 	uploads := p.newUploads(ctx)
 	for err == nil && len(p.open) > 0 {
 		err = uploads.start(p.open[0])
@@ -194,7 +207,6 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 		receipt.Files++
 		receipt.Bytes += add.Size
 	}
-	search := p.digests.NewSearch(step.Requests, step.Window)
 	receipt.Conflicts, err = p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
 		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
 		position := snapshot.Txns[step.Writer].Version
@@ -210,9 +222,6 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 		p.offeredAs = snapshot.Version + 1
 		return p.change(step, receipt), nil
 	})
-	if errors.As(err, new(*table.RepeatError)) {
-		p.deleteUploads(ctx)
-	}
 	receipt.Window = search.Window()
 	return receipt, err
 }
@@ -228,29 +237,6 @@ func (p *pendingCommit) change(step table.Step, written table.Receipt) *delta.Ch
 			"numFiles": int64(written.Files), "numOutputRows": p.rows, "numOutputBytes": written.Bytes,
 		},
 	}
-}
-
-func (p *pendingCommit) checkNoRepeat(ctx context.Context, search *digests.Search) error {
-	places, err := search.Repeats(ctx)
-	if err != nil || len(places) == 0 {
-		return err
-	}
-	// The caller is about to forget its copy, so the other writer's must survive a power cut.
-	return cmp.Or(p.log.Sync(), error(&table.RepeatError{Places: places}))
-}
-
-// deleteUploads deletes the files of a commit that was refused. A vacuum takes any that are left.
-// It spares them while the version of its last attempt has not been read. That attempt may land late, or have
-// landed already, and the repeats may then be this very commit's, found in a file that another writer has saved.
-func (p *pendingCommit) deleteUploads(ctx context.Context) {
-	if p.offeredAs > p.log.Version {
-		return
-	}
-	var uploaded []store.Object
-	for _, add := range p.adds {
-		uploaded = append(uploaded, store.Object{Key: store.Unescape(add.Path)})
-	}
-	_, _ = table.DeleteAll(ctx, p.log.Store, uploaded, nil)
 }
 
 // commit makes a planned change, if the pending commit's files are still safe to name.

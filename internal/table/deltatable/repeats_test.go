@@ -25,6 +25,10 @@ func commitRequests(ctx context.Context, folder store.Store, writer string, acce
 	if err := sink.Open(ctx); err != nil {
 		return err
 	}
+	return commitThrough(ctx, sink, writer, accepted, numbers...)
+}
+
+func commitThrough(ctx context.Context, sink table.Sink, writer string, accepted time.Time, numbers ...int) error {
 	from, _ := sink.Position(ctx, writer)
 	step := table.Step{Writer: writer, From: from, To: from + 1, Window: time.Minute}
 	for _, number := range numbers {
@@ -62,6 +66,33 @@ func TestACommitWithARepeatIsRefusedAndLeavesNoFile(t *testing.T) {
 	require.Len(t, keysWith(t, folder, "part-"), 1)
 	require.NoError(t, commitRequests(ctx, folder, "b", now, 3))
 	require.Equal(t, 2, liveFiles(t, folder))
+}
+
+type countedUploads struct {
+	store.Store
+	count int
+}
+
+func (s *countedUploads) Put(ctx context.Context, key string, content store.Content) error {
+	if strings.Contains(key, "part-") {
+		s.count++
+	}
+	return s.Store.Put(ctx, key, content)
+}
+
+func TestAfterACommitWithRepeatsTheNextFindsThemBeforeItUploads(t *testing.T) {
+	ctx, folder, now := t.Context(), store.Local(vfs.NewMemory(), "/t"), time.Now()
+	uploads := &countedUploads{Store: folder}
+	sink := newDatedSink(uploads)
+	require.NoError(t, sink.Open(ctx))
+	for round, wantUploads := range []int{2, 1, 1} {
+		require.NoError(t, commitRequests(ctx, folder, "a", now, round))
+		uploads.count = 0
+		require.Equal(t, &table.RepeatError{Places: []int{1}}, commitThrough(ctx, sink, "b", now, 10+round, round))
+		require.NoError(t, commitThrough(ctx, sink, "b", now, 10+round))
+		require.Equal(t, wantUploads, uploads.count)
+	}
+	require.Equal(t, 6, liveFiles(t, folder))
 }
 
 func TestDigestsOutlastTheLogAndGoWithTheirRows(t *testing.T) {

@@ -25,9 +25,10 @@ const ownerProperty = "lakehouse.table"
 // A writer's position is a txn action.
 type deltaSink struct {
 	table.SinkOptions
-	log     *delta.Table
-	digests *digests.Index
-	checked string // the schema string that was last found to have all our columns
+	log      *delta.Table
+	digests  *digests.Index
+	checked  string // the schema string that was last found to have all our columns
+	forecast repeatForecast
 
 	checkpointing appending.Chore
 }
