@@ -18,8 +18,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
 )
 
-// lineFraction keeps the line to a part of the room, since the wait there uses up the senders' time.
-const lineFraction = 4
+// A wait at the gate uses up time that the sender may need for the pipeline, and the pipeline cannot tell that it has.
+// So the line holds only a part of the room, and a request waits only briefly.
+const (
+	lineFraction = 4
+	longestWait  = time.Second
+)
 
 // overloaded has the code that every OTLP sender retries.
 var overloaded = status.New(codes.Unavailable, "the collector is overloaded: "+

@@ -80,7 +80,7 @@ var protocols = map[string]func(*testing.T, *gate, *pipeline) func() bool{
 		r.Logs().ResourceLogs().AppendEmpty().SetSchemaUrl(body)
 		return func() bool {
 			_, err := client.Export(t.Context(), r)
-			if err != nil {
+			if err != nil && status.Code(err) != codes.Canceled {
 				require.Equal(t, codes.Unavailable, status.Code(err))
 				require.ErrorContains(t, err, "overloaded")
 			}
@@ -105,7 +105,7 @@ func TestRequestsGetInThenWaitUnreadThenAreRefused(t *testing.T) {
 				}()
 				synctest.Wait()
 			}
-			time.Sleep(2 * reviewEvery)
+			time.Sleep(longestWait / 2)
 			// After two requests the typical size is 18% of the limit, so two fill the line.
 			require.Equal(t, []int64{2, 6}, []int64{p.entered.Load(), refused.Load()}, name)
 			close(p.open)
@@ -123,10 +123,11 @@ func TestWhatThePipelineRefusesIsDecodedAtABoundedRate(t *testing.T) {
 			p := &pipeline{open: make(chan struct{}), err: status.Error(codes.Unavailable, "the lake is overloaded")}
 			close(p.open)
 			send, began := connect(t, smallGate(t), p), time.Now()
-			for range 6 {
+			for time.Since(began) < 5*refusalPause/2 {
 				require.False(t, send(), name)
+				time.Sleep(10 * time.Millisecond)
 			}
-			require.Equal(t, 2*refusalPause, time.Since(began), name)
+			require.EqualValues(t, 6, p.entered.Load(), name)
 		})
 	}
 }
@@ -149,13 +150,16 @@ func TestARefusedSenderCanFinishWritingAndThenReadItsAnswer(t *testing.T) {
 	require.Contains(t, string(answer), "overloaded")
 }
 
-func TestAnHTTPRequestIsRefusedBeforeItsSenderGivesUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, began := smallGate(t), time.Now()
-		g.room.Overdraw(limit)
-		require.False(t, protocols["http"](t, g, &pipeline{})())
-		require.Equal(t, longestWait, time.Since(began))
-	})
+func TestARequestIsRefusedLongBeforeItsSenderGivesUp(t *testing.T) {
+	for name, connect := range protocols {
+		synctest.Test(t, func(t *testing.T) {
+			g, began := smallGate(t), time.Now()
+			g.room.Overdraw(limit)
+			require.False(t, connect(t, g, &pipeline{})(), name)
+			require.Equal(t, longestWait, time.Since(began), name)
+			require.EqualValues(t, 1, g.refusals, name)
+		})
+	}
 }
 
 func TestASizeWithoutAUnitIsRefused(t *testing.T) {

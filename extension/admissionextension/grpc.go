@@ -65,6 +65,8 @@ func wasEnded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), o
 // shareForCall waits for room, and returns nil if time runs out. The first calls of a burst show how large the rest
 // are, so a call that has waited for them needs more than it asked for.
 func (g *gate) shareForCall(ctx context.Context) *budget.Share {
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
 	share := g.room.Take(ctx, g.expectedSize(leastCallShare))
 	if share == nil {
 		return nil
@@ -116,6 +118,9 @@ func (w callWatcher) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	c := ctx.Value(callKey(w)).(*call)
 	if begin, isBegin := event.(*stats.Begin); isBegin && !begin.IsClientStream && !begin.IsServerStream {
 		c.visit = w.gate.enter(ctx, w.gate.shareForCall(ctx), c.review)
+		if c.visit == nil {
+			c.end(overloaded.Err())
+		}
 	}
 	if c.visit == nil {
 		return

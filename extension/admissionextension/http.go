@@ -11,12 +11,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 )
 
-const (
-	// longestWait ends a request's waiting before the sender gives up, which HTTP does not tell of an unread body.
-	longestWait = 3 * time.Second
-	// longestLinger is how long a refused sender may go on writing.
-	longestLinger = 10 * time.Second
-)
+// longestLinger is how long a refused sender may go on writing.
+const longestLinger = 10 * time.Second
 
 var _ extensionmiddleware.HTTPServer = (*gate)(nil)
 
