@@ -32,12 +32,17 @@ type feed struct {
 }
 
 func newFeed(e *Engine, declared Table, removed *removal) *feed {
-	return &feed{
+	f := &feed{
 		Table: declared, engine: e, removal: removed,
 		health: newHealth(declared.Name, &e.options), pace: pace.New(), wake: newWakeup(),
 		tried: make(chan struct{}), ended: make(chan struct{}), moved: make(chan struct{}),
 		cores: make(chan struct{}, e.options.Cores), state: newState(e.options.Commit, e.options.Journal.MaxSize/4),
 	}
+	if e.sendersAwaitCommit() {
+		// The sender of a request that is left behind would wait for a second commit, so a commit takes all it can.
+		f.state.backlogBytes, f.state.backlogTime = MaxInHand, max(f.state.backlogTime, pace.UsualPatience)
+	}
+	return f
 }
 
 // update changes the state under the lock, and tells those who wait if the table has moved on.

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -163,6 +164,51 @@ func TestWhereSendersCannotWaitForTwoCommitsTheAcceptedRequestsFinishToo(t *test
 			require.Greater(t, answered, int64(floodPeriod/latency*15), name)
 		})
 	}
+}
+
+func TestOnADistantStoreNoUsualSenderHasToTimeOutFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := withoutDisk(t, &s)
+		o.Tables[0].Sink = slowSink{&s, 6 * time.Second, 0}
+		engine := start(t, o)
+		require.NoError(t, engine.Accept(t.Context(), logOf(1)))
+		var senders sync.WaitGroup
+		for range 600 {
+			time.Sleep(100 * time.Millisecond)
+			senders.Go(func() {
+				began := time.Now()
+				_ = engine.Accept(ingest.FromRetryingSender(t.Context()), logOf(2<<20))
+				assert.Less(t, time.Since(began), 9*time.Second)
+			})
+		}
+		senders.Wait()
+		require.NoError(t, engine.Stop(t.Context()))
+		require.Greater(t, s.rows.Load(), int64(75))
+	})
+}
+
+func TestACommitLeavesNoWaitingSenderBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := withoutDisk(t, &s)
+		o.Tables[0].Sink = slowSink{&s, 5 * time.Second, 0}
+		o.RowMemory = 1 << 20 // So the senders leave most of the converting to the worker, which is busy.
+		engine := start(t, o)
+		var senders sync.WaitGroup
+		send := func(size int) {
+			senders.Go(func() { assert.NoError(t, engine.Accept(t.Context(), logOf(size))) })
+			synctest.Wait()
+		}
+		send(1)
+		time.Sleep(2 * time.Second)
+		for range 12 {
+			send(4 << 20)
+		}
+		senders.Wait()
+		require.NoError(t, engine.Stop(t.Context()))
+		require.EqualValues(t, 2, s.commits.Load())
+	})
 }
 
 func TestATableWithNoRoomLeftCommitsAtOnce(t *testing.T) {

@@ -39,10 +39,7 @@ func (f *feed) takePlace(ctx context.Context, size int64) *pace.Place {
 	if !senderRetries(ctx) {
 		return f.pace.Force(ctx, size)
 	}
-	return f.pace.Take(ctx, size, func() bool {
-		f.hurry()
-		return f.health.err() == nil
-	})
+	return f.pace.Take(ctx, size, f.health.err() == nil)
 }
 
 func (f *feed) overload() error {

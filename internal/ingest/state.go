@@ -16,8 +16,9 @@ import (
 // Always, done <= cursor. And cursor <= offered, except after damage in the journal.
 type state struct {
 	conditions Conditions
-	// backlogBytes is the size of a commit while the table is behind.
+	// backlogBytes is the size of a commit while the table is behind, unless collecting that takes backlogTime.
 	backlogBytes int64
+	backlogTime  time.Duration
 
 	offered uint64 // the newest entry
 	cursor  uint64 // entries up to here are in a batch, or need none
@@ -43,7 +44,7 @@ type state struct {
 
 func newState(conditions Conditions, backlogBytes int64) state {
 	return state{
-		conditions: conditions, backlogBytes: backlogBytes,
+		conditions: conditions, backlogBytes: backlogBytes, backlogTime: conditions.Interval,
 		open: &batch{}, faulty: map[uint64]error{}, repeats: map[uint64]bool{},
 	}
 }
@@ -142,7 +143,7 @@ func (s *state) commitIsDue(f facts, untilDue time.Duration) bool {
 		return untilDue <= 0 || s.hurried > s.done
 	}
 	// A backlog is all overdue, and is better taken in large commits. But a slow table must not wait for one.
-	tookLong := f.now.Sub(b.opened) >= s.conditions.Interval
+	tookLong := f.now.Sub(b.opened) >= s.backlogTime
 	return tookLong || b.converted.bytes >= s.backlogBytes || s.hurried > s.done && s.cursor >= s.hurried
 }
 

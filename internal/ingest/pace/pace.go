@@ -17,7 +17,7 @@ import (
 // quickCommit is short enough that a request which finds no room had better wait for it than be sent again.
 const quickCommit = time.Second
 
-// Pace is one table's. It is safe for concurrent use, and calls nothing while it holds its lock.
+// Pace is one table's. It is safe for concurrent use.
 type Pace struct {
 	room *budget.Budget // of the bytes that are admitted and not committed, whether or not their senders still wait
 
@@ -25,6 +25,7 @@ type Pace struct {
 	capacity capacity
 	patience patience
 	waiting  []*Place  // those in the journal, in order of number
+	awaited  int64     // what those hold of the room
 	began    time.Time // the commit under way; zero if there is none
 	lastTook time.Duration
 	wasFull  bool // a request has found no room since the last commit
@@ -45,17 +46,15 @@ func New() *Pace {
 	return &Pace{room: budget.New(firstCapacity), capacity: capacity{bytes: firstCapacity}}
 }
 
-// Take returns nil if the request is to be shed. If there is no room, it calls hurry, which is to ask for a commit
-// and report whether the table works. The request may then wait briefly for that commit.
-func (p *Pace) Take(ctx context.Context, size int64, hurry func() (works bool)) *Place {
+// Take returns nil if the request is to be shed. If there is no room in a table that works, it may wait briefly.
+func (p *Pace) Take(ctx context.Context, size int64, works bool) *Place {
 	if p.isTooEarly(ctx) {
 		return nil
 	}
 	if share := p.room.TryTake(size); share != nil {
 		return p.place(ctx, share, size)
 	}
-	isQuick := p.noteFull()
-	if works := hurry(); !works || !isQuick {
+	if isQuick := p.noteFull(); !isQuick || !works {
 		return nil
 	}
 	brief, cancel := context.WithTimeout(ctx, quickCommit)
@@ -93,19 +92,20 @@ func (p *Place) Await(number uint64) {
 	p.pace.mu.Lock()
 	defer p.pace.mu.Unlock()
 	p.number = number
+	p.pace.awaited += p.share.Size()
 	p.pace.waiting = append(p.pace.waiting, p)
 }
 
 // HasEnough reports whether the table should commit now, instead of waiting for its interval.
+// Requests on their way into the journal do not count yet, since the commit would leave without them.
 func (p *Pace) HasEnough() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	usage := p.room.Usage()
 	if p.capacity.fixed < quickCommit {
 		// The other half fills meanwhile, so that the store is not idle while the refused senders pause.
-		return usage.Held >= usage.Limit/2
+		return p.awaited >= p.capacity.bytes/2
 	}
-	return usage.Held >= min(usage.Limit, 32<<20)
+	return p.awaited >= p.capacity.bytes
 }
 
 // BeginCommit notes that the table has stopped collecting. A commit that is made again counts from its first try.
@@ -131,7 +131,7 @@ func (p *Pace) Passed(done uint64) {
 	committed := p.waiting[:count]
 	commit := timedCommit{requests: count, waited: time.Since(committed[0].arrived), wasFull: p.wasFull}
 	commit.took = min(commit.waited, time.Since(p.began))
-	shortest := min(p.patience.known(), usualPatience)
+	shortest := min(p.patience.known(), UsualPatience)
 	for _, each := range committed {
 		commit.bytes += each.size
 		shortest = min(shortest, each.patience)
@@ -140,6 +140,7 @@ func (p *Pace) Passed(done uint64) {
 	p.began, p.lastTook, p.wasFull = time.Time{}, commit.took, false
 	p.room.SetLimit(p.capacity.bytes)
 	for _, each := range committed {
+		p.awaited -= each.share.Size()
 		each.Release()
 	}
 	p.waiting = slices.Delete(p.waiting, 0, count)
