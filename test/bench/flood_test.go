@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,7 +43,10 @@ type flood struct {
 	bodies   [][]byte
 	records  int // in each body
 
-	accepted, refused, timedOut atomic.Int64
+	mu       sync.Mutex
+	accepted []string        // the bodies of the requests' first logs
+	refused  []time.Duration // how long each refusal took
+	timedOut int
 }
 
 func newFlood(b *testing.B, protocol string) *flood {
@@ -76,12 +78,7 @@ func (f *flood) run(ctx context.Context, b *testing.B, c *distro.Collector, coun
 		}
 		senders.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
-				first := request.New(request.Logs)
-				at := first.AppendScope("", "")
-				at.AppendEmpty()
-				at.Log.Body().SetStr(fmt.Sprint(sender, "/", n))
-				encoded, _ := first.Proto()
-				if err := f.send(ctx, try, encoded, f.bodies[(sender+n)%floodBodies]); err != nil {
+				if err := f.send(ctx, try, fmt.Sprint(sender, "/", n), f.bodies[(sender+n)%floodBodies]); err != nil {
 					b.Error(err)
 					return
 				}
@@ -91,7 +88,12 @@ func (f *flood) run(ctx context.Context, b *testing.B, c *distro.Collector, coun
 	senders.Wait()
 }
 
-func (f *flood) send(ctx context.Context, try attempt, first, body []byte) error {
+func (f *flood) send(ctx context.Context, try attempt, name string, body []byte) error {
+	r := request.New(request.Logs)
+	at := r.AppendScope("", "")
+	at.AppendEmpty()
+	at.Log.Body().SetStr(name)
+	first, _ := r.Proto()
 	for pause := floodFirstPause; ; pause = min(pause*3/2, floodLongestPause) {
 		began := time.Now()
 		limited, cancel := context.WithTimeout(ctx, floodTimeout)
@@ -101,20 +103,26 @@ func (f *flood) send(ctx context.Context, try attempt, first, body []byte) error
 		case time.Until(end) < 10*time.Millisecond:
 			return nil
 		case accepted:
-			f.accepted.Add(1)
+			f.note(func() { f.accepted = append(f.accepted, name) })
 			return nil
 		case time.Since(began) > floodTimeout-10*time.Millisecond:
-			f.timedOut.Add(1)
+			f.note(func() { f.timedOut++ })
 		case err != nil:
 			return err
 		default:
-			f.refused.Add(1)
+			f.note(func() { f.refused = append(f.refused, time.Since(began)) })
 		}
 		select {
 		case <-time.After(pause*4/5 + rand.N(pause*2/5)):
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (f *flood) note(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
 }
 
 func gzipped(data []byte) []byte {

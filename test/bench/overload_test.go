@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -30,6 +32,30 @@ func BenchmarkOverloadMemory(b *testing.B) {
 				measureOverload(b, c, protocol, floodSenders)
 			})
 		}
+	}
+}
+
+// BenchmarkOverloadFullJournal floods a collector whose journal is soon full, and then looks for each accepted request.
+func BenchmarkOverloadFullJournal(b *testing.B) {
+	for _, protocol := range []string{"http", "grpc"} {
+		b.Run(protocol, func(b *testing.B) {
+			lake := b.TempDir()
+			exporter := distro.Settings{"url": lake, "journal": distro.Settings{"max_size": "512MiB"}}
+			c := overloadedCollector(b, exporter, "example")
+			f := measureOverload(b, c, protocol, floodSenders)
+			require.NoError(b, c.Stop())
+			require.Contains(b, c.Log(), "the journal is full")
+			const sql = `select string_agg(otel_body, ' ') from logs where otel_body similar to '\d+/\d+'`
+			answer, err := distro.Answer(b.Context(), distro.Program("lakehouse"), lake, sql)
+			require.NoError(b, err)
+			copies := map[string]int{}
+			for name := range strings.FieldsSeq(answer) {
+				copies[name]++
+			}
+			for _, name := range f.accepted {
+				require.Equal(b, 1, copies[name], name)
+			}
+		})
 	}
 }
 
@@ -106,7 +132,7 @@ func overloadedCollector(b *testing.B, exporter distro.Settings, receiver string
 	return c
 }
 
-func measureOverload(b *testing.B, c *distro.Collector, protocol string, senders int) {
+func measureOverload(b *testing.B, c *distro.Collector, protocol string, senders int) *flood {
 	page := distro.FreeAddress()
 	c.Set(page, "exporters", "lakehouse", "status", "endpoint")
 	require.NoError(b, c.Start())
@@ -124,9 +150,11 @@ func measureOverload(b *testing.B, c *distro.Collector, protocol string, senders
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(distro.PeakMiB(c.Command.Process.Pid), "peak-MiB")
 	b.ReportMetric(recordsPerSecond/float64(f.records)*floodRequestSize/1e6, "stored-MB/s")
-	b.ReportMetric(float64(f.accepted.Load()), "accepted")
-	b.ReportMetric(float64(f.refused.Load()), "refused")
-	b.ReportMetric(float64(f.timedOut.Load()), "timed-out")
+	b.ReportMetric(float64(len(f.accepted)), "accepted")
+	b.ReportMetric(float64(len(f.refused)), "refused")
+	b.ReportMetric(slices.Max(append(f.refused, 0)).Seconds(), "slowest-refusal-s")
+	b.ReportMetric(float64(f.timedOut), "timed-out")
+	return f
 }
 
 // commitRate watches the status page, and returns the logs committed a second from the first commit to the last.
