@@ -98,6 +98,34 @@ func (s servers) killAndRebalance(t *testing.T, ack string) (sent int) {
 	return sent
 }
 
+func TestMessagesThatAreStampedOnReadingAreStoredOnce(t *testing.T) {
+	const messages = 10 * partitions
+	s := startServers(t)
+	for _, encoding := range []string{"text", "json"} {
+		s.createTopic(t, encoding)
+		for range messages { // They are all alike, and yet each is an event.
+			record := &kgo.Record{Topic: encoding, Value: []byte(`{"a": 1, "b": 2, "c": {"d": 3, "e": 4}}`)}
+			record.Headers = []kgo.RecordHeader{{Key: "x", Value: []byte("1")}, {Key: "y", Value: []byte("2")}}
+			require.NoError(t, s.client.ProduceSync(t.Context(), record).FirstErr())
+		}
+		for delivery := range 2 {
+			group := fmt.Sprint(encoding, delivery) // A new group is given each message again.
+			m := s.newMember(t, encoding, group, "commit")
+			m.Set(s.lakeOf(encoding), "exporters", "lakehouse", "url")
+			m.Set(encoding, "receivers", "kafka", "logs", "encoding")
+			m.Set(map[string]any{"extract_headers": true, "headers": []string{"x", "y"}},
+				"receivers", "kafka", "header_extraction")
+			require.NoError(t, m.Start())
+			eventually(t, func(c *assert.CollectT) {
+				require.EqualValues(c, messages, loopback.Acknowledged(c, s.admin, group))
+			})
+			require.NoError(t, m.Stop())
+			rows, _ := countLogs(t, s.lakeOf(encoding))
+			require.Equal(t, messages, rows, encoding)
+		}
+	}
+}
+
 // awaitMoreCommits returns once each member has stored another two seconds' worth of its share.
 func awaitMoreCommits(t *testing.T, members []loopback.Member) {
 	var targets []int
