@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -27,6 +28,7 @@ func NewFactory() exporter.Factory {
 
 func createLogs(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
 	h := newHandle(set, config.(*Config), request.Logs)
+	set.Logger = withoutStacks(set.Logger)
 	helper, err := exporterhelper.NewLogs(ctx, set, config, func(ctx context.Context, logs plog.Logs) error {
 		return h.accept(ctx, &request.Request{Signal: request.Logs, Logs: logs})
 	}, h.options()...)
@@ -35,6 +37,7 @@ func createLogs(ctx context.Context, set exporter.Settings, config component.Con
 
 func createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	h := newHandle(set, config.(*Config), request.Metrics)
+	set.Logger = withoutStacks(set.Logger)
 	helper, err := exporterhelper.NewMetrics(ctx, set, config, func(ctx context.Context, points pmetric.Metrics) error {
 		return h.accept(ctx, &request.Request{Signal: request.Metrics, Metrics: points})
 	}, h.options()...)
@@ -43,10 +46,17 @@ func createMetrics(ctx context.Context, set exporter.Settings, config component.
 
 func createTraces(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Traces, error) {
 	h := newHandle(set, config.(*Config), request.Traces)
+	set.Logger = withoutStacks(set.Logger)
 	helper, err := exporterhelper.NewTraces(ctx, set, config, func(ctx context.Context, traces ptrace.Traces) error {
 		return h.accept(ctx, &request.Request{Signal: request.Traces, Traces: traces})
 	}, h.options()...)
 	return tracesExporter{helper, h}, err
+}
+
+// withoutStacks is for the helper, which logs each refusal as an error. Those are to be expected in an outage, and
+// their stack traces would bury the line that gives its cause.
+func withoutStacks(logger *zap.Logger) *zap.Logger {
+	return logger.WithOptions(zap.AddStacktrace(zap.DPanicLevel))
 }
 
 func (h *handle) options() []exporterhelper.Option {

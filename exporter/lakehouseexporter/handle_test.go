@@ -149,10 +149,10 @@ func TestARequestThatMayStillBeCommittedIsRetriedOnlyIfThatCannotDoubleIt(t *tes
 	}
 }
 
-func TestARefusalAdvisesNeitherAQueueNorRetries(t *testing.T) {
+func TestARefusalIsOneLineThatAdvisesNeitherAQueueNorRetries(t *testing.T) {
 	settings := nopSettings()
 	core, logged := observer.New(zap.ErrorLevel)
-	settings.Logger = zap.New(core)
+	settings.Logger = zap.New(core, zap.AddStacktrace(zap.ErrorLevel))
 	config := configOf(t, keys{"url": t.TempDir(), "ack": "commit", "commit": keys{"interval": "1h"}, "timeout": "1ms"})
 	logs, err := NewFactory().CreateLogs(t.Context(), settings, config)
 	require.NoError(t, err)
@@ -160,6 +160,7 @@ func TestARefusalAdvisesNeitherAQueueNorRetries(t *testing.T) {
 	sent, _ := oneLog()
 	require.Error(t, logs.ConsumeLogs(t.Context(), sent))
 	require.Equal(t, "Exporting failed. Rejecting data.", logged.All()[0].Message)
+	require.Empty(t, logged.All()[0].Stack)
 }
 
 func TestOnlyASenderThatHearsARefusalIsTakenToRetry(t *testing.T) {
