@@ -145,6 +145,7 @@ func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
 			all = append(all, l)
 		}
 		lake.Commit(at.Request)
+		time.Sleep(time.Millisecond) // A log tells no finer when a file was written.
 	}
 	slices.SortStableFunc(all, func(a, b line) int { return cmp.Compare(a.after, b.after) })
 	for range 60 {
