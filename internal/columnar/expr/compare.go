@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
@@ -27,6 +29,7 @@ type comparison struct {
 	column string
 	op     Op
 	value  any
+	terms  []index.Term // of a string that it must equal
 	memo   vector.Memo[bool]
 }
 
@@ -36,7 +39,11 @@ func Compare(column string, op Op, value any) Expr {
 	if day, ok := value.(vector.Day); ok {
 		value = day.Start()
 	}
-	return &comparison{column: column, op: op, value: value}
+	c := &comparison{column: column, op: op, value: value}
+	if text, isText := value.(string); isText && op == Equal {
+		c.terms = index.OfNeedle(needle.Whole(text))
+	}
+	return c
 }
 
 func (c *comparison) columns() []string { return []string{c.column} }
@@ -51,7 +58,7 @@ func (c *comparison) mayMatch(facts Facts) bool {
 	switch c.op {
 	case Equal:
 		text, isText := c.value.(string)
-		return least <= 0 && greatest >= 0 && (!isText || !column.Absent[text])
+		return least <= 0 && greatest >= 0 && (!isText || !column.Absent[text]) && column.mayHaveAll(c.terms)
 	case NotEqual:
 		return least != 0 || greatest != 0
 	case Less:

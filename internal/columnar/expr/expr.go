@@ -11,11 +11,14 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 )
 
 // Expr is a condition on a table's top-level columns. Nil holds for every row.
 //
-// It remembers its results for the dictionaries that it last saw, so only one goroutine may test rows with it.
+// It remembers its results for the dictionaries that it last saw, so only one goroutine may test rows with it,
+// unless it is a sieve: see Split.
 // Any number may ask about its columns, or whether a part may match.
 type Expr interface {
 	columns() []string
@@ -37,6 +40,12 @@ type Column struct {
 	NoNulls, OnlyNulls bool
 	// Absent has strings that the column is known not to hold.
 	Absent map[string]bool
+	// Lacks, if set, reports whether none of the column's texts has a term.
+	Lacks func(index.Term) bool
+}
+
+func (c Column) mayHaveAll(terms []index.Term) bool {
+	return c.Lacks == nil || !slices.ContainsFunc(terms, c.Lacks)
 }
 
 // Facts tells what is known of a column, by its name.
@@ -82,21 +91,32 @@ func Select(e Expr, batch arrow.RecordBatch, rows []int32) []int32 {
 // Sought returns, by column, the strings that a condition asks for. Those are worth looking up for Column.Absent.
 func Sought(e Expr) map[string][]string {
 	sought := map[string][]string{}
-	for pending := []Expr{e}; len(pending) > 0; pending = pending[1:] {
-		switch e := pending[0].(type) {
-		case *comparison:
-			if text, isText := e.value.(string); isText && e.op == Equal {
-				sought[e.column] = append(sought[e.column], text)
+	for _, leaf := range leaves(e) {
+		if c, ok := leaf.(*comparison); ok && c.op == Equal {
+			if text, isText := c.value.(string); isText {
+				sought[c.column] = append(sought[c.column], text)
 			}
-		case and:
-			pending = append(pending, e...)
-		case or:
-			pending = append(pending, e...)
-		case hint:
-			pending = append(pending, e.Expr)
 		}
 	}
 	return sought
+}
+
+// SoughtTerms returns the terms that are worth looking up for Column.Lacks, in an index of some columns.
+// Of each list, one missing term is enough, and the first is the likeliest to be.
+func SoughtTerms(e Expr, isCovered func(column string) bool) (lists [][]index.Term) {
+	for _, leaf := range leaves(e) {
+		switch leaf := leaf.(type) {
+		case *comparison:
+			if len(leaf.terms) > 0 && isCovered(leaf.column) {
+				lists = append(lists, leaf.terms)
+			}
+		case *search:
+			if isCovered(leaf.column) {
+				lists = append(lists, leaf.terms...)
+			}
+		}
+	}
+	return lists
 }
 
 func always(int) bool { return true }

@@ -26,6 +26,9 @@ func Or(parts ...Expr) Expr {
 	if slices.ContainsFunc(parts, isNil) {
 		return nil
 	}
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	return or(parts)
 }
 

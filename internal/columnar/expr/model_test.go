@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
@@ -21,6 +25,8 @@ type row struct {
 	Map   map[string]string `json:"map"`
 	Items []string          `json:"items"`
 }
+
+func (r row) values() []string { return slices.Collect(maps.Values(r.Map)) }
 
 type generator struct{ *rand.Rand }
 
@@ -61,6 +67,7 @@ func (g generator) leaf() modelled {
 	op := []Op{Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual}[g.IntN(6)]
 	n, a, b := g.Int64N(5), g.word(), g.word()
 	hasA, isB := func(s string) bool { return strings.Contains(s, a) }, func(s string) bool { return s == b }
+	hasB := func(s string) bool { return b == "" || s == b }
 	isEven := func(batch arrow.RecordBatch) RowTest {
 		return func(i int) bool { n, isSet := vector.Int(vector.Named(batch, "n"), i); return isSet && n%2 == 0 }
 	}
@@ -76,6 +83,13 @@ func (g generator) leaf() modelled {
 		{Text("text", hasA), func(r row) bool { return r.Text != nil && hasA(*r.Text) }, "text"},
 		{SomeEntry("map", isB, hasA), func(r row) bool { v, has := r.Map[b]; return has && hasA(v) }, "entry"},
 		{SomeItem("items", hasA), func(r row) bool { return slices.ContainsFunc(r.Items, hasA) }, "item"},
+		{Search("text", needle.Exactly(a)), func(r row) bool { return r.Text != nil && hasA(*r.Text) }, "search"},
+		{Search("items", needle.Word(b)), func(r row) bool { return slices.ContainsFunc(r.Items, hasB) }, "word"},
+		{Search("map", needle.Word(b)), func(r row) bool { return slices.ContainsFunc(r.values(), hasB) }, "value"},
+		{
+			And(MentionsEntry("map", b, a), SomeEntry("map", isB, func(s string) bool { return s == a })),
+			func(r row) bool { v, has := r.Map[b]; return has && v == a }, "mentioned entry",
+		},
 		{Rows([]string{"n"}, isEven), func(r row) bool { return r.N != nil && *r.N%2 == 0 }, "rows"},
 	}
 	leaf := kinds[g.IntN(len(kinds))]
@@ -139,6 +153,19 @@ func factsAbout[T int64 | string](rows []row, cell func(row) *T) Column {
 	return c
 }
 
+func indexOf(t *testing.T, rows []row) *index.Answers {
+	columns := index.Columns{Main: []string{"text", "map"}, Other: []string{"items"}}
+	group := index.NewGroup(columns, index.MostGroupTerms)
+	group.Add(batchOf(rows, columns.All(), false), vector.Sequence(nil, len(rows)))
+	var builder index.Builder
+	var pages bytes.Buffer
+	builder.Add(group)
+	layout, err := builder.Write(&pages, columns)
+	require.NoError(t, err)
+	layout.Inline = pages.Bytes()
+	return &index.Answers{Layout: layout}
+}
+
 func TestAConditionAgreesWithAPlainModelAndPrunesNoMatch(t *testing.T) {
 	pruned := 0
 	for seed := range uint64(3000) {
@@ -155,12 +182,21 @@ func TestAConditionAgreesWithAPlainModelAndPrunesNoMatch(t *testing.T) {
 			got := Select(condition.Expr, batch, vector.Sequence(nil, len(rows)))
 			require.Equal(t, want, got, "seed %d: %s", seed, condition.text)
 			require.Equal(t, condition.holds(rows[0]), Over(condition.Expr, batch)(0), "seed %d", seed)
+			sieve, rest := Split(condition.Expr)
+			sifted := Select(sieve, batch, vector.Sequence(nil, len(rows)))
+			require.Equal(t, want, Select(rest, batch, sifted), "seed %d", seed)
 
 			facts := map[string]Column{
 				"n":    factsAbout(rows, func(r row) *int64 { return r.N }),
 				"text": factsAbout(rows, func(r row) *string { return r.Text }),
 			}
-			if !MayMatch(Hint(condition.Expr), func(name string) Column { return facts[name] }) {
+			answers := indexOf(t, rows)
+			factsOf := func(name string) Column {
+				known := facts[name]
+				known.Lacks = answers.Lacks(0, name)
+				return known
+			}
+			if !MayMatch(Hint(condition.Expr), factsOf) {
 				require.Empty(t, want, "seed %d: %s", seed, condition.text)
 				pruned++
 			}

@@ -96,3 +96,11 @@ func Value(a arrow.Array, i int) any {
 	}
 	return a.GetOneForMarshal(i)
 }
+
+// TextBuffers returns those of an array of strings or bytes. Text i is data[offsets[i]:offsets[i+1]].
+func TextBuffers(texts arrow.Array) (offsets []int32, data []byte) {
+	if buffer := texts.Data().Buffers()[2]; buffer != nil {
+		data = buffer.Bytes()
+	}
+	return arrow.GetOffsets[int32](texts.Data(), 1), data
+}
