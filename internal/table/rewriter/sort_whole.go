@@ -96,6 +96,7 @@ func (w *SortedWriter) outgrowsBudget(count int64) bool {
 
 // deal puts each row of a source in its range of a spill file.
 func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error {
+	defer to.dropBuffers()
 	key := role.SortKey(w.schema)
 	sample := vector.NewSample(key)
 	err := source(table.Only(w.schema, key...), func(batch arrow.RecordBatch, rows []int32) error {

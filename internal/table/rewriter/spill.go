@@ -3,6 +3,7 @@ package rewriter
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/klauspost/compress/s2"
@@ -22,6 +23,7 @@ type spill struct {
 	// excess is by how many bytes the pieces, before compression, exceed what their batches were allowed.
 	excess int64
 
+	// These are kept only during one pass. A range that is too large is spilled again, so several spills may be open.
 	packed, compressed []byte
 }
 
@@ -48,9 +50,7 @@ func (s *spill) add(batch arrow.RecordBatch, lists [][]int32) error {
 	if s.pieces == nil {
 		s.pieces, s.rows = make([][]datafile.Range, len(lists)), make([]int64, len(lists))
 	}
-	for _, column := range batch.Columns() {
-		s.excess -= 2 * int64(column.Data().SizeInBytes())
-	}
+	s.excess -= 2 * sizeOf(batch)
 	for i, rows := range lists {
 		if len(rows) == 0 {
 			continue
@@ -69,9 +69,19 @@ func (s *spill) add(batch arrow.RecordBatch, lists [][]int32) error {
 	return nil
 }
 
+func sizeOf(batch arrow.RecordBatch) (bytes int64) {
+	for _, column := range batch.Columns() {
+		bytes += int64(column.Data().SizeInBytes())
+	}
+	return bytes
+}
+
+func (s *spill) dropBuffers() { s.packed, s.compressed = nil, nil }
+
 // source gives the rows of one range.
 func (s *spill) source(i int) rowSource {
 	return func(_ *arrow.Schema, visit table.Visit) error {
+		defer s.dropBuffers()
 		var rows []int32
 		for _, piece := range s.pieces[i] {
 			batch, err := s.read(piece)
@@ -89,11 +99,12 @@ func (s *spill) source(i int) rowSource {
 
 // read returns a batch that lasts until the next call.
 func (s *spill) read(piece datafile.Range) (_ arrow.RecordBatch, err error) {
-	compressed := s.compressed[:piece.End-piece.Start] // It has held every piece before.
-	if _, err := s.file.ReadAt(compressed, piece.Start); err != nil {
+	size := int(piece.End - piece.Start)
+	s.compressed = slices.Grow(s.compressed[:0], size)[:size]
+	if _, err := s.file.ReadAt(s.compressed, piece.Start); err != nil {
 		return nil, err
 	}
-	s.packed, err = s2.Decode(s.packed[:cap(s.packed)], compressed)
+	s.packed, err = s2.Decode(s.packed[:cap(s.packed)], s.compressed)
 	if err != nil {
 		return nil, err
 	}
