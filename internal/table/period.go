@@ -58,9 +58,21 @@ func (s *Snapshot) mayBeDuring(p Period, sources []role.TimeSource) expr.Expr {
 	}
 	for _, name := range role.Columns(Only(s.Schema, s.Partitions...), role.EventDate) {
 		date, _ := s.field(name)
-		filter = expr.And(expr.Or(p.In(date), expr.IsNull(name)), filter)
+		// A date well inside the period settles it, and a file's statistics need not be parsed.
+		filter = expr.And(expr.Or(p.In(date), expr.IsNull(name)), expr.Or(p.innerDays().In(date), filter))
 	}
 	return filter
+}
+
+// innerDays leaves out the period's first and last day.
+func (p Period) innerDays() (inner Period) {
+	if !p.Since.IsZero() {
+		inner.Since = (vector.DayOf(p.Since) + 1).Start()
+	}
+	if !p.Until.IsZero() {
+		inner.Until = vector.DayOf(p.Until).Start()
+	}
+	return inner
 }
 
 // passesOver holds for those rows of the period that a source gives no time.
@@ -68,10 +80,7 @@ func (p Period) passesOver(source role.TimeSource) expr.Expr {
 	if source.Date == "" {
 		return expr.IsNull(source.Name)
 	}
-	var afterFirstDay Period
-	if !p.Since.IsZero() {
-		afterFirstDay.Since = (vector.DayOf(p.Since) + 1).Start()
-	}
+	afterFirstDay := Period{Since: p.innerDays().Since}
 	tooEarly := Period{Until: role.Earliest}
 	return expr.Or(expr.IsNull(source.Name), tooEarly.In(source.Field), afterFirstDay.In(source.Field))
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -64,6 +66,8 @@ type File struct {
 	// PartitionValues and StatsJSON are as in a Delta log, for a file of any format.
 	PartitionValues map[string]*string
 	StatsJSON       string
+	// Index is the text of its index.Layout, if the table keeps that. Otherwise its footer may have one.
+	Index string
 	// Deletions and Path, which is the key as a log spells it, are known only in a Delta table.
 	Deletions *delta.DeletionVector
 	Path      string
@@ -91,6 +95,12 @@ func (f File) Rows() (count int64, known bool) {
 		return 0, false
 	}
 	return count - DroppedFrom(f), true
+}
+
+// LacksIndex reports whether a file of a Delta table has no index inside it, though it is large enough for one.
+func (f File) LacksIndex() bool {
+	layout := index.Parse(f.Index, f.Size)
+	return datafile.MayGetIndex(f.Size) && (layout == nil || layout.Inline != nil)
 }
 
 // HasDeletions reports whether another engine has marked some of the file's rows as deleted.

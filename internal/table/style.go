@@ -66,7 +66,9 @@ func (s Style) ColumnsInFiles(schema *arrow.Schema, partitions []string) *arrow.
 func (s Style) FileOptions(columns *arrow.Schema) datafile.Options {
 	options := datafile.Options{
 		Bloom: role.LookedUp(columns), Unbounded: role.Unbounded(columns), DeltaLengths: s == Style{},
+		Index: role.Searched(columns),
 	}
+	options.InlineIndex = role.Searched(Only(columns, options.Bloom...))
 	if s.Iceberg {
 		options.Unbounded = role.Columns(columns, role.Bulky)
 	}

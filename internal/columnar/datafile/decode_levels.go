@@ -15,7 +15,8 @@ import (
 // decoder is the reverse of encoder: it turns leaves into a column. It knows only the encodings
 // that the encoder writes. At any other, and at damage, it stops by panicking with a refusal.
 type decoder struct {
-	zeros []byte // backs every column that is null throughout
+	scratch *scratch // may be nil
+	zeros   []byte   // backs every column that is null throughout
 }
 
 var (
@@ -84,6 +85,10 @@ func (in *input) sized() input { return in.take(int(binary.LittleEndian.Uint32(i
 
 // run takes one of the RLE runs in which levels are written.
 func (in *input) run() (level byte, count int) {
+	if short := *in; len(short) >= 2 && short[0]&0x81 == 0 && short[0] > 0 { // A map has two such runs for each row.
+		*in = short[2:]
+		return short[1], int(short[0] >> 1)
+	}
 	header := in.uvarint()
 	expectOurs(header&1 == 0 && header > 0 && header <= 2*maxWholeLevels*2)
 	return in.take(1)[0], int(header >> 1)

@@ -18,7 +18,8 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 	isText := t.ID() == arrow.STRING || t.ID() == arrow.BINARY
 	if c.present == 0 {
 		if len(d.zeros) < 8*c.count+8 {
-			d.zeros = make([]byte, 8*c.count+8)
+			d.zeros = d.scratch.take(8*c.count + 8)
+			clear(d.zeros)
 		}
 		if isText {
 			return c.texts(t, textValues{offsets: arrow.GetData[int32](d.zeros)[:c.count+1]})
@@ -27,19 +28,19 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 	}
 	switch {
 	case isText:
-		return decodeTexts(t, c, l, page)
+		return d.texts(t, c, l, page)
 	case t.ID() == arrow.BOOL:
 		expectOurs(l.encoding == parquet.Encodings.Plain)
 		return c.array(t, c.spreadBits(page.take((c.present+7)/8)))
 	case t.(arrow.FixedWidthDataType).BitWidth() == 32:
 		expectOurs(l.encoding == parquet.Encodings.Plain)
-		numbers := make([]int32, c.count)
+		numbers := takeNumbers[int32](d.scratch, c.count)
 		for i := range c.present {
 			numbers[i] = int32(binary.LittleEndian.Uint32(page.take(4)))
 		}
 		return c.array(t, arrow.GetBytes(spread(numbers, c)))
 	}
-	words := make([]int64, c.count)
+	words := takeNumbers[int64](d.scratch, c.count)
 	decodeWords(words[:c.present], l, page)
 	return c.array(t, arrow.GetBytes(spread(words, c)))
 }
@@ -90,10 +91,10 @@ func decodeWords(words []int64, l leaf, page input) {
 	}
 }
 
-func decodeTexts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
+func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
 	switch l.encoding {
 	case parquet.Encodings.RLEDict:
-		ids := make([]int32, c.count)
+		ids := takeNumbers[int32](d.scratch, c.count)
 		readIndexes(ids[:c.present], page, l.entries)
 		data := c.array(&arrow.DictionaryType{IndexType: vector.Integer, ValueType: t}, arrow.GetBytes(spread(ids, c)))
 		expect(l.entries <= len(l.dictionary))
@@ -104,9 +105,10 @@ func decodeTexts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayDa
 		return c.texts(t, readPlainTexts(page, c))
 	}
 	expectOurs(l.encoding == parquet.Encodings.DeltaLengthByteArray)
-	lengths := make([]int64, c.count)
+	lengths := takeNumbers[int64](d.scratch, c.count)
 	readDeltas(lengths[:c.present], &page)
-	offsets, end := make([]int32, c.count+1), int64(0)
+	offsets, end := takeNumbers[int32](d.scratch, c.count+1), int64(0)
+	offsets[0] = 0
 	for i, length := range spread(lengths, c) {
 		end += length
 		expect(length >= 0 && uint64(end) <= math.MaxInt32)

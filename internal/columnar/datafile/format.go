@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
@@ -21,6 +22,9 @@ type Options struct {
 	// Bloom names the string columns that get a Bloom filter, in each row group of at least BloomFrom rows.
 	Bloom     []string
 	BloomFrom int
+	// Index names the columns whose terms go into an index inside the file. A file that gets none may get an inline
+	// one, of the columns in InlineIndex, which is kept outside it: see Writer.Index.
+	Index, InlineIndex index.Columns
 	// Unbounded names the columns whose least and greatest values are not worth keeping.
 	Unbounded []string
 	// DeltaLengths allows DELTA_LENGTH_BYTE_ARRAY for strings that are mostly distinct, in place of PLAIN.
@@ -67,6 +71,7 @@ type Group struct {
 	body   Buffer
 	footer *metadata.FileMetaData
 	stats  *Stats
+	terms  *Terms
 
 	// Otherwise it keeps the rows, and arrow-go encodes them when the group is appended.
 	columns []arrow.Array
@@ -90,6 +95,8 @@ func (f *Format) Encode(batch arrow.RecordBatch, rows []int32) (_ *Group, err er
 	if !f.ownPages || len(rows) == 0 {
 		return g, nil
 	}
+	g.terms = f.NewTerms()
+	g.terms.Add(batch, rows)
 	g.stats = f.newStats()
 	g.stats.Rows = int64(len(rows))
 	footer := f.newFooter()

@@ -40,7 +40,11 @@ func (r *Reader) Groups() int { return r.file.NumRowGroups() }
 // Body returns where the file's row groups and Bloom filters lie.
 func (r *Reader) Body() Range {
 	const afterFooter = 4 + bodyStart // its length, and the magic
-	return Range{bodyStart, r.size - afterFooter - int64(r.file.MetaData().Size())}
+	end := r.size - afterFooter - int64(r.file.MetaData().Size())
+	if layout := r.Index(); layout != nil && layout.Start+layout.Size() == end {
+		end = layout.Start
+	}
+	return Range{bodyStart, end}
 }
 
 // Join adds the row groups of a file that CanJoin accepts, without decoding them.

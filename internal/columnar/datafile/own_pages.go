@@ -17,15 +17,17 @@ import (
 const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
 
 // readOwnPages decodes a row group whose pages are as our encoder makes them. For any other it
-// returns errOtherEncoding, and arrow-go must read it.
-func (r *Reader) readOwnPages(group int, want *arrow.Schema) (_ arrow.RecordBatch, err error) {
+// returns errOtherEncoding, and arrow-go must read it. The scratch may be nil.
+func (r *Reader) readOwnPages(group int, want *arrow.Schema, lent *scratch) (_ arrow.RecordBatch, err error) {
 	defer catchRefusal(&err)
+	r.pages.scratch = lent
+	defer func() { r.pages.scratch = nil }()
 	found := r.ownFields(group, want)
 	if len(found) == 0 {
 		return nil, errOtherEncoding
 	}
 	pages, rows := r.file.RowGroup(group), int(r.file.MetaData().RowGroups[group].NumRows)
-	var d decoder
+	d := decoder{scratch: lent}
 	var fields []arrow.Field
 	var columns []arrow.Array
 	for _, field := range found {

@@ -41,7 +41,7 @@ func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 		require.NoError(t, w.Close(nil))
 		reader, err := Open(bytes.NewReader(file.Bytes()))
 		require.NoError(t, err)
-		read, err := reader.readOwnPages(0, schema)
+		read, err := reader.readOwnPages(0, schema, nil)
 		require.NoError(t, err)
 		requireSameRows(t, batch, read)
 
@@ -71,7 +71,7 @@ func TestColumnsThatAFileLacksDoNotEachTakeMemory(t *testing.T) {
 	reader, err := Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
 	wider := arrow.NewSchema(fields, nil)
-	batch, err := reader.readOwnPages(0, wider)
+	batch, err := reader.readOwnPages(0, wider, nil)
 	require.NoError(t, err)
 	require.True(t, wider.Equal(batch.Schema()))
 	distinct := map[arrow.ArrayData]bool{}
@@ -114,7 +114,7 @@ func TestAnotherWritersPagesGoToArrow(t *testing.T) {
 	} {
 		reader, err := Open(bytes.NewReader(writtenByArrow(t, want, setting)))
 		require.NoError(t, err)
-		_, err = reader.readOwnPages(0, want.Schema())
+		_, err = reader.readOwnPages(0, want.Schema(), nil)
 		require.ErrorIs(t, err, errOtherEncoding)
 		require.NoError(t, reader.Scan(t.Context(), want.Schema(), func(got arrow.RecordBatch, _ int64) error {
 			requireSameRows(t, want, got)

@@ -16,13 +16,17 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
-// Reader reads a Parquet file, ours or another engine's.
+// Reader reads a Parquet file, ours or another engine's. It is for one goroutine at a time.
 type Reader struct {
+	// Lends lets each batch's memory be used again once it has been visited, even if it was retained.
+	Lends bool
+
 	source       io.ReaderAt
 	file         *file.Reader
 	arrow        *pqarrow.FileReader
 	size         int64
 	rowsPerBatch int64
+	pages        pageMemory
 }
 
 // A batch that arrow-go reads has at most batchRows rows, and fewer where that would exceed batchBytes.
@@ -50,10 +54,10 @@ func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// We write a column chunk as one page, which may be larger than arrow-go expects.
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
-	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
 	r := &Reader{source: source, size: size, rowsPerBatch: batchRows}
+	properties := parquet.NewReaderProperties(&r.pages)
+	// We write a column chunk as one page, which may be larger than arrow-go expects.
+	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
 	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
@@ -134,6 +138,9 @@ type RowGroup struct {
 
 	index int
 }
+
+// Place returns how many groups come before it.
+func (g RowGroup) Place() int { return g.index }
 
 // RowGroups returns the file's row groups.
 func (r *Reader) RowGroups() (groups []RowGroup) {

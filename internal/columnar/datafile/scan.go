@@ -60,7 +60,12 @@ func (r *Reader) ScanGroup(ctx context.Context, group RowGroup, want *arrow.Sche
 func (r *Reader) readBatches(
 	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
 ) error {
-	whole, err := r.readOwnPages(group, want)
+	var lent *scratch
+	if r.Lends {
+		lent = idleScratch.Get().(*scratch)
+		defer lent.release()
+	}
+	whole, err := r.readOwnPages(group, want, lent)
 	if errors.Is(err, errOtherEncoding) {
 		return r.readGeneral(ctx, group, want, visit)
 	}

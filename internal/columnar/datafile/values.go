@@ -96,10 +96,8 @@ func (e *encoder) renumber(from []int32, entries int) {
 
 // encodeTexts encodes e.ids, which point through e.distinct into source.
 func (e *encoder) encodeTexts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
-	values := textValues{offsets: arrow.GetOffsets[int32](source.Data(), 1)}
-	if buffer := source.Data().Buffers()[2]; buffer != nil {
-		values.data = buffer.Bytes()
-	}
+	var values textValues
+	values.offsets, values.data = vector.TextBuffers(source)
 	e.texts = values
 	distinct, distinctBytes := e.distinct, 0
 	for _, id := range distinct {

@@ -36,9 +36,10 @@ import (
 
 // Writer writes one Parquet file. It is not safe for concurrent use.
 type Writer struct {
-	format *Format
-	out    *counter
-	stats  *Stats
+	format  *Format
+	out     *counter
+	stats   *Stats
+	indexes indexing
 
 	general *pqarrow.FileWriter    // nil if we encode the pages
 	footer  *metadata.FileMetaData // nil if arrow-go encodes them
@@ -111,6 +112,7 @@ func (w *Writer) Append(group *Group) error {
 	}
 	w.adopt(group.footer)
 	w.stats.add(group.stats)
+	w.AddTerms(group.terms)
 	return group.body.CopyTo(w.out)
 }
 
@@ -150,6 +152,13 @@ func (w *Writer) Close(notes map[string]string) error {
 	}
 	if w.general != nil {
 		return errors.Join(w.general.Close(), w.out.err)
+	}
+	note, err := w.writeIndex()
+	if err == nil && note != "" {
+		err = pairs.Append(indexNote, note)
+	}
+	if err != nil {
+		return err
 	}
 	w.footer.FileMetaData.KeyValueMetadata = pairs
 	length, err := w.footer.WriteTo(w.out, nil)

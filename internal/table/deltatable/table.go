@@ -4,6 +4,7 @@ package deltatable
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -27,10 +28,23 @@ const (
 	tierTag      = "lakehouse.tier"       // File.Tier
 	joinedTag    = "lakehouse.joined"     // "true" for File.Joined
 	icebergTag   = "lakehouse.forIceberg" // "true" for File.ForIceberg
+	indexTag     = "lakehouse.index"      // File.Index
 )
 
 // IsIngested reports whether Lakehouse ingested all the rows of a file.
 func IsIngested(add *delta.Add) bool { return add.Tag(ingestDayTag) != "" }
+
+// WithoutIndex returns an action, which may be nil, without its tag for the index.
+// That may hold hashes of the file's values, which a copy of the log must not keep past an erasure.
+func WithoutIndex(add *delta.Add) *delta.Add {
+	if add == nil || add.Tags[indexTag] == nil {
+		return add
+	}
+	stripped := *add
+	stripped.Tags = maps.Clone(add.Tags)
+	delete(stripped.Tags, indexTag)
+	return &stripped
+}
 
 // IsReplacement reports whether Lakehouse made a file from others.
 func IsReplacement(add *delta.Add) bool { return add.Tag(tierTag) != "" }
@@ -144,6 +158,7 @@ func fileOf(key string, add *delta.Add) table.File {
 	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
 	f.Joined = add.Tag(joinedTag) == "true"
 	f.ForIceberg = add.Tag(icebergTag) == "true"
+	f.Index = add.Tag(indexTag)
 	return f
 }
 
@@ -159,6 +174,7 @@ func newFile(
 	return table.File{
 		Key: key, Size: written.Size(), Written: time.Now(), IngestDay: day, ForIceberg: style.Iceberg,
 		PartitionValues: partition, StatsJSON: delta.EncodeStats(&stats), Path: delta.EncodePath(key),
+		Index: written.Index().String(),
 	}
 }
 
@@ -177,6 +193,9 @@ func addOf(f table.File) *delta.Add {
 	}
 	if f.Joined {
 		tags[joinedTag] = new("true")
+	}
+	if f.Index != "" {
+		tags[indexTag] = new(f.Index)
 	}
 	return &delta.Add{
 		Path: f.Path, PartitionValues: f.PartitionValues, Size: f.Size, ModificationTime: f.Written.UnixMilli(),

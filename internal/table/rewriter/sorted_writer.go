@@ -15,8 +15,11 @@ import (
 const (
 	// sortBudget is the memory in which rows are sorted.
 	sortBudget = 48 << 20
-	// groupRows keeps a row group small enough to be worth skipping.
-	groupRows = 128 << 10
+	// groupRows keeps a row group small enough to be worth skipping. A search decodes a group for each log that it
+	// finds, so those have smaller ones. That takes 3% more room, and a bucket more requests for a scan of all rows.
+	groupRows, logGroupRows = 128 << 10, 16 << 10
+	// logGroupBytes does the same for long logs.
+	logGroupBytes = 8 << 20
 )
 
 // SortedWriter writes a long-lived file: sorted, compressed harder, and with Bloom
@@ -24,9 +27,10 @@ const (
 // come roughly in order of time. A rewrite, which can read its rows twice, sorts them all; see addSorted.
 type SortedWriter struct {
 	*datafile.Writer
-	schema *arrow.Schema
-	budget int
-	held   *vector.Builder // nil for a schema that it cannot hold, which stays unsorted
+	schema  *arrow.Schema
+	budget  int
+	hasLogs bool
+	held    *vector.Builder // nil for a schema that it cannot hold, which stays unsorted
 }
 
 // NewSortedWriter starts a file.
@@ -34,7 +38,7 @@ func NewSortedWriter(to io.Writer, schema *arrow.Schema, style table.Style) (*So
 	options := style.FileOptions(schema)
 	options.Thorough = true
 	file, err := datafile.NewWriter(to, schema, options)
-	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget}
+	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget, hasLogs: role.Has(schema, role.Body)}
 	if vector.Supports(schema) {
 		w.held = vector.NewBuilder(schema)
 	}
@@ -61,11 +65,20 @@ func (w *SortedWriter) Flush() error {
 	defer w.held.Reset()
 	batch, order := w.held.Batch(), vector.Sequence(nil, w.held.Rows())
 	vector.Sort(batch, order, role.SortKey(w.schema))
-	groups := (len(order) + groupRows - 1) / groupRows
+	groups := w.groupsOfHeld()
 	for group := range slices.Chunk(order, (len(order)+groups-1)/groups) {
 		if err := w.Write(batch, group); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// groupsOfHeld returns the number of row groups among which the rows that are held are shared out.
+func (w *SortedWriter) groupsOfHeld() int {
+	rows := w.held.Rows()
+	if !w.hasLogs {
+		return (rows-1)/groupRows + 1
+	}
+	return max((rows-1)/logGroupRows, w.held.Size()/logGroupBytes) + 1
 }

@@ -5,8 +5,11 @@
 package role
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
@@ -84,6 +87,25 @@ func SortKey(schema *arrow.Schema) []string {
 
 // LookedUp returns the columns in which single values are looked for, and which get Bloom filters.
 func LookedUp(schema *arrow.Schema) []string { return Columns(schema, TraceID) }
+
+// Searched returns the columns in which logs and spans are searched for words. Only a table of those has any.
+// It leaves out the ids that every row has its own of, and the few values that statistics tell as well.
+func Searched(schema *arrow.Schema) (columns index.Columns) {
+	if !Has(schema, Body, TraceID) {
+		return columns
+	}
+	for _, field := range schema.Fields() {
+		switch r := Of(field); {
+		case !index.CanCover(field.Type):
+		case slices.Contains([]Role{SpanID, ParentSpanID, Signal, Service, SpanMark, Status}, r):
+		case r == Body, r == TraceID, field.Type.ID() == arrow.MAP:
+			columns.Main = append(columns.Main, field.Name)
+		default:
+			columns.Other = append(columns.Other, field.Name)
+		}
+	}
+	return columns
+}
 
 // Unbounded returns the columns whose least and greatest values are not worth keeping.
 func Unbounded(schema *arrow.Schema) []string { return Columns(schema, Body, Bulky) }

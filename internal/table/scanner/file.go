@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -31,21 +32,30 @@ type fileScan struct {
 	whole      bool  // it is fetched in one request, or not at all
 	firstBytes int64 // what was fetched of its rows before its turn came
 
+	// These are the scan's, unless the file is read without sifting.
+	columns     *arrow.Schema
+	sieve, rest expr.Expr
+
 	opened  chan struct{}          // closed once the fields below are set
 	content parquet.ReaderAtSeeker // the source, or the whole file in memory
 	reader  *datafile.Reader       // nil if the file need not be fetched
 	joined  bool
+	answers index.Answers
 	groups  []datafile.RowGroup
 	deleted *roaring64.Bitmap
 	err     error
+
+	sifted chan struct{}                // if it is sifted on a goroutine of its own, closed once that is done
+	passed map[datafile.RowGroup][]byte // a bit for each row that the sieve has passed
 }
 
 func (s *Scanner) newFileScan(place int) *fileScan {
 	f := s.Files[place]
 	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.Gap >= f.Size
-	wantsAllRows := !expr.Prunes(s.Where) && s.Rows == nil
+	wantsAllRows := !expr.Prunes(s.wanted) && s.sieve == nil && s.Rows == nil
 	return &fileScan{
 		Scanner: s, place: place, file: f, source: s.newPieceReader(f), opened: make(chan struct{}),
+		columns: s.Columns, sieve: s.sieve, rest: s.rest,
 		whole: datafile.TailStart(f.Size) == 0 || f.Size <= PieceSize && mostIsWanted && wantsAllRows,
 	}
 }
@@ -74,30 +84,48 @@ func (s *fileScan) plan() (err error) {
 	if err != nil {
 		return err
 	}
-	if !s.wantsFileColumn() {
+	if s.sieve == nil && !s.hasFileColumn(s.Columns) {
 		if rows := s.file.Stats().NumRecords; rows != nil {
 			s.groups = unreadGroups(*rows)
 			return nil
 		}
 	}
+	// With the layout from the table, the index can spare the footer.
+	layout := index.Parse(s.file.Index, s.file.Size)
+	if mayMatch, err := s.askIndex(layout); !mayMatch {
+		return err
+	}
 	if err := s.readFooter(); err != nil {
 		return err
 	}
+	if layout == nil || layout.Groups != s.reader.Groups() {
+		if mayMatch, err := s.askIndex(s.reader.Index()); !mayMatch {
+			return err
+		}
+	}
 	s.groups, err = s.pickGroups()
-	if err != nil {
-		return err
-	}
 	s.joined = s.mayJoin()
-	if s.joined {
-		s.expect([]datafile.Range{s.reader.Body()}, pieceBytesAhead)
-	} else {
-		s.expect(s.chunks(s.groups, s.Columns), pieceBytesAhead)
+	if s.sieve != nil && s.isNarrowed() {
+		s.columns = withColumns(s.columns, table.Only(s.from.Schema, expr.Columns(s.sieve)...))
+		s.sieve, s.rest = nil, expr.And(s.sieve, s.rest)
 	}
-	return nil
+	switch {
+	case err != nil, s.joined:
+	case s.sieve == nil:
+		s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
+	case s.whole:
+		return s.sift()
+	}
+	return err
 }
 
-func (s *fileScan) wantsFileColumn() bool {
-	return slices.ContainsFunc(s.Columns.Fields(), func(f arrow.Field) bool {
+// awaitsSifting reports whether an opened file has row groups that the sieve has yet to see.
+func (s *fileScan) awaitsSifting() bool {
+	return s.sieve != nil && !s.whole && s.err == nil && len(s.groups) > 0
+}
+
+func (s *fileScan) hasFileColumn(columns *arrow.Schema) bool {
+	return slices.ContainsFunc(columns.Fields(), func(f arrow.Field) bool {
 		return f.Name != table.RowID.Name && !slices.Contains(s.from.Partitions, f.Name)
 	})
 }
@@ -131,17 +159,15 @@ func (s *fileScan) chunks(groups []datafile.RowGroup, columns *arrow.Schema) (ch
 	return chunks
 }
 
-// expect tells the source which bytes will be read next.
+// expect tells the source which bytes the file's reader will ask for next. That has the tail already.
 func (s *fileScan) expect(ranges []datafile.Range, bytesAhead int64) {
-	if s.whole {
-		return
-	}
-	// The tail came with the footer. Only a join reads past the footer's reader.
-	if tail := datafile.TailStart(s.file.Size); !s.joined {
-		ranges = slices.DeleteFunc(ranges, func(r datafile.Range) bool { return r.Start >= tail })
-		for i := range ranges {
-			ranges[i].End = min(ranges[i].End, tail)
-		}
+	s.expectUpTo(datafile.TailStart(s.file.Size), ranges, bytesAhead)
+}
+
+func (s *fileScan) expectUpTo(end int64, ranges []datafile.Range, bytesAhead int64) {
+	ranges = slices.DeleteFunc(ranges, func(r datafile.Range) bool { return s.whole || r.Start >= end })
+	for i := range ranges {
+		ranges[i].End = min(ranges[i].End, end)
 	}
 	s.source.plan(ranges, cmp.Or(s.Gap, joinedGap), bytesAhead)
 }
@@ -149,25 +175,30 @@ func (s *fileScan) expect(ranges []datafile.Range, bytesAhead int64) {
 // read names the file in its errors, except in those that come from visit.
 func (s *fileScan) read(visit table.Visit) error {
 	<-s.opened
+	if s.sifted != nil {
+		<-s.sifted
+	}
+	if s.err == nil && s.joined {
+		s.err, s.groups = s.join(), nil
+	}
 	if s.err != nil {
 		return explain(s.ctx, s.from, s.file, s.err)
 	}
-	if s.joined {
-		return s.join()
+	if s.reader != nil {
+		s.reader.Lends = s.Borrows
 	}
 	var live []int32
 	var visitErr error
-	visitLive := func(batch arrow.RecordBatch, firstRow int64) error {
-		batch, err := s.complete(batch, firstRow)
-		if err != nil {
-			return err
-		}
-		live = s.liveRows(live, batch, firstRow)
-		visitErr = visit(batch, live)
-		return visitErr
-	}
 	for _, group := range s.groups {
-		err := s.readGroup(group, s.Columns, visitLive)
+		err := s.readGroup(group, s.columns, func(batch arrow.RecordBatch, firstRow int64) error {
+			batch, err := s.complete(batch, firstRow)
+			if err != nil {
+				return err
+			}
+			live = s.liveRows(s.passedRows(live, group, firstRow, batch.NumRows()), batch, firstRow)
+			visitErr = visit(batch, live)
+			return visitErr
+		})
 		if visitErr != nil {
 			return err
 		}
@@ -193,8 +224,8 @@ func (s *fileScan) readGroup(group datafile.RowGroup, columns *arrow.Schema, vis
 	return visit(array.NewRecordBatch(columns, nulls, group.Rows), group.FirstRow)
 }
 
-func (s *fileScan) liveRows(reuse []int32, batch arrow.RecordBatch, firstRow int64) []int32 {
-	live := vector.Sequence(reuse, int(batch.NumRows()))
+// liveRows returns those of some rows of a batch that the scan gives.
+func (s *fileScan) liveRows(live []int32, batch arrow.RecordBatch, firstRow int64) []int32 {
 	if !s.deleted.IsEmpty() {
 		live = slices.DeleteFunc(live, func(row int32) bool {
 			return s.deleted.Contains(uint64(firstRow) + uint64(row))
@@ -204,7 +235,7 @@ func (s *fileScan) liveRows(reuse []int32, batch arrow.RecordBatch, firstRow int
 		firstID := table.JoinRowID(s.place, firstRow)
 		live = slices.DeleteFunc(live, func(row int32) bool { return !s.Rows.Contains(firstID + uint64(row)) })
 	}
-	return expr.Select(s.Where, batch, live)
+	return expr.Select(s.rest, batch, live)
 }
 
 // complete fills the columns of a batch that are in no file: those of the partition, and RowID.
@@ -215,7 +246,8 @@ func (s *fileScan) complete(batch arrow.RecordBatch, firstRow int64) (_ arrow.Re
 			columns[i] = countFrom(int64(table.JoinRowID(s.place, firstRow)), batch.NumRows())
 		}
 		if value := s.file.Partition(field.Name); value != "" && slices.Contains(s.from.Partitions, field.Name) {
-			fields[i] = s.Columns.Field(i) // A file that has the column too may give it as a dictionary.
+			// A file that has the column too may give it as a dictionary.
+			fields[i] = table.Only(s.from.Schema, field.Name).Field(0)
 			columns[i], err = repeat(fields[i].Type, value, batch.NumRows())
 		}
 		if err != nil {

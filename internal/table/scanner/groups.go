@@ -28,12 +28,16 @@ type groupColumn struct {
 	column string
 }
 
-// pickGroups asks the cheapest source first: the footer, then Bloom filters, and then a column of ids itself.
+// pickGroups asks the cheapest source first: the footer and the index's answers, then Bloom filters,
+// and then a column of ids itself.
 func (s *fileScan) pickGroups() ([]datafile.RowGroup, error) {
 	p := groupPicker{fileScan: s, left: s.reader.RowGroups(), absent: map[groupColumn]map[string]bool{}}
 	p.narrow()
-	sought := expr.Sought(s.Where)
+	sought := expr.Sought(s.wanted)
 	for _, column := range slices.Sorted(maps.Keys(sought)) {
+		if s.answers.Layout.Covers(column) {
+			continue
+		}
 		if err := p.askBloomFilters(column, sought[column]); err != nil {
 			return nil, err
 		}
@@ -50,13 +54,13 @@ func (s *fileScan) pickGroups() ([]datafile.RowGroup, error) {
 func (p *groupPicker) narrow() {
 	p.left = slices.DeleteFunc(p.left, func(group datafile.RowGroup) bool {
 		facts := func(column string) expr.Column { return p.facts(group, column) }
-		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !expr.MayMatch(p.Where, facts)
+		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !expr.MayMatch(p.wanted, facts)
 	})
 }
 
 func (p *groupPicker) facts(group datafile.RowGroup, column string) expr.Column {
 	facts := p.from.GroupFacts(p.file, p.reader, group, column)
-	facts.Absent = p.absent[groupColumn{group, column}]
+	facts.Absent, facts.Lacks = p.absent[groupColumn{group, column}], p.answers.Lacks(group.Place(), column)
 	return facts
 }
 

@@ -3,7 +3,10 @@ package scanner
 import (
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -16,10 +19,34 @@ func (s *fileScan) mayJoin() bool {
 
 // join copies the file's body, and lets go of each piece once it is written.
 func (s *fileScan) join() error {
+	if err := s.indexGroups(); err != nil {
+		return err
+	}
 	body := s.reader.Body()
-	err := s.JoinTo.Join(s.reader, &bodyReader{from: s.content, pieces: s.source, offset: body.Start})
-	if err != nil {
-		return explain(s.ctx, s.from, s.file, err)
+	s.expectUpTo(s.file.Size, []datafile.Range{body}, pieceBytesAhead)
+	return s.JoinTo.Join(s.reader, &bodyReader{from: s.content, pieces: s.source, offset: body.Start})
+}
+
+// indexGroups decodes the columns that the joined file's index has.
+func (s *fileScan) indexGroups() error {
+	columns := table.Only(s.from.Schema, s.JoinTo.Format().IndexedColumns()...)
+	if columns.NumFields() == 0 {
+		return nil
+	}
+	s.expect(s.chunks(s.groups, columns), pieceBytesAhead)
+	s.reader.Lends = true
+	var rows []int32
+	for _, group := range s.groups {
+		terms := s.JoinTo.Format().NewTerms()
+		err := s.readGroup(group, columns, func(batch arrow.RecordBatch, _ int64) error {
+			rows = vector.Sequence(rows, int(batch.NumRows()))
+			terms.Add(batch, rows)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		s.JoinTo.AddTerms(terms)
 	}
 	return nil
 }

@@ -28,8 +28,8 @@ type Scan struct {
 	// Period, if set, leaves out the rows whose event time lies outside it.
 	Period table.Period
 	// Where, if set, leaves out the rows that do not meet it. A file or row group with no match is not read.
-	// The columns that it and Period need are read too, after the others.
-	// If several goroutines read files, it must be an expr.Hint.
+	// A batch has further columns after the others, if the condition or Period needs them.
+	// If several goroutines read files, it must be from expr.Sieved.
 	Where expr.Expr
 	// Rows, if set, are the only rows to read. They are values of RowID from a scan of the same Files.
 	Rows *roaring64.Bitmap
@@ -39,6 +39,8 @@ type Scan struct {
 	Progress table.Progress
 	// JoinTo, if set, is given the files that it can take without decoding. Their rows are not visited.
 	JoinTo *datafile.Writer
+	// Borrows says that the reader keeps nothing of a batch, not even by retaining it. Its memory is then used again.
+	Borrows bool
 	// Gap, if set, is how many unwanted bytes are read to save a request.
 	Gap int64
 }
@@ -83,12 +85,16 @@ const (
 // Scanner is a scan under way. Several goroutines may each take a file from it, and decode side by side.
 //
 // A file passes through three steps. A goroutine of its own opens it: it reads the footer, and picks the
-// row groups. Next then starts to fetch its first pieces. Its reader fetches the others as it goes.
+// row groups. Next then starts to fetch its first pieces, or, if the condition searches for text, has another
+// goroutine sift it first. Its reader fetches the other pieces as it goes.
 // What is started depends only on how far the readers are, never on which answers have come, so a
 // simulated run replays.
 type Scanner struct {
 	Scan
-	from     *table.Snapshot
+	from *table.Snapshot
+	// wanted is Where with the Period. It is split into a sieve and the rest.
+	wanted, sieve, rest expr.Expr
+
 	ctx      context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -98,6 +104,7 @@ type Scanner struct {
 	waiting []int       // the places in Files of those not yet opened
 	queue   []*fileScan // opened, or being opened
 	started int         // how many at the head of the queue are fetching their first pieces
+	sifting int         // how many of those are being sifted, or have been
 	// openBytes and firstBytes are what the queue holds, or will.
 	openBytes, firstBytes int64
 	// done and total are for Progress. The file that was handed out last counts as done at the next call.
@@ -108,10 +115,11 @@ type Scanner struct {
 func New(ctx context.Context, s *table.Snapshot, scan Scan) *Scanner {
 	scanner := &Scanner{Scan: scan, from: s, requests: make(chan struct{}, requestsAtOnce)}
 	scanner.ctx, scanner.stop = context.WithCancel(ctx)
-	scanner.Where = expr.And(s.During(scan.Period), scan.Where)
-	scanner.Columns = withColumns(cmp.Or(scan.Columns, s.Schema), table.Only(s.Schema, expr.Columns(scanner.Where)...))
+	scanner.wanted = expr.And(s.During(scan.Period), scan.Where)
+	scanner.sieve, scanner.rest = expr.Split(scanner.wanted)
+	scanner.Columns = withColumns(cmp.Or(scan.Columns, s.Schema), table.Only(s.Schema, expr.Columns(scanner.rest)...))
 	for place, f := range scan.Files {
-		if scanner.wantsRowOf(place, 0, 1<<table.RowBits) && s.MayMatch(f, scanner.Where) {
+		if scanner.wantsRowOf(place, 0, 1<<table.RowBits) && s.MayMatch(f, scanner.wanted) {
 			scanner.waiting = append(scanner.waiting, place)
 			scanner.total += f.Size
 		}
@@ -134,6 +142,9 @@ func (s *Scanner) Next() (table.File, ReadRows) {
 	next := s.queue[0]
 	s.queue = slices.Delete(s.queue, 0, 1)
 	s.started = max(s.started-1, 0)
+	if next.sifted != nil {
+		s.sifting--
+	}
 	s.openBytes -= next.openBytes()
 	s.firstBytes -= next.firstBytes
 	s.done += next.file.Size
@@ -168,8 +179,17 @@ func (s *Scanner) startAhead() {
 			continue
 		}
 		<-next.opened
-		next.firstBytes = next.source.fetchAhead(PieceSize)
-		s.firstBytes += next.firstBytes
+		switch {
+		case next.sieve == nil:
+			next.firstBytes = next.source.fetchAhead(PieceSize)
+			s.firstBytes += next.firstBytes
+		case !next.awaitsSifting():
+		case s.sifting == siftsAhead:
+			return
+		default:
+			s.sifting++
+			next.startSifting()
+		}
 	}
 }
 

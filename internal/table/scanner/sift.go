@@ -1,0 +1,96 @@
+package scanner
+
+import (
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// siftsAhead is how many files are sifted ahead of the reader: enough to use every core, and to hide a bucket's delay.
+var siftsAhead = max(8, runtime.GOMAXPROCS(0))
+
+// siftBytesAhead is what each of those may fetch before it is read.
+const siftBytesAhead = 4 << 20
+
+// isNarrowed reports whether the index has left so few row groups that each is likely to have a match.
+// Sifting those would only cost a further round trip, and decode the sieve's columns twice.
+func (s *fileScan) isNarrowed() bool {
+	const few = 2
+	return len(s.groups) <= few && len(expr.SoughtTerms(s.sieve, s.answers.Layout.Covers)) > 0
+}
+
+// startSifting sifts an opened file on a goroutine of its own, which then begins to fetch the rest of its matches.
+func (s *fileScan) startSifting() {
+	s.sifted = make(chan struct{})
+	s.workers.Go(func() {
+		defer close(s.sifted)
+		chance.Yield(s.ctx, "sift "+s.source.url)
+		if s.err = s.sift(); s.err == nil {
+			s.source.fetchAhead(siftBytesAhead)
+		}
+	})
+}
+
+// sift reads only the sieve's columns. It notes the rows that pass, and drops the row groups that have none.
+func (s *fileScan) sift() error {
+	columns := table.Only(s.from.Schema, expr.Columns(s.sieve)...)
+	s.expect(s.chunks(s.groups, columns), siftBytesAhead)
+	s.reader.Lends = true
+	var rows []int32
+	s.passed = map[datafile.RowGroup][]byte{}
+	var left []datafile.RowGroup
+	for _, group := range s.groups {
+		err := s.readGroup(group, columns, func(batch arrow.RecordBatch, firstRow int64) error {
+			batch, err := s.complete(batch, firstRow)
+			if err != nil {
+				return err
+			}
+			rows = expr.Select(s.sieve, batch, vector.Sequence(rows, int(batch.NumRows())))
+			s.notePassed(group, firstRow, rows)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if s.passed[group] != nil {
+			left = append(left, group)
+		}
+	}
+	s.groups = left
+	s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
+	return nil
+}
+
+func (s *fileScan) notePassed(group datafile.RowGroup, firstRow int64, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	start, bits := int(firstRow-group.FirstRow), s.passed[group]
+	// It grows with the rows that are really there, since a damaged footer may state any number.
+	bits = append(bits, make([]byte, (start+int(rows[len(rows)-1]))/8+1-len(bits))...)
+	for _, row := range rows {
+		bitutil.SetBit(bits, start+int(row))
+	}
+	s.passed[group] = bits
+}
+
+// passedRows returns the rows of a batch that the sieve has passed.
+func (s *fileScan) passedRows(reuse []int32, group datafile.RowGroup, firstRow, count int64) []int32 {
+	if s.sieve == nil {
+		return vector.Sequence(reuse, int(count))
+	}
+	rows, start, bits := reuse[:0], int(firstRow-group.FirstRow), s.passed[group]
+	for row := range min(int(count), 8*len(bits)-start) {
+		if bitutil.BitIsSet(bits, start+row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
