@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 )
 
 // place is how far one of the three tables has read a watched log.
@@ -249,7 +250,7 @@ func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
 			state.Apply(entry)
 		}
 		for _, file := range state.Files() {
-			p.snapshots.Add(&snapshotRow{p.url, at, file})
+			p.snapshots.Add(&snapshotRow{p.url, at, deltatable.WithoutIndex(file)})
 			if err := flush(ctx, p, &p.snapshots, batchRows); err != nil {
 				return false, err
 			}

@@ -5,11 +5,15 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
@@ -63,6 +67,25 @@ func TestRunsAreIncrementalAndATableMadeAgainIsNoticed(t *testing.T) {
 	require.Contains(t, notices, "made again")
 	snapshots := read(t, root, ActionSnapshots, "table_id", "commit_version")
 	require.ElementsMatch(t, []string{"first 0", "first 1", "first 1", "second 0"}, snapshots)
+}
+
+func TestTheTagOfAnIndexIsNotCopied(t *testing.T) {
+	root, watched := store.Local(vfs.NewMemory(), "/lake"), t.TempDir()
+	commit(t, watched, 0, creation("id")+`{"add":{"path":"a","tags":{"lakehouse.index":"hashes","owner":"kept"}}}`)
+	_, err := observed(t, Options{Lake: root, Watch: []string{watched}})
+	require.NoError(t, err)
+	for name, column := range map[string]string{RawActions: "add", ActionSnapshots: "add_file"} {
+		var tags []string
+		keepTags := func(batch arrow.RecordBatch, live []int32) error {
+			actions := vector.Named(batch, column).(*array.Struct)
+			at, _ := actions.DataType().(*arrow.StructType).FieldIdx("tags")
+			tags = append(tags, actions.Field(at).ValueStr(int(live[len(live)-1])))
+			return nil
+		}
+		from := tabletest.Open(t, root, name)
+		require.NoError(t, scanner.EachBatch(t.Context(), from, scanner.Scan{Files: from.Files}, keepTags))
+		require.Equal(t, []string{`[{"key":"owner","value":"kept"}]`}, tags)
+	}
 }
 
 func TestACleanedLogStartsFromItsCheckpointAndItsGapIsReported(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/deltatable"
 )
 
 // origin says which commit of which table a row describes.
@@ -132,5 +133,6 @@ func newRawAction(line delta.Line, file logFile) *rawAction {
 	} else if json.Unmarshal(line.Raw, &row.actions) != nil || row.actions == (actions{}) {
 		row.actions, row.Unknown = actions{}, string(line.Raw)
 	}
+	row.Add = deltatable.WithoutIndex(row.Add)
 	return row
 }
