@@ -24,6 +24,7 @@ func compactCommand() *cobra.Command {
 	}
 	format, target := formatFlag(c), settings.Default().Upkeep.TargetFileSize
 	c.Flags().Var(&target, "target-file-size", "the size toward which files are merged")
+	index := c.Flags().Bool("index", false, "also write anew the files of logs and spans that lack the index of words")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		if err := target.Check(); err != nil {
 			return misuse("--target-file-size %w", err)
@@ -33,7 +34,8 @@ func compactCommand() *cobra.Command {
 		compact := func(root store.Store, ref table.Ref, t table.Versioned) error {
 			tell, finish := progress(c, ref.Name)
 			defer finish()
-			done, err := upkeep.Compact(c.Context(), t, upkeep.Policy{TargetSize: int64(target), All: true}, tell)
+			policy := upkeep.Policy{TargetSize: int64(target), All: true, Index: *index}
+			done, err := upkeep.Compact(c.Context(), t, policy, tell)
 			out.Row(ref.Name, done.Removed, done.Added, done.RemovedBytes, done.AddedBytes)
 			return errors.Join(err, mirrors.Update(c.Context(), root, ref))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // A record is sorted once: when its group has a file's worth of unsorted rows, or its day is over. Until
@@ -33,6 +34,8 @@ type Policy struct {
 	Quiet time.Duration
 	// All merges every small file now, as if each day were finished.
 	All bool
+	// Index also writes anew each file that lacks the index of words.
+	Index bool
 }
 
 // merge is some files that are to become one.
@@ -79,6 +82,28 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 			merges = append(merges, p.planFinished(files)...)
 		} else {
 			merges = append(merges, p.planTiers(files)...)
+		}
+	}
+	if p.Index {
+		merges = append(merges, indexing(s, merges)...)
+	}
+	return merges
+}
+
+// indexing plans to write each file by itself that lacks an index, and is in none of some merges.
+func indexing(s *table.Snapshot, planned []merge) (merges []merge) {
+	if !vector.Supports(s.FileColumns()) || len(role.Searched(s.FileColumns()).All()) == 0 {
+		return nil
+	}
+	isPlanned := map[string]bool{}
+	for _, m := range planned {
+		for _, f := range m.inputs {
+			isPlanned[f.Key] = true
+		}
+	}
+	for _, f := range s.Files {
+		if f.LacksIndex() && !isPlanned[f.Key] && !f.HasDeletions() && s.CanCopy(f) {
+			merges = append(merges, merge{inputs: []table.File{f}, tier: finalTier})
 		}
 	}
 	return merges
