@@ -24,7 +24,7 @@ func (t Table) Margin(period table.Period) (margin time.Duration, isWhole bool) 
 	ownRows, ownFiles := costOf(parts, period)
 	for margin = LeastMargin; margin < century; margin *= 2 {
 		reach := Widened(period, margin)
-		isBeyond := func(p Part) bool { return p.First.Before(reach.Since) || !p.last.Before(reach.Until) }
+		isBeyond := func(p Part) bool { return p.First.Before(reach.Since) || !p.Last.Before(reach.Until) }
 		if !slices.ContainsFunc(parts, isBeyond) {
 			return margin, true
 		}
@@ -51,12 +51,12 @@ func Widened(period table.Period, margin time.Duration) table.Period {
 // costOf estimates what a scan of a period reads. It takes a file's rows to be spread evenly over its time.
 func costOf(parts []Part, period table.Period) (rows float64, files int) {
 	for _, p := range parts {
-		overlap := earlier(p.last, period.Until).Sub(later(p.First, period.Since))
+		overlap := earlier(p.Last, period.Until).Sub(later(p.First, period.Since))
 		if overlap < 0 {
 			continue
 		}
 		count, _ := p.Rows()
-		rows += float64(count) * (float64(overlap) + 1) / (float64(p.last.Sub(p.First)) + 1)
+		rows += float64(count) * (float64(overlap) + 1) / (float64(p.Last.Sub(p.First)) + 1)
 		files++
 	}
 	return rows, files

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
@@ -39,29 +41,48 @@ type newestFirst struct {
 	visit PlacedVisit
 }
 
-// A scan fetches ahead, which is wasted after an early stop. So it gets a few small files at first,
-// and groupGrowth times as much each time that those were not enough.
-const firstGroupFiles, firstGroupBytes, groupGrowth = 4, 1 << 20, 4
+// A scan fetches ahead, which is wasted after an early stop. So it gets a few small files at first, and groupGrowth
+// times as much each time that those were not enough. If they had no match at all, it gets rareGrowth times as much.
+const firstGroupFiles, firstGroupBytes, groupGrowth, rareGrowth = 4, 1 << 20, 4, 256
+
+// mostSplits bounds the scans that must wait for each other, since each part of a split file takes its own.
+const mostSplits = 2
 
 // run visits the parts by their latest time, until none of the rest can reach the floor.
 func (n newestFirst) run(ctx context.Context, t Table) error {
-	var parts []Part
-	for _, whole := range t.partsWithin(n.Period) {
-		parts = append(parts, whole.newestApart()...)
-	}
-	slices.SortStableFunc(parts, func(a, b Part) int { return b.last.Compare(a.last) })
-	for scale := 1; ; scale = min(scale*groupGrowth, 1<<20) {
+	parts := newestParts(t.partsWithin(n.Period))
+	for scale := 1; ; {
 		floor := n.floor()
-		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.last.Before(floor) })
+		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.Last.Before(floor) })
 		if len(parts) == 0 {
 			return nil
 		}
 		group := parts[:groupSize(parts, scale)]
-		if err := n.readGroup(ctx, t, group); err != nil {
+		hasMatch, err := n.readGroup(ctx, t, group)
+		if err != nil {
 			return err
 		}
-		parts = parts[len(group):]
+		growth := rareGrowth
+		if hasMatch {
+			growth = groupGrowth
+		}
+		parts, scale = parts[len(group):], min(scale*growth, 1<<20)
 	}
+}
+
+// newestParts puts whole files in order, and splits the newest large ones.
+func newestParts(files []Part) (parts []Part) {
+	byLatest := func(a, b Part) int { return b.Last.Compare(a.Last) }
+	slices.SortStableFunc(files, byLatest)
+	for i, whole := range files {
+		if splits := len(parts) - i; splits < mostSplits {
+			parts = append(parts, whole.newestApart()...)
+		} else {
+			parts = append(parts, whole)
+		}
+	}
+	slices.SortStableFunc(parts, byLatest)
+	return parts
 }
 
 // groupSize counts the leading parts that go into one scan, which has one period.
@@ -76,22 +97,26 @@ func groupSize(parts []Part, scale int) int {
 	return len(parts)
 }
 
-func (n newestFirst) readGroup(ctx context.Context, t Table, group []Part) error {
+func (n newestFirst) readGroup(ctx context.Context, t Table, group []Part) (hasMatch bool, _ error) {
 	scan := n.Scan
 	var byKey map[string]int
 	scan.Files, byKey = FilesOf(group)
 	scan.Period = group[0].period
 	scan.Period.Since = later(scan.Period.Since, n.floor().Truncate(time.Microsecond)) // as the scan has its times
+	var visit PlacedVisit = func(batch arrow.RecordBatch, live []int32, start Place) error {
+		hasMatch = hasMatch || len(live) > 0
+		return n.visit(batch, live, start)
+	}
 	for f, read := range t.EachFile(ctx, scan) {
 		p := group[byKey[f.Key]]
-		if p.last.Before(n.floor()) {
+		if p.Last.Before(n.floor()) {
 			break
 		}
-		if err := read(n.visit.In(p)); err != nil {
-			return err
+		if err := read(visit.In(p)); err != nil {
+			return false, err
 		}
 	}
-	return nil
+	return hasMatch, nil
 }
 
 // largeFile is the size from which a file has enough row groups for a narrow period to skip most of them.
@@ -99,16 +124,16 @@ const largeFile = 16 << 20
 
 // newestApart splits the last 32nd of its time off a large file, since that often holds enough.
 func (p Part) newestApart() []Part {
-	from, to := later(p.First, p.period.Since), p.last
+	from, to := later(p.First, p.period.Since), p.Last
 	if !p.period.Until.IsZero() {
 		to = earlier(to, p.period.Until)
 	}
 	cut := to.Add(-to.Sub(from) / 32).Truncate(time.Microsecond)
-	if p.Size < largeFile || p.last.Equal(endOfTime) || !cut.After(from) {
+	if p.Size < largeFile || p.Last.Equal(endOfTime) || !cut.After(from) {
 		return []Part{p}
 	}
 	newer, older := p, p
 	newer.period.Since, newer.First = cut, cut
-	older.period.Until, older.last = cut, cut.Add(-time.Nanosecond)
+	older.period.Until, older.Last = cut, cut.Add(-time.Nanosecond)
 	return []Part{newer, older}
 }

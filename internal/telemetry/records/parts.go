@@ -16,8 +16,8 @@ import (
 type Part struct {
 	table.File
 	period table.Period
-	// No row is earlier than First, or later than last.
-	First, last time.Time
+	// No row is earlier than First, or later than Last.
+	First, Last time.Time
 	// number is the file's place in the order of writing, which settles the order of records of the same time.
 	number int
 }
