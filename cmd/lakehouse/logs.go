@@ -30,6 +30,8 @@ gives. Ctrl-C ends it.`,
 	c.Flags().Var((*levelFlag)(&l.query.Severity), "level",
 		"the least severity: trace, debug, info, warn, error, fatal, or a number from 1 to 24")
 	completeWith(c, "level", "trace", "debug", "info", "warn", "error", "fatal")
+	c.Flags().StringArrayVar(&l.query.Words, "word", nil,
+		"a whole `WORD` or id in the body or an attribute's value, in any letter case; if repeated, all of them")
 	c.Flags().StringArrayVar(&l.query.Texts, "grep", nil,
 		"plain `TEXT` in the body or an attribute's value, in any letter case; if repeated, all of them")
 	c.Flags().Var((*traceIDFlag)(&l.query.TraceIDs), "trace",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
@@ -26,14 +27,9 @@ type logPrinter struct {
 }
 
 func newLogPrinter(out *output, format render.Format, q search.LogQuery, allAttributes bool) *logPrinter {
-	var tests []func(string) bool
-	for _, text := range q.Texts {
-		tests = append(tests, records.Containing(text))
-	}
+	evidence := needle.AnyOf(q.Searches()...)
 	p := &logPrinter{out: out, levelWidth: len("ERROR")}
-	p.isEvidence = func(a attribute.Pair) bool {
-		return slices.ContainsFunc(tests, func(isIn func(string) bool) bool { return isIn(a.Value) })
-	}
+	p.isEvidence = func(a attribute.Pair) bool { return evidence.Finds(a.Value) }
 	if !allAttributes {
 		p.cutAt = out.width
 	}

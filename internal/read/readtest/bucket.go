@@ -15,6 +15,7 @@ type Bucket struct {
 	store.Store
 	mu     sync.Mutex
 	files  map[string]bool
+	bytes  int64
 	before func(ctx context.Context, key string) error
 }
 
@@ -39,12 +40,20 @@ func (b *Bucket) FilesRead() int {
 	return len(b.files)
 }
 
+// BytesRead counts those that were read of data files since the last call.
+func (b *Bucket) BytesRead() (read int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	read, b.bytes = b.bytes, 0
+	return read
+}
+
 // Read implements store.Store.
 func (b *Bucket) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
 	b.mu.Lock()
 	before := b.before
 	if strings.HasSuffix(key, ".parquet") && !strings.Contains(key, "_delta_log") {
-		b.files[key] = true
+		b.files[key], b.bytes = true, b.bytes+length
 	}
 	b.mu.Unlock()
 	if before != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
@@ -25,9 +26,9 @@ type LogQuery struct {
 	Services, TraceIDs []string
 	// Severity is the least that a log may have.
 	Severity records.Severity
-	// Texts must each be in the body or in an attribute's value, in any letter case.
-	Texts      []string
-	Attributes match.Condition
+	// Texts must each be in the body or in an attribute's value, in any letter case. So must Words, each as a whole.
+	Texts, Words []string
+	Attributes   match.Condition
 	// Limit keeps only so many of the newest.
 	Limit int
 }
@@ -81,10 +82,21 @@ func (q LogQuery) condition(t records.Table) (expr.Expr, error) {
 	}
 	attributes, err := q.Attributes.On(t.Schema)
 	parts = append(parts, attributes)
-	for _, text := range q.Texts {
-		parts = append(parts, t.Says(text))
+	for _, s := range q.Searches() {
+		parts = append(parts, t.Says(s))
 	}
 	return expr.And(parts...), err
+}
+
+// Searches returns one for each of the Words and Texts.
+func (q LogQuery) Searches() (searches []needle.Search) {
+	for _, word := range q.Words {
+		searches = append(searches, needle.Word(word))
+	}
+	for _, text := range q.Texts {
+		searches = append(searches, records.Containing(text))
+	}
+	return searches
 }
 
 func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) error {

@@ -48,7 +48,7 @@ func sizeOf(footer *datafile.Reader, group datafile.RowGroup, columns ...arrow.F
 }
 
 // footersLine stands, among the columns, for the rest of the files:
-// footers, Bloom filters, and any column that we cannot read.
+// footers, Bloom filters, the index, and any column that we cannot read.
 const footersLine = "(footers and filters)"
 
 // byColumn counts the rows in which a column has a value. For a list or a map, footers do not tell, and all count.

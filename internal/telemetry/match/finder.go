@@ -3,12 +3,11 @@ package match
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 )
 
 // finder looks for a Text in single values, in each of the spellings that they may be stored in.
@@ -20,36 +19,21 @@ type finder struct {
 func newFinder(text Text) *finder {
 	f := &finder{}
 	for _, wanted := range text {
-		f.wanted = append(f.wanted, AppendFolded(nil, wanted))
+		f.wanted = append(f.wanted, needle.AppendFolded(nil, wanted))
 	}
 	return f
 }
 
-// AppendFolded appends a text in the one letter case in which texts are compared.
-func AppendFolded(b []byte, s string) []byte {
-	for _, r := range s {
-		switch {
-		case 'A' <= r && r <= 'Z':
-			b = append(b, byte(r)+'a'-'A')
-		case r < utf8.RuneSelf:
-			b = append(b, byte(r))
-		default: // By way of the capital, since σ and ς share one.
-			b = utf8.AppendRune(b, unicode.ToLower(unicode.ToUpper(r)))
-		}
-	}
-	return b
-}
-
 // contains leaves out the wanted texts that have fewer bytes than shortest.
 func (f *finder) contains(s string, shortest int) bool {
-	f.folded = AppendFolded(f.folded[:0], s)
+	f.folded = needle.AppendFolded(f.folded[:0], s)
 	return slices.ContainsFunc(f.wanted, func(wanted []byte) bool {
 		return len(wanted) >= shortest && bytes.Contains(f.folded, wanted)
 	})
 }
 
 func (f *finder) equals(s string) bool {
-	f.folded = AppendFolded(f.folded[:0], s)
+	f.folded = needle.AppendFolded(f.folded[:0], s)
 	return slices.ContainsFunc(f.wanted, func(wanted []byte) bool { return bytes.Equal(f.folded, wanted) })
 }
 
@@ -72,7 +56,7 @@ func (f *finder) inLayers(value string, layers, shortest int) bool {
 			return true
 		}
 	}
-	unescaped := unescape(value)
+	unescaped := needle.Unescape(value)
 	return len(unescaped) < len(value) && f.inLayers(unescaped, layers-1, shortest)
 }
 
@@ -98,18 +82,4 @@ func fromBase64(s string) string {
 		return ""
 	}
 	return string(decoded)
-}
-
-// escapes finds whole runs, since a character beyond the basic plane takes two escapes.
-var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
-
-// unescape undoes JSON's escapes wherever they stand, since a log may have JSON in the middle of its text.
-func unescape(s string) string {
-	if !strings.Contains(s, `\`) {
-		return s
-	}
-	return escapes.ReplaceAllStringFunc(s, func(run string) (text string) {
-		_ = json.Unmarshal([]byte(`"`+run+`"`), &text) // The pattern finds only valid escapes.
-		return text
-	})
 }

@@ -47,7 +47,7 @@ func (c Condition) On(schema *arrow.Schema, further ...attribute.Column) (expr.E
 		}
 		if values := c.Attributes[key]; values != nil {
 			test := newAttributeTest(columns, key, values...)
-			parts = append(parts, test.where(test.hasEqual))
+			parts = append(parts, attribute.MayHave(columns, key, values...), test.where(test.hasEqual))
 		}
 	}
 	for _, comparison := range c.Comparisons {

@@ -1,12 +1,12 @@
 package records
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
@@ -34,21 +34,22 @@ func (t Table) SpansOf(ids ...string) expr.Expr {
 	return expr.And(expr.In(t.Column.TraceID, ids...), t.IsOf(request.Traces))
 }
 
-// Says holds for a log that has a text in its body or in an attribute's value, in any letter case.
-func (t Table) Says(text string) expr.Expr {
-	isIn := Containing(text)
-	return expr.Or(expr.Text(t.Column.Body, isIn), t.HasAttribute(func(string) bool { return true }, isIn))
+// Says holds for a log in whose body, or in one of whose attributes' values, a search finds something.
+func (t Table) Says(s needle.Search) expr.Expr {
+	inBody, columns := expr.Search(t.Column.Body, s), t.Column.attributes
+	if len(columns) == 1 && columns[0].Form == attribute.Map {
+		return expr.Or(inBody, expr.Search(columns[0].Name, s))
+	}
+	mayBe := expr.Or(expr.Mentions(t.Column.Body, s.Needles...), attribute.MayMention(columns, s.Needles...))
+	return expr.And(mayBe, expr.Or(inBody, t.HasAttribute(func(string) bool { return true }, s.Finds)))
 }
 
-// Containing returns a test for whether a string holds some text, in any letter case. It is for one goroutine.
-// The text may also be escaped, as it is in a map's JSON.
-func Containing(text string) func(string) bool {
-	plain, escaped := match.AppendFolded(nil, text), match.AppendFolded(nil, jsonEscapes.Replace(text))
-	var folded []byte
-	return func(s string) bool {
-		folded = match.AppendFolded(folded[:0], s)
-		return bytes.Contains(folded, plain) || len(escaped) > len(plain) && bytes.Contains(folded, escaped)
+// Containing finds a text in any letter case. It may also be escaped, as it is in a map's JSON.
+func Containing(text string) needle.Search {
+	if escaped := jsonEscapes.Replace(text); escaped != text {
+		return needle.AnyOf(needle.InAnyCase(text), needle.InAnyCase(escaped))
 	}
+	return needle.InAnyCase(text)
 }
 
 var jsonEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)

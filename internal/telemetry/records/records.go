@@ -38,10 +38,10 @@ func (t Table) Only(names ...[]string) *arrow.Schema {
 	return table.Only(t.Schema, slices.Concat(names...)...)
 }
 
-// Deferred returns a scan that skips the same files and row groups, but leaves the test of its rows to the reader.
+// Deferred returns a scan that skips and sifts in the same way, but leaves the full test of its rows to the reader.
 // One that wants only the newest few can pass most rows over before it asks expr.Over about them.
 func (t Table) Deferred(scan scanner.Scan) scanner.Scan {
-	scan.Columns, scan.Where = t.Only(namesOf(scan.Columns), expr.Columns(scan.Where)), expr.Hint(scan.Where)
+	scan.Columns, scan.Where = t.Only(namesOf(scan.Columns), expr.Columns(scan.Where)), expr.Sieved(scan.Where)
 	return scan
 }
 

@@ -1,12 +1,15 @@
 package records
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 )
 
 var (
@@ -35,10 +38,29 @@ var traceIDKeys = []string{"trace_id", "traceId", "traceID", "trace.id"}
 
 // TellsOf holds for the records that have no trace id of their own, but one of some ids in an attribute.
 func (t Table) TellsOf(ids ...string) expr.Expr {
-	return expr.And(expr.IsNull(t.Column.TraceID), t.HasAttribute(among(traceIDKeys...), func(value string) bool {
+	return expr.And(t.mayTellOf(ids), t.HasAttribute(among(traceIDKeys...), func(value string) bool {
 		id, err := ParseTraceID(value)
-		return err == nil && slices.Contains(ids, id)
+		return err == nil && slices.Contains(ids, id) && needle.AnyOf(spellings(id)...).Finds(value)
 	}))
+}
+
+func (t Table) mayTellOf(ids []string) expr.Expr {
+	var searches []needle.Search
+	for _, id := range ids {
+		searches = append(searches, spellings(id)...)
+	}
+	mayMention := attribute.MayMention(t.Column.attributes, needle.AnyOf(searches...).Needles...)
+	return expr.And(expr.IsNull(t.Column.TraceID), mayMention)
+}
+
+// spellings finds an id as loggers write it: whole, as a UUID, as 64 bits, or without its leading zeros.
+func spellings(id string) (searches []needle.Search) {
+	asUUID := strings.Join([]string{id[:8], id[8:12], id[12:16], id[16:20], id[20:]}, "-")
+	as64Bits, asNumber := strings.TrimPrefix(id, strings.Repeat("0", 16)), cmp.Or(strings.TrimLeft(id, "0"), "0")
+	for _, text := range slices.Compact([]string{asUUID, id, as64Bits, asNumber}) {
+		searches = append(searches, needle.Word(text))
+	}
+	return searches
 }
 
 // LogsOf holds for the logs of some traces.

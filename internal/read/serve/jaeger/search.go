@@ -70,7 +70,7 @@ func (s traceSearch) query(t records.Table) search.TraceQuery {
 		q.Also = expr.And(q.Also, t.Durations().Where(func(d time.Duration) bool { return d <= s.maxDuration }))
 	}
 	for key, value := range s.tags {
-		q.Also = expr.And(q.Also, hasTag(key, value))
+		q.Also = expr.And(q.Also, hasTag(t.Schema, key, value))
 	}
 	return q
 }

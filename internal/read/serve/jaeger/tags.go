@@ -43,20 +43,24 @@ const eventsColumn, statusColumn = "otel_events", "otel_status_code"
 
 // hasTag is true of a span that Jaeger's model gives a tag: its own, its process's, or a field of one of its logs.
 // It reads the columns, since translating every span would take ten times as long.
-func hasTag(key, value string) expr.Expr {
+func hasTag(schema *arrow.Schema, key, value string) expr.Expr {
 	if key == "error" && value == "false" { // A span that has not failed gets no such tag.
-		return expr.Not(hasTag(key, "true"))
+		return expr.Not(hasTag(schema, key, "true"))
 	}
 	t := tagTest{keys: []string{key}, value: value, rebuilder: restore.NewRebuilder()}
 	if slices.Contains(statusKeys, key) {
 		t.keys = statusKeys
 	}
 	places := []expr.Expr{expr.SomeItem(eventsColumn, t.isInEvent), expr.Rows(restore.LevelColumns, t.overAttributes)}
+	var mayBe []expr.Expr
+	for _, key := range t.keys {
+		mayBe = append(mayBe, attribute.MayHave(attribute.Columns(schema), key, value))
+	}
 	if made, isMade := madeTags[key]; isMade && value != "" {
 		gives := func(cell string) bool { return made.value(cell) == value }
-		places = slices.Insert(places, 0, expr.Text(made.column, gives))
+		return expr.Or(slices.Insert(places, 0, expr.Text(made.column, gives))...)
 	}
-	return expr.Or(places...)
+	return expr.And(expr.Or(mayBe...), expr.Or(places...))
 }
 
 type tagTest struct {
