@@ -7,6 +7,12 @@ CREATE MACRO duration_ms
 -- SQL sorts NaN above every number, so it would pass any test for a large one.
 CREATE MACRO attribute_number(attributes, key) AS nullif(try_cast(attributes[key] AS DOUBLE), 'NaN'::DOUBLE);
 
+-- A word is a run of letters, digits and _. An end of the sought text that is no such character needs no boundary.
+CREATE MACRO has_word(text, word) AS regexp_matches(text, '(?i)'
+    || if(regexp_matches(word, '^[\pL\p{Nd}_]'), '(?:^|[^\pL\p{Nd}_])', '')
+    || regexp_escape(word)
+    || if(regexp_matches(word, '[\pL\p{Nd}_]$'), '(?:$|[^\pL\p{Nd}_])', ''));
+
 -- Finds the value of a rank among buckets in rising order. It gives the number of the bucket that holds
 -- it, how many values that bucket has, and how many of those lie below it.
 CREATE MACRO lakehouse_find_rank(rank, counts) AS list_reduce(

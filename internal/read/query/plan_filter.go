@@ -20,6 +20,9 @@ var comparisons = map[string]struct{ op, flipped expr.Op }{
 
 func (r *planReader) filter(e expression, columns []string) expr.Expr {
 	compare := func(left expression, op expr.Op, right expression) expr.Expr {
+		if entry := entryIs(left, right, columns); entry != nil && op == expr.Equal {
+			return entry
+		}
 		return r.compare(left, op, right, columns)
 	}
 	in := e.Children
@@ -42,18 +45,18 @@ func (r *planReader) filter(e expression, columns []string) expr.Expr {
 		}
 		return choose(e.Type == "CONJUNCTION_AND", expr.And, expr.Or)(parts...)
 	case e.Function.isBuiltIn("prefix") && len(in) == 2 && in[0].Type == "BOUND_REF": // as in LIKE 'a%'
-		return startsWith(at(columns, in[0].Index), in[1])
+		return expr.And(startsWith(at(columns, in[0].Index), in[1]), textSearch(e, columns))
 	case e.Type == "OPERATOR_IS_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
 		return expr.IsNull(at(columns, in[0].Index))
 	case e.Type == "OPERATOR_IS_NOT_NULL" && len(in) == 1 && in[0].Type == "BOUND_REF":
 		return expr.NotNull(at(columns, in[0].Index))
 	}
-	return nil
+	return textSearch(e, columns)
 }
 
 func startsWith(column string, start expression) expr.Expr {
-	text, isText := start.Value.value().(string)
-	if start.Type != "VALUE_CONSTANT" || !isText {
+	text, isText := start.text()
+	if !isText {
 		return nil
 	}
 	const afterAnyText = "\xff" // No UTF-8 has this byte.

@@ -99,7 +99,7 @@ func (s *statement) Scan(name string, columns *arrow.Schema) (context.Context, *
 		s.tellUnfiltered.Do(s.options.Unfiltered)
 	}
 	scan := scanner.Scan{
-		Files: t.Files, Columns: columns, Period: s.sources[name].period, Where: expr.Hint(s.filters[name]),
+		Files: t.Files, Columns: columns, Period: s.sources[name].period, Where: expr.Sieved(s.filters[name]),
 		Cache: s.options.Cache, Progress: s.tellProgress,
 	}
 	s.tellLacking(name, t, scan)
