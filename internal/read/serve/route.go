@@ -94,7 +94,7 @@ func (r route) answer(ctx context.Context, request *http.Request) (body any, _ e
 		}
 		budget := &records.Budget{Limits: r.config.Limits}
 		t.Budget = budget
-		q := &api.Query{Request: request, Budget: budget, Table: t, Lookback: r.config.Lookback, Cache: r.distinct}
+		q := &api.Query{Request: request, Budget: budget, Table: t, Lookback: r.config.Lookback, Cache: r.files}
 		if offset := r.config.LatencyOffset; offset > 0 {
 			q.Filled = time.Now().Add(-offset).Truncate(time.Second)
 		}

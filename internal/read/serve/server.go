@@ -60,12 +60,12 @@ func (c Config) Bytes() int64 { return int64(c.Concurrent)*c.Limits.Bytes() + c.
 // Server is an http.Handler that must be closed.
 type Server struct {
 	http.Handler
-	config   Config
-	tables   [signals]*freshTable
-	turns    chan struct{}       // holds one for each query that runs
-	unsent   *semaphore.Weighted // the bytes of the answers whose queries have given up their turn
-	distinct *api.DistinctCache
-	metrics  *metrics
+	config  Config
+	tables  [signals]*freshTable
+	turns   chan struct{}       // holds one for each query that runs
+	unsent  *semaphore.Weighted // the bytes of the answers whose queries have given up their turn
+	files   *api.FileCache
+	metrics *metrics
 
 	stopOpening context.CancelFunc
 	opening     sync.WaitGroup
@@ -75,8 +75,8 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{
 		config: config, turns: make(chan struct{}, config.Concurrent),
-		unsent:   semaphore.NewWeighted(config.Limits.Memory),
-		distinct: api.NewDistinctCache(), metrics: newMetrics(),
+		unsent: semaphore.NewWeighted(config.Limits.Memory),
+		files:  api.NewFileCache(), metrics: newMetrics(),
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopOpening = stop

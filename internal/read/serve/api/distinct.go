@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 	"strings"
-	"sync"
 	"unique"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -36,7 +33,7 @@ func (q *Query) Distinct(ctx context.Context, files []table.File, columns ...str
 	d := distinct{Query: q, columns: columns, found: map[unique.Handle[Cells]]bool{}}
 	scan := scanner.Scan{Columns: table.Only(q.Table.Schema, columns...), Cache: q.Table.Cache}
 	for _, f := range files {
-		known, isKnown := q.Cache.get(d.keyOf(f))
+		known, isKnown := Recall[[]unique.Handle[Cells]](q, f, d.topic())
 		if !isKnown {
 			scan.Files = append(scan.Files, f)
 		} else if _, err := d.add(known); err != nil {
@@ -91,7 +88,8 @@ func (d *distinct) readFile(f table.File, read scanner.ReadRows) error {
 	}
 	d.Release(held)
 	size, err := d.add(ofFile)
-	d.Cache.put(d.keyOf(f), ofFile, size)
+	const perHandle = 8 // Files share their combinations, and each is in memory once.
+	d.Remember(f, d.topic(), ofFile, size+perHandle*len(ofFile))
 	return err
 }
 
@@ -104,57 +102,4 @@ func (d *distinct) cellsAt(batch arrow.RecordBatch, row int) (cells Cells) {
 	return cells
 }
 
-// keyOf has the number of rows, since another engine may mark some as deleted.
-func (d *distinct) keyOf(f table.File) fileKey {
-	key := fileKey{table: d.Table.Name, file: f.Key, columns: strings.Join(d.columns, ","), size: f.Size}
-	if f.HasDeletions() {
-		key.rows, _ = f.Rows()
-	}
-	return key
-}
-
-type fileKey struct {
-	table, file, columns string
-	size, rows           int64
-}
-
-// DistinctCache remembers what Query.Distinct has found in each file. The least recently used go first.
-type DistinctCache struct {
-	mu    sync.Mutex
-	files *simplelru.LRU[fileKey, remembered]
-	size  int
-}
-
-type remembered struct {
-	cells []unique.Handle[Cells] // Files share their combinations, and each is in memory once.
-	size  int
-}
-
-const distinctCacheSize = 64 << 20
-
-// NewDistinctCache returns an empty one.
-func NewDistinctCache() *DistinctCache {
-	c := &DistinctCache{}
-	c.files, _ = simplelru.NewLRU(math.MaxInt, func(_ fileKey, r remembered) { c.size -= r.size })
-	return c
-}
-
-func (c *DistinctCache) get(key fileKey) ([]unique.Handle[Cells], bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	r, isKnown := c.files.Get(key)
-	return r.cells, isKnown
-}
-
-func (c *DistinctCache) put(key fileKey, cells []unique.Handle[Cells], ownSize int) {
-	const perFile, perHandle = 512, 8
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.files.Remove(key)
-	r := remembered{cells, perFile + perHandle*len(cells) + ownSize}
-	c.files.Add(key, r)
-	c.size += r.size
-	for c.size > distinctCacheSize {
-		c.files.RemoveOldest()
-	}
-}
+func (d *distinct) topic() string { return "cells of " + strings.Join(d.columns, ",") }

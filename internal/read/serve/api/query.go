@@ -22,7 +22,7 @@ type Query struct {
 	Lookback time.Duration
 	// Filled, unless it is zero, is the time up to which the table should have all its records.
 	Filled time.Time
-	Cache  *DistinctCache
+	Cache  *FileCache
 }
 
 // Settled returns the latest time, up to a given one, at which a metric query may be evaluated.
@@ -38,6 +38,15 @@ func (q *Query) Settled(t time.Time) time.Time {
 // since an answer without it might be wrong.
 func (q *Query) Files(period table.Period) ([]table.File, error) {
 	return q.readable(q.Table.Within(period))
+}
+
+// CheckReadable fails where Files does.
+func (q *Query) CheckReadable(period table.Period) error {
+	if q.Table.FirstFault() == nil {
+		return nil
+	}
+	_, err := q.Files(period)
+	return err
 }
 
 // Recent returns the files of the table's last days. It stands for the whole table in lists of names,

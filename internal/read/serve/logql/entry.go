@@ -41,7 +41,7 @@ type Entry struct {
 // The labels that tell why a stage failed.
 const (
 	ErrorLabel   = "__error__"
-	detailsLabel = "__error_details__"
+	DetailsLabel = "__error_details__"
 )
 
 // Reset makes it a log of a stream, with no other labels yet.
@@ -49,11 +49,14 @@ func (e *Entry) Reset(line string, stream Labels) {
 	e.Line, e.Labels, e.byName = line, append(e.Labels[:0], stream...), nil
 }
 
+// TakenSuffix ends the name of a label whose own name another has taken.
+const TakenSuffix = "_extracted"
+
 // mostNamesakes is how many values of one name are kept. It bounds the work for a line that repeats a key.
 const mostNamesakes = 8
 
 // Add gives the entry a label, unless its value is empty or the same origin has given it already.
-// For as long as its name is taken, that gets the suffix _extracted.
+// For as long as its name is taken, that gets the TakenSuffix.
 func (e *Entry) Add(origin Origin, name, value string) {
 	if name == "" || value == "" {
 		return
@@ -71,7 +74,7 @@ func (e *Entry) Add(origin Origin, name, value string) {
 			}
 			return
 		}
-		name += "_extracted"
+		name += TakenSuffix
 	}
 }
 
@@ -99,6 +102,6 @@ func (e *Entry) find(name string) (_ Label, isFound bool) {
 func (e *Entry) fail(kind, details string) {
 	if e.Labels.Get(ErrorLabel) == "" {
 		e.Add(Parsed, ErrorLabel, kind)
-		e.Add(Parsed, detailsLabel, details)
+		e.Add(Parsed, DetailsLabel, details)
 	}
 }

@@ -4,23 +4,33 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
 )
 
 // deepestFilter bounds the recursion.
 const deepestFilter = 50
 
+// filter is a label filter.
+type filter struct {
+	holds stage
+	reads []string
+	// It holds only for an entry that has one label of each of these lists.
+	demands [][]Label
+}
+
 // labelFilter reads comparisons that are joined by "or", or else by "and", commas or nothing.
 // Loki's manual does not give "and" its usual precedence, so a mixture needs parentheses.
-func (p *parser) labelFilter(depth int) stage {
+func (p *parser) labelFilter(depth int) filter {
 	if depth > deepestFilter {
 		p.fail("a label filter may have at most %d levels of parentheses", deepestFilter)
 	}
-	parts := []stage{p.comparison(depth)}
+	parts := []filter{p.comparison(depth)}
 	var hasOr, hasAnd bool
 	for {
 		if p.take("or") {
@@ -35,14 +45,47 @@ func (p *parser) labelFilter(depth int) stage {
 	if hasOr && hasAnd {
 		p.refuse(`a label filter that mixes "and" with "or" without parentheses`)
 	}
-	return func(e *Entry) bool {
-		for _, holds := range parts {
-			if holds(e) == hasOr {
-				return hasOr
+	return joined(parts, hasOr)
+}
+
+func joined(parts []filter, isOr bool) (all filter) {
+	all.holds = func(e *Entry) bool {
+		for _, part := range parts {
+			if part.holds(e) == isOr {
+				return isOr
 			}
 		}
-		return !hasOr
+		return !isOr
 	}
+	for _, part := range parts {
+		all.reads, all.demands = append(all.reads, part.reads...), append(all.demands, part.demands...)
+	}
+	switch {
+	case !isOr:
+	case slices.ContainsFunc(parts, func(part filter) bool { return part.demands == nil }):
+		all.demands = nil
+	default:
+		all.demands = [][]Label{slices.Concat(all.demands...)}
+	}
+	return all
+}
+
+// DemandOf returns the labels of which a matcher needs one, or nil if it may pass without.
+func DemandOf(m *labels.Matcher) (oneOf []Label) {
+	var values []string
+	switch m.Type {
+	case labels.MatchEqual:
+		values = []string{m.Value}
+	case labels.MatchRegexp:
+		values = m.SetMatches()
+	}
+	if slices.Contains(values, "") {
+		return nil
+	}
+	for _, value := range values {
+		oneOf = append(oneOf, Label{Name: m.Name, Value: value})
+	}
+	return oneOf
 }
 
 var orders = map[string]func(order int) bool{
@@ -52,7 +95,7 @@ var orders = map[string]func(order int) bool{
 	"<": func(o int) bool { return o < 0 }, "<=": func(o int) bool { return o <= 0 },
 }
 
-func (p *parser) comparison(depth int) stage {
+func (p *parser) comparison(depth int) filter {
 	if p.take("(") {
 		inner := p.labelFilter(depth + 1)
 		p.expect(")")
@@ -60,10 +103,14 @@ func (p *parser) comparison(depth int) stage {
 	}
 	name := p.name()
 	if len(p.left) > 1 && orders[p.peek()] != nil && startsNumber(p.left[1]) {
-		return p.numberComparison(name, orders[p.next()])
+		return filter{holds: p.numberComparison(name, orders[p.next()]), reads: []string{name}}
 	}
 	m := p.matcher(name)
-	return func(e *Entry) bool { return m.Matches(e.Labels.Get(name)) }
+	f := filter{holds: func(e *Entry) bool { return m.Matches(e.Labels.Get(name)) }, reads: []string{name}}
+	if oneOf := DemandOf(m); oneOf != nil {
+		f.demands = [][]Label{oneOf}
+	}
+	return f
 }
 
 func startsNumber(token string) bool {

@@ -2,6 +2,7 @@ package logql
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,12 +16,12 @@ func apply(t *testing.T, query, line string) string {
 	require.NoError(t, err, query)
 	var e Entry
 	e.Reset(line, Labels{{Name: "app", Value: "shop"}})
-	if !q.Logs.Selects(e.Labels) || !q.Logs.KeepsLine(line) || !q.Logs.Process(&e) {
+	if !q.Logs.Selects(e.Labels) || !keepsLine(q.Logs, line) || !q.Logs.Process(&e) {
 		return "-"
 	}
 	var pairs []string
 	for _, l := range e.Labels {
-		if l.Name != detailsLabel && l.Origin != Stream {
+		if l.Name != DetailsLabel && l.Origin != Stream {
 			pairs = append(pairs, l.Name+"="+l.Value)
 		}
 	}
@@ -93,7 +94,7 @@ func TestCountsAreReadInEachOfTheirForms(t *testing.T) {
 	} {
 		q, err := Parse(query)
 		require.NoError(t, err, query)
-		require.False(t, q.Count.KeepsLine("y"))
+		require.False(t, keepsLine(q.Count.Logs, "y"))
 		require.Len(t, q.Count.stages, 1)
 		q.Count.Logs = nil
 		want := &Count{Window: 90 * time.Minute, PerSecond: true, IsSummed: true, By: []string{"app", "level"}}
@@ -148,4 +149,8 @@ func FuzzParse(f *testing.F) {
 			require.Equal(t, apply(t, query, line), apply(t, query, line))
 		}
 	})
+}
+
+func keepsLine(logs *Logs, line string) bool {
+	return !slices.ContainsFunc(logs.LineFilters, func(f LineFilter) bool { return f.Finds(line) == f.IsNegated })
 }

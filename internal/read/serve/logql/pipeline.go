@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 )
 
 // pipeline reads line filters and stages for as long as there are any.
@@ -13,11 +15,11 @@ func (p *parser) pipeline(l *Logs) {
 	for {
 		switch operator := p.peek(); {
 		case p.take("|=", "!=", "|~", "!~"):
-			l.lineFilters = append(l.lineFilters, p.lineFilter(operator))
+			l.LineFilters = append(l.LineFilters, p.lineFilter(operator))
 		case p.take("|>", "!>"):
 			p.refuse("the pattern filter %s", operator)
 		case p.take("|"):
-			l.stages = append(l.stages, p.stage())
+			l.stages = append(l.stages, p.stage(l))
 		default:
 			return
 		}
@@ -25,27 +27,25 @@ func (p *parser) pipeline(l *Logs) {
 }
 
 // lineFilter reads texts or patterns that are joined by "or". A negated filter passes a line that has none of them.
-func (p *parser) lineFilter(operator string) func(string) bool {
-	var tests []func(string) bool
+func (p *parser) lineFilter(operator string) LineFilter {
+	var searches []needle.Search
 	for more := true; more; more = p.take("or") {
 		text := p.text()
 		if operator[1] == '=' {
-			tests = append(tests, func(line string) bool { return strings.Contains(line, text) })
+			searches = append(searches, needle.Exactly(text))
 			continue
 		}
 		pattern, err := regexp.Compile("(?s)" + text) // A dot matches a line break too.
 		if err != nil {
 			p.fail("the pattern of a line filter is wrong: %.200v", err)
 		}
-		tests = append(tests, pattern.MatchString)
+		searches = append(searches, needle.Pattern(pattern))
 	}
-	return func(line string) bool {
-		hasOne := slices.ContainsFunc(tests, func(isIn func(string) bool) bool { return isIn(line) })
-		return hasOne == (operator[0] == '|')
-	}
+	return LineFilter{needle.AnyOf(searches...), operator[0] == '!'}
 }
 
-func (p *parser) stage() stage {
+// stage also notes what the stage reads and demands.
+func (p *parser) stage(l *Logs) stage {
 	word := p.peek()
 	switch {
 	case p.take("json", "logfmt"):
@@ -53,15 +53,22 @@ func (p *parser) stage() stage {
 			p.refuse("%s with parameters or flags", word)
 		}
 		if word == "json" {
+			l.parsers.JSON = true
 			return parseJSON
 		}
+		l.parsers.Logfmt = true
 		return parseLogfmt
 	case p.take("drop"):
 		return p.drop()
 	case slices.Contains(otherStages, word):
 		p.refuse("the stage %s", word)
 	}
-	return p.labelFilter(0)
+	filter := p.labelFilter(0)
+	l.read = append(l.read, filter.reads...)
+	for _, oneOf := range filter.demands {
+		l.Demands = append(l.Demands, Demand{oneOf, l.parsers})
+	}
+	return filter.holds
 }
 
 var otherStages = strings.Fields("keep label_format line_format pattern regexp unpack unwrap decolorize distinct")

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 )
 
 // Query has exactly one of its fields set.
@@ -21,10 +23,33 @@ type Query struct {
 type Logs struct {
 	// Selector applies to the labels of a log's stream.
 	Selector []*labels.Matcher
-	// lineFilters can be tried before the stages wherever they stand, since no stage changes the line.
-	lineFilters []func(line string) bool
-	stages      []stage
+	// LineFilters can be tried before the stages wherever they stand, since no stage changes the line.
+	LineFilters []LineFilter
+	// Demands are those of the label filters. An entry that is kept meets each.
+	Demands []Demand
+
+	stages []stage
+	// parsers are those that the stages have.
+	parsers Parsers
+	// read names the labels that the stages look at.
+	read []string
 }
+
+// LineFilter passes the lines in which a search finds something, or else those in which it does not.
+type LineFilter struct {
+	needle.Search
+	IsNegated bool
+}
+
+// Demand is met by an entry that has one of some labels.
+type Demand struct {
+	OneOf []Label
+	// After are the parsers that may have made the label.
+	After Parsers
+}
+
+// Parsers tells which stages make labels of a line.
+type Parsers struct{ JSON, Logfmt bool }
 
 // stage may change an entry's labels. It reports whether the entry is kept.
 type stage func(*Entry) bool
@@ -41,24 +66,19 @@ type Count struct {
 }
 
 // IsOnlySelector reports whether nothing follows the braces.
-func (l *Logs) IsOnlySelector() bool { return len(l.lineFilters)+len(l.stages) == 0 }
+func (l *Logs) IsOnlySelector() bool { return len(l.LineFilters)+len(l.stages) == 0 }
 
 // Selects reports whether the selector fits a stream.
 func (l *Logs) Selects(stream Labels) bool {
 	return !slices.ContainsFunc(l.Selector, func(m *labels.Matcher) bool { return !m.Matches(stream.Get(m.Name)) })
 }
 
-// FiltersLines reports whether there are line filters.
-func (l *Logs) FiltersLines() bool { return len(l.lineFilters) > 0 }
-
-// KeepsLine reports whether a line passes the line filters.
-func (l *Logs) KeepsLine(line string) bool {
-	for _, passes := range l.lineFilters {
-		if !passes(line) {
-			return false
-		}
+// Reads names the labels that decide whether an entry is kept, unless its line is parsed.
+func (l *Logs) Reads() (names []string, parsesLine bool) {
+	for _, m := range l.Selector {
+		names = append(names, m.Name)
 	}
-	return true
+	return append(names, l.read...), l.parsers != Parsers{}
 }
 
 // Process runs the stages, and reports whether the entry is kept.

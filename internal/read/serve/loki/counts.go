@@ -2,6 +2,7 @@ package loki
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // steps are the times at which a query is evaluated.
@@ -45,11 +45,12 @@ func evaluate(ctx context.Context, q *api.Query, parsed logql.Query, at steps) (
 	c := counter{Count: parsed.Count, query: q, steps: at, series: map[string]*counted{}}
 	// A window leaves its start out, and includes its end.
 	period := table.Period{Since: at.start.Add(-c.Window + 1), Until: at.at(at.count - 1).Add(1)}
-	r := reader{query: q, logs: c.Logs, period: period, visit: c.add}
-	if err := r.readAll(ctx); err != nil {
-		return nil, err
+	t := tally{
+		reader: newReader(q, c.Logs, period), by: c.By, byAll: !c.IsSummed,
+		isOneMoment: c.isOneMoment, counterOf: c.counterOf, topic: q.Form.Get("query"),
 	}
-	return c.matrix(), nil
+	err := t.run(ctx)
+	return c.matrix(), err
 }
 
 // counter counts entries by series and step.
@@ -59,8 +60,10 @@ type counter struct {
 	steps  steps
 	series map[string]*counted
 
-	group logql.Labels
-	key   []byte
+	key []byte
+	// last is what windowsOf gave last. It holds for the times after lastAfter, up to lastUntil.
+	last                 [2]int
+	lastAfter, lastUntil time.Time
 }
 
 type counted struct {
@@ -69,37 +72,75 @@ type counted struct {
 	changes []int64
 }
 
-func (c *counter) add(at records.Place, e *logql.Entry) error {
-	enters, leaves := c.steps.firstFrom(at.Time), c.steps.firstFrom(at.Time.Add(c.Window))
-	if enters == leaves { // It lies between two windows.
-		return nil
+// windowsOf returns the first step whose window has a time, and the first one after those.
+func (c *counter) windowsOf(at time.Time) [2]int {
+	if at.After(c.lastAfter) && !at.After(c.lastUntil) { // Most rows are close in time to the one before.
+		return c.last
 	}
-	if kind := e.Labels.Get(logql.ErrorLabel); kind != "" {
-		const fault = `a stage failed with %.50s for the line %.100q; add | __error__="" to leave such lines out, ` +
-			`or | drop __error__ to count them`
-		return api.Invalid(fault, kind, e.Line)
+	enters, leaves := c.steps.firstFrom(at), c.steps.firstFrom(at.Add(c.Window))
+	c.last, c.lastAfter, c.lastUntil = [2]int{enters, leaves}, at.Add(-1), c.steps.at(enters)
+	if until := c.steps.at(leaves).Add(-c.Window); leaves < c.steps.count && until.Before(c.lastUntil) {
+		c.lastUntil = until
 	}
-	series, err := c.seriesOf(e)
-	if err != nil {
-		return err
-	}
-	series.changes[enters]++
-	series.changes[leaves]--
-	return nil
+	return c.last
 }
 
-func (c *counter) seriesOf(e *logql.Entry) (*counted, error) {
-	c.group = c.group[:0]
+func (c *counter) isOneMoment(first, last time.Time) bool {
+	return c.windowsOf(first) == c.windowsOf(last)
+}
+
+// counterOf makes the entry's series, or reports its error, only once a log of it lies in some window.
+func (c *counter) counterOf(e *logql.Entry) count {
+	var series *counted
+	group, fault := c.groupOf(e), faultOf(e)
+	return func(at time.Time, some amount) error {
+		windows := c.windowsOf(at)
+		if windows[0] == windows[1] {
+			return nil
+		}
+		if series == nil && fault == nil {
+			series, fault = c.seriesOf(group)
+		}
+		if fault != nil {
+			return fault
+		}
+		series.changes[windows[0]] += some.logs
+		series.changes[windows[1]] -= some.logs
+		return nil
+	}
+}
+
+func faultOf(e *logql.Entry) error {
+	kind := e.Labels.Get(logql.ErrorLabel)
+	if kind == "" {
+		return nil
+	}
+	cause := fmt.Sprintf("for the line %.100q", e.Line)
+	if e.Line == "" { // It is read only if it is parsed.
+		cause = "since " + e.Labels.Get(logql.DetailsLabel)
+	}
+	const fault = `a stage failed with %.50s %s; add | __error__="" to leave such lines out, ` +
+		`or | drop __error__ to count them`
+	return api.Invalid(fault, kind, cause)
+}
+
+// groupOf returns the labels of an entry's series. Their texts last as long as the batch.
+func (c *counter) groupOf(e *logql.Entry) (group logql.Labels) {
 	if !c.IsSummed {
-		c.group = append(c.group, e.Labels...)
-		slices.SortFunc(c.group, func(a, b logql.Label) int { return strings.Compare(a.Name, b.Name) })
+		group = slices.SortedFunc(slices.Values(e.Labels), func(a, b logql.Label) int {
+			return strings.Compare(a.Name, b.Name)
+		})
 	}
 	for _, name := range c.By {
 		if value := e.Labels.Get(name); value != "" {
-			c.group = append(c.group, logql.Label{Name: name, Value: value})
+			group = append(group, logql.Label{Name: name, Value: value})
 		}
 	}
-	c.key = appendKey(c.key[:0], c.group...)
+	return group
+}
+
+func (c *counter) seriesOf(group logql.Labels) (*counted, error) {
+	c.key = appendKey(c.key[:0], group...)
 	if known := c.series[string(c.key)]; known != nil {
 		return known, nil
 	}
@@ -107,7 +148,7 @@ func (c *counter) seriesOf(e *logql.Entry) (*counted, error) {
 		return nil, c.query.Limits.TooManySamples()
 	}
 	const perSeries, perStep = 256, 24
-	made := &counted{labelSet(c.group), make([]int64, c.steps.count+1)}
+	made := &counted{labelSet(group), make([]int64, c.steps.count+1)}
 	c.series[string(c.key)] = made
 	return made, c.query.Hold(perSeries + 3*len(c.key) + perStep*c.steps.count)
 }

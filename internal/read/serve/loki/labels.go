@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	serviceKey     = "service.name"
 	serviceLabel   = "service_name"
 	levelLabel     = "detected_level"
 	unknownService = "unknown_service"
@@ -35,6 +36,16 @@ func fieldColumns() (names []string) {
 		names = append(names, field.column)
 	}
 	return names
+}
+
+// fieldColumn returns the column of the field that gives a label, or "".
+func fieldColumn(label string) string {
+	for _, field := range fields {
+		if field.label == label {
+			return field.column
+		}
+	}
+	return ""
 }
 
 // labeller gives the rows of a batch their labels. The texts may share the batch's memory.
@@ -74,7 +85,7 @@ func (l *labeller) streamOf(resource []restore.Attribute) logql.Labels {
 	l.resource = append(l.resource[:0], resource...)
 	l.stream.Reset("", nil)
 	for _, a := range resource {
-		if a.Key == "service.name" { // It wins over a key that gives the same label.
+		if a.Key == serviceKey { // It wins over a key that gives the same label.
 			l.stream.Add(logql.Stream, serviceLabel, a.Text)
 		}
 	}
@@ -120,6 +131,9 @@ func (l *labeller) addMetadata(e *logql.Entry, levels restore.Levels, row int) {
 
 // levelNames are those by which Grafana colours a log. Each stands for four severities.
 var levelNames = [...]string{"trace", "debug", "info", "warn", "error", "fatal"}
+
+// levelSources are the labels that levelOf goes by.
+var levelSources = []string{"severity_number", "severity_text", "level", "log_level"}
 
 // levelOf goes by the severity, or else by the name of a level that the log has.
 func (l *labeller) levelOf(e *logql.Entry, row int) string {

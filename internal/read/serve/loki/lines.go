@@ -5,9 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
@@ -26,10 +29,18 @@ type lines struct {
 
 // find returns the lines in the order of the direction.
 func (l *lines) find(ctx context.Context, logs *logql.Logs, period table.Period) ([]line, error) {
-	r := reader{query: l.query, logs: logs, period: period, backward: !l.isForward, skips: l.isBeyond, visit: l.add}
-	scan, visit, err := r.scan(ctx)
+	r, times := newReader(l.query, logs, period), l.query.Table.Times()
+	scan := scanner.Scan{
+		Columns: l.query.Table.Only(times.Columns, entryColumns()),
+		Period:  r.scanPeriod(), Where: conditionOf(l.query.Table, logs), Borrows: true,
+	}
+	err := l.query.CheckReadable(scan.Period)
 	if err != nil {
 		return nil, err
+	}
+	visit := func(batch arrow.RecordBatch, live []int32, start records.Place) error {
+		r.use(batch, true)
+		return l.addRows(ctx, r, live, start, times.Over(batch))
 	}
 	if l.isForward {
 		err = l.query.Table.OldestFirst(ctx, scan, l.trim, visit)
@@ -38,6 +49,29 @@ func (l *lines) find(ctx context.Context, logs *logql.Logs, period table.Period)
 	}
 	slices.SortFunc(l.kept, l.compare)
 	return l.kept[:min(len(l.kept), l.limit)], err
+}
+
+// addRows takes the rows that are likelier to be kept first, so that it can pass most of the others over by their time.
+func (l *lines) addRows(
+	ctx context.Context, r *reader, live []int32, start records.Place, timeOf func(int) time.Time,
+) error {
+	if !l.isForward {
+		slices.Reverse(live)
+	}
+	for _, row := range live {
+		at := start.Of(row, timeOf(int(row)))
+		if !r.isDuring(at.Time) || l.isBeyond(at.Time) {
+			continue
+		}
+		entry, err := r.entryAt(ctx, int(row))
+		if entry != nil {
+			err = l.add(at, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *lines) compare(a, b line) int {

@@ -7,140 +7,101 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
 const (
-	serviceColumn  = "otel_service_name"
-	bodyColumn     = "otel_body"
-	severityColumn = "otel_severity_number"
+	serviceColumn    = "otel_service_name"
+	bodyColumn       = "otel_body"
+	severityColumn   = "otel_severity_number"
+	attributesColumn = "otel_attributes"
 )
 
-// reader turns rows into entries, and tries a query on each. It makes the cheap tests first.
+// reader turns rows into entries, and tries a query on them.
 type reader struct {
 	query  *api.Query
 	logs   *logql.Logs
 	period table.Period
-	// streamsOnly leaves out the line and the metadata, which need then not be fetched.
-	streamsOnly bool
-	// backward reads each batch from its end.
-	backward bool
-	// skips, if set, rules a time out before the row is looked at.
-	skips func(time.Time) bool
-	// visit receives each entry that is kept. Its texts last only for the call.
-	visit func(records.Place, *logql.Entry) error
 
-	rebuilder *restore.Rebuilder
-	labeller  labeller
+	rebuilder        *restore.Rebuilder
+	labeller         labeller
+	bodies, services arrow.Array
+	// hasLevels is false for a batch without attributes. Its entries have only their service and their fields.
+	hasLevels bool
+	entry     logql.Entry
 }
 
-// scan returns what to read, and the function that must be given its batches.
-func (r *reader) scan(ctx context.Context) (scan scanner.Scan, _ records.PlacedVisit, err error) {
-	r.rebuilder = restore.NewRebuilder()
-	t, times, wanted := r.query.Table, r.query.Table.Times(), r.condition()
-	columns := slices.Concat(times.Columns, restore.LevelColumns)
-	if !r.streamsOnly {
-		columns = slices.Concat(columns, fieldColumns(), []string{bodyColumn})
-	}
-	scan = t.Deferred(scanner.Scan{Columns: t.Only(columns), Period: r.period, Where: wanted})
-	scan.Period.Since = r.period.Since.Truncate(time.Microsecond) // as the scan has its times
-	scan.Files, err = r.query.Files(scan.Period)
-	visit := func(batch arrow.RecordBatch, live []int32, start records.Place) error {
-		timeOf := times.Over(batch)
-		placeOf := func(row int32) records.Place { return start.Of(row, timeOf(int(row))) }
-		return r.read(ctx, batch, live, placeOf, expr.Over(wanted, batch))
-	}
-	return scan, visit, err
+func newReader(q *api.Query, logs *logql.Logs, period table.Period) *reader {
+	return &reader{query: q, logs: logs, period: period, rebuilder: restore.NewRebuilder()}
 }
 
-// readAll visits the entries in no order.
-func (r *reader) readAll(ctx context.Context) error {
-	scan, visit, err := r.scan(ctx)
-	if err != nil {
-		return err
-	}
-	return r.query.Table.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
-		return visit(batch, live, records.Place{})
-	})
+// entryColumns are all those that an entry is made of.
+func entryColumns() []string {
+	return slices.Concat(restore.LevelColumns, fieldColumns(), []string{bodyColumn})
 }
 
-// condition is the part of the query that a row's own columns decide: its service, and its line.
-// The rest needs its labels.
-func (r *reader) condition() expr.Expr {
-	parts := []expr.Expr{r.query.Table.IsOf(request.Logs)}
-	// A resource with no service.name gets the label from another attribute, or by default.
-	isUnnamed := expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
-	for _, m := range r.logs.Selector {
-		switch {
-		case m.Name != serviceLabel:
-		case m.Type == labels.MatchEqual:
-			parts = append(parts, expr.Or(expr.In(serviceColumn, m.Value), isUnnamed))
-		default:
-			parts = append(parts, expr.Or(expr.Text(serviceColumn, m.Matches), isUnnamed))
-		}
-	}
-	if !r.logs.FiltersLines() {
-		return expr.And(parts...)
-	}
-	isKept := expr.Text(bodyColumn, r.logs.KeepsLine)
-	if r.logs.KeepsLine("") {
-		isKept = expr.Or(isKept, expr.IsNull(bodyColumn))
-	}
-	return expr.And(append(parts, isKept)...)
+// scanPeriod is the period as a scan has its times, in whole microseconds.
+func (r *reader) scanPeriod() table.Period {
+	return table.Period{Since: r.period.Since.Truncate(time.Microsecond), Until: r.period.Until}
 }
 
-func (r *reader) read(
-	ctx context.Context, batch arrow.RecordBatch, live []int32, placeOf func(int32) records.Place,
-	mayBeKept expr.RowTest,
-) error {
+// parts returns one for each file that may have logs of the period.
+func (r *reader) parts() ([]records.Part, error) {
+	return r.query.Table.OldestParts(r.scanPeriod()), r.query.CheckReadable(r.scanPeriod())
+}
+
+// covers reports whether all of a part's rows are of the period.
+func (r *reader) covers(p records.Part) bool { return r.isDuring(p.First) && r.isDuring(p.Last) }
+
+func (r *reader) isDuring(t time.Time) bool {
+	return !t.Before(r.period.Since) && t.Before(r.period.Until)
+}
+
+// use moves on to a batch.
+func (r *reader) use(batch arrow.RecordBatch, hasLevels bool) {
 	r.rebuilder.Take() // This empties its caches.
 	r.rebuilder.Use(batch)
 	r.labeller.use(batch)
-	bodies := vector.Named(batch, bodyColumn)
-	if r.backward {
-		slices.Reverse(live)
-	}
-	var entry logql.Entry
-	for i, number := range live {
-		if i%256 == 0 && ctx.Err() != nil { // One pattern on long lines can make a batch slow.
-			return ctx.Err()
-		}
-		row, at := int(number), placeOf(number)
-		if !r.wants(at.Time) || !mayBeKept(row) {
-			continue
-		}
-		levels, err := r.rebuilder.Levels(request.Logs, row)
-		if err != nil {
-			return fmt.Errorf("a log of table %s cannot be read: %w", r.query.Table.Name, err)
-		}
-		stream := r.labeller.streamOf(levels.Resource)
-		if !r.logs.Selects(stream) {
-			continue
-		}
-		entry.Reset(vector.Text(bodies, row), stream)
-		if !r.streamsOnly {
-			r.labeller.addMetadata(&entry, levels, row)
-		}
-		if !r.logs.Process(&entry) {
-			continue
-		}
-		if err := r.visit(at, &entry); err != nil {
-			return err
-		}
-	}
-	return nil
+	r.bodies, r.services = vector.Named(batch, bodyColumn), vector.Named(batch, serviceColumn)
+	r.hasLevels = hasLevels || r.services == nil
 }
 
-func (r *reader) wants(t time.Time) bool {
-	return !t.Before(r.period.Since) && t.Before(r.period.Until) && (r.skips == nil || !r.skips(t))
+func (r *reader) levelsAt(row int) (restore.Levels, error) {
+	if !r.hasLevels {
+		service := restore.Attribute{Key: serviceKey, Text: vector.Text(r.services, row)}
+		return restore.Levels{Resource: []restore.Attribute{service}}, nil
+	}
+	levels, err := r.rebuilder.Levels(request.Logs, row)
+	if err != nil {
+		err = fmt.Errorf("a log of table %s cannot be read: %w", r.query.Table.Name, err)
+	}
+	return levels, err
+}
+
+// entryAt returns nil for a row that the query does not keep. The entry and its texts last until the next call.
+func (r *reader) entryAt(ctx context.Context, row int) (*logql.Entry, error) {
+	if err := ctx.Err(); err != nil { // Parsing long lines can make a batch slow.
+		return nil, err
+	}
+	levels, err := r.levelsAt(row)
+	if err != nil {
+		return nil, err
+	}
+	stream := r.labeller.streamOf(levels.Resource)
+	if !r.logs.Selects(stream) {
+		return nil, nil
+	}
+	r.entry.Reset(vector.Text(r.bodies, row), stream)
+	r.labeller.addMetadata(&r.entry, levels, row)
+	if !r.logs.Process(&r.entry) {
+		return nil, nil
+	}
+	return &r.entry, nil
 }

@@ -114,7 +114,7 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 		}
 		readtest.Commit(t, root, table.Delta.Ref("metrics"), "otel", scrapes...)
 		q := &api.Query{
-			Budget: &records.Budget{Limits: records.DefaultLimits}, Cache: api.NewDistinctCache(),
+			Budget: &records.Budget{Limits: records.DefaultLimits}, Cache: api.NewFileCache(),
 			Table: records.Of(tabletest.Open(t, root, "metrics")),
 		}
 		s := selection{

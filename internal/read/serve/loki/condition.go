@@ -1,0 +1,95 @@
+package loki
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
+)
+
+// conditionOf returns the scan's condition for a query. It decides the line filters. For the selector and the label
+// filters it only leaves out rows that cannot pass, since those need the labels.
+func conditionOf(t records.Table, logs *logql.Logs) expr.Expr {
+	parts := []expr.Expr{t.IsOf(request.Logs)}
+	for _, m := range logs.Selector {
+		if m.Name == serviceLabel {
+			parts = append(parts, mayBeFrom(m))
+		} else {
+			parts = append(parts, mayMeet(t, logql.Demand{OneOf: logql.DemandOf(m)}))
+		}
+	}
+	for _, demand := range logs.Demands {
+		parts = append(parts, mayMeet(t, demand))
+	}
+	for _, filter := range logs.LineFilters {
+		parts = append(parts, passes(filter))
+	}
+	return expr.And(parts...)
+}
+
+// isUnnamed holds for a resource with no service.name. It gets the label from another attribute, or by default.
+func isUnnamed() expr.Expr {
+	return expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
+}
+
+func mayBeFrom(m *labels.Matcher) expr.Expr {
+	var names []string
+	for _, label := range logql.DemandOf(m) {
+		names = append(names, label.Value)
+	}
+	if names == nil {
+		return expr.Or(expr.Text(serviceColumn, m.Matches), isUnnamed())
+	}
+	return expr.Or(expr.In(serviceColumn, names...), isUnnamed())
+}
+
+// passes takes a log with no body for an empty line.
+func passes(filter logql.LineFilter) expr.Expr {
+	isFound := expr.Search(bodyColumn, filter.Search)
+	if filter.Finds("") {
+		isFound = expr.Or(isFound, expr.IsNull(bodyColumn))
+	}
+	if filter.IsNegated {
+		return expr.Not(isFound)
+	}
+	return isFound
+}
+
+// computedLabels have values that stand in no column as text.
+var computedLabels = []string{
+	serviceLabel, levelLabel, "severity_number", "flags", "observed_timestamp", logql.ErrorLabel, logql.DetailsLabel,
+}
+
+// mayMeet holds at least for the rows that can give one of a demand's labels.
+func mayMeet(t records.Table, demand logql.Demand) expr.Expr {
+	isComputed := func(l logql.Label) bool {
+		return slices.Contains(computedLabels, l.Name) || strings.HasSuffix(l.Name, logql.TakenSuffix)
+	}
+	if demand.OneOf == nil || slices.ContainsFunc(demand.OneOf, isComputed) {
+		return nil
+	}
+	var places []expr.Expr
+	attributes := attribute.Columns(t.Only(restore.LevelColumns))
+	for _, l := range demand.OneOf {
+		whole := needle.Whole(l.Value)
+		places = append(places, attribute.MayHave(attributes, l.Name, l.Value))
+		if column := fieldColumn(l.Name); column != "" {
+			places = append(places, expr.Mentions(column, whole))
+		}
+		if demand.After.JSON {
+			places = append(places, expr.Mentions(bodyColumn, needle.InJSON(whole)...))
+		}
+		if demand.After.Logfmt { // It also reads escapes that the index does not know.
+			places = append(places, expr.Mentions(bodyColumn, whole, needle.Needle{Text: `\`}))
+		}
+	}
+	return expr.Or(places...)
+}

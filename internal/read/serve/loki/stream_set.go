@@ -1,0 +1,85 @@
+package loki
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+)
+
+// streamSet collects the streams that have logs in a request's period.
+type streamSet struct {
+	query *api.Query
+	since time.Duration // the period's length, unless the request gives its start
+	// only, if set, is the one label that is wanted of the streams.
+	only string
+	// withBytes has the lines read too, so that their bytes can be counted.
+	withBytes bool
+	total     amount
+
+	wanted  []*logql.Logs
+	seen    map[string]bool // by the labels in the order of the resource's attributes
+	streams []labels.Labels
+}
+
+// find returns the streams that any of some selectors fits, in order. An empty selector fits all.
+// It tallies all streams, so that what is remembered of a file serves any selector.
+func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Labels, error) {
+	period, err := periodOf(s.query, s.since)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range selectors {
+		parsed, err := parse(cmp.Or(text, "{}"))
+		if err != nil {
+			return nil, err
+		}
+		if parsed.Logs == nil || !parsed.Logs.IsOnlySelector() {
+			return nil, api.Invalid("only a selector in braces is supported here, not %.100q", text)
+		}
+		if s.wanted = append(s.wanted, parsed.Logs); len(parsed.Logs.Selector) > 0 {
+			s.only = ""
+		}
+	}
+	s.seen = map[string]bool{}
+	t := tally{
+		reader: newReader(s.query, &logql.Logs{}, period), byStream: s.only == "", withBytes: s.withBytes,
+		isOneMoment: func(_, _ time.Time) bool { return true }, counterOf: s.counterOf,
+		topic: fmt.Sprint("streams ", s.withBytes, " ", s.only),
+	}
+	if s.only != "" {
+		t.by = []string{s.only}
+	}
+	err = t.run(ctx)
+	slices.SortFunc(s.streams, labels.Compare)
+	return slices.CompactFunc(s.streams, labels.Equal), err
+}
+
+func (s *streamSet) counterOf(e *logql.Entry) count {
+	isOther := func(l logql.Label) bool { return l.Origin != logql.Stream || s.only != "" && l.Name != s.only }
+	stream := slices.DeleteFunc(slices.Clone(e.Labels), isOther)
+	if !slices.ContainsFunc(s.wanted, func(logs *logql.Logs) bool { return logs.Selects(stream) }) {
+		return countNothing
+	}
+	err := s.add(stream)
+	return func(_ time.Time, some amount) error {
+		s.total.add(some)
+		return err
+	}
+}
+
+func (s *streamSet) add(stream logql.Labels) error {
+	key := string(appendKey(nil, stream...))
+	if s.seen[key] {
+		return nil
+	}
+	const perStream = 128
+	s.seen[key], s.streams = true, append(s.streams, labelSet(stream))
+	return s.query.Hold(perStream + 3*len(key))
+}
