@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,10 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 			const least = 512 << 20
 			debug.SetMemoryLimit(max(config.Bytes(), least))
 		}
+		// So little stays alive between queries that Go would collect garbage after each row group.
+		// These bytes are never touched, so they take no memory themselves.
+		ballast := make([]byte, 32<<20)
+		defer runtime.KeepAlive(ballast)
 		server := serve.New(config)
 		defer server.Close()
 		return server.Serve(c.Context(), listener)
