@@ -112,6 +112,7 @@ fuzz:
 	go test ./internal/table/digests -fuzz FuzzRuns $(FUZZING)
 	go test ./internal/telemetry/otlpfile -fuzz FuzzRead $(FUZZING)
 	go test ./internal/read/serve/logql -fuzz FuzzParse $(FUZZING)
+	go test ./internal/columnar/index -fuzz FuzzLookUp $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzWriter $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzDecoder $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzDamagedFile $(FUZZING)
