@@ -18,6 +18,10 @@ import (
 // Three logs of a haystack have this word in their body, and this request.id.
 const needleWord, needleRequest = "ord7f3a9c21e5", "5b0e2c1a-77d4-4e0b-9a53-c2f1d08e6a17"
 
+// wordNumber returns one of the six words that those logs have. A word whose hash is also a common word's costs more
+// than others do, so no single one stands for all.
+func wordNumber(n int) string { return fmt.Sprint(needleWord[:len(needleWord)-1], n) }
+
 // haystack is the shop's logs of the month. Every four share a request id.
 type haystack struct {
 	shop    *sample.Shop
@@ -45,7 +49,9 @@ func (h *haystack) next(start time.Time, length time.Duration) *request.Request 
 			log.Attributes().PutStr("request.id", id)
 			if len(h.needles) > 0 && log.Timestamp().AsTime().After(h.needles[0]) {
 				h.needles = h.needles[1:]
-				log.Body().SetStr(log.Body().Str() + " order=" + needleWord + " refused")
+				for n := range 6 {
+					log.Body().SetStr(log.Body().Str() + " refused=" + wordNumber(n))
+				}
 				log.Attributes().PutStr("request.id", needleRequest)
 			}
 		}

@@ -27,14 +27,15 @@ const (
 )
 
 // rivalSearch is one question in both languages. Each answer must have the wanted text so many times.
+// A # stands for the number of the try.
 type rivalSearch struct {
 	name, logQL, logsQL, want string
 	times                     int
 }
 
 var rivalSearches = []rivalSearch{
-	{"word", allLogs + " |~ `\\b" + needleWord + "\\b`", needleWord, needleWord, 3},
-	{"word-that-is-nowhere", allLogs + " |~ `\\bord0c55b1e9d4\\b`", "ord0c55b1e9d4", "refused", 0},
+	{"word", allLogs + " |~ `\\bord7f3a9c21e#\\b`", "ord7f3a9c21e#", needleWord, 3},
+	{"word-that-is-nowhere", allLogs + " |~ `\\bord0c55b1e9d#\\b`", "ord0c55b1e9d#", "refused", 0},
 	{
 		"attribute", allLogs + ` | request_id="` + needleRequest + `"`,
 		`request.id:="` + needleRequest + `"`, needleWord, 3,
@@ -58,6 +59,8 @@ func BenchmarkRivals(b *testing.B) {
 	b.Run("lakehouse", func(b *testing.B) { measureLakehouse(b, requests) })
 	b.Run("victorialogs", func(b *testing.B) { measureVictoriaLogs(b, requests) })
 }
+
+func numbered(query string, try int) string { return strings.ReplaceAll(query, "#", strconv.Itoa(try)) }
 
 func sendAll(b *testing.B, url string, requests []*request.Request) {
 	var senders errgroup.Group
@@ -103,8 +106,12 @@ func measureLakehouse(b *testing.B, requests []*request.Request) {
 				"start", monthStart.Unix(), "end", monthEnd.Add(time.Hour).Unix())
 		}
 		// The server remembers a count's totals by the query's text, so further spaces make it a new query.
-		s.measure(b, server, "-ms", func(n int) ([]byte, error) { return ask(s.logQL + strings.Repeat(" ", n)) })
-		s.measure(b, server, "-again-ms", func(int) ([]byte, error) { return ask(s.logQL) })
+		s.measure(b, server, "-ms", func(n int) ([]byte, error) {
+			return ask(numbered(s.logQL, n) + strings.Repeat(" ", n))
+		})
+		if strings.HasPrefix(s.logQL, "sum") {
+			s.measure(b, server, "-again-ms", func(int) ([]byte, error) { return ask(s.logQL) })
+		}
 	}
 }
 
@@ -125,8 +132,8 @@ func measureVictoriaLogs(b *testing.B, requests []*request.Request) {
 	}
 	reportStored(b, cpuSoFar(server.Command.Process.Pid), data)
 	for _, s := range rivalSearches {
-		s.measure(b, server, "-ms", func(int) ([]byte, error) {
-			return server.Get("/select/logsql/query", "query", s.logsQL)
+		s.measure(b, server, "-ms", func(n int) ([]byte, error) {
+			return server.Get("/select/logsql/query", "query", numbered(s.logsQL, n))
 		})
 	}
 }
