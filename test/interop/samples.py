@@ -100,6 +100,12 @@ def import_logs(lake: Path, numbers: range) -> None:
     lakehouse("import", lake, file, "--config", config)
 
 
+def wordy(record: Json) -> Json:
+    """Has enough words for its file to get an index, once that is compacted."""
+    words = " ".join(trace_id(n) for n in range(10_000))
+    return record | {"attributes": [{"key": "words", "value": {"stringValue": words}}]}
+
+
 def varied_lake(folder: Path, compacted: bool, **settings: Any) -> Path:
     lake, config = folder / "lake", folder / "collector.yaml"
     config.write_text(json.dumps({"exporters": {"lakehouse": {"url": str(lake), "tables": TABLES, **settings}}}))
@@ -107,11 +113,13 @@ def varied_lake(folder: Path, compacted: bool, **settings: Any) -> Path:
     for numbers in [range(20), range(20, 3000)]:
         file, service = folder / f"{numbers.start}.jsonl", f"service-{numbers.start}"
         file.write_text("\n".join([
-            request("Logs", "logRecords", [log(n) for n in numbers], service),
-            request("Spans", "spans", [span(n) for n in numbers], service),
+            request("Logs", "logRecords", [wordy(log(n)) if n == 2000 else log(n) for n in numbers], service),
+            request("Spans", "spans", [wordy(span(n)) if n == 2000 else span(n) for n in numbers], service),
             request("Metrics", "metrics", [metric(n) for n in numbers], service),
         ]))
         lakehouse("import", lake, file, "--config", config)
     if compacted:
         lakehouse("compact", lake)
+        for name in ["logs", "traces", "keboola"]:
+            assert any(b"lakehouseIndex" in file.read_bytes() for file in (lake / name).glob("*/*.parquet"))
     return lake
