@@ -72,7 +72,6 @@ func BenchmarkOverloadSlowBucket(b *testing.B) {
 			senders                 int
 		}{
 			{"journal", "plain", "http", 2},
-			{"commit", "example", "http", 4},
 			{"commit", "example", "http", 8},
 			{"commit", "example", "http", 14},
 			{"commit", "example", "http", floodSenders},
