@@ -89,7 +89,7 @@ func TestLightTrafficOverASlowLinkNeverWaits(t *testing.T) {
 				})
 			}
 			senders.Wait()
-			require.Zero(t, g.refusals)
+			require.Zero(t, refusalsOf(g))
 		})
 	}
 }
@@ -119,7 +119,7 @@ func TestABurstAfterSmallRequestsStaysInTheRoomAndGetsThrough(t *testing.T) {
 			// A room that is always used in full would need this many rounds.
 			rounds := time.Duration(senders * large.size / defaultMaxSize)
 			require.Less(t, time.Since(began), 2*rounds*(large.takes+retryAfter))
-			require.Equal(t, refused.Load(), g.refusals)
+			require.Equal(t, refused.Load(), refusalsOf(g))
 			require.Equal(t, budget.Usage{Limit: defaultMaxSize}, g.room.Usage())
 		})
 	}
@@ -148,7 +148,7 @@ func TestASenderThatStallsKeepsOnlyWhatItHasSent(t *testing.T) {
 		require.NoError(t, rest.Close())
 		time.Sleep(time.Second)
 		require.Equal(t, budget.Usage{Limit: limit}, g.room.Usage())
-		require.Zero(t, g.refusals, "an upload is not cut off while there is room")
+		require.Zero(t, refusalsOf(g), "an upload is not cut off while there is room")
 	})
 }
 

@@ -37,6 +37,12 @@ func gateOf(t *testing.T, size settings.Size) *gate {
 	return g
 }
 
+func refusalsOf(g *gate) int64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refusals
+}
+
 // pipeline holds each request until it is opened.
 type pipeline struct {
 	plogotlp.UnimplementedGRPCServer
@@ -157,7 +163,7 @@ func TestARequestIsRefusedLongBeforeItsSenderGivesUp(t *testing.T) {
 			g.room.Overdraw(limit)
 			require.False(t, connect(t, g, &pipeline{})(), name)
 			require.Equal(t, longestWait, time.Since(began), name)
-			require.EqualValues(t, 1, g.refusals, name)
+			require.EqualValues(t, 1, refusalsOf(g), name)
 		})
 	}
 }

@@ -83,7 +83,7 @@ func TestLightCallsOverASlowLinkAreNotRefused(t *testing.T) {
 			require.Zero(t, g.room.Usage().Waiting)
 		}
 		calls.Wait()
-		require.Zero(t, g.refusals)
+		require.Zero(t, refusalsOf(g))
 	})
 }
 
@@ -99,7 +99,7 @@ func TestABurstOfCallsIsBoundedWhateverCameBefore(t *testing.T) {
 				calls.Go(func() { slowCall(t.Context(), g, 4<<20, 100*time.Millisecond) })
 			}
 			synctest.Wait()
-			require.Equal(t, admitted, 200-g.room.Usage().Waiting-int(g.refusals))
+			require.Equal(t, admitted, 200-g.room.Usage().Waiting-int(refusalsOf(g)))
 			calls.Wait()
 		})
 	}
@@ -134,7 +134,7 @@ func TestCallsThatStallAreBoundedAndLockNobodyOut(t *testing.T) {
 		}
 		time.Sleep(2 * longestUpload)
 		require.False(t, g.slowLane.Usage().IsFull(), "the oldest have been ended, for other slow calls")
-		require.Equal(t, 200-stalled.Load(), g.refusals)
+		require.Equal(t, 200-stalled.Load(), refusalsOf(g))
 	})
 }
 
@@ -169,7 +169,7 @@ func TestSlowCallsBeyondTheSlowLaneAreEndedWithACodeThatSendersRetry(t *testing.
 		}
 		calls.Wait()
 		time.Sleep(time.Minute)
-		require.Equal(t, []int64{1, 2}, []int64{p.entered.Load(), g.refusals})
+		require.Equal(t, []int64{1, 2}, []int64{p.entered.Load(), refusalsOf(g)})
 		require.Zero(t, g.room.Usage().Held+g.slowLane.Usage().Held)
 	})
 }
@@ -187,6 +187,6 @@ func TestACallThatTimesOutInLineNeverReachesThePipeline(t *testing.T) {
 			require.Error(t, err)
 		}
 		synctest.Wait()
-		require.Equal(t, []int64{200, 0}, []int64{g.refusals, p.entered.Load()})
+		require.Equal(t, []int64{200, 0}, []int64{refusalsOf(g), p.entered.Load()})
 	})
 }
