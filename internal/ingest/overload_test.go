@@ -175,7 +175,7 @@ func TestOnADistantStoreNoUsualSenderHasToTimeOutFirst(t *testing.T) {
 		require.NoError(t, engine.Accept(t.Context(), logOf(1)))
 		var senders sync.WaitGroup
 		for range 600 {
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(100*time.Millisecond + 1) // One that comes in the instant when a commit begins may miss it.
 			senders.Go(func() {
 				began := time.Now()
 				_ = engine.Accept(ingest.FromRetryingSender(t.Context()), logOf(2<<20))
