@@ -9,11 +9,7 @@ receivers:
   otlp:
     protocols:
       grpc: {endpoint: "${env:BIND:-localhost}:4317", middlewares: [{id: lakehouse_admission}]}
-      http:
-        endpoint: ${env:BIND:-localhost}:4318
-        middlewares: [{id: lakehouse_admission}]
-        # These are all but snappy, which the receiver would decompress before the middleware can refuse it.
-        compression_algorithms: ["", gzip, zstd, zlib, deflate, lz4, x-snappy-framed]
+      http: {endpoint: "${env:BIND:-localhost}:4318", middlewares: [{id: lakehouse_admission}]}
 
 processors:
   memory_limiter: {check_interval: 1s, limit_mib: 1536}

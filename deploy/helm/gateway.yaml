@@ -65,11 +65,7 @@ alternateConfig:
           middlewares: [{id: lakehouse_admission}]
           # An agent looks the gateways up again when a connection ends, and so finds new ones.
           keepalive: {server_parameters: {max_connection_age: 5m, max_connection_age_grace: 1m}}
-        http:
-          endpoint: "${env:MY_POD_IP}:4318"
-          middlewares: [{id: lakehouse_admission}]
-          # These are all but snappy, which the receiver would decompress before the middleware can refuse it.
-          compression_algorithms: ["", gzip, zstd, zlib, deflate, lz4, x-snappy-framed]
+        http: {endpoint: "${env:MY_POD_IP}:4318", middlewares: [{id: lakehouse_admission}]}
 
   processors:
     memory_limiter: {check_interval: 1s, limit_percentage: 75, spike_limit_percentage: 15}
