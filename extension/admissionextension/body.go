@@ -55,7 +55,7 @@ func (b *chargedBody) review(v *visit) {
 	size := b.size.Load()
 	v.share.Shrink(size + reviewsAhead*(size-b.sizeAtReview))
 	b.sizeAtReview = size
-	if v.outstays(v.gate.room) {
+	if v.outstays() {
 		b.isCutOff.Store(true)
 		_ = b.answer.SetReadDeadline(time.Now()) // If this fails, the next byte ends the read.
 	}

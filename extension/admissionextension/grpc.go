@@ -92,6 +92,7 @@ type call struct {
 // review deals with a slow upload. gRPC does not tell how much has arrived, so it counts as the largest message.
 // It moves to the slow lane, where it holds up no other call. If that is full, it may stay only while there is room.
 // So the newest uploads are ended and the oldest finish, whereas the other way round none might.
+// No upload is ended while there is room: its retry would fill the lane again, and end the next.
 func (c *call) review(v *visit) {
 	if c.slowShare == nil {
 		c.slowShare = v.gate.slowLane.TryTake(mostUnread)
@@ -103,7 +104,7 @@ func (c *call) review(v *visit) {
 		return
 	}
 	v.share.Release()
-	if v.outstays(v.gate.slowLane) {
+	if v.outstays() && v.gate.slowLane.Usage().IsFull() {
 		c.end(overloaded.Err())
 	}
 }

@@ -133,7 +133,8 @@ func TestCallsThatStallAreBoundedAndLockNobodyOut(t *testing.T) {
 			require.True(t, slowCall(t.Context(), g, 1000, 0))
 		}
 		time.Sleep(2 * longestUpload)
-		require.False(t, g.slowLane.Usage().IsFull(), "the oldest have been ended, for other slow calls")
+		require.True(t, slowCall(t.Context(), g, 1000, 5*reviewEvery), "a stalled call makes way for a slow one")
+		synctest.Wait()
 		require.Equal(t, 200-stalled.Load(), refusalsOf(g))
 	})
 }
@@ -149,6 +150,19 @@ func TestAFewSlowCallsTakeAsLongAsTheyNeed(t *testing.T) {
 		require.Zero(t, g.room.Usage().Held)
 		calls.Wait()
 		require.Zero(t, g.slowLane.Usage().Held)
+	})
+}
+
+func TestLongUploadsFinishWhileThereIsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := gateOf(t, defaultMaxSize)
+		var calls sync.WaitGroup
+		for range 47 {
+			calls.Go(func() { slowCall(t.Context(), g, 500_000, 2*longestUpload) })
+			time.Sleep(110 * time.Millisecond)
+		}
+		calls.Wait()
+		require.Zero(t, refusalsOf(g))
 	})
 }
 

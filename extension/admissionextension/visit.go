@@ -14,7 +14,7 @@ const (
 	mostUnread = 4 << 20
 	// An upload is reviewed every reviewEvery, so that slow senders lock nobody out.
 	reviewEvery = time.Second
-	// longestUpload is when an upload is cut off if its room is full. Nothing else frees the bytes that have arrived.
+	// longestUpload is when an upload is cut off if the room is full. Nothing else frees the bytes that have arrived.
 	longestUpload = 30 * time.Second
 	// refusalPause is how long a request that the pipeline has refused keeps its share. Otherwise the receiver would
 	// decode requests only to have them refused, as fast as it can, and leave no CPU for the accepted ones.
@@ -53,8 +53,8 @@ func (g *gate) enter(ctx context.Context, share *budget.Share, review func(*visi
 }
 
 // outstays reports whether an upload has taken too long for a room that others need.
-func (v *visit) outstays(room *budget.Budget) bool {
-	return room.Usage().IsFull() && time.Since(v.began) >= longestUpload
+func (v *visit) outstays() bool {
+	return v.gate.room.Usage().IsFull() && time.Since(v.began) >= longestUpload
 }
 
 // wasRead notes the request's true size.
