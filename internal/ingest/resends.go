@@ -36,7 +36,8 @@ func (d Deduplication) needsSamePlace(r *request.Request) bool {
 
 // identify sets what a covered request is recognised by.
 func (d Deduplication) identify(head *request.Head, r *request.Request, payload []byte) {
-	switch head.Message = r.Message; {
+	head.Message = r.Message
+	switch {
 	case !r.Message.Exists():
 		head.Digest = digestOf(head, xxh3.Hash128(payload).Bytes(), "")
 	case d.needsSamePlace(r):
