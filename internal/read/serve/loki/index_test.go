@@ -15,6 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // labelled is a log as a query for all lines gives it.
@@ -147,5 +148,24 @@ func TestListsOfStreamsAgreeWithTheLines(t *testing.T) {
 			got := servetest.Data[[]string](lake, v1+"label/"+name+"/values", during()...)
 			require.Equal(t, slices.Sorted(maps.Keys(values)), got)
 		}
+	})
+}
+
+func TestALogsOwnServiceNameIsCounted(t *testing.T) {
+	h, bucket := readtest.NewHaystack(1, noon), readtest.NewBucket()
+	for _, r := range h.Requests { // An unnamed service would have the attributes read anyway.
+		for _, resource := range r.Logs.ResourceLogs().All() {
+			resource.Resource().Attributes().PutStr("service.name", "shop")
+		}
+	}
+	at := h.Requests[2].AppendScope("", "")
+	at.Resource.Attributes().PutStr("service.name", "shop")
+	add(at, time.Second, "called", attributes{"service.name": "bank"})
+	h.EachState(t, bucket, "otel", func(t *testing.T) {
+		lake := servetest.New(t)
+		lake.Config.Root = bucket
+		const query = "sum by (service_name_extracted) (count_over_time({} [1h]))"
+		want := map[string]string{"[]": strconv.Itoa(len(h.All)), "[service_name_extracted:bank]": "1"}
+		require.Equal(t, want, lake.Series(v1+"query", "query", query, "time", noon.Add(time.Minute).Unix()))
 	})
 }

@@ -101,11 +101,11 @@ func (t *tally) findNames() {
 }
 
 // withLabelsInAttributes returns the keys of the files in which an attribute may give a label that matters.
-// The service's label does not count, since it has a column of its own.
+// The service's label has a column of its own. It counts only where it may be taken, and so gives another label.
 func (t *tally) withLabelsInAttributes(ctx context.Context, parts []records.Part) (_ map[string]bool, err error) {
 	var mentions []expr.Expr
 	for _, name := range t.names {
-		if name != serviceLabel {
+		if name != serviceLabel || slices.Contains(t.names, name+logql.TakenSuffix) {
 			mentions = append(mentions, expr.MentionsKey(attributesColumn, name))
 		}
 	}
