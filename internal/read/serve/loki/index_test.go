@@ -169,3 +169,13 @@ func TestALogsOwnServiceNameIsCounted(t *testing.T) {
 		require.Equal(t, want, lake.Series(v1+"query", "query", query, "time", noon.Add(time.Minute).Unix()))
 	})
 }
+
+func TestALabelOfSingleLogsHasNoValuesAndTakesNoMemory(t *testing.T) {
+	at := servetest.Scope(request.Logs, attributes{"service.name": "shop"})
+	for i := range 2000 {
+		add(at, time.Second, "paid", attributes{"order": strconv.Itoa(i)})
+	}
+	lake := servetest.New(t, at.Request)
+	lake.Config.Limits.Memory = 100 << 10
+	require.Empty(t, servetest.Data[[]string](lake, v1+"label/order/values", during()...))
+}

@@ -49,7 +49,8 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	}
 	s.seen = map[string]bool{}
 	t := tally{
-		reader: newReader(s.query, &logql.Logs{}, period), byStream: s.only == "", withBytes: s.withBytes,
+		reader: newReader(s.query, &logql.Logs{}, period), ofStreams: true, byStream: s.only == "",
+		withBytes:   s.withBytes,
 		isOneMoment: func(_, _ time.Time) bool { return true }, counterOf: s.counterOf,
 		topic: fmt.Sprint("streams ", s.withBytes, " ", s.only),
 	}

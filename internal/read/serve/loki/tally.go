@@ -25,6 +25,8 @@ type tally struct {
 	by []string
 	// byStream adds all of the stream's labels, and byAll every label and the line.
 	byStream, byAll bool
+	// ofStreams says that only the stream's labels count, and not the metadata that has one of their names.
+	ofStreams bool
 	// withBytes also adds up the lengths of the lines.
 	withBytes bool
 	// isOneMoment reports whether the times from first to last all count the same.

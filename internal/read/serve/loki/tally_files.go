@@ -74,8 +74,8 @@ func (f *fileTotals) counterOf(e *logql.Entry) count {
 
 // matters reports whether a label may tell an entry's counter from another's.
 func (f *fileTotals) matters(l logql.Label) bool {
-	if f.byStream {
-		return l.Origin == logql.Stream
+	if f.ofStreams {
+		return l.Origin == logql.Stream && (f.byStream || slices.Contains(f.by, l.Name))
 	}
 	return slices.Contains(f.by, l.Name) || l.Name == logql.ErrorLabel || l.Name == logql.DetailsLabel
 }
