@@ -179,3 +179,21 @@ func TestALabelOfSingleLogsHasNoValuesAndTakesNoMemory(t *testing.T) {
 	lake.Config.Limits.Memory = 100 << 10
 	require.Empty(t, servetest.Data[[]string](lake, v1+"label/order/values", during()...))
 }
+
+func TestAListForOneServiceDoesNotReadTheOthers(t *testing.T) {
+	busy := servetest.Scope(request.Logs, attributes{"service.name": "busy"})
+	for range 100 {
+		add(busy, time.Second, "again", nil)
+	}
+	quiet := servetest.Scope(request.Logs, attributes{"service.name": "quiet"})
+	add(quiet, time.Second, "once", nil)
+	lake := servetest.New(t, busy.Request, quiet.Request)
+	seriesOf := func(service string) []map[string]string {
+		parameters := during("match[]", "{service_name=`"+service+"`}")
+		return servetest.Data[[]map[string]string](lake, v1+"series", parameters...)
+	}
+	lake.Config.Limits.Rows = 100
+	for _, service := range []string{"quiet", "busy", "quiet"} {
+		require.Equal(t, []map[string]string{{"service_name": service}}, seriesOf(service))
+	}
+}

@@ -29,7 +29,7 @@ type streamSet struct {
 }
 
 // find returns the streams that any of some selectors fits, in order. An empty selector fits all.
-// It tallies all streams, so that what is remembered of a file serves any selector.
+// It tallies all streams of the wanted services, so that what is remembered of a file serves other selectors too.
 func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Labels, error) {
 	period, err := periodOf(s.query, s.since)
 	if err != nil {
@@ -48,11 +48,12 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 		}
 	}
 	s.seen = map[string]bool{}
+	services := s.services()
 	t := tally{
-		reader: newReader(s.query, &logql.Logs{}, period), ofStreams: true, byStream: s.only == "",
-		withBytes:   s.withBytes,
-		isOneMoment: func(_, _ time.Time) bool { return true }, counterOf: s.counterOf,
-		topic: fmt.Sprint("streams ", s.withBytes, " ", s.only),
+		reader: newReader(s.query, &logql.Logs{Selector: services}, period), counterOf: s.counterOf,
+		ofStreams: true, byStream: s.only == "", withBytes: s.withBytes,
+		isOneMoment: func(_, _ time.Time) bool { return true },
+		topic:       fmt.Sprintf("streams %v %q %q", s.withBytes, s.only, services),
 	}
 	if s.only != "" {
 		t.by = []string{s.only}
@@ -60,6 +61,15 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	err = t.run(ctx)
 	slices.SortFunc(s.streams, labels.Compare)
 	return slices.CompactFunc(s.streams, labels.Equal), err
+}
+
+// services returns what a lone selector asks of the service. Files are sorted by that, so it spares most of their rows.
+func (s *streamSet) services() []*labels.Matcher {
+	if len(s.wanted) != 1 {
+		return nil
+	}
+	isOther := func(m *labels.Matcher) bool { return m.Name != serviceLabel }
+	return slices.DeleteFunc(slices.Clone(s.wanted[0].Selector), isOther)
 }
 
 func (s *streamSet) counterOf(e *logql.Entry) count {
