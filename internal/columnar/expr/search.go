@@ -23,6 +23,9 @@ type search struct {
 // Search holds where a search finds something in a column's string, in an item of its list, or in a value of its map.
 func Search(column string, s needle.Search) Expr {
 	e := &search{column: column, finds: s.Finds, finder: needle.NewFinder(s.Needles...)}
+	if len(s.Needles) > mostLookUps {
+		return e
+	}
 	for _, n := range s.Needles {
 		terms := index.OfNeedle(n)
 		if e.terms = append(e.terms, terms); len(terms) == 0 {
@@ -39,10 +42,18 @@ func Mentions(column string, needles ...needle.Needle) Expr {
 	return Search(column, needle.Search{Needles: needles})
 }
 
-// MentionsEntry is Mentions for an entry of a map, whose key may be any that has the same ASCII letters.
-func MentionsEntry(column, key, value string) Expr {
-	terms := [][]index.Term{{index.OfEntry(key, value)}}
-	return &search{column: column, finder: needle.NewFinder(needle.Whole(value)), terms: terms}
+// MentionsEntry is Mentions for an entry of a map that has one of some values.
+// Its key may be any that has the same ASCII letters.
+func MentionsEntry(column, key string, values ...string) Expr {
+	e, isWanted := &search{column: column, finder: needle.NewFinder(needle.Wholes(values)...)}, map[string]bool{}
+	e.finds = func(text string) bool { return isWanted[text] }
+	for _, value := range values {
+		isWanted[value] = true
+		if len(values) <= mostLookUps {
+			e.terms = append(e.terms, []index.Term{index.OfEntry(key, value)})
+		}
+	}
+	return e
 }
 
 // MentionsKey is MentionsEntry for any value. Only an index can tell anything of it.

@@ -18,7 +18,7 @@ func Text(column string, holds func(string) bool) Expr {
 	return &textTest{column: column, holds: holds}
 }
 
-// mostLookUps is the number of values beyond which Bloom filters rule out too little to be worth fetching.
+// mostLookUps is the number of values beyond which Bloom filters and indexes rule out too little to be worth asking.
 const mostLookUps = 256
 
 // In holds where a column has one of some strings.

@@ -22,8 +22,14 @@ type piece struct {
 // longestPiece bounds the work at each place where a piece may begin.
 const longestPiece = 32
 
-// NewFinder returns nil if no text can be ruled out.
+// mostNeedles is the number beyond which a pass for each would take longer than to test every text.
+const mostNeedles = 32
+
+// NewFinder returns nil if no text can be ruled out, or if there are too many needles.
 func NewFinder(needles ...Needle) *Finder {
+	if len(needles) > mostNeedles {
+		return nil
+	}
 	f := &Finder{}
 	for _, n := range needles {
 		text := n.Text

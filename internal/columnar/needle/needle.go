@@ -18,6 +18,14 @@ type Needle struct {
 // Whole is the needle of a text that is equal to a value, or has it between quotes.
 func Whole(value string) Needle { return Needle{Text: value, StartsWord: true, EndsWord: true} }
 
+// Wholes returns that of each value.
+func Wholes(values []string) (needles []Needle) {
+	for _, value := range values {
+		needles = append(needles, Whole(value))
+	}
+	return needles
+}
+
 // InJSON returns the needles of a JSON text that has a value with one of some needles.
 func InJSON(needles ...Needle) (quoted []Needle) {
 	for _, n := range needles {

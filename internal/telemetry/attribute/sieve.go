@@ -10,18 +10,12 @@ import (
 
 // MayHave is for an attribute whose key has the letters of a given one, and whose value is one of some.
 func MayHave(columns []Column, key string, values ...string) expr.Expr {
-	var needles []needle.Needle
-	for _, value := range values {
-		needles = append(needles, needle.Whole(value))
-	}
 	var places []expr.Expr
 	for _, c := range columns {
-		if c.Form != Map {
-			places = append(places, c.mentions(needles))
-			continue
-		}
-		for _, value := range values {
-			places = append(places, expr.MentionsEntry(c.Name, key, value))
+		if c.Form == Map {
+			places = append(places, expr.MentionsEntry(c.Name, key, values...))
+		} else {
+			places = append(places, c.mentions(needle.Wholes(values)))
 		}
 	}
 	return expr.Or(places...)

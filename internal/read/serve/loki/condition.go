@@ -1,6 +1,7 @@
 package loki
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -76,19 +77,23 @@ func mayMeet(t records.Table, demand logql.Demand) expr.Expr {
 	if demand.OneOf == nil || slices.ContainsFunc(demand.OneOf, isComputed) {
 		return nil
 	}
+	values := map[string][]string{}
+	for _, l := range demand.OneOf {
+		values[l.Name] = append(values[l.Name], l.Value)
+	}
 	var places []expr.Expr
 	attributes := attribute.Columns(t.Only(restore.LevelColumns))
-	for _, l := range demand.OneOf {
-		whole := needle.Whole(l.Value)
-		places = append(places, attribute.MayHave(attributes, l.Name, l.Value))
-		if column := fieldColumn(l.Name); column != "" {
-			places = append(places, expr.Mentions(column, whole))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		wholes := needle.Wholes(values[name])
+		places = append(places, attribute.MayHave(attributes, name, values[name]...))
+		if column := fieldColumn(name); column != "" {
+			places = append(places, expr.Mentions(column, wholes...))
 		}
 		if demand.After.JSON {
-			places = append(places, expr.Mentions(bodyColumn, needle.InJSON(whole)...))
+			places = append(places, expr.Mentions(bodyColumn, needle.InJSON(wholes...)...))
 		}
 		if demand.After.Logfmt { // It also reads escapes that the index does not know.
-			places = append(places, expr.Mentions(bodyColumn, whole, needle.Needle{Text: `\`}))
+			places = append(places, expr.Mentions(bodyColumn, append(wholes, needle.Needle{Text: `\`})...))
 		}
 	}
 	return expr.Or(places...)
