@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -52,13 +53,15 @@ func hasTag(schema *arrow.Schema, key, value string) expr.Expr {
 		t.keys = statusKeys
 	}
 	places := []expr.Expr{expr.SomeItem(eventsColumn, t.isInEvent), expr.Rows(restore.LevelColumns, t.overAttributes)}
-	var mayBe []expr.Expr
-	for _, key := range t.keys {
-		mayBe = append(mayBe, attribute.MayHave(attribute.Columns(schema), key, value))
-	}
 	if made, isMade := madeTags[key]; isMade && value != "" {
 		gives := func(cell string) bool { return made.value(cell) == value }
 		return expr.Or(slices.Insert(places, 0, expr.Text(made.column, gives))...)
+	}
+	// Only these are tested. A promoted column of numbers, say, would let every row pass.
+	columns := attribute.Columns(table.Only(schema, append(slices.Clone(restore.LevelColumns), eventsColumn)...))
+	var mayBe []expr.Expr
+	for _, key := range t.keys {
+		mayBe = append(mayBe, attribute.MayHave(columns, key, value))
 	}
 	return expr.And(expr.Or(mayBe...), expr.Or(places...))
 }
