@@ -1,6 +1,8 @@
 package attribute
 
 import (
+	"slices"
+
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
 )
@@ -10,6 +12,9 @@ import (
 
 // MayHave is for an attribute whose key has the letters of a given one, and whose value is one of some.
 func MayHave(columns []Column, key string, values ...string) expr.Expr {
+	if slices.Contains(values, "") { // A Reader gives that for a null in a map too, which no search finds.
+		return nil
+	}
 	var places []expr.Expr
 	for _, c := range columns {
 		if c.Form == Map {
