@@ -32,7 +32,8 @@ type fileScan struct {
 	whole      bool  // it is fetched in one request, or not at all
 	firstBytes int64 // what was fetched of its rows before its turn came
 
-	// These are the scan's, unless the file is read without sifting.
+	// These begin as the Scanner's, and hide its sieve and rest. If sifting is not worth while, plan moves the sieve
+	// into the rest, and adds its columns.
 	columns     *arrow.Schema
 	sieve, rest expr.Expr
 

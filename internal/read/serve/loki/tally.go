@@ -146,7 +146,8 @@ func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) e
 		columns = append(columns, times.Columns...)
 	}
 	wanted := conditionOf(from, t.logs)
-	if !needs.attributes { // The selector is then tried once for each service.
+	// The selector is then tried once for each service. The line filters still hold, since they are all in the sieve.
+	if !needs.attributes {
 		wanted = expr.And(from.IsOf(request.Logs), expr.Sieved(wanted))
 	}
 	files, byKey := records.FilesOf(parts)
