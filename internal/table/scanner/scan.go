@@ -77,7 +77,7 @@ func EachBatch(ctx context.Context, from *table.Snapshot, scan Scan, visit table
 const (
 	// filesAhead are opened, as long as they take at most openBytesAhead.
 	filesAhead, openBytesAhead = 64, 32 << 20
-	// Of the nearer half of those, the first pieces are fetched, up to firstBytesAhead in all.
+	// Of the nearer half of those, the first pieces are fetched or sifted, up to firstBytesAhead in all.
 	firstBytesAhead = 32 << 20
 	requestsAtOnce  = 64
 )
@@ -95,16 +95,16 @@ type Scanner struct {
 	// wanted is Where with the Period. It is split into a sieve and the rest.
 	wanted, sieve, rest expr.Expr
 
-	ctx      context.Context
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	requests chan struct{} // holds one for each request under way
+	ctx       context.Context
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+	fileCount int           // how many of the Files it opens
+	requests  chan struct{} // holds one for each request under way
 
 	mu      sync.Mutex
 	waiting []int       // the places in Files of those not yet opened
 	queue   []*fileScan // opened, or being opened
 	started int         // how many at the head of the queue are fetching their first pieces
-	sifting int         // how many of those are being sifted, or have been
 	// openBytes and firstBytes are what the queue holds, or will.
 	openBytes, firstBytes int64
 	// done and total are for Progress. The file that was handed out last counts as done at the next call.
@@ -124,6 +124,7 @@ func New(ctx context.Context, s *table.Snapshot, scan Scan) *Scanner {
 			scanner.total += f.Size
 		}
 	}
+	scanner.fileCount = len(scanner.waiting)
 	return scanner
 }
 
@@ -142,9 +143,6 @@ func (s *Scanner) Next() (table.File, ReadRows) {
 	next := s.queue[0]
 	s.queue = slices.Delete(s.queue, 0, 1)
 	s.started = max(s.started-1, 0)
-	if next.sifted != nil {
-		s.sifting--
-	}
 	s.openBytes -= next.openBytes()
 	s.firstBytes -= next.firstBytes
 	s.done += next.file.Size
@@ -179,17 +177,13 @@ func (s *Scanner) startAhead() {
 			continue
 		}
 		<-next.opened
-		switch {
-		case next.sieve == nil:
-			next.firstBytes = next.source.fetchAhead(PieceSize)
-			s.firstBytes += next.firstBytes
-		case !next.awaitsSifting():
-		case s.sifting == siftsAhead:
-			return
-		default:
-			s.sifting++
+		if next.awaitsSifting() {
+			next.firstBytes = min(next.file.Size, siftBytesAhead)
 			next.startSifting()
+		} else {
+			next.firstBytes = next.source.fetchAhead(PieceSize)
 		}
+		s.firstBytes += next.firstBytes
 	}
 }
 

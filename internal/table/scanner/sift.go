@@ -1,10 +1,15 @@
 package scanner
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
@@ -13,10 +18,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// siftsAhead is how many files are sifted ahead of the reader: enough to use every core, and to hide a bucket's delay.
-var siftsAhead = max(8, runtime.GOMAXPROCS(0))
-
-// siftBytesAhead is what each of those may fetch before it is read.
+// siftBytesAhead is what a goroutine that sifts may fetch before it reads that. So seven large files are sifted at once.
 const siftBytesAhead = 4 << 20
 
 // isNarrowed reports whether the index has left so few row groups that each is likely to have a match.
@@ -39,12 +41,40 @@ func (s *fileScan) startSifting() {
 }
 
 // sift reads only the sieve's columns. It notes the rows that pass, and drops the row groups that have none.
+// If the scan has too few files to keep the cores busy, it shares a large one's groups out.
 func (s *fileScan) sift() error {
+	const leastShare, mostFilesAtOnce = 16, firstBytesAhead / siftBytesAhead
+	count := min(len(s.groups)/leastShare, runtime.GOMAXPROCS(0)/min(s.fileCount, mostFilesAtOnce))
+	shares := []*fileScan{s}
+	var others errgroup.Group
+	for size := len(s.groups) / max(count, 1); len(shares) < count; {
+		share := s.newFileScan(s.place)
+		share.groups, s.groups = s.groups[len(s.groups)-size:], s.groups[:len(s.groups)-size]
+		shares = slices.Insert(shares, 1, share)
+		others.Go(func() error {
+			chance.Yield(s.ctx, fmt.Sprint("sift ", s.source.url, " from ", share.groups[0].FirstRow))
+			if err := share.readFooter(); err != nil {
+				return err
+			}
+			return share.siftGroups()
+		})
+	}
+	if err := cmp.Or(s.siftGroups(), others.Wait()); err != nil {
+		return err
+	}
+	for _, share := range shares[1:] {
+		s.groups = append(s.groups, share.groups...)
+		maps.Copy(s.passed, share.passed)
+	}
+	s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
+	return nil
+}
+
+func (s *fileScan) siftGroups() error {
 	columns := table.Only(s.from.Schema, expr.Columns(s.sieve)...)
 	s.expect(s.chunks(s.groups, columns), siftBytesAhead)
-	s.reader.Lends = true
+	s.reader.Lends, s.passed = true, map[datafile.RowGroup][]byte{}
 	var rows []int32
-	s.passed = map[datafile.RowGroup][]byte{}
 	var left []datafile.RowGroup
 	for _, group := range s.groups {
 		err := s.readGroup(group, columns, func(batch arrow.RecordBatch, firstRow int64) error {
@@ -64,7 +94,6 @@ func (s *fileScan) sift() error {
 		}
 	}
 	s.groups = left
-	s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
 	return nil
 }
 
