@@ -18,7 +18,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// siftBytesAhead is what a goroutine that sifts may fetch before it reads that. So seven large files are sifted at once.
+// siftBytesAhead is what a goroutine that sifts may fetch before it reads that.
 const siftBytesAhead = 4 << 20
 
 // isNarrowed reports whether the index has left so few row groups that each is likely to have a match.
