@@ -8,11 +8,12 @@ import (
 // Builder makes the index of one file. Until it is written, it takes about as much memory as it will take in the file.
 type Builder struct {
 	groups []heldGroup
+	seed   uint32
 	terms  uint64
 	size   int
 }
 
-// heldGroup has a group's terms in order, as codes.
+// heldGroup has a group's fingerprints in order, as codes.
 type heldGroup struct {
 	codeReader
 	isIndexed bool
@@ -27,16 +28,21 @@ const (
 
 // Add takes the file's next row group.
 func (b *Builder) Add(g *Group) {
-	g.sort()
-	if g.isUnfit || b.size > largestIndex {
+	if len(b.groups) == 0 { // The seed comes from the rows, so that the same rows always give the same bytes.
+		for _, t := range g.terms {
+			b.seed += uint32(t)
+		}
+	}
+	stored, isFit := g.fingerprints(b.seed)
+	if !isFit || b.size > largestIndex {
 		b.groups = append(b.groups, heldGroup{})
 		return
 	}
-	count := uint64(len(g.terms))
-	codes := codeWriter{low: lowBitsFor(count, 1<<termBits)}
-	codes.data = make([]byte, codedBits(count, 1<<termBits, codes.low)/8+1+8)
-	for _, t := range g.terms {
-		codes.add(uint64(t))
+	count := uint64(len(stored))
+	codes := codeWriter{low: lowBitsFor(count, 1<<fingerprintBits)}
+	codes.data = make([]byte, codedBits(count, 1<<fingerprintBits, codes.low)/8+1+8)
+	for _, f := range stored {
+		codes.add(uint64(f))
 	}
 	b.groups = append(b.groups, heldGroup{codeReader{data: codes.data, low: codes.low}, true})
 	b.terms, b.size = b.terms+count, b.size+len(codes.data)
@@ -57,7 +63,7 @@ const pageTerms, termsPerGroup, mostPageTerms = 8 << 10, 64, 256 << 10
 
 // Write writes the pages, and returns their layout without its Start.
 func (b *Builder) Write(to io.Writer, columns Columns) (*Layout, error) {
-	l := &Layout{Version: version, Columns: columns, Groups: len(b.groups), Pages: 1}
+	l := &Layout{Version: version, Columns: columns, Groups: len(b.groups), Seed: b.seed, Pages: 1}
 	for b.terms/uint64(l.Pages) > uint64(min(max(pageTerms, termsPerGroup*l.Groups), mostPageTerms)) {
 		l.Pages *= 2
 	}
@@ -95,7 +101,7 @@ func (b *Builder) eachNumber(l *Layout, visit func(page int, number uint64), end
 				visit(page, l.notIndexed(i))
 			}
 			for ; hasNext[i] && g.last < end; _, hasNext[i] = g.next() {
-				visit(page, l.numberOf(i, Term(g.last)))
+				visit(page, l.numberOf(i, fingerprint(g.last)))
 			}
 		}
 		endPage(page)

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,11 +23,11 @@ type Group struct {
 	columns Columns
 	most    int
 	list    list   // of the column that is being added
-	terms   []Term // in no order, and some more than once
+	terms   []Term // in no order, and some more than once; the last bit of each is its list
 	isUnfit bool   // the group is not indexed, and so may hold anything
 
 	// recent has, plus one, the last term that fell in each slot. It keeps most repeats out of terms.
-	recent [1 << 12]Term
+	recent [1 << 12]uint64
 	ofText []Term
 }
 
@@ -117,20 +118,29 @@ func (g *Group) addWords(text string) (isASCII bool) {
 }
 
 func (g *Group) add(t Term) {
-	t ^= Term(g.list)
-	slot := &g.recent[int(t)%len(g.recent)]
-	if *slot == t+1 || g.isUnfit {
+	t |= Term(g.list)
+	slot := &g.recent[int(t>>1)%len(g.recent)]
+	if *slot == uint64(t)+1 || g.isUnfit {
 		return
 	}
-	*slot, g.terms = t+1, append(g.terms, t)
+	*slot, g.terms = uint64(t)+1, append(g.terms, t)
 	if len(g.terms) > 2*g.most {
-		g.sort()
+		g.terms = distinct(g.terms)
+		g.isUnfit = len(g.terms) > g.most
 	}
 }
 
-// sort leaves each term once, in order.
-func (g *Group) sort() {
-	slices.Sort(g.terms)
-	g.terms = slices.Compact(g.terms)
-	g.isUnfit = g.isUnfit || len(g.terms) > g.most
+// fingerprints returns each once, in order. It returns false if the group is not to be indexed.
+func (g *Group) fingerprints(seed uint32) (all []fingerprint, isFit bool) {
+	all = make([]fingerprint, len(g.terms))
+	for i, t := range g.terms {
+		all[i] = fingerprintOf(t&^1, list(t&1), seed)
+	}
+	all = distinct(all)
+	return all, !g.isUnfit && len(all) <= g.most
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
 }

@@ -110,6 +110,16 @@ func TestALookUpNamesEachHolderAndFewOthers(t *testing.T) {
 	require.Less(t, others, 12, "of 2,200 look-ups, about three should err")
 }
 
+func TestTwoWordsThatShareAFingerprintInOneFileDoNotInAnother(t *testing.T) {
+	first, second := indexOf(t, []row{{Text: "common one"}}), indexOf(t, []row{{Text: "common two"}})
+	common, twin := fingerprintOf(word("common")[0], mainList, first.Seed), Term(0)
+	for fingerprintOf(twin, mainList, first.Seed) != common {
+		twin += 2
+	}
+	require.NotEmpty(t, holdersOf(first, twin))
+	require.Empty(t, holdersOf(second, twin))
+}
+
 func TestAnEntryIsFoundByItsKeysLettersAndItsExactValue(t *testing.T) {
 	layout := indexOf(t, []row{{Map: map[string]string{"user.id": "Bob", "n": "7"}}}, []row{{Text: "user.id Bob"}})
 	require.Equal(t, []int{0}, holdersOf(layout, OfEntry("user_id", "Bob")))
@@ -181,14 +191,14 @@ func FuzzLookUp(f *testing.F) {
 	sound := indexOf(f, storedRows...)
 	f.Add(sound.String(), sound.Inline[checksumSize:], uint32(word("a17")[0]))
 	f.Fuzz(func(t *testing.T, text string, codes []byte, number uint32) {
-		layout, term := Parse(text, 1<<20), Term(number%(1<<termBits))
+		layout, term := Parse(text, 1<<20), Term(number)
 		if layout == nil {
 			return
 		}
 		require.LessOrEqual(t, layout.PageOf(term)+layout.PageSize, max(1<<20, int64(len(layout.Inline))))
 		page := make([]byte, layout.PageSize)
 		copy(page[checksumSize:], codes)
-		layout.seal(page, int(uint64(term)/layout.width())) // Otherwise no codes would be read.
+		layout.seal(page, layout.pageNumber(term)) // Otherwise no codes would be read.
 		require.Len(t, layout.holders(page, term), layout.Groups)
 	})
 }

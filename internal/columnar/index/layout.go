@@ -23,7 +23,7 @@ type Columns struct {
 // All names them.
 func (c Columns) All() []string { return slices.Concat(c.Main, c.Other) }
 
-// list is one of those two. A term is stored with its last bit flipped by its list's number.
+// list is one of those two.
 type list uint8
 
 const (
@@ -43,13 +43,27 @@ type Layout struct {
 	Version int `json:"version"`
 	Columns
 	Groups int `json:"groups"`
-	// Pages is a power of two. Each page covers an equal range of terms, and has the same size.
+	// Seed makes each file's fingerprints its own. Otherwise a rare word that shares one with a common word would
+	// seem to be in every row group of every file.
+	Seed uint32 `json:"seed"`
+	// Pages is a power of two. Each page covers an equal range of fingerprints, and has the same size.
 	Pages    int   `json:"pages"`
 	PageSize int64 `json:"pageSize"`
 	LowBits  int   `json:"lowBits"`
 	// Start is where the first page lies in the file, unless the layout has the pages itself.
 	Start  int64  `json:"start,omitempty"`
 	Inline []byte `json:"inline,omitempty"`
+}
+
+// fingerprint is what is stored of a term.
+type fingerprint uint32
+
+// fingerprintBits decides how often a look-up errs: it names one needless row group for each 33 million stored terms.
+const fingerprintBits = 25
+
+// fingerprintOf flips the last bit for the other list, so both of a term's fingerprints are in one page.
+func fingerprintOf(t Term, in list, seed uint32) fingerprint {
+	return fingerprint(mix(mix(uint64(seed)<<32|uint64(t)))>>(64-fingerprintBits)) ^ fingerprint(in)
 }
 
 const (
@@ -70,7 +84,7 @@ func Parse(text string, fileSize int64) *Layout {
 		l.Start, fileSize = 0, int64(len(l.Inline))
 	}
 	isSound := 0 < l.Groups && l.Groups <= mostGroups && 0 <= l.LowBits && l.LowBits <= mostLowBits &&
-		0 < l.Pages && l.Pages < 1<<termBits && bits.OnesCount(uint(l.Pages)) == 1 &&
+		0 < l.Pages && l.Pages < 1<<fingerprintBits && bits.OnesCount(uint(l.Pages)) == 1 &&
 		checksumSize <= l.PageSize && l.PageSize <= largestPage && 0 <= l.Start && l.Start <= fileSize-l.Size()
 	if !isSound {
 		return nil
@@ -96,23 +110,27 @@ func (l *Layout) Covers(column string) bool {
 }
 
 // PageOf returns where the page of a term begins, in the file or in Inline.
-func (l *Layout) PageOf(t Term) (start int64) { return l.Start + int64(uint64(t)/l.width())*l.PageSize }
+func (l *Layout) PageOf(t Term) (start int64) { return l.Start + int64(l.pageNumber(t))*l.PageSize }
 
-// width is how many terms a page covers.
-func (l *Layout) width() uint64 { return 1 << termBits / uint64(l.Pages) }
+func (l *Layout) pageNumber(t Term) int {
+	return int(uint64(fingerprintOf(t, mainList, l.Seed)) / l.width())
+}
+
+// width is how many fingerprints a page covers.
+func (l *Layout) width() uint64 { return 1 << fingerprintBits / uint64(l.Pages) }
 
 // A page is a rising sequence of numbers. Each group has a range of those, in which the first says that the group was
-// not indexed, and each of the others stands for a term.
+// not indexed, and each of the others stands for a fingerprint.
 func (l *Layout) notIndexed(group int) uint64 { return uint64(group) * (l.width() + 1) }
 
-func (l *Layout) numberOf(group int, t Term) uint64 {
-	return l.notIndexed(group) + 1 + uint64(t)&(l.width()-1)
+func (l *Layout) numberOf(group int, f fingerprint) uint64 {
+	return l.notIndexed(group) + 1 + uint64(f)&(l.width()-1)
 }
 
 // checksum covers the layout's numbers and the page's own too, so that a page is never taken for another.
 func (l *Layout) checksum(page int, codes []byte) uint32 {
 	var numbers []byte
-	for _, n := range []int{l.Groups, l.Pages, l.LowBits, page} {
+	for _, n := range []int{l.Groups, int(l.Seed), l.Pages, l.LowBits, page} {
 		numbers = binary.LittleEndian.AppendUint32(numbers, uint32(n))
 	}
 	return crc32.Update(crc32.ChecksumIEEE(numbers), crc32.IEEETable, codes)
@@ -127,13 +145,14 @@ func (l *Layout) seal(page []byte, number int) {
 // If the page is damaged, they all may.
 func (l *Layout) holders(page []byte, t Term) [][2]bool {
 	codes := page[checksumSize:]
-	if binary.LittleEndian.Uint32(page) != l.checksum(int(uint64(t)/l.width()), codes) {
+	if binary.LittleEndian.Uint32(page) != l.checksum(l.pageNumber(t), codes) {
 		return slices.Repeat([][2]bool{{true, true}}, l.Groups)
 	}
 	holders, numbers := make([][2]bool, l.Groups), codeReader{data: codes, low: l.LowBits}
+	ofMain, ofOther := fingerprintOf(t, mainList, l.Seed), fingerprintOf(t, otherList, l.Seed)
 	number, more := numbers.next()
 	for group := range holders {
-		notIndexed, inMain, inOther := l.notIndexed(group), l.numberOf(group, t), l.numberOf(group, t^Term(otherList))
+		notIndexed, inMain, inOther := l.notIndexed(group), l.numberOf(group, ofMain), l.numberOf(group, ofOther)
 		for last := max(inMain, inOther); more && number <= last; number, more = numbers.next() {
 			switch number {
 			case notIndexed:

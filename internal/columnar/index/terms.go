@@ -13,16 +13,16 @@ import (
 // How it is made is part of the stored format.
 type Term uint32
 
-// termBits decides how often a look-up errs: it names one needless row group for each 33 million terms that are stored.
-const termBits = 25
-
 // The hash is FNV-1a, taken a byte or a character at a time.
 const hashStart, hashPrime = 14695981039346656037, 1099511628211
 
 func step(hash uint64, next rune) uint64 { return (hash ^ uint64(next)) * hashPrime }
 
 // termOf mixes the hash first, since FNV's top bits hardly depend on the last byte.
-func termOf(hash uint64) Term { return Term((hash ^ hash>>32) * 0x9e3779b97f4a7c15 >> (64 - termBits)) }
+// It leaves the last bit zero, for a Group to note the term's list in.
+func termOf(hash uint64) Term { return Term(mix(hash)>>32) &^ 1 }
+
+func mix(n uint64) uint64 { return (n ^ n>>32) * 0x9e3779b97f4a7c15 }
 
 // inWord has, for each byte of a word, its lower case. For any other byte it has zero.
 var inWord = func() (lower [256]byte) {

@@ -1,6 +1,7 @@
 package scanner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,6 +51,7 @@ func (s *fileScan) lookUp(terms []index.Term) error {
 	}
 	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
 	terms = slices.DeleteFunc(terms, s.answers.Knows)
+	slices.SortStableFunc(terms, func(a, b index.Term) int { return cmp.Compare(layout.PageOf(a), layout.PageOf(b)) })
 	var pages []datafile.Range
 	for _, t := range terms {
 		pages = append(pages, datafile.Range{Start: layout.PageOf(t), End: layout.PageOf(t) + layout.PageSize})
