@@ -93,6 +93,9 @@ func (t *tally) countEach(ctx context.Context, live []int32, timeOf func(int) ti
 		if err := byClass[class](at, t.amountOf(live[i:i+1])); err != nil {
 			return err
 		}
+		if t.byAll { // No other row is of its class, and a counter holds a copy of the labels.
+			byClass[class] = nil
+		}
 	}
 	return nil
 }
