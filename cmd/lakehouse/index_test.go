@@ -21,10 +21,10 @@ import (
 )
 
 // indexedLake has one compacted file, in which one log tells of a person.
-func indexedLake(t *testing.T) string {
+func indexedLake(t *testing.T, person string) string {
 	logs := sample.NewShop(1).Next(request.Logs, 15_000)
 	log := logs.Logs.ResourceLogs().At(7).ScopeLogs().At(0).LogRecords().At(0)
-	log.Body().SetStr("mail to Wilhelmina bounced")
+	log.Body().SetStr("mail to " + person + " bounced")
 	log.Attributes().PutStr("user.id", "w17")
 	var file bytes.Buffer
 	require.NoError(t, otlpfile.WriteFramed(&file, logs))
@@ -43,7 +43,7 @@ func mayHold(t *testing.T, lake string, where expr.Expr) bool {
 }
 
 func TestErasureTakesAValueOutOfTheIndex(t *testing.T) {
-	lake := indexedLake(t)
+	lake := indexedLake(t, "Wilhelmina")
 	word := expr.Search("otel_body", needle.Word("wilhelmina"))
 	entry := expr.MentionsEntry("otel_attributes", "user.id", "w17")
 	require.True(t, mayHold(t, lake, expr.And(word, entry)))
@@ -55,7 +55,7 @@ func TestErasureTakesAValueOutOfTheIndex(t *testing.T) {
 }
 
 func TestCompactAddsAMissingIndexOnlyWhenAsked(t *testing.T) {
-	lake, nowhere := indexedLake(t), expr.Search("otel_body", needle.Word("nowhere"))
+	lake, nowhere := indexedLake(t, "Wilhelmina"), expr.Search("otel_body", needle.Word("nowhere"))
 	entries, err := filepath.Glob(filepath.Join(lake, "logs/_delta_log/*.json"))
 	require.NoError(t, err)
 	for _, entry := range entries { // An earlier release wrote no such tag.
@@ -69,5 +69,12 @@ func TestCompactAddsAMissingIndexOnlyWhenAsked(t *testing.T) {
 
 	require.Contains(t, do(t, "compact", lake, "--index", "--format", "csv"), "logs,1,1,")
 	require.False(t, mayHold(t, lake, nowhere))
+	require.Contains(t, do(t, "compact", lake, "--index", "--format", "csv"), "logs,0,0,")
+}
+
+func TestAFileThatCannotBeIndexedIsNotWrittenAgainAndAgain(t *testing.T) {
+	lake := indexedLake(t, "Lord \u212aelvin")
+	require.True(t, mayHold(t, lake, expr.Search("otel_body", needle.Word("nowhere"))))
+	require.Contains(t, do(t, "logs", lake, "--since", "2026-01-01", "--word", "kelvin"), "bounced")
 	require.Contains(t, do(t, "compact", lake, "--index", "--format", "csv"), "logs,0,0,")
 }

@@ -78,7 +78,7 @@ func (w *Writer) writeIndex() (note string, err error) {
 		in.layout, err = in.inFile.Write(w.out, options.Index)
 		in.layout.Start = start
 		return in.layout.String(), err
-	case in.inline.Covers(groups) && in.inline.Terms() <= mostInlineTerms:
+	case in.inline.Covers(groups) && in.inline.IsComplete() && in.inline.Terms() <= mostInlineTerms:
 		var pages bytes.Buffer
 		in.layout, err = in.inline.Write(&pages, options.InlineIndex)
 		in.layout.Inline = pages.Bytes()

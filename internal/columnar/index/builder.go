@@ -51,10 +51,14 @@ func (b *Builder) Add(g *Group) {
 // Terms counts those that are stored, once for each group that has them.
 func (b *Builder) Terms() int { return int(b.terms) }
 
-// Covers reports whether it has been given each of a file's row groups, and could rule one of them out.
+// Covers reports whether it has been given each of a file's row groups.
 func (b *Builder) Covers(groups int) bool {
-	isIndexed := func(g heldGroup) bool { return g.isIndexed }
-	return groups == len(b.groups) && groups <= mostGroups && slices.ContainsFunc(b.groups, isIndexed)
+	return 0 < groups && groups == len(b.groups) && groups <= mostGroups
+}
+
+// IsComplete reports whether it has the terms of all its groups.
+func (b *Builder) IsComplete() bool {
+	return !slices.ContainsFunc(b.groups, func(g heldGroup) bool { return !g.isIndexed })
 }
 
 // A page has up to pageTerms, or in a file with many groups termsPerGroup for each. A common word takes room in

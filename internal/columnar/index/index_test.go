@@ -147,7 +147,7 @@ func TestAGroupThatIsNotIndexedMayHoldAnything(t *testing.T) {
 	group := NewGroup(columns, 2)
 	group.Add(structs.Take(), []int32{0})
 	builder.Add(group)
-	require.False(t, builder.Covers(1))
+	require.False(t, builder.IsComplete())
 }
 
 func TestADamagedPageRulesNothingOut(t *testing.T) {
