@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -28,6 +29,26 @@ func (t Table) Times() Field[time.Time] {
 			return at
 		}
 	}}
+}
+
+// TimeBounds returns a function that gives two times between which some rows of a batch lie. It takes a fraction of
+// what Times would for them. The bounds are as wide as can be unless one column of timestamps has every row's time.
+func (t Table) TimeBounds(batch arrow.RecordBatch) func(rows []int32) (first, last time.Time) {
+	var stamps *array.Timestamp
+	if sources := t.Column.times; len(sources) == 1 && sources[0].OnlyWith == "" && sources[0].Date == "" {
+		stamps, _ = vector.Named(batch, sources[0].Name).(*array.Timestamp)
+	}
+	if stamps == nil || stamps.NullN() > 0 {
+		return func([]int32) (_, _ time.Time) { return time.Time{}, endOfTime }
+	}
+	micros := arrow.GetValues[int64](stamps.Data(), 1)
+	return func(rows []int32) (_, _ time.Time) {
+		least, greatest := micros[rows[0]], micros[rows[0]]
+		for _, row := range rows {
+			least, greatest = min(least, micros[row]), max(greatest, micros[row])
+		}
+		return time.UnixMicro(least), time.UnixMicro(greatest).Add(time.Microsecond - time.Nanosecond)
+	}
 }
 
 func (t Table) sentTimesOf(batch arrow.RecordBatch) func(row int) time.Time {

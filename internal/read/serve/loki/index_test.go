@@ -197,3 +197,26 @@ func TestAListForOneServiceDoesNotReadTheOthers(t *testing.T) {
 		require.Equal(t, []map[string]string{{"service_name": service}}, seriesOf(service))
 	}
 }
+
+func TestCountsInSlidingWindowsAgreeWithCountingEachLog(t *testing.T) {
+	h, bucket := readtest.NewHaystack(3, noon.Add(999*time.Nanosecond)), readtest.NewBucket()
+	h.EachState(t, bucket, "otel", func(t *testing.T) {
+		lake := servetest.New(t)
+		lake.Config.Root = bucket
+		for range 20 {
+			milliseconds := func(most int) time.Duration { return time.Duration(1+h.IntN(most)) * time.Millisecond }
+			start, step, window := noon.Add(milliseconds(2000)), milliseconds(900), milliseconds(1500)
+			var want []string
+			for at := start; !at.After(start.Add(5 * step)); at = at.Add(step) {
+				isOutside := func(s readtest.Straw) bool { return !s.Time.After(at.Add(-window)) || s.Time.After(at) }
+				if count := len(slices.DeleteFunc(slices.Clone(h.All), isOutside)); count > 0 {
+					want = append(want, strconv.Itoa(count))
+				}
+			}
+			query := fmt.Sprintf("sum(count_over_time({} [%dms]))", window.Milliseconds())
+			got := lake.Series(v1+"query_range", "query", query, "step", fmt.Sprint(step.Milliseconds(), "ms"),
+				"start", start.UnixNano(), "end", start.Add(5*step).UnixNano())
+			require.Equal(t, map[string]string{"[]": strings.Join(want, " ")}, got, query)
+		}
+	})
+}

@@ -57,9 +57,6 @@ func (r *reader) parts() ([]records.Part, error) {
 	return r.query.Table.OldestParts(r.scanPeriod()), r.query.CheckReadable(r.scanPeriod())
 }
 
-// covers reports whether all of a part's rows are of the period.
-func (r *reader) covers(p records.Part) bool { return r.isDuring(p.First) && r.isDuring(p.Last) }
-
 func (r *reader) isDuring(t time.Time) bool {
 	return !t.Before(r.period.Since) && t.Before(r.period.Until)
 }

@@ -71,7 +71,7 @@ func (t *tally) run(ctx context.Context) error {
 	alike := map[reading][]records.Part{}
 	for _, p := range parts {
 		needs := reading{
-			times:      !t.isTimeless(p),
+			times:      !t.countsTheSame(p.First, p.Last),
 			attributes: hasLabels[p.Key] || t.query.Table.MayMatch(p.File, isUnnamed()),
 		}
 		alike[needs] = append(alike[needs], p)
@@ -84,8 +84,10 @@ func (t *tally) run(ctx context.Context) error {
 	return nil
 }
 
-// isTimeless reports whether all of a part's rows count the same, whatever their times.
-func (t *tally) isTimeless(p records.Part) bool { return t.covers(p) && t.isOneMoment(p.First, p.Last) }
+// countsTheSame reports whether all the rows between two times count, and count the same.
+func (t *tally) countsTheSame(first, last time.Time) bool {
+	return t.isDuring(first) && t.isDuring(last) && t.isOneMoment(first, last)
+}
 
 func (t *tally) findNames() {
 	read, parsesLine := t.logs.Reads()
@@ -141,9 +143,9 @@ func (t *tally) columns(needs reading) (names []string) {
 
 func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) error {
 	from := t.query.Table
-	times, columns := from.Times(), t.columns(needs)
+	columns := t.columns(needs)
 	if needs.times {
-		columns = append(columns, times.Columns...)
+		columns = append(columns, from.Times().Columns...)
 	}
 	wanted := conditionOf(from, t.logs)
 	// The selector is then tried once for each service. The line filters still hold, since they are all in the sieve.
@@ -166,10 +168,11 @@ func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) e
 			if err := t.classify(batch, live); err != nil {
 				return err
 			}
+			rows := batchCount{t, live, counterOf, make([]count, t.classes.Count)}
 			if needs.times {
-				return t.countEach(ctx, live, times.Over(batch), counterOf)
+				return rows.countByTime(ctx, batch)
 			}
-			return t.countAll(ctx, live, part.First, counterOf)
+			return rows.countAt(ctx, part.First, 0, len(live))
 		})
 		if err == nil && found != nil {
 			err = found.finish(part)

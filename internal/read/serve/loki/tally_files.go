@@ -23,7 +23,7 @@ type total struct {
 func (t *tally) countRemembered(parts []records.Part) (unknown []records.Part, _ error) {
 	for _, p := range parts {
 		totals, isKnown := api.Recall[[]total](t.query, p.File, t.topic)
-		if !isKnown || !t.isTimeless(p) {
+		if !isKnown || !t.countsTheSame(p.First, p.Last) {
 			unknown = append(unknown, p)
 		} else if err := t.countTotals(totals, p.First); err != nil {
 			return nil, err

@@ -60,68 +60,77 @@ func (t *tally) givesLabel(key string) bool {
 	return mayNameService || slices.Contains(t.names, name)
 }
 
-// counterAt returns the counter for a row, which does nothing if the query does not keep it.
-func (t *tally) counterAt(ctx context.Context, row int32, counterOf counters) (count, error) {
-	entry, err := t.entryAt(ctx, int(row))
-	if entry == nil {
-		return countNothing, err
-	}
-	return counterOf(entry), nil
+// batchCount counts the classified rows of one batch.
+type batchCount struct {
+	*tally
+	live      []int32
+	counterOf counters
+	byClass   []count // each is made when a row of its class is first counted
 }
 
-func (t *tally) amountOf(some []int32) amount {
-	sum := amount{logs: int64(len(some))}
-	for i := 0; i < len(some) && t.withBytes; i++ {
-		sum.bytes += int64(len(vector.Text(t.bodies, int(some[i]))))
-	}
-	return sum
-}
+// stretchRows is how many neighbouring rows are tried as one. In a sorted file they mostly are of the same step.
+const stretchRows = 128
 
-// countEach is for rows whose times matter.
-func (t *tally) countEach(ctx context.Context, live []int32, timeOf func(int) time.Time, of counters) (err error) {
-	byClass := make([]count, t.classes.Count)
-	for i, row := range live {
-		at, class := timeOf(int(row)), t.classes.Of[i]
-		if !t.isDuring(at) {
-			continue
-		}
-		if byClass[class] == nil {
-			if byClass[class], err = t.counterAt(ctx, row, of); err != nil {
+// countByTime is for rows whose times matter.
+func (b *batchCount) countByTime(ctx context.Context, batch arrow.RecordBatch) error {
+	timeOf, boundsOf := b.query.Table.Times().Over(batch), b.query.Table.TimeBounds(batch)
+	for start := 0; start < len(b.live); start += stretchRows {
+		end := min(start+stretchRows, len(b.live))
+		if first, last := boundsOf(b.live[start:end]); b.countsTheSame(first, last) {
+			if err := b.countAt(ctx, first, start, end); err != nil {
 				return err
 			}
+			continue
 		}
-		if err := byClass[class](at, t.amountOf(live[i:i+1])); err != nil {
-			return err
-		}
-		if t.byAll { // No other row is of its class, and a counter holds a copy of the labels.
-			byClass[class] = nil
+		for i := start; i < end; i++ {
+			if at := timeOf(int(b.live[i])); b.isDuring(at) {
+				if err := b.countAt(ctx, at, i, i+1); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil
 }
 
-// countAll is for rows that all count as if they were of one time.
-func (t *tally) countAll(ctx context.Context, live []int32, at time.Time, of counters) error {
-	sizes, members := make([]amount, t.classes.Count), make([]int32, t.classes.Count)
-	for start, end := 0, 0; start < len(live); start = end {
-		class := t.classes.Of[start]
-		for end < len(live) && t.classes.Of[end] == class {
-			end++
+// countAt counts the live rows from start up to end as if they were all of one time.
+func (b *batchCount) countAt(ctx context.Context, at time.Time, start, end int) error {
+	for next := start; start < end; start = next {
+		class := b.classes.Of[start]
+		for next < end && b.classes.Of[next] == class {
+			next++
 		}
-		sizes[class].add(t.amountOf(live[start:end]))
-		members[class] = live[start]
-	}
-	for class, size := range sizes {
-		if size.logs == 0 {
-			continue
-		}
-		counter, err := t.counterAt(ctx, members[class], of)
-		if err == nil {
-			err = counter(at, size)
-		}
+		counter, err := b.counterFor(ctx, class, b.live[start])
 		if err != nil {
 			return err
 		}
+		if err := counter(at, b.amountOf(b.live[start:next])); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// counterFor returns that of a row and its class. It does nothing if the query does not keep the row.
+func (b *batchCount) counterFor(ctx context.Context, class, row int32) (count, error) {
+	if known := b.byClass[class]; known != nil {
+		return known, nil
+	}
+	entry, err := b.entryAt(ctx, int(row))
+	made := countNothing
+	if entry != nil {
+		made = b.counterOf(entry)
+	}
+	if !b.byAll { // Otherwise no other row is of the class, and a counter holds a copy of the labels.
+		b.byClass[class] = made
+	}
+	return made, err
+}
+
+func (b *batchCount) amountOf(some []int32) amount {
+	sum := amount{logs: int64(len(some))}
+	for i := 0; i < len(some) && b.withBytes; i++ {
+		sum.bytes += int64(len(vector.Text(b.bodies, int(some[i]))))
+	}
+	return sum
 }
