@@ -168,6 +168,11 @@ func widenIndexes(ids []int32, packed []byte, width int) (greatest int32) {
 			ids[i], greatest = int32(id), max(greatest, int32(id))
 		}
 	case 2:
+		for ; len(ids) >= 4 && len(packed) >= 8; ids, packed = ids[4:], packed[8:] {
+			word := binary.LittleEndian.Uint64(packed)
+			a, b, c, d := int32(uint16(word)), int32(uint16(word>>16)), int32(uint16(word>>32)), int32(word>>48)
+			ids[0], ids[1], ids[2], ids[3], greatest = a, b, c, d, max(greatest, max(a, b), max(c, d))
+		}
 		for i := range ids {
 			id := int32(binary.LittleEndian.Uint16(packed[2*i:]))
 			ids[i], greatest = id, max(greatest, id)
