@@ -39,8 +39,8 @@ func (b *Builder) Add(g *Group) {
 		return
 	}
 	count := uint64(len(stored))
-	codes := codeWriter{low: lowBitsFor(count, 1<<fingerprintBits)}
-	codes.data = make([]byte, codedBits(count, 1<<fingerprintBits, codes.low)/8+1+8)
+	codes := codeWriter{low: lowBitsFor(count, 1<<mostBits)}
+	codes.data = make([]byte, codedBits(count, 1<<mostBits, codes.low)/8+1+8)
 	for _, f := range stored {
 		codes.add(uint64(f))
 	}
@@ -67,7 +67,8 @@ const pageTerms, termsPerGroup, mostPageTerms = 8 << 10, 64, 256 << 10
 
 // Write writes the pages, and returns their layout without its Start.
 func (b *Builder) Write(to io.Writer, columns Columns) (*Layout, error) {
-	l := &Layout{Version: version, Columns: columns, Groups: len(b.groups), Seed: b.seed, Pages: 1}
+	l := &Layout{Version: version, Columns: columns, Groups: len(b.groups), Pages: 1}
+	l.Seed, l.Bits = b.seed, bitsFor(b.terms)
 	for b.terms/uint64(l.Pages) > uint64(min(max(pageTerms, termsPerGroup*l.Groups), mostPageTerms)) {
 		l.Pages *= 2
 	}
@@ -104,7 +105,7 @@ func (b *Builder) eachNumber(l *Layout, visit func(page int, number uint64), end
 			if !g.isIndexed {
 				visit(page, l.notIndexed(i))
 			}
-			for ; hasNext[i] && g.last < end; _, hasNext[i] = g.next() {
+			for ; hasNext[i] && l.stored(fingerprint(g.last)) < end; _, hasNext[i] = g.next() {
 				visit(page, l.numberOf(i, fingerprint(g.last)))
 			}
 		}

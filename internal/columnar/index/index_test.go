@@ -113,11 +113,36 @@ func TestALookUpNamesEachHolderAndFewOthers(t *testing.T) {
 func TestTwoWordsThatShareAFingerprintInOneFileDoNotInAnother(t *testing.T) {
 	first, second := indexOf(t, []row{{Text: "common one"}}), indexOf(t, []row{{Text: "common two"}})
 	common, twin := fingerprintOf(word("common")[0], mainList, first.Seed), Term(0)
-	for fingerprintOf(twin, mainList, first.Seed) != common {
+	for first.stored(fingerprintOf(twin, mainList, first.Seed)) != first.stored(common) {
 		twin += 2
 	}
 	require.NotEmpty(t, holdersOf(first, twin))
 	require.Empty(t, holdersOf(second, twin))
+}
+
+func TestALargeFileStoresMoreBitsOfEachFingerprint(t *testing.T) {
+	const groups, each = 9, 500_000
+	termAt := func(n int) Term { return termOf(uint64(n)) }
+	var builder Builder
+	for group := range groups {
+		terms := NewGroup(columns, MostGroupTerms)
+		for n := range each {
+			terms.add(termAt(group*each + n))
+		}
+		builder.Add(terms)
+	}
+	var pages bytes.Buffer
+	layout, err := builder.Write(&pages, columns)
+	require.NoError(t, err)
+	require.Equal(t, 26, layout.Bits)
+	layout.Inline = pages.Bytes()
+	others := 0
+	for n := 0; n < groups*each; n += groups * each / 1000 {
+		holders := holdersOf(layout, termAt(n))
+		require.Contains(t, holders, n/each)
+		others += len(holders) - 1
+	}
+	require.Less(t, others, 1000/lookUpsPerError)
 }
 
 func TestAnEntryIsFoundByItsKeysLettersAndItsExactValue(t *testing.T) {

@@ -46,6 +46,7 @@ type Layout struct {
 	// Seed makes each file's fingerprints its own. Otherwise a rare word that shares one with a common word would
 	// seem to be in every row group of every file.
 	Seed uint32 `json:"seed"`
+	Bits int    `json:"bits"`
 	// Pages is a power of two. Each page covers an equal range of fingerprints, and has the same size.
 	Pages    int   `json:"pages"`
 	PageSize int64 `json:"pageSize"`
@@ -55,15 +56,20 @@ type Layout struct {
 	Inline []byte `json:"inline,omitempty"`
 }
 
-// fingerprint is what is stored of a term.
+// fingerprint is a hash of a term. An index stores its first Bits.
 type fingerprint uint32
 
-// fingerprintBits decides how often a look-up errs: it names one needless row group for each 33 million stored terms.
-const fingerprintBits = 25
+// With leastBits, a look-up names one needless row group for each 33 million stored terms. A large file gets more bits,
+// so that only about one look-up in eight makes a reader open it in vain.
+const leastBits, mostBits, lookUpsPerError = 25, 28, 8
 
-// fingerprintOf flips the last bit for the other list, so both of a term's fingerprints are in one page.
+func bitsFor(terms uint64) int {
+	return min(max(leastBits, bits.Len64(terms*lookUpsPerError)), mostBits)
+}
+
+// fingerprintOf flips one bit for the other list. It is the last that is always stored, so both are in one page.
 func fingerprintOf(t Term, in list, seed uint32) fingerprint {
-	return fingerprint(mix(mix(uint64(seed)<<32|uint64(t)))>>(64-fingerprintBits)) ^ fingerprint(in)
+	return fingerprint(mix(mix(uint64(seed)<<32|uint64(t)))>>(64-mostBits)) ^ fingerprint(in)<<(mostBits-leastBits)
 }
 
 const (
@@ -84,7 +90,8 @@ func Parse(text string, fileSize int64) *Layout {
 		l.Start, fileSize = 0, int64(len(l.Inline))
 	}
 	isSound := 0 < l.Groups && l.Groups <= mostGroups && 0 <= l.LowBits && l.LowBits <= mostLowBits &&
-		0 < l.Pages && l.Pages < 1<<fingerprintBits && bits.OnesCount(uint(l.Pages)) == 1 &&
+		leastBits <= l.Bits && l.Bits <= mostBits &&
+		0 < l.Pages && l.Pages < 1<<leastBits && bits.OnesCount(uint(l.Pages)) == 1 &&
 		checksumSize <= l.PageSize && l.PageSize <= largestPage && 0 <= l.Start && l.Start <= fileSize-l.Size()
 	if !isSound {
 		return nil
@@ -113,24 +120,26 @@ func (l *Layout) Covers(column string) bool {
 func (l *Layout) PageOf(t Term) (start int64) { return l.Start + int64(l.pageNumber(t))*l.PageSize }
 
 func (l *Layout) pageNumber(t Term) int {
-	return int(uint64(fingerprintOf(t, mainList, l.Seed)) / l.width())
+	return int(l.stored(fingerprintOf(t, mainList, l.Seed)) / l.width())
 }
 
-// width is how many fingerprints a page covers.
-func (l *Layout) width() uint64 { return 1 << fingerprintBits / uint64(l.Pages) }
+func (l *Layout) stored(f fingerprint) uint64 { return uint64(f) >> (mostBits - l.Bits) }
 
-// A page is a rising sequence of numbers. Each group has a range of those, in which the first says that the group was
+// width is how many fingerprints a page covers.
+func (l *Layout) width() uint64 { return 1 << l.Bits / uint64(l.Pages) }
+
+// A page is a sorted sequence of numbers. Each group has a range of those, in which the first says that the group was
 // not indexed, and each of the others stands for a fingerprint.
 func (l *Layout) notIndexed(group int) uint64 { return uint64(group) * (l.width() + 1) }
 
 func (l *Layout) numberOf(group int, f fingerprint) uint64 {
-	return l.notIndexed(group) + 1 + uint64(f)&(l.width()-1)
+	return l.notIndexed(group) + 1 + l.stored(f)&(l.width()-1)
 }
 
 // checksum covers the layout's numbers and the page's own too, so that a page is never taken for another.
 func (l *Layout) checksum(page int, codes []byte) uint32 {
 	var numbers []byte
-	for _, n := range []int{l.Groups, int(l.Seed), l.Pages, l.LowBits, page} {
+	for _, n := range []int{l.Groups, int(l.Seed), l.Bits, l.Pages, l.LowBits, page} {
 		numbers = binary.LittleEndian.AppendUint32(numbers, uint32(n))
 	}
 	return crc32.Update(crc32.ChecksumIEEE(numbers), crc32.IEEETable, codes)

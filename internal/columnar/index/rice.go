@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A rising sequence of numbers is stored as Rice codes of its gaps. Of each gap, all but the low bits come first, as so
+// A sorted sequence of numbers is stored as Rice codes of its gaps. Of each gap, all but the low bits come first, as so
 // many zeros and then a one. The low bits follow. Bits fill each byte from its least significant one.
 
 // lowBitsFor returns the number of low bits with which some numbers below a limit take the least room.
