@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -184,10 +185,12 @@ func (l *local) write(ctx context.Context, key string, content Content, publish 
 	if err := vfs.MkdirAll(l.fs, filepath.Dir(l.path(key))); err != nil {
 		return err
 	}
-	if err := publish(unfinished, l.path(key)); err != nil {
+	err = publish(unfinished, l.path(key))
+	if errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return l.Sync(key)
+	// It may have failed and still happened, as on NFS. A caller that then sees the new content takes it for durable.
+	return cmp.Or(err, l.Sync(key))
 }
 
 func (l *local) removeAbandoned() {
