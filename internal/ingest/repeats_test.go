@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"go.opentelemetry.io/collector/pdata/plog"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -87,27 +88,33 @@ func TestWithoutADiskARepeatIsAnsweredAndMakesNoCommit(t *testing.T) {
 	})
 }
 
-func TestABrokersMessageIsKnownByItsPlaceUnlessItsRecordsAreUnique(t *testing.T) {
+// delivered returns a broker's message of one log.
+func delivered(message string, edit func(plog.LogRecord)) *request.Request {
+	r := request.New(request.Logs)
+	r.Envelope, r.Message = request.NewEnvelope(), request.ParseMessage(message)
+	at := r.AppendScope("", "")
+	at.AppendEmpty()
+	edit(at.Log)
+	return r
+}
+
+func TestABrokersMessageIsKnownByItsOffsetUnlessItsRecordsAreUnique(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		untimed := func(message string) *request.Request {
-			r := request.New(request.Logs)
-			r.Envelope, r.Message = request.NewEnvelope(), request.ParseMessage(message)
-			r.AppendScope("", "").AppendEmpty()
-			return r
+		second := pcommon.NewTimestampFromTime(time.Now())
+		coarse := func(message string) *request.Request {
+			return delivered(message, func(log plog.LogRecord) { log.SetTimestamp(second) })
 		}
 		unique := func(message string) *request.Request {
-			r := untimed(message)
-			r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).Attributes().PutStr("log.record.uid", "u")
-			return r
+			return delivered(message, func(log plog.LogRecord) { log.Attributes().PutStr("log.record.uid", "u") })
 		}
 		lake := tabletest.Memory()
 		dead, alive := sharing(t, lake), sharing(t, lake)
 		dead.Deduplicate.OnlyUnique, alive.Deduplicate.OnlyUnique = true, true
 		engine := start(t, dead)
-		accept(t, engine, untimed("t/0/1"), untimed("t/0/2"), unique("t/0/3"))
+		accept(t, engine, coarse("t/0/1"), coarse("t/0/2"), unique("t/0/3"))
 		require.NoError(t, engine.Abort())
 		engine = start(t, alive)
-		accept(t, engine, untimed("t/0/2"), unique("t/0/4"), untimed("t/0/5"))
+		accept(t, engine, coarse("t/0/2"), unique("t/0/4"), coarse("t/0/5"))
 		require.NoError(t, engine.Stop(t.Context()))
 
 		time.Sleep(100 * 24 * time.Hour)
@@ -133,34 +140,51 @@ func TestWritersWithDifferentConditionsEachStoreTheirOwnRecords(t *testing.T) {
 // read returns a message as Kafka's receiver gives it with the encoding json: stamped, and with its keys in any order.
 func read(t *testing.T, message, text string) *request.Request {
 	time.Sleep(time.Microsecond + time.Nanosecond)
-	r := request.New(request.Logs)
-	r.Envelope, r.Message = request.NewEnvelope(), request.ParseMessage(message)
-	at := r.AppendScope("", "")
-	at.AppendEmpty()
-	at.Log.SetObservedTimestamp(pcommon.NewTimestampFromTime(time.Now()))
-	require.NoError(t, at.Log.Body().FromRaw(map[string]any{"text": text, "a": 1, "b": 2, "c": 3, "d": 4}))
-	return r
+	return delivered(message, func(log plog.LogRecord) {
+		log.SetObservedTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+		require.NoError(t, log.Body().FromRaw(map[string]any{"text": text, "a": 1, "b": 2, "c": 3, "d": 4}))
+	})
+}
+
+// deliver has a new collector store some messages.
+func deliver(t *testing.T, o ingest.Options, onlyUnique bool, messages ...*request.Request) {
+	o.Deduplicate.OnlyUnique = onlyUnique
+	engine := start(t, o)
+	accept(t, engine, messages...)
+	require.NoError(t, engine.Stop(t.Context()))
 }
 
 func TestAMessageThatIsStampedWhenItIsReadIsStoredOnce(t *testing.T) {
 	for _, onlyUnique := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
-			lake := tabletest.Memory()
-			deliver := func(messages ...*request.Request) {
-				o := sharing(t, lake)
-				o.Deduplicate.OnlyUnique = onlyUnique
-				engine := start(t, o)
-				accept(t, engine, messages...)
-				require.NoError(t, engine.Stop(t.Context()))
+			lake, second := tabletest.Memory(), pcommon.NewTimestampFromTime(time.Now())
+			parsed := func(message, text string) *request.Request {
+				r := read(t, message, text)
+				if onlyUnique {
+					r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SetTimestamp(second)
+				}
+				return r
 			}
-			deliver(read(t, "t/0/0", "ping"), read(t, "t/0/1", "ping"), read(t, "t/0/1", "ping"))
+			deliver(t, sharing(t, lake), onlyUnique, parsed("t/0/0", "a"), parsed("t/0/1", "a"), parsed("t/0/1", "a"))
 			requireRows(t, lake, 2)
-			deliver(read(t, "t/0/0", "ping"), read(t, "t/0/1", "ping"), read(t, "t/1/1", "ping"))
+			deliver(t, sharing(t, lake), onlyUnique, parsed("t/0/0", "a"), parsed("t/0/1", "a"), parsed("t/1/1", "a"))
 			requireRows(t, lake, 3)
-			deliver(read(t, "t/0/0", "of a topic that was made anew"), read(t, "t/0/0", "its other part"))
+			deliver(t, sharing(t, lake), onlyUnique, parsed("t/0/0", "of a new topic"), parsed("t/0/0", "its rest"))
 			requireRows(t, lake, 5)
 		})
 	}
+}
+
+// A topic that is made anew, or another cluster, may have the same line at the same offset.
+func TestByDefaultNoMessageIsLostThatMayBeANewEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lake, inTheFile := tabletest.Memory(), pcommon.NewTimestampFromTime(time.Now().Add(time.Nanosecond))
+		for round := range 2 {
+			deliver(t, sharing(t, lake), true, read(t, "t/0/0", "ping"), delivered("t/0/1", func(plog.LogRecord) {}),
+				delivered("t/0/2", func(log plog.LogRecord) { log.SetObservedTimestamp(inTheFile) }))
+			requireRows(t, lake, int64(3+2*round)) // The file's line has its producer's time, and so is no new one.
+		}
+	})
 }
 
 func TestAMessageThatIsDeliveredAgainAfterALongPauseIsStoredOnce(t *testing.T) {

@@ -24,26 +24,28 @@ type Deduplication struct {
 }
 
 // Covers reports whether a resend of a request would be dropped.
+//
+// A message's offset alone does not make it unique, since a topic that is made anew, or another cluster, has the same
+// offsets. Together with a time, however coarse, it does.
 func (d Deduplication) Covers(r *request.Request) bool {
-	return d.Window > 0 && (!d.OnlyUnique || r.Message.Exists() || r.IsUnique())
-}
-
-// needsSamePlace reports whether a message is a resend only if it has the same place in its broker. That is so if new
-// events could repeat it, or if only its reading time tells it from others. Any other may have been produced twice.
-func (d Deduplication) needsSamePlace(r *request.Request) bool {
-	return (d.OnlyUnique || r.ReadingTime() != 0) && !r.IsUnique()
+	return d.Window > 0 && (!d.OnlyUnique || r.IsUnique() || r.Message.Exists() && r.HasTime(0))
 }
 
 // identify sets what a covered request is recognised by.
 func (d Deduplication) identify(head *request.Head, r *request.Request, payload []byte) {
 	head.Message = r.Message
-	switch {
-	case !r.Message.Exists():
+	if !r.Message.Exists() {
 		head.Digest = digestOf(head, xxh3.Hash128(payload).Bytes(), "")
-	case d.needsSamePlace(r):
-		head.Digest = digestOf(head, r.StableSum(payload), r.Message.String())
+		return
+	}
+	stamp := r.ReadingTime()
+	switch {
+	case r.IsUnique(), !d.OnlyUnique && stamp == 0: // It may have been produced twice, so its offset does not count.
+		head.Digest = digestOf(head, r.StableSum(payload, stamp != 0), "")
+	case d.OnlyUnique && !r.HasTime(stamp): // Its only time must count. If the receiver has set that, none is a repeat.
+		head.Digest = digestOf(head, r.StableSum(payload, false), r.Message.String())
 	default:
-		head.Digest = digestOf(head, r.StableSum(payload), "")
+		head.Digest = digestOf(head, r.StableSum(payload, stamp != 0), r.Message.String())
 	}
 }
 
@@ -52,8 +54,8 @@ type digest = [16]byte
 
 func origin(head *request.Head) []byte { return head.AppendOrigin([]byte{byte(head.Signal)}) }
 
-func digestOf(head *request.Head, ofPayload [16]byte, place string) digest {
-	return xxh3.Hash128(append(append(origin(head), ofPayload[:]...), place...)).Bytes()
+func digestOf(head *request.Head, ofPayload [16]byte, message string) digest {
+	return xxh3.Hash128(append(append(origin(head), ofPayload[:]...), message...)).Bytes()
 }
 
 // digestV1 is the digest in version 1 of the saved digests.

@@ -2,9 +2,11 @@ package endtoend
 
 import (
 	"fmt"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -66,8 +68,10 @@ func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
 func TestIdenticalMessagesAreBothStoredButTheirRedeliveryIsNot(t *testing.T) {
 	eachAck(t, func(t *testing.T, ack string) {
 		g := newGroup(t, t.TempDir(), ack, 1)
-		timeless, _ := distro.NumberedLogs("same").Proto()
-		g.send(&kgo.Record{Topic: "otlp_logs", Value: timeless}, &kgo.Record{Topic: "otlp_logs", Value: timeless})
+		logs, second := distro.NumberedLogs("same"), pcommon.NewTimestampFromTime(time.Now().Truncate(time.Second))
+		logs.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SetTimestamp(second)
+		coarse, _ := logs.Proto()
+		g.send(&kgo.Record{Topic: "otlp_logs", Value: coarse}, &kgo.Record{Topic: "otlp_logs", Value: coarse})
 		dying, next := g.member("kafka"), g.member("kafka")
 		dying.Set(neverInTime, "receivers", "kafka", "autocommit", "interval")
 		for _, m := range []loopback.Member{dying, next} { // The next one then need not wait for a session to end.

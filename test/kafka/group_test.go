@@ -112,6 +112,7 @@ func TestMessagesThatAreStampedOnReadingAreStoredOnce(t *testing.T) {
 			group := fmt.Sprint(encoding, delivery) // A new group is given each message again.
 			m := s.newMember(t, encoding, group, "commit")
 			m.Set(s.lakeOf(encoding), "exporters", "lakehouse", "url")
+			m.Set("10m", "exporters", "lakehouse", "deduplicate")
 			m.Set(encoding, "receivers", "kafka", "logs", "encoding")
 			m.Set(map[string]any{"extract_headers": true, "headers": []string{"x", "y"}},
 				"receivers", "kafka", "header_extraction")

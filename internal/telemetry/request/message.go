@@ -1,6 +1,7 @@
 package request
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,11 +51,21 @@ func (r *Request) ReadingTime() (stamp pcommon.Timestamp) {
 	return stamp
 }
 
-// StableSum returns a hash of a message's payload that is the same at each delivery. It leaves out the ReadingTime.
-// It also ignores the order of keys in resources and logs, which is random where they come from JSON or from headers.
-// The request must have passed Check.
-func (r *Request) StableSum(payload []byte) [16]byte {
-	s, whole := summer{isStamped: r.ReadingTime() != 0}, anySignal
+// HasTime reports whether any record was sent with a believable time, other than one that is ignored.
+func (r *Request) HasTime(ignored pcommon.Timestamp) bool {
+	var record Record
+	counts := func(t pcommon.Timestamp) bool { return t != ignored && Believable(t, r.Time) }
+	return !record.Walk(r, func() bool {
+		times := record.sentTimes()
+		return !slices.ContainsFunc(times[:], counts)
+	})
+}
+
+// StableSum returns a hash of a message's payload that is the same at each delivery. It can leave out the logs'
+// observed times. It ignores the order of keys in resources and logs, which is random where they come from JSON or
+// from headers. The request must have passed Check.
+func (r *Request) StableSum(payload []byte, withoutObserved bool) [16]byte {
+	s, whole := summer{withoutObserved: withoutObserved}, anySignal
 	if r.Signal == Logs {
 		whole = logsSignal
 	}
@@ -95,15 +106,15 @@ var innerParts = [...][7]part{
 const observedTimeField = 11
 
 type summer struct {
-	isStamped bool
-	innerSum  [16]byte // A local one would be allocated for each part.
+	withoutObserved bool
+	innerSum        [16]byte // A local one would be allocated for each part.
 }
 
 // sum adds up the hashes of a part's fields. Each depends on the field's place too, unless it is a key's.
 func (s *summer) sum(encoded []byte, kind part) (sum xxh3.Uint128) {
 	var place uint64
 	_ = eachField(encoded, func(f wireField) error { // pdata has just written it.
-		if s.isStamped && kind == logRecord && f.field == observedTimeField {
+		if s.withoutObserved && kind == logRecord && f.field == observedTimeField {
 			return nil
 		}
 		hashed, inner, seed := f.whole, opaque, uint64(f.field)

@@ -17,7 +17,7 @@ func stableSum(t testing.TB, r *request.Request) [16]byte {
 	r.Message = someMessage
 	payload, err := r.Proto()
 	require.NoError(t, err)
-	return r.StableSum(payload)
+	return r.StableSum(payload, r.ReadingTime() != 0)
 }
 
 func TestOnlyAReadingTimeIsLeftOutOfAMessagesSum(t *testing.T) {
@@ -101,6 +101,6 @@ func BenchmarkStableSum(b *testing.B) {
 	payload, _ := r.Proto()
 	b.SetBytes(int64(len(payload)))
 	for b.Loop() {
-		r.StableSum(payload)
+		r.StableSum(payload, false)
 	}
 }
