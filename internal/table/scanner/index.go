@@ -49,9 +49,11 @@ func (s *fileScan) lookUp(terms []index.Term) error {
 	if layout.Inline != nil {
 		return nil
 	}
-	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
 	terms = slices.DeleteFunc(terms, s.answers.Knows)
-	slices.SortStableFunc(terms, func(a, b index.Term) int { return cmp.Compare(layout.PageOf(a), layout.PageOf(b)) })
+	slices.SortFunc(terms, func(a, b index.Term) int {
+		return cmp.Or(cmp.Compare(layout.PageOf(a), layout.PageOf(b)), cmp.Compare(a, b))
+	})
+	terms = slices.Compact(terms)
 	var pages []datafile.Range
 	for _, t := range terms {
 		pages = append(pages, datafile.Range{Start: layout.PageOf(t), End: layout.PageOf(t) + layout.PageSize})
