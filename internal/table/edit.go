@@ -27,6 +27,7 @@ func (e Edit) Before(f File, visit Visit) Visit {
 }
 
 // Visit receives a batch, and the numbers of its rows that the scan wants.
+// The cells of other rows may be null, since they need not have been decoded.
 // Both last only for the call, unless it retains the batch. It may reorder or cut the numbers.
 // Strings may come as dictionary arrays; see datafile.Reader.Scan.
 type Visit func(batch arrow.RecordBatch, live []int32) error

@@ -39,13 +39,21 @@ func conformFields(want, have []arrow.Field, found []arrow.Array, rows int) ([]a
 			columns[i] = missing.of(field.Type, rows)
 			continue
 		}
-		column, err := conform(found[at], field.Type)
+		column, err := conformColumn(found[at], field)
 		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", field.Name, err)
+			return nil, err
 		}
 		columns[i] = column
 	}
 	return columns, nil
+}
+
+func conformColumn(found arrow.Array, want arrow.Field) (arrow.Array, error) {
+	column, err := conform(found, want.Type)
+	if err != nil {
+		return nil, fmt.Errorf("column %s: %w", want.Name, err)
+	}
+	return column, nil
 }
 
 // withTypesOf gives the fields the types of their columns, and returns them.
@@ -66,9 +74,7 @@ func (made *nullColumns) of(t arrow.DataType, rows int) arrow.Array {
 			return column
 		}
 	}
-	b := array.NewBuilder(memory.DefaultAllocator, t)
-	b.AppendNulls(rows)
-	column := b.NewArray()
+	column := array.MakeArrayOfNull(memory.DefaultAllocator, t, rows)
 	*made = append(*made, column)
 	return column
 }

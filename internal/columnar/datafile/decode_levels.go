@@ -17,6 +17,7 @@ import (
 type decoder struct {
 	scratch *scratch // may be nil
 	zeros   []byte   // backs every column that is null throughout
+	picked  []int32  // if set, the only rows whose cells are wanted, in order
 }
 
 var (
@@ -98,6 +99,9 @@ func (in *input) run() (level byte, count int) {
 type presence struct {
 	count, present int
 	valid          []byte // a bit for each; nil if all have one
+	// stored is how many values the page has. If the cells have only some of those, places says which.
+	stored int
+	places []int32
 }
 
 // readCells reads definition levels. Each level of `least` or more stands for a cell.
@@ -119,6 +123,7 @@ func readCells(runs input, levels int, least, present byte) (c presence) {
 		}
 	}
 	expect(levels == 0)
+	c.stored = c.present
 	if c.present < c.count {
 		c.valid = valid
 	}
@@ -129,16 +134,27 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 	first := input(leaves[0].page)
 	if !arrow.IsNested(t.ID()) {
 		expect(leaves[0].levels == rows)
-		return d.values(t, readCells(first.sized(), rows, 0, flatLevel), leaves[0], first)
+		cells := readCells(first.sized(), rows, 0, flatLevel)
+		if d.picked != nil {
+			cells = cells.only(d.picked)
+		}
+		return d.values(t, cells, leaves[0], first)
 	}
 	repetition, definition := first.sized(), first.sized()
 	offsets, lists := readLists(repetition, definition, rows)
+	stored, picked := int(offsets[rows]), []int32(nil)
+	if d.picked != nil {
+		lists, picked = lists.only(d.picked), pickElements(offsets, d.picked)
+	}
 	var children []arrow.ArrayData
 	for i, present := range presentLevels(t) {
 		page := input(leaves[i].page)
 		page.sized() // Each leaf has the same repetition levels.
 		elements := readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
-		expectOurs(elements.count == int(offsets[rows]))
+		expectOurs(elements.count == stored)
+		if d.picked != nil {
+			elements = elements.closedUp(picked)
+		}
 		kind := vector.String
 		if list, ok := t.(*arrow.ListType); ok {
 			kind = list.Elem()

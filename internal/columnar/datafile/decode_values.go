@@ -31,18 +31,18 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 		return d.texts(t, c, l, page)
 	case t.ID() == arrow.BOOL:
 		expectOurs(l.encoding == parquet.Encodings.Plain)
-		return c.array(t, c.spreadBits(page.take((c.present+7)/8)))
+		return c.array(t, c.spreadBits(page.take((c.stored+7)/8)))
 	case t.(arrow.FixedWidthDataType).BitWidth() == 32:
 		expectOurs(l.encoding == parquet.Encodings.Plain)
-		numbers := takeNumbers[int32](d.scratch, c.count)
-		for i := range c.present {
+		numbers := takeNumbers[int32](d.scratch, max(c.count, c.stored))
+		for i := range c.stored {
 			numbers[i] = int32(binary.LittleEndian.Uint32(page.take(4)))
 		}
-		return c.array(t, arrow.GetBytes(spread(numbers, c)))
+		return c.array(t, arrow.GetBytes(toCells(numbers, c)))
 	}
-	words := takeNumbers[int64](d.scratch, c.count)
-	decodeWords(words[:c.present], l, page)
-	return c.array(t, arrow.GetBytes(spread(words, c)))
+	words := takeNumbers[int64](d.scratch, max(c.count, c.stored))
+	decodeWords(words[:c.stored], l, page)
+	return c.array(t, arrow.GetBytes(toCells(words, c)))
 }
 
 // spread moves the values, which are at the front, to their cells.
@@ -60,11 +60,14 @@ func spread[T any](values []T, c presence) []T {
 }
 
 func (c presence) spreadBits(packed []byte) []byte {
-	bits, from := make([]byte, (c.count+7)/8), 0
+	bits, next := make([]byte, (c.count+7)/8), 0
 	for to := range c.count {
 		if c.valid == nil || bitutil.BitIsSet(c.valid, to) {
+			from := next
+			if next++; c.places != nil {
+				from = int(c.places[from])
+			}
 			bitutil.SetBitTo(bits, to, bitutil.BitIsSet(packed, from))
-			from++
 		}
 	}
 	return bits
@@ -95,21 +98,32 @@ func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.
 	switch l.encoding {
 	case parquet.Encodings.RLEDict:
 		ids := takeNumbers[int32](d.scratch, c.count)
-		readIndexes(ids[:c.present], page, l.entries)
+		if c.places == nil {
+			readIndexes(ids[:c.present], page, l.entries)
+		} else {
+			pickIndexes(ids, page, l.entries, c.places)
+			l = pickEntries(l, ids[:c.present])
+		}
 		data := c.array(&arrow.DictionaryType{IndexType: vector.Integer, ValueType: t}, arrow.GetBytes(spread(ids, c)))
 		expect(l.entries <= len(l.dictionary))
 		entries := presence{count: l.entries, present: l.entries}
 		data.SetDictionary(entries.texts(t, readPlainTexts(l.dictionary, entries)))
 		return data
 	case parquet.Encodings.Plain:
+		if c.places != nil {
+			page = pickPlainTexts(page, c.places)
+		}
 		return c.texts(t, readPlainTexts(page, c))
 	}
 	expectOurs(l.encoding == parquet.Encodings.DeltaLengthByteArray)
-	lengths := takeNumbers[int64](d.scratch, c.count)
-	readDeltas(lengths[:c.present], &page)
+	lengths := takeNumbers[int64](d.scratch, max(c.count, c.stored))
+	readDeltas(lengths[:c.stored], &page)
+	if c.places != nil {
+		page = pickTexts(page, lengths, c.places)
+	}
 	offsets, end := takeNumbers[int32](d.scratch, c.count+1), int64(0)
 	offsets[0] = 0
-	for i, length := range spread(lengths, c) {
+	for i, length := range toCells(lengths, c) {
 		end += length
 		expect(length >= 0 && uint64(end) <= math.MaxInt32)
 		offsets[i+1] = int32(end)
@@ -136,28 +150,39 @@ func (c presence) texts(t arrow.DataType, texts textValues) *array.Data {
 
 // readIndexes is the reverse of appendIndexes.
 func readIndexes(ids []int32, page input, entries int) {
-	bits := int(page.take(1)[0])
-	width := bits / 8
-	expectOurs(bits%8 == 0 && width >= 1 && width <= 3)
+	width := page.indexWidth()
 	var greatest int32
 	for len(ids) > 0 {
-		header := page.uvarint()
-		count := int(header >> 1)
-		expectOurs(count > 0 && header < math.MaxInt32/32)
-		if header&1 == 1 {
-			part := ids[:min(8*count, len(ids))]
-			greatest = max(greatest, widenIndexes(part, page.takePadded(8*count*width), width))
+		count, isPacked := page.indexRun()
+		if isPacked {
+			part := ids[:min(count, len(ids))]
+			greatest = max(greatest, widenIndexes(part, page.takePadded(count*width), width))
 			ids = ids[len(part):]
 			continue
 		}
 		expectOurs(count <= len(ids))
 		id := int32(littleEndian(page.take(width)))
-		for i := range ids[:count] {
-			ids[i] = id
-		}
+		fill(ids[:count], id)
 		ids, greatest = ids[count:], max(greatest, id)
 	}
 	expect(int(greatest) < entries)
+}
+
+// indexWidth takes the number of bytes that each id of a page has.
+func (in *input) indexWidth() int {
+	bits := int(in.take(1)[0])
+	expectOurs(bits == 8 || bits == 16 || bits == 24)
+	return bits / 8
+}
+
+// indexRun takes the header of a run. So many packed ids follow it, or else the one that is repeated.
+func (in *input) indexRun() (count int, isPacked bool) {
+	header := in.uvarint()
+	expectOurs(header > 1 && header < math.MaxInt32/32)
+	if header&1 == 1 {
+		return 8 * int(header>>1), true
+	}
+	return int(header >> 1), false
 }
 
 // widenIndexes reads ids of some bytes each, and returns the greatest.

@@ -16,37 +16,67 @@ import (
 // A row group is decoded whole only if it is within these bounds, as each one that we write is.
 const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
 
-// readOwnPages decodes a row group whose pages are as our encoder makes them. For any other it
-// returns errOtherEncoding, and arrow-go must read it. The scratch may be nil.
-func (r *Reader) readOwnPages(group int, want *arrow.Schema, lent *scratch) (_ arrow.RecordBatch, err error) {
-	defer catchRefusal(&err)
-	r.pages.scratch = lent
-	defer func() { r.pages.scratch = nil }()
-	found := r.ownFields(group, want)
-	if len(found) == 0 {
-		return nil, errOtherEncoding
+// ownGroup is a row group whose pages seem to be as our encoder makes them. It decodes each column when first asked.
+type ownGroup struct {
+	decoder
+	pages  *file.RowGroupReader
+	rows   int
+	stored []pqarrow.SchemaField
+
+	want    []arrow.Field
+	columns []arrow.Array // those of want; nil until it is decoded
+}
+
+// ownGroup returns nil for a row group that arrow-go must read.
+func (r *Reader) ownGroup(group int, want *arrow.Schema) *ownGroup {
+	stored := r.ownFields(group, want)
+	if len(stored) == 0 {
+		return nil
 	}
-	pages, rows := r.file.RowGroup(group), int(r.file.MetaData().RowGroups[group].NumRows)
-	d := decoder{scratch: lent}
+	return &ownGroup{
+		decoder: decoder{scratch: r.pages.scratch}, pages: r.file.RowGroup(group),
+		rows: int(r.file.MetaData().RowGroups[group].NumRows), stored: stored,
+		want: want.Fields(), columns: make([]arrow.Array, want.NumFields()),
+	}
+}
+
+// batch returns those of the wanted columns that pass a test. Only the cells of some rows are sure to have their
+// values, so a call may ask for no row that the last did not. After errOtherEncoding, arrow-go must read the group.
+func (g *ownGroup) batch(isAsked func(column string) bool, rows []int32) (_ arrow.RecordBatch, err error) {
+	defer catchRefusal(&err)
+	if g.picked = nil; len(rows) <= g.rows/sparseRows {
+		g.picked = rows
+	}
 	var fields []arrow.Field
 	var columns []arrow.Array
-	for _, field := range found {
-		var leaves []leaf
-		for _, at := range wantedLeaves([]pqarrow.SchemaField{field}, nil) {
-			l, err := readLeaf(pages, at)
-			if err != nil {
+	var nulls nullColumns
+	for i, field := range g.want {
+		if !isAsked(field.Name) {
+			continue
+		}
+		if g.columns[i] == nil {
+			at := storedNamed(g.stored, field.Name)
+			if at < 0 || len(rows) == 0 {
+				g.columns[i] = nulls.of(field.Type, g.rows)
+			} else if g.columns[i], err = g.decode(g.stored[at], field); err != nil {
 				return nil, err
 			}
-			leaves = append(leaves, l)
 		}
-		fields = append(fields, *field.Field)
-		columns = append(columns, array.MakeFromData(d.column(plainType(field.Field.Type), rows, leaves)))
+		fields, columns = append(fields, field), append(columns, g.columns[i])
 	}
-	columns, err = conformFields(want.Fields(), fields, columns, rows)
-	if err != nil {
-		return nil, err
+	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, fields), nil), columns, int64(g.rows)), nil
+}
+
+func (g *ownGroup) decode(stored pqarrow.SchemaField, want arrow.Field) (arrow.Array, error) {
+	var leaves []leaf
+	for _, at := range wantedLeaves([]pqarrow.SchemaField{stored}, nil) {
+		l, err := readLeaf(g.pages, at)
+		if err != nil {
+			return nil, err
+		}
+		leaves = append(leaves, l)
 	}
-	return array.NewRecordBatch(arrow.NewSchema(withTypesOf(columns, want.Fields()), nil), columns, int64(rows)), nil
+	return conformColumn(array.MakeFromData(g.column(plainType(stored.Field.Type), g.rows, leaves)), want)
 }
 
 // ownFields returns the wanted fields that the file has, or none unless the footer shows that we may decode them all.

@@ -25,6 +25,15 @@ func requireSameRows(t *testing.T, want, got arrow.RecordBatch) {
 	}
 }
 
+// readOwnPages decodes a file's first row group without arrow-go.
+func readOwnPages(r *Reader, want *arrow.Schema) (arrow.RecordBatch, error) {
+	own := r.ownGroup(0, want)
+	if own == nil {
+		return nil, errOtherEncoding
+	}
+	return own.batch(func(string) bool { return true }, vector.Sequence(nil, own.rows))
+}
+
 func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 	rng, schema := rand.New(rand.NewPCG(5, 6)), vector.SchemaOf[cells]()
 	for i, distinct := range []int{1, 2, 7, 100, 300, 1000, 50_000, 1 << 40} {
@@ -41,7 +50,7 @@ func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 		require.NoError(t, w.Close(nil))
 		reader, err := Open(bytes.NewReader(file.Bytes()))
 		require.NoError(t, err)
-		read, err := reader.readOwnPages(0, schema, nil)
+		read, err := readOwnPages(reader, schema)
 		require.NoError(t, err)
 		requireSameRows(t, batch, read)
 
@@ -71,7 +80,7 @@ func TestColumnsThatAFileLacksDoNotEachTakeMemory(t *testing.T) {
 	reader, err := Open(bytes.NewReader(file.Bytes()))
 	require.NoError(t, err)
 	wider := arrow.NewSchema(fields, nil)
-	batch, err := reader.readOwnPages(0, wider, nil)
+	batch, err := readOwnPages(reader, wider)
 	require.NoError(t, err)
 	require.True(t, wider.Equal(batch.Schema()))
 	distinct := map[arrow.ArrayData]bool{}
@@ -114,7 +123,7 @@ func TestAnotherWritersPagesGoToArrow(t *testing.T) {
 	} {
 		reader, err := Open(bytes.NewReader(writtenByArrow(t, want, setting)))
 		require.NoError(t, err)
-		_, err = reader.readOwnPages(0, want.Schema(), nil)
+		_, err = readOwnPages(reader, want.Schema())
 		require.ErrorIs(t, err, errOtherEncoding)
 		require.NoError(t, reader.Scan(t.Context(), want.Schema(), func(got arrow.RecordBatch, _ int64) error {
 			requireSameRows(t, want, got)
@@ -192,14 +201,16 @@ func TestDamageToAnyByteIsRefusedOrGivesValidArrow(t *testing.T) {
 }
 
 func unpackDamaged(t *testing.T, packed []byte, at int, change byte) {
-	damaged := bytes.Clone(packed)
-	damaged[at] ^= change
-	batch, err := Unpack(damaged, vector.SchemaOf[cells]())
-	if err != nil {
-		return
-	}
-	require.EqualValues(t, 40, batch.NumRows())
-	for row := range 40 {
-		require.NotEmpty(t, spell(batch, row))
+	for _, picked := range [][]int32{nil, {0, 7, 8, 39}} {
+		damaged := bytes.Clone(packed)
+		damaged[at] ^= change
+		batch, err := (&decoder{picked: picked}).unpack(damaged, vector.SchemaOf[cells]())
+		if err != nil {
+			continue
+		}
+		require.EqualValues(t, 40, batch.NumRows())
+		for row := range 40 {
+			require.NotEmpty(t, spell(batch, row))
+		}
 	}
 }

@@ -28,13 +28,16 @@ func Pack(to []byte, batch arrow.RecordBatch, rows []int32) []byte {
 }
 
 // Unpack returns the rows that Pack was given. The batch takes over the bytes, and changes them.
-func Unpack(packed []byte, schema *arrow.Schema) (_ arrow.RecordBatch, err error) {
+func Unpack(packed []byte, schema *arrow.Schema) (arrow.RecordBatch, error) {
+	return new(decoder).unpack(packed, schema)
+}
+
+func (d *decoder) unpack(packed []byte, schema *arrow.Schema) (_ arrow.RecordBatch, err error) {
 	defer catchRefusal(&err)
 	in := input(packed)
 	next := func() int { return int(in.uvarint()) }
 	rows, fields := next(), schema.Fields()
 	expect(uint(rows) <= math.MaxInt32)
-	var d decoder
 	columns := make([]arrow.Array, len(fields))
 	for i, field := range fields {
 		leaves := make([]leaf, len(presentLevels(field.Type)))

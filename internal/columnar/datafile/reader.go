@@ -27,6 +27,7 @@ type Reader struct {
 	size         int64
 	rowsPerBatch int64
 	pages        pageMemory
+	allRows      []int32 // is used again for each batch
 }
 
 // A batch that arrow-go reads has at most batchRows rows, and fewer where that would exceed batchBytes.

@@ -42,17 +42,20 @@ func (r *Reader) Stated(group RowGroup, want arrow.Field) ColumnStats {
 // Has reports whether the file has a column, in any letter case.
 func (r *Reader) Has(column string) bool { return r.topLevel(column) != nil }
 
-// topLevel finds a column as fieldNamed does, or returns nil.
+// topLevel returns nil if the file has no such column.
 func (r *Reader) topLevel(name string) *pqarrow.SchemaField {
-	fields := r.arrow.Manifest.Fields
-	at := slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return f.Field.Name == name })
-	if at < 0 {
-		at = slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return strings.EqualFold(f.Field.Name, name) })
+	if at := storedNamed(r.arrow.Manifest.Fields, name); at >= 0 {
+		return &r.arrow.Manifest.Fields[at]
 	}
-	if at < 0 {
-		return nil
+	return nil
+}
+
+// storedNamed is fieldNamed for a file's own fields.
+func storedNamed(fields []pqarrow.SchemaField, name string) int {
+	if at := slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return f.Field.Name == name }); at >= 0 {
+		return at
 	}
-	return &fields[at]
+	return slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return strings.EqualFold(f.Field.Name, name) })
 }
 
 // addEncoded widens the bounds to cover one of those in a footer.

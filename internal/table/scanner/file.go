@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,9 +14,10 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
-	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
@@ -32,22 +29,23 @@ type fileScan struct {
 	whole      bool  // it is fetched in one request, or not at all
 	firstBytes int64 // what was fetched of its rows before its turn came
 
-	// These begin as the Scanner's, and hide its sieve and rest. If sifting is not worth while, plan moves the sieve
-	// into the rest, and adds its columns.
-	columns     *arrow.Schema
-	sieve, rest expr.Expr
-
 	opened  chan struct{}          // closed once the fields below are set
 	content parquet.ReaderAtSeeker // the source, or the whole file in memory
 	reader  *datafile.Reader       // nil if the file need not be fetched
 	joined  bool
 	answers index.Answers
 	groups  []datafile.RowGroup
-	deleted *roaring64.Bitmap
-	err     error
+	// siftsAhead says that the sieve has a pass of its own over the groups. Otherwise it tests each as that is read,
+	// and so its columns are among those to read.
+	siftsAhead bool
+	columns    *arrow.Schema
+	deleted    *roaring64.Bitmap
+	err        error
 
 	sifted chan struct{}                // if it is sifted on a goroutine of its own, closed once that is done
 	passed map[datafile.RowGroup][]byte // a bit for each row that the sieve has passed
+
+	partitions map[string]arrow.Array // each one's value, for at least as many rows as a batch has had
 }
 
 func (s *Scanner) newFileScan(place int) *fileScan {
@@ -56,7 +54,7 @@ func (s *Scanner) newFileScan(place int) *fileScan {
 	wantsAllRows := !expr.Prunes(s.wanted) && s.sieve == nil && s.Rows == nil
 	return &fileScan{
 		Scanner: s, place: place, file: f, source: s.newPieceReader(f), opened: make(chan struct{}),
-		columns: s.Columns, sieve: s.sieve, rest: s.rest,
+		columns: s.Columns, partitions: map[string]arrow.Array{},
 		whole: datafile.TailStart(f.Size) == 0 || f.Size <= PieceSize && mostIsWanted && wantsAllRows,
 	}
 }
@@ -85,7 +83,7 @@ func (s *fileScan) plan() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.sieve == nil && !s.hasFileColumn(s.Columns) {
+	if s.sieve == nil && !s.wantsFileColumn() {
 		if rows := s.file.Stats().NumRecords; rows != nil {
 			s.groups = unreadGroups(*rows)
 			return nil
@@ -106,13 +104,11 @@ func (s *fileScan) plan() (err error) {
 	}
 	s.groups, err = s.pickGroups()
 	s.joined = s.mayJoin()
-	if s.sieve != nil && s.isNarrowed() {
-		s.columns = withColumns(s.columns, table.Only(s.from.Schema, expr.Columns(s.sieve)...))
-		s.sieve, s.rest = nil, expr.And(s.sieve, s.rest)
-	}
+	s.siftsAhead = s.sieve != nil && !s.isNarrowed()
 	switch {
 	case err != nil, s.joined:
-	case s.sieve == nil:
+	case !s.siftsAhead:
+		s.columns = withColumns(s.columns, s.sieveColumns())
 		s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
 	case s.whole:
 		return s.sift()
@@ -122,11 +118,11 @@ func (s *fileScan) plan() (err error) {
 
 // awaitsSifting reports whether an opened file has row groups that the sieve has yet to see.
 func (s *fileScan) awaitsSifting() bool {
-	return s.sieve != nil && !s.whole && s.err == nil && len(s.groups) > 0
+	return s.siftsAhead && !s.whole && s.err == nil && len(s.groups) > 0
 }
 
-func (s *fileScan) hasFileColumn(columns *arrow.Schema) bool {
-	return slices.ContainsFunc(columns.Fields(), func(f arrow.Field) bool {
+func (s *Scanner) wantsFileColumn() bool {
+	return slices.ContainsFunc(s.Columns.Fields(), func(f arrow.Field) bool {
 		return f.Name != table.RowID.Name && !slices.Contains(s.from.Partitions, f.Name)
 	})
 }
@@ -188,15 +184,9 @@ func (s *fileScan) read(visit table.Visit) error {
 	if s.reader != nil {
 		s.reader.Lends = s.Borrows
 	}
-	var live []int32
 	var visitErr error
 	for _, group := range s.groups {
-		err := s.readGroup(group, s.columns, func(batch arrow.RecordBatch, firstRow int64) error {
-			batch, err := s.complete(batch, firstRow)
-			if err != nil {
-				return err
-			}
-			live = s.liveRows(s.passedRows(live, group, firstRow, batch.NumRows()), batch, firstRow)
+		err := s.readGroup(group, s.columns, s.filters(group), func(batch arrow.RecordBatch, live []int32) error {
 			visitErr = visit(batch, live)
 			return visitErr
 		})
@@ -210,74 +200,70 @@ func (s *fileScan) read(visit table.Visit) error {
 	return nil
 }
 
-func (s *fileScan) readGroup(group datafile.RowGroup, columns *arrow.Schema, visit datafile.Visit) error {
+// readGroup visits the rows that pass some filters, in complete batches.
+func (s *fileScan) readGroup(
+	group datafile.RowGroup, columns *arrow.Schema, filters []datafile.Filter, visit table.Visit,
+) error {
+	completed := func(batch arrow.RecordBatch, firstRow int64, rows []int32) error {
+		batch, err := s.complete(batch, firstRow)
+		if err != nil {
+			return err
+		}
+		return visit(batch, rows)
+	}
 	if s.reader != nil {
 		defer s.source.release(s.reader.Chunks(group, columns)...)
-		return s.reader.ScanGroup(s.ctx, group, columns, visit)
-	}
-	if err := s.ctx.Err(); err != nil {
-		return err
+		return s.reader.ScanGroup(s.ctx, group, columns, filters, completed)
 	}
 	var nulls []arrow.Array
 	for _, field := range columns.Fields() {
 		nulls = append(nulls, array.MakeArrayOfNull(memory.DefaultAllocator, field.Type, int(group.Rows)))
 	}
-	return visit(array.NewRecordBatch(columns, nulls, group.Rows), group.FirstRow)
-}
-
-// liveRows returns those of some rows of a batch that the scan gives.
-func (s *fileScan) liveRows(live []int32, batch arrow.RecordBatch, firstRow int64) []int32 {
-	if !s.deleted.IsEmpty() {
-		live = slices.DeleteFunc(live, func(row int32) bool {
-			return s.deleted.Contains(uint64(firstRow) + uint64(row))
-		})
-	}
-	if s.Rows != nil {
-		firstID := table.JoinRowID(s.place, firstRow)
-		live = slices.DeleteFunc(live, func(row int32) bool { return !s.Rows.Contains(firstID + uint64(row)) })
-	}
-	return expr.Select(s.rest, batch, live)
-}
-
-// complete fills the columns of a batch that are in no file: those of the partition, and RowID.
-func (s *fileScan) complete(batch arrow.RecordBatch, firstRow int64) (_ arrow.RecordBatch, err error) {
-	columns, fields := slices.Clone(batch.Columns()), batch.Schema().Fields()
-	for i, field := range fields {
-		if field.Name == table.RowID.Name {
-			columns[i] = countFrom(int64(table.JoinRowID(s.place, firstRow)), batch.NumRows())
-		}
-		if value := s.file.Partition(field.Name); value != "" && slices.Contains(s.from.Partitions, field.Name) {
-			// A file that has the column too may give it as a dictionary.
-			fields[i] = table.Only(s.from.Schema, field.Name).Field(0)
-			columns[i], err = repeat(fields[i].Type, value, batch.NumRows())
-		}
-		if err != nil {
-			return nil, fmt.Errorf("partition value of %s: %w", field.Name, err)
-		}
-	}
-	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows()), nil
-}
-
-func countFrom(first, count int64) arrow.Array {
-	numbers := make([]int64, count)
-	for i := range numbers {
-		numbers[i] = first + int64(i)
-	}
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(numbers))}
-	return array.MakeFromData(array.NewData(vector.Long, len(numbers), buffers, nil, 0, 0))
-}
-
-func repeat(t arrow.DataType, value string, count int64) (arrow.Array, error) {
-	b := array.NewBuilder(memory.DefaultAllocator, t)
-	err := delta.AppendPartitionValue(b, value)
-	repeated := b.NewArray()
-	for err == nil && int64(repeated.Len()) < count {
-		repeated, err = array.Concatenate([]arrow.Array{repeated, repeated}, memory.DefaultAllocator)
+	batch, rows := array.NewRecordBatch(columns, nulls, group.Rows), vector.Sequence(nil, int(group.Rows))
+	err := s.ctx.Err()
+	for i := 0; i < len(filters) && err == nil; i++ {
+		rows, err = filters[i].Keep(batch, group.FirstRow, rows)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return array.NewSlice(repeated, 0, count), nil
+	return completed(batch, group.FirstRow, rows)
+}
+
+// filters leave the rows of a group that the scan gives. Each spares the next the decoding of the others.
+func (s *fileScan) filters(group datafile.RowGroup) (filters []datafile.Filter) {
+	if s.siftsAhead {
+		filters = append(filters, s.passedBySieve(group))
+	}
+	if !s.deleted.IsEmpty() || s.Rows != nil {
+		filters = append(filters, datafile.Filter{Keep: s.keepByNumber})
+	}
+	if !s.siftsAhead && s.sieve != nil {
+		filters = append(filters, s.filterOf(s.sieve))
+	}
+	if s.rest != nil {
+		filters = append(filters, s.filterOf(s.rest))
+	}
+	return filters
+}
+
+func (s *fileScan) keepByNumber(_ arrow.RecordBatch, firstRow int64, rows []int32) ([]int32, error) {
+	firstID := table.JoinRowID(s.place, firstRow)
+	return slices.DeleteFunc(rows, func(row int32) bool {
+		isUnwanted := s.Rows != nil && !s.Rows.Contains(firstID+uint64(row))
+		return isUnwanted || s.deleted.Contains(uint64(firstRow)+uint64(row))
+	}), nil
+}
+
+func (s *fileScan) filterOf(condition expr.Expr) datafile.Filter {
+	keep := func(batch arrow.RecordBatch, firstRow int64, rows []int32) ([]int32, error) {
+		batch, err := s.complete(batch, firstRow)
+		if err != nil {
+			return nil, err
+		}
+		return expr.Select(condition, batch, rows), nil
+	}
+	return datafile.Filter{Columns: expr.Columns(condition), Keep: keep}
 }
 
 // deletedRows returns the numbers of a file's deleted rows.

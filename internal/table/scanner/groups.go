@@ -102,9 +102,9 @@ func (p *groupPicker) askColumn(column string, values []string) error {
 		for _, value := range values {
 			absent[value] = true
 		}
-		err := p.readGroup(group, only, func(batch arrow.RecordBatch, _ int64) error {
-			for row := range int(batch.NumRows()) {
-				delete(absent, vector.Text(batch.Column(0), row))
+		err := p.readGroup(group, only, nil, func(batch arrow.RecordBatch, rows []int32) error {
+			for _, row := range rows {
+				delete(absent, vector.Text(batch.Column(0), int(row)))
 			}
 			return nil
 		})

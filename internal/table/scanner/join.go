@@ -6,7 +6,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -35,11 +34,9 @@ func (s *fileScan) indexGroups() error {
 	}
 	s.expect(s.chunks(s.groups, columns), pieceBytesAhead)
 	s.reader.Lends = true
-	var rows []int32
 	for _, group := range s.groups {
 		terms := s.JoinTo.Format().NewTerms()
-		err := s.readGroup(group, columns, func(batch arrow.RecordBatch, _ int64) error {
-			rows = vector.Sequence(rows, int(batch.NumRows()))
+		err := s.readGroup(group, columns, nil, func(batch arrow.RecordBatch, rows []int32) error {
 			terms.Add(batch, rows)
 			return nil
 		})

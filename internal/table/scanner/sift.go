@@ -13,7 +13,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
@@ -22,7 +21,7 @@ import (
 const siftBytesAhead = 4 << 20
 
 // isNarrowed reports whether the index has left so few row groups that each is likely to have a match.
-// Sifting those would only cost a further round trip, and decode the sieve's columns twice.
+// Sifting those ahead would only cost a further round trip, and decode the sieve's columns twice.
 func (s *fileScan) isNarrowed() bool {
 	const few = 2
 	return len(s.groups) <= few && len(expr.SoughtTerms(s.sieve, s.answers.Layout.Covers)) > 0
@@ -70,20 +69,20 @@ func (s *fileScan) sift() error {
 	return nil
 }
 
+func (s *Scanner) sieveColumns() *arrow.Schema {
+	return table.Only(s.from.Schema, expr.Columns(s.sieve)...)
+}
+
 func (s *fileScan) siftGroups() error {
-	columns := table.Only(s.from.Schema, expr.Columns(s.sieve)...)
+	columns := s.sieveColumns()
 	s.expect(s.chunks(s.groups, columns), siftBytesAhead)
 	s.reader.Lends, s.passed = true, map[datafile.RowGroup][]byte{}
-	var rows []int32
 	var left []datafile.RowGroup
 	for _, group := range s.groups {
-		err := s.readGroup(group, columns, func(batch arrow.RecordBatch, firstRow int64) error {
-			batch, err := s.complete(batch, firstRow)
-			if err != nil {
-				return err
-			}
-			rows = expr.Select(s.sieve, batch, vector.Sequence(rows, int(batch.NumRows())))
-			s.notePassed(group, firstRow, rows)
+		start := 0
+		err := s.readGroup(group, columns, nil, func(batch arrow.RecordBatch, rows []int32) error {
+			s.notePassed(group, start, expr.Select(s.sieve, batch, rows))
+			start += int(batch.NumRows())
 			return nil
 		})
 		if err != nil {
@@ -97,11 +96,12 @@ func (s *fileScan) siftGroups() error {
 	return nil
 }
 
-func (s *fileScan) notePassed(group datafile.RowGroup, firstRow int64, rows []int32) {
+// notePassed takes the rows of a batch that begins at some row of its group.
+func (s *fileScan) notePassed(group datafile.RowGroup, start int, rows []int32) {
 	if len(rows) == 0 {
 		return
 	}
-	start, bits := int(firstRow-group.FirstRow), s.passed[group]
+	bits := s.passed[group]
 	// It grows with the rows that are really there, since a damaged footer may state any number.
 	bits = append(bits, make([]byte, (start+int(rows[len(rows)-1]))/8+1-len(bits))...)
 	for _, row := range rows {
@@ -110,16 +110,12 @@ func (s *fileScan) notePassed(group datafile.RowGroup, firstRow int64, rows []in
 	s.passed[group] = bits
 }
 
-// passedRows returns the rows of a batch that the sieve has passed.
-func (s *fileScan) passedRows(reuse []int32, group datafile.RowGroup, firstRow, count int64) []int32 {
-	if s.sieve == nil {
-		return vector.Sequence(reuse, int(count))
-	}
-	rows, start, bits := reuse[:0], int(firstRow-group.FirstRow), s.passed[group]
-	for row := range min(int(count), 8*len(bits)-start) {
-		if bitutil.BitIsSet(bits, start+row) {
-			rows = append(rows, int32(row))
-		}
-	}
-	return rows
+func (s *fileScan) passedBySieve(group datafile.RowGroup) datafile.Filter {
+	return datafile.Filter{Keep: func(_ arrow.RecordBatch, firstRow int64, rows []int32) ([]int32, error) {
+		start, bits := int(firstRow-group.FirstRow), s.passed[group]
+		return slices.DeleteFunc(rows, func(row int32) bool {
+			at := start + int(row)
+			return at >= 8*len(bits) || bitutil.BitIsNotSet(bits, at)
+		}), nil
+	}}
 }
