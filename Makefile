@@ -109,6 +109,7 @@ fuzz:
 	go test ./internal/storage/journal -fuzz FuzzOpen $(FUZZING)
 	go test ./internal/table/delta -fuzz FuzzEntry $(FUZZING)
 	go test ./internal/table/delta -fuzz FuzzCheckpoint $(FUZZING)
+	go test ./internal/table/delta -fuzz FuzzParseStats $(FUZZING)
 	go test ./internal/table/digests -fuzz FuzzRuns $(FUZZING)
 	go test ./internal/telemetry/otlpfile -fuzz FuzzRead $(FUZZING)
 	go test ./internal/read/serve/logql -fuzz FuzzParse $(FUZZING)

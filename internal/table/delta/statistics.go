@@ -88,17 +88,6 @@ func roundUp(s string) (string, bool) {
 	return "", false
 }
 
-// ParseStats reads a file's statistics. Missing or broken ones come back empty.
-func ParseStats(text string) Stats {
-	var stats Stats
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if decoder.Decode(&stats) != nil {
-		return Stats{}
-	}
-	return stats
-}
-
 // WithoutBounds returns a file's statistics with only their counts.
 func WithoutBounds(text string) string {
 	stats := ParseStats(text)
