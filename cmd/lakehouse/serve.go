@@ -5,8 +5,11 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +20,15 @@ import (
 func serveCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "serve LAKE",
-		Short: "Answer Grafana's Jaeger, Prometheus and Loki data sources",
+		Short: "Answer Grafana's Jaeger, Prometheus and Loki data sources, and evaluate alerting rules",
 		Long: `Answer the query APIs of Jaeger, Prometheus and Loki from the lake's otel tables. It only reads.
 
 Give Grafana's data sources the URLs http://HOST:8891/jaeger, http://HOST:8891/prometheus and http://HOST:8891.
-An address that other machines can reach needs --token-file or --basic-auth-file.`,
+An address that other machines can reach needs --token-file or --basic-auth-file.
+
+With --rules or --log-rules it also evaluates alerting rules, and reads their files again at SIGHUP.`,
 		Example: `  lakehouse serve ./lake
+  lakehouse serve ./lake --rules rules.yaml --alertmanager http://127.0.0.1:9093
   lakehouse serve s3://bucket/otel --listen :8891 --token-file token --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -40,7 +46,7 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 		if err != nil {
 			return fmt.Errorf("%w; choose another address with --listen", err)
 		}
-		announce(c, config, listener.Addr())
+		defer listener.Close()
 		if os.Getenv("GOMEMLIMIT") == "" { // Go would otherwise let garbage double what the queries keep.
 			const least = 512 << 20
 			debug.SetMemoryLimit(max(config.Bytes(), least))
@@ -51,9 +57,37 @@ An address that other machines can reach needs --token-file or --basic-auth-file
 		defer runtime.KeepAlive(ballast)
 		server := serve.New(config)
 		defer server.Close()
+		if config.Alerting.HasRules() {
+			if err := server.LoadRules(); err != nil {
+				return err
+			}
+			defer reloadOnHangUp(server, config.Log)()
+		}
+		announce(c, config, listener.Addr())
 		return server.Serve(c.Context(), listener)
 	}
 	return c
+}
+
+// reloadOnHangUp loads the rules again at each SIGHUP, until the function that it returns is called.
+func reloadOnHangUp(server *serve.Server, log *slog.Logger) (stop func()) {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	var reloading sync.WaitGroup
+	reloading.Go(func() {
+		for range hangUps {
+			if err := server.LoadRules(); err != nil {
+				log.Error("The rule files were refused, and the old rules go on", "error", err)
+			} else {
+				log.Info("The rule files were reloaded")
+			}
+		}
+	})
+	return func() {
+		signal.Stop(hangUps)
+		close(hangUps)
+		reloading.Wait()
+	}
 }
 
 func announce(c *cobra.Command, config serve.Config, address net.Addr) {
@@ -62,6 +96,9 @@ func announce(c *cobra.Command, config serve.Config, address net.Addr) {
 		url = "https://" + address.String()
 	} else if !hosts.OnLoopback(config.Guard.Listen) {
 		note(c, "Without --tls-cert, passwords and telemetry cross the network as plain text.")
+	}
+	if config.Alerting.HasRules() && len(config.Alerting.Alertmanagers) == 0 {
+		note(c, "Without --alertmanager, nobody is paged. Alerts only show at %s/prometheus/api/v1/alerts.", url)
 	}
 	note(c, "Serving %s. Ctrl-C stops it. The URLs for Grafana's data sources are:", config.Root.URL(""))
 	note(c, "  Jaeger      %s/jaeger", url)

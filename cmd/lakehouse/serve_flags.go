@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -24,6 +25,7 @@ import (
 type serveFlags struct {
 	serve.Config
 	tokenFile, usersFile, certFile, keyFile string
+	alertmanagers                           []string
 }
 
 func addServeFlags(c *cobra.Command) *serveFlags {
@@ -53,6 +55,14 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 		"how long records take to reach the lake; metric queries stop that far before now")
 	flags.StringArrayVar(&f.ResourceLabels, "resource-label", nil,
 		"a further attribute of resources that is a label in PromQL; may be repeated")
+	flags.StringArrayVar(&f.Alerting.Rules, "rules", nil,
+		"a file of Prometheus's alerting rules, or a pattern of files; may be repeated")
+	flags.StringArrayVar(&f.Alerting.LogRules, "log-rules", nil,
+		"a file like those of --rules, with expressions in LogQL; may be repeated")
+	flags.StringArrayVar(&f.alertmanagers, "alertmanager", nil,
+		"the URL of an Alertmanager to send alerts to; may be repeated")
+	flags.Var((*age)(&f.Alerting.SilenceAfter), "silence-after",
+		"how long rules wait for a table that gets no commits; 0s means six times --latency-offset")
 	return f
 }
 
@@ -73,8 +83,30 @@ func (f *serveFlags) check(ctx context.Context) (_ serve.Config, err error) {
 	if err := f.Guard.Check(); err != nil {
 		return f.Config, usageError{err}
 	}
+	if err := f.checkAlerting(); err != nil {
+		return f.Config, err
+	}
 	f.TLS, err = f.loadTLS(ctx)
 	return f.Config, err
+}
+
+func (f *serveFlags) checkAlerting() error {
+	if len(f.alertmanagers) > 0 && !f.Alerting.HasRules() {
+		return misuse("--alertmanager needs --rules or --log-rules")
+	}
+	for i, text := range f.alertmanagers {
+		url, err := alerting.ParseAlertmanager(text)
+		if err != nil {
+			return misuse("URL %d of --alertmanager: %w", i+1, err)
+		}
+		f.Alerting.Alertmanagers = append(f.Alerting.Alertmanagers, url)
+	}
+	for _, paths := range [][]string{f.Alerting.Rules, f.Alerting.LogRules} {
+		for i, path := range paths {
+			paths[i] = expandHome(path)
+		}
+	}
+	return nil
 }
 
 // loadTLS returns nil if TLS is off. A renewed certificate is picked up within a minute.

@@ -112,6 +112,9 @@ func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (rec
 	return fresh
 }
 
+// isMissing reports whether a table is the one that empty gives.
+func isMissing(t records.Table) bool { return t.Store == nil }
+
 // empty stands for a table that has no commit yet.
 func (t *freshTable) empty() (records.Table, error) {
 	otel := rows.Schemas[0]

@@ -61,7 +61,14 @@ func (r route) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (r route) replyTo(ctx context.Context, request *http.Request) reply {
 	body, err := r.answer(ctx, request)
 	if err != nil {
-		return r.failure(request, cmp.Or(context.Cause(ctx), err))
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return r.replyWith(request, body, err)
+}
+
+func (r route) replyWith(request *http.Request, body any, err error) reply {
+	if err != nil {
+		return r.failure(request, err)
 	}
 	encoded, err := encode(http.StatusOK, body)
 	if err != nil {

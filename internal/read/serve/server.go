@@ -2,6 +2,7 @@
 //
 // A request passes the guard, waits for its turn, and is given to its API's handler with one snapshot of its table.
 // The server keeps nothing but caches, so any number of them may read one lake.
+// It also runs the alerting rules of package alerting, whose queries take the same path.
 package serve
 
 import (
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
@@ -51,11 +53,19 @@ type Config struct {
 	LatencyOffset time.Duration
 	// ResourceLabels are further attributes of resources that are labels in PromQL.
 	ResourceLabels []string
-	Log            *slog.Logger
+	// Alerting takes effect with LoadRules.
+	Alerting alerting.Config
+	Log      *slog.Logger
 }
 
 // Bytes is about the most memory that the queries and their answers keep.
-func (c Config) Bytes() int64 { return int64(c.Concurrent)*c.Limits.Bytes() + c.Limits.Memory }
+func (c Config) Bytes() int64 {
+	queries := c.Concurrent
+	if c.Alerting.HasRules() {
+		queries += ruleTurns
+	}
+	return int64(queries)*c.Limits.Bytes() + c.Limits.Memory
+}
 
 // Server is an http.Handler that must be closed.
 type Server struct {
@@ -66,6 +76,7 @@ type Server struct {
 	unsent  *semaphore.Weighted // the bytes of the answers whose queries have given up their turn
 	files   *api.FileCache
 	metrics *metrics
+	rules   *alerting.Evaluator
 
 	stopOpening context.CancelFunc
 	opening     sync.WaitGroup
@@ -85,25 +96,35 @@ func New(config Config) *Server {
 		s.tables[signal] = newFreshTable(source, signal, config.Log)
 		s.opening.Go(func() { s.tables[signal].run(ctx) })
 	}
-	s.Handler = s.routes()
+	promQL, logQL := prometheus.API(config.Limits, config.ResourceLabels), loki.API()
+	turns := make(chan struct{}, ruleTurns)
+	s.rules = alerting.New(config.Alerting, alerting.Lake{
+		Metrics:       s.newRuleTable(promQL, "/prometheus/api/v1/query", turns),
+		Logs:          s.newRuleTable(logQL, "/loki/api/v1/query", turns),
+		LatencyOffset: config.LatencyOffset,
+	}, s.metrics.registry, config.Log)
+	s.Handler = s.routes(promQL, logQL)
 	return s
 }
 
 // Close ends the server's goroutines. No request may be under way.
 func (s *Server) Close() {
+	s.rules.Close()
 	s.stopOpening()
 	s.opening.Wait()
 }
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(promQL, logQL api.API) http.Handler {
 	guarded := http.NewServeMux()
-	promQL := prometheus.API(s.config.Limits, s.config.ResourceLabels)
-	for _, a := range []api.API{jaeger.API(), jaeger.V3(), promQL, loki.API()} {
+	for _, a := range []api.API{jaeger.API(), jaeger.V3(), promQL, logQL} {
 		for path, handler := range a.Routes {
 			counted := s.metrics.count(a.Name, route{s, a, handler})
 			guarded.Handle("GET "+path, counted)
 			guarded.Handle("POST "+path, counted)
 		}
+	}
+	for path, get := range s.rules.Routes() {
+		guarded.Handle("GET "+path, s.metrics.count(promQL.Name, stateRoute{route{Server: s, api: promQL}, get}))
 	}
 	guarded.Handle("GET /metrics", s.metrics.page())
 	guarded.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, frontPage) })

@@ -1,0 +1,133 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+)
+
+// ruleTurns is how many queries of rules run at once. These turns are their own, so that rules and dashboards
+// never wait for each other. There are two, so that one slow rule does not delay the others.
+const ruleTurns = 2
+
+// LoadRules reads the rule files, and runs their rules from now on. If a file is bad, the present rules go on.
+func (s *Server) LoadRules() error { return s.rules.Load() }
+
+// ruleTable implements alerting.Table. It asks an API's route for instant queries,
+// so a rule gets the very answer that a dashboard would, under the same limits.
+type ruleTable struct {
+	route
+	turns      chan struct{}
+	hasExisted atomic.Bool
+}
+
+func (s *Server) newRuleTable(a api.API, path string, turns chan struct{}) *ruleTable {
+	t, ask := &ruleTable{turns: turns}, a.Routes[path]
+	a.Name = "rules"
+	t.route = route{s, a, func(ctx context.Context, q *api.Query) (any, error) {
+		if err := t.checkExists(q.Table); err != nil {
+			return nil, err
+		}
+		return ask(ctx, q)
+	}}
+	return t
+}
+
+// checkExists keeps a table that has vanished, as with a disk that is no longer mounted, from being taken for empty.
+func (t *ruleTable) checkExists(now records.Table) error {
+	if !isMissing(now) {
+		t.hasExisted.Store(true)
+	} else if t.hasExisted.Load() {
+		return fmt.Errorf("table %s has vanished from %s; if that is meant, restart the server",
+			now.Name, t.config.Root.URL(""))
+	}
+	return nil
+}
+
+func (t *ruleTable) Snapshot(ctx context.Context) (*table.Snapshot, error) {
+	fresh, patience := t.tables[t.api.Signal], t.config.Limits.Time
+	slow := fmt.Errorf("the log of table %s was not read within %v", fresh.source.Name, patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, slow)
+	defer cancel()
+	now, err := fresh.since(ctx, time.Now().Add(-1))
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return now.Snapshot, t.checkExists(now)
+}
+
+func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
+	select {
+	case t.turns <- struct{}{}:
+		defer func() { <-t.turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, t.config.Limits.Time, t.config.Limits.TooSlow())
+	defer cancel()
+	form := url.Values{"query": {text}, "time": {at.UTC().Format(time.RFC3339Nano)}}
+	body, err := t.answer(ctx, &http.Request{URL: &url.URL{}, Form: form})
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	answer, err := encode(http.StatusOK, body)
+	if err != nil {
+		return nil, err
+	}
+	return decodeVector(answer.data)
+}
+
+// decodeVector takes a scalar for a vector of one sample, as Prometheus's rules do.
+func decodeVector(data []byte) (vector promql.Vector, err error) {
+	var answer struct {
+		Data struct {
+			ResultType model.ValueType
+			Result     json.RawMessage
+		}
+	}
+	if err := json.Unmarshal(data, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Data.ResultType == model.ValScalar {
+		var scalar model.Scalar
+		err = json.Unmarshal(answer.Data.Result, &scalar)
+		return promql.Vector{{T: int64(scalar.Timestamp), F: float64(scalar.Value)}}, err
+	}
+	var samples []struct {
+		Metric labels.Labels
+		Value  model.SamplePair
+	}
+	err = json.Unmarshal(answer.Data.Result, &samples)
+	for _, s := range samples {
+		vector = append(vector, promql.Sample{Metric: s.Metric, T: int64(s.Value.Timestamp), F: float64(s.Value.Value)})
+	}
+	return vector, err
+}
+
+// stateRoute answers from the server's memory, and so needs no turn.
+type stateRoute struct {
+	route
+	get func(*api.Query) (any, error)
+}
+
+func (r stateRoute) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	var body any
+	err := readForm(w, request)
+	if err == nil {
+		body, err = r.get(&api.Query{Request: request})
+	}
+	r.replyWith(request, body, err).send(w)
+}
