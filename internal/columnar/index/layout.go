@@ -160,17 +160,23 @@ func (l *Layout) holders(page []byte, t Term) [][2]bool {
 	holders, numbers := make([][2]bool, l.Groups), codeReader{data: codes, low: l.LowBits}
 	ofMain, ofOther := fingerprintOf(t, mainList, l.Seed), fingerprintOf(t, otherList, l.Seed)
 	number, more := numbers.next()
+	has := func(wanted uint64) bool { // It must be asked in ascending order.
+		if more && number < wanted {
+			number, more = numbers.nextFrom(wanted)
+		}
+		return more && number == wanted
+	}
 	for group := range holders {
-		notIndexed, inMain, inOther := l.notIndexed(group), l.numberOf(group, ofMain), l.numberOf(group, ofOther)
-		for last := max(inMain, inOther); more && number <= last; number, more = numbers.next() {
-			switch number {
-			case notIndexed:
-				holders[group] = [2]bool{true, true}
-			case inMain:
-				holders[group][mainList] = true
-			case inOther:
-				holders[group][otherList] = true
-			}
+		inMain, inOther := l.numberOf(group, ofMain), l.numberOf(group, ofOther)
+		switch {
+		case has(l.notIndexed(group)):
+			holders[group] = [2]bool{true, true}
+		case inMain < inOther:
+			holders[group][mainList] = has(inMain)
+			holders[group][otherList] = has(inOther)
+		default:
+			holders[group][otherList] = has(inOther)
+			holders[group][mainList] = has(inMain)
 		}
 	}
 	return holders

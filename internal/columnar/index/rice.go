@@ -43,15 +43,35 @@ type codeReader struct {
 	at, last uint64
 }
 
-func (r *codeReader) next() (number uint64, ok bool) {
-	if start := r.at / 8; start+8 <= uint64(len(r.data)) { // Nearly every code lies within one word.
-		word := binary.LittleEndian.Uint64(r.data[start:]) >> (r.at % 8)
-		if zeros := bits.TrailingZeros64(word); zeros+r.low < peekedBits {
-			r.last += uint64(zeros)<<(r.low&63) | word>>((zeros+1)&63)&(1<<(r.low&63)-1)
-			r.at += uint64(zeros + 1 + r.low)
-			return r.last, true
+// nextFrom passes over the numbers below a least one. A look-up spends its time here, so it takes all the codes
+// that lie within a word from one load.
+func (r *codeReader) nextFrom(least uint64) (number uint64, ok bool) {
+	low, mask := uint64(r.low)&63, uint64(1)<<r.low-1
+	for {
+		word, left, last := r.peek(), uint64(peekedBits), r.last
+		for {
+			zeros := uint64(bits.TrailingZeros64(word))
+			size := zeros + 1 + low
+			if size > left {
+				break
+			}
+			last += zeros<<low | word>>((zeros+1)&63)&mask
+			if word, left = word>>(size&63), left-size; last >= least {
+				r.at, r.last = r.at+peekedBits-left, last
+				return last, true
+			}
+		}
+		r.at, r.last = r.at+peekedBits-left, last
+		if left < peekedBits {
+			continue
+		}
+		if number, ok = r.next(); !ok || number >= least {
+			return number, ok
 		}
 	}
+}
+
+func (r *codeReader) next() (number uint64, ok bool) {
 	var high uint64
 	word := r.peek()
 	for ; word == 0; word = r.peek() {
