@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle/needletest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -41,14 +42,12 @@ var (
 
 func timeAt(offset time.Duration) time.Time { return newYear.Add(offset * time.Microsecond) }
 
-func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
-
 // near returns a function that picks among two neighbouring values and null, so that a file's bounds are narrow.
 func near[T any](random *rand.Rand, values []T) func() *T {
 	first := random.IntN(len(values) - 1)
 	choices := []*T{&values[first], &values[first+1], nil}
-	choices = oneOf(random, choices, choices[:2], choices[:1], choices[1:2], choices[2:])
-	return func() *T { return oneOf(random, choices...) }
+	choices = needletest.OneOf(random, choices, choices[:2], choices[:1], choices[1:2], choices[2:])
+	return func() *T { return needletest.OneOf(random, choices...) }
 }
 
 func appendRandomFiles(t *testing.T, random *rand.Rand, root store.Store) {
@@ -62,7 +61,7 @@ func appendRandomFiles(t *testing.T, random *rand.Rand, root store.Store) {
 			if at := offset(); at != nil {
 				e.Time, e.Date = new(timeAt(*at)), vector.DayOf(timeAt(*at))
 			}
-			e.Tags = map[string]string{"k": oneOf(random, texts...)}
+			e.Tags = map[string]string{"k": needletest.OneOf(random, texts...)}
 			events[i] = e
 		}
 		tabletest.Append(t, root, "t", events...)
@@ -72,7 +71,7 @@ func appendRandomFiles(t *testing.T, random *rand.Rand, root store.Store) {
 // writer makes up SQL.
 type writer struct{ *rand.Rand }
 
-func (w writer) of(choices ...string) string { return oneOf(w.Rand, choices...) }
+func (w writer) of(choices ...string) string { return needletest.OneOf(w.Rand, choices...) }
 
 // mostly prefers the first choice, which is one that can prune.
 func (w writer) mostly(first string, others ...string) string { return w.of(first, w.of(others...)) }
@@ -82,21 +81,21 @@ func (w writer) operands() (string, func() string) {
 	switch w.IntN(4) {
 	case 0:
 		return w.mostly("n", "n::double", "n::hugeint + 1", "coalesce(n, 1)"), func() string {
-			return fmt.Sprint("(", oneOf(w.Rand, integers...), w.of("", "", "", ".5", "::double"), ")")
+			return fmt.Sprint("(", needletest.OneOf(w.Rand, integers...), w.of("", "", "", ".5", "::double"), ")")
 		}
 	case 1:
 		return w.of("x", "x", "x", "-x"), func() string {
-			return fmt.Sprintf("'%v'::double", oneOf(w.Rand, doubles...))
+			return fmt.Sprintf("'%v'::double", needletest.OneOf(w.Rand, doubles...))
 		}
 	case 2:
 		return w.mostly("s", "trace", "trace", "trace", "(s collate nocase)", "lower(s)", "tags['k']"), func() string {
-			literal := strings.ReplaceAll("'"+oneOf(w.Rand, texts...)+"'", "\x00", "' || chr(0) || '")
+			literal := strings.ReplaceAll("'"+needletest.OneOf(w.Rand, texts...)+"'", "\x00", "' || chr(0) || '")
 			return "(" + literal + ")"
 		}
 	}
 	return w.mostly("ts", "otel_date", "ts::date", "ts::timestamp", "date_trunc('day', ts)", "otel_date::timestamptz"),
 		func() string {
-			moment := timeAt(oneOf(w.Rand, offsets...)).Format("'2006-01-02 15:04:05.000000'")
+			moment := timeAt(needletest.OneOf(w.Rand, offsets...)).Format("'2006-01-02 15:04:05.000000'")
 			return w.of("timestamptz ", "timestamptz ", "timestamp ", "date ") + moment
 		}
 }
