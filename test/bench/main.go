@@ -201,16 +201,17 @@ func newCollector(exporter, dir, out string) *distro.Collector {
 	return distro.New(dir, "file", settings)
 }
 
-// cpuSoFar is zero where Linux's /proc is missing.
-func cpuSoFar(pid int) time.Duration {
-	const userTicks, tick = 13, 10 * time.Millisecond
-	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
-	var user, system time.Duration
-	fields := strings.Fields(string(stat))
-	if len(fields) > userTicks+1 {
-		_, _ = fmt.Sscan(fields[userTicks]+" "+fields[userTicks+1], &user, &system)
+// cpuSoFar adds up the time of a process's threads, which Linux counts in nanoseconds. Go's runtime lets none end.
+// It is zero where /proc is missing.
+func cpuSoFar(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		var running time.Duration
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &running)
+		total += running
 	}
-	return (user + system) * tick
+	return total
 }
 
 // run counts the process's CPU from when it is ready to its exit.

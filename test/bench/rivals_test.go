@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -127,10 +126,11 @@ func measureVictoriaLogs(b *testing.B, requests []*request.Request) {
 		require.NoError(b, err)
 		require.NoError(b, answer.Body.Close())
 	}
-	for used := -time.Hour; exactCPU(server)-used > 200*time.Millisecond; time.Sleep(6 * time.Second) {
-		used = exactCPU(server) // Its merges are over once it is idle.
+	pid := server.Command.Process.Pid
+	for used := -time.Hour; cpuSoFar(pid)-used > 200*time.Millisecond; time.Sleep(6 * time.Second) {
+		used = cpuSoFar(pid) // Its merges are over once it is idle.
 	}
-	reportStored(b, cpuSoFar(server.Command.Process.Pid), data)
+	reportStored(b, cpuSoFar(pid), data)
 	for _, s := range rivalSearches {
 		s.measure(b, server, "-ms", func(n int) ([]byte, error) {
 			return server.Get("/select/logsql/query", "query", numbered(s.logsQL, n))
@@ -155,25 +155,13 @@ func buildRival(b *testing.B) (program string) {
 func (s rivalSearch) measure(b *testing.B, server *distro.Server, unit string, ask func(n int) ([]byte, error)) {
 	var taken []time.Duration
 	for n := range 6 {
-		before := exactCPU(server)
+		before := cpuSoFar(server.Command.Process.Pid)
 		answer, err := ask(n)
-		taken = append(taken, exactCPU(server)-before)
+		taken = append(taken, cpuSoFar(server.Command.Process.Pid)-before)
 		require.NoError(b, err)
 		if s.want != "" {
 			require.Equal(b, s.times, bytes.Count(answer, []byte(s.want)), s.name)
 		}
 	}
 	b.ReportMetric(slices.Sorted(slices.Values(taken[1:]))[2].Seconds()*1000, s.name+unit)
-}
-
-// exactCPU adds up the time of a process's living threads, which Linux counts in nanoseconds.
-func exactCPU(server *distro.Server) (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", server.Command.Process.Pid))
-	for _, thread := range threads {
-		text, _ := os.ReadFile(thread)
-		first, _, _ := strings.Cut(string(text), " ")
-		nanos, _ := strconv.ParseInt(first, 10, 64)
-		total += time.Duration(nanos)
-	}
-	return total
 }
