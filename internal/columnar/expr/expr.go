@@ -26,6 +26,7 @@ type Expr interface {
 	prunes() bool
 	// mayMatch must be true of a part that has a matching row. Where a fact is missing, it is true.
 	mayMatch(facts Facts) bool
+	// over may return nil if no row of the batch meets it, which spares them all a test.
 	over(batch arrow.RecordBatch) RowTest
 }
 
@@ -70,7 +71,10 @@ func Over(e Expr, batch arrow.RecordBatch) RowTest {
 	if e == nil {
 		return always
 	}
-	return e.over(batch)
+	if holds := e.over(batch); holds != nil {
+		return holds
+	}
+	return never
 }
 
 // Select returns those of some rows for which the condition holds, in their order. It reuses rows.
@@ -85,6 +89,9 @@ func Select(e Expr, batch arrow.RecordBatch, rows []int32) []int32 {
 		return rows
 	}
 	holds := e.over(batch)
+	if holds == nil {
+		return rows[:0]
+	}
 	return slices.DeleteFunc(rows, func(row int32) bool { return !holds(int(row)) })
 }
 

@@ -64,7 +64,7 @@ func (not) prunes() bool        { return false }
 func (not) mayMatch(Facts) bool { return true }
 
 func (n not) over(batch arrow.RecordBatch) RowTest {
-	holds := n.Expr.over(batch)
+	holds := Over(n.Expr, batch)
 	return func(row int) bool { return !holds(row) }
 }
 
@@ -77,11 +77,18 @@ func columnsOfAll(parts []Expr) (names []string) {
 
 // firstThatIs returns a test that gives the deciding value as soon as a part does, and the other one if none does.
 func firstThatIs(deciding bool, parts []Expr, batch arrow.RecordBatch) RowTest {
-	tests := make([]RowTest, len(parts))
-	for i, part := range parts {
-		tests[i] = part.over(batch)
+	var tests []RowTest
+	for _, part := range parts {
+		if holds := part.over(batch); holds != nil {
+			tests = append(tests, holds)
+		} else if !deciding {
+			return nil
+		}
 	}
-	if len(tests) == 1 {
+	switch len(tests) {
+	case 0:
+		return nil
+	case 1:
 		return tests[0]
 	}
 	return func(row int) bool {

@@ -29,5 +29,8 @@ func (n nullTest) mayMatch(facts Facts) bool {
 
 func (n nullTest) over(batch arrow.RecordBatch) RowTest {
 	column := vector.Named(batch, n.column)
+	if column != nil && (n.isNull && column.NullN() == 0 || !n.isNull && column.NullN() == column.Len()) {
+		return nil
+	}
 	return func(row int) bool { return (column == nil || column.IsNull(row)) == n.isNull }
 }

@@ -78,11 +78,11 @@ func (s *search) over(batch arrow.RecordBatch) RowTest {
 		cells = nested.ListValues()
 	}
 	if !vector.IsText(cells) || cells.NullN() == cells.Len() {
-		return never
+		return nil
 	}
 	found := s.mark(cells)
 	if !slices.Contains(found.marks, true) {
-		return never
+		return nil
 	}
 	if cells == column {
 		return func(row int) bool { return found.isAmong(row, row+1) }

@@ -29,7 +29,7 @@ func Sieved(e Expr) Expr {
 // survey reports whether a condition has a search, and whether goroutines may share all of it.
 func survey(e Expr) (searches, isShared bool) {
 	switch e.(type) {
-	case *search:
+	case *search, *sieveTest:
 		return true, true
 	case nullTest:
 		return false, true
