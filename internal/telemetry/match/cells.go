@@ -17,7 +17,8 @@ import (
 
 // searcher searches what senders wrote in a table's cells, and not what Lakehouse wrote around it.
 // Otherwise "name" would erase every span that has an event, and "4821" each row with those digits in a time or an id.
-// A cell that lacks the expected form is searched as plain text.
+// A cell that lacks the expected form is searched as plain text. Outside the restore columns, no cell matches
+// unless the finder finds the text in it as a whole.
 type searcher struct {
 	*finder
 	isMapping bool
