@@ -3,6 +3,7 @@ package records
 import (
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -62,15 +63,20 @@ func (l Limits) TooMuchMemory() error {
 	return passed("--max-memory", "needs more than %v of memory", humanize.IBytes(uint64(l.Memory)))
 }
 
-// Budget is what one query has used of its limits.
+// Budget is what one query has used of its limits. It is safe for concurrent use.
 type Budget struct {
-	Limits     Limits
-	RowsRead   int64
+	Limits Limits
+	// RowsRead is for when the query is over.
+	RowsRead int64
+
+	mu         sync.Mutex
 	bytesTaken int64
 }
 
 // Read counts rows.
 func (b *Budget) Read(rows int64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.RowsRead += rows
 	if b.RowsRead > b.Limits.Rows {
 		return passed("--max-rows", "reads more than %v rows", humanize.Comma(b.Limits.Rows))
@@ -80,6 +86,8 @@ func (b *Budget) Read(rows int64) error {
 
 // Hold counts bytes of memory.
 func (b *Budget) Hold(bytes int) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.bytesTaken += int64(bytes)
 	if b.bytesTaken > b.Limits.Memory {
 		return b.Limits.TooMuchMemory()
@@ -88,4 +96,8 @@ func (b *Budget) Hold(bytes int) error {
 }
 
 // Release gives bytes of memory back.
-func (b *Budget) Release(bytes int) { b.bytesTaken -= int64(bytes) }
+func (b *Budget) Release(bytes int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.bytesTaken -= int64(bytes)
+}

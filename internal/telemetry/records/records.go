@@ -10,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -55,6 +57,35 @@ func (t Table) EachFile(ctx context.Context, scan scanner.Scan) iter.Seq2[table.
 			}
 		}
 	}
+}
+
+// FileReader reads one file of a scan.
+type FileReader func(f table.File, read scanner.ReadRows) error
+
+// OnEachCore is EachFile with the files shared out among goroutines, each of which has a reader of its own.
+// The scan's condition must be from expr.Sieved. The first error ends it.
+func (t Table) OnEachCore(ctx context.Context, scan scanner.Scan, newReader func() FileReader) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	scan.Cache = t.Cache
+	files := scanner.New(ctx, t.Snapshot, scan)
+	defer files.Close()
+	for range min(runtime.GOMAXPROCS(0), len(scan.Files)) {
+		readFile := newReader()
+		readers.Go(func() (err error) {
+			defer func() { // A server's own recovery does not reach this goroutine.
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("a reader of table %s has panicked: %v", t.Name, cause)
+				}
+			}()
+			for f, read := files.Next(); read != nil; f, read = files.Next() {
+				if err := readFile(f, func(visit table.Visit) error { return read(t.counted(visit)) }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return readers.Wait()
 }
 
 // EachBatch is the scanner's, with the Cache and the Budget.

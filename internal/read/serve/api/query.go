@@ -11,7 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
-// Query is one try at answering a request. It is for one goroutine.
+// Query is one try at answering a request. Several goroutines may share its Budget and its Cache.
 type Query struct {
 	// Request has its form parsed.
 	*http.Request

@@ -19,7 +19,7 @@ type Query struct {
 	Constant *float64
 }
 
-// Logs selects logs, and changes their labels. It is for one goroutine.
+// Logs selects logs, and changes their labels. Once parsed, any number of goroutines may use it.
 type Logs struct {
 	// Selector applies to the labels of a log's stream.
 	Selector []*labels.Matcher

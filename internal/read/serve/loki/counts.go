@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -42,23 +44,23 @@ func evaluate(ctx context.Context, q *api.Query, parsed logql.Query, at steps) (
 		}
 		return promql.Matrix{series}, nil
 	}
-	c := counter{Count: parsed.Count, query: q, steps: at, series: map[string]*counted{}}
+	found := &seriesSet{series: map[string]*counted{}}
+	c := counter{Count: parsed.Count, query: q, steps: at, seriesSet: found}
 	// A window leaves its start out, and includes its end.
 	period := table.Period{Since: at.start.Add(-c.Window + 1), Until: at.at(at.count - 1).Add(1)}
 	t := tally{
-		reader: newReader(q, c.Logs, period), by: c.By, byAll: !c.IsSummed,
-		isOneMoment: c.isOneMoment, counterOf: c.counterOf, topic: q.Form.Get("query"),
+		reader: newReader(q, c.Logs, period), by: c.By, byAll: !c.IsSummed, result: &c, topic: q.Form.Get("query"),
 	}
 	err := t.run(ctx)
 	return c.matrix(), err
 }
 
-// counter counts entries by series and step.
+// counter counts entries by series and step. Each goroutine has its own, and they share the series.
 type counter struct {
 	*logql.Count
-	query  *api.Query
-	steps  steps
-	series map[string]*counted
+	query *api.Query
+	steps steps
+	*seriesSet
 
 	key []byte
 	// last is what windowsOf gave last. It holds for the times after lastAfter, up to lastUntil.
@@ -66,10 +68,19 @@ type counter struct {
 	lastAfter, lastUntil time.Time
 }
 
+type seriesSet struct {
+	mu     sync.Mutex
+	series map[string]*counted
+}
+
+func (c *counter) share() result {
+	return &counter{Count: c.Count, query: c.query, steps: c.steps, seriesSet: c.seriesSet}
+}
+
 type counted struct {
 	labels labels.Labels
 	// changes has, for each step, how many more entries are in its window than in the one before.
-	changes []int64
+	changes []atomic.Int64
 }
 
 // windowsOf returns the first step whose window has a time, and the first one after those.
@@ -104,8 +115,8 @@ func (c *counter) counterOf(e *logql.Entry) count {
 		if fault != nil {
 			return fault
 		}
-		series.changes[windows[0]] += some.logs
-		series.changes[windows[1]] -= some.logs
+		series.changes[windows[0]].Add(some.logs)
+		series.changes[windows[1]].Add(-some.logs)
 		return nil
 	}
 }
@@ -141,6 +152,8 @@ func (c *counter) groupOf(e *logql.Entry) (group logql.Labels) {
 
 func (c *counter) seriesOf(group logql.Labels) (*counted, error) {
 	c.key = appendKey(c.key[:0], group...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if known := c.series[string(c.key)]; known != nil {
 		return known, nil
 	}
@@ -148,7 +161,7 @@ func (c *counter) seriesOf(group logql.Labels) (*counted, error) {
 		return nil, c.query.Limits.TooManySamples()
 	}
 	const perSeries, perStep = 256, 24
-	made := &counted{labelSet(group), make([]int64, c.steps.count+1)}
+	made := &counted{labelSet(group), make([]atomic.Int64, c.steps.count+1)}
 	c.series[string(c.key)] = made
 	return made, c.query.Hold(perSeries + 3*len(c.key) + perStep*c.steps.count)
 }
@@ -161,8 +174,8 @@ func (c *counter) matrix() (matrix promql.Matrix) {
 	for _, one := range c.series {
 		series := promql.Series{Metric: one.labels}
 		var count int64
-		for step, change := range one.changes[:c.steps.count] {
-			if count += change; count > 0 {
+		for step := range c.steps.count {
+			if count += one.changes[step].Load(); count > 0 {
 				point := promql.FPoint{T: c.steps.at(step).UnixMilli(), F: float64(count) / divisor}
 				series.Floats = append(series.Floats, point)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -21,9 +22,11 @@ type streamSet struct {
 	only string
 	// withBytes has the lines read too, so that their bytes can be counted.
 	withBytes bool
-	total     amount
 
-	wanted  []*logql.Logs
+	wanted []*logql.Logs
+
+	mu      sync.Mutex // guards what is found
+	total   amount
 	seen    map[string]bool // by the labels in the order of the resource's attributes
 	streams []labels.Labels
 }
@@ -50,10 +53,9 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	s.seen = map[string]bool{}
 	services := s.services()
 	t := tally{
-		reader: newReader(s.query, &logql.Logs{Selector: services}, period), counterOf: s.counterOf,
+		reader: newReader(s.query, &logql.Logs{Selector: services}, period), result: s,
 		ofStreams: true, byStream: s.only == "", withBytes: s.withBytes,
-		isOneMoment: func(_, _ time.Time) bool { return true },
-		topic:       fmt.Sprintf("streams %v %q %q", s.withBytes, s.only, services),
+		topic: fmt.Sprintf("streams %v %q %q", s.withBytes, s.only, services),
 	}
 	if s.only != "" {
 		t.by = []string{s.only}
@@ -72,6 +74,9 @@ func (s *streamSet) services() []*labels.Matcher {
 	return slices.DeleteFunc(slices.Clone(s.wanted[0].Selector), isOther)
 }
 
+func (*streamSet) isOneMoment(_, _ time.Time) bool { return true }
+func (s *streamSet) share() result                 { return s }
+
 func (s *streamSet) counterOf(e *logql.Entry) count {
 	isOther := func(l logql.Label) bool { return l.Origin != logql.Stream || s.only != "" && l.Name != s.only }
 	stream := slices.DeleteFunc(slices.Clone(e.Labels), isOther)
@@ -80,6 +85,8 @@ func (s *streamSet) counterOf(e *logql.Entry) count {
 	}
 	err := s.add(stream)
 	return func(_ time.Time, some amount) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.total.add(some)
 		return err
 	}
@@ -87,6 +94,8 @@ func (s *streamSet) counterOf(e *logql.Entry) count {
 
 func (s *streamSet) add(stream logql.Labels) error {
 	key := string(appendKey(nil, stream...))
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.seen[key] {
 		return nil
 	}

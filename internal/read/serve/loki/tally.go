@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -29,14 +30,21 @@ type tally struct {
 	ofStreams bool
 	// withBytes also adds up the lengths of the lines.
 	withBytes bool
-	// isOneMoment reports whether the times from first to last all count the same.
-	isOneMoment func(first, last time.Time) bool
-	counterOf   counters
+	result
 	// topic tells it from the tallies that would find something else in a file.
 	topic string
 
 	names   []string // of all the labels that matter
 	classes vector.Classes
+}
+
+// result takes the logs that a tally has found.
+type result interface {
+	// isOneMoment reports whether the times from first to last all count the same.
+	isOneMoment(first, last time.Time) bool
+	counterOf(*logql.Entry) count
+	// share returns one that adds to the same result, for another goroutine.
+	share() result
 }
 
 // counters returns the function that counts the logs which are like an entry.
@@ -141,45 +149,61 @@ func (t *tally) columns(needs reading) (names []string) {
 	return append(names, serviceColumn)
 }
 
+func (t *tally) condition(needs reading) expr.Expr {
+	wanted := conditionOf(t.query.Table, t.logs)
+	if needs.attributes {
+		return wanted
+	}
+	// The selector is then tried once for each service. The line filters still hold, since they are all in the sieve.
+	return expr.And(t.query.Table.IsOf(request.Logs), expr.Sieved(wanted))
+}
+
+// read counts some parts, on every core.
 func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) error {
-	from := t.query.Table
-	columns := t.columns(needs)
+	from, wanted := t.query.Table, t.condition(needs)
+	_, rest := expr.Split(wanted)
+	columns := slices.Concat(t.columns(needs), expr.Columns(rest))
 	if needs.times {
 		columns = append(columns, from.Times().Columns...)
 	}
-	wanted := conditionOf(from, t.logs)
-	// The selector is then tried once for each service. The line filters still hold, since they are all in the sieve.
-	if !needs.attributes {
-		wanted = expr.And(from.IsOf(request.Logs), expr.Sieved(wanted))
-	}
 	files, byKey := records.FilesOf(parts)
 	scan := scanner.Scan{
-		Files: files, Columns: from.Only(columns), Where: expr.And(expr.Hint(from.During(t.scanPeriod())), wanted),
+		Files: files, Columns: from.Only(columns), Where: expr.Sieved(expr.And(from.During(t.scanPeriod()), wanted)),
 		Borrows: true,
 	}
-	for f, read := range from.EachFile(ctx, scan) {
-		part, counterOf, found := parts[byKey[f.Key]], t.counterOf, (*fileTotals)(nil)
-		if !needs.times && !t.byAll {
-			found = &fileTotals{tally: t, places: map[string]int{}}
-			counterOf = found.counterOf
+	return from.OnEachCore(ctx, scan, func() records.FileReader {
+		own := *t
+		own.reader, own.result, own.classes = newReader(t.query, t.logs, t.period), t.share(), vector.Classes{}
+		_, ownRest := expr.Split(t.condition(needs))
+		return func(f table.File, read scanner.ReadRows) error {
+			return own.readFile(ctx, needs, ownRest, parts[byKey[f.Key]], read)
 		}
-		err := read(func(batch arrow.RecordBatch, live []int32) error {
-			t.use(batch, needs.attributes)
-			if err := t.classify(batch, live); err != nil {
-				return err
-			}
-			rows := batchCount{t, live, counterOf, make([]count, t.classes.Count)}
-			if needs.times {
-				return rows.countByTime(ctx, batch)
-			}
-			return rows.countAt(ctx, part.First, 0, len(live))
-		})
-		if err == nil && found != nil {
-			err = found.finish(part)
-		}
-		if err != nil {
+	})
+}
+
+// readFile counts those rows of a part that meet the rest of the condition.
+func (t *tally) readFile(
+	ctx context.Context, needs reading, rest expr.Expr, part records.Part, read scanner.ReadRows,
+) error {
+	counterOf, found := t.counterOf, (*fileTotals)(nil)
+	if !needs.times && !t.byAll {
+		found = &fileTotals{tally: t, places: map[string]int{}}
+		counterOf = found.counterOf
+	}
+	err := read(func(batch arrow.RecordBatch, live []int32) error {
+		live = expr.Select(rest, batch, live)
+		t.use(batch, needs.attributes)
+		if err := t.classify(batch, live); err != nil {
 			return err
 		}
+		rows := batchCount{t, live, counterOf, make([]count, t.classes.Count)}
+		if needs.times {
+			return rows.countByTime(ctx, batch)
+		}
+		return rows.countAt(ctx, part.First, 0, len(live))
+	})
+	if err == nil && found != nil {
+		err = found.finish(part)
 	}
-	return nil
+	return err
 }
