@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 
@@ -45,44 +44,27 @@ func asDamage(cause any) error {
 }
 
 // Open reads a file's footer.
-func Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
+func Open(source parquet.ReaderAtSeeker) (*Reader, error) {
+	footer, err := ReadFooter(source)
+	if err != nil {
+		return nil, err
+	}
+	return footer.Open(source)
+}
+
+// Open returns a reader of the footer's file. It reads nothing yet.
+func (f *Footer) Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 	defer guard(&err)
-	size, err := source.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
-	}
-	source, err = cacheTail(source, size)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{source: source, size: size, rowsPerBatch: batchRows}
+	source = f.tail.over(source)
+	r := &Reader{source: source, size: f.size, rowsPerBatch: batchRows}
 	properties := parquet.NewReaderProperties(&r.pages)
 	// We write a column chunk as one page, which may be larger than arrow-go expects.
 	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
-	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties))
+	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties), file.WithMetadata(f.parsed))
 	if err != nil {
 		return nil, err
 	}
-	// Without the writer's own Arrow schema, the same Parquet type always reads the same way.
-	footer := r.file.MetaData()
-	for i, key := range footer.KeyValueMetadata().Keys() {
-		if key == "ARROW:schema" {
-			footer.FileMetaData.KeyValueMetadata[i].Key = "writer's ARROW:schema"
-		}
-	}
-	if footer.Schema.NumColumns() == 0 {
-		return nil, errors.New("the Parquet file has no columns")
-	}
-	for _, group := range footer.RowGroups {
-		if len(group.Columns) != footer.Schema.NumColumns() {
-			return nil, errors.New("damaged Parquet file: a row group does not have the file's columns")
-		}
-		for _, chunk := range group.Columns {
-			start := chunkStart(chunk.MetaData.DataPageOffset, chunk.MetaData.GetDictionaryPageOffset())
-			if n := chunk.MetaData.TotalCompressedSize; n < 0 || start < 0 || start > size-n {
-				return nil, errors.New("damaged Parquet file: a column lies outside the file")
-			}
-		}
+	for _, group := range f.parsed.RowGroups {
 		if group.NumRows > 0 {
 			r.rowsPerBatch = min(r.rowsPerBatch, batchBytes/max(group.TotalByteSize/group.NumRows, 1)+1)
 		}

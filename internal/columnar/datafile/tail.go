@@ -7,8 +7,14 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 )
 
-// cachedTail is a file whose last bytes are in memory. arrow-go reads the footer's
-// length and then the footer, which would be two requests to a bucket.
+// tail is a file's last bytes. arrow-go reads the footer's length and then the footer,
+// which would be two requests to a bucket.
+type tail struct {
+	start int64
+	data  []byte // nil if the whole file is in memory
+}
+
+// cachedTail is a file whose tail is in memory.
 type cachedTail struct {
 	parquet.ReaderAtSeeker
 	start int64
@@ -27,16 +33,22 @@ func TailStart(size int64) int64 {
 	return size - min(max(size/512, 32<<10), 1<<20)
 }
 
-func cacheTail(source parquet.ReaderAtSeeker, size int64) (parquet.ReaderAtSeeker, error) {
+func readTail(source parquet.ReaderAtSeeker, size int64) (tail, error) {
 	if _, inMemory := source.(*bytes.Reader); inMemory {
-		return source, nil
+		return tail{}, nil
 	}
 	start := TailStart(size)
-	tail := make([]byte, size-start)
-	if _, err := io.ReadFull(io.NewSectionReader(source, start, size-start), tail); err != nil {
-		return nil, err
+	data := make([]byte, size-start)
+	_, err := io.ReadFull(io.NewSectionReader(source, start, size-start), data)
+	return tail{start, data}, err
+}
+
+// over returns a source that is asked only for the bytes before the tail.
+func (t tail) over(source parquet.ReaderAtSeeker) parquet.ReaderAtSeeker {
+	if t.data == nil {
+		return source
 	}
-	return cachedTail{source, start, bytes.NewReader(tail)}, nil
+	return cachedTail{source, t.start, bytes.NewReader(t.data)}
 }
 
 func (c cachedTail) ReadAt(p []byte, offset int64) (int, error) {

@@ -20,6 +20,7 @@ import (
 )
 
 // Cache keeps on the disk the pieces that scans have fetched from buckets. The least recently used go first.
+// It also keeps some parsed footers in memory, wherever their files lie.
 //
 // Nothing depends on it. Any number of processes may share the folder, and anyone may delete from it: a piece
 // that is missing or damaged is fetched again, and one that cannot be stored is not. So it takes no lock
@@ -30,6 +31,8 @@ type Cache struct {
 
 	mu   sync.Mutex
 	room int64 // how much this process may add before it must look at the folder again
+
+	footers footers
 }
 
 // cacheFolder is all that the cache writes to, or deletes from, within its Dir.
@@ -43,9 +46,13 @@ func (c *Cache) reader(ctx context.Context, s store.Store, f table.File) io.Read
 	if _, isLocal := s.LocalPath(f.Key); isLocal || c == nil || c.Limit <= 0 {
 		return direct
 	}
-	// The size and the time are part of the name, since an archive's summary may be replaced.
-	sum := sha256.Sum256(fmt.Appendln(nil, s.URL(f.Key), f.Size, f.Written.UnixMilli()))
+	sum := sha256.Sum256([]byte(identity(s, f)))
 	return cachedFile{c, filepath.Join(c.Dir, cacheFolder, fmt.Sprintf("%x", sum[:16])), direct}
+}
+
+// identity has a file's size and time too, since an archive's summary may be replaced.
+func identity(s store.Store, f table.File) string {
+	return fmt.Sprintln(s.URL(f.Key), f.Size, f.Written.UnixMilli())
 }
 
 type cachedFile struct {

@@ -31,7 +31,8 @@ type fileScan struct {
 
 	opened  chan struct{}          // closed once the fields below are set
 	content parquet.ReaderAtSeeker // the source, or the whole file in memory
-	reader  *datafile.Reader       // nil if the file need not be fetched
+	footer  *datafile.Footer
+	reader  *datafile.Reader // nil if the file need not be fetched
 	joined  bool
 	answers index.Answers
 	groups  []datafile.RowGroup
@@ -145,8 +146,22 @@ func (s *fileScan) readFooter() (err error) {
 		}
 		s.content = bytes.NewReader(data)
 	}
-	s.reader, err = datafile.Open(s.content)
+	read := func() (*datafile.Footer, error) { return datafile.ReadFooter(s.content) }
+	if s.sharesFooter() {
+		s.footer, err = s.Cache.footers.get(identity(s.from.Store, s.file), read)
+	} else {
+		s.footer, err = read()
+	}
+	if err == nil {
+		s.reader, err = s.footer.Open(s.content)
+	}
 	return err
+}
+
+// sharesFooter reports whether the file's footer is worth keeping for other scans. A fresh file is soon merged away,
+// a join changes the footer that it is given, and an archive's file may get other content under its name.
+func (s *fileScan) sharesFooter() bool {
+	return s.Cache != nil && s.file.Tier > 0 && !s.whole && s.JoinTo == nil && !s.from.ReplacesInPlace
 }
 
 func (s *fileScan) chunks(groups []datafile.RowGroup, columns *arrow.Schema) (chunks []datafile.Range) {

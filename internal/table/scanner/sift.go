@@ -49,10 +49,13 @@ func (s *fileScan) sift() error {
 	for size := len(s.groups) / max(count, 1); len(shares) < count; {
 		share := s.newFileScan(s.place)
 		share.groups, s.groups = s.groups[len(s.groups)-size:], s.groups[:len(s.groups)-size]
+		if share.content = share.source; s.whole {
+			share.content = s.content
+		}
 		shares = slices.Insert(shares, 1, share)
-		others.Go(func() error {
+		others.Go(func() (err error) {
 			chance.Yield(s.ctx, fmt.Sprint("sift ", s.source.url, " from ", share.groups[0].FirstRow))
-			if err := share.readFooter(); err != nil {
+			if share.reader, err = s.footer.Open(share.content); err != nil {
 				return err
 			}
 			return share.siftGroups()
