@@ -106,9 +106,9 @@ type presence struct {
 
 // readCells reads definition levels. Each level of `least` or more stands for a cell.
 // The cell has a value if its level equals `present`.
-func readCells(runs input, levels int, least, present byte) (c presence) {
+func (d *decoder) readCells(runs input, levels int, least, present byte) (c presence) {
 	expectOurs(uint(levels) <= 2*maxWholeLevels)
-	valid := make([]byte, (levels+7)/8)
+	valid := d.scratch.takeBits(levels)
 	for len(runs) > 0 {
 		level, count := runs.run()
 		levels -= count
@@ -134,14 +134,14 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 	first := input(leaves[0].page)
 	if !arrow.IsNested(t.ID()) {
 		expect(leaves[0].levels == rows)
-		cells := readCells(first.sized(), rows, 0, flatLevel)
+		cells := d.readCells(first.sized(), rows, 0, flatLevel)
 		if d.picked != nil {
 			cells = cells.only(d.picked)
 		}
 		return d.values(t, cells, leaves[0], first)
 	}
 	repetition, definition := first.sized(), first.sized()
-	offsets, lists := readLists(repetition, definition, rows)
+	offsets, lists := d.readLists(repetition, definition, rows)
 	stored, picked := int(offsets[rows]), []int32(nil)
 	if d.picked != nil {
 		lists, picked = lists.only(d.picked), pickElements(offsets, d.picked)
@@ -150,7 +150,7 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 	for i, present := range presentLevels(t) {
 		page := input(leaves[i].page)
 		page.sized() // Each leaf has the same repetition levels.
-		elements := readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
+		elements := d.readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
 		expectOurs(elements.count == stored)
 		if d.picked != nil {
 			elements = elements.closedUp(picked)
@@ -170,9 +170,9 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 }
 
 // readLists works out where each row's elements begin, and which rows are not null.
-func readLists(repetition, definition input, rows int) (offsets []int32, lists presence) {
-	offsets = make([]int32, rows+1)
-	lists.valid = make([]byte, (rows+7)/8)
+func (d *decoder) readLists(repetition, definition input, rows int) (offsets []int32, lists presence) {
+	offsets = takeNumbers[int32](d.scratch, rows+1)
+	lists.valid = d.scratch.takeBits(rows)
 	var defined byte // the present run's definition level,
 	var left int     // and how many levels of that run are left
 	var elements int32

@@ -41,7 +41,7 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 		return c.array(t, arrow.GetBytes(toCells(numbers, c)))
 	}
 	words := takeNumbers[int64](d.scratch, max(c.count, c.stored))
-	decodeWords(words[:c.stored], l, page)
+	d.words(words[:c.stored], l, page)
 	return c.array(t, arrow.GetBytes(toCells(words, c)))
 }
 
@@ -73,12 +73,12 @@ func (c presence) spreadBits(packed []byte) []byte {
 	return bits
 }
 
-func decodeWords(words []int64, l leaf, page input) {
+func (d *decoder) words(words []int64, l leaf, page input) {
 	switch l.encoding {
 	case parquet.Encodings.DeltaBinaryPacked:
 		readDeltas(words, &page)
 	case parquet.Encodings.RLEDict:
-		ids, dictionary := make([]int32, len(words)), input(l.dictionary)
+		ids, dictionary := takeNumbers[int32](d.scratch, len(words)), input(l.dictionary)
 		readIndexes(ids, page, l.entries)
 		expect(l.entries <= len(dictionary))
 		entries := dictionary.take(8 * l.entries)
@@ -107,13 +107,13 @@ func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.
 		data := c.array(&arrow.DictionaryType{IndexType: vector.Integer, ValueType: t}, arrow.GetBytes(spread(ids, c)))
 		expect(l.entries <= len(l.dictionary))
 		entries := presence{count: l.entries, present: l.entries}
-		data.SetDictionary(entries.texts(t, readPlainTexts(l.dictionary, entries)))
+		data.SetDictionary(entries.texts(t, d.readPlainTexts(l.dictionary, entries)))
 		return data
 	case parquet.Encodings.Plain:
 		if c.places != nil {
 			page = pickPlainTexts(page, c.places)
 		}
-		return c.texts(t, readPlainTexts(page, c))
+		return c.texts(t, d.readPlainTexts(page, c))
 	}
 	expectOurs(l.encoding == parquet.Encodings.DeltaLengthByteArray)
 	lengths := takeNumbers[int64](d.scratch, max(c.count, c.stored))
@@ -132,8 +132,9 @@ func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.
 }
 
 // readPlainTexts reads texts that each follow their length. It closes them up in the page's own memory.
-func readPlainTexts(page input, c presence) textValues {
-	texts := textValues{offsets: make([]int32, c.count+1), data: page[:0]}
+func (d *decoder) readPlainTexts(page input, c presence) textValues {
+	texts := textValues{offsets: takeNumbers[int32](d.scratch, c.count+1), data: page[:0]}
+	texts.offsets[0] = 0
 	for i := range c.count {
 		if c.valid == nil || bitutil.BitIsSet(c.valid, i) {
 			texts.data = append(texts.data, page.sized()...)

@@ -43,6 +43,13 @@ func (s *scratch) take(size int) []byte {
 	return s.slab[start : start+size : s.used]
 }
 
+// takeBits returns so many bits that are not set.
+func (s *scratch) takeBits(count int) []byte {
+	bits := s.take((count + 7) / 8)
+	clear(bits)
+	return bits
+}
+
 // takeNumbers is take for whole numbers.
 func takeNumbers[T int32 | int64](s *scratch, count int) []T {
 	if s == nil {

@@ -60,7 +60,8 @@ func (s *fileScan) lookUp(terms []index.Term) error {
 	}
 	s.source.plan(slices.Clone(pages), layout.PageSize, lookUpBytesAhead)
 	defer s.source.plan(nil, 0, 0) // The footer's read may reach into these pages.
-	page := make([]byte, layout.PageSize)
+	page := takeBuffer(layout.PageSize)
+	defer releaseBuffer(page)
 	for i, t := range terms {
 		s.source.release(datafile.Range{End: pages[i].Start})
 		if _, err := s.source.ReadAt(page, pages[i].Start); err != nil {

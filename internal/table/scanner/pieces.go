@@ -71,6 +71,7 @@ func (t inTurn) ReadAt(into []byte, offset int64) (int, error) {
 
 // plan cuts the ranges that will be read into pieces, and forgets any earlier plan.
 func (r *pieceReader) plan(ranges []datafile.Range, gap, bytesAhead int64) {
+	r.release(datafile.Range{End: r.Size()})
 	r.pieces, r.ahead, r.started, r.received, r.released = nil, bytesAhead, 0, 0, 0
 	for _, joined := range join(ranges, gap) {
 		for start := joined.Start; start < joined.End; start += PieceSize {
@@ -114,7 +115,7 @@ func (r *pieceReader) fetchAhead(budget int64) (size int64) {
 func (r *pieceReader) fetch(p *piece) {
 	defer close(p.done)
 	chance.Yield(r.ctx, fmt.Sprintf("read %s at %d", r.url, p.Start))
-	p.data = make([]byte, p.End-p.Start)
+	p.data = takeBuffer(p.End - p.Start)
 	_, p.err = r.SectionReader.ReadAt(p.data, p.Start)
 }
 
@@ -165,6 +166,7 @@ func (r *pieceReader) readUnplanned(into []byte, offset int64) (int, error) {
 func (r *pieceReader) release(read ...datafile.Range) {
 	for _, chunk := range read {
 		for r.released < r.received && r.pieces[r.released].End <= chunk.End {
+			releaseBuffer(r.pieces[r.released].data)
 			r.pieces[r.released].data = nil
 			r.released++
 		}
