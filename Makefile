@@ -13,7 +13,7 @@ ifeq ($(shell go env GOOS),linux)
 GOFLAGS += -tags=netgo,osusergo
 endif
 
-.PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts install-check bench bench-life fuzz simulate soak upgrade dist clean
+.PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts paging install-check bench bench-life fuzz simulate soak upgrade dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -84,6 +84,9 @@ kafka: build
 
 counterparts: build
 	test/counterparts/run
+
+paging: build
+	test/counterparts/run-alertmanager
 
 engines: build
 	test/interop/run engines
