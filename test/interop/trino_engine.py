@@ -28,6 +28,8 @@ class Trino:
             "http-server.http.port": address.split(":")[1],
             "discovery.uri": f"http://{address}",
             "web-ui.enabled": "false",
+            # With static catalogs, no query can run until the node has announced them, some seconds after it starts.
+            "catalog.management": "dynamic",
             "plugin.dir": home / "plugin",
         })
         storage = {
