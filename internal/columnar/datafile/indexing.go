@@ -56,6 +56,16 @@ func (f *Format) IndexedColumns() []string {
 // Format returns the file's.
 func (w *Writer) Format() *Format { return w.format }
 
+// ExpectSize tells a writer that has no rows yet about how large its file will be.
+// If that is too small for an index inside it, no terms are collected for one.
+func (w *Writer) ExpectSize(size int64) {
+	if size <= smallFile {
+		unindexed := *w.format
+		unindexed.options.Index = index.Columns{}
+		w.format = &unindexed
+	}
+}
+
 // AddTerms takes those of the next row group. A caller of Join must give them for each group that it joins.
 func (w *Writer) AddTerms(t *Terms) {
 	if t.inFile != nil {

@@ -31,9 +31,8 @@ func NewBufferedFile(format *datafile.Format) (_ *BufferedFile, err error) {
 // FreshFormat returns a function that gives the format of a pending commit's files. A large row
 // group gets its Bloom filters now, since it may not be decoded until its day is over.
 // The index of words waits for the first merge, so that it takes nothing from ingest.
-func FreshFormat(columns *arrow.Schema, style table.Style) func() (*datafile.Format, error) {
+func FreshFormat(columns *arrow.Schema, options datafile.Options) func() (*datafile.Format, error) {
 	return sync.OnceValues(func() (*datafile.Format, error) {
-		options := style.FileOptions(columns)
 		options.BloomFrom, options.Index = table.LargeGroupRows, index.Columns{}
 		return datafile.NewFormat(columns, options)
 	})

@@ -59,6 +59,7 @@ func (t *deltaTable) copyRows(ctx context.Context, r table.Rewrite, key string, 
 	if err != nil {
 		return table.File{}, err
 	}
+	w.ExpectSize(table.SizeOf(r.Inputs))
 	err = rewriter.WriteRows(ctx, r, w, func(f table.File, read func() error) error {
 		return t.readInput(ctx, r.Inputs, f, read)
 	})

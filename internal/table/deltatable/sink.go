@@ -171,9 +171,10 @@ func (s *deltaSink) State() table.State {
 
 func (s *deltaSink) Begin(ingested vector.Day, retry table.Retry) table.PendingCommit {
 	style := s.And(table.StyleOf(s.log.Metadata))
+	columns := style.ColumnsInFiles(s.Schema, s.Partitions)
 	return &pendingCommit{
 		deltaSink: s, ingested: ingested, retry: retry,
-		style: style, format: appending.FreshFormat(style.ColumnsInFiles(s.Schema, s.Partitions), style),
+		style: style, format: appending.FreshFormat(columns, style.FileOptions(columns)),
 		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1), offeredAs: -1,
 	}
 }

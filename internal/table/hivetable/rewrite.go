@@ -92,6 +92,7 @@ func writeReplacement(ctx context.Context, r table.Rewrite, notes map[string]str
 	if err != nil {
 		return err
 	}
+	w.ExpectSize(table.SizeOf(r.Inputs))
 	if err := rewriter.WriteRows(ctx, r, w, func(_ table.File, read func() error) error { return read() }); err != nil {
 		return err
 	}

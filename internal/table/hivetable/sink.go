@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -200,6 +201,8 @@ func (*hiveSink) State() table.State { return table.State{Version: -1, OnePositi
 
 func (s *hiveSink) Begin(ingested vector.Day, retry table.Retry) table.PendingCommit {
 	s.day = ingested
-	format := appending.FreshFormat(s.Schema, s.Style)
+	options := s.Style.FileOptions(s.Schema)
+	options.InlineIndex = index.Columns{} // An archive has no log to keep one in.
+	format := appending.FreshFormat(s.Schema, options)
 	return &pendingCommit{hiveSink: s, ingested: ingested, retry: retry, format: format}
 }
