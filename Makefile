@@ -13,7 +13,7 @@ ifeq ($(shell go env GOOS),linux)
 GOFLAGS += -tags=netgo,osusergo
 endif
 
-.PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts paging install-check bench bench-life fuzz simulate soak upgrade dist clean
+.PHONY: build kubernetes demo demo-page test race lint generate interop engines kafka counterparts paging promqltest install-check bench bench-life fuzz simulate soak upgrade dist clean
 
 build: bin/otelcol-lakehouse bin/lakehouse
 
@@ -61,8 +61,13 @@ test: build
 	go test -short -vet=off ./...
 	go test -C test -short -vet=off -count=1 ./...
 
+# Prometheus's scripts ask one query at a time, so they run by themselves, without the race detector.
+SCRIPTS := TestPrometheussOwnScripts
+promqltest:
+	go test -vet=off ./internal/read/serve/prometheus -run $(SCRIPTS)
+
 race: build
-	go test -race -vet=off -timeout 30m ./...
+	go test -race -vet=off -timeout 30m -skip $(SCRIPTS) ./...
 	go test -C test -race -vet=off -timeout 30m -count=1 ./...
 
 lint: $(TOOLS)/golangci-lint
