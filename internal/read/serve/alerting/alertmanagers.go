@@ -71,7 +71,8 @@ func startAlertmanagers(urls []*url.URL, registry prometheus.Registerer, log *sl
 	}
 	targets := map[string][]*targetgroup.Group{}
 	for key, one := range all.AlertingConfig.AlertmanagerConfigs.ToMap() {
-		targets[key] = []*targetgroup.Group{{Targets: []model.LabelSet{{model.AddressLabel: model.LabelValue(hosts[one])}}}}
+		target := model.LabelSet{model.AddressLabel: model.LabelValue(hosts[one])}
+		targets[key] = []*targetgroup.Group{{Targets: []model.LabelSet{target}}}
 	}
 	discovered := make(chan map[string][]*targetgroup.Group)
 	a.running.Go(func() { a.Run(discovered) })
@@ -84,7 +85,8 @@ func startAlertmanagers(urls []*url.URL, registry prometheus.Registerer, log *sl
 func configOf(u *url.URL) *config.AlertmanagerConfig {
 	one := config.DefaultAlertmanagerConfig
 	one.Scheme, one.PathPrefix = u.Scheme, u.Path
-	one.HTTPClientConfig.FollowRedirects = false // A redirect turns the POST into a GET, which succeeds and tells nothing.
+	// A redirect would turn the POST into a GET, which succeeds and pages nobody.
+	one.HTTPClientConfig.FollowRedirects = false
 	one.HTTPClientConfig.ProxyFromEnvironment = true
 	if u.User != nil {
 		password, _ := u.User.Password()

@@ -49,7 +49,8 @@ func TestEachAlertmanagerIsToldAndItsPasswordIsShownNowhere(t *testing.T) {
 	}, time.Minute, 10*time.Millisecond)
 	logged, _ := os.ReadFile(log.Name())
 	require.Contains(t, string(logged), "301 Moved")
-	require.NotContains(t, string(logged)+lake.Get(http.StatusOK, "/metrics")+lake.Get(http.StatusOK, rulesPath), "hush")
+	shown := string(logged) + lake.Get(http.StatusOK, "/metrics") + lake.Get(http.StatusOK, rulesPath)
+	require.NotContains(t, shown, "hush")
 	lake.Server().Close()
 }
 

@@ -92,7 +92,8 @@ func (h *horizon) add(s *table.Snapshot, f table.File, now time.Time) {
 	if !isLate { // The collector would have added whatever came shortly before the upload.
 		h.committed = later(h.committed, f.Written.Add(-h.slack()))
 	}
-	if now.Before(h.refillUntil) { // Records that waited in a queue were accepted late too, so only their own times tell.
+	// Records that waited in a queue were accepted late too, so only their own times show the backlog.
+	if now.Before(h.refillUntil) {
 		if _, newest := timesOf(s, f, role.EventTime); landed.Sub(newest) > h.offset && newest.After(h.reached) {
 			isLate, last = true, earlier(last, newest)
 		}

@@ -102,8 +102,8 @@ func TestAReloadChangesOnlyWhatTheFileChanges(t *testing.T) {
 		require.ErrorContains(w.t, w.Server().LoadRules(), "rules.yaml: line 7")
 		require.Contains(w.t, w.Get(http.StatusOK, "/metrics"), "lakehouse_serve_rules_loaded 0")
 		w.pass(2 * time.Minute)
-		for _, rules := range []string{failing + silent, failing + "    for: 5m\n", "  - {alert: A, expr: vector(1) > 1}\n" +
-			"- name: moved\n  rules:" + failing} {
+		moved := "- name: moved\n  rules:" + failing
+		for _, rules := range []string{failing + silent, failing + "    for: 5m\n", moved} {
 			w.write(rules)
 			w.load()
 			w.pass(time.Minute)

@@ -19,7 +19,8 @@ type Formula struct {
 
 // ParseFormula checks the counts in a query, but not what stands around them.
 func ParseFormula(text string) (Formula, error) {
-	places := slices.DeleteFunc(anyToken.FindAllStringIndex(text, -1), func(at []int) bool { return text[at[0]] == '#' })
+	isComment := func(place []int) bool { return text[place[0]] == '#' }
+	places := slices.DeleteFunc(anyToken.FindAllStringIndex(text, -1), isComment) // one for each token
 	p, f := parser{tokensOf(text)}, Formula{Counts: map[string]string{}}
 	copied := 0
 	for p.peek() != "" {
