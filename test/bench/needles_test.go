@@ -82,6 +82,8 @@ func BenchmarkNeedles(b *testing.B) {
 			r.measure(b, "sql", logs, needleWord, "query",
 				"select otel_body from logs where has_word(otel_body, '"+needleWord+"')")
 			r.measure(b, "part-of-a-word", logs, needleWord, "logs", since, "--grep", needleWord[1:])
+			r.measure(b, "export", logs, needleWord, "export", "logs", "--output=-", "--grep", needleWord[1:])
+			r.measure(b, "delete", logs, "No other row", "delete", "--dry-run", "--attr", "request.id="+needleRequest)
 		})
 	}
 }
