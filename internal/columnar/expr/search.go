@@ -89,7 +89,8 @@ func (s *search) over(batch arrow.RecordBatch) RowTest {
 	}
 	offsets := arrow.GetOffsets[int32](column.Data(), 1)
 	return func(row int) bool {
-		return found.isAmong(int(offsets[row]), int(offsets[row+1])) && column.IsValid(row)
+		start, end := int(offsets[row]), int(offsets[row+1])
+		return found.mayBeAmong(start, end) && found.isAmong(start, end) && column.IsValid(row)
 	}
 }
 
@@ -119,6 +120,20 @@ func (s *search) mark(cells arrow.Array) *markedCells {
 		finder.Mark(m.marks, offsets, data)
 	}
 	return m
+}
+
+// mayBeAmong is a quicker isAmong, which goes by the marks alone.
+func (m *markedCells) mayBeAmong(start, end int) bool {
+	if m.ids == nil {
+		return true
+	}
+	marks := m.marks
+	for _, id := range m.ids[start:end] {
+		if uint(id) < uint(len(marks)) && marks[id] {
+			return true
+		}
+	}
+	return false
 }
 
 // isAmong reports whether one of the cells from start up to end passes.
