@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -11,22 +12,25 @@ import (
 // scratch is the memory of one row group's decoded pages, which the next group takes over.
 // Getting fresh memory for each would take a third of a search's time.
 type scratch struct {
-	slab []byte
-	// used may pass the slab's size. What did not fit was allocated by itself.
-	used int
+	// The length of each block is how much of it is taken. A larger group adds blocks, and keeps the others.
+	blocks [][]byte
 }
 
 var idleScratch = sync.Pool{New: func() any { return &scratch{} }}
 
 // largestScratch keeps a few huge row groups from leaving their memory behind.
-const largestScratch = 16 << 20
+const leastBlock, largestScratch = 1 << 20, 16 << 20
 
-// release ends the use of all that it has given, and makes room for as much next time.
+// release ends the use of all that it has given.
 func (s *scratch) release() {
-	if len(s.slab) < s.used && s.used <= largestScratch {
-		s.slab = make([]byte, s.used+s.used/4)
+	kept, size := s.blocks[:0], 0
+	for _, block := range s.blocks {
+		if size+cap(block) <= largestScratch {
+			kept, size = append(kept, block[:0]), size+cap(block)
+		}
 	}
-	s.used = 0
+	clear(s.blocks[len(kept):])
+	s.blocks = kept
 	idleScratch.Put(s)
 }
 
@@ -36,11 +40,14 @@ func (s *scratch) take(size int) []byte {
 		return make([]byte, size)
 	}
 	const slack = 64 // keeps numbers aligned, and lets zstd copy in wide steps
-	start := s.used
-	if s.used += size/slack*slack + 2*slack; s.used > len(s.slab) {
-		return make([]byte, size)
+	room := size/slack*slack + 2*slack
+	at := slices.IndexFunc(s.blocks, func(block []byte) bool { return cap(block)-len(block) >= room })
+	if at < 0 {
+		at, s.blocks = len(s.blocks), append(s.blocks, make([]byte, 0, max(room+room/4, leastBlock)))
 	}
-	return s.slab[start : start+size : s.used]
+	start := len(s.blocks[at])
+	s.blocks[at] = s.blocks[at][:start+room]
+	return s.blocks[at][start : start+size : start+room]
 }
 
 // takeBits returns so many bits that are not set.
