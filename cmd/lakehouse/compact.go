@@ -24,7 +24,7 @@ func compactCommand() *cobra.Command {
 	}
 	format, target := formatFlag(c), settings.Default().Upkeep.TargetFileSize
 	c.Flags().Var(&target, "target-file-size", "the size toward which files are merged")
-	index := c.Flags().Bool("index", false, "also write anew the files of logs and spans that lack the index of words")
+	index := c.Flags().Bool("index", false, "also write anew the files that lack their index of words or of series")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		if err := target.Check(); err != nil {
 			return misuse("--target-file-size %w", err)

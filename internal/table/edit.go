@@ -11,6 +11,24 @@ type Edit func(File) EditBatch
 // EditBatch returns a batch with the same columns and rows, and reports whether any cell differs.
 type EditBatch func(arrow.RecordBatch) (_ arrow.RecordBatch, changed bool)
 
+// And returns the edit that makes this one's changes, and then another's.
+func (e Edit) And(other Edit) Edit {
+	return func(f File) EditBatch {
+		first, second := e(f), other(f)
+		if first == nil {
+			return second
+		}
+		if second == nil {
+			return first
+		}
+		return func(batch arrow.RecordBatch) (arrow.RecordBatch, bool) {
+			batch, byFirst := first(batch)
+			batch, bySecond := second(batch)
+			return batch, byFirst || bySecond
+		}
+	}
+}
+
 // Before returns a Visit that edits a file's batches first. The Edit may be nil.
 func (e Edit) Before(f File, visit Visit) Visit {
 	if e == nil {

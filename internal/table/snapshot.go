@@ -68,6 +68,8 @@ type File struct {
 	StatsJSON       string
 	// Index is the text of its index.Layout, if the table keeps that. Otherwise its footer may have one.
 	Index string
+	// Series is the text for datafile.ParseSeries, if the table keeps that. Otherwise its footer may have one.
+	Series string
 	// Deletions and Path, which is the key as a log spells it, are known only in a Delta table.
 	Deletions *delta.DeletionVector
 	Path      string

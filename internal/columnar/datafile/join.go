@@ -44,6 +44,9 @@ func (r *Reader) Body() Range {
 	if layout := r.Index(); layout != nil && layout.Start+layout.Size() == end {
 		end = layout.Start
 	}
+	if series, exists := ParseSeries(r.Series(), r.size); exists && series.End == end {
+		end = series.Start
+	}
 	return Range{bodyStart, end}
 }
 

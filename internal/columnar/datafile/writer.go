@@ -40,6 +40,9 @@ type Writer struct {
 	out     *counter
 	stats   *Stats
 	indexes indexing
+	// series is the index of series, if it is set. SeriesAt tells where that was written.
+	series   *Buffer
+	seriesAt string
 
 	general *pqarrow.FileWriter    // nil if we encode the pages
 	footer  *metadata.FileMetaData // nil if arrow-go encodes them
@@ -153,9 +156,14 @@ func (w *Writer) Close(notes map[string]string) error {
 	if w.general != nil {
 		return errors.Join(w.general.Close(), w.out.err)
 	}
-	note, err := w.writeIndex()
-	if err == nil && note != "" {
-		err = pairs.Append(indexNote, note)
+	if err := w.writeSeries(); err != nil {
+		return err
+	}
+	wordsAt, err := w.writeIndex()
+	for _, note := range [][2]string{{indexNote, wordsAt}, {seriesNote, w.seriesAt}} {
+		if err == nil && note[1] != "" {
+			err = pairs.Append(note[0], note[1])
+		}
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,6 +22,19 @@ func WithColumn(batch arrow.RecordBatch, name string, column arrow.Array) arrow.
 	at := batch.Schema().FieldIndices(name)[0]
 	fields[at].Type, columns[at] = column.DataType(), column
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
+}
+
+// AppendColumn returns a batch with a further column.
+func AppendColumn(batch arrow.RecordBatch, name string, column arrow.Array) arrow.RecordBatch {
+	fields := append(batch.Schema().Fields(), arrow.Field{Name: name, Type: column.DataType(), Nullable: true})
+	columns := append(slices.Clone(batch.Columns()), column)
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
+}
+
+// Longs returns a column that shares the memory of some numbers.
+func Longs(numbers []int64) arrow.Array {
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(numbers))}
+	return array.MakeFromData(array.NewData(Long, len(numbers), buffers, nil, 0, 0))
 }
 
 // Text returns a string cell, which shares the array's memory.

@@ -114,7 +114,7 @@ func (e *Erasure) newTarget(p *place, ref table.Ref) *Target {
 		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
 			return e.pick(ctx, t, part)
 		},
-		Edit: func(s *table.Snapshot) table.Edit { return attribute.FillMissing(s.Schema) },
+		Edit: attribute.FillMissing,
 	}
 	if archive.IsSummary(ref) {
 		// Its other days are built anew. Those whose logs have expired are erased as any table is.

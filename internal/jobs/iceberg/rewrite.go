@@ -68,7 +68,7 @@ func (m *Mirror) rewrite(ctx context.Context, wanted func(table.File) bool, prog
 			return i, err
 		}
 		_, err := t.Rewrite(ctx, table.Rewrite{
-			From: from, Inputs: []table.File{f}, Edit: attribute.FillMissing(from.Schema), Tier: max(f.Tier, 1),
+			From: from, Inputs: []table.File{f}, Edit: attribute.FillMissing(from), Tier: max(f.Tier, 1),
 		})
 		if err != nil && !errors.Is(err, table.ErrOvertaken) {
 			return i, err

@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"github.com/apache/arrow-go/v18/arrow"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/series"
 )
 
 // Outcome counts what a job did.
@@ -27,10 +30,22 @@ const maxFailedMerges = 5
 func Compact(ctx context.Context, t table.Versioned, policy Policy, progress table.Progress) (Outcome, error) {
 	c := compaction{table: t, progress: progress, outputs: map[string]bool{}}
 	var err error
+	if policy.Index {
+		err = addSeriesColumn(ctx, t)
+	}
 	for again := true; again && err == nil; {
 		again, err = c.pass(ctx, policy)
 	}
 	return c.outcome, err
+}
+
+// addSeriesColumn readies a table of metrics that no collector has written since the column was new.
+func addSeriesColumn(ctx context.Context, t table.Versioned) error {
+	s, err := t.Snapshot(ctx, table.View{ForChange: true})
+	if err != nil || !series.LacksColumn(s.Schema) {
+		return unlessEmpty(err)
+	}
+	return t.AddColumns(ctx, arrow.NewSchema([]arrow.Field{rows.SeriesField()}, nil))
 }
 
 type compaction struct {
@@ -57,7 +72,7 @@ func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, _ err
 	for _, m := range merges {
 		progress := func(read, _ int64) { c.progress.Tell(c.done+read, c.total) }
 		rewrite := table.Rewrite{
-			From: from, Inputs: m.inputs, Edit: attribute.FillMissing(from.Schema),
+			From: from, Inputs: m.inputs, Edit: attribute.FillMissing(from),
 			Tier: m.tier, Join: m.join, Progress: progress,
 		}
 		output, err := c.table.Rewrite(ctx, rewrite)

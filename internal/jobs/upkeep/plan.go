@@ -13,12 +13,16 @@ import (
 // A record is sorted once: when its group has a file's worth of unsorted rows, or its day is over. Until
 // then small files are only joined, to keep them few. A tier is joined into the next when it has this many
 // files. At a commit every 30 seconds, that leaves about 16 files in the third.
+//
+// Metrics are sorted into the third tier too, since a query must read all the points of an unsorted file.
 var fanIn = []int{10, 18}
 
 const (
 	finalTier = 3
 	// A file is not joined once it is this part of the target size. So few can wait for their sorting.
 	unjoinedFiles = 32
+	// mostUnsortedPoints is how many may wait for that.
+	mostUnsortedPoints = 2_000_000
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
 	// These keep a merge well within table.MaxPendingAge, and its commit small.
@@ -34,7 +38,7 @@ type Policy struct {
 	Quiet time.Duration
 	// All merges every small file now, as if each day were finished.
 	All bool
-	// Index also writes anew each file that lacks the index of words.
+	// Index also writes anew each file that lacks its index of words or of series.
 	Index bool
 }
 
@@ -81,7 +85,7 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 		if p.All || p.finished(files[len(files)-1], now) {
 			merges = append(merges, p.planFinished(files)...)
 		} else {
-			merges = append(merges, p.planTiers(files)...)
+			merges = append(merges, p.planTiers(files, role.IsBySeries(s.Schema))...)
 		}
 	}
 	if p.Index {
@@ -92,9 +96,10 @@ func (p Policy) plan(s *table.Snapshot, now time.Time) []merge {
 
 // indexing plans to write each file by itself that lacks an index, and is in none of some merges.
 func indexing(s *table.Snapshot, planned []merge) (merges []merge) {
-	if !vector.Supports(s.FileColumns()) || len(role.Searched(s.FileColumns()).All()) == 0 {
+	if !vector.Supports(s.FileColumns()) {
 		return nil
 	}
+	hasWords, bySeries := len(role.Searched(s.FileColumns()).All()) > 0, role.IsBySeries(s.Schema)
 	isPlanned := map[string]bool{}
 	for _, m := range planned {
 		for _, f := range m.inputs {
@@ -102,7 +107,8 @@ func indexing(s *table.Snapshot, planned []merge) (merges []merge) {
 		}
 	}
 	for _, f := range s.Files {
-		if f.LacksIndex() && !isPlanned[f.Key] && !f.HasDeletions() && s.CanCopy(f) {
+		lacksOne := hasWords && f.LacksIndex() || bySeries && f.Series == ""
+		if lacksOne && !isPlanned[f.Key] && !f.HasDeletions() && s.CanCopy(f) {
 			merges = append(merges, merge{inputs: []table.File{f}, tier: finalTier})
 		}
 	}
@@ -140,7 +146,7 @@ func (p Policy) planFinished(files []table.File) []merge {
 }
 
 // planTiers plans for a group that is still growing.
-func (p Policy) planTiers(files []table.File) []merge {
+func (p Policy) planTiers(files []table.File, bySeries bool) []merge {
 	bins := p.bins(table.Select(files, func(f table.File) bool { return f.Tier < finalTier }))
 	if len(bins) == 0 {
 		return nil
@@ -149,8 +155,12 @@ func (p Policy) planTiers(files []table.File) []merge {
 	for _, full := range bins[:len(bins)-1] {
 		merges = append(merges, sorting(full)...)
 	}
+	growing := bins[len(bins)-1]
+	if unsorted := table.Select(growing, isUnsorted); bySeries && isEnoughToSort(unsorted) {
+		return append(merges, merge{inputs: unsorted, tier: len(fanIn)}.split()...)
+	}
 	for tier, enough := range fanIn {
-		small := table.Select(bins[len(bins)-1], func(f table.File) bool {
+		small := table.Select(growing, func(f table.File) bool {
 			return f.Tier == tier && f.Size < p.TargetSize/unjoinedFiles
 		})
 		if len(small) >= enough {
@@ -158,6 +168,13 @@ func (p Policy) planTiers(files []table.File) []merge {
 		}
 	}
 	return merges
+}
+
+// isEnoughToSort reports whether some files of metrics are worth sorting before their group is full.
+func isEnoughToSort(files []table.File) bool {
+	points, _ := table.RowsOf(files)
+	joined := table.Select(files, func(f table.File) bool { return f.Joined })
+	return points >= mostUnsortedPoints || len(joined) >= fanIn[len(fanIn)-1]
 }
 
 // sorting plans the last merge of some files. A lone file of ours gets one too, unless it is sorted.

@@ -29,6 +29,7 @@ const (
 	joinedTag    = "lakehouse.joined"     // "true" for File.Joined
 	icebergTag   = "lakehouse.forIceberg" // "true" for File.ForIceberg
 	indexTag     = "lakehouse.index"      // File.Index
+	seriesTag    = "lakehouse.series"     // File.Series
 )
 
 // IsIngested reports whether Lakehouse ingested all the rows of a file.
@@ -158,7 +159,7 @@ func fileOf(key string, add *delta.Add) table.File {
 	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
 	f.Joined = add.Tag(joinedTag) == "true"
 	f.ForIceberg = add.Tag(icebergTag) == "true"
-	f.Index = add.Tag(indexTag)
+	f.Index, f.Series = add.Tag(indexTag), add.Tag(seriesTag)
 	return f
 }
 
@@ -174,7 +175,7 @@ func newFile(
 	return table.File{
 		Key: key, Size: written.Size(), Written: time.Now(), IngestDay: day, ForIceberg: style.Iceberg,
 		PartitionValues: partition, StatsJSON: delta.EncodeStats(&stats), Path: delta.EncodePath(key),
-		Index: written.Index().String(),
+		Index: written.Index().String(), Series: written.Series(),
 	}
 }
 
@@ -196,6 +197,9 @@ func addOf(f table.File) *delta.Add {
 	}
 	if f.Index != "" {
 		tags[indexTag] = new(f.Index)
+	}
+	if f.Series != "" {
+		tags[seriesTag] = new(f.Series)
 	}
 	return &delta.Add{
 		Path: f.Path, PartitionValues: f.PartitionValues, Size: f.Size, ModificationTime: f.Written.UnixMilli(),

@@ -8,7 +8,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
 // rowSource visits some rows, with at least the given columns. Each call gives the same rows in the same order.
@@ -25,6 +24,16 @@ var (
 	errRepeated = errors.New("the rows share large values, of which each range would need a copy")
 )
 
+// addAll is addSorted for the whole file.
+func (w *SortedWriter) addAll(ctx context.Context, source rowSource, count int64) error {
+	if w.series != nil && count > groupRows {
+		if err := w.order.findBands(source, w.schema); err != nil {
+			return err
+		}
+	}
+	return w.addSorted(ctx, source, count)
+}
+
 // addSorted writes all the rows of a source in order, however many they are.
 // Count is their number as the log states it, which may be too low.
 //
@@ -33,7 +42,7 @@ var (
 // They are sorted only a part at a time on a machine that has no temporary folder,
 // and where that order would scatter the rows that share large values.
 func (w *SortedWriter) addSorted(ctx context.Context, source rowSource, count int64) error {
-	if w.held == nil || len(role.SortKey(w.schema)) == 0 {
+	if w.held == nil || len(w.order.columns) == 0 {
 		return w.addInParts(source)
 	}
 	err := source(w.schema, func(batch arrow.RecordBatch, rows []int32) error {
@@ -97,10 +106,9 @@ func (w *SortedWriter) outgrowsBudget(count int64) bool {
 // deal puts each row of a source in its range of a spill file.
 func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error {
 	defer to.dropBuffers()
-	key := role.SortKey(w.schema)
-	sample := vector.NewSample(key)
-	err := source(table.Only(w.schema, key...), func(batch arrow.RecordBatch, rows []int32) error {
-		sample.Add(batch, rows)
+	sample := vector.NewSample(w.order.by())
+	err := source(table.Only(w.schema, w.order.needs()...), func(batch arrow.RecordBatch, rows []int32) error {
+		sample.Add(w.order.keysOf(batch), rows)
 		return nil
 	})
 	if err != nil {
@@ -110,7 +118,7 @@ func (w *SortedWriter) deal(source rowSource, rowBytes float64, to *spill) error
 	splitter := sample.Splitter(min(int(float64(sample.Rows())*rowBytes/rangeBytes)+2, maxRanges))
 	lists := make([][]int32, splitter.Ranges())
 	split := func(batch arrow.RecordBatch, rows []int32) error {
-		splitter.Split(batch, rows, lists)
+		splitter.Split(w.order.keysOf(batch), rows, lists)
 		if err := to.add(batch, lists); err != nil {
 			return err
 		}

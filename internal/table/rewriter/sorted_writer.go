@@ -31,6 +31,8 @@ type SortedWriter struct {
 	budget  int
 	hasLogs bool
 	held    *vector.Builder // nil for a schema that it cannot hold, which stays unsorted
+	order   order
+	series  *seriesIndex // nil unless it is sorted by series
 }
 
 // NewSortedWriter starts a file.
@@ -39,8 +41,12 @@ func NewSortedWriter(to io.Writer, schema *arrow.Schema, style table.Style) (*So
 	options.Thorough = true
 	file, err := datafile.NewWriter(to, schema, options)
 	w := &SortedWriter{Writer: file, schema: schema, budget: sortBudget, hasLogs: role.Has(schema, role.Body)}
+	w.order.columns = role.SortKey(schema)
 	if vector.Supports(schema) {
 		w.held = vector.NewBuilder(schema)
+	}
+	if err == nil && w.held != nil && role.IsBySeries(schema) {
+		w.series, err = newSeriesIndex(schema)
 	}
 	return w, err
 }
@@ -64,14 +70,28 @@ func (w *SortedWriter) Flush() error {
 	}
 	defer w.held.Reset()
 	batch, order := w.held.Batch(), vector.Sequence(nil, w.held.Rows())
-	vector.Sort(batch, order, role.SortKey(w.schema))
+	vector.Sort(w.order.keysOf(batch), order, w.order.by())
 	groups := w.groupsOfHeld()
 	for group := range slices.Chunk(order, (len(order)+groups-1)/groups) {
-		if err := w.Write(batch, group); err != nil {
+		err := w.Write(batch, group)
+		if err == nil && w.series != nil {
+			err = w.series.add(batch, group)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Close writes the index of series, if any, and the footer with some notes. The rows must have been flushed.
+func (w *SortedWriter) Close(notes map[string]string) error {
+	if w.series != nil {
+		if err := w.series.giveTo(w.Writer); err != nil {
+			return err
+		}
+	}
+	return w.Writer.Close(notes)
 }
 
 // groupsOfHeld returns the number of row groups among which the rows that are held are shared out.

@@ -38,6 +38,7 @@ const (
 	Resource      Role = "resource"
 	Attributes    Role = "attributes"
 	MetricName    Role = "metric_name"
+	Series        Role = "series" // a long that is the same in all points of a series
 	TraceID       Role = "trace_id"
 	SpanID        Role = "span_id"
 	ParentSpanID  Role = "parent_span_id"
@@ -48,6 +49,9 @@ const (
 	StatusMessage Role = "status_message"
 	Bulky         Role = "bulky" // long text on which nobody filters
 )
+
+// ResourceBits is how many of the first bits of a Series depend only on the resource.
+const ResourceBits = 10
 
 // Of returns a field's role, or "".
 func Of(field arrow.Field) Role {
@@ -78,11 +82,20 @@ func Has(schema *arrow.Schema, roles ...Role) bool { return len(Columns(schema, 
 // SortKey returns the columns by which a file is sorted. It puts one metric series
 // together, and otherwise one service, in order of time.
 func SortKey(schema *arrow.Schema) []string {
+	if IsBySeries(schema) {
+		return Columns(schema, Series, EventTime)
+	}
 	roles := []Role{Signal, MetricName}
 	if Has(schema, MetricName) && !Has(schema, Signal) {
 		roles = append(roles, Resource, Attributes)
 	}
 	return Columns(schema, append(roles, Service, EventTime, RecordTime, SpanStart, OtherTime)...)
+}
+
+// IsBySeries reports whether a table holds only metrics, and has the ids of their series.
+// Its sorted files then have an index of series.
+func IsBySeries(schema *arrow.Schema) bool {
+	return Has(schema, Series) && Has(schema, MetricName) && Has(schema, EventTime) && !Has(schema, Signal)
 }
 
 // LookedUp returns the columns in which single values are looked for, and which get Bloom filters.

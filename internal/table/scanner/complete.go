@@ -56,6 +56,5 @@ func countFrom(first, count int64) arrow.Array {
 	for i := range numbers {
 		numbers[i] = first + int64(i)
 	}
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(numbers))}
-	return array.MakeFromData(array.NewData(vector.Long, len(numbers), buffers, nil, 0, 0))
+	return vector.Longs(numbers)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/series"
 )
 
 // Fill returns the edit that sets each null of a table's promoted columns as ingest would have set it.
@@ -19,10 +20,12 @@ func Fill(schema *arrow.Schema) table.Edit {
 	return fillWhere(schema, func(table.File, arrow.Field) bool { return true })
 }
 
-// FillMissing is Fill for only the files that may have been written without the column. Every rewrite needs it:
-// the new file has all of the table's columns, and would hide that one was never filled.
-func FillMissing(schema *arrow.Schema) table.Edit {
-	return fillWhere(schema, func(f table.File, column arrow.Field) bool { return !f.HasStatsOf(column.Name) })
+// FillMissing is Fill for only the files that may have been written without the column, and also gives points the ids
+// of their series. Every rewrite needs it: the new file has all of the table's columns, and would hide that one was
+// never filled.
+func FillMissing(s *table.Snapshot) table.Edit {
+	isMissing := func(f table.File, column arrow.Field) bool { return !f.HasStatsOf(column.Name) }
+	return fillWhere(s.Schema, isMissing).And(series.FillMissing(s))
 }
 
 func fillWhere(schema *arrow.Schema, wanted func(table.File, arrow.Field) bool) table.Edit {

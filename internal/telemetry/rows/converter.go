@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -45,6 +46,7 @@ type Row struct {
 	merged   merger
 	promoted lookups
 	restore  restoreState
+	series   seriesHasher
 }
 
 // Converter appends requests to one table's rows. It is not safe for concurrent use.
@@ -57,13 +59,14 @@ type Converter struct {
 	// Rejected, if set, is told of each record that Where leaves out.
 	Rejected func(*Row)
 
-	layout  *Layout
-	builder *vector.Builder
-	plans   map[request.Signal]*plan
-	row     Row
-	first   [request.RecordLevel]int // the row at which each outer level was last filled
-	plan    *plan
-	begun   bool // the present request has a row, so first is valid
+	layout    *Layout
+	hasSeries bool
+	builder   *vector.Builder
+	plans     map[request.Signal]*plan
+	row       Row
+	first     [request.RecordLevel]int // the row at which each outer level was last filled
+	plan      *plan
+	begun     bool // the present request has a row, so first is valid
 }
 
 const instruments = pmetric.MetricTypeSummary + 1
@@ -80,7 +83,7 @@ type step struct {
 func NewConverter(layout *Layout, report func(Problem)) *Converter {
 	c := &Converter{layout: layout, builder: vector.NewBuilder(layout.Schema), plans: map[request.Signal]*plan{}}
 	c.Where, c.row.Report = layout.Where, report
-	c.row.text.builder = c.builder
+	c.row.text.builder, c.hasSeries = c.builder, role.Has(layout.Schema, role.Series)
 	for signal, columns := range layout.columns {
 		p := &plan{}
 		for _, column := range columns {
@@ -210,6 +213,9 @@ func (c *Converter) fill(level request.Level) {
 	}
 	if len(row.promoted.wanted) > 0 {
 		row.promoted.load(row, level)
+	}
+	if c.hasSeries && row.Signal == request.Metrics {
+		row.series.enter(&row.Record, level)
 	}
 	for _, s := range c.plan[row.Instrument][level] {
 		s.fill(row, s.column)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -25,7 +26,7 @@ func TestDeclaredRolesMatchThoseOfTheFirstReleasesNames(t *testing.T) {
 				}
 				layout, err := rows.NewLayout(columns, nil)
 				require.NoError(t, err)
-				declared := layout.Schema
+				declared := table.Without(layout.Schema, rows.SeriesColumn) // It has always had its role.
 				stripped := declared.Fields()
 				for i := range stripped {
 					stripped[i].Metadata = arrow.Metadata{}

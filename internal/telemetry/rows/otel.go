@@ -11,8 +11,12 @@ import (
 )
 
 var otelSchema = Schema{Name: "otel", Columns: func(signal request.Signal, envelope Envelope) []Column {
-	// The restore columns come last, since they hold what filling the others has lost.
-	return slices.Concat(spotflowColumns(signal, envelope), otelCommon, declared[signal].otel, restoreColumns)
+	// The restore columns follow those that can lose something, since they hold what those have lost.
+	columns := slices.Concat(spotflowColumns(signal, envelope), otelCommon, declared[signal].otel, restoreColumns)
+	if signal == request.Metrics {
+		columns = append(columns, seriesColumn)
+	}
+	return columns
 }}
 
 var otelCommon = []Column{

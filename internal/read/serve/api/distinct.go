@@ -69,7 +69,7 @@ func (d *distinct) add(ofFile []unique.Handle[Cells]) (size int, _ error) {
 func (d *distinct) readFile(f table.File, read scanner.ReadRows) error {
 	var ofFile []unique.Handle[Cells]
 	var key, previous []byte
-	keys, seen, held := NewKeys(d.columns...), map[string]bool{}, 0
+	keys, seen, held := vector.NewKeys(d.columns...), map[string]bool{}, 0
 	err := read(func(batch arrow.RecordBatch, live []int32) error {
 		keyOf, size := keys.Over(batch), 0
 		for _, row := range live {

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/histogram"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
 
@@ -26,7 +26,7 @@ type reader struct {
 	// isOfPast says that the rows only add to the totals with which the series of deltas begin.
 	isOfPast bool
 
-	keys   *api.Keys
+	keys   *vector.Keys
 	shapes map[string]*shape
 	// single rebuilds the first row of a shape, and pending the rows that wait for the translator.
 	single, pending *restore.Rebuilder

@@ -8,7 +8,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -30,9 +29,9 @@ const monotonicColumn = "otel_sum_is_monotonic"
 // shapeColumns decide a row's labels, together with its attributes and its buckets.
 var shapeColumns = []string{nameColumn, instrumentColumn, "otel_unit", "otel_scope_name", "otel_scope_version"}
 
-func newShapeKeys() *api.Keys {
+func newShapeKeys() *vector.Keys {
 	others := []string{monotonicColumn, boundsColumn, quantilesColumn}
-	return api.NewKeys(slices.Concat(shapeColumns, restore.LevelColumns, temporalityColumns, others)...)
+	return vector.NewKeys(slices.Concat(shapeColumns, restore.LevelColumns, temporalityColumns, others)...)
 }
 
 // shapesOf returns a function that is valid until the next call.

@@ -1,4 +1,4 @@
-package api
+package vector
 
 import (
 	"encoding/binary"
@@ -7,8 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // Keys tells rows apart by some of their columns: two rows get the same key if those cells are equal.
@@ -16,14 +14,14 @@ import (
 // Keep one from batch to batch.
 type Keys struct {
 	columns []string
-	memos   [][2]vector.Memo[uint32] // for each column, or for a map's keys and values
+	memos   [][2]Memo[uint32] // for each column, or for a map's keys and values
 	numbers map[string]uint32
 	grown   int
 }
 
 // NewKeys takes columns of strings, booleans, maps of strings and lists of doubles.
 func NewKeys(columns ...string) *Keys {
-	return &Keys{columns: columns, memos: make([][2]vector.Memo[uint32], len(columns)), numbers: map[string]uint32{}}
+	return &Keys{columns: columns, memos: make([][2]Memo[uint32], len(columns)), numbers: map[string]uint32{}}
 }
 
 // Growth returns the bytes of memory that the texts have taken since the last call.
@@ -47,11 +45,11 @@ func (k *Keys) Over(batch arrow.RecordBatch) func(key []byte, row int) []byte {
 	var varying []slot
 	var others []appendCell
 	for i, name := range k.columns {
-		column := vector.Named(batch, name)
+		column := Named(batch, name)
 		if column == nil || column.Len() == 0 {
 			continue
 		}
-		if !vector.IsText(column) {
+		if !IsText(column) {
 			others = append(others, k.cells(column, &k.memos[i]))
 			continue
 		}
@@ -59,7 +57,7 @@ func (k *Keys) Over(batch arrow.RecordBatch) func(key []byte, row int) []byte {
 		if !isConstant(column) {
 			varying = append(varying, slot{len(template), number})
 		}
-		template = put(template, number(0))
+		template = putNumber(template, number(0))
 	}
 	return func(key []byte, row int) []byte {
 		start := len(key)
@@ -79,17 +77,17 @@ func isConstant(column arrow.Array) bool {
 	return column.NullN() == column.Len() || isShared && column.NullN() == 0 && shared.Dictionary().Len() == 1
 }
 
-var put = binary.LittleEndian.AppendUint32
+var putNumber = binary.LittleEndian.AppendUint32
 
-func (k *Keys) cells(column arrow.Array, memos *[2]vector.Memo[uint32]) appendCell {
+func (k *Keys) cells(column arrow.Array, memos *[2]Memo[uint32]) appendCell {
 	switch column := column.(type) {
 	case *array.Map:
 		name, value := k.texts(column.Keys(), &memos[0]), k.texts(column.Items(), &memos[1])
 		return func(key []byte, row int) []byte {
 			start, end := column.ValueOffsets(row)
-			key = put(key, uint32(end-start))
+			key = putNumber(key, uint32(end-start))
 			for i := int(start); i < int(end); i++ {
-				key = put(put(key, name(i)), value(i))
+				key = putNumber(putNumber(key, name(i)), value(i))
 			}
 			return key
 		}
@@ -97,7 +95,7 @@ func (k *Keys) cells(column arrow.Array, memos *[2]vector.Memo[uint32]) appendCe
 		numbers := column.ListValues().(*array.Float64).Float64Values()
 		return func(key []byte, row int) []byte {
 			start, end := column.ValueOffsets(row)
-			key = put(key, uint32(end-start))
+			key = putNumber(key, uint32(end-start))
 			for _, number := range numbers[start:end] {
 				key = binary.LittleEndian.AppendUint64(key, math.Float64bits(number))
 			}
@@ -114,7 +112,7 @@ func (k *Keys) cells(column arrow.Array, memos *[2]vector.Memo[uint32]) appendCe
 }
 
 // texts numbers a column's cells. A null is zero.
-func (k *Keys) texts(column arrow.Array, memo *vector.Memo[uint32]) func(i int) uint32 {
+func (k *Keys) texts(column arrow.Array, memo *Memo[uint32]) func(i int) uint32 {
 	number := memo.Over(column, k.number)
 	if column.NullN() == 0 {
 		return number

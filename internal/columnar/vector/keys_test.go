@@ -1,4 +1,4 @@
-package api
+package vector_test
 
 import (
 	"fmt"
@@ -33,7 +33,7 @@ func TestRowsOfAnyFilesHaveOneKeyExactlyIfTheirCellsAreEqual(t *testing.T) {
 		tabletest.Append(t, root, "t", rows...)
 	}
 	columns := []string{"a", "tags", "b"}
-	keys, cellsByKey, keyByCells := NewKeys(columns...), map[string]string{}, map[string]string{}
+	keys, cellsByKey, keyByCells := vector.NewKeys(columns...), map[string]string{}, map[string]string{}
 	from := tabletest.Open(t, root, "t")
 	scan := scanner.Scan{Files: from.Files}
 	require.NoError(t, scanner.EachBatch(t.Context(), from, scan, func(b arrow.RecordBatch, live []int32) error {
