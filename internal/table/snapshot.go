@@ -75,6 +75,8 @@ type File struct {
 	Path      string
 	// Columns is known only in an archive.
 	Columns *arrow.Schema
+	// Offset is where it begins, if it lies inside the file of its Key; see scanner.SeriesIndex.
+	Offset int64
 	// Dropped has the rows that Snapshot.Drop has taken out.
 	Dropped *roaring64.Bitmap
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/rewriter"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/series"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
 // Job fills the promoted columns of one table. It may be stopped at any point, and goes on when it is run again.
@@ -44,7 +44,7 @@ func (j Job) Run(ctx context.Context, root store.Store, ref table.Ref) (rewriter
 		Pick: func(ctx context.Context, part *table.Snapshot) ([]table.File, error) {
 			return unfilled(ctx, part, promoted)
 		},
-		Edit: func(s *table.Snapshot) table.Edit { return attribute.Fill(s.Schema).And(series.FillMissing(s)) },
+		Edit: func(s *table.Snapshot) table.Edit { return attribute.Fill(s.Schema).And(seriesid.FillMissing(s)) },
 	}
 	done, err := revision.Run(ctx, t)
 	if indexed, ok := t.(table.Indexed); ok && err == nil {

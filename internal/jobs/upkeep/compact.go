@@ -13,7 +13,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/series"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
 // Outcome counts what a job did.
@@ -42,7 +42,7 @@ func Compact(ctx context.Context, t table.Versioned, policy Policy, progress tab
 // addSeriesColumn readies a table of metrics that no collector has written since the column was new.
 func addSeriesColumn(ctx context.Context, t table.Versioned) error {
 	s, err := t.Snapshot(ctx, table.View{ForChange: true})
-	if err != nil || !series.LacksColumn(s.Schema) {
+	if err != nil || !seriesid.LacksColumn(s.Schema) {
 		return unlessEmpty(err)
 	}
 	return t.AddColumns(ctx, arrow.NewSchema([]arrow.Field{rows.SeriesField()}, nil))

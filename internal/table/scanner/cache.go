@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/lru"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
@@ -32,7 +33,8 @@ type Cache struct {
 	mu   sync.Mutex
 	room int64 // how much this process may add before it must look at the folder again
 
-	footers footers
+	footers     *lru.Cache[string, *datafile.Footer]
+	makeFooters sync.Once
 }
 
 // cacheFolder is all that the cache writes to, or deletes from, within its Dir.
@@ -42,7 +44,7 @@ const pieceName = "%d-%d-%x"
 
 // reader returns a way to read a file by ranges. The cache may be nil.
 func (c *Cache) reader(ctx context.Context, s store.Store, f table.File) io.ReaderAt {
-	direct := store.RandomAccess(ctx, s, f.Key, f.Size)
+	direct := store.RandomAccess(ctx, s, f.Key, f.Offset+f.Size)
 	if _, isLocal := s.LocalPath(f.Key); isLocal || c == nil || c.Limit <= 0 {
 		return direct
 	}

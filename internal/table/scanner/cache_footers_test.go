@@ -1,15 +1,12 @@
 package scanner
 
 import (
-	"bytes"
-	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -40,19 +37,4 @@ func TestScansShareTheFooterOfAMergedFileThatCannotChange(t *testing.T) {
 			require.Equal(t, want, s.reads)
 		}
 	})
-}
-
-func TestTheLeastRecentlyUsedFootersMakeRoom(t *testing.T) {
-	footer, err := datafile.ReadFooter(bytes.NewReader(numberedFile(t, 100, 1)))
-	require.NoError(t, err)
-	var kept footers
-	for file := range 2 * footerBytes / footer.Bytes() {
-		for _, name := range []string{strconv.FormatInt(file, 10), "0"} {
-			_, err := kept.get(name, func() (*datafile.Footer, error) { return footer, nil })
-			require.NoError(t, err)
-		}
-	}
-	require.EqualValues(t, footerBytes/footer.Bytes(), kept.files.Len())
-	require.NotNil(t, kept.find("0"))
-	require.Nil(t, kept.find("1"))
 }

@@ -148,7 +148,7 @@ func (s *fileScan) readFooter() (err error) {
 	}
 	read := func() (*datafile.Footer, error) { return datafile.ReadFooter(s.content) }
 	if s.sharesFooter() {
-		s.footer, err = s.Cache.footers.get(identity(s.from.Store, s.file), read)
+		s.footer, err = s.Cache.footer(identity(s.from.Store, s.file), read)
 	} else {
 		s.footer, err = read()
 	}
@@ -263,11 +263,32 @@ func (s *fileScan) filters(group datafile.RowGroup) (filters []datafile.Filter) 
 }
 
 func (s *fileScan) keepByNumber(_ arrow.RecordBatch, firstRow int64, rows []int32) ([]int32, error) {
-	firstID := table.JoinRowID(s.place, firstRow)
-	return slices.DeleteFunc(rows, func(row int32) bool {
-		isUnwanted := s.Rows != nil && !s.Rows.Contains(firstID+uint64(row))
-		return isUnwanted || s.deleted.Contains(uint64(firstRow)+uint64(row))
-	}), nil
+	if s.Rows != nil && len(rows) > 0 {
+		rows = among(s.Rows, table.JoinRowID(s.place, firstRow), rows)
+	}
+	if s.deleted.IsEmpty() {
+		return rows, nil
+	}
+	return slices.DeleteFunc(rows, func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) }), nil
+}
+
+// among returns those of some ascending rows whose ids are wanted. It takes no time for the rows between those.
+func among(wanted *roaring64.Bitmap, firstID uint64, rows []int32) []int32 {
+	from, to := firstID+uint64(rows[0]), firstID+uint64(rows[len(rows)-1])
+	if wanted.Contains(from) && wanted.Rank(to)-wanted.Rank(from) == to-from {
+		return rows
+	}
+	kept, ids := rows[:0], wanted.Iterator()
+	for ids.AdvanceIfNeeded(from); len(rows) > 0 && ids.HasNext() && ids.PeekNext() <= to; {
+		row, at := int32(ids.Next()-firstID), 0
+		if rows[0] < row {
+			at, _ = slices.BinarySearch(rows, row)
+		}
+		if rows = rows[at:]; len(rows) > 0 && rows[0] == row {
+			kept, rows = append(kept, row), rows[1:]
+		}
+	}
+	return kept
 }
 
 func (s *fileScan) filterOf(condition expr.Expr) datafile.Filter {

@@ -52,7 +52,7 @@ type piece struct {
 func (s *Scanner) newPieceReader(f table.File) *pieceReader {
 	direct := inTurn{s.Cache.reader(s.ctx, s.from.Store, f), s.requests}
 	return &pieceReader{
-		SectionReader: io.NewSectionReader(direct, 0, f.Size), ctx: s.ctx, url: s.from.Store.URL(f.Key),
+		SectionReader: io.NewSectionReader(direct, f.Offset, f.Size), ctx: s.ctx, url: s.from.Store.URL(f.Key),
 		workers: &s.workers,
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/series"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
 // Fill returns the edit that sets each null of a table's promoted columns as ingest would have set it.
@@ -25,7 +25,7 @@ func Fill(schema *arrow.Schema) table.Edit {
 // never filled.
 func FillMissing(s *table.Snapshot) table.Edit {
 	isMissing := func(f table.File, column arrow.Field) bool { return !f.HasStatsOf(column.Name) }
-	return fillWhere(s.Schema, isMissing).And(series.FillMissing(s))
+	return fillWhere(s.Schema, isMissing).And(seriesid.FillMissing(s))
 }
 
 func fillWhere(schema *arrow.Schema, wanted func(table.File, arrow.Field) bool) table.Edit {

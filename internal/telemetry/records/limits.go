@@ -70,6 +70,7 @@ type Budget struct {
 	RowsRead int64
 
 	mu         sync.Mutex
+	rowsPassed int64
 	bytesTaken int64
 }
 
@@ -78,10 +79,17 @@ func (b *Budget) Read(rows int64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.RowsRead += rows
-	if b.RowsRead > b.Limits.Rows {
+	if b.RowsRead-b.rowsPassed > b.Limits.Rows {
 		return passed("--max-rows", "reads more than %v rows", humanize.Comma(b.Limits.Rows))
 	}
 	return nil
+}
+
+// Pass counts rows that cost so little that the limit does not apply to them.
+func (b *Budget) Pass(rows int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.RowsRead, b.rowsPassed = b.RowsRead+rows, b.rowsPassed+rows
 }
 
 // Hold counts bytes of memory.

@@ -27,20 +27,31 @@ var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // partsWithin returns a part for each file that may hold rows of a period.
 func (t Table) partsWithin(period table.Period) (parts []Part) {
+	timesOf := t.timesOfFiles()
+	for i, f := range t.Readable(period) {
+		first, last := timesOf(f)
+		parts = append(parts, Part{f, period, first, last, i})
+	}
+	return parts
+}
+
+// TimesOf returns times that none of a file's rows is before, and after.
+func (t Table) TimesOf(f table.File) (first, last time.Time) { return t.timesOfFiles()(f) }
+
+func (t Table) timesOfFiles() func(table.File) (first, last time.Time) {
 	sources := role.TimeSources(t.Schema)
 	byEventDate := role.Has(table.Only(t.Schema, t.Partitions...), role.EventDate)
-	for i, f := range t.Readable(period) {
+	return func(f table.File) (first, last time.Time) {
 		var day table.Period
 		if byEventDate && f.Date != table.NoDay {
 			day = table.Period{Since: f.Date.Start(), Until: (f.Date + 1).Start()}
 		}
-		first, last := timeBounds(f.Stats(), sources, day)
+		first, last = timeBounds(f.Stats(), sources, day)
 		if day != (table.Period{}) && last.Equal(endOfTime) {
-			first, last = day.Since, day.Until
+			return day.Since, day.Until
 		}
-		parts = append(parts, Part{f, period, first, last, i})
+		return first, last
 	}
-	return parts
 }
 
 // OldestParts returns a part for each file that may hold rows of a period, in the order of their earliest times.

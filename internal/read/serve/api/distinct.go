@@ -17,8 +17,8 @@ import (
 // Cells holds a row's values in some columns, as text. A null is empty.
 type Cells [8]string
 
-// size is about the memory that the cells take.
-func (c *Cells) size() int {
+// Size is about the memory that the cells take.
+func (c *Cells) Size() int {
 	size := 256
 	for _, cell := range c {
 		size += len(cell)
@@ -60,7 +60,7 @@ func (d *distinct) add(ofFile []unique.Handle[Cells]) (size int, _ error) {
 	for _, handle := range ofFile {
 		if !d.found[handle] {
 			cells := handle.Value()
-			d.found[handle], d.all, size = true, append(d.all, cells), size+cells.size()
+			d.found[handle], d.all, size = true, append(d.all, cells), size+cells.Size()
 		}
 	}
 	return size, d.Hold(size)
@@ -78,7 +78,7 @@ func (d *distinct) readFile(f table.File, read scanner.ReadRows) error {
 				continue
 			}
 			cells := d.cellsAt(batch, int(row))
-			seen[string(key)], ofFile, size = true, append(ofFile, unique.Make(cells)), size+cells.size()
+			seen[string(key)], ofFile, size = true, append(ofFile, unique.Make(cells)), size+cells.Size()
 		}
 		held += size
 		return d.Hold(size)

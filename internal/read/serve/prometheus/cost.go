@@ -92,16 +92,14 @@ func visitsOf(function string, samples float64) float64 {
 	return samples
 }
 
-// checkWindows is the same check for the stored series of a selector.
-func checkWindows(hints *storage.SelectHints, found []*series) error {
+// checkWindows is the same check for a stored series of so many samples.
+func checkWindows(hints *storage.SelectHints, samples int) error {
 	if hints.Range == 0 || hints.Step == 0 {
 		return nil
 	}
 	windowsOfEach := min(hints.Range, hints.End-hints.Start-hints.Range+hints.Step) / hints.Step
-	for _, one := range found {
-		if visitsOf(hints.Func, float64(windowsOfEach)*float64(len(one.points))) > mostVisits {
-			return errManyWindows
-		}
+	if visitsOf(hints.Func, float64(windowsOfEach)*float64(samples)) > mostVisits {
+		return errManyWindows
 	}
 	return nil
 }

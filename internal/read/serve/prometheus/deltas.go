@@ -58,9 +58,9 @@ func deltaViewFor(hints *storage.SelectHints) deltaView {
 // extent is the times of which the engine is shown samples, both included. The lake has all deltas up to the horizon.
 type extent struct{ start, end, horizon int64 }
 
-// addDelta returns the bytes of memory that it takes. Of the deltas outside an extent, it keeps only the nearest
-// on each side. The ones before that only add to the total with which the series begins.
-func (s *series) addDelta(d point, within extent) int {
+// addDelta keeps only the nearest on each side of the deltas outside an extent.
+// The ones before that only add to the total with which the series begins.
+func (s *series) addDelta(d point, within extent) {
 	switch {
 	case d.time < within.start:
 		var further *point
@@ -71,9 +71,7 @@ func (s *series) addDelta(d point, within extent) int {
 		s.after, _ = nearer(s.after, d, -1)
 	default:
 		s.deltas = append(s.deltas, d)
-		return d.size()
 	}
-	return 0
 }
 
 // nearer returns first the later of two deltas, or with a direction of -1 the earlier. It joins those of one time.
@@ -92,11 +90,8 @@ func nearer(kept *point, d point, direction int) (near, far *point) {
 
 func (s *series) hasDeltas() bool { return len(s.deltas) > 0 || s.before != nil || s.after != nil }
 
-// showDeltas turns the series's deltas into points. It returns the bytes of memory that it has added.
-func (s *series) showDeltas(view deltaView, within extent) (size int) {
-	for _, d := range s.deltas {
-		size -= d.size()
-	}
+// showDeltas turns the series's deltas into points.
+func (s *series) showDeltas(view deltaView, within extent) {
 	for _, outside := range []*point{s.before, s.after} {
 		if outside != nil {
 			s.deltas = append(s.deltas, *outside)
@@ -108,9 +103,8 @@ func (s *series) showDeltas(view deltaView, within extent) (size int) {
 	}
 	for _, p := range shown {
 		p.start = -p.start // See rates.go.
-		size += s.add(p)
+		s.points = append(s.points, p)
 	}
-	return size
 }
 
 // joinedByTime sorts deltas, and adds up those of one millisecond.

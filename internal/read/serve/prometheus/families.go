@@ -48,12 +48,19 @@ var targetFamily = family{
 	metadata: metadata.Metadata{Type: model.MetricTypeGauge, Help: targetInfoHelp},
 }
 
-func familiesIn(ctx context.Context, q *api.Query, files []table.File) (families []family, _ error) {
-	found, err := q.Distinct(ctx, files, familyColumns...)
+// familiesIn takes what listingsOf returns.
+func (c *catalog) familiesIn(ctx context.Context, q *api.Query, listings []table.File) (families []*family, _ error) {
+	found, err := q.Distinct(ctx, listings, familyColumns...)
 	for _, cells := range found {
-		if cells[0] != "" && cells[1] != "" { // A metric without a name is not valid.
-			families = append(families, familyOf(ctx, cells))
+		if cells[0] == "" || cells[1] == "" { // A metric without a name is not valid.
+			continue
 		}
+		f, isKnown := c.families.Get(cells)
+		if !isKnown {
+			f = new(familyOf(context.WithoutCancel(ctx), cells))
+			c.families.Put(cells, f, 2*cells.Size())
+		}
+		families = append(families, f)
 	}
 	return families, err
 }

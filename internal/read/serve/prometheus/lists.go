@@ -3,6 +3,8 @@ package prometheus
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,149 +13,214 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/metadata"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
 
-// selectionOf reads the parameters start and end.
-func (t translator) selectionOf(q *api.Query, keep keep) (*selection, error) {
-	var start, end time.Time
-	err := cmp.Or(
-		api.Param(q, "start", &start, api.ParseTime, timeForm), api.Param(q, "end", &end, api.ParseTime, timeForm))
-	s := &selection{translator: t, query: q, keep: keep, start: start.UnixMilli(), end: end.UnixMilli()}
-	s.recent = start.IsZero() && end.IsZero()
-	if end.IsZero() {
-		s.end = math.MaxInt64
-	} else if start.IsZero() {
-		s.start = end.Add(-q.Lookback).UnixMilli()
-	}
-	return s, err
+// list answers a request for names, labels or series. It reads no points.
+type list struct {
+	*catalog
+	selector
+	query  *api.Query
+	during interval
+	// isRecent limits it to the table's last days.
+	isRecent bool
+	// limit is the most that it answers with, or zero.
+	limit    int
+	warnings []string
 }
 
-// matching is selectionOf with the parameter match[]. Without that, every series is selected.
-func (t translator) matching(q *api.Query) (*selection, error) {
-	s, err := t.selectionOf(q, onlyLabels)
+// newList reads the parameters start, end and limit.
+func (c *catalog) newList(q *api.Query) (*list, error) {
+	var start, end time.Time
+	l := &list{catalog: c, query: q}
+	err := cmp.Or(q.Count("limit", &l.limit),
+		api.Param(q, "start", &start, api.ParseTime, timeForm), api.Param(q, "end", &end, api.ParseTime, timeForm))
+	l.during, l.isRecent = interval{start.UnixMilli(), end.UnixMilli()}, start.IsZero() && end.IsZero()
+	if end.IsZero() {
+		l.during.last = math.MaxInt64
+	} else if start.IsZero() {
+		l.during.first = end.Add(-q.Lookback).UnixMilli()
+	}
+	return l, err
+}
+
+// matching is newList with the parameter match[]. Without that, every series is selected.
+func (c *catalog) matching(q *api.Query) (*list, error) {
+	l, err := c.newList(q)
 	selectors := q.Form["match[]"]
 	if err := cmp.Or(err, api.CheckExpression(strings.Join(selectors, ""))); err != nil {
 		return nil, err
 	}
-	if s.anyOf, err = promQL.ParseMetricSelectors(selectors); err != nil {
+	if l.anyOf, err = promQL.ParseMetricSelectors(selectors); err != nil {
 		return nil, api.Invalid("invalid parameter \"match[]\": %v", err)
 	}
 	if len(selectors) == 0 {
-		s.anyOf = [][]*labels.Matcher{nil}
+		l.anyOf = [][]*labels.Matcher{nil}
 	}
-	return s, nil
+	return l, nil
 }
 
-func (t translator) matchingSeries(ctx context.Context, q *api.Query) (*selection, []*series, error) {
-	s, err := t.matching(q)
+func (l *list) files(during interval) ([]file, error) {
+	if !l.isRecent {
+		return filesDuring(l.query, during)
+	}
+	recent, err := l.query.Recent()
+	return filesAmong(l.query, recent, always), err
+}
+
+// warn tells that Prometheus would have refused some points, if there is an error.
+func (l *list) warn(err error) {
 	if err != nil {
-		return nil, nil, err
+		l.warnings = withNotes(l.warnings, refusalWarning(err.Error()))
 	}
-	found, err := s.run(ctx)
-	return s, found, err
 }
 
-// limited answers with as much of a list as the parameter limit allows.
-func limited[T any](s *selection, items []T) (any, error) {
-	var limit int
-	err := s.query.Count("limit", &limit)
-	items, warnings := truncate(items, limit, s.warnings)
+// errEnough ends a list that has more than its limit.
+var errEnough = errors.New("the list is long enough")
+
+// check returns errEnough if so many items are more than the answer takes.
+func (l *list) check(items int) error {
+	if l.limit > 0 && items > l.limit {
+		return errEnough
+	}
+	return nil
+}
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// limited answers with as many items as the limit allows.
+func limited[T any](l *list, items []T) api.Success {
+	items, warnings := truncate(items, l.limit, l.warnings)
 	answer := api.List(items)
 	answer.Warnings = warnings
-	return answer, err
+	return answer
 }
 
-func (t translator) getSeries(ctx context.Context, q *api.Query) (any, error) {
+// eachSeries visits the labels of the selected series that a shape gives.
+func (l *list) eachSeries(of *shape, visit func(labels.Labels)) {
+	l.warn(of.refusal)
+	for _, set := range of.labels {
+		if l.fits(set) {
+			visit(set)
+		}
+	}
+	if target := of.target.Value(); l.fits(target) {
+		visit(target)
+	}
+}
+
+func (c *catalog) getSeries(ctx context.Context, q *api.Query) (any, error) {
 	if len(q.Form["match[]"]) == 0 {
 		return nil, api.Invalid("the parameter match[] is required")
 	}
-	s, found, err := t.matchingSeries(ctx, q)
+	l, err := c.matching(q)
 	if err != nil {
 		return nil, err
 	}
-	sets := make([]labels.Labels, len(found))
-	for i, one := range found {
-		sets[i] = one.labels
-	}
-	return limited(s, sets)
-}
-
-// listLabels answers with the texts that pick gives for the labels of the matching series. It may give "".
-func (t translator) listLabels(ctx context.Context, q *api.Query, pick func(labels.Label) string) (any, error) {
-	s, found, err := t.matchingSeries(ctx, q)
+	files, err := l.files(l.during)
 	if err != nil {
 		return nil, err
 	}
-	texts := map[string]bool{}
-	for _, one := range found {
-		one.labels.Range(func(l labels.Label) { texts[pick(l)] = true })
-	}
-	delete(texts, "")
-	return limited(s, slices.Sorted(maps.Keys(texts)))
+	found, isSeen := map[labels.Labels]bool{}, map[int64]bool{}
+	err = l.eachRuns(ctx, q, files, l.selector, func(_ file, runs []run, shapes []*shape) error {
+		size := 0
+		for i := 0; i < len(runs) && l.check(len(found)) == nil; i++ {
+			if isSeen[runs[i].id] || !runs[i].overlaps(l.during) {
+				continue
+			}
+			isSeen[runs[i].id] = true
+			l.eachSeries(shapes[i], func(set labels.Labels) {
+				if !found[set] {
+					found[set], size = true, size+perSeries+int(set.ByteSize())
+				}
+			})
+		}
+		return cmp.Or(q.Hold(size), l.check(len(found)))
+	})
+	return limited(l, slices.SortedFunc(maps.Keys(found), labels.Compare)), unlessEnough(err)
 }
 
-func (t translator) getLabelNames(ctx context.Context, q *api.Query) (any, error) {
-	return t.listLabels(ctx, q, func(l labels.Label) string { return l.Name })
+func (c *catalog) getLabelNames(ctx context.Context, q *api.Query) (any, error) {
+	return c.listTexts(ctx, q, "names", func(set labels.Labels, add func(string)) {
+		set.Range(func(l labels.Label) { add(l.Name) })
+	})
 }
 
-func (t translator) getLabelValues(ctx context.Context, q *api.Query) (any, error) {
+func (c *catalog) getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 	name := model.UnescapeName(q.PathValue("name"), model.ValueEncodingEscaping)
 	if name == model.MetricNameLabel && len(q.Form["match[]"]) == 0 {
-		return t.getMetricNames(ctx, q)
+		return c.getMetricNames(ctx, q)
 	}
-	return t.listLabels(ctx, q, func(l labels.Label) string {
-		if l.Name != name {
-			return ""
-		}
-		return l.Value
+	return c.listTexts(ctx, q, fmt.Sprintf("values of %q", name), func(set labels.Labels, add func(string)) {
+		add(set.Get(name))
 	})
 }
 
-// listedFamilies returns those of the files that a request's period touches. That takes no scan once they are known.
-func (t translator) listedFamilies(ctx context.Context, q *api.Query) (*selection, []family, error) {
-	s, err := t.matching(q)
-	if err != nil {
-		return nil, nil, err
-	}
-	families, err := s.families(ctx, s.period(0, 0))
-	if len(families) > 0 {
-		families = append(families, targetFamily)
-	}
-	return s, families, err
-}
+// pickTexts adds those that a list has of a series's labels. It may add "", which does not count.
+type pickTexts func(set labels.Labels, add func(string))
 
-func (t translator) getMetricNames(ctx context.Context, q *api.Query) (any, error) {
-	s, families, err := t.listedFamilies(ctx, q)
+// textTimes has the texts of one file, each with the time from its first point to its last.
+type textTimes map[string]interval
+
+// listTexts remembers each file's texts, so that a list costs no more than it is long.
+func (c *catalog) listTexts(ctx context.Context, q *api.Query, what string, pick pickTexts) (any, error) {
+	l, err := c.matching(q)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, f := range families {
-		names = append(names, f.seriesNames...)
+	files, err := l.files(l.during)
+	topic, found := what+" among "+l.String(), map[string]bool{}
+	add := func(ofFile textTimes) error {
+		size := 0
+		for text, times := range ofFile {
+			if !found[text] && times.overlaps(l.during) {
+				found[text], size = true, size+perText+len(text)
+			}
+		}
+		return cmp.Or(q.Hold(size), l.check(len(found)))
 	}
-	slices.Sort(names)
-	return limited(s, slices.Compact(names))
-}
-
-func (t translator) getMetadata(ctx context.Context, q *api.Query) (any, error) {
-	limit, limitPerMetric := math.MaxInt, math.MaxInt
-	if err := cmp.Or(q.Count("limit", &limit), q.Count("limit_per_metric", &limitPerMetric)); err != nil {
-		return nil, err
-	}
-	_, families, err := t.listedFamilies(ctx, q)
-	slices.SortFunc(families, func(a, b family) int {
-		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.metadata.Help, b.metadata.Help))
-	})
-	only, byName := q.Form.Get("metric"), map[string][]metadata.Metadata{}
-	for _, f := range families {
-		known := byName[f.name]
-		hasRoom := len(known) < limitPerMetric && (known != nil || len(byName) < limit)
-		if f.name != "" && (only == "" || only == f.name) && hasRoom && !slices.Contains(known, f.metadata) {
-			byName[f.name] = append(known, f.metadata)
+	var unknown []file
+	for i := 0; i < len(files) && err == nil; i++ {
+		if ofFile, isKnown := api.Recall[textTimes](q, *files[i].File, topic); isKnown {
+			err = add(ofFile)
+		} else {
+			unknown = append(unknown, files[i])
 		}
 	}
-	return api.Data(byName), err
+	if err == nil {
+		err = l.eachRuns(ctx, q, unknown, l.selector, func(f file, runs []run, shapes []*shape) error {
+			ofFile, size := l.textsOf(runs, shapes, pick)
+			q.Remember(*f.File, topic, ofFile, size)
+			return add(ofFile)
+		})
+	}
+	return limited(l, slices.Sorted(maps.Keys(found))), unlessEnough(err)
+}
+
+const perText = 64
+
+func (l *list) textsOf(runs []run, shapes []*shape, pick pickTexts) (texts textTimes, size int) {
+	texts = textTimes{}
+	var times interval
+	add := func(text string) {
+		known, isKnown := texts[text]
+		switch {
+		case text == "":
+		case !isKnown:
+			texts[strings.Clone(text)], size = times, size+perText+len(text)
+		case times.first < known.first || times.last > known.last:
+			texts[strings.Clone(text)] = interval{min(known.first, times.first), max(known.last, times.last)}
+		}
+	}
+	for i, r := range runs {
+		times = r.interval
+		l.eachSeries(shapes[i], func(set labels.Labels) { pick(set, add) })
+	}
+	return texts, size
 }

@@ -9,11 +9,9 @@ import (
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
-	"github.com/prometheus/prometheus/tsdb/chunkenc"
-	"github.com/prometheus/prometheus/tsdb/chunks"
 )
 
-// point is a sample of a series. It implements chunks.Sample.
+// point is a sample of a series.
 type point struct {
 	// start and time are Unix milliseconds. The start is zero if it is not known.
 	start, time int64
@@ -24,28 +22,7 @@ type point struct {
 // stale is the value that ends a series.
 var stale = math.Float64frombits(value.StaleNaN)
 
-func (p *point) T() int64                      { return p.time }
-func (p *point) ST() int64                     { return p.start }
-func (p *point) F() float64                    { return p.number }
-func (*point) H() *histogram.Histogram         { return nil }
-func (p *point) FH() *histogram.FloatHistogram { return p.histogram }
-func (p *point) Copy() chunks.Sample           { return new(*p) }
-
-func (p *point) Type() chunkenc.ValueType {
-	if p.histogram != nil {
-		return chunkenc.ValFloatHistogram
-	}
-	return chunkenc.ValFloat
-}
-
-// size is the bytes of memory that it takes, in a slice with room to grow.
-func (p point) size() int {
-	const own = 40
-	if p.histogram != nil {
-		return own + p.histogram.Size()
-	}
-	return own
-}
+const pointSize = 32
 
 // amount is its number, or how many values its histogram has.
 func (p point) amount() float64 {
@@ -114,9 +91,3 @@ func sortPoints(points []point) {
 			cmp.Compare(math.Float64bits(b.number), math.Float64bits(a.number)))
 	})
 }
-
-// pointList implements storage.Samples.
-type pointList []point
-
-func (l pointList) Get(i int) chunks.Sample { return &l[i] }
-func (l pointList) Len() int                { return len(l) }

@@ -9,227 +9,236 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
-	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
-// keep is what a selection collects of each series.
-type keep int
-
-const (
-	onlyLabels keep = iota
-	samples
-	exemplars
-)
-
-// selection reads the series that fit any of some selectors.
+// selection is the series that one selector finds in some time, and where their points lie. It holds no points.
 type selection struct {
-	translator
+	*catalog
+	selector
 	query *api.Query
-	anyOf [][]*labels.Matcher
-	keep  keep
-	// start and end are Unix milliseconds, and are both included.
-	start, end int64
-	// recent limits it to the table's last days.
-	recent bool
-	view   deltaView
+	held  holding
+	view  deltaView
+	// shown is the time of which the engine sees samples.
+	shown extent
 
-	shown    extent
-	series   map[string]*series // by labels
-	warnings []string
+	members map[int64]*member // by series id
+	found   map[labels.Labels]*found
+	// ordered has the found series in the order of their ids, which is that of a sorted file.
+	ordered []*found
+	blocks  []*block
+	// hasReadPast says that an answer depends on all earlier files.
+	hasReadPast bool
+	// refusals are why Prometheus would have left some points out.
+	refusals map[string]bool
 }
 
-// run returns the series in the order of their labels.
-func (s *selection) run(ctx context.Context) (found []*series, _ error) {
-	s.series, s.shown = map[string]*series{}, extent{s.start, s.end, cmp.Or(s.query.Filled, time.Now()).UnixMilli()}
-	if err := s.read(ctx); err != nil {
-		return nil, err
+// member is a series id that gives selected series.
+type member struct {
+	*shape
+	id int64
+	// picked has the places of the selected ones among its numbers.
+	picked []int32
+	// isNear says that it has points around the shown time.
+	isNear bool
+	// runs are in the order of their files' times.
+	runs []runAt
+}
+
+type runAt struct {
+	*block
+	place int32 // among the block's runs
+}
+
+// found is a series of Prometheus. Several ids may give it, such as those from before and after a new description.
+type found struct {
+	labels  labels.Labels
+	origins []origin
+}
+
+type origin struct {
+	*member
+	// number is a place in member.picked, or presence.
+	number int
+}
+
+// presence stands for the mere times of a member's points, which make its target_info.
+const presence = -1
+
+// These are about the bytes that a selection takes for each. The labels belong to the catalog.
+const perMember, perSeries, perRun = 160, 160, 16
+
+func (c *catalog) newSelection(q *api.Query, matchers []*labels.Matcher, during interval, view deltaView) *selection {
+	return &selection{
+		catalog: c, selector: selector{anyOf: [][]*labels.Matcher{matchers}}, query: q, held: holding{budget: q.Budget},
+		view: view, shown: extent{during.first, during.last, horizonOf(q)},
+		members: map[int64]*member{}, found: map[labels.Labels]*found{}, refusals: map[string]bool{},
 	}
-	found = slices.SortedFunc(maps.Values(s.series), func(a, b *series) int {
-		return labels.Compare(a.labels, b.labels)
-	})
-	keepTargetsApart(found)
-	for _, one := range found {
-		one.showSenders(s.view)
-		if err := s.query.Hold(one.showDeltas(s.view, s.shown)); err != nil {
-			return nil, err
+}
+
+// horizonOf returns the time up to which the lake has all its points.
+func horizonOf(q *api.Query) int64 { return cmp.Or(q.Filled, time.Now()).UnixMilli() }
+
+// longestLead and longestTrail are how far around the shown time any series's points are needed, but for the past.
+const longestLead, longestTrail = max(turnsLead, deltaLead), max(turnsTrail, deltaTrail)
+
+func (s *selection) around(isDelta bool) interval {
+	if isDelta {
+		return interval{s.shown.start, s.shown.end}.widened(deltaLead, deltaTrail)
+	}
+	return interval{s.shown.start, s.shown.end}.widened(turnsLead, turnsTrail)
+}
+
+// needed returns the time of which a member's points are needed.
+func (s *selection) needed(m *member) interval {
+	needed := s.around(m.isDelta)
+	if s.needsPast(m) {
+		needed.first = 0
+	}
+	return needed
+}
+
+func (s *selection) needsPast(m *member) bool {
+	return m.isDelta && s.view == asTotals && len(m.picked) > 0
+}
+
+// resolve finds the series. Only deltas are looked for in the files that lie further back.
+func (s *selection) resolve(ctx context.Context) error {
+	files, err := filesDuring(s.query, interval{s.shown.start, s.shown.end}.widened(longestLead, longestTrail))
+	if err != nil {
+		return err
+	}
+	var near, far []file
+	for _, f := range files {
+		if f.overlaps(s.around(false)) {
+			near = append(near, f)
+		} else if f.overlaps(s.around(true)) {
+			far = append(far, f)
 		}
 	}
-	return slices.DeleteFunc(found, func(one *series) bool {
-		return s.keep != onlyLabels && !one.finish(s.start, s.end)
-	}), nil
-}
-
-// period runs from some milliseconds before the start to some after the end, if the selection keeps samples.
-func (s *selection) period(before, after int64) table.Period {
-	const latest = 9e12 // OTLP's times end soon after.
-	start, end := min(max(s.start, 0), latest), min(max(s.end, 0), latest)
-	switch s.keep {
-	case samples:
-		start, end = start-before, end+after
-	case exemplars: // An exemplar comes with the next point.
-		end += lookbackDelta.Milliseconds()
-	}
-	return table.Period{Since: time.UnixMilli(start), Until: time.UnixMilli(end + 1)}
-}
-
-func (s *selection) read(ctx context.Context) error {
-	period := s.period(deltaLead, deltaTrail)
-	families, err := s.families(ctx, period)
-	if err != nil || len(families) == 0 {
+	if err := s.add(ctx, near, s.selector); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(families, func(f family) bool { return f.isDelta }) {
-		period = s.period(s.view.sendersLead(), 0)
-	}
-	if err := s.scan(ctx, newReader(ctx, s), families, period); err != nil {
+	deltas := selector{anyOf: s.anyOf, onlyDeltas: true}
+	if err := s.add(ctx, far, deltas); err != nil {
 		return err
 	}
-	if err := s.readAroundTurns(ctx, period); err != nil {
-		return err
-	}
-	if s.view != asTotals || !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), (*series).hasDeltas) {
-		return nil
-	}
-	return s.readPast(ctx, table.Period{Until: period.Since})
-}
-
-// readAroundTurns adds the running totals on both sides of the period that was read, if some series may have
-// several senders. Few have, and the others would only take more memory.
-func (s *selection) readAroundTurns(ctx context.Context, read table.Period) error {
-	if !slices.ContainsFunc(slices.Collect(maps.Values(s.series)), (*series).sortTotals) {
-		return nil
-	}
-	wide := s.period(turnsLead, turnsTrail)
-	for _, side := range []table.Period{{Since: wide.Since, Until: read.Since},
-		{Since: read.Until, Until: wide.Until}} {
-		families, err := s.families(ctx, side)
-		families = slices.DeleteFunc(families, func(f family) bool { return f.isDelta })
-		if err == nil && len(families) > 0 && side.Since.Before(side.Until) {
-			err = s.scan(ctx, newReader(ctx, s), families, side)
-		}
-		if err != nil {
+	if s.hasReadPast = s.readsPast(); s.hasReadPast {
+		before := s.around(true).first
+		if files, err = filesDuring(s.query, interval{0, before}); err != nil {
 			return err
 		}
+		err = s.add(ctx, slices.DeleteFunc(files, func(f file) bool { return f.last >= before }), deltas)
 	}
-	return nil
+	s.link()
+	return err
 }
 
-// readPast adds up the earlier deltas of the series that were found.
-func (s *selection) readPast(ctx context.Context, past table.Period) error {
-	families, err := s.families(ctx, past)
-	families = slices.DeleteFunc(families, func(f family) bool {
-		return !f.isDelta || !slices.ContainsFunc(f.seriesNames, s.fitsName)
-	})
-	if err != nil || len(families) == 0 {
-		return err
-	}
-	r := newReader(ctx, s)
-	r.isOfPast = true
-	return s.scan(ctx, r, families, past)
-}
-
-func (s *selection) files(period table.Period) ([]table.File, error) {
-	if s.recent {
-		return s.query.Recent()
-	}
-	return s.query.Files(period)
-}
-
-// families returns those whose rows must be read.
-func (s *selection) families(ctx context.Context, period table.Period) ([]family, error) {
-	files, err := s.files(period)
-	if err != nil {
-		return nil, err
-	}
-	families, err := familiesIn(ctx, s.query, files)
-	if s.keep != exemplars && s.fitsName(targetInfo) {
-		return families, err
-	}
-	isUnwanted := func(f family) bool { return !slices.ContainsFunc(f.seriesNames, s.fitsName) }
-	return slices.DeleteFunc(families, isUnwanted), err
-}
-
-func (s *selection) scan(ctx context.Context, r *reader, families []family, period table.Period) (err error) {
-	columns := slices.Concat(shapeColumns, restore.LevelColumns, []string{exemplarsColumn, startColumn})
-	var names []string
-	for _, f := range families {
-		names = append(names, f.otlpName)
-		columns = append(columns, s.columnsOf(f.instrument)...)
-	}
-	scan := scanner.Scan{
-		Columns: table.Only(s.query.Table.Schema, append(columns, timeColumn)...), Period: period,
-		Where: expr.And(expr.In(nameColumn, names...), expr.NotNull(instrumentColumn)),
-	}
-	if scan.Files, err = s.files(scan.Period); err != nil {
-		return err
-	}
-	return s.query.Table.EachBatch(ctx, scan, r.read)
-}
-
-// columnsOf names the columns that hold the points of an instrument.
-func (s *selection) columnsOf(instrument string) (names []string) {
-	if rows.InstrumentNamed(instrument) == pmetric.MetricTypeExponentialHistogram {
-		names = append(names, sentTimeColumn) // These points are rebuilt whole.
-	}
-	for _, field := range s.query.Table.Schema.Fields() {
-		if strings.HasPrefix(field.Name, "otel_"+instrument+"_") {
-			names = append(names, field.Name)
+// readsPast reports whether some series is the sum of all the deltas that there have been.
+func (s *selection) readsPast() bool {
+	for _, m := range s.members {
+		if m.isNear && s.needsPast(m) {
+			return true
 		}
 	}
-	return names
+	return false
 }
 
-// fitsName reports whether some series of a name might be selected.
-func (s *selection) fitsName(name string) bool {
-	return slices.ContainsFunc(s.anyOf, func(selector []*labels.Matcher) bool {
-		return !slices.ContainsFunc(selector, func(m *labels.Matcher) bool {
-			return m.Name == model.MetricNameLabel && !m.Matches(name)
-		})
+func (s *selection) add(ctx context.Context, files []file, picking selector) error {
+	topic := "points of " + picking.String()
+	return s.eachRuns(ctx, s.query, files, picking, func(f file, runs []run, shapes []*shape) error {
+		size := 0
+		for start, end := 0, 1; end <= len(runs); end++ {
+			if end < len(runs) && runs[end].block == runs[start].block {
+				continue
+			}
+			b := &block{file: f, runs: runs[start:end], topic: fmt.Sprint(topic, runs[start].block)}
+			size += s.addBlock(b, shapes[start:end])
+			start = end
+		}
+		return s.held.add(size)
 	})
 }
 
-// fits reports whether some labels are selected.
-func (s *selection) fits(set labels.Labels) bool {
-	return slices.ContainsFunc(s.anyOf, func(selector []*labels.Matcher) bool {
-		return !slices.ContainsFunc(selector, func(m *labels.Matcher) bool {
-			return !m.Matches(set.Get(m.Name))
-		})
+// addBlock returns the bytes of memory that it has taken.
+func (s *selection) addBlock(b *block, shapes []*shape) (size int) {
+	b.members = make([]*member, len(b.runs))
+	isNeeded := false
+	for i, r := range b.runs {
+		m := s.members[r.id]
+		if m == nil {
+			m = s.newMember(r.id, shapes[i])
+			s.members[r.id], size = m, size+perMember+4*len(m.picked)
+		}
+		b.members[i], isNeeded = m, isNeeded || r.overlaps(s.needed(m))
+		if r.overlaps(s.around(m.isDelta)) && !m.isNear {
+			m.isNear, size = true, size+s.addSeriesOf(m)
+		}
+	}
+	if !isNeeded {
+		return size
+	}
+	s.blocks = append(s.blocks, b)
+	return size + (perRun+8)*len(b.runs)
+}
+
+func (s *selection) newMember(id int64, of *shape) *member {
+	m := &member{shape: of, id: id}
+	for i, set := range of.labels {
+		if s.fits(set) {
+			m.picked = append(m.picked, int32(i))
+		}
+	}
+	return m
+}
+
+func (s *selection) addSeriesOf(m *member) (size int) {
+	if m.refusal != nil {
+		s.refusals[m.refusal.Error()] = true
+	}
+	s.eachSeriesOf(m, func(set labels.Labels, _ int) {
+		if s.found[set] == nil {
+			s.found[set], size = &found{labels: set}, size+perSeries
+		}
 	})
+	return size
 }
 
-// seriesOf returns the series with some labels, or nil if it is not selected. It also tells the memory that it took.
-func (s *selection) seriesOf(set labels.Labels) (_ *series, size int) {
-	if !s.fits(set) {
-		return nil, 0
+func (s *selection) eachSeriesOf(m *member, visit func(_ labels.Labels, number int)) {
+	for number, place := range m.picked {
+		visit(m.labels[place], number)
 	}
-	var buffer [1024]byte
-	key := set.Bytes(buffer[:0])
-	if known := s.series[string(key)]; known != nil {
-		return known, 0
+	if target := m.target.Value(); s.fitsName(targetInfo) && s.fits(target) {
+		visit(target, presence)
 	}
-	const perSeries = 256
-	made := &series{labels: set}
-	s.series[string(key)] = made
-	return made, perSeries + 2*len(key)
 }
 
-// warn tells that Prometheus would have refused some points, if there is an error.
-func (s *selection) warn(err error) {
-	if err == nil {
-		return
+// link gives each series its origins, and those their runs, in an order that does not depend on which file came first.
+// A member that has points only in the past still adds to a series that another has given.
+func (s *selection) link() {
+	slices.SortFunc(s.blocks, func(a, b *block) int {
+		return cmp.Or(cmp.Compare(a.file.first, b.file.first), strings.Compare(a.file.Key, b.file.Key),
+			cmp.Compare(a.runs[0].block, b.runs[0].block))
+	})
+	for _, b := range s.blocks {
+		for i, m := range b.members {
+			if b.runs[i].overlaps(s.needed(m)) {
+				m.runs = append(m.runs, runAt{b, int32(i)})
+			}
+		}
 	}
-	const mostWarnings = 5
-	warning := fmt.Sprintf("some points are left out, as Prometheus would refuse them: %.200v", err)
-	if len(s.warnings) < mostWarnings && !slices.Contains(s.warnings, warning) {
-		s.warnings = append(s.warnings, warning)
+	for _, m := range slices.SortedFunc(maps.Values(s.members), func(a, b *member) int { return cmp.Compare(a.id, b.id) }) {
+		s.eachSeriesOf(m, func(set labels.Labels, number int) {
+			to := s.found[set]
+			if to == nil || len(m.runs) == 0 {
+				return
+			}
+			if to.origins = append(to.origins, origin{m, number}); len(to.origins) == 1 {
+				s.ordered = append(s.ordered, to)
+			}
+		})
 	}
+	s.members, s.found = nil, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -12,7 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -57,7 +62,11 @@ func randomScrapes(seed uint64) (scrapes []*request.Request) {
 				}
 			case pmetric.MetricTypeExponentialHistogram:
 				at.Metric.ExponentialHistogram().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
-				at.Exponential.SetScale(int32(scrape))
+				at.Exponential.SetScale(int32(5 * scrape))
+				small(at.Exponential.Positive())
+				small(at.Exponential.Negative())
+				at.Exponential.SetCount(at.Exponential.Count() % 1000)
+				at.Exponential.SetZeroCount(at.Exponential.ZeroCount() % 1000)
 			}
 			return true
 		})
@@ -66,31 +75,35 @@ func randomScrapes(seed uint64) (scrapes []*request.Request) {
 	return scrapes
 }
 
-func describe(all []*series) (lines []string) {
-	for _, one := range all {
-		for _, p := range one.points {
-			// Adding zero drops the sign of a zero, as OTLP's encoding does.
-			line := fmt.Sprint(one.labels, p.time, p.number+0, math.Float64bits(p.number) == math.Float64bits(stale))
-			if h := p.histogram; h != nil {
-				line += fmt.Sprint(h.Count, h.Schema, h.PositiveBuckets)
-			}
-			lines = append(lines, line)
-		}
+// small keeps buckets within what the translator adds up without overflow.
+func small(buckets pmetric.ExponentialHistogramDataPointBuckets) {
+	buckets.SetOffset(buckets.Offset() % 1000)
+	for i, count := range buckets.BucketCounts().All() {
+		buckets.BucketCounts().SetAt(i, count%1000+1)
 	}
-	return lines
+}
+
+func describe(set labels.Labels, time int64, number float64, h *histogram.FloatHistogram) string {
+	// Adding zero drops the sign of a zero, as OTLP's encoding does.
+	line := fmt.Sprint(set, time, number+0, value.IsStaleNaN(number))
+	if h != nil && value.IsStaleNaN(h.Sum) {
+		return line + " stale"
+	}
+	if h != nil {
+		line += fmt.Sprint(h.Schema, h.Compact(0))
+	}
+	return line
 }
 
 // translateWhole is the slow way: each point goes through the translator by itself.
-func translateWhole(t *testing.T, from *table.Snapshot) (all []*series) {
-	s := selection{anyOf: [][]*labels.Matcher{nil}, series: map[string]*series{}}
+func translateWhole(t *testing.T, from *table.Snapshot) []string {
+	lines := map[string]string{} // Of two buckets with one bound, the later one counts.
 	add := func(made sample) {
-		to, _ := s.seriesOf(made.labels)
-		p := point{time: made.time, number: made.value}
+		var h *histogram.FloatHistogram
 		if made.histogram != nil {
-			p.histogram = made.histogram.ToFloat(nil)
+			h = made.histogram.ToFloat(nil)
 		}
-		// Of two buckets with one bound, the later one counts.
-		to.points = append(slices.DeleteFunc(to.points, func(other point) bool { return other.time == p.time }), p)
+		lines[fmt.Sprint(made.labels, made.time)] = describe(made.labels, made.time, made.value, h)
 	}
 	export := replay.Export{Table: from, Batch: 1, Send: func(ctx context.Context, point *request.Request) error {
 		_ = newTranslator(nil).translate(ctx, point, add)
@@ -98,11 +111,30 @@ func translateWhole(t *testing.T, from *table.Snapshot) (all []*series) {
 	}}
 	_, err := export.Run(t.Context())
 	require.NoError(t, err)
-	for _, one := range s.series {
-		one.finish(0, math.MaxInt64)
-		all = append(all, one)
+	return slices.Collect(maps.Values(lines))
+}
+
+// selectAll asks for the series from the last to the first, which the engine never does.
+func selectAll(t *testing.T, q *api.Query) (lines []string) {
+	from := &source{catalog: newCatalog(nil), query: q}
+	defer from.close()
+	all := querier{source: from}.Select(t.Context(), false, &storage.SelectHints{End: math.MaxInt64})
+	var found []storage.Series
+	for all.Next() {
+		found = append(found, all.At())
 	}
-	return all
+	var it chunkenc.Iterator
+	for _, one := range slices.Backward(found) {
+		for it = one.Iterator(it); it.Next() != chunkenc.ValNone; {
+			p := it.(*iterator).points[it.(*iterator).at]
+			if p.histogram != nil {
+				_, p.histogram = it.AtFloatHistogram(nil)
+			}
+			lines = append(lines, describe(one.Labels(), p.time, p.number, p.histogram))
+		}
+	}
+	require.NoError(t, from.err)
+	return lines
 }
 
 func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
@@ -117,14 +149,8 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 			Budget: &records.Budget{Limits: records.DefaultLimits}, Cache: api.NewFileCache(),
 			Table: records.Of(tabletest.Open(t, root, "metrics")),
 		}
-		s := selection{
-			translator: newTranslator(nil), query: q, anyOf: [][]*labels.Matcher{nil},
-			keep: samples, end: math.MaxInt64,
-		}
-		got, err := s.run(t.Context())
-		require.NoError(t, err)
-		want := describe(translateWhole(t, q.Table.Snapshot))
-		require.ElementsMatch(t, want, describe(got), "seed %d", seed)
+		want := translateWhole(t, q.Table.Snapshot)
+		require.ElementsMatch(t, want, selectAll(t, q), "seed %d", seed)
 		compared += len(want)
 	}
 	require.Greater(t, compared, 500)

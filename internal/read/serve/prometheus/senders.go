@@ -17,7 +17,7 @@ const (
 	senderReach = int64(lookbackDelta / time.Millisecond)
 	// turnReach is how soon a sender must come back to show that it counts beside another, and how long that holds.
 	turnReach = 150_000
-	// If starts overlap, the points are needed this far around a period.
+	// The points are needed this far around a period, in case their starts overlap.
 	turnsLead, turnsTrail = senderReach + 3*turnReach, 2 * turnReach
 )
 
@@ -71,14 +71,6 @@ func (s *series) steadyStarts() {
 		}
 		sent = p
 	}
-}
-
-// sendersLead is how far before a period showSenders needs the points, even if no starts overlap.
-func (view deltaView) sendersLead() int64 {
-	if view == asIncrements {
-		return 1000
-	}
-	return senderReach
 }
 
 // showSenders readies the series's running totals for the engine.

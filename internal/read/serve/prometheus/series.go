@@ -1,17 +1,13 @@
 package prometheus
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 
-	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/storage"
-	"github.com/prometheus/prometheus/tsdb/chunkenc"
 )
 
-// series collects samples in any order. Each method that adds some returns the bytes of memory that they take.
-// Once it is finished, it implements storage.Series.
+// series collects points in any order, and then makes of them the samples that the engine sees.
 type series struct {
 	labels labels.Labels
 	points []point
@@ -22,20 +18,11 @@ type series struct {
 	deltas                 []point
 	before, after, earlier *point
 	// present has the times of a target_info. All the points of one scrape give the same.
-	present   map[int64]struct{}
-	idleFrom  int64 // where addIdlePresence last began
-	exemplars []exemplar.Exemplar
-}
+	present  map[int64]struct{}
+	idleFrom int64 // where addIdlePresence last began
 
-func (s *series) Labels() labels.Labels { return s.labels }
-
-func (s *series) Iterator(chunkenc.Iterator) chunkenc.Iterator {
-	return storage.NewListSeriesIteratorWithCopy(pointList(s.points))
-}
-
-func (s *series) add(p point) int {
-	s.points = append(s.points, p)
-	return p.size()
+	// shown are the samples, in order. They are a part of points.
+	shown []point
 }
 
 func (s *series) addEarlier(p point) {
@@ -46,26 +33,28 @@ func (s *series) addEarlier(p point) {
 	}
 }
 
-func (s *series) addExemplars(exemplars []exemplar.Exemplar) int {
-	const exemplarSize = 256
-	s.exemplars = append(s.exemplars, exemplars...)
-	return exemplarSize * len(exemplars)
+// show makes the samples.
+func (s *series) show(view deltaView, within extent) {
+	if s.hasDeltas() || !s.isPlain() {
+		s.showSenders(view)
+		s.showDeltas(view, within)
+		sortPoints(s.points)
+		s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.time == b.time })
+	} else {
+		for i := range s.points { // Starts only tell senders apart.
+			s.points[i].start = 0
+		}
+	}
+	s.shown = s.points[firstFrom(s.points, within.start):]
+	s.shown = s.shown[:sort.Search(len(s.shown), func(i int) bool { return s.shown[i].time > within.end })]
 }
 
-// finish keeps what lies between two times, in order, and reports whether anything is left.
-func (s *series) finish(start, end int64) bool {
-	isOutside := func(time int64) bool { return time < start || time > end }
-	s.points = slices.DeleteFunc(s.points, func(p point) bool { return isOutside(p.time) })
-	sortPoints(s.points)
-	s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.time == b.time })
-
-	s.exemplars = slices.DeleteFunc(s.exemplars, func(e exemplar.Exemplar) bool { return isOutside(e.Ts) })
-	slices.SortFunc(s.exemplars, compareExemplars)
-	s.exemplars = slices.CompactFunc(s.exemplars, exemplar.Exemplar.Equals) // Later points may repeat one.
-	s.deltas, s.present = nil, nil
-	return len(s.points)+len(s.exemplars) > 0
-}
-
-func compareExemplars(a, b exemplar.Exemplar) int {
-	return cmp.Or(cmp.Compare(a.Ts, b.Ts), cmp.Compare(a.Value, b.Value), labels.Compare(a.Labels, b.Labels))
+// isPlain reports whether the points are in order, and from one sender at a time, as nearly all are.
+func (s *series) isPlain() bool {
+	for i := 1; i < len(s.points); i++ {
+		if s.points[i].time <= s.points[i-1].time || s.points[i].overlaps(s.points[i-1]) {
+			return false
+		}
+	}
+	return true
 }

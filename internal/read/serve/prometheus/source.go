@@ -1,30 +1,61 @@
 package prometheus
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
 
-// source is the table as the engine sees it during one query.
+// source is the table as the engine sees it during one evaluation. It must be closed.
 type source struct {
-	translator
+	*catalog
 	query *api.Query
 	// growth is about the bytes of labels that the expression adds to each series.
 	growth int
+	// mostSeries, unless it is zero, is how many the evaluation has room for.
+	mostSeries int
+
+	feeds  []*feed
+	series int // of all selectors
 	// err is why a selection failed. The engine's own error does not tell the lake's faults from the query's.
 	err error
 }
 
+var errManySeries = errors.New("the selectors have too many series for so many steps")
+
 // Querier implements storage.Queryable.
 func (s *source) Querier(_, _ int64) (storage.Querier, error) {
 	return querier{storage.NoopQuerier(), s}, nil
+}
+
+func (s *source) close() {
+	for _, f := range s.feeds {
+		f.close()
+		f.held.releaseAll()
+	}
+}
+
+// warnings tells that Prometheus would have refused some points.
+func (s *source) warnings() (texts []string) {
+	for _, f := range s.feeds {
+		for _, cause := range slices.Sorted(maps.Keys(f.refusals)) {
+			texts = append(texts, refusalWarning(cause))
+		}
+	}
+	return texts
+}
+
+func refusalWarning(cause string) string {
+	return fmt.Sprintf("some points are left out, as Prometheus would refuse them: %.200s", cause)
 }
 
 type querier struct {
@@ -32,47 +63,74 @@ type querier struct {
 	*source
 }
 
-// Select implements storage.Querier. The series are always sorted.
+// Select implements storage.Querier. The series come in the order of their ids, and have no points until the engine
+// asks for those.
 func (q querier) Select(
 	ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher,
 ) storage.SeriesSet {
+	s := q.newSelection(q.query, matchers, interval{hints.Start, hints.End}, deltaViewFor(hints))
+	if q.err == nil {
+		q.err = s.resolve(ctx)
+	}
+	if q.series += len(s.ordered); q.err == nil && q.mostSeries > 0 && q.series > q.mostSeries {
+		q.err = errManySeries
+	}
+	if q.err == nil {
+		q.err = s.held.add(q.growth * len(s.ordered))
+	}
 	if q.err != nil {
+		s.held.releaseAll()
 		return storage.ErrSeriesSet(q.err)
 	}
-	s := selection{
-		translator: q.translator, query: q.query, anyOf: [][]*labels.Matcher{matchers},
-		keep: samples, start: hints.Start, end: hints.End, view: deltaViewFor(hints),
-	}
-	found, err := s.run(ctx)
-	if err == nil {
-		err = cmp.Or(q.query.Hold(q.growth*len(found)), checkWindows(hints, found))
-	}
-	if err != nil {
-		q.err = err
-		return storage.ErrSeriesSet(err)
-	}
-	set := &seriesSet{left: found}
-	for _, warning := range s.warnings {
-		set.warnings.Add(errors.New(warning))
-	}
+	set := &seriesSet{source: q.source, feed: newFeed(ctx, s), hints: hints, place: -1}
+	q.feeds = append(q.feeds, set.feed)
 	return set
 }
 
 // seriesSet implements storage.SeriesSet.
 type seriesSet struct {
-	at       *series
-	left     []*series
-	warnings annotations.Annotations
+	source      *source
+	feed        *feed
+	hints       *storage.SelectHints
+	unit, place int
 }
 
 func (s *seriesSet) Next() bool {
-	if len(s.left) == 0 {
-		return false
+	units := s.feed.units
+	if s.place++; s.unit < len(units) && s.place == len(units[s.unit]) {
+		s.unit, s.place = s.unit+1, 0
 	}
-	s.at, s.left = s.left[0], s.left[1:]
-	return true
+	return s.unit < len(units)
 }
 
-func (s *seriesSet) At() storage.Series                { return s.at }
-func (*seriesSet) Err() error                          { return nil }
-func (s *seriesSet) Warnings() annotations.Annotations { return s.warnings }
+func (s *seriesSet) At() storage.Series              { return unreadSeries{s, s.unit, s.place} }
+func (*seriesSet) Err() error                        { return nil }
+func (*seriesSet) Warnings() annotations.Annotations { return nil }
+
+// unreadSeries implements storage.Series.
+type unreadSeries struct {
+	of          *seriesSet
+	unit, place int
+}
+
+func (s unreadSeries) Labels() labels.Labels { return s.of.feed.units[s.unit][s.place].labels }
+
+// Iterator reads the series. The engine mostly hands the last iterator back, so one series at a time takes memory.
+func (s unreadSeries) Iterator(last chunkenc.Iterator) chunkenc.Iterator {
+	it, isReused := last.(*iterator)
+	if !isReused {
+		it = &iterator{}
+	}
+	from, feed, room := s.of.source, s.of.feed, cap(it.points)
+	if it.points = it.points[:0]; from.err == nil {
+		it.points, from.err = feed.samples(s.unit, s.place, it.points)
+	}
+	if from.err == nil {
+		from.err = checkWindows(s.of.hints, len(it.points))
+	}
+	if from.err == nil && cap(it.points) > room {
+		from.err = feed.held.add(pointSize * (cap(it.points) - room))
+	}
+	it.at, it.err = -1, from.err
+	return it
+}

@@ -5,69 +5,77 @@ import (
 	"slices"
 
 	"github.com/prometheus/common/model"
-
 	"github.com/prometheus/prometheus/model/labels"
 )
 
-func (s *series) addPresence(time int64) int {
+func (s *series) addPresence(time int64) {
 	if _, isKnown := s.present[time]; isKnown {
-		return 0
+		return
 	}
 	if s.present == nil {
 		s.present = map[int64]struct{}{}
 	}
-	const presentSize = 48
-	s.present[time] = struct{}{}
-	return presentSize + s.add(point{time: time, number: 1})
+	s.present[time], s.points = struct{}{}, append(s.points, point{time: time, number: 1})
 }
 
 // addIdlePresence keeps a target_info for as long as a delta's series goes on.
-func (s *series) addIdlePresence(delta int64) (size int) {
+func (s *series) addIdlePresence(delta int64) {
 	const every = senderReach - usualInterval
 	first := (delta/every + 1) * every
 	if s.idleFrom != first {
 		for t := first; t <= first+idleReach; t += every {
-			size += s.addPresence(t)
+			s.addPresence(t)
 		}
 	}
 	s.idleFrom = first
-	return size
 }
 
-// keepTargetsApart lets only one target_info of a job and an instance be present at a time: that of the resource which
-// was seen last. A process may restart under its instance id with other attributes, and a join would then fail.
-func keepTargetsApart(all []*series) {
+// unitsOf puts each series by itself, but for the target_info of one job and instance, which are rivals.
+func unitsOf(all []*found) (units [][]*found) {
+	places := map[[2]string]int{}
+	for i, one := range all {
+		if slices.ContainsFunc(one.origins, func(of origin) bool { return of.number == presence }) {
+			target := [2]string{one.labels.Get(model.JobLabel), one.labels.Get(model.InstanceLabel)}
+			if place, hasRival := places[target]; hasRival {
+				units[place] = append(units[place], one)
+				continue
+			}
+			places[target] = len(units)
+		}
+		units = append(units, all[i:i+1:i+1])
+	}
+	return units
+}
+
+// keepTargetsApart lets only one of some rivals be present at a time: that of the resource which was seen last.
+// A process may restart under its instance id with other attributes, and a join would then fail.
+func keepTargetsApart(rivals []series) {
+	if len(rivals) < 2 {
+		return
+	}
 	type sighting struct {
 		time int64
 		of   *series
 	}
-	byTarget := map[[2]string][]*series{}
-	for _, s := range all {
-		if len(s.present) > 0 {
-			target := [2]string{s.labels.Get(model.JobLabel), s.labels.Get(model.InstanceLabel)}
-			byTarget[target] = append(byTarget[target], s)
+	var sightings []sighting
+	for i := range rivals {
+		for _, p := range rivals[i].points {
+			sightings = append(sightings, sighting{p.time, &rivals[i]})
 		}
+		rivals[i].points = rivals[i].points[:0]
 	}
-	for _, rivals := range byTarget {
-		var sightings []sighting
-		for _, s := range rivals {
-			for _, p := range s.points {
-				sightings = append(sightings, sighting{p.time, s})
-			}
-			s.points = s.points[:0]
+	slices.SortFunc(sightings, func(a, b sighting) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
 		}
-		slices.SortFunc(sightings, func(a, b sighting) int {
-			if a.time != b.time {
-				return cmp.Compare(a.time, b.time)
-			}
-			return labels.Compare(a.of.labels, b.of.labels)
-		})
-		sightings = slices.CompactFunc(sightings, func(a, b sighting) bool { return a.time == b.time })
-		for i, seen := range sightings {
-			if i > 0 && sightings[i-1].of != seen.of {
-				sightings[i-1].of.add(point{time: seen.time, number: stale})
-			}
-			seen.of.add(point{time: seen.time, number: 1})
+		return labels.Compare(a.of.labels, b.of.labels)
+	})
+	sightings = slices.CompactFunc(sightings, func(a, b sighting) bool { return a.time == b.time })
+	for i, seen := range sightings {
+		if i > 0 && sightings[i-1].of != seen.of {
+			ended := sightings[i-1].of
+			ended.points = append(ended.points, point{time: seen.time, number: stale})
 		}
+		seen.of.points = append(seen.of.points, point{time: seen.time, number: 1})
 	}
 }

@@ -1,5 +1,5 @@
-// Package series finds the series of stored points. Rows have had its id only since the column was added.
-package series
+// Package seriesid finds the series of stored points. Rows have had its id only since the column was added.
+package seriesid
 
 import (
 	"bytes"
@@ -41,8 +41,8 @@ func LacksColumn(schema *arrow.Schema) bool {
 	return hasPoints && !schema.HasField(rows.SeriesColumn)
 }
 
-// HasIDs reports whether each point of a file has its id. Another engine may have changed a row and kept its old id.
-func HasIDs(s *table.Snapshot, f table.File) bool {
+// AreIn reports whether each point of a file has its id. Another engine may have changed a row and kept its old id.
+func AreIn(s *table.Snapshot, f table.File) bool {
 	if f.Series != "" {
 		return true
 	}
@@ -50,10 +50,10 @@ func HasIDs(s *table.Snapshot, f table.File) bool {
 	return isOurs && nulls[rows.SeriesColumn] != nil && nulls[rows.SeriesColumn] == nulls[instrumentColumn]
 }
 
-// FillMissing returns the edit that gives their ids to the points of the files that fail HasIDs.
+// FillMissing returns the edit that gives their ids to the points of the files that fail AreIn.
 func FillMissing(s *table.Snapshot) table.Edit {
 	return func(f table.File) table.EditBatch {
-		if !s.Schema.HasField(rows.SeriesColumn) || HasIDs(s, f) {
+		if !s.Schema.HasField(rows.SeriesColumn) || AreIn(s, f) {
 			return nil
 		}
 		finder := NewFinder()

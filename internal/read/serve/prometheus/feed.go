@@ -1,0 +1,210 @@
+package prometheus
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+)
+
+// feed gives a selection's series their points, one series after another. It reads a block when the first series that
+// needs it is near, and lets it go after the last. Files have their series in one order, so only few blocks are held.
+// The next ones are read while the engine works on these.
+type feed struct {
+	*selection
+	ctx context.Context
+	// units are the series in order. Those of one unit must be made together.
+	units [][]*found
+
+	// at is the unit that was last asked for, and readUpTo the first whose blocks may not all be there.
+	at, readUpTo int
+	inUse        []*block
+	batches      chan batch // nil until the reading begins
+	stopReading  func()
+
+	// made has the series of a unit, and spare some points on their way to those.
+	made     []series
+	madeUnit int
+	spare    []point
+}
+
+// batch has the blocks that are first needed before some unit.
+type batch struct {
+	blocks []*block
+	upTo   int
+	err    error
+}
+
+// batchShare is the part of a query's memory that a batch is to take, and rememberedBytes the most that a selection may
+// take for its points to be remembered. Any larger one has so many series in each block that it takes little time
+// to read them again, beside what the engine does with them.
+const batchShare, rememberedBytes = 8, 128 << 20
+
+func newFeed(ctx context.Context, s *selection) *feed {
+	f := &feed{selection: s, ctx: ctx, units: unitsOf(s.ordered), stopReading: func() {}}
+	for _, b := range s.blocks {
+		b.firstUse = len(f.units)
+	}
+	for place, unit := range f.units {
+		for _, one := range unit {
+			for _, of := range one.origins {
+				for _, r := range of.runs {
+					r.firstUse, r.lastUse = min(r.firstUse, place), place
+				}
+			}
+		}
+	}
+	s.blocks = slices.DeleteFunc(s.blocks, func(b *block) bool { return b.firstUse == len(f.units) })
+	slices.SortStableFunc(s.blocks, func(a, b *block) int { return cmp.Compare(a.firstUse, b.firstUse) })
+	return f
+}
+
+// ready returns once the blocks of a unit have their points.
+func (f *feed) ready(unit int) error {
+	if f.batches == nil || unit < f.at {
+		f.close()
+		f.begin(unit)
+	}
+	f.at = unit
+	for unit >= f.readUpTo {
+		f.inUse = slices.DeleteFunc(f.inUse, func(b *block) bool { return b.lastUse < unit && f.letGo(b) })
+		next, isOpen := <-f.batches
+		if !isOpen {
+			return f.ctx.Err()
+		}
+		if next.err != nil {
+			return next.err
+		}
+		for _, b := range next.blocks {
+			if b.points.refusal != nil {
+				f.refusals[b.points.refusal.Error()] = true
+			}
+		}
+		f.inUse, f.readUpTo = append(f.inUse, next.blocks...), next.upTo
+	}
+	return nil
+}
+
+func (f *feed) letGo(b *block) bool {
+	if b.points != nil {
+		f.query.Release(b.points.size)
+	}
+	b.points = nil
+	return true
+}
+
+// begin starts to read what a unit and the later ones need.
+func (f *feed) begin(unit int) {
+	ctx, cancel := context.WithCancel(f.ctx)
+	batches, remembers := f.plan(unit)
+	var reading sync.WaitGroup
+	f.batches, f.readUpTo, f.stopReading = make(chan batch), unit, func() { cancel(); reading.Wait() }
+	reading.Go(func() {
+		defer close(f.batches)
+		for _, next := range batches {
+			next.err = f.fill(ctx, next.blocks, remembers)
+			select {
+			case f.batches <- next:
+			case <-ctx.Done():
+				return
+			}
+			if next.err != nil {
+				return
+			}
+		}
+	})
+}
+
+// plan cuts the blocks into batches, and reports whether they are few enough to be remembered.
+func (f *feed) plan(unit int) (batches []batch, remembers bool) {
+	most, size, total := int(f.query.Limits.Memory/batchShare), 0, 0
+	batches = []batch{{upTo: len(f.units)}}
+	for i, b := range f.blocks {
+		if b.lastUse < unit {
+			continue
+		}
+		if size > most && b.firstUse > max(f.blocks[i-1].firstUse, unit) {
+			batches[len(batches)-1].upTo = b.firstUse
+			batches, size = append(batches, batch{upTo: len(f.units)}), 0
+		}
+		last, own := &batches[len(batches)-1], b.size()
+		last.blocks, size, total = append(last.blocks, b), size+own, total+own
+	}
+	return batches, total <= min(rememberedBytes, int(f.query.Limits.Memory))
+}
+
+func (f *feed) fill(ctx context.Context, blocks []*block, remembers bool) error {
+	var unknown []*block
+	for _, b := range blocks {
+		if b.points, _ = api.Recall[*blockPoints](f.query, *b.file.File, b.topic); b.points == nil {
+			unknown = append(unknown, b)
+		} else if err := f.query.Hold(b.points.size); err != nil {
+			return err
+		}
+	}
+	return f.load(ctx, unknown, remembers)
+}
+
+// close waits for the reading to stop, and gives back the memory of all points.
+func (f *feed) close() {
+	f.stopReading()
+	for _, b := range f.blocks {
+		f.letGo(b)
+	}
+	f.batches, f.inUse = nil, nil
+}
+
+// collect gives a series all the points that it needs.
+func (f *feed) collect(one *found, into *series) {
+	*into = series{labels: one.labels, points: into.points[:0], deltas: into.deltas[:0]}
+	for _, of := range one.origins {
+		into.mayFall = into.mayFall || of.mayFall
+		for _, r := range of.runs {
+			from := len(into.points)
+			into.points = r.points.appendTo(into.points, r.place, of, f.needed(of.member))
+			if of.isDelta || of.number == presence {
+				f.sortOut(into, from, of)
+			}
+		}
+	}
+}
+
+// sortOut takes the series's last points for the deltas or the sightings that they are.
+func (f *feed) sortOut(s *series, from int, of origin) {
+	f.spare, s.points = append(f.spare[:0], s.points[from:]...), s.points[:from]
+	around := f.around(of.isDelta)
+	for _, p := range f.spare {
+		switch {
+		case of.number == presence && around.has(p.time):
+			s.addPresence(p.time)
+			if of.isDelta {
+				s.addIdlePresence(p.time)
+			}
+		case of.number == presence:
+		case p.time < around.first:
+			s.addEarlier(p)
+		default:
+			s.addDelta(p, f.shown)
+		}
+	}
+}
+
+// samples returns those of a series of a unit, in the memory of some earlier ones.
+func (f *feed) samples(unit, place int, reuse []point) ([]point, error) {
+	if err := f.ready(unit); err != nil {
+		return nil, err
+	}
+	if f.madeUnit != unit || len(f.made) == 0 {
+		f.made, f.madeUnit = lengthened(f.made, int32(len(f.units[unit]))), unit
+		for i, one := range f.units[unit] {
+			f.collect(one, &f.made[i])
+		}
+		keepTargetsApart(f.made)
+		for i := range f.made {
+			f.made[i].show(f.view, f.shown)
+		}
+	}
+	return append(reuse[:0], f.made[place].shown...), nil
+}

@@ -1,0 +1,163 @@
+package prometheus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
+)
+
+// file is one of the table's, with the times of its points. They are in Unix milliseconds, as all times here are.
+type file struct {
+	*table.File
+	fileFacts
+	// listing is what is read to list its series: its index if it has one, and else itself. FindIndexes sets it.
+	listing *table.File
+}
+
+func (f file) isIndexed() bool { return f.listing.Offset > 0 }
+
+// interval includes both of its ends.
+type interval struct{ first, last int64 }
+
+var always = interval{math.MinInt64, math.MaxInt64}
+
+func (i interval) overlaps(other interval) bool {
+	return i.first <= other.last && other.first <= i.last
+}
+
+func (i interval) has(time int64) bool { return i.first <= time && time <= i.last }
+
+// widened keeps within the times that OTLP has, and so never overflows.
+func (i interval) widened(before, after int64) interval {
+	const latest = 9e12
+	return interval{min(max(i.first, 0), latest) - before, min(max(i.last, 0), latest) + after}
+}
+
+// filesDuring returns those that may have points of an interval, in the order of their first.
+func filesDuring(q *api.Query, during interval) ([]file, error) {
+	during = during.widened(0, 0)
+	err := q.CheckReadable(table.Period{Since: time.UnixMilli(during.first), Until: time.UnixMilli(during.last + 1)})
+	return filesAmong(q, q.Table.Files, during), err
+}
+
+func filesAmong(q *api.Query, all []table.File, during interval) (files []file) {
+	for i, f := range all {
+		if f.Fault != nil {
+			continue
+		}
+		if known := factsOf(q, f); known.overlaps(during) {
+			files = append(files, file{File: &all[i], fileFacts: known})
+		}
+	}
+	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a.first, b.first) })
+	return files
+}
+
+type fileFacts struct {
+	interval
+	hasIDs bool
+}
+
+// factsOf remembers them, since to parse the statistics of all files takes longer than a small query.
+func factsOf(q *api.Query, f table.File) fileFacts {
+	const topic = "times of points"
+	facts, isKnown := api.Recall[fileFacts](q, f, topic)
+	if !isKnown {
+		first, last := q.Table.TimesOf(f)
+		facts = fileFacts{interval{first.UnixMilli(), last.UnixMilli()}, seriesid.AreIn(q.Table.Snapshot, f)}
+		q.Remember(f, topic, facts, 0)
+	}
+	return facts
+}
+
+func findIndexes(ctx context.Context, q *api.Query, files []file) error {
+	const topic, footersAtOnce = "index of series", 16
+	var opening errgroup.Group
+	opening.SetLimit(footersAtOnce)
+	for i := range files {
+		f := &files[i]
+		if f.listing, _ = api.Recall[*table.File](q, *f.File, topic); f.listing != nil {
+			continue
+		}
+		opening.Go(func() error {
+			listing, err := scanner.SeriesIndex(ctx, q.Table.Snapshot, *f.File)
+			if f.listing = &listing; err == nil {
+				q.Remember(*f.File, topic, f.listing, len(listing.StatsJSON))
+			}
+			return err
+		})
+	}
+	return opening.Wait()
+}
+
+func listingsOf(files []file) (listings []table.File) {
+	for _, f := range files {
+		listings = append(listings, *f.listing)
+	}
+	return listings
+}
+
+// placesOf returns each file's place among some, by its key.
+func placesOf(files []table.File) map[string]int {
+	places := make(map[string]int, len(files))
+	for i, f := range files {
+		places[f.Key] = i
+	}
+	return places
+}
+
+// eachFile scans files on all cores. Only what a reader tells the budget counts against its limit of rows.
+func eachFile(ctx context.Context, q *api.Query, scan scanner.Scan, newReader func() records.FileReader) error {
+	from := q.Table
+	from.Budget, scan.Borrows = nil, true
+	return from.OnEachCore(ctx, scan, newReader)
+}
+
+// columnsNamed returns those that the table or an index of series has, and table.RowID.
+func columnsNamed(q *api.Query, names ...string) *arrow.Schema {
+	return arrow.NewSchema(append(table.Only(table.RunColumns(q.Table.Schema), names...).Fields(), table.RowID), nil)
+}
+
+// firstRowOf returns the number that a batch's first row has in its file.
+func firstRowOf(batch arrow.RecordBatch) int64 {
+	id, _ := vector.Int(vector.Named(batch, table.RowID.Name), 0)
+	return id & (1<<table.RowBits - 1)
+}
+
+// idReader gives the ids of a file's series: those that it stores, or else those that it would.
+type idReader struct{ finder *seriesid.Finder }
+
+func idColumns(hasIDs bool) []string {
+	if hasIDs {
+		return []string{rows.SeriesColumn}
+	}
+	return seriesid.Columns
+}
+
+func (r *idReader) over(f file, batch arrow.RecordBatch, live []int32) ([]int64, error) {
+	if f.hasIDs {
+		return cellsOf[int64](batch, rows.SeriesColumn).values, nil
+	}
+	if r.finder == nil {
+		r.finder = seriesid.NewFinder()
+	}
+	found, err := r.finder.IDs(batch, live)
+	if err != nil {
+		return nil, fmt.Errorf("a point of file %s cannot be rebuilt: %w", f.Key, err)
+	}
+	return found.Int64Values(), nil
+}

@@ -1,0 +1,122 @@
+package prometheus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+)
+
+// A dashboard asks for the same steps again and again, with a few new ones at the end. So the last answer to each
+// expression is remembered, with the files that it was made from. A step is evaluated again if any file that it could
+// see has come or gone since. A late point, a merge and an erasure all show as that.
+
+// lastAnswer never changes, so that queries can share it.
+type lastAnswer struct {
+	steps  interval
+	matrix promql.Matrix
+	infos  []string
+
+	files       map[fileVersion]interval
+	hasReadPast bool
+	horizon     int64
+}
+
+// fileVersion tells apart the contents that a file has had.
+type fileVersion struct {
+	key                 string
+	size, rows, written int64
+}
+
+// mostAnswerBytes keeps one answer from taking the room of many.
+const mostAnswerBytes = 32 << 20
+
+// refresh adds some steps, and evaluates only those of them that the last answer does not have rightly.
+func (r *ranged) refresh(ctx context.Context, steps interval, statement *parser.EvalStmt) error {
+	seen, ahead := reachOf(statement)
+	files, err := r.versionsDuring(interval{0, seen.last})
+	if err != nil { // A file that cannot be read may lie before all that is needed.
+		return r.evaluate(ctx, steps)
+	}
+	topic := fmt.Sprint("answer at ", steps.first%r.step, " and every ", r.step, " within ", r.lookback, " to ", r.text)
+	next := &lastAnswer{steps: steps, files: files, horizon: horizonOf(r.query)}
+	if last, exists := api.Recall[*lastAnswer](r.query, table.File{}, topic); exists {
+		changed := min(last.firstChange(files, seen), last.horizon, next.horizon)
+		known := interval{max(steps.first, last.steps.first), min(steps.last, last.steps.last)}
+		if known.last = min(known.last, r.stepUpTo(known.first, changed-ahead-1)); known.first <= known.last {
+			err = r.evaluate(ctx, interval{steps.first, known.first - r.step})
+			if err = cmp.Or(err, r.add(last.matrix, known)); err != nil {
+				return err
+			}
+			steps.first, r.infos = known.last+r.step, withNotes(r.infos, last.infos...)
+			r.hasReadPast = r.hasReadPast || last.hasReadPast
+		}
+	}
+	if err := r.evaluate(ctx, steps); err != nil {
+		return err
+	}
+	const perFile = 160
+	size := sampleSize*r.samples + perFile*len(files)
+	for set := range r.series {
+		size += perSeries + int(set.ByteSize())
+	}
+	if len(r.warnings) == 0 && size <= mostAnswerBytes { // A warning would outlast the steps that it is about.
+		next.matrix, next.infos, next.hasReadPast = r.matrix(), r.infos, r.hasReadPast
+		r.query.Remember(table.File{}, topic, next, size)
+	}
+	return nil
+}
+
+// reachOf returns the times whose points a statement may see, but for the past of deltas.
+// It also returns how far past a step those of that step reach.
+func reachOf(statement *parser.EvalStmt) (seen interval, ahead int64) {
+	first, last := promql.FindMinMaxTime(statement)
+	parser.Inspect(statement.Expr, func(node parser.Node, path []parser.Node) error {
+		if selector, isOne := node.(*parser.VectorSelector); isOne {
+			offset := selector.OriginalOffset
+			for _, outer := range path {
+				if subquery, isOne := outer.(*parser.SubqueryExpr); isOne {
+					offset += subquery.OriginalOffset
+				}
+			}
+			ahead = max(ahead, -offset.Milliseconds())
+		}
+		return nil
+	})
+	return interval{first, last}.widened(longestLead, longestTrail), ahead + longestTrail
+}
+
+func (r *ranged) versionsDuring(during interval) (map[fileVersion]interval, error) {
+	files, err := filesDuring(r.query, during)
+	versions := make(map[fileVersion]interval, len(files))
+	for _, f := range files {
+		version := fileVersion{key: f.Key, size: f.Size, written: f.Written.UnixMilli()}
+		if f.HasDeletions() {
+			version.rows, _ = f.Rows()
+		}
+		versions[version] = f.interval
+	}
+	return versions, err
+}
+
+// firstChange returns the earliest time of the files that have come or gone, of those that a query may see.
+func (a *lastAnswer) firstChange(now map[fileVersion]interval, seen interval) int64 {
+	if a.hasReadPast {
+		seen.first = math.MinInt64
+	}
+	first := int64(math.MaxInt64)
+	for _, sides := range [][2]map[fileVersion]interval{{a.files, now}, {now, a.files}} {
+		for version, times := range sides[0] {
+			if _, isKept := sides[1][version]; !isKept && times.overlaps(seen) {
+				first = min(first, times.first)
+			}
+		}
+	}
+	return first
+}
