@@ -91,23 +91,41 @@ func commitEach(
 	b *testing.B, root store.Store, signal request.Signal, from, to time.Time, every time.Duration,
 	next func(start time.Time) *request.Request,
 ) {
+	c := newCommitter(b, root, signal, from.String())
+	for start := from; start.Before(to); start = start.Add(every) {
+		c.add(next(start))
+		c.commit(vector.DayOf(start))
+	}
+}
+
+type committer struct {
+	b         *testing.B
+	sink      table.Sink
+	converter *rows.Converter
+	step      table.Step
+}
+
+func newCommitter(b *testing.B, root store.Store, signal request.Signal, writer string) *committer {
 	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{signal: rows.Schemas[0].Columns(signal, nil)}, nil)
 	require.NoError(b, err)
 	options := table.SinkOptions{Schema: layout.Schema, Partitions: []string{rows.DateColumn}}
 	sink := deltatable.New(root, table.Delta.Ref(signal.String()), 0).NewSink(options)
 	require.NoError(b, sink.Open(b.Context()))
-	converter, step := rows.NewConverter(layout, nil), table.Step{Writer: from.String()}
-	for start := from; start.Before(to); start = start.Add(every) {
-		converter.Reset()
-		converter.Append(next(start), 0, math.MaxInt)
-		pending := sink.Begin(vector.DayOf(start), table.RetryAFewTimes)
-		require.NoError(b, pending.Write(b.Context(), converter.Batch()))
-		step.From, step.To = step.To, step.To+1
-		_, err = pending.Commit(b.Context(), step)
-		require.NoError(b, err)
-		require.NoError(b, sink.AfterCommit(b.Context()))
-		require.NoError(b, sink.Wait())
-	}
+	return &committer{b, sink, rows.NewConverter(layout, nil), table.Step{Writer: writer}}
+}
+
+func (c *committer) add(r *request.Request) { c.converter.Append(r, 0, math.MaxInt) }
+
+func (c *committer) commit(ingested vector.Day) {
+	ctx := c.b.Context()
+	pending := c.sink.Begin(ingested, table.RetryAFewTimes)
+	require.NoError(c.b, pending.Write(ctx, c.converter.Batch()))
+	c.step.From, c.step.To = c.step.To, c.step.To+1
+	_, err := pending.Commit(ctx, c.step)
+	require.NoError(c.b, err)
+	require.NoError(c.b, c.sink.AfterCommit(ctx))
+	require.NoError(c.b, c.sink.Wait())
+	c.converter.Reset()
 }
 
 func copyLake(b *testing.B, dir string, to store.Store) {

@@ -13,10 +13,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
 // smallFiles makes a table of files with one row each.
@@ -76,7 +80,7 @@ func TestNoMergeOutgrowsItsBounds(t *testing.T) {
 	for _, size := range []int64{1, 100 << 20} {
 		for _, all := range []bool{false, true} {
 			file := table.File{Size: size, Newest: time.Now(), Date: table.NoDay, IngestDay: table.NoDay}
-			snapshot := &table.Snapshot{Files: slices.Repeat([]table.File{file}, 2*maxInputs+1)}
+			snapshot := &table.Snapshot{Schema: vector.SchemaOf[row](), Files: slices.Repeat([]table.File{file}, 2*maxInputs+1)}
 			merges := Policy{TargetSize: 1 << 40, Quiet: time.Hour, All: all}.plan(snapshot, time.Now())
 			require.NotEmpty(t, merges)
 			for _, m := range merges {
@@ -140,4 +144,39 @@ func TestVerifyLooksAtFilesSideBySideAndNamesEachFault(t *testing.T) {
 		require.Equal(t, damaged.Key, faults[2].File)
 		require.Contains(t, faults[2].Problem, "cannot be read")
 	})
+}
+
+func TestFreshPointsAreSortedBeforeTheyAreMany(t *testing.T) {
+	plan := func(signal request.Signal, files, rows int) []merge {
+		file := table.File{
+			Size: 1 << 20, Newest: time.Now(), Date: vector.DayOf(time.Now()), IngestDay: vector.DayOf(time.Now()),
+			Tier: 1, Joined: true, StatsJSON: fmt.Sprintf(`{"numRecords":%d}`, rows),
+		}
+		s := &table.Snapshot{Schema: rowstest.Table{}.Layout(t, signal).Schema}
+		s.Files = slices.Repeat([]table.File{file}, files)
+		return Policy{TargetSize: 256 << 20, Quiet: time.Hour}.plan(s, time.Now())
+	}
+	require.Empty(t, plan(request.Metrics, 3, 500_000))
+	require.Empty(t, plan(request.Logs, 4, 500_000))
+	require.True(t, plan(request.Logs, 18, 10)[0].join)
+	for _, merges := range [][]merge{plan(request.Metrics, 4, 500_000), plan(request.Metrics, 18, 10)} {
+		require.Len(t, merges, 1)
+		require.False(t, merges[0].join)
+		require.Less(t, merges[0].tier, finalTier)
+	}
+}
+
+func TestSortingDoesNotEnlargeMetrics(t *testing.T) {
+	root, shop := tabletest.Memory(), sample.NewShop(1)
+	metrics := rowstest.Table{Root: root, Ref: table.Delta.Ref("t")}
+	for range 4 {
+		var requests []*request.Request
+		for range 100 {
+			requests = append(requests, shop.Next(request.Metrics, 512))
+		}
+		metrics.Commit(t, requests...)
+	}
+	outcome, err := Compact(t.Context(), tableOf(root), Policy{TargetSize: 256 << 20, All: true}, nil)
+	require.NoError(t, err)
+	require.Less(t, outcome.AddedBytes, outcome.RemovedBytes)
 }

@@ -52,7 +52,7 @@ func TestADayOfCommitsSortsARecordOnceAndLeavesFewFiles(t *testing.T) {
 	} {
 		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 		policy, today := Policy{TargetSize: 256 << 20, Quiet: 10 * time.Minute}, vector.DayOf(now)
-		s := &table.Snapshot{}
+		s := &table.Snapshot{Schema: vector.SchemaOf[row]()}
 		var made int
 		add := func(size int64, m merge) {
 			made++
@@ -93,7 +93,7 @@ func TestAFreshFileAboveTheTargetSizeIsSortedOnce(t *testing.T) {
 	policy := Policy{TargetSize: 8 << 20, All: true}
 	plan := func(f table.File) []merge {
 		f.Size = 16 << 20
-		return policy.plan(&table.Snapshot{Files: []table.File{f}}, time.Now())
+		return policy.plan(&table.Snapshot{Schema: vector.SchemaOf[row](), Files: []table.File{f}}, time.Now())
 	}
 	merges := plan(table.File{IngestDay: 1})
 	require.Len(t, merges, 1)

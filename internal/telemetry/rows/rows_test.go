@@ -68,7 +68,14 @@ func TestRowsMatchTheReference(t *testing.T) {
 			var want, got []any
 			for _, r := range requests {
 				var record request.Record
-				record.Walk(r, func() bool { want = append(want, canonical(reference(&record))); return true })
+				record.Walk(r, func() bool {
+					cells := reference(&record)
+					if signal == request.Metrics {
+						cells[rows.SeriesColumn] = rows.SeriesID(&record)
+					}
+					want = append(want, canonical(cells))
+					return true
+				})
 			}
 			store(t, layout, limit, requests, func(batch arrow.RecordBatch) {
 				for i := range int(batch.NumRows()) {

@@ -146,9 +146,7 @@ func (l *scriptLake) Querier(first, last int64) (storage.Querier, error) {
 			Request: &http.Request{}, Budget: &records.Budget{Limits: records.DefaultLimits}, Table: *l.table,
 			Cache: l.files,
 		}
-		querier, err := prometheus.QueryableOf(q).Querier(first+scriptEpoch, last+scriptEpoch)
-		require.NoError(l.t, err)
-		queriers = append(queriers, shiftedQuerier{querier, l})
+		queriers = append(queriers, shiftedQuerier{prometheus.QuerierOf(q), l})
 	}
 	if l.beside != nil {
 		querier, err := l.beside.Querier(first, last)
