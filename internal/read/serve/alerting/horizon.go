@@ -60,11 +60,12 @@ func (h *horizon) fail(now time.Time) { h.downSince = cmp.Or(h.downSince, now) }
 
 // see takes a snapshot that has every commit made before now.
 func (h *horizon) see(s *table.Snapshot, now time.Time) reach {
-	if !h.downSince.IsZero() {
+	// The offset has room for a short failure. A wait after each would let a flaky store hold the rules for ever.
+	if !h.downSince.IsZero() && now.Sub(h.looked) > h.slack() {
 		h.holds = append(h.holds, hold{h.reached, now.Add(h.nextCommit()), "the store has just come back"})
 		h.refillUntil = later(h.refillUntil, now.Add(max(now.Sub(h.downSince), h.silenceAfter)))
-		h.downSince = time.Time{}
 	}
+	h.downSince = time.Time{}
 	files := make(map[string]bool, len(s.Files))
 	for _, f := range s.Files {
 		files[f.Key] = true

@@ -129,6 +129,24 @@ func TestAServerThatStartsAsAnOutageEndsMovesNoAlert(t *testing.T) {
 	})
 }
 
+func TestAFlakyStoreDelaysNoPageForLong(t *testing.T) {
+	simulate(t, panicked, func(w *world) {
+		cart := w.collect("cart", "fine")
+		w.load()
+		w.pass(time.Minute)
+		w.Bucket.BeforeRead(func(context.Context, string) error {
+			if time.Now().Second()%30 == 15 { // as when the rule falls due
+				return errors.New("slow down")
+			}
+			return nil
+		})
+		w.pass(5*time.Minute + 30*time.Second)
+		cart.log("panic")
+		w.pass(115 * time.Second)
+		w.expect("firing Panicked")
+	})
+}
+
 func TestAnOldJournalDelaysNoPage(t *testing.T) {
 	simulate(t, panicked, func(w *world) {
 		cart, retired := w.collect("cart", "fine"), w.collect("search", "fine")

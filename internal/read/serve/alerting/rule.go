@@ -41,6 +41,7 @@ type rule struct {
 	at        time.Time // of the last step; zero before the first
 	isCurrent bool      // it has caught up with the lake at least once
 	retryAt   time.Time // after a failure that has left steps to take
+	wasBlind  bool      // that failure was the look's, so the next good look ends the pause
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -89,7 +90,8 @@ func (r *rule) stop() {
 func (r *rule) follow(ctx context.Context, l *look) {
 	due := earlier(l.due, l.at.Add(-r.queryOffset)).Truncate(r.interval)
 	end := earlier(due, later(l.proven, l.assumed.Truncate(r.interval)))
-	if l.at.Before(r.retryAt) || l.err == nil && !end.After(r.at) {
+	isPausing := l.at.Before(r.retryAt) && (l.err != nil || !r.wasBlind)
+	if isPausing || l.err == nil && !end.After(r.at) {
 		return
 	}
 	before := r.status.Load()
@@ -110,7 +112,7 @@ func (r *rule) follow(ctx context.Context, l *look) {
 		r.notices.add(fired, r.interval)
 	}
 	if now.err != nil && (l.err != nil || r.at.Before(end)) {
-		r.retryAt = l.at.Add(min(r.interval, time.Minute))
+		r.retryAt, r.wasBlind = l.at.Add(min(r.interval, time.Minute)), l.err != nil
 	}
 	r.status.Store(&now)
 	r.report(before.err, now)
