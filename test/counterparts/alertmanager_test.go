@@ -95,11 +95,12 @@ func newCheckout(t *testing.T, address string) (order func(route, outcome string
 	require.NoError(t, errors.Join(recordsErr, pointsErr, err))
 	t.Cleanup(func() { assert.NoError(t, errors.Join(logs.Shutdown(ctx), metrics.Shutdown(ctx))) })
 	return func(route, outcome string) {
-		orders.Add(ctx, 1, metric.WithAttributes(attribute.String("route", route), attribute.String("outcome", outcome)))
+		ofRoute := attribute.String("route", route)
+		orders.Add(ctx, 1, metric.WithAttributes(ofRoute, attribute.String("outcome", outcome)))
 		var record log.Record
 		record.SetTimestamp(time.Now())
 		record.SetSeverity(map[string]log.Severity{"ok": log.SeverityInfo, "error": log.SeverityError}[outcome])
-		record.AddAttributes(attribute.String("route", route))
+		record.AddAttributes(ofRoute)
 		logs.Logger("shop").Emit(ctx, record)
 	}
 }
