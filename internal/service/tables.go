@@ -165,6 +165,9 @@ func schemaLayout(l *settings.Lake, t settings.Table, signals []request.Signal) 
 	columns := map[request.Signal][]rows.Column{}
 	for _, signal := range signals {
 		own := slices.Clone(schema.Columns(signal, envelope))
+		if TableFormat(l) == table.Hive { // Its files are never sorted, so the ids would take 8 bytes a point for good.
+			own = slices.DeleteFunc(own, func(c rows.Column) bool { return c.Name == rows.SeriesColumn })
+		}
 		for i, p := range slices.Concat(l.Promote, t.Promote) {
 			promoted, err := promotedColumn(p, schema)
 			if err != nil {

@@ -157,3 +157,13 @@ func TestOnlyADeltaTablesRecordsExpireByTheirOwnTime(t *testing.T) {
 		require.Equal(t, want, tables[0].Layout.Retention)
 	}
 }
+
+func TestOnlyATableThatGetsSortedHasTheIDsOfSeries(t *testing.T) {
+	for format, want := range map[string]bool{"delta": true, "hive": false} {
+		lake, err := parse(t, "{tables: [{name: t, signals: [metrics]}], format: "+format+"}")
+		require.NoError(t, err)
+		tables, err := BuildTables(lake)
+		require.NoError(t, err)
+		require.Equal(t, want, tables[0].Layout.Schema.HasField(rows.SeriesColumn))
+	}
+}

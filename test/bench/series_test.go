@@ -53,7 +53,8 @@ func (q promQuestion) ask(
 	} else if q.length > 0 {
 		step := max((q.length / time.Duration(q.steps)).Round(time.Minute), time.Minute)
 		end = end.Add(-time.Duration(tries-1-try) * step)
-		path, parameters = "query_range", []any{"start", end.Add(-q.length).Unix(), "end", end.Unix(), "step", step.Seconds()}
+		path = "query_range"
+		parameters = []any{"start", end.Add(-q.length).Unix(), "end", end.Unix(), "step", step.Seconds()}
 	}
 	began := time.Now()
 	body, err := server.Get(prefix+"/api/v1/"+path, append(parameters, "query", q.query+strings.Repeat(" ", spaces))...)
@@ -100,7 +101,8 @@ func BenchmarkSeries(b *testing.B) {
 				for name, dir := range map[string]string{"": lake, "prometheus-": blocks} {
 					size, err := folderSize(dir)
 					require.NoError(b, err)
-					b.ReportMetric(float64(size)/c.end().Sub(monthStart).Minutes()/float64(c.pods*seriesOfAPod), name+"bytes")
+					samples := c.end().Sub(monthStart).Minutes() * float64(c.pods*seriesOfAPod)
+					b.ReportMetric(float64(size)/samples, name+"bytes")
 				}
 				b.ReportMetric(distro.PeakMiB(ours.Command.Process.Pid), "peak-MiB")
 				b.ReportMetric(distro.PeakMiB(theirs.Command.Process.Pid), "prometheus-peak-MiB")

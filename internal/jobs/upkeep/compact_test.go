@@ -80,7 +80,8 @@ func TestNoMergeOutgrowsItsBounds(t *testing.T) {
 	for _, size := range []int64{1, 100 << 20} {
 		for _, all := range []bool{false, true} {
 			file := table.File{Size: size, Newest: time.Now(), Date: table.NoDay, IngestDay: table.NoDay}
-			snapshot := &table.Snapshot{Schema: vector.SchemaOf[row](), Files: slices.Repeat([]table.File{file}, 2*maxInputs+1)}
+			files := slices.Repeat([]table.File{file}, 2*maxInputs+1)
+			snapshot := &table.Snapshot{Schema: vector.SchemaOf[row](), Files: files}
 			merges := Policy{TargetSize: 1 << 40, Quiet: time.Hour, All: all}.plan(snapshot, time.Now())
 			require.NotEmpty(t, merges)
 			for _, m := range merges {

@@ -64,8 +64,8 @@ func (o *order) findBands(source rowSource, schema *arrow.Schema) error {
 
 func (o *order) takeCensus(source rowSource, schema *arrow.Schema) (map[string]*census, error) {
 	idColumn := role.Columns(schema, role.Series)[0]
-	byName, seen := map[string]*census{}, map[int64]struct{}{}
-	return byName, source(table.Only(schema, o.nameColumn, idColumn), func(batch arrow.RecordBatch, rows []int32) error {
+	columns, byName, seen := table.Only(schema, o.nameColumn, idColumn), map[string]*census{}, map[int64]struct{}{}
+	return byName, source(columns, func(batch arrow.RecordBatch, rows []int32) error {
 		names, ids := vector.Named(batch, o.nameColumn), vector.Named(batch, idColumn)
 		for _, row := range rows {
 			id, _ := vector.Int(ids, int(row))

@@ -269,7 +269,8 @@ func (s *fileScan) keepByNumber(_ arrow.RecordBatch, firstRow int64, rows []int3
 	if s.deleted.IsEmpty() {
 		return rows, nil
 	}
-	return slices.DeleteFunc(rows, func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) }), nil
+	isDeleted := func(row int32) bool { return s.deleted.Contains(uint64(firstRow) + uint64(row)) }
+	return slices.DeleteFunc(rows, isDeleted), nil
 }
 
 // among returns those of some ascending rows whose ids are wanted. It takes no time for the rows between those.

@@ -17,7 +17,7 @@ import (
 const SeriesColumn = "otel_series_id"
 
 var seriesColumn = column(SeriesColumn, long, perRecord,
-	"The same for all points of one resource, scope and metric that have the same attributes and buckets.",
+	"The same for all points of [a series](series-format.md). It is left out with `format: hive`.",
 	func(r *Row, c cell) { c.SetLong(r.series.ofPoint(&r.Record)) }).as(role.Series)
 
 // SeriesField returns the column as a table has it.

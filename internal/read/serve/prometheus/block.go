@@ -92,7 +92,8 @@ func (p *blockPoints) packed(b *block) *blockPoints {
 		}
 		starts = append(starts, ownStarts...)
 		if m := b.members[i]; m.isNative() {
-			to.values, histograms = int32(len(histograms)), append(histograms, p.histograms[from.values:][:from.count]...)
+			to.values = int32(len(histograms))
+			histograms = append(histograms, p.histograms[from.values:][:from.count]...)
 		} else {
 			count := int(from.count) * len(m.picked)
 			to.values, numbers = int32(len(numbers)), append(numbers, p.numbers[from.values:][:count]...)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -138,9 +139,6 @@ func firstRowOf(batch arrow.RecordBatch) int64 {
 	return id & (1<<table.RowBits - 1)
 }
 
-// idReader gives the ids of a file's series: those that it stores, or else those that it would.
-type idReader struct{ finder *seriesid.Finder }
-
 func idColumns(hasIDs bool) []string {
 	if hasIDs {
 		return []string{rows.SeriesColumn}
@@ -148,14 +146,17 @@ func idColumns(hasIDs bool) []string {
 	return seriesid.Columns
 }
 
-func (r *idReader) over(f file, batch arrow.RecordBatch, live []int32) ([]int64, error) {
+// finders are kept from one scan to the next, since files have much the same series.
+var finders = sync.Pool{New: func() any { return seriesid.NewFinder() }}
+
+// idsIn returns the series ids of some rows: those that the file stores, or else those that it would.
+func idsIn(f file, batch arrow.RecordBatch, live []int32) ([]int64, error) {
 	if f.hasIDs {
 		return cellsOf[int64](batch, rows.SeriesColumn).values, nil
 	}
-	if r.finder == nil {
-		r.finder = seriesid.NewFinder()
-	}
-	found, err := r.finder.IDs(batch, live)
+	finder := finders.Get().(*seriesid.Finder)
+	defer finders.Put(finder)
+	found, err := finder.IDs(batch, live)
 	if err != nil {
 		return nil, fmt.Errorf("a point of file %s cannot be rebuilt: %w", f.Key, err)
 	}

@@ -80,7 +80,6 @@ func (b *block) addRows(to *roaring64.Bitmap, firstID uint64) {
 type blockReader struct {
 	*selection
 	remembers bool
-	ids       idReader
 
 	// These are of the block that is being filled.
 	block  *block
@@ -97,7 +96,7 @@ func (r *blockReader) read(blocks []*block, read scanner.ReadRows) error {
 	f := blocks[0].file
 	r.begin(blocks[0])
 	err := read(func(batch arrow.RecordBatch, live []int32) error {
-		ids, err := r.ids.over(f, batch, live)
+		ids, err := idsIn(f, batch, live)
 		if err = cmp.Or(err, r.count(batch.NumRows())); err != nil || len(live) == 0 {
 			return err
 		}

@@ -40,7 +40,6 @@ var runColumns = []string{
 type runLister struct {
 	query *api.Query
 	names []string
-	ids   idReader
 	held  holding
 
 	runs []run
@@ -55,7 +54,7 @@ func (l *runLister) list(f file, read scanner.ReadRows) error {
 	wanted := expr.And(expr.In(nameColumn, l.names...), expr.NotNull(instrumentColumn))
 	return read(func(batch arrow.RecordBatch, live []int32) error {
 		live = expr.Select(wanted, batch, live)
-		ids, err := l.ids.over(f, batch, live)
+		ids, err := idsIn(f, batch, live)
 		if err != nil || len(live) == 0 {
 			return err
 		}

@@ -229,7 +229,8 @@ func (s *selection) link() {
 			}
 		}
 	}
-	for _, m := range slices.SortedFunc(maps.Values(s.members), func(a, b *member) int { return cmp.Compare(a.id, b.id) }) {
+	byID := func(a, b *member) int { return cmp.Compare(a.id, b.id) }
+	for _, m := range slices.SortedFunc(maps.Values(s.members), byID) {
 		s.eachSeriesOf(m, func(set labels.Labels, number int) {
 			to := s.found[set]
 			if to == nil || len(m.runs) == 0 {

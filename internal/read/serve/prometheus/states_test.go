@@ -144,7 +144,8 @@ func compact(t *testing.T, lake *servetest.Lake, index bool) {
 
 func rowsRead(t *testing.T, lake *servetest.Lake) int {
 	page := lake.Get(http.StatusOK, "/metrics")
-	count, err := strconv.Atoi(regexp.MustCompile(`rows_read_total{api="prometheus"} (\d+)`).FindStringSubmatch(page)[1])
+	line := regexp.MustCompile(`rows_read_total{api="prometheus"} (\d+)`).FindStringSubmatch(page)
+	count, err := strconv.Atoi(line[1])
 	require.NoError(t, err)
 	return count
 }

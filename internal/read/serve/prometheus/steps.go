@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"sort"
 	"time"
 
@@ -90,9 +89,9 @@ func (r *ranged) over(ctx context.Context, steps interval) prepare {
 // stand there, since each part has others.
 func (r *ranged) pinTimes(whole interval) (hasModifier bool) {
 	expression, _ := promQL.ParseExpr(r.text) // It has been checked.
-	isChanged := false
+	meant, isChanged := map[parser.ItemType]int64{parser.START: whole.first, parser.END: whole.last}, false
 	pin := func(time **int64, startOrEnd *parser.ItemType) {
-		if which, isOne := (map[parser.ItemType]int64{parser.START: whole.first, parser.END: whole.last})[*startOrEnd]; isOne {
+		if which, isOne := meant[*startOrEnd]; isOne {
 			*time, *startOrEnd, isChanged = &which, 0, true
 		}
 		hasModifier = hasModifier || *time != nil
@@ -136,7 +135,9 @@ func (r *ranged) evaluate(ctx context.Context, steps interval) error {
 			return err
 		default:
 			steps.first = part.last + r.step
-			r.hasReadPast = r.hasReadPast || slices.ContainsFunc(from.feeds, func(f *feed) bool { return f.hasReadPast })
+			for _, f := range from.feeds {
+				r.hasReadPast = r.hasReadPast || f.hasReadPast
+			}
 		}
 	}
 	return nil
