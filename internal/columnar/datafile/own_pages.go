@@ -19,9 +19,10 @@ const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
 // ownGroup is a row group whose pages seem to be as our encoder makes them. It decodes each column when first asked.
 type ownGroup struct {
 	decoder
-	pages  *file.RowGroupReader
-	rows   int
-	stored []pqarrow.SchemaField
+	pages      *file.RowGroupReader
+	properties *parquet.ReaderProperties
+	rows       int
+	stored     []pqarrow.SchemaField
 
 	want    []arrow.Field
 	columns []arrow.Array // those of want; nil until it is decoded
@@ -34,7 +35,7 @@ func (r *Reader) ownGroup(group int, want *arrow.Schema) *ownGroup {
 		return nil
 	}
 	return &ownGroup{
-		decoder: decoder{scratch: r.pages.scratch}, pages: r.file.RowGroup(group),
+		decoder: decoder{scratch: r.pages.scratch}, pages: r.file.RowGroup(group), properties: r.properties,
 		rows: int(r.file.MetaData().RowGroups[group].NumRows), stored: stored,
 		want: want.Fields(), columns: make([]arrow.Array, want.NumFields()),
 	}
@@ -70,7 +71,7 @@ func (g *ownGroup) batch(isAsked func(column string) bool, rows []int32) (_ arro
 func (g *ownGroup) decode(stored pqarrow.SchemaField, want arrow.Field) (arrow.Array, error) {
 	var leaves []leaf
 	for _, at := range wantedLeaves([]pqarrow.SchemaField{stored}, nil) {
-		l, err := readLeaf(g.pages, at)
+		l, err := g.readLeaf(at)
 		if err != nil {
 			return nil, err
 		}
@@ -146,12 +147,15 @@ func presentLevels(t arrow.DataType) []int16 {
 }
 
 // readLeaf decompresses a column chunk.
-func readLeaf(group *file.RowGroupReader, at int) (l leaf, _ error) {
-	stated, err := group.MetaData().ColumnChunk(at)
+func (g *ownGroup) readLeaf(at int) (l leaf, _ error) {
+	stated, err := g.pages.MetaData().ColumnChunk(at)
 	if err != nil {
 		return l, err
 	}
-	pages, err := group.GetColumnPageReader(at)
+	// As a stream, a large chunk goes straight into the scratch. Otherwise arrow-go first copies it to fresh memory.
+	g.properties.BufferedStreamEnabled = g.scratch != nil && stated.TotalCompressedSize() > 2*g.properties.BufferSize
+	pages, err := g.pages.GetColumnPageReader(at)
+	g.properties.BufferedStreamEnabled = false
 	if err != nil {
 		return l, err
 	}

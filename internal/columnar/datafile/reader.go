@@ -18,6 +18,7 @@ import (
 // Reader reads a Parquet file, ours or another engine's. It is for one goroutine at a time.
 type Reader struct {
 	// Lends lets each batch's memory be used again once it has been visited, even if it was retained.
+	// A column is then asked of the source in several reads, so that should have fetched the Chunks ahead.
 	Lends bool
 
 	source       io.ReaderAt
@@ -26,6 +27,7 @@ type Reader struct {
 	size         int64
 	rowsPerBatch int64
 	pages        pageMemory
+	properties   *parquet.ReaderProperties
 	allRows      []int32 // is used again for each batch
 }
 
@@ -58,6 +60,7 @@ func (f *Footer) Open(source parquet.ReaderAtSeeker) (_ *Reader, err error) {
 	source = f.tail.over(source)
 	r := &Reader{source: source, size: f.size, rowsPerBatch: batchRows}
 	properties := parquet.NewReaderProperties(&r.pages)
+	r.properties = properties
 	// We write a column chunk as one page, which may be larger than arrow-go expects.
 	properties.MaxCompressedPageSize = properties.MaxUncompressedPageSize
 	r.file, err = file.NewParquetReader(source, file.WithReadProps(properties), file.WithMetadata(f.parsed))
