@@ -201,7 +201,7 @@ func (*hiveSink) State() table.State { return table.State{Version: -1, OnePositi
 
 func (s *hiveSink) Begin(ingested vector.Day, retry table.Retry) table.PendingCommit {
 	s.day = ingested
-	options := s.Style.FileOptions(s.Schema)
+	options := s.FileOptions(s.Schema)
 	options.InlineIndex = index.Columns{} // An archive has no log to keep one in.
 	format := appending.FreshFormat(s.Schema, options)
 	return &pendingCommit{hiveSink: s, ingested: ingested, retry: retry, format: format}
