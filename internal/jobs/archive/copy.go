@@ -22,6 +22,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
 // shardRows is how many archived rows' fingerprints are held at a time.
@@ -165,7 +166,7 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
 			}
 			return nil
 		}
-		for _, read := range c.scanFilled(ctx, c.archived, c.archived.Files) {
+		for _, read := range c.scanFilled(ctx, c.archived, c.archived.Files, attribute.Fill(c.columns)) {
 			if err := read(countArchived); err != nil {
 				return err
 			}
@@ -188,12 +189,11 @@ func (c *dayCopy) scanMissing(ctx context.Context, visit table.Visit) error {
 	return nil
 }
 
-// scanFilled reads the source or the archive with the promoted columns filled.
-// One may have been filled and the other not, and their rows would then seem to differ.
+// scanFilled reads the source or the archive. The promoted columns must be filled in both:
+// one may have been filled and the other not, and their rows would then seem to differ.
 func (c *dayCopy) scanFilled(
-	ctx context.Context, from *table.Snapshot, files []table.File,
+	ctx context.Context, from *table.Snapshot, files []table.File, fill table.Edit,
 ) iter.Seq2[table.File, scanner.ReadRows] {
-	fill := attribute.Fill(c.columns)
 	return func(yield func(table.File, scanner.ReadRows) bool) {
 		for f, read := range scanner.EachFile(ctx, from, scanner.Scan{Files: files, Columns: c.columns}) {
 			if !yield(f, func(visit table.Visit) error { return read(fill.Before(f, visit)) }) {
@@ -204,8 +204,10 @@ func (c *dayCopy) scanFilled(
 }
 
 // scanDay visits the source's rows that were ingested on the day.
+// Each point has its true series id, since an archive is sorted by those and its readers trust them.
 func (c *dayCopy) scanDay(ctx context.Context, visit table.Visit) error {
-	for f, read := range c.scanFilled(ctx, c.source, c.files) {
+	fill := attribute.Fill(c.columns).And(seriesid.FillMissing(c.source))
+	for f, read := range c.scanFilled(ctx, c.source, c.files, fill) {
 		err := read(func(batch arrow.RecordBatch, live []int32) error {
 			ingested := vector.Named(batch, rows.IngestTimeColumn)
 			if f.IngestDay != table.NoDay || ingested == nil {

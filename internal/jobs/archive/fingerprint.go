@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // fingerprints hashes rows. Equal rows get equal hashes, however their files encode them.
@@ -23,9 +24,16 @@ type fingerprints struct {
 type appendCell func(b []byte, i int) []byte
 
 // of returns a function that hashes a row of the batch. It is valid until the next call.
+// A series id does not count: it follows from the other cells, and a row may have got it since it was archived.
 func (f *fingerprints) of(batch arrow.RecordBatch) func(row int32) xxh3.Uint128 {
 	f.used = 0
-	appendRow := f.cells(batch.Columns()...)
+	var columns []arrow.Array
+	for at, column := range batch.Columns() {
+		if batch.ColumnName(at) != rows.SeriesColumn {
+			columns = append(columns, column)
+		}
+	}
+	appendRow := f.cells(columns...)
 	return func(row int32) xxh3.Uint128 {
 		f.buffer = appendRow(f.buffer[:0], int(row))
 		return xxh3.Hash128(f.buffer)
