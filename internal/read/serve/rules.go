@@ -69,7 +69,13 @@ func (t *ruleTable) Snapshot(ctx context.Context) (*table.Snapshot, error) {
 	return now.Snapshot, t.checkExists(now)
 }
 
-func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
+func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (_ promql.Vector, err error) {
+	defer func() { // The HTTP server's recovery does not reach a rule, and a restart would take the same step again.
+		if cause := recover(); cause != nil {
+			message := fmt.Sprint("the query has panicked: ", cause)
+			err = &api.Error{Status: http.StatusInternalServerError, Message: message}
+		}
+	}()
 	select {
 	case t.turns <- struct{}{}:
 		defer func() { <-t.turns }()
