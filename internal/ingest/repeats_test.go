@@ -1,13 +1,13 @@
 package ingest_test
 
 import (
-	"go.opentelemetry.io/collector/pdata/plog"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"

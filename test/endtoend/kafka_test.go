@@ -2,7 +2,6 @@ package endtoend
 
 import (
 	"fmt"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"

@@ -6,8 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"github.com/apache/arrow-go/v18/arrow"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table"

@@ -1,11 +1,11 @@
 package rewriter
 
 import (
-	"github.com/RoaringBitmap/roaring/v2"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"

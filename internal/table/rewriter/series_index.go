@@ -2,6 +2,7 @@ package rewriter
 
 import (
 	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 

@@ -2,9 +2,9 @@ package rows
 
 import (
 	"encoding/binary"
-	"github.com/apache/arrow-go/v18/arrow"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"

@@ -4,11 +4,11 @@ package seriesid
 import (
 	"bytes"
 	"encoding/binary"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
