@@ -10,18 +10,18 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 )
 
-// A record is sorted once: when its group has a file's worth of unsorted rows, or its day is over. Until
+// A log or span is sorted once: when its group has a file's worth of unsorted rows, or its day is over. Until
 // then small files are only joined, to keep them few. A tier is joined into the next when it has this many
 // files. At a commit every 30 seconds, that leaves about 16 files in the third.
 //
-// Metrics are sorted into the third tier too, since a query must read all the points of an unsorted file.
+// Metrics are also sorted on their way into the third tier, since a query must read all points of an unsorted file.
 var fanIn = []int{10, 18}
 
 const (
 	finalTier = 3
 	// A file is not joined once it is this part of the target size. So few can wait for their sorting.
 	unjoinedFiles = 32
-	// mostUnsortedPoints is how many may wait for that.
+	// mostUnsortedPoints is how many points of a group may wait to be sorted.
 	mostUnsortedPoints = 2_000_000
 	// A file this small costs less to rewrite than to keep.
 	trivialSize = 1 << 20
