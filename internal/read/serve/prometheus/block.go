@@ -100,6 +100,7 @@ func (p *blockPoints) packed(b *block) *blockPoints {
 		}
 		runs[i] = to
 	}
+	defer clear(p.histograms)
 	for _, h := range histograms {
 		size += 8 + h.Size()
 	}

@@ -45,54 +45,64 @@ func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s se
 		return err
 	}
 	topic := "runs of " + s.String()
-	var unknown [2][]file // without ids, and with them
+	var unknown []file
 	for _, f := range files {
 		runs, isKnown := api.Recall[[]run](q, *f.File, topic)
-		shapes, missing := c.shapesOf(runs)
-		switch {
-		case isKnown && len(missing) == 0:
-			if err := cmp.Or(ctx.Err(), visit(f, runs, shapes)); err != nil {
-				return err
-			}
-		case f.hasIDs:
-			unknown[1] = append(unknown[1], f)
-		default:
-			unknown[0] = append(unknown[0], f)
+		shapes, missing := shapesOf(runs, c.shape)
+		if !isKnown || len(missing) > 0 {
+			unknown = append(unknown, f)
+		} else if err := cmp.Or(ctx.Err(), visit(f, runs, shapes)); err != nil {
+			return err
 		}
 	}
 	var inTurn sync.Mutex
-	pick := func(f file, runs []run, shapes []*shape) error {
-		runs, shapes = s.pick(runs, shapes)
+	remember := func(f file, runs []run, shapes []*shape) error {
 		runs = slices.Clone(runs)
 		q.Remember(*f.File, topic, runs, runSize*len(runs))
 		inTurn.Lock()
 		defer inTurn.Unlock()
 		return visit(f, runs, shapes)
 	}
-	for _, alike := range unknown {
-		if err := c.readRuns(ctx, q, alike, s, pick); err != nil {
+	for _, alike := range groupedBy(unknown, func(f file) bool { return f.hasIDs }) {
+		if err := c.readRuns(ctx, q, alike, s, remember); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// groupedBy keeps the order of the items, and gives the groups in the order of their first.
+func groupedBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, exists := places[key]; !exists {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], item)
+	}
+	return groups
+}
+
+// shape returns nil if it is not known.
+func (c *catalog) shape(id int64) *shape {
+	known, _ := c.shapes.Get(id)
+	return known
+}
+
 // shapesOf also returns the places of the runs whose shapes are not known.
-func (c *catalog) shapesOf(runs []run) (shapes []*shape, missing []int) {
+func shapesOf(runs []run, shapeOf func(id int64) *shape) (shapes []*shape, missing []int) {
 	shapes = make([]*shape, len(runs))
 	for i, r := range runs {
-		if shapes[i], _ = c.shapes.Get(r.id); shapes[i] == nil {
+		if shapes[i] = shapeOf(r.id); shapes[i] == nil {
 			missing = append(missing, i)
 		}
 	}
 	return shapes, missing
 }
 
-// readRuns visits all runs of the families that a selector may fit. Either all the files have ids, or none has.
+// readRuns visits the selected runs of files that either all have ids, or all lack them.
 func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s selector, visit visitRuns) error {
-	if len(files) == 0 {
-		return nil
-	}
 	listings := listingsOf(files)
 	families, err := c.familiesIn(ctx, q, listings)
 	if err != nil {
@@ -107,7 +117,8 @@ func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s se
 		scan.Files = listings
 	}
 	err = eachFile(ctx, q, scan, func() records.FileReader {
-		lister := runLister{query: q, names: names, held: holding{budget: q.Budget}}
+		picker := newPicker(c, s)
+		lister := runLister{query: q, names: names, isRuledOut: picker.isRuledOut, held: holding{budget: q.Budget}}
 		return func(listing table.File, read scanner.ReadRows) error {
 			place := places[listing.Key]
 			isVisited[place] = true
@@ -115,11 +126,12 @@ func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s se
 			if err := lister.list(files[place], read); err != nil {
 				return err
 			}
-			shapes, err := c.learnShapes(ctx, q, listing, lister.runs, lister.examples)
-			if err != nil {
+			shapes, missing := shapesOf(lister.runs, picker.shape)
+			if err := c.learnShapes(ctx, &lister, listing, shapes, missing); err != nil {
 				return err
 			}
-			return visit(files[place], lister.runs, shapes)
+			runs, shapes := picker.pick(lister.runs, shapes)
+			return visit(files[place], runs, shapes)
 		}
 	})
 	for i := 0; i < len(files) && err == nil; i++ {
@@ -130,29 +142,28 @@ func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s se
 	return err
 }
 
-// learnShapes returns that of each run. For one that is not known, it translates the run's example row.
+// learnShapes sets the missing ones of those of a lister's runs. It translates the example row of each.
 func (c *catalog) learnShapes(
-	ctx context.Context, q *api.Query, listing table.File, runs []run, examples []int64,
-) ([]*shape, error) {
-	shapes, missing := c.shapesOf(runs)
+	ctx context.Context, listed *runLister, listing table.File, shapes []*shape, missing []int,
+) error {
 	if len(missing) == 0 {
-		return shapes, nil
+		return nil
 	}
+	q, runs := listed.query, listed.runs
 	scan := scanner.Scan{
 		Files: []table.File{listing}, Columns: table.Only(q.Table.Schema, seriesid.Columns...),
 		Rows: roaring64.New(), Cache: q.Table.Cache,
 	}
 	for _, i := range missing {
-		scan.Rows.Add(uint64(examples[i]))
+		scan.Rows.Add(uint64(listed.examples[i]))
 	}
-	rebuilder, held := restore.NewRebuilder(), holding{budget: q.Budget}
-	defer held.releaseAll()
-	return shapes, scanner.EachBatch(ctx, q.Table.Snapshot, scan, func(batch arrow.RecordBatch, live []int32) error {
+	rebuilder := restore.NewRebuilder()
+	return scanner.EachBatch(ctx, q.Table.Snapshot, scan, func(batch arrow.RecordBatch, live []int32) error {
 		rebuilder.Use(batch)
 		for _, row := range live {
 			i := missing[0] // The examples ascend.
 			missing = missing[1:]
-			if shapes[i], _ = c.shapes.Get(runs[i].id); shapes[i] != nil { // Another file has had it meanwhile.
+			if shapes[i] = c.shape(runs[i].id); shapes[i] != nil { // Another file has had it meanwhile.
 				continue
 			}
 			if err := rebuilder.Add(int(row)); err != nil {
@@ -160,7 +171,7 @@ func (c *catalog) learnShapes(
 			}
 			shapes[i] = c.learnShape(ctx, rebuilder.Take()[0])
 			c.shapes.Put(runs[i].id, shapes[i], shapes[i].size())
-			if err := cmp.Or(ctx.Err(), held.add(shapes[i].size())); err != nil {
+			if err := cmp.Or(ctx.Err(), listed.held.add(shapes[i].size())); err != nil {
 				return err
 			}
 		}

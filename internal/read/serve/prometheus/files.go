@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -41,6 +42,12 @@ func (i interval) overlaps(other interval) bool {
 }
 
 func (i interval) has(time int64) bool { return i.first <= time && time <= i.last }
+
+// within returns those of some items, which are in order of time, that lie in an interval.
+func within[T any](items []T, during interval, timeOf func(T) int64) []T {
+	end := sort.Search(len(items), func(i int) bool { return timeOf(items[i]) > during.last })
+	return items[sort.Search(end, func(i int) bool { return timeOf(items[i]) >= during.first }):end]
+}
 
 // widened keeps within the times that OTLP has, and so never overflows.
 func (i interval) widened(before, after int64) interval {

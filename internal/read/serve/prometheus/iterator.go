@@ -22,14 +22,10 @@ func (it *iterator) Next() chunkenc.ValueType {
 func (it *iterator) Seek(time int64) chunkenc.ValueType {
 	it.at = max(it.at, 0)
 	if it.at < len(it.points) && it.points[it.at].time < time {
-		it.at += firstFrom(it.points[it.at:], time)
+		left := it.points[it.at:]
+		it.at += sort.Search(len(left), func(i int) bool { return left[i].time >= time })
 	}
 	return it.kind()
-}
-
-// firstFrom returns the place of the first point that is not before a time.
-func firstFrom(points []point, time int64) int {
-	return sort.Search(len(points), func(i int) bool { return points[i].time >= time })
 }
 
 func (it *iterator) kind() chunkenc.ValueType {

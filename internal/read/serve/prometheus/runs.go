@@ -3,6 +3,7 @@ package prometheus
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -38,9 +39,10 @@ var runColumns = []string{
 
 // runLister finds the runs of some metrics, in one file after another.
 type runLister struct {
-	query *api.Query
-	names []string
-	held  holding
+	query      *api.Query
+	names      []string
+	isRuledOut func(id int64) bool
+	held       holding
 
 	runs []run
 	// examples has the number of a row for each run, in what was read.
@@ -50,7 +52,7 @@ type runLister struct {
 }
 
 func (l *runLister) list(f file, read scanner.ReadRows) error {
-	l.runs, l.examples, l.inBlock = nil, nil, map[int64]int{}
+	l.runs, l.examples, l.inBlock = l.runs[:0], l.examples[:0], map[int64]int{}
 	wanted := expr.And(expr.In(nameColumn, l.names...), expr.NotNull(instrumentColumn))
 	return read(func(batch arrow.RecordBatch, live []int32) error {
 		live = expr.Select(wanted, batch, live)
@@ -58,6 +60,7 @@ func (l *runLister) list(f file, read scanner.ReadRows) error {
 		if err != nil || len(live) == 0 {
 			return err
 		}
+		live = slices.DeleteFunc(live, func(row int32) bool { return l.isRuledOut(ids[row]) })
 		before := len(l.runs)
 		if f.isIndexed() {
 			err = l.addIndexed(f, batch, live, ids)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,13 +17,15 @@ import (
 type selection struct {
 	*catalog
 	selector
-	query *api.Query
-	held  holding
-	view  deltaView
+	query        *api.Query
+	held         holding
+	view         deltaView
+	wantsTargets bool
 	// shown is the time of which the engine sees samples.
 	shown extent
 
 	members map[int64]*member // by series id
+	listed  []*member         // the same, as they came
 	found   map[labels.Labels]*found
 	// ordered has the found series in the order of their ids, which is that of a sorted file.
 	ordered []*found
@@ -41,6 +42,8 @@ type member struct {
 	id int64
 	// picked has the places of the selected ones among its numbers.
 	picked []int32
+	// series are those that it gives: one for each picked number, and then perhaps its target_info.
+	series []*found
 	// isNear says that it has points around the shown time.
 	isNear bool
 	// runs are in the order of their files' times.
@@ -71,9 +74,10 @@ const presence = -1
 const perMember, perSeries, perRun = 160, 160, 16
 
 func (c *catalog) newSelection(q *api.Query, matchers []*labels.Matcher, during interval, view deltaView) *selection {
+	picking := selector{anyOf: [][]*labels.Matcher{matchers}}
 	return &selection{
-		catalog: c, selector: selector{anyOf: [][]*labels.Matcher{matchers}}, query: q, held: holding{budget: q.Budget},
-		view: view, shown: extent{during.first, during.last, horizonOf(q)},
+		catalog: c, selector: picking, wantsTargets: picking.fitsName(targetInfo), query: q,
+		held: holding{budget: q.Budget}, view: view, shown: extent{during.first, during.last, horizonOf(q)},
 		members: map[int64]*member{}, found: map[labels.Labels]*found{}, refusals: map[string]bool{},
 	}
 }
@@ -138,12 +142,7 @@ func (s *selection) resolve(ctx context.Context) error {
 
 // readsPast reports whether some series is the sum of all the deltas that there have been.
 func (s *selection) readsPast() bool {
-	for _, m := range s.members {
-		if m.isNear && s.needsPast(m) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.listed, func(m *member) bool { return m.isNear && s.needsPast(m) })
 }
 
 func (s *selection) add(ctx context.Context, files []file, picking selector) error {
@@ -170,7 +169,7 @@ func (s *selection) addBlock(b *block, shapes []*shape) (size int) {
 		m := s.members[r.id]
 		if m == nil {
 			m = s.newMember(r.id, shapes[i])
-			s.members[r.id], size = m, size+perMember+4*len(m.picked)
+			s.members[r.id], s.listed, size = m, append(s.listed, m), size+perMember+12*len(m.picked)
 		}
 		b.members[i], isNeeded = m, isNeeded || r.overlaps(s.needed(m))
 		if r.overlaps(s.around(m.isDelta)) && !m.isNear {
@@ -198,21 +197,25 @@ func (s *selection) addSeriesOf(m *member) (size int) {
 	if m.refusal != nil {
 		s.refusals[m.refusal.Error()] = true
 	}
-	s.eachSeriesOf(m, func(set labels.Labels, _ int) {
-		if s.found[set] == nil {
-			s.found[set], size = &found{labels: set}, size+perSeries
+	m.series = s.seriesOf(m, func(set labels.Labels) *found {
+		one := s.found[set]
+		if one == nil {
+			one = &found{labels: set}
+			s.found[set], size = one, size+perSeries
 		}
+		return one
 	})
 	return size
 }
 
-func (s *selection) eachSeriesOf(m *member, visit func(_ labels.Labels, number int)) {
-	for number, place := range m.picked {
-		visit(m.labels[place], number)
+func (s *selection) seriesOf(m *member, find func(labels.Labels) *found) (series []*found) {
+	for _, place := range m.picked {
+		series = append(series, find(m.labels[place]))
 	}
-	if target := m.target.Value(); s.fitsName(targetInfo) && s.fits(target) {
-		visit(target, presence)
+	if s.wantsTargets && s.fits(m.target.Value()) {
+		series = append(series, find(m.target.Value()))
 	}
+	return series
 }
 
 // link gives each series its origins, and those their runs, in an order that does not depend on which file came first.
@@ -229,17 +232,22 @@ func (s *selection) link() {
 			}
 		}
 	}
-	byID := func(a, b *member) int { return cmp.Compare(a.id, b.id) }
-	for _, m := range slices.SortedFunc(maps.Values(s.members), byID) {
-		s.eachSeriesOf(m, func(set labels.Labels, number int) {
-			to := s.found[set]
-			if to == nil || len(m.runs) == 0 {
-				return
+	slices.SortFunc(s.listed, func(a, b *member) int { return cmp.Compare(a.id, b.id) })
+	for _, m := range s.listed {
+		if !m.isNear {
+			m.series = s.seriesOf(m, func(set labels.Labels) *found { return s.found[set] })
+		}
+		for number, to := range m.series {
+			if to == nil {
+				continue
+			}
+			if number == len(m.picked) {
+				number = presence
 			}
 			if to.origins = append(to.origins, origin{m, number}); len(to.origins) == 1 {
 				s.ordered = append(s.ordered, to)
 			}
-		})
+		}
 	}
-	s.members, s.found = nil, nil
+	s.members, s.listed, s.found = nil, nil, nil
 }

@@ -46,26 +46,80 @@ func (s selector) namesAmong(families []*family) (names []string) {
 	return names
 }
 
+// picker applies a selector to one file after another. Those have much the same series, so it judges each only once.
+type picker struct {
+	selector
+	catalog      *catalog
+	wantsTargets bool
+	verdicts     map[int64]verdict // by series id
+}
+
+// verdict says what a selector wants of a shape. It has no shape if that is nothing.
+type verdict struct {
+	shape           *shape
+	numbers, target bool
+}
+
+// mostVerdicts bounds a picker's memory, at about 16 MiB.
+const mostVerdicts = 400_000
+
+func newPicker(c *catalog, s selector) *picker {
+	return &picker{s, c, s.fitsName(targetInfo), map[int64]verdict{}}
+}
+
+func (p *picker) judge(id int64, of *shape) verdict {
+	v, isJudged := p.verdicts[id]
+	if isJudged {
+		return v
+	}
+	if of.isDelta || !p.onlyDeltas {
+		v.numbers = slices.ContainsFunc(of.labels, p.fits) || of.refusal != nil
+		v.target = p.wantsTargets && p.fits(of.target.Value())
+	}
+	if v.numbers || v.target {
+		v.shape = of
+	}
+	if len(p.verdicts) == mostVerdicts {
+		clear(p.verdicts)
+	}
+	p.verdicts[id] = v
+	return v
+}
+
+// isRuledOut is false for a series whose shape is not known yet.
+func (p *picker) isRuledOut(id int64) bool {
+	if v, isJudged := p.verdicts[id]; isJudged {
+		return v.shape == nil
+	}
+	known := p.catalog.shape(id)
+	return known != nil && p.judge(id, known).shape == nil
+}
+
+func (p *picker) shape(id int64) *shape {
+	if v := p.verdicts[id]; v.shape != nil {
+		return v.shape
+	}
+	return p.catalog.shape(id)
+}
+
 // pick returns those of a file's runs that give a selected series, and their shapes. It reuses their memory.
 //
 // A target_info needs only the times of its resource's points. Most runs of a resource have the very same, so one
 // stands for all that begin and end together and are as long.
-func (s selector) pick(runs []run, shapes []*shape) ([]run, []*shape) {
+func (p *picker) pick(runs []run, shapes []*shape) ([]run, []*shape) {
 	type times struct {
 		target unique.Handle[labels.Labels]
 		interval
 		points  int32
 		isDelta bool
 	}
-	wantsTargets, isStoodFor, kept := s.fitsName(targetInfo), map[times]bool{}, 0
+	isStoodFor, kept := map[times]bool{}, 0
 	for i, r := range runs {
 		of := shapes[i]
-		if s.onlyDeltas && !of.isDelta {
-			continue
-		}
-		isKept := slices.ContainsFunc(of.labels, s.fits) || of.refusal != nil
-		if key := (times{of.target, r.interval, r.points, of.isDelta}); wantsTargets && !isStoodFor[key] {
-			isStoodFor[key], isKept = true, isKept || s.fits(of.target.Value())
+		v := p.judge(r.id, of)
+		isKept := v.numbers
+		if key := (times{of.target, r.interval, r.points, of.isDelta}); v.target && !isStoodFor[key] {
+			isStoodFor[key], isKept = true, true
 		}
 		if isKept {
 			runs[kept], shapes[kept], kept = r, of, kept+1

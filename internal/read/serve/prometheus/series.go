@@ -2,7 +2,6 @@ package prometheus
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/prometheus/prometheus/model/labels"
 )
@@ -34,10 +33,10 @@ func (s *series) addEarlier(p point) {
 }
 
 // show makes the samples.
-func (s *series) show(view deltaView, within extent) {
+func (s *series) show(view deltaView, shown extent) {
 	if s.hasDeltas() || !s.isPlain() {
 		s.showSenders(view)
-		s.showDeltas(view, within)
+		s.showDeltas(view, shown)
 		sortPoints(s.points)
 		s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.time == b.time })
 	} else {
@@ -45,8 +44,7 @@ func (s *series) show(view deltaView, within extent) {
 			s.points[i].start = 0
 		}
 	}
-	s.shown = s.points[firstFrom(s.points, within.start):]
-	s.shown = s.shown[:sort.Search(len(s.shown), func(i int) bool { return s.shown[i].time > within.end })]
+	s.shown = within(s.points, interval{shown.start, shown.end}, func(p point) int64 { return p.time })
 }
 
 // isPlain reports whether the points are in order, and from one sender at a time, as nearly all are.

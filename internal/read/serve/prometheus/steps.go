@@ -114,7 +114,7 @@ func (r *ranged) pinTimes(whole interval) (hasModifier bool) {
 // evaluate adds some steps, which come after those that it has.
 func (r *ranged) evaluate(ctx context.Context, steps interval) error {
 	// The rest is for what the expression makes of the series.
-	room := int64(r.query.Limits.Samples) * 3 / 4
+	room := int64(r.query.Limits.Samples) * 9 / 10
 	for steps.first <= steps.last {
 		count := min((steps.last-steps.first)/r.step+1, r.stepsAtOnce)
 		part, from := interval{steps.first, steps.first + (count-1)*r.step}, r.newSource()
@@ -128,7 +128,7 @@ func (r *ranged) evaluate(ctx context.Context, steps interval) error {
 		})
 		switch {
 		case errors.Is(err, errManySeries): // Some are to spare for the series that other parts have.
-			r.stepsAtOnce = max(min(room*9/10/int64(from.series), count-1), 1)
+			r.stepsAtOnce = max(min(room*19/20/int64(from.series), count-1), 1)
 		case isForRoom(err) && count > 1 && !isEvaluated:
 			r.stepsAtOnce = max(count/3, 1)
 		case err != nil:
@@ -152,8 +152,8 @@ func isForRoom(err error) bool {
 // add copies the samples of some steps, which come after those that it has.
 func (r *ranged) add(part promql.Matrix, steps interval) error {
 	for _, from := range part {
-		floats := during(from.Floats, steps, func(p promql.FPoint) int64 { return p.T })
-		histograms := during(from.Histograms, steps, func(p promql.HPoint) int64 { return p.T })
+		floats := within(from.Floats, steps, func(p promql.FPoint) int64 { return p.T })
+		histograms := within(from.Histograms, steps, func(p promql.HPoint) int64 { return p.T })
 		if len(floats)+len(histograms) == 0 {
 			continue
 		}
@@ -175,11 +175,6 @@ func (r *ranged) add(part promql.Matrix, steps interval) error {
 }
 
 const sampleSize = 16
-
-func during[T any](samples []T, steps interval, timeOf func(T) int64) []T {
-	end := sort.Search(len(samples), func(i int) bool { return timeOf(samples[i]) > steps.last })
-	return samples[sort.Search(end, func(i int) bool { return timeOf(samples[i]) >= steps.first }):end]
-}
 
 func (r *ranged) matrix() promql.Matrix {
 	matrix := make(promql.Matrix, 0, len(r.series))
