@@ -48,7 +48,7 @@ With --rules or --log-rules it also evaluates alerting rules, and reads their fi
 		}
 		defer listener.Close()
 		if os.Getenv("GOMEMLIMIT") == "" { // Go would otherwise let garbage double what the queries keep.
-			const least = 512 << 20
+			const least = 800 << 20 // The caches take up to half of that.
 			debug.SetMemoryLimit(max(config.Bytes(), least))
 		}
 		// So little stays alive between queries that Go would collect garbage after each row group.

@@ -58,14 +58,9 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// Bytes is about the most memory that the queries and their answers keep.
-func (c Config) Bytes() int64 {
-	queries := c.Concurrent
-	if c.Alerting.HasRules() {
-		queries += ruleTurns
-	}
-	return int64(queries)*c.Limits.Bytes() + c.Limits.Memory
-}
+// Bytes is the memory that the server should keep within. All queries seldom reach their limits at once, which leaves
+// room for the caches, the answers and the rules.
+func (c Config) Bytes() int64 { return int64(c.Concurrent) * c.Limits.Bytes() }
 
 // Server is an http.Handler that must be closed.
 type Server struct {

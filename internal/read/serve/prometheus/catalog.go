@@ -3,6 +3,7 @@ package prometheus
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -35,9 +36,26 @@ func newCatalog(resourceLabels []string) *catalog {
 	}
 }
 
-// visitRuns is given the selected runs of a file, in the order of their blocks, and the shape of each.
-// It may keep the runs, but not change them. It is called for one file at a time, in no order.
-type visitRuns func(f file, runs []run, shapes []*shape) error
+// visitRuns is given the selected runs of a file, in the order of their blocks. It may keep them, but not change them.
+// It is called for one file at a time, in no order.
+//
+// ShapeOf gives that of a run. If that is nil, the visit must return errForgotten, and is made again later.
+type visitRuns func(f file, runs []run, shapeOf func(place int) *shape) error
+
+var errForgotten = errors.New("the catalog has forgotten a series")
+
+// withShapes makes a visit of one that needs the shapes of all runs.
+func withShapes(visit func(f file, runs []run, shapes []*shape) error) visitRuns {
+	return func(f file, runs []run, shapeOf func(int) *shape) error {
+		shapes := make([]*shape, len(runs))
+		for i := range runs {
+			if shapes[i] = shapeOf(i); shapes[i] == nil {
+				return errForgotten
+			}
+		}
+		return visit(f, runs, shapes)
+	}
+}
 
 // eachRuns resolves a selector in some files. It reads only those of which it has forgotten the answer.
 func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s selector, visit visitRuns) error {
@@ -47,11 +65,13 @@ func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s se
 	topic := "runs of " + s.String()
 	var unknown []file
 	for _, f := range files {
-		runs, isKnown := api.Recall[[]run](q, *f.File, topic)
-		shapes, missing := shapesOf(runs, c.shape)
-		if !isKnown || len(missing) > 0 {
+		err := errForgotten
+		if runs, isKnown := api.Recall[[]run](q, *f.File, topic); isKnown {
+			err = cmp.Or(ctx.Err(), visit(f, runs, func(i int) *shape { return c.shape(runs[i].id) }))
+		}
+		if errors.Is(err, errForgotten) {
 			unknown = append(unknown, f)
-		} else if err := cmp.Or(ctx.Err(), visit(f, runs, shapes)); err != nil {
+		} else if err != nil {
 			return err
 		}
 	}
@@ -61,7 +81,7 @@ func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s se
 		q.Remember(*f.File, topic, runs, runSize*len(runs))
 		inTurn.Lock()
 		defer inTurn.Unlock()
-		return visit(f, runs, shapes)
+		return visit(f, runs, func(i int) *shape { return shapes[i] })
 	}
 	for _, alike := range groupedBy(unknown, func(f file) bool { return f.hasIDs }) {
 		if err := c.readRuns(ctx, q, alike, s, remember); err != nil {
@@ -90,19 +110,10 @@ func (c *catalog) shape(id int64) *shape {
 	return known
 }
 
-// shapesOf also returns the places of the runs whose shapes are not known.
-func shapesOf(runs []run, shapeOf func(id int64) *shape) (shapes []*shape, missing []int) {
-	shapes = make([]*shape, len(runs))
-	for i, r := range runs {
-		if shapes[i] = shapeOf(r.id); shapes[i] == nil {
-			missing = append(missing, i)
-		}
-	}
-	return shapes, missing
-}
-
 // readRuns visits the selected runs of files that either all have ids, or all lack them.
-func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s selector, visit visitRuns) error {
+func (c *catalog) readRuns(
+	ctx context.Context, q *api.Query, files []file, s selector, visit func(file, []run, []*shape) error,
+) error {
 	listings := listingsOf(files)
 	families, err := c.familiesIn(ctx, q, listings)
 	if err != nil {
@@ -126,7 +137,7 @@ func (c *catalog) readRuns(ctx context.Context, q *api.Query, files []file, s se
 			if err := lister.list(files[place], read); err != nil {
 				return err
 			}
-			shapes, missing := shapesOf(lister.runs, picker.shape)
+			shapes, missing := picker.shapesOf(lister.runs)
 			if err := c.learnShapes(ctx, &lister, listing, shapes, missing); err != nil {
 				return err
 			}

@@ -70,7 +70,9 @@ func (v *evaluation) check(with prepare) (statement *parser.EvalStmt, err error)
 }
 
 func (v *evaluation) newSource() *source {
-	return &source{catalog: v.catalog, query: v.query, growth: v.growth}
+	from := newSource(v.catalog, v.query)
+	from.growth = v.growth
+	return from
 }
 
 // run evaluates the expression, and closes the source. The value lasts only while it is used.

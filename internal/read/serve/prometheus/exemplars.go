@@ -126,7 +126,7 @@ func (l *list) scanOfExemplars(ctx context.Context) (scan scanner.Scan, selected
 		Period: table.Period{Since: time.UnixMilli(during.first), Until: time.UnixMilli(during.last + 1)},
 	}
 	selected, haveIDs := map[int64]bool{}, true
-	err = l.eachRuns(ctx, l.query, files, l.selector, func(f file, runs []run, _ []*shape) error {
+	err = l.eachRuns(ctx, l.query, files, l.selector, func(f file, runs []run, _ func(int) *shape) error {
 		firstID := table.JoinRowID(len(scan.Files), 0)
 		scan.Files, haveIDs = append(scan.Files, *f.File), haveIDs && f.hasIDs
 		for _, r := range runs {

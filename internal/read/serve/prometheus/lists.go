@@ -128,7 +128,7 @@ func (c *catalog) getSeries(ctx context.Context, q *api.Query) (any, error) {
 		return nil, err
 	}
 	found, isSeen := map[labels.Labels]bool{}, map[int64]bool{}
-	err = l.eachRuns(ctx, q, files, l.selector, func(_ file, runs []run, shapes []*shape) error {
+	err = l.eachRuns(ctx, q, files, l.selector, withShapes(func(_ file, runs []run, shapes []*shape) error {
 		size := 0
 		for i := 0; i < len(runs) && l.check(len(found)) == nil; i++ {
 			if isSeen[runs[i].id] || !runs[i].overlaps(l.during) {
@@ -142,7 +142,7 @@ func (c *catalog) getSeries(ctx context.Context, q *api.Query) (any, error) {
 			})
 		}
 		return cmp.Or(q.Hold(size), l.check(len(found)))
-	})
+	}))
 	return limited(l, slices.SortedFunc(maps.Keys(found), labels.Compare)), unlessEnough(err)
 }
 
@@ -194,11 +194,11 @@ func (c *catalog) listTexts(ctx context.Context, q *api.Query, what string, pick
 		}
 	}
 	if err == nil {
-		err = l.eachRuns(ctx, q, unknown, l.selector, func(f file, runs []run, shapes []*shape) error {
+		err = l.eachRuns(ctx, q, unknown, l.selector, withShapes(func(f file, runs []run, shapes []*shape) error {
 			ofFile, size := l.textsOf(runs, shapes, pick)
 			q.Remember(*f.File, topic, ofFile, size)
 			return add(ofFile)
-		})
+		}))
 	}
 	return limited(l, slices.Sorted(maps.Keys(found))), unlessEnough(err)
 }

@@ -12,7 +12,7 @@ import (
 
 // QuerierOf returns what the server gives its engine for one query, with the series in the order of their labels.
 func QuerierOf(q *api.Query) storage.Querier {
-	return sortedQuerier{querier{storage.NoopQuerier(), &source{catalog: newCatalog(nil), query: q}}}
+	return sortedQuerier{querier{storage.NoopQuerier(), newSource(newCatalog(nil), q)}}
 }
 
 type sortedQuerier struct{ querier }

@@ -21,6 +21,8 @@ type selection struct {
 	held         holding
 	view         deltaView
 	wantsTargets bool
+	// mostSeries is how many it may find.
+	mostSeries int
 	// shown is the time of which the engine sees samples.
 	shown extent
 
@@ -47,7 +49,8 @@ type member struct {
 	// isNear says that it has points around the shown time.
 	isNear bool
 	// runs are in the order of their files' times.
-	runs []runAt
+	runs     []runAt
+	runCount int
 }
 
 type runAt struct {
@@ -71,7 +74,7 @@ type origin struct {
 const presence = -1
 
 // These are about the bytes that a selection takes for each. The labels belong to the catalog.
-const perMember, perSeries, perRun = 160, 160, 16
+const perMember, perSeries, perRun = 176, 160, 24
 
 func (c *catalog) newSelection(q *api.Query, matchers []*labels.Matcher, during interval, view deltaView) *selection {
 	picking := selector{anyOf: [][]*labels.Matcher{matchers}}
@@ -108,7 +111,8 @@ func (s *selection) needsPast(m *member) bool {
 	return m.isDelta && s.view == asTotals && len(m.picked) > 0
 }
 
-// resolve finds the series. Only deltas are looked for in the files that lie further back.
+// resolve finds the series, or as many as show that they are too many.
+// Only deltas are looked for in the files that lie further back.
 func (s *selection) resolve(ctx context.Context) error {
 	files, err := filesDuring(s.query, interval{s.shown.start, s.shown.end}.widened(longestLead, longestTrail))
 	if err != nil {
@@ -134,10 +138,13 @@ func (s *selection) resolve(ctx context.Context) error {
 		if files, err = filesDuring(s.query, interval{0, before}); err != nil {
 			return err
 		}
-		err = s.add(ctx, slices.DeleteFunc(files, func(f file) bool { return f.last >= before }), deltas)
+		past := slices.DeleteFunc(files, func(f file) bool { return f.last >= before })
+		if err := s.add(ctx, past, deltas); err != nil {
+			return err
+		}
 	}
 	s.link()
-	return err
+	return nil
 }
 
 // readsPast reports whether some series is the sum of all the deltas that there have been.
@@ -147,40 +154,48 @@ func (s *selection) readsPast() bool {
 
 func (s *selection) add(ctx context.Context, files []file, picking selector) error {
 	topic := "points of " + picking.String()
-	return s.eachRuns(ctx, s.query, files, picking, func(f file, runs []run, shapes []*shape) error {
-		size := 0
-		for start, end := 0, 1; end <= len(runs); end++ {
-			if end < len(runs) && runs[end].block == runs[start].block {
+	return s.eachRuns(ctx, s.query, files, picking, func(f file, runs []run, shapeOf func(int) *shape) error {
+		members, size := make([]*member, len(runs)), perRun*len(runs)
+		for i, r := range runs {
+			if members[i] = s.members[r.id]; members[i] != nil {
 				continue
 			}
-			b := &block{file: f, runs: runs[start:end], topic: fmt.Sprint(topic, runs[start].block)}
-			size += s.addBlock(b, shapes[start:end])
-			start = end
+			of := shapeOf(i)
+			if of == nil {
+				return errForgotten
+			}
+			members[i] = s.newMember(r.id, of)
+			s.members[r.id], s.listed, size = members[i], append(s.listed, members[i]), size+perMember
+		}
+		for start, end := 0, 1; end <= len(runs); end++ {
+			if end == len(runs) || runs[end].block != runs[start].block {
+				b := &block{file: f, runs: runs[start:end], members: members[start:end]}
+				b.topic = fmt.Sprint(topic, runs[start].block)
+				size, start = size+s.addBlock(b), end
+			}
+		}
+		if len(s.found) > s.mostSeries {
+			return errManySeries
 		}
 		return s.held.add(size)
 	})
 }
 
-// addBlock returns the bytes of memory that it has taken.
-func (s *selection) addBlock(b *block, shapes []*shape) (size int) {
-	b.members = make([]*member, len(b.runs))
+// addBlock returns the bytes of memory that its new series take.
+func (s *selection) addBlock(b *block) (size int) {
 	isNeeded := false
-	for i, r := range b.runs {
-		m := s.members[r.id]
-		if m == nil {
-			m = s.newMember(r.id, shapes[i])
-			s.members[r.id], s.listed, size = m, append(s.listed, m), size+perMember+12*len(m.picked)
+	for i, m := range b.members {
+		if b.runs[i].overlaps(s.needed(m)) {
+			isNeeded, m.runCount = true, m.runCount+1
 		}
-		b.members[i], isNeeded = m, isNeeded || r.overlaps(s.needed(m))
-		if r.overlaps(s.around(m.isDelta)) && !m.isNear {
+		if !m.isNear && b.runs[i].overlaps(s.around(m.isDelta)) {
 			m.isNear, size = true, size+s.addSeriesOf(m)
 		}
 	}
-	if !isNeeded {
-		return size
+	if isNeeded {
+		s.blocks = append(s.blocks, b)
 	}
-	s.blocks = append(s.blocks, b)
-	return size + (perRun+8)*len(b.runs)
+	return size
 }
 
 func (s *selection) newMember(id int64, of *shape) *member {
@@ -228,7 +243,7 @@ func (s *selection) link() {
 	for _, b := range s.blocks {
 		for i, m := range b.members {
 			if b.runs[i].overlaps(s.needed(m)) {
-				m.runs = append(m.runs, runAt{b, int32(i)})
+				m.runs = append(slices.Grow(m.runs, m.runCount-len(m.runs)), runAt{b, int32(i)})
 			}
 		}
 	}
@@ -249,5 +264,4 @@ func (s *selection) link() {
 			}
 		}
 	}
-	s.members, s.listed, s.found = nil, nil, nil
 }

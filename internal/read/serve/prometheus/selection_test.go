@@ -116,7 +116,7 @@ func translateWhole(t *testing.T, from *table.Snapshot) []string {
 
 // selectAll asks for the series from the last to the first, which the engine never does.
 func selectAll(t *testing.T, q *api.Query) (lines []string) {
-	from := &source{catalog: newCatalog(nil), query: q}
+	from := newSource(newCatalog(nil), q)
 	defer from.close()
 	all := querier{source: from}.Select(t.Context(), false, &storage.SelectHints{End: math.MaxInt64})
 	var found []storage.Series

@@ -95,11 +95,18 @@ func (p *picker) isRuledOut(id int64) bool {
 	return known != nil && p.judge(id, known).shape == nil
 }
 
-func (p *picker) shape(id int64) *shape {
-	if v := p.verdicts[id]; v.shape != nil {
-		return v.shape
+// shapesOf also returns the places of the runs whose shapes are not known.
+func (p *picker) shapesOf(runs []run) (shapes []*shape, missing []int) {
+	shapes = make([]*shape, len(runs))
+	for i, r := range runs {
+		if shapes[i] = p.verdicts[r.id].shape; shapes[i] == nil {
+			shapes[i] = p.catalog.shape(r.id)
+		}
+		if shapes[i] == nil {
+			missing = append(missing, i)
+		}
 	}
-	return p.catalog.shape(id)
+	return shapes, missing
 }
 
 // pick returns those of a file's runs that give a selected series, and their shapes. It reuses their memory.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -21,7 +22,7 @@ type source struct {
 	query *api.Query
 	// growth is about the bytes of labels that the expression adds to each series.
 	growth int
-	// mostSeries, unless it is zero, is how many the evaluation has room for.
+	// mostSeries is how many the evaluation has room for.
 	mostSeries int
 
 	feeds  []*feed
@@ -31,6 +32,10 @@ type source struct {
 }
 
 var errManySeries = errors.New("the selectors have too many series for so many steps")
+
+func newSource(c *catalog, q *api.Query) *source {
+	return &source{catalog: c, query: q, mostSeries: math.MaxInt}
+}
 
 // Querier implements storage.Queryable.
 func (s *source) Querier(_, _ int64) (storage.Querier, error) {
@@ -69,12 +74,11 @@ func (q querier) Select(
 	ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher,
 ) storage.SeriesSet {
 	s := q.newSelection(q.query, matchers, interval{hints.Start, hints.End}, deltaViewFor(hints))
-	if q.err == nil {
+	if s.mostSeries = q.mostSeries - q.series; q.err == nil {
 		q.err = s.resolve(ctx)
 	}
-	if q.series += len(s.ordered); q.err == nil && q.mostSeries > 0 && q.series > q.mostSeries {
-		q.err = errManySeries
-	}
+	q.series += len(s.found)
+	s.members, s.listed, s.found = nil, nil, nil
 	if q.err == nil {
 		q.err = s.held.add(q.growth * len(s.ordered))
 	}
