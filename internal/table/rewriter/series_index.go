@@ -60,7 +60,12 @@ func (x *seriesIndex) add(batch arrow.RecordBatch, group []int32) error {
 		if end < len(group) && ids[group[end]] == ids[group[start]] {
 			continue
 		}
-		for i, value := range []int64{x.groups, x.rows + int64(start), int64(end - start), times[group[end-1]]} {
+		var sum uint32
+		for _, row := range group[start:end] {
+			sum += table.TimeHash(times[row])
+		}
+		firstRow, rows, lastTime := x.rows+int64(start), int64(end-start), times[group[end-1]]
+		for i, value := range []int64{x.groups, firstRow, rows, lastTime, int64(sum)} {
 			x.places.Column(i).SetLong(value)
 		}
 		x.places.EndRow()

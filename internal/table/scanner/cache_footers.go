@@ -5,7 +5,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/lru"
 )
 
-// footerBytes bounds the memory of a Cache's footers. It holds those of about 200 million points.
+// footerBytes bounds the memory of a Cache's footers. It holds those of about 150 million points.
 const footerBytes = 96 << 20
 
 // footer reads that of a file only if it is not kept. To parse a large file's takes longer than to search one of its

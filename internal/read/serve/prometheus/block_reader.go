@@ -105,6 +105,9 @@ func (r *blockReader) addByPlace(live []int32) (err error) {
 // addByID takes rows of any series.
 func (r *blockReader) addByID(live []int32) error {
 	ids, err := idsIn(r.blocks[0].file, r.batch, live)
+	if ids == nil { // The batch has only logs or spans.
+		return err
+	}
 	for base := firstRowOf(r.batch); len(live) > 0 && err == nil; {
 		if base+int64(live[0]) >= r.endRow {
 			err = r.next()

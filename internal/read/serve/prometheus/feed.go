@@ -3,6 +3,7 @@ package prometheus
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -23,11 +24,6 @@ type feed struct {
 	inUse        []*block
 	batches      chan batch // nil until the reading begins
 	stopReading  func()
-
-	// made has the series of a unit, and spare some points on their way to those.
-	made     []series
-	madeUnit int
-	spare    []point
 }
 
 // batch has the blocks that are first needed before some unit.
@@ -135,7 +131,12 @@ func (f *feed) plan(unit int) (batches []batch, remembers bool) {
 	return batches, total <= min(rememberedBytes, int(f.query.Limits.Memory))
 }
 
-func (f *feed) fill(ctx context.Context, blocks []*block, remembers bool) error {
+func (f *feed) fill(ctx context.Context, blocks []*block, remembers bool) (err error) {
+	defer func() { // The server's own recovery does not reach this goroutine.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a reader of table %s has panicked: %v", f.query.Table.Name, cause)
+		}
+	}()
 	var unknown []*block
 	for _, b := range blocks {
 		if b.points, _ = api.Recall[*blockPoints](f.query, *b.file.File, b.topic); b.points == nil {
@@ -154,57 +155,4 @@ func (f *feed) close() {
 		f.letGo(b)
 	}
 	f.batches, f.inUse = nil, nil
-}
-
-// collect gives a series all the points that it needs.
-func (f *feed) collect(one *found, into *series) {
-	*into = series{labels: one.labels, points: into.points[:0], deltas: into.deltas[:0]}
-	for _, of := range one.origins {
-		into.mayFall = into.mayFall || of.mayFall
-		for _, r := range of.runs {
-			from := len(into.points)
-			into.points = r.points.appendTo(into.points, r.place, of, f.needed(of.member))
-			if of.isDelta || of.number == presence {
-				f.sortOut(into, from, of)
-			}
-		}
-	}
-}
-
-// sortOut takes the series's last points for the deltas or the sightings that they are.
-func (f *feed) sortOut(s *series, from int, of origin) {
-	f.spare, s.points = append(f.spare[:0], s.points[from:]...), s.points[:from]
-	around := f.around(of.isDelta)
-	for _, p := range f.spare {
-		switch {
-		case of.number == presence && around.has(p.time):
-			s.addPresence(p.time)
-			if of.isDelta {
-				s.addIdlePresence(p.time)
-			}
-		case of.number == presence:
-		case p.time < around.first:
-			s.addEarlier(p)
-		default:
-			s.addDelta(p, f.shown)
-		}
-	}
-}
-
-// samples returns those of a series of a unit, in the memory of some earlier ones.
-func (f *feed) samples(unit, place int, reuse []point) ([]point, error) {
-	if err := f.ready(unit); err != nil {
-		return nil, err
-	}
-	if f.madeUnit != unit || len(f.made) == 0 {
-		f.made, f.madeUnit = lengthened(f.made, int32(len(f.units[unit]))), unit
-		for i, one := range f.units[unit] {
-			f.collect(one, &f.made[i])
-		}
-		keepTargetsApart(f.made)
-		for i := range f.made {
-			f.made[i].show(f.view, f.shown)
-		}
-	}
-	return append(reuse[:0], f.made[place].shown...), nil
 }

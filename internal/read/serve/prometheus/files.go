@@ -26,7 +26,7 @@ import (
 type file struct {
 	*table.File
 	fileFacts
-	// listing is what is read to list its series: its index if it has one, and else itself. FindIndexes sets it.
+	// listing is what is read to list its series: its index if it has one, and else itself. See findIndexes.
 	listing *table.File
 }
 

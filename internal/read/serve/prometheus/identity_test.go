@@ -198,3 +198,17 @@ func TestAStartThatIsNoTimeMakesNoDeltaOfATotal(t *testing.T) {
 	}))
 	require.Equal(t, "1", valueAt(lake, "round(sum(histogram_count(rate(e[5m]))), 0.001)", 10*time.Minute))
 }
+
+func TestTargetInfoHasTheTimesOfRunsThatOnlyLookAlike(t *testing.T) {
+	gauge := func(name string, minutes ...int) *request.Request {
+		return metric(name, pmetric.MetricTypeGauge, 0, len(minutes), func(at *request.Record, i int) {
+			at.Resource.Attributes().PutStr("cloud.region", "r")
+			at.Number.SetTimestamp(servetest.After(time.Duration(minutes[i]) * time.Minute))
+			at.Number.SetIntValue(1)
+		})
+	}
+	lake := servetest.New(t)
+	commit(t, lake, []*request.Request{gauge("a", 0, 20, 60), gauge("b", 0, 40, 60)})
+	require.Equal(t, "1", valueAt(lake, "count(b)", 40*time.Minute))
+	require.Equal(t, "1", valueAt(lake, "count(target_info)", 40*time.Minute))
+}

@@ -12,6 +12,8 @@ type iterator struct {
 	points []point
 	at     int
 	err    error
+	// memory is what the next series may use.
+	memory []point
 }
 
 func (it *iterator) Next() chunkenc.ValueType {

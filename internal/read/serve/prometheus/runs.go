@@ -23,10 +23,11 @@ type run struct {
 	firstRow, endRow int64
 	points           int32
 	block            int32
+	timesSum         uint32 // see table.RunTimesSum
 }
 
 const (
-	runSize = 48
+	runSize = 56
 	// unindexedBlockRows holds all that is fresh in a file, and bounds the memory for reading a larger one.
 	unindexedBlockRows = 1 << 20
 )
@@ -34,7 +35,8 @@ const (
 const timeColumn = "otel_timestamp"
 
 var runColumns = []string{
-	nameColumn, instrumentColumn, timeColumn, table.RunGroup, table.RunFirstRow, table.RunRows, table.RunLastTime,
+	nameColumn, instrumentColumn, timeColumn,
+	table.RunGroup, table.RunFirstRow, table.RunRows, table.RunLastTime, table.RunTimesSum,
 }
 
 // runLister finds the runs of some metrics, in one file after another.
@@ -75,7 +77,8 @@ func (l *runLister) list(f file, read scanner.ReadRows) error {
 func (l *runLister) addIndexed(f file, batch arrow.RecordBatch, live []int32, ids []int64) error {
 	firsts, lasts := cellsOf[int64](batch, timeColumn), cellsOf[int64](batch, table.RunLastTime)
 	starts, counts := cellsOf[int64](batch, table.RunFirstRow), cellsOf[int64](batch, table.RunRows)
-	groups, base := cellsOf[int64](batch, table.RunGroup), firstRowOf(batch)
+	groups, sums := cellsOf[int64](batch, table.RunGroup), cellsOf[int64](batch, table.RunTimesSum)
+	base := firstRowOf(batch)
 	rows, _ := f.Rows()
 	var before run
 	if len(l.runs) > 0 {
@@ -85,6 +88,7 @@ func (l *runLister) addIndexed(f file, batch arrow.RecordBatch, live []int32, id
 		r := run{
 			id: ids[row], interval: interval{firsts.at(row) / 1000, lasts.at(row) / 1000},
 			firstRow: starts.at(row), points: int32(counts.at(row)), block: int32(groups.at(row)),
+			timesSum: uint32(sums.at(row)),
 		}
 		r.endRow = r.firstRow + int64(r.points)
 		if r.firstRow < before.endRow || r.block < before.block || r.points <= 0 || r.firstRow > rows-int64(r.points) {
@@ -115,5 +119,6 @@ func (l *runLister) addPoints(batch arrow.RecordBatch, live []int32, ids []int64
 		}
 		r := &l.runs[place]
 		r.first, r.last, r.endRow, r.points = min(r.first, time), max(r.last, time), number+1, r.points+1
+		r.timesSum += table.TimeHash(times.at(row))
 	}
 }

@@ -112,12 +112,12 @@ func (p *picker) shapesOf(runs []run) (shapes []*shape, missing []int) {
 // pick returns those of a file's runs that give a selected series, and their shapes. It reuses their memory.
 //
 // A target_info needs only the times of its resource's points. Most runs of a resource have the very same, so one
-// stands for all that begin and end together and are as long.
+// stands for all of those.
 func (p *picker) pick(runs []run, shapes []*shape) ([]run, []*shape) {
 	type times struct {
 		target unique.Handle[labels.Labels]
 		interval
-		points  int32
+		sum     uint32
 		isDelta bool
 	}
 	isStoodFor, kept := map[times]bool{}, 0
@@ -125,7 +125,7 @@ func (p *picker) pick(runs []run, shapes []*shape) ([]run, []*shape) {
 		of := shapes[i]
 		v := p.judge(r.id, of)
 		isKept := v.numbers
-		if key := (times{of.target, r.interval, r.points, of.isDelta}); v.target && !isStoodFor[key] {
+		if key := (times{of.target, r.interval, r.timesSum, of.isDelta}); v.target && !isStoodFor[key] {
 			isStoodFor[key], isKept = true, true
 		}
 		if isKept {

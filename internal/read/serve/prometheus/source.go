@@ -86,21 +86,21 @@ func (q querier) Select(
 		s.held.releaseAll()
 		return storage.ErrSeriesSet(q.err)
 	}
-	set := &seriesSet{source: q.source, feed: newFeed(ctx, s), hints: hints, place: -1}
-	q.feeds = append(q.feeds, set.feed)
+	set := &seriesSet{source: q.source, sampler: sampler{feed: newFeed(ctx, s)}, hints: hints, place: -1}
+	q.feeds = append(q.feeds, set.sampler.feed)
 	return set
 }
 
 // seriesSet implements storage.SeriesSet.
 type seriesSet struct {
 	source      *source
-	feed        *feed
+	sampler     sampler
 	hints       *storage.SelectHints
 	unit, place int
 }
 
 func (s *seriesSet) Next() bool {
-	units := s.feed.units
+	units := s.sampler.units
 	if s.place++; s.unit < len(units) && s.place == len(units[s.unit]) {
 		s.unit, s.place = s.unit+1, 0
 	}
@@ -117,7 +117,7 @@ type unreadSeries struct {
 	unit, place int
 }
 
-func (s unreadSeries) Labels() labels.Labels { return s.of.feed.units[s.unit][s.place].labels }
+func (s unreadSeries) Labels() labels.Labels { return s.of.sampler.units[s.unit][s.place].labels }
 
 // Iterator reads the series. The engine mostly hands the last iterator back, so one series at a time takes memory.
 func (s unreadSeries) Iterator(last chunkenc.Iterator) chunkenc.Iterator {
@@ -125,15 +125,15 @@ func (s unreadSeries) Iterator(last chunkenc.Iterator) chunkenc.Iterator {
 	if !isReused {
 		it = &iterator{}
 	}
-	from, feed, room := s.of.source, s.of.feed, cap(it.points)
-	if it.points = it.points[:0]; from.err == nil {
-		it.points, from.err = feed.samples(s.unit, s.place, it.points)
+	from, sampler, room := s.of.source, &s.of.sampler, cap(it.memory)
+	if it.points = nil; from.err == nil {
+		it.points, it.memory, from.err = sampler.samples(s.unit, s.place, it.memory)
 	}
 	if from.err == nil {
 		from.err = checkWindows(s.of.hints, len(it.points))
 	}
-	if from.err == nil && cap(it.points) > room {
-		from.err = feed.held.add(pointSize * (cap(it.points) - room))
+	if from.err == nil && cap(it.memory) > room {
+		from.err = sampler.held.add(pointSize * (cap(it.memory) - room))
 	}
 	it.at, it.err = -1, from.err
 	return it

@@ -2,6 +2,7 @@ package prometheus_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -240,4 +242,59 @@ func TestARefreshEvaluatesOnlyTheStepsThatANewFileCanChange(t *testing.T) {
 		require.Equal(t, askRange(restarted(t, lake), expression, 2, 300), askRange(lake, expression, 2, 300))
 		require.Less(t, rowsRead(t, lake)-first, first/10)
 	})
+}
+
+func TestTheListOfMetricsIsNotHeldForEachPart(t *testing.T) {
+	lake := servetest.New(t)
+	for hour := range 40 {
+		var all []*request.Request
+		for name := range 200 {
+			fill := func(at *request.Record, _ int) {
+				at.Number.SetTimestamp(servetest.After(time.Duration(hour) * time.Hour))
+				at.Number.SetIntValue(1)
+			}
+			all = append(all, metric(fmt.Sprint("m", name), pmetric.MetricTypeGauge, 0, 1, fill))
+		}
+		commit(t, lake, all)
+	}
+	lake.Config.Limits.Memory = 1 << 20
+	askRange(restarted(t, lake), `sum({__name__=~"m1.*"})`, 0, 40*60)
+	lake.Config.Limits.Samples = 2000
+	askRange(lake, `sum({__name__=~"m1.*"})`, 0, 40*60)
+}
+
+func TestARowGroupOfLogsMayLieBetweenPoints(t *testing.T) {
+	otel := rows.Schemas[0]
+	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{
+		request.Metrics: otel.Columns(request.Metrics, nil), request.Logs: otel.Columns(request.Logs, nil),
+	}, nil)
+	require.NoError(t, err)
+	alone, mixed := servetest.New(t), servetest.New(t)
+	sink := laketable.New(mixed.Bucket, metricsTable, 0).NewSink(
+		table.SinkOptions{Schema: layout.Schema, Partitions: []string{"otel_date"}})
+	require.NoError(t, sink.Open(t.Context()))
+	pending := sink.Begin(vector.DayOf(time.Now()), table.RetryAFewTimes)
+	logs := []*request.Request{rowstest.LogsAt(servetest.Noon, slices.Repeat([]string{"line"}, 20_000)...)}
+	for _, requests := range [][]*request.Request{scrapes(0, 30), logs, logs, scrapes(30, 60)} {
+		converter := rows.NewConverter(layout, func(rows.Problem) {})
+		for _, r := range requests {
+			require.NoError(t, r.Check())
+			converter.Append(r, 0, math.MaxInt)
+		}
+		require.NoError(t, pending.Write(t.Context(), converter.Batch()))
+	}
+	_, err = pending.Commit(t.Context(), table.Step{Writer: "test", From: 0, To: 1})
+	require.NoError(t, err)
+	commit(t, alone, scrapes(0, 60))
+	require.Equal(t, askRange(alone, "sum(queue)", 0, 60), askRange(mixed, "sum(queue)", 0, 60))
+}
+
+func TestAnArchiveIsReadThroughItsIndex(t *testing.T) {
+	lake, archived, yesterday := servetest.New(t), servetest.New(t), vector.DayOf(time.Now())-1
+	rowstest.Table{Root: lake.Bucket, Ref: metricsTable, Ingested: yesterday}.Commit(t, scrapes(0, 100)...)
+	job := archive.Job{From: lake.Bucket, To: archived.Bucket, First: yesterday, Last: yesterday, FileSize: 1 << 30}
+	_, err := job.Run(t.Context())
+	require.NoError(t, err)
+	archived.Config.Limits.Rows = 1
+	require.Equal(t, askAll(lake), askAll(archived))
 }

@@ -1,4 +1,4 @@
-package vector_test
+package scanner_test
 
 import (
 	"fmt"
