@@ -97,6 +97,7 @@ func BenchmarkSeries(b *testing.B) {
 			for _, q := range c.questions() {
 				b.Run(q.name, func(b *testing.B) { q.compare(b, ours, theirs, c.end()) })
 			}
+			b.Run("in-a-bucket", func(b *testing.B) { c.askInBucket(b, lake) })
 			b.Run("in-all", func(b *testing.B) {
 				for name, dir := range map[string]string{"": lake, "prometheus-": blocks} {
 					size, err := folderSize(dir)
@@ -108,6 +109,17 @@ func BenchmarkSeries(b *testing.B) {
 				b.ReportMetric(distro.PeakMiB(theirs.Command.Process.Pid), "prometheus-peak-MiB")
 			})
 		})
+	}
+}
+
+// askInBucket reports the time of each question, in their order, from a new server with an empty cache.
+func (c cluster) askInBucket(b *testing.B, lake string) {
+	server, err := distro.Serve(newDistantBucket(b, lake).url, "--cache-dir", b.TempDir())
+	require.NoError(b, err)
+	defer func() { require.NoError(b, server.Stop()) }()
+	for _, q := range c.questions() {
+		_, took := q.ask(b, server, "/prometheus", c.end(), tries-1, 0)
+		b.ReportMetric(took.Seconds(), q.name+"-s")
 	}
 }
 

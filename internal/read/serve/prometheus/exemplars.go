@@ -88,7 +88,9 @@ func (l *list) exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exem
 		}
 	}
 	rebuilder := restore.NewRebuilder()
-	return found, l.query.Table.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+	from := l.query.Table.Snapshot
+	return found, scanner.EachBatch(ctx, from, scan, func(batch arrow.RecordBatch, live []int32) error {
+		l.query.Pass(batch.NumRows()) // Few have exemplars, and nothing else is decoded of the others.
 		rebuilder.Use(batch)
 		ids := cellsOf[int64](batch, rows.SeriesColumn)
 		for _, row := range live {
@@ -123,6 +125,7 @@ func (l *list) scanOfExemplars(ctx context.Context) (scan scanner.Scan, selected
 	}
 	scan = scanner.Scan{
 		Columns: table.Only(l.query.Table.Schema, columns...), Rows: roaring64.New(), Where: hasExemplars,
+		Cache:  l.query.Table.Cache,
 		Period: table.Period{Since: time.UnixMilli(during.first), Until: time.UnixMilli(during.last + 1)},
 	}
 	selected, haveIDs := map[int64]bool{}, true
