@@ -118,6 +118,7 @@ func (j *Journal) enqueue(ctx context.Context, p *pending) error {
 	}
 	j.size += p.size
 	j.queue = append(j.queue, p)
+	j.gathering.notice(len(j.queue))
 	if !j.flushing {
 		j.flushing = true
 		j.flushBegan = time.Now()
@@ -178,6 +179,7 @@ func (j *Journal) withdraw(p *pending) bool {
 
 // flush writes and syncs all that is queued, and reports whether more has been queued since.
 func (j *Journal) flush() (more bool) {
+	j.gather()
 	for _, p := range j.writeQueue() {
 		p.result.Late = p.claimed.Swap(true)
 		p.report(p.result)
@@ -194,7 +196,7 @@ func (j *Journal) flush() (more bool) {
 func (j *Journal) writeQueue() []*pending {
 	j.writing <- struct{}{}
 	defer func() { <-j.writing }()
-	batch := j.takeQueue()
+	batch, began := j.takeQueue(), time.Now()
 	var err error
 	if len(batch) > 0 {
 		err = j.write(batch)
@@ -202,6 +204,7 @@ func (j *Journal) writeQueue() []*pending {
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.gathering.learn(len(batch)+len(j.queue), time.Since(began))
 	active := j.active()
 	for _, p := range batch {
 		if err == nil {

@@ -34,6 +34,8 @@ const (
 	// segment, so this bounds how long a record that was committed, and perhaps erased, stays there.
 	maxSegmentAge = 45 * time.Second
 	uncacheAt     = 2 << 20
+	// bufferSize lets a usual group of entries reach the file in one system call.
+	bufferSize = 512 << 10
 )
 
 // Options configure Open.
@@ -65,6 +67,7 @@ type Journal struct {
 	closed   bool
 
 	queue      []*pending
+	gathering  gathering
 	flushing   bool // a goroutine is writing the queue
 	flushBegan time.Time
 	flusher    sync.WaitGroup

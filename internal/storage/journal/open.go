@@ -32,7 +32,7 @@ func Open(ctx context.Context, options Options) (_ *Journal, err error) {
 	if err := vfs.MkdirAll(options.FS, options.Dir); err != nil {
 		return nil, err
 	}
-	j := &Journal{options: options, writing: make(chan struct{}, 1), buffer: bufio.NewWriterSize(nil, 32<<10)}
+	j := &Journal{options: options, writing: make(chan struct{}, 1), buffer: bufio.NewWriterSize(nil, bufferSize)}
 	j.lock, err = options.FS.Lock(filepath.Join(options.Dir, "lock"))
 	if errors.Is(err, vfs.ErrLocked) {
 		return nil, errors.New("in use by another collector; give each its own journal.directory")
