@@ -36,8 +36,9 @@ func fits(v pcommon.Value, depth int) bool {
 	return true
 }
 
-// allValues reports whether a test holds for each body, attribute and item of metadata. It tests each once,
-// and passes over the resources, scopes and metrics that have no records, since they are not stored.
+// allValues reports whether a test holds for each body, attribute and item of metadata. It tests each once.
+// It may pass over strings, which most values are, and does pass over the resources, scopes and metrics that have no
+// records, since they are not stored.
 func (r *Request) allValues(holds func(pcommon.Value) bool) bool {
 	var record Record
 	ownValues := descriptions[r.Signal].ownValues
@@ -68,7 +69,7 @@ func allWithin[T any, S List[T]](items S, attributes func(T) pcommon.Map, holds 
 
 func allIn(m pcommon.Map, holds func(pcommon.Value) bool) bool {
 	for _, v := range m.All() {
-		if !holds(v) {
+		if v.Type() != pcommon.ValueTypeStr && !holds(v) {
 			return false
 		}
 	}
