@@ -54,11 +54,12 @@ func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Reques
 	if err := r.Check(); err != nil {
 		return err
 	}
-	share, err := e.takeInHand(ctx, r)
+	size := r.Size()
+	share, err := e.takeInHand(ctx, int64(size))
 	if err != nil {
 		return err
 	}
-	number, err := e.record(ctx, head, r, share)
+	number, err := e.record(ctx, head, r, size, share)
 	if errors.Is(err, journal.ErrUndecided) { // The write still has the payload, and releases the share.
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
@@ -87,12 +88,19 @@ func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Reques
 
 // record puts a request in the journal, and returns its number. A resend gets the number of the original.
 func (e *Engine) record(
-	ctx context.Context, head *request.Head, r *request.Request, share *budget.Share,
-) (number uint64, _ error) {
-	payload, err := r.Proto()
+	ctx context.Context, head *request.Head, r *request.Request, size int, share *budget.Share,
+) (number uint64, err error) {
+	buffer := idlePayloads.Get().(*payloadBuffer)
+	payload, err := r.ProtoInto(buffer.bytes, size)
 	if err != nil {
 		return 0, err
 	}
+	buffer.bytes = payload
+	defer func() {
+		if !errors.Is(err, journal.ErrUndecided) { // Otherwise the write still has it.
+			buffer.release()
+		}
+	}()
 	if e.options.Deduplicate.Covers(r) {
 		e.options.Deduplicate.identify(head, r, payload)
 		original, isResend, err := e.resends.claim(ctx, head, payload)

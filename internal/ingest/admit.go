@@ -30,8 +30,8 @@ func FromRetryingSender(ctx context.Context) context.Context {
 func senderRetries(ctx context.Context) bool { return ctx.Value(retryingSenderKey{}) != nil }
 
 // takeInHand returns a request's share of MaxInHand.
-func (e *Engine) takeInHand(ctx context.Context, r *request.Request) (*budget.Share, error) {
-	size, isRefusable, room := int64(r.Size()), senderRetries(ctx) && !e.options.Drop, e.ofWaitingSenders
+func (e *Engine) takeInHand(ctx context.Context, size int64) (*budget.Share, error) {
+	isRefusable, room := senderRetries(ctx) && !e.options.Drop, e.ofWaitingSenders
 	if isRefusable {
 		room = e.ofRetryingSenders
 	}

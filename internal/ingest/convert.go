@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
@@ -32,7 +33,11 @@ func (c *conversion) runInHand() {
 		whole, fault = c.run(deadline)
 		<-c.feed.cores
 	}
-	c.request = nil // It is no longer ours once the sender has its answer.
+	// The request and its payload's buffer are no longer ours once the sender has its answer.
+	c.request = nil
+	if !whole {
+		c.payload = bytes.Clone(c.payload)
+	}
 	c.end(whole, fault)
 }
 

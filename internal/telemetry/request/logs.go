@@ -11,6 +11,7 @@ var logs = description{
 	definition: new(otlp.LogsData).ProtoReflect().Descriptor(),
 
 	create:    func(r *Request) { r.Logs = plog.NewLogs() },
+	payload:   func(r *Request) any { return &r.Logs },
 	records:   func(r *Request) int { return r.Logs.LogRecordCount() },
 	size:      func(r *Request) int { return new(plog.ProtoMarshaler).LogsSize(r.Logs) },
 	toProto:   func(r *Request) ([]byte, error) { return new(plog.ProtoMarshaler).MarshalLogs(r.Logs) },

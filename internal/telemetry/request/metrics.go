@@ -11,6 +11,7 @@ var metrics = description{
 	definition: new(otlp.MetricsData).ProtoReflect().Descriptor(),
 
 	create:  func(r *Request) { r.Metrics = pmetric.NewMetrics() },
+	payload: func(r *Request) any { return &r.Metrics },
 	records: func(r *Request) int { return r.Metrics.DataPointCount() },
 	size:    func(r *Request) int { return new(pmetric.ProtoMarshaler).MetricsSize(r.Metrics) },
 	toProto: func(r *Request) ([]byte, error) { return new(pmetric.ProtoMarshaler).MarshalMetrics(r.Metrics) },

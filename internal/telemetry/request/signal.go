@@ -31,6 +31,7 @@ type description struct {
 
 	// These act on a whole request.
 	create              func(*Request)
+	payload             func(*Request) any // a pointer to its pdata
 	records, size       func(*Request) int
 	toProto, toJSON     func(*Request) ([]byte, error)
 	fromProto, fromJSON func([]byte) (*Request, error)

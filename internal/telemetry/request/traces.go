@@ -11,6 +11,7 @@ var traces = description{
 	definition: new(otlp.TracesData).ProtoReflect().Descriptor(),
 
 	create:    func(r *Request) { r.Traces = ptrace.NewTraces() },
+	payload:   func(r *Request) any { return &r.Traces },
 	records:   func(r *Request) int { return r.Traces.SpanCount() },
 	size:      func(r *Request) int { return new(ptrace.ProtoMarshaler).TracesSize(r.Traces) },
 	toProto:   func(r *Request) ([]byte, error) { return new(ptrace.ProtoMarshaler).MarshalTraces(r.Traces) },
