@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"encoding/hex"
 	"math"
 	"strconv"
 
@@ -28,14 +27,17 @@ func (r *Row) saturate(count uint64) int64 {
 	return int64(min(count, math.MaxInt64))
 }
 
-func (r *Row) setID(c *vector.Column, id []byte) {
-	if !allZero(id) {
-		r.setText(c, hex.AppendEncode(r.scratch(), id))
+func setTraceID(c *vector.Column, id pcommon.TraceID) {
+	if !id.IsEmpty() {
+		c.SetInt(c.Dictionary.AddHex(id[:]))
 	}
 }
 
-func (r *Row) setTraceID(c *vector.Column, id pcommon.TraceID) { r.setID(c, id[:]) }
-func (r *Row) setSpanID(c *vector.Column, id pcommon.SpanID)   { r.setID(c, id[:]) }
+func setSpanID(c *vector.Column, id pcommon.SpanID) {
+	if !id.IsEmpty() {
+		c.SetInt(c.Dictionary.AddHex(id[:]))
+	}
+}
 
 // scratch returns the row's buffer, empty. Whoever appends to it stores the result back, to keep its capacity.
 func (r *Row) scratch() []byte { return r.text.buffer[:0] }

@@ -1,8 +1,6 @@
 package rows
 
 import (
-	"slices"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -75,7 +73,15 @@ func (a *attributes) load(r *Row, column *vector.Column, from pcommon.Map, last 
 }
 
 func (a *attributes) hides(outer *attributes) bool {
-	return len(outer.keys) > 0 && slices.ContainsFunc(a.keys, outer.has)
+	if len(outer.keys) == 0 {
+		return false
+	}
+	for _, key := range a.keys {
+		if outer.has(key) {
+			return true
+		}
+	}
+	return false
 }
 
 func fillAttributes(r *Row, c *vector.Column) {

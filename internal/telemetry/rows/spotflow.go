@@ -25,12 +25,12 @@ var mergedAttributes = column(AttributesColumn, vector.StringMap, perRecord,
 
 func fillTime(r *Row, c cell)         { r.setNanos(c, r.Timestamp) }
 func fillSeverityText(r *Row, c cell) { c.SetText(r.Log.SeverityText()) }
-func fillLogTraceID(r *Row, c cell)   { r.setTraceID(c, r.Log.TraceID()) }
-func fillLogSpanID(r *Row, c cell)    { r.setSpanID(c, r.Log.SpanID()) }
+func fillLogTraceID(r *Row, c cell)   { setTraceID(c, r.Log.TraceID()) }
+func fillLogSpanID(r *Row, c cell)    { setSpanID(c, r.Log.SpanID()) }
 func fillSpanName(r *Row, c cell)     { c.SetText(r.Span.Name()) }
-func fillTraceID(r *Row, c cell)      { r.setTraceID(c, r.Span.TraceID()) }
-func fillSpanID(r *Row, c cell)       { r.setSpanID(c, r.Span.SpanID()) }
-func fillParentID(r *Row, c cell)     { r.setSpanID(c, r.Span.ParentSpanID()) }
+func fillTraceID(r *Row, c cell)      { setTraceID(c, r.Span.TraceID()) }
+func fillSpanID(r *Row, c cell)       { setSpanID(c, r.Span.SpanID()) }
+func fillParentID(r *Row, c cell)     { setSpanID(c, r.Span.ParentSpanID()) }
 func fillMetricName(r *Row, c cell)   { c.SetText(r.Metric.Name()) }
 func fillUnit(r *Row, c cell)         { c.SetText(r.Metric.Unit()) }
 func fillDescription(r *Row, c cell)  { c.SetText(r.Metric.Description()) }

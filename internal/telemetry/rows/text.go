@@ -42,9 +42,13 @@ func (f *formatter) lostSomething() bool { return f.lossy || f.builder.Replaced 
 
 // intern adds a value's text to a dictionary.
 func (f *formatter) intern(d *vector.Dictionary, v pcommon.Value) int32 {
-	if v.Type() == pcommon.ValueTypeStr {
+	switch v.Type() {
+	case pcommon.ValueTypeStr:
 		f.types = append(f.types, StringLetter)
 		return d.Add(v.Str())
+	case pcommon.ValueTypeInt:
+		f.types = append(f.types, IntLetter)
+		return d.AddLong(v.Int())
 	}
 	f.buffer = f.text(f.buffer[:0], v)
 	return d.AddBytes(f.buffer)
@@ -188,8 +192,33 @@ func lastPlaces(m pcommon.Map) map[string]int {
 	return last
 }
 
+// needsCare is 1 for the bytes that JSON escapes, and for those that are not ASCII.
+var needsCare = func() (table [256]byte) {
+	for c := range table {
+		if c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+			table[c] = 1
+		}
+	}
+	return table
+}()
+
+// isPlain reports whether a text is valid, and stands in JSON as it is.
+func isPlain(text string) bool {
+	var found byte
+	for ; len(text) >= 4; text = text[4:] {
+		found |= needsCare[text[0]] | needsCare[text[1]] | needsCare[text[2]] | needsCare[text[3]]
+	}
+	for i := range len(text) {
+		found |= needsCare[text[i]]
+	}
+	return found == 0
+}
+
 // quote appends a JSON string.
 func (f *formatter) quote(b []byte, text string) []byte {
+	if isPlain(text) {
+		return append(append(append(b, '"'), text...), '"')
+	}
 	if !utf8.ValidString(text) {
 		text, f.lossy = validText(text), true
 	}
