@@ -90,15 +90,14 @@ func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Reques
 func (e *Engine) record(
 	ctx context.Context, head *request.Head, r *request.Request, size int, share *budget.Share,
 ) (number uint64, err error) {
-	buffer := idlePayloads.Get().(*payloadBuffer)
-	payload, err := r.ProtoInto(buffer.bytes, size)
+	buffer := takePayloadBuffer(size)
+	payload, err := r.ProtoInto(*buffer, size)
 	if err != nil {
 		return 0, err
 	}
-	buffer.bytes = payload
 	defer func() {
 		if !errors.Is(err, journal.ErrUndecided) { // Otherwise the write still has it.
-			buffer.release()
+			releasePayloadBuffer(buffer)
 		}
 	}()
 	if e.options.Deduplicate.Covers(r) {

@@ -1,18 +1,28 @@
 package ingest
 
-import "sync"
+import (
+	"math/bits"
+	"sync"
+)
 
-// payloadBuffer holds a request's protobuf while its sender waits. Whoever needs that for longer must copy it.
-type payloadBuffer struct{ bytes []byte }
+// idlePayloads has, in pool n, the buffers with room for 2^n bytes. A larger request gets its own.
+var idlePayloads [23]sync.Pool
 
-var idlePayloads = sync.Pool{New: func() any { return &payloadBuffer{} }}
+// takePayloadBuffer returns room for a request's protobuf, for as long as its sender waits.
+// Whoever needs the bytes for longer must copy them.
+func takePayloadBuffer(size int) *[]byte {
+	pool := bits.Len(uint(size - 1))
+	if pool >= len(idlePayloads) {
+		return new(make([]byte, size))
+	}
+	if idle, ok := idlePayloads[pool].Get().(*[]byte); ok {
+		return idle
+	}
+	return new(make([]byte, 1<<pool))
+}
 
-// smallPayload is the room, in bytes, up to which a buffer is always worth keeping.
-const smallPayload = 256 << 10
-
-// release keeps the buffer for reuse, unless most of it was idle. Otherwise each would grow to the largest request.
-func (p *payloadBuffer) release() {
-	if cap(p.bytes) <= 4*len(p.bytes)+smallPayload {
-		idlePayloads.Put(p)
+func releasePayloadBuffer(buffer *[]byte) {
+	if pool := bits.Len(uint(len(*buffer) - 1)); pool < len(idlePayloads) {
+		idlePayloads[pool].Put(buffer)
 	}
 }
