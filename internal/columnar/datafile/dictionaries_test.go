@@ -98,11 +98,11 @@ func TestASharedValueIsHeldOnceFromReaderToBuilder(t *testing.T) {
 func TestADictionaryThatRepeatsAnEntryReadsBack(t *testing.T) {
 	schema := vector.SchemaOf[texts]()
 	b := vector.NewBuilder(schema)
-	for i := range 5000 { // so many distinct values that the builder stops looking for repeats
-		b.Column(0).Dictionary.Add(fmt.Sprint(i))
-	}
 	var want, got []string
 	for _, value := range []string{"a", "a", "b", "c"} {
+		for range 5000 { // so many distinct values that the builder stops looking for repeats, and forgets the last
+			b.Column(0).Dictionary.Add(fmt.Sprint(b.Column(0).Dictionary.Len()))
+		}
 		id := b.Column(0).Dictionary.Add(value)
 		for range 10 {
 			b.Column(0).SetInt(id)

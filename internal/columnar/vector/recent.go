@@ -32,7 +32,7 @@ const (
 const wholeText = 16
 
 // Most columns have only a few values, and so get only a few entries.
-const fewRecent, manyRecent = 32, 1024
+const fewRecent, manyRecent = 16, 256
 
 func fingerprintOf(s string) fingerprint {
 	b, n := unsafe.Slice(unsafe.StringData(s), len(s)), len(s)
