@@ -29,7 +29,7 @@ func (c *chunkWriter) writeColumns(columns []arrow.Array, rows []int32, stats *S
 	c.encoder = takeEncoder()
 	defer c.encoder.release()
 	c.encoder.deltaLengths, c.encoder.thorough = c.options.DeltaLengths, c.options.Thorough
-	c.encoder.plainNumbers = false
+	c.encoder.plainNumbers, c.encoder.consecutive = false, areConsecutive(rows)
 	for i, column := range columns {
 		for encoded := range c.encoder.leaves(column, rows, &stats.Columns[i]) {
 			if err := c.writeChunk(encoded, &stats.Columns[i]); err != nil {

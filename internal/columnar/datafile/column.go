@@ -24,6 +24,7 @@ type leaf struct {
 type encoder struct {
 	deltaLengths, thorough bool // as in Options
 	plainNumbers           bool // saves the time of choosing their encoding
+	consecutive            bool // each of the rows follows the one before, as at ingest
 
 	repetition, definition levels
 	spans                  []span
@@ -77,6 +78,15 @@ func (e *encoder) take(start, end int32) {
 	}
 }
 
+func areConsecutive(rows []int32) bool {
+	for i, row := range rows {
+		if row != rows[0]+int32(i) {
+			return false
+		}
+	}
+	return true
+}
+
 // leaves yields a column's leaves, each of which lasts until the next. A flat column also adds to the statistics.
 func (e *encoder) leaves(column arrow.Array, rows []int32, stats *ColumnStats) iter.Seq[leaf] {
 	return func(yield func(leaf) bool) {
@@ -86,7 +96,11 @@ func (e *encoder) leaves(column arrow.Array, rows []int32, stats *ColumnStats) i
 			if !yield(e.finishLeaf(column.Keys(), nil)) {
 				return
 			}
-			e.shredNested(column, rows, column.Items(), itemLevel)
+			if column.Items().NullN() == 0 { // The values are then where the keys are.
+				e.definition.replace(keyLevel, itemLevel)
+			} else {
+				e.shredNested(column, rows, column.Items(), itemLevel)
+			}
 			yield(e.finishLeaf(column.Items(), nil))
 		case array.ListLike:
 			e.shredNested(column, rows, column.ListValues(), itemLevel)
@@ -118,6 +132,9 @@ func (e *encoder) shredFlat(column arrow.Array, rows []int32, stats *ColumnStats
 	full := column.NullN() == 0
 	for len(rows) > 0 {
 		first, run := rows[0], 1
+		if full && e.consecutive {
+			run = len(rows)
+		}
 		present := full || bitutil.BitIsSet(valid, offset+int(first))
 		for run < len(rows) && rows[run] == first+int32(run) &&
 			(full || bitutil.BitIsSet(valid, offset+int(first)+run) == present) {

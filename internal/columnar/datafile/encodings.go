@@ -32,6 +32,17 @@ func (l *levels) endRun() {
 	}
 }
 
+// replace changes one level to another, in the runs that have ended.
+func (l *levels) replace(old, level byte) {
+	for rest := l.runs; len(rest) > 0; {
+		_, at := binary.Uvarint(rest)
+		if rest[at] == old {
+			rest[at] = level
+		}
+		rest = rest[at+1:]
+	}
+}
+
 func (l *levels) appendTo(page []byte) []byte {
 	l.endRun()
 	return append(binary.LittleEndian.AppendUint32(page, uint32(len(l.runs))), l.runs...)

@@ -14,7 +14,7 @@ import (
 func Pack(to []byte, batch arrow.RecordBatch, rows []int32) []byte {
 	e := takeEncoder()
 	defer e.release()
-	e.deltaLengths, e.plainNumbers = true, true
+	e.deltaLengths, e.plainNumbers, e.consecutive = true, true, areConsecutive(rows)
 	to = binary.AppendUvarint(to, uint64(len(rows)))
 	for _, column := range batch.Columns() {
 		for l := range e.leaves(column, rows, &ColumnStats{unbounded: true}) {
