@@ -26,6 +26,7 @@ type hiddenAttribute struct {
 type attributes struct {
 	keys, values []int32
 	types        []byte
+	last         map[string]int // the level's lastPlaces; nil if no key repeats
 	stamp        uint64
 	stamps       []uint64 // by key id: equal to stamp if the level has the key
 }
@@ -49,7 +50,7 @@ func (m *merger) load(r *Row, level request.Level) {
 // load first assumes that no key repeats, with last nil. If one does, it starts again
 // with the last place of each key, and takes only the attributes in those places.
 func (a *attributes) load(r *Row, column *vector.Column, from pcommon.Map, last map[string]int) {
-	a.keys, a.values = a.keys[:0], a.values[:0]
+	a.keys, a.values, a.last = a.keys[:0], a.values[:0], last
 	r.text.types = r.text.types[:0]
 	a.stamp++
 	place := 0

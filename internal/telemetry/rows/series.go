@@ -18,7 +18,10 @@ const SeriesColumn = "otel_series_id"
 
 var seriesColumn = column(SeriesColumn, long, perRecord,
 	"The same for all points of [a series](series-format.md). It is left out with `format: hive`.",
-	func(r *Row, c cell) { c.SetLong(r.series.ofPoint(&r.Record)) }).as(role.Series)
+	func(r *Row, c cell) {
+		// The merger has looked for repeated keys already.
+		c.SetLong(r.series.ofPoint(&r.Record, r.merged.record.last))
+	}).as(role.Series)
 
 // SeriesField returns the column as a table has it.
 func SeriesField() arrow.Field {
@@ -32,7 +35,7 @@ func SeriesID(point *request.Record) int64 {
 	for level := request.ResourceLevel; level < request.RecordLevel; level++ {
 		h.enter(point, level)
 	}
-	return h.ofPoint(point)
+	return h.ofPoint(point, lastPlaces(point.Attributes))
 }
 
 // seriesHasher keeps the hash of each outer level, together with those around it.
@@ -63,9 +66,10 @@ func (h *seriesHasher) enter(at *request.Record, level request.Level) {
 // points together that share their times. 50 bits are left to tell the series of one metric and resource apart.
 const resourceBits, metricBits = role.ResourceBits, 4
 
-func (h *seriesHasher) ofPoint(at *request.Record) int64 {
+// ofPoint takes the lastPlaces of the point's attributes.
+func (h *seriesHasher) ofPoint(at *request.Record, last map[string]int) int64 {
 	resource, metric := h.upTo[request.ResourceLevel], h.upTo[request.MetricLevel]
-	own := h.attributes(at.Attributes)
+	own := h.attributesIn(at.Attributes, last)
 	b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(h.buffer[:0], metric), own)
 	switch at.Instrument {
 	case pmetric.MetricTypeHistogram:
@@ -88,16 +92,24 @@ func (h *seriesHasher) ofPoint(at *request.Record) int64 {
 }
 
 // attributes adds up a hash of each. Of a repeated key only the last counts, as in the columns.
-func (h *seriesHasher) attributes(all pcommon.Map) (sum uint64) {
-	last, place := lastPlaces(all), 0
+func (h *seriesHasher) attributes(all pcommon.Map) uint64 {
+	return h.attributesIn(all, lastPlaces(all))
+}
+
+func (h *seriesHasher) attributesIn(all pcommon.Map, last map[string]int) (sum uint64) {
+	place := 0
 	for key, value := range all.All() {
 		if place++; last != nil && last[validText(key)] != place {
 			continue
 		}
-		seed := xxh3.HashString(key) + uint64(value.Type())
-		if value.Type() == pcommon.ValueTypeInt { // Its text would be allocated.
+		kind := value.Type()
+		seed := xxh3.HashString(key) + uint64(kind)
+		switch kind {
+		case pcommon.ValueTypeStr:
+			sum += xxh3.HashStringSeed(value.Str(), seed)
+		case pcommon.ValueTypeInt: // Its text would be allocated.
 			sum += h.words(seed, uint64(value.Int()))
-		} else {
+		default:
 			sum += hashTexts(seed, value.AsString())
 		}
 	}
