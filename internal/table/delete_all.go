@@ -11,9 +11,10 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
-const deletesAtOnce = 16
+const deletesAtOnce = 32
 
-// DeleteAll deletes objects, several at once and so in no particular order. It returns how many have gone.
+// DeleteAll deletes objects, several at once and so in no particular order.
+// It returns how many, from the first on, are known to have gone.
 func DeleteAll(ctx context.Context, s store.Store, objects []store.Object, progress Progress) (deleted int, _ error) {
 	for some := range slices.Chunk(objects, deletesAtOnce) {
 		var deletes errgroup.Group

@@ -47,12 +47,10 @@ func (t *deltaTable) Vacuum(ctx context.Context, v table.Vacuum) (done table.Vac
 	if err != nil || !t.log.Exists() {
 		return done, err
 	}
-	for _, file := range unused.Deleted {
-		if err := t.log.Store.Delete(ctx, file.Key); err != nil {
-			return done, err
-		}
-		done.Deleted = append(done.Deleted, file)
-		v.Progress.Tell(int64(len(done.Deleted)), int64(len(unused.Deleted)))
+	deleted, err := table.DeleteAll(ctx, t.log.Store, unused.Deleted, v.Progress)
+	done.Deleted = append(done.Deleted, unused.Deleted[:deleted]...)
+	if err != nil {
+		return done, err
 	}
 	_, err = t.log.CleanUp(ctx)
 	return done, errors.Join(err, t.deleteOldDigests(ctx, files))
