@@ -35,7 +35,7 @@ func (t *Table) cleanUpTo(ctx context.Context, cutoff time.Time) (deleted int, _
 	if keep == nil {
 		return 0, nil
 	}
-	deleted, err = t.deleteBefore(ctx, l, *keep, func(int64, int64) {})
+	deleted, err = t.deleteBefore(ctx, l, *keep, false, func(int64, int64) {})
 	if err != nil || deleted == 0 {
 		return deleted, err
 	}
@@ -56,17 +56,16 @@ func (t *Table) DeleteHistory(ctx context.Context, progress func(done, total int
 		return 0, fmt.Errorf("the log has no checkpoint of version %d", t.Version)
 	}
 	keep := l.checkpoints[at]
-	deleted, err = t.deleteBefore(ctx, l, keep, progress)
+	deleted, err = t.deleteBefore(ctx, l, keep, true, progress)
 	if err != nil {
 		return deleted, err
 	}
 	return deleted, cleanUpSidecars(ctx, t.Store, keep.version, l.modified[keep.version])
 }
 
-// deleteBefore deletes what a checkpoint replaces. It must go one file at a time: were an entry to go before
-// an earlier one, a writer that had last read the earlier one would commit into the gap.
+// deleteBefore deletes what a checkpoint replaces. lanes.go tells in what order it may.
 func (t *Table) deleteBefore(
-	ctx context.Context, l *Log, keep checkpoint, progress func(done, total int64),
+	ctx context.Context, l *Log, keep checkpoint, inLanes bool, progress func(done, total int64),
 ) (deleted int, _ error) {
 	if l.keys[0] >= keyPrefix(keep.version) {
 		return 0, nil
@@ -82,7 +81,7 @@ func (t *Table) deleteBefore(
 			return 0, nil
 		}
 		if l.keys[0] < keyPrefix(protected) {
-			expired = checkpointsLast(expired)
+			expired, inLanes = checkpointsLast(expired), false
 		}
 	}
 	if _, err := readCheckpoint(ctx, l.store, keep); err != nil {
@@ -91,14 +90,11 @@ func (t *Table) deleteBefore(
 	if err := t.preserve(ctx, keep.version); err != nil {
 		return 0, err
 	}
-	for _, key := range expired {
-		if err := l.store.Delete(ctx, key); err != nil {
-			return deleted, err
-		}
-		deleted++
-		progress(int64(deleted), int64(len(expired)))
+	lanes := [][]string{expired}
+	if inLanes {
+		lanes = t.lanesOf(l, expired, keep.version)
 	}
-	return deleted, nil
+	return deleteLanes(ctx, l.store, lanes, func(done int) { progress(int64(done), int64(len(expired))) })
 }
 
 func (t *Table) preserve(ctx context.Context, before int64) error {

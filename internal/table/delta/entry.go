@@ -40,6 +40,9 @@ func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error
 	if err != nil {
 		return nil, err
 	}
+	if string(data) == seal {
+		return nil, fmt.Errorf("%s: %w", EntryKey(version), errSealed)
+	}
 	return parseEntry(version, data)
 }
 
@@ -58,14 +61,14 @@ func ReadEntries(ctx context.Context, s store.Store, first int64, count int) ([]
 }
 
 // Backward yields the entries from one version down to another, and ends at a missing one or after an error.
-// Clean-up goes oldest first, so no commit lies before a missing entry.
+// Whatever lies before a missing entry is being deleted too.
 func Backward(ctx context.Context, s store.Store, newest, oldest int64) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		for last := newest; last >= oldest; last -= entriesAtOnce {
 			first := max(oldest, last-entriesAtOnce+1)
 			entries, faults := readEach(ctx, s, first, int(last-first+1))
 			for i, err := range slices.Backward(faults) {
-				if errors.Is(err, store.ErrNotFound) || !yield(entries[i], err) || err != nil {
+				if isGone(err) || !yield(entries[i], err) || err != nil {
 					return
 				}
 			}

@@ -24,7 +24,7 @@ func History(ctx context.Context, s store.Store) iter.Seq2[*Entry, error] {
 		}
 		for version := log.Latest(); version >= 0; {
 			entry, err := ReadEntry(ctx, s, version)
-			if errors.Is(err, store.ErrNotFound) {
+			if isGone(err) {
 				version, err = entryBefore(ctx, s, version)
 			} else {
 				version--
@@ -65,7 +65,7 @@ func (t *Table) SnapshotAt(ctx context.Context, moment time.Time) (*Snapshot, er
 		return nil, err
 	}
 	past, err := log.Snapshot(ctx, version)
-	if errors.Is(err, errGap) || err == nil && !slices.Contains(log.Entries, version) {
+	if errors.Is(err, errGap) || errors.Is(err, errSealed) || err == nil && !slices.Contains(log.Entries, version) {
 		tooOld := fmt.Errorf("the log no longer reaches back to %s", moment.Format(time.RFC3339))
 		return nil, errors.Join(tooOld, log.unreadable)
 	}
@@ -78,7 +78,7 @@ func (t *Table) versionAt(ctx context.Context, moment time.Time) (int64, error) 
 	var failure error
 	firstLater := sort.Search(int(t.Version), func(version int) bool {
 		entry, err := ReadEntry(ctx, t.Store, int64(version))
-		if errors.Is(err, store.ErrNotFound) {
+		if isGone(err) {
 			return false
 		}
 		var committed time.Time

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -21,8 +22,8 @@ type Table struct {
 	// are deleted, and before a checkpoint lets other engines delete them.
 	Preserve func(ctx context.Context, t *Table, before int64) error
 
-	// head is the newest log file that the snapshot includes. Clean-up deletes oldest first, so
-	// while the head is still there, a missing next entry means the end of the log. Once it is
+	// head is the newest log file that the snapshot includes. By the rule in lanes.go,
+	// while the head is unchanged, a missing next entry means the end of the log. Once it is
 	// gone, the next version may be one that was deleted, and no reader would see a commit there.
 	head       logFile
 	refreshed  time.Time // by the wall clock, which also runs while the machine sleeps
@@ -52,6 +53,14 @@ func NewTable(s store.Store) *Table {
 	return &Table{Snapshot: NewSnapshot(), Store: s, crowd: newCrowd()}
 }
 
+// Fork returns a Table that knows what this one does, and goes on by itself. It makes no request.
+func (t *Table) Fork() *Table {
+	fork := *t
+	fork.Snapshot, fork.Followed, fork.ownsCheckpoint = t.clone(), nil, false
+	fork.seenSnapshot, fork.crowd.writers = fork.Snapshot, maps.Clone(t.crowd.writers)
+	return &fork
+}
+
 // Refresh reads the commits that were made since the last call.
 func (t *Table) Refresh(ctx context.Context) error { return t.refresh(ctx, 1) }
 
@@ -68,6 +77,9 @@ func (t *Table) refresh(ctx context.Context, atOnce int) error {
 		return t.reload(ctx) // That is quicker than reading each entry since.
 	}
 	last, err := t.readOn(ctx, atOnce)
+	if errors.Is(err, errSealed) {
+		return t.reload(ctx)
+	}
 	if err != nil {
 		return err
 	}
