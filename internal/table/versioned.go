@@ -13,6 +13,14 @@ import (
 // Versioned is a Table with a log of commits, as a Delta table has. Its files can be merged while others read them.
 type Versioned interface {
 	Table
+	// Fork returns the same table for another goroutine. It knows what this one has read, and makes no request.
+	Fork() Versioned
+	// Stage is the first half of Rewrite: it uploads the new file.
+	Stage(ctx context.Context, rewrite Rewrite) (Staged, error)
+	// CommitStaged is the second half, for many at once. They must have one Operation, and no input in common.
+	// Each gets a refusal, ErrOvertaken or ErrStale, or nil if it has landed. There are none if the commit failed.
+	// Call it only once for a Staged, since it deletes the outputs that are of no use.
+	CommitStaged(ctx context.Context, staged []Staged) (refusals []error, err error)
 	// AddColumns gives an existing table the columns that it lacks, and the others their origins.
 	AddColumns(ctx context.Context, columns *arrow.Schema) error
 	// Vacuum deletes the files that the table no longer needs.
@@ -21,6 +29,14 @@ type Versioned interface {
 	Purge(ctx context.Context, purge Purge) (Purged, error)
 	// History lists the commits, newest first.
 	History(ctx context.Context) iter.Seq2[PastCommit, error]
+}
+
+// Staged is a rewrite that waits for its commit.
+type Staged struct {
+	Operation Operation
+	Inputs    []File
+	Output    *File     // nil if no row is left
+	Began     time.Time // when its upload did
 }
 
 // Vacuum says which files to delete: removed ones, and ones that were never committed.

@@ -3,7 +3,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
@@ -22,9 +20,6 @@ type Outcome struct {
 	Removed, Added           int // files
 	RemovedBytes, AddedBytes int64
 }
-
-// maxFailedMerges ends a compaction in which nothing seems to work.
-const maxFailedMerges = 5
 
 // Compact merges small files, one merge at a time. A merge that fails stops no other.
 // Where files are too many for one merge, it merges them in parts, and then merges the parts.
@@ -50,11 +45,11 @@ func addSeriesColumn(ctx context.Context, t table.Versioned) error {
 }
 
 type compaction struct {
-	table       table.Table
-	progress    table.Progress
-	done, total int64
-	outputs     map[string]bool // by key
-	outcome     Outcome
+	table    table.Versioned
+	progress table.Progress
+	done     int64           // the bytes of the earlier passes
+	outputs  map[string]bool // by key
+	outcome  Outcome
 }
 
 // pass plans the merges and runs them. It reports whether any was partial.
@@ -65,34 +60,19 @@ func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, _ err
 	}
 	merges := policy.plan(from, time.Now())
 	chance.Shuffle(ctx, merges) // Collectors that share a table then mostly work on different files.
-	for _, m := range merges {
-		c.total += table.SizeOf(m.inputs)
-		again = again || m.partial
+	landed, err := runMerges(ctx, c.table, from, merges, func(read, total int64) {
+		c.progress.Tell(c.done+read, c.done+total)
+	})
+	c.done += table.SizeOf(inputsOf(merges))
+	for _, m := range landed {
+		c.count(m)
 	}
-	var faults []error
-	for _, m := range merges {
-		progress := func(read, _ int64) { c.progress.Tell(c.done+read, c.total) }
-		rewrite := table.Rewrite{
-			From: from, Inputs: m.inputs, Edit: attribute.FillMissing(from),
-			Tier: m.tier, Join: m.join, Progress: progress,
-		}
-		output, err := c.table.Rewrite(ctx, rewrite)
-		c.done += table.SizeOf(m.inputs)
-		if err == nil {
-			c.count(m, output)
-		} else if !errors.Is(err, table.ErrOvertaken) {
-			faults = append(faults, err)
-		}
-		if ctx.Err() != nil || len(faults) == maxFailedMerges {
-			return false, cmp.Or(errors.Join(faults...), ctx.Err())
-		}
-	}
-	return again, errors.Join(faults...)
+	return anyPartial(merges), err
 }
 
 // count adds a merge to the outcome. A file that one pass made and the next merged is left out.
-func (c *compaction) count(m merge, output table.File) {
-	for _, f := range m.inputs {
+func (c *compaction) count(m table.Staged) {
+	for _, f := range m.Inputs {
 		if c.outputs[f.Key] {
 			c.outcome.Added--
 			c.outcome.AddedBytes -= f.Size
@@ -101,9 +81,9 @@ func (c *compaction) count(m merge, output table.File) {
 			c.outcome.RemovedBytes += f.Size
 		}
 	}
-	c.outputs[output.Key] = true
+	c.outputs[m.Output.Key] = true
 	c.outcome.Added++
-	c.outcome.AddedBytes += output.Size
+	c.outcome.AddedBytes += m.Output.Size
 }
 
 // unlessEmpty drops the error of a table that has no commits yet, and so needs no upkeep.

@@ -1,76 +1,102 @@
 package deltatable
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// exchange is a Commit that may put a file in the place of those that it removes.
-type exchange struct {
-	table.Commit
-	// rewrite, if set, is why those files go. They must then all still be live.
-	rewrite     *table.Rewrite
-	replacement *table.File // has their rows, unless none is left
-	began       time.Time   // when its upload did
-}
-
 func (t *deltaTable) Commit(ctx context.Context, commit table.Commit) error {
-	return t.commit(ctx, exchange{Commit: commit})
-}
-
-func (t *deltaTable) commit(ctx context.Context, commit exchange) error {
-	var attempted bool
 	_, err := t.log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) {
-		change, err := t.plan(commit)
-		attempted = attempted || change != nil
-		return change, err
+		live := t.stillLive(commit.Remove...)
+		if len(live) == 0 {
+			return nil, nil
+		}
+		return &delta.Change{
+			Operation: commit.Operation, Parameters: commit.Parameters, Remove: live,
+			Metrics: map[string]int64{"numRemovedFiles": int64(len(live))},
+		}, nil
 	})
-	// An attempt may land later, unless another writer has since taken its version.
-	mayLand := attempted && !errors.Is(err, table.ErrOvertaken)
-	if err != nil && commit.replacement != nil && !mayLand && !t.mayHaveBeenRemoved(ctx, *commit.replacement) {
-		_ = t.log.Store.Delete(ctx, commit.replacement.Key) // Failing that, a vacuum takes it.
-	}
 	if err != nil {
 		return err
 	}
 	return t.log.CheckpointIfDue(ctx)
 }
 
-// plan returns nil if there is nothing left to do, as when an earlier attempt's answer was lost.
-func (t *deltaTable) plan(commit exchange) (*delta.Change, error) {
-	live := t.stillLive(commit.Remove...)
-	change := &delta.Change{
-		Operation: commit.Operation, Parameters: commit.Parameters, Remove: live,
-		Metrics: map[string]int64{"numRemovedFiles": int64(len(live))},
-	}
-	output := commit.replacement
-	switch {
-	case commit.rewrite == nil && len(live) == 0:
-		return nil, nil
-	case commit.rewrite == nil:
+func (t *deltaTable) CommitStaged(ctx context.Context, staged []table.Staged) (refusals []error, _ error) {
+	refusals = make([]error, len(staged))
+	offered := make([]bool, len(staged))
+	_, err := t.log.Commit(ctx, func(*delta.Snapshot) (*delta.Change, error) {
+		var change *delta.Change
+		for i, s := range staged {
+			var isDue bool
+			if isDue, refusals[i] = t.judge(s); isDue {
+				change, offered[i] = withRewrite(change, s), true
+			}
+		}
 		return change, nil
-	case output != nil && len(t.stillLive(*output)) > 0:
-		return nil, nil
-	case len(live) < len(commit.Remove):
-		return nil, table.ErrOvertaken
-	case age(commit.began) > table.MaxPendingAge:
-		return nil, table.ErrStale
+	})
+	t.deleteUnwanted(ctx, staged, refusals, offered)
+	if err != nil {
+		return nil, err
 	}
-	change.Rearranges = commit.rewrite.Operation == ""
-	change.Metrics["numRemovedBytes"] = table.SizeOf(commit.Remove)
-	if commit.rewrite.Operation == table.Delete {
-		change.Metrics["numDeletedRows"] = table.DroppedFrom(commit.Remove...)
+	return refusals, t.log.CheckpointIfDue(ctx)
+}
+
+// judge reports whether a rewrite is still to be committed, or why it cannot be. It is neither if an
+// earlier attempt has landed, whose answer was lost.
+func (t *deltaTable) judge(s table.Staged) (isDue bool, refusal error) {
+	switch {
+	case s.Output != nil && len(t.stillLive(*s.Output)) > 0:
+		return false, nil
+	case len(t.stillLive(s.Inputs...)) < len(s.Inputs):
+		return false, table.ErrOvertaken
+	case age(s.Began) > table.MaxPendingAge:
+		return false, table.ErrStale
 	}
-	if output != nil {
-		change.Add = []*delta.Add{addOf(*output)}
-		change.Metrics["numAddedFiles"] = 1
-		change.Metrics["numAddedBytes"] = output.Size
+	return true, nil
+}
+
+// withRewrite adds a rewrite to a change, which may be nil.
+func withRewrite(change *delta.Change, s table.Staged) *delta.Change {
+	if change == nil {
+		operation := cmp.Or(string(s.Operation), "OPTIMIZE")
+		change = &delta.Change{Operation: operation, Rearranges: s.Operation == "", Metrics: map[string]int64{}}
 	}
-	return change, nil
+	for _, f := range s.Inputs {
+		change.Remove = append(change.Remove, addOf(f))
+	}
+	change.Metrics["numRemovedFiles"] += int64(len(s.Inputs))
+	change.Metrics["numRemovedBytes"] += table.SizeOf(s.Inputs)
+	if s.Operation == table.Delete {
+		change.Metrics["numDeletedRows"] += table.DroppedFrom(s.Inputs...)
+	}
+	if s.Output != nil {
+		change.Add = append(change.Add, addOf(*s.Output))
+		change.Metrics["numAddedFiles"]++
+		change.Metrics["numAddedBytes"] += s.Output.Size
+	}
+	return change
+}
+
+// deleteUnwanted deletes the outputs that no version has named, or can come to name. A vacuum takes any that are left.
+func (t *deltaTable) deleteUnwanted(ctx context.Context, staged []table.Staged, refusals []error, offered []bool) {
+	var unwanted []store.Object
+	for i, s := range staged {
+		// An attempt may land later, unless another writer has since taken its version.
+		mayLand := offered[i] && !errors.Is(refusals[i], table.ErrOvertaken)
+		if s.Output == nil || mayLand || len(t.stillLive(*s.Output)) > 0 {
+			continue
+		}
+		if !offered[i] || !t.mayHaveBeenRemoved(ctx, *s.Output) {
+			unwanted = append(unwanted, store.Object{Key: s.Output.Key})
+		}
+	}
+	_, _ = table.DeleteAll(ctx, t.log.Store, unwanted, nil)
 }
 
 // stillLive returns those of the files that the log had when it was last read.
@@ -87,5 +113,5 @@ func (t *deltaTable) stillLive(files ...table.File) (live []*delta.Add) {
 func (t *deltaTable) mayHaveBeenRemoved(ctx context.Context, f table.File) bool {
 	var found bool
 	err := t.log.EachTombstone(ctx, func(r *delta.Remove) { found = found || r.Path == f.Path })
-	return found || err != nil
+	return found || err != nil || !t.log.Exists()
 }

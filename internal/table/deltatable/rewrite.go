@@ -14,28 +14,36 @@ import (
 )
 
 func (t *deltaTable) Rewrite(ctx context.Context, r table.Rewrite) (output table.File, _ error) {
+	staged, err := t.Stage(ctx, r)
+	if err != nil {
+		return output, err
+	}
+	if staged.Output != nil {
+		output = *staged.Output
+	}
+	refusals, err := t.CommitStaged(ctx, []table.Staged{staged})
+	return output, cmp.Or(append(refusals, err)...)
+}
+
+func (t *deltaTable) Stage(ctx context.Context, r table.Rewrite) (table.Staged, error) {
 	if err := t.checkInputs(ctx, r.Inputs, recheckEvery); err != nil {
-		return table.File{}, err
+		return table.Staged{}, err
 	}
 	if r.Operation != "" && t.log.AppendOnly() {
-		return table.File{}, errors.New("delta.appendOnly forbids changing its rows; unset that property first")
+		return table.Staged{}, errors.New("delta.appendOnly forbids changing its rows; unset that property first")
 	}
-	operation := cmp.Or(string(r.Operation), "OPTIMIZE")
-	commit := exchange{Commit: table.Commit{Operation: operation, Remove: r.Inputs}, rewrite: &r, began: time.Now()}
+	staged := table.Staged{Operation: r.Operation, Inputs: r.Inputs, Began: time.Now()}
 	if left, exact := table.RowsOf(r.Inputs); r.Operation == table.Delete && exact && left == 0 {
-		return table.File{}, t.commit(ctx, commit)
+		return staged, nil
 	}
 	key := newFileKey(ctx, r.From.Partitions, r.Inputs[0].PartitionValues)
 	// The store may call this twice. Each call reads the same inputs from the start.
-	err := t.log.Store.Put(ctx, key, func(to io.Writer) (err error) {
-		output, err = t.copyRows(ctx, r, key, to)
+	err := t.log.Store.Put(ctx, key, func(to io.Writer) error {
+		output, err := t.copyRows(ctx, r, key, to)
+		staged.Output = &output
 		return err
 	})
-	if err != nil {
-		return table.File{}, err
-	}
-	commit.replacement = &output
-	return output, t.commit(ctx, commit)
+	return staged, err
 }
 
 // recheckEvery is how long a rewrite can go on after another process has finished the same one.

@@ -68,6 +68,10 @@ func New(root store.Store, ref table.Ref, vacuumAfter time.Duration) table.Versi
 	return &deltaTable{ref: ref, log: log}
 }
 
+func (t *deltaTable) Fork() table.Versioned {
+	return &deltaTable{ref: t.ref, log: t.log.Fork(), refreshed: t.refreshed}
+}
+
 func (t *deltaTable) refresh(ctx context.Context) error {
 	t.refreshed = time.Now()
 	return t.log.Refresh(ctx)
