@@ -111,8 +111,11 @@ func (s *Service) startJobs() {
 		s.jobs.Go(func() {
 			defer job.release(ctx)
 			repeat(ctx, jittered(ctx, config.Upkeep.Interval), func() time.Duration {
-				summary, err := job.run(ctx)
+				summary, behind, err := job.run(ctx)
 				s.finished(ctx, "upkeep", summary, err)
+				if behind {
+					return 0
+				}
 				return jittered(ctx, config.Upkeep.Interval)
 			})
 		})

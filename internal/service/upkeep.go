@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -17,10 +17,10 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// releaseLimit is how long a stop waits to give up the leases. Those that are left end by themselves.
-const releaseLimit = 2 * time.Second
+// coresPerMerge leaves most of a machine to ingest, and bounds the memory of its merges by its size.
+const coresPerMerge = 4
 
-// upkeepJob runs the upkeep of each table in turn, so it takes at most one core from ingest.
+// upkeepJob runs the upkeep of each table in turn, and beside that one vacuum at a time.
 type upkeepJob struct {
 	*Service
 	tables []keptTable
@@ -36,13 +36,16 @@ func UpkeepSettings(config *settings.Lake) upkeep.Settings {
 	return upkeep.Settings{
 		Interval: config.Upkeep.Interval, VacuumAfter: config.Upkeep.VacuumAfter,
 		Policy: upkeep.Policy{TargetSize: int64(config.Upkeep.TargetFileSize), Quiet: 2 * config.Upkeep.Interval},
+		Cores:  runtime.GOMAXPROCS(0) / coresPerMerge,
 	}
 }
 
 // newUpkeepJob takes the archiver, if there is one, so that retention drops only what is archived.
 func newUpkeepJob(ctx context.Context, s *Service, cold *archiver) *upkeepJob {
 	j, config := &upkeepJob{Service: s}, s.Settings
+	vacuums := make(chan struct{}, 1)
 	add := func(ref table.Ref, how upkeep.Settings) {
+		how.Vacuums = vacuums
 		j.tables = append(j.tables, keptTable{upkeep.NewKeeper(ctx, s.Lake, ref, how), ref.Name})
 	}
 	for _, t := range declaredTables(config) {
@@ -70,7 +73,8 @@ func (a *archiver) archived(ctx context.Context, expired *table.Snapshot) ([]tab
 	return archive.Archived(ctx, to, expired)
 }
 
-func (j *upkeepJob) run(ctx context.Context) (summary string, _ error) {
+// run makes a pass over each table. It reports whether any is left with a backlog.
+func (j *upkeepJob) run(ctx context.Context) (summary string, behind bool, _ error) {
 	mayBeForeign := j.mayBeForeign()
 	var merged, expired, vacuumed, elsewhere int
 	var f faults
@@ -82,6 +86,7 @@ func (j *upkeepJob) run(ctx context.Context) (summary string, _ error) {
 		done, err := t.Pass(ctx)
 		f.add("table "+t.name, err)
 		merged, expired, vacuumed = merged+done.Merged, expired+done.Expired, vacuumed+done.Vacuumed
+		behind = behind || done.Behind
 		if done.LeftToOthers {
 			elsewhere++
 		}
@@ -90,18 +95,19 @@ func (j *upkeepJob) run(ctx context.Context) (summary string, _ error) {
 	if elsewhere > 0 {
 		summary += fmt.Sprintf("; %s left to another collector", english.Plural(elsewhere, "table", ""))
 	}
-	return summary, errors.Join(f...)
+	return summary, behind, errors.Join(f...)
 }
 
-// release gives up the tables' leases at a stop, when the context has ended.
+// release gives up the tables' leases and waits for their vacuums at a stop, when the context has ended.
 func (j *upkeepJob) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeep.ReleaseLimit)
 	defer cancel()
 	var releasing sync.WaitGroup
 	for _, t := range j.tables {
 		releasing.Go(func() {
 			chance.Yield(ctx, "release "+t.name)
 			_ = t.Release(ctx) // A lease that stays ends by itself.
+			_, _ = t.Wait()    // The stop has cut it short, and the next holder makes another.
 		})
 	}
 	releasing.Wait()

@@ -101,7 +101,7 @@ func (f fleet) measure(t *testing.T) {
 	for commit, err := range deltatable.New(root, sharedTable, 0).History(t.Context()) {
 		require.NoError(t, err)
 		if commit.Operation == "OPTIMIZE" {
-			merged++
+			merged += commit.FilesAdded
 		}
 	}
 	perCommit := func(m *loopback.Metered) float64 { return float64(m.Requests.Load()) / float64(len(took)) }
@@ -158,4 +158,6 @@ func (f fleet) keep(t *testing.T, root store.Store, collector int, end time.Time
 		_, err := keeper.Pass(ctx)
 		require.NoError(t, err)
 	}
+	_, err := keeper.Wait()
+	require.NoError(t, err)
 }

@@ -88,6 +88,8 @@ func (d day) live(t *testing.T) (cost dayCost) {
 			cost.upkeep += cpuOf(func() {
 				_, err := keeper.Pass(t.Context())
 				require.NoError(t, err)
+				_, err = keeper.Wait()
+				require.NoError(t, err)
 			})
 		}
 		cost.ingest += cpuOf(func() { time.Sleep(time.Until(moment)); synctest.Wait() })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -206,6 +207,8 @@ type maintainer struct {
 	guard      upkeep.Guard
 	tables     map[string]table.Table
 	leased     map[string]*upkeep.Keeper
+	// helping has a second keeper of each table, whose passes overlap with those of the first.
+	helping map[string]*upkeep.Keeper
 }
 
 const upkeepInterval = 15 * time.Minute
@@ -213,7 +216,8 @@ const upkeepInterval = 15 * time.Minute
 func newMaintainer(p *process) *maintainer {
 	m := &maintainer{
 		process: p, root: p.open("lake"), cold: p.open("cold"),
-		tables: map[string]table.Table{}, leased: map[string]*upkeep.Keeper{},
+		tables: map[string]table.Table{},
+		leased: map[string]*upkeep.Keeper{}, helping: map[string]*upkeep.Keeper{},
 	}
 	if p.world.archiving {
 		m.guard = func(ctx context.Context, expired *table.Snapshot) ([]table.File, error) {
@@ -223,11 +227,14 @@ func newMaintainer(p *process) *maintainer {
 	settings := upkeep.Settings{
 		Interval: upkeepInterval, VacuumAfter: table.MinVacuumAge, Retention: retention, Guard: m.guard,
 		Policy: upkeep.Policy{TargetSize: pick[int64](p.dice, 1<<20, 2<<20), All: p.oneIn(2)},
+		// With a share of one byte, three merges are a backlog.
+		Share: pick[int64](p.dice, 0, 1, 1), Cores: pick(p.dice, 1, 3), Vacuums: make(chan struct{}, 1),
 	}
 	for _, t := range p.world.tables {
 		ref := service.TableFormat(&p.world.config).Ref(t.Name)
 		m.tables[t.Name] = laketable.New(m.root, ref, 0)
 		m.leased[t.Name] = upkeep.NewKeeper(p.ctx, m.root, ref, settings)
+		m.helping[t.Name] = upkeep.NewKeeper(p.ctx, m.root, ref, settings)
 	}
 	return m
 }
@@ -235,6 +242,7 @@ func newMaintainer(p *process) *maintainer {
 func (m *maintainer) stop() {
 	for _, t := range m.world.tables {
 		m.explain("release", m.leased[t.Name].Release(m.ctx))
+		m.explain("release", m.helping[t.Name].Release(m.ctx))
 	}
 }
 
@@ -279,7 +287,7 @@ func (m *maintainer) maintain(daysAgo vector.Day) {
 		if m.oneIn(3) {
 			m.keepWithoutLease(m.tables[t.Name], iceberg.New(m.root, table.Delta.Ref(t.Name)))
 		} else {
-			m.keepWithLease(m.leased[t.Name])
+			m.keepTogether(m.leased[t.Name], m.helping[t.Name])
 		}
 	}
 }
@@ -299,8 +307,27 @@ func (m *maintainer) keepWithoutLease(kept table.Table, mirror *iceberg.Mirror) 
 	m.explain("vacuum", err)
 }
 
+// keepTogether often lets a second keeper make its passes while the first is in the middle of one.
+func (m *maintainer) keepTogether(first, second *upkeep.Keeper) {
+	var both sync.WaitGroup
+	if delay := m.duration(40 * m.world.latency); m.oneIn(2) {
+		both.Go(func() {
+			m.sleep(m.ctx, 1+delay)
+			m.Yield("second keeper")
+			m.keepWithLease(second)
+		})
+	}
+	m.keepWithLease(first)
+	both.Wait()
+}
+
 // keepWithLease makes a few passes. Once it is calm, it makes enough to outlast a dead holder's lease.
 func (m *maintainer) keepWithLease(kept *upkeep.Keeper) {
+	defer func() {
+		_, err := kept.Wait()
+		m.Yield("vacuumed")
+		m.explain("vacuum", err)
+	}()
 	for range 7 {
 		_, err := kept.Pass(m.ctx)
 		m.explain("upkeep", err)

@@ -24,15 +24,31 @@ type Outcome struct {
 // Compact merges small files, one merge at a time. A merge that fails stops no other.
 // Where files are too many for one merge, it merges them in parts, and then merges the parts.
 func Compact(ctx context.Context, t table.Versioned, policy Policy, progress table.Progress) (Outcome, error) {
-	c := compaction{table: t, progress: progress, outputs: map[string]bool{}}
-	var err error
 	if policy.Index {
-		err = addSeriesColumn(ctx, t)
+		if err := addSeriesColumn(ctx, t); err != nil {
+			return Outcome{}, err
+		}
 	}
-	for again := true; again && err == nil; {
-		again, err = c.pass(ctx, policy)
+	from, err := t.Snapshot(ctx, table.View{ForChange: true})
+	if err != nil {
+		return Outcome{}, unlessEmpty(err)
 	}
-	return c.outcome, err
+	return compactFrom(ctx, t, from, policy, progress)
+}
+
+func compactFrom(
+	ctx context.Context, t table.Versioned, from *table.Snapshot, policy Policy, progress table.Progress,
+) (Outcome, error) {
+	c := compaction{table: t, progress: progress, outputs: map[string]bool{}}
+	for {
+		again, err := c.pass(ctx, from, policy)
+		if !again || err != nil {
+			return c.outcome, err
+		}
+		if from, err = t.Snapshot(ctx, table.View{ForChange: true}); err != nil {
+			return c.outcome, unlessEmpty(err)
+		}
+	}
 }
 
 // addSeriesColumn readies a table of metrics that no collector has written since the column was new.
@@ -53,11 +69,7 @@ type compaction struct {
 }
 
 // pass plans the merges and runs them. It reports whether any was partial.
-func (c *compaction) pass(ctx context.Context, policy Policy) (again bool, _ error) {
-	from, err := c.table.Snapshot(ctx, table.View{ForChange: true})
-	if err != nil {
-		return false, unlessEmpty(err)
-	}
+func (c *compaction) pass(ctx context.Context, from *table.Snapshot, policy Policy) (again bool, _ error) {
 	merges := policy.plan(from, time.Now())
 	chance.Shuffle(ctx, merges) // Collectors that share a table then mostly work on different files.
 	landed, err := runMerges(ctx, c.table, from, merges, func(read, total int64) {

@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/appending"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 )
@@ -24,9 +25,17 @@ type Settings struct {
 	// Retention is zero if rows are kept for ever. Guard may be nil.
 	Retention time.Duration
 	Guard     Guard
+
+	// Cores is how many merges of a backlog run at once. Zero is one.
+	Cores int
+	// Share is about how many bytes of a backlog a collector claims at a time. Zero is the usual size.
+	Share int64
+	// Vacuums, if set, has room for as many vacuums as may run at once, among all the keepers that have it.
+	Vacuums chan struct{}
 }
 
-// Keeper does one table's upkeep in a collector. Of all the table's keepers, only the holder of its lease works.
+// Keeper does one table's upkeep in a collector. Of all the table's keepers, only the holder of its lease works,
+// until it asks the others to share its merges: see sharing.go.
 // Those with other settings than the holder's share a second lease, and do only the jobs that differ.
 // A Keeper is for one goroutine.
 type Keeper struct {
@@ -36,8 +45,15 @@ type Keeper struct {
 	jobs     jobSettings
 	// lease is the table's. ownLease is that of the keepers with the same settings as this one.
 	lease, ownLease *lease
-	vacuumed        time.Time
+	term            time.Duration
+	claims          claims
+	busy            time.Time // when it last saw a backlog, or others at work on one
 	indexed         vector.Day
+
+	vacuuming   appending.Chore
+	isVacuuming bool      // until Wait has collected the outcome
+	vacuumed    time.Time // when the last vacuum began, unless it failed
+	deleted     int       // by that vacuum, which writes it
 }
 
 // jobSettings has each job's settings as text, to compare with another keeper's. A job that is off has none.
@@ -87,6 +103,7 @@ func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Se
 	holder, term := chance.UUID(ctx).String(), max(termIntervals*settings.Interval, shortestTerm)
 	folder := fmt.Sprintf("%supkeep/%s/%s/", table.StateFolder, ref.Format, ref.Folder)
 	ownKey := fmt.Sprintf("%slease-%x.json", folder, delta.Sum(fmt.Append(nil, k.jobs, term)))
+	k.term, k.claims = term, claims{store: root, folder: folder + "claims/"}
 	k.lease = newLease(root, folder+"lease.json", holder, term, k.jobs)
 	k.ownLease = newLease(root, ownKey, holder, term, k.jobs)
 	return k
@@ -94,26 +111,47 @@ func NewKeeper(ctx context.Context, root store.Store, ref table.Ref, settings Se
 
 // Totals tells what a pass did.
 type Totals struct {
-	Merged, Expired, Vacuumed int // files
-	// LeftToOthers means that the keeper held no lease, and so did nothing.
+	Merged, Expired int // files
+	// Vacuumed counts the files of a vacuum that has ended since the pass before.
+	Vacuumed int
+	// LeftToOthers means that the keeper held no lease, and was not asked to help.
 	LeftToOthers bool
+	// Behind means that the pass ran out of time with a backlog, so that the next should follow at once.
+	Behind bool
 }
 
-// Pass does the jobs that fall to this keeper now, if any.
+// Pass does the jobs that fall to this keeper now, if any. A vacuum goes on in the background, until it is done or
+// the context ends, and a later pass reports it. So call Wait before dropping the keeper.
 func (k *Keeper) Pass(ctx context.Context) (done Totals, err error) {
-	held, jobs, err := k.claim(ctx)
-	if err != nil {
-		// A lease only saves work, so its failure must not stop any.
-		done, failure := k.run(ctx, k.jobs)
-		return done, errors.Join(fmt.Errorf("its upkeep lease: %w", err), failure)
+	var vacuumed int
+	var vacuumErr error
+	if !k.vacuuming.Busy() {
+		vacuumed, vacuumErr = k.Wait()
 	}
-	if held == nil {
-		return Totals{LeftToOthers: true}, nil
-	}
-	held.keepDuring(ctx, func() { done, err = k.run(ctx, jobs) })
+	done, err = k.work(ctx)
+	done.Vacuumed, err = vacuumed, errors.Join(err, vacuumErr)
 	if err != nil && ctx.Err() == nil {
 		// The fault may be this collector's own, such as a permission that it lacks. Let another try.
 		_ = k.Release(ctx) // Failing that, the next pass tries again.
+	}
+	return done, err
+}
+
+func (k *Keeper) work(ctx context.Context) (done Totals, err error) {
+	held, jobs, err := k.claim(ctx)
+	if err != nil {
+		// A lease only saves work, so its failure must not stop any.
+		done, failure := k.run(ctx, k.lease, k.jobs)
+		return done, errors.Join(fmt.Errorf("its upkeep lease: %w", err), failure)
+	}
+	if held != nil {
+		held.keepDuring(ctx, func() { done, err = k.run(ctx, held, jobs) })
+	}
+	mergedAsHolder := held != nil && jobs.Compaction != ""
+	if t, isVersioned := k.table.(table.Versioned); isVersioned && !mergedAsHolder && k.isAskedToHelp() {
+		err = errors.Join(err, k.takeShares(ctx, t, &done))
+	} else {
+		done.LeftToOthers = held == nil
 	}
 	return done, err
 }
@@ -133,6 +171,7 @@ func (k *Keeper) claim(ctx context.Context) (*lease, jobSettings, error) {
 		left = k.jobs // The holder makes its passes far too seldom for this keeper.
 	}
 	if holder.Holder == "" || left == (jobSettings{}) {
+		k.ownLease.other = leaseRecord{} // It is no longer read, so it must not go on asking for help.
 		return nil, left, k.ownLease.release(ctx)
 	}
 	held, err = k.ownLease.hold(ctx)
@@ -143,35 +182,51 @@ func (k *Keeper) claim(ctx context.Context) (*lease, jobSettings, error) {
 }
 
 // run does each of the jobs, even if an earlier one fails.
-func (k *Keeper) run(ctx context.Context, jobs jobSettings) (done Totals, failures error) {
+func (k *Keeper) run(ctx context.Context, held *lease, jobs jobSettings) (done Totals, failures error) {
 	if jobs.Retention != "" {
 		expired, err := Expire(ctx, k.table, k.settings.Retention, k.settings.Guard)
 		done.Expired, failures = expired.Removed, err
 	}
 	switch t := k.table.(type) {
 	case table.Versioned:
-		failures = errors.Join(failures, k.compactAndVacuum(ctx, t, jobs, &done))
+		if jobs.Compaction != "" {
+			failures = errors.Join(failures, k.compact(ctx, t, held, &done))
+		}
+		if jobs.Vacuum != "" {
+			k.startVacuum(ctx, t)
+		}
 	case table.Indexed:
 		failures = errors.Join(failures, k.index(ctx, t, jobs))
 	}
 	return done, failures
 }
 
-func (k *Keeper) compactAndVacuum(
-	ctx context.Context, t table.Versioned, jobs jobSettings, done *Totals,
-) (failures error) {
-	if jobs.Compaction != "" {
-		merged, err := Compact(ctx, t, k.settings.Policy, nil)
-		done.Merged, failures = merged.Removed, err
+// startVacuum starts one if it is due. It has its own goroutine, so that a slow one keeps no merge waiting.
+func (k *Keeper) startVacuum(ctx context.Context, t table.Versioned) {
+	if k.isVacuuming || time.Since(k.vacuumed) < vacuumEvery {
+		return
 	}
-	if jobs.Vacuum != "" && time.Since(k.vacuumed) >= vacuumEvery {
-		vacuumed, err := t.Vacuum(ctx, table.Vacuum{Age: k.settings.VacuumAfter, Mirrored: k.mirror.ForVacuum(false)})
-		if err == nil {
-			k.vacuumed = time.Now()
+	k.isVacuuming, k.vacuumed = true, time.Now()
+	fork, room := t.Fork(), k.settings.Vacuums
+	k.vacuuming.Start(ctx, "vacuum of "+k.lease.key, func(context.Context) error { // It needs no grace at a stop.
+		if room != nil {
+			room <- struct{}{}
+			defer func() { <-room }()
 		}
-		done.Vacuumed, failures = len(vacuumed.Deleted), errors.Join(failures, err)
+		done, err := fork.Vacuum(ctx, table.Vacuum{Age: k.settings.VacuumAfter, Mirrored: k.mirror.ForVacuum(false)})
+		k.deleted = len(done.Deleted)
+		return err
+	})
+}
+
+// Wait waits for the vacuum that a pass has started, if none has reported it yet. It returns the files deleted.
+func (k *Keeper) Wait() (vacuumed int, _ error) {
+	err := k.vacuuming.Wait()
+	if err != nil {
+		k.vacuumed = time.Time{}
 	}
-	return failures
+	vacuumed, k.deleted, k.isVacuuming = k.deleted, 0, false
+	return vacuumed, err
 }
 
 // index is done once a day. It falls to whoever would vacuum the table, since no file of such a table is ever unused.

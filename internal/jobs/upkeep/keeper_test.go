@@ -24,7 +24,9 @@ const leaseKey = "_lakehouse/upkeep/delta/t/lease.json"
 var usual = Settings{Interval: time.Minute, Policy: everything, VacuumAfter: 24 * time.Hour}
 
 func newKeeper(t *testing.T, s store.Store, settings Settings) *Keeper {
-	return NewKeeper(t.Context(), s, table.Delta.Ref("t"), settings)
+	k := NewKeeper(t.Context(), s, table.Delta.Ref("t"), settings)
+	t.Cleanup(func() { _, _ = k.Wait() })
+	return k
 }
 
 func pass(t *testing.T, k *Keeper) Totals {

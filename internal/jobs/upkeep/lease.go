@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
@@ -26,6 +27,10 @@ type lease struct {
 
 	other     leaseRecord // as it was last read
 	unchanged time.Time   // since when it has been so
+
+	// shared is what the next write says in leaseRecord.Shared. A value in changed asks for that write at once.
+	shared  atomic.Bool
+	changed chan struct{}
 }
 
 // leaseRecord is a lease as it is stored, in JSON.
@@ -34,14 +39,19 @@ type leaseRecord struct {
 	Holder  string        `json:"holder"` // new at each start
 	Renewed time.Time     `json:"renewed"`
 	Term    time.Duration `json:"termNanoseconds"`
-	Jobs    jobSettings   `json:"jobs"`
+	Jobs    jobSettings   `json:"jobs,omitzero"`
+	// Shared asks the other collectors to take shares of the merges. Releases that do not know it leave all to the holder.
+	Shared bool `json:"shared,omitempty"`
+	// Files are those of a claim.
+	Files []fileHash `json:"files,omitempty"`
 }
 
 // clockSlack is how far clocks may differ before a living holder's lease looks long dead.
 const clockSlack = time.Hour
 
 func newLease(s store.Store, key, holder string, term time.Duration, jobs jobSettings) *lease {
-	return &lease{store: s, key: key, own: leaseRecord{Version: 1, Holder: holder, Term: term, Jobs: jobs}}
+	own := leaseRecord{Version: 1, Holder: holder, Term: term, Jobs: jobs}
+	return &lease{store: s, key: key, own: own, changed: make(chan struct{}, 1)}
 }
 
 // renewEvery leaves time for two renewals to fail.
@@ -50,7 +60,7 @@ func (l *lease) renewEvery() time.Duration { return l.own.Term / 3 }
 // hold takes or renews the lease, and reports whether this process has it.
 // It makes no request if the lease was renewed lately.
 func (l *lease) hold(ctx context.Context) (held bool, _ error) {
-	if time.Since(l.own.Renewed) < l.renewEvery() {
+	if time.Since(l.own.Renewed) < l.renewEvery() && l.own.Shared == l.shared.Load() {
 		return true, nil
 	}
 	l.own.Renewed = time.Time{}
@@ -64,10 +74,7 @@ func (l *lease) hold(ctx context.Context) (held bool, _ error) {
 		return l.write(ctx, l.store.Put)
 	}
 	l.written = false
-	if !stored.Renewed.Equal(l.other.Renewed) || stored.Holder != l.other.Holder {
-		l.other, l.unchanged = stored, time.Now()
-	}
-	if time.Since(l.unchanged) < stored.Term && time.Since(stored.Renewed)-clockSlack < stored.Term {
+	if !l.hasEnded(stored) {
 		return false, nil
 	}
 	// A store cannot replace an object on a condition, and others may be taking over too. So begin no work
@@ -75,6 +82,15 @@ func (l *lease) hold(ctx context.Context) (held bool, _ error) {
 	_, err = l.write(ctx, l.store.Put)
 	l.own.Renewed, l.other = time.Time{}, leaseRecord{}
 	return false, err
+}
+
+// hasEnded takes note of another's record, which has just been read, and reports whether its term is over.
+func (l *lease) hasEnded(stored leaseRecord) bool {
+	if !stored.Renewed.Equal(l.other.Renewed) || stored.Holder != l.other.Holder {
+		l.unchanged = time.Now()
+	}
+	l.other = stored
+	return time.Since(l.unchanged) >= stored.Term || time.Since(stored.Renewed)-clockSlack >= stored.Term
 }
 
 func (l *lease) read(ctx context.Context) (stored leaseRecord, _ error) {
@@ -87,7 +103,7 @@ func (l *lease) read(ctx context.Context) (stored leaseRecord, _ error) {
 
 func (l *lease) write(ctx context.Context, put func(context.Context, string, store.Content) error) (bool, error) {
 	record := l.own
-	record.Renewed = time.Now()
+	record.Renewed, record.Shared = time.Now(), l.shared.Load()
 	data, _ := json.Marshal(record) // Strings, numbers and the present always encode.
 	l.written = true
 	err := put(ctx, l.key, store.Bytes(data))
@@ -101,21 +117,22 @@ func (l *lease) write(ctx context.Context, put func(context.Context, string, sto
 	return err == nil, err
 }
 
-// keepDuring renews the lease for as long as some work runs. The work must not use the lease.
+// keepDuring renews the lease for as long as some work runs. The work may only call share.
 // If the lease is lost all the same, the work goes on, since most of it may be done.
 func (l *lease) keepDuring(ctx context.Context, work func()) {
 	var renewer sync.WaitGroup
 	defer renewer.Wait()
-	done := make(chan struct{})
-	defer close(done)
+	working, finish := context.WithCancel(context.Background())
+	defer finish()
 	renewer.Go(func() {
 		chance.Yield(ctx, "renew "+l.key)
-		// The pause is never zero, so that work which is already done ends the loop first.
+		// The pause is never zero, so that it cannot race with a change.
 		pause := max(time.Until(l.own.Renewed.Add(l.renewEvery())), time.Millisecond)
-		for {
+		for working.Err() == nil {
 			select {
 			case <-time.After(pause):
-			case <-done:
+			case <-l.changed:
+			case <-working.Done():
 				return
 			}
 			chance.Yield(ctx, "renew "+l.key)
@@ -126,6 +143,13 @@ func (l *lease) keepDuring(ctx context.Context, work func()) {
 		}
 	})
 	work()
+}
+
+// share says whether the other collectors are to help. During keepDuring, that is written without delay.
+func (l *lease) share(shared bool) {
+	if l.shared.Swap(shared) != shared && len(l.changed) == 0 {
+		l.changed <- struct{}{}
+	}
 }
 
 // release gives the lease up, if this process has it.
