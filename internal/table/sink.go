@@ -46,6 +46,16 @@ type SinkOptions struct {
 	Announce bool
 	// Shared says that other processes use the same bookmarks, and that each writer makes one commit.
 	Shared bool
+
+	// Retirement is the usual one if it is zero.
+	Retirement Retirement
+}
+
+// Retirement says when a Delta table moves positions out of its checkpoints: once Count of them lie unused.
+// An import's are unused at once, and a journal's after it has been Idle.
+type Retirement struct {
+	Count int
+	Idle  time.Duration
 }
 
 // State is what a sink knows of its table. A Hive table has no id, version or count of files.

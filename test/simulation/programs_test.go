@@ -45,6 +45,7 @@ func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
 	options.Logger, options.RowMemory = zap.New(core), pick(a.dice, 1, 1<<20, 1<<20)
 	options.Cores = pick(a.dice, 1, 2, 3)
 	for i := range options.Tables {
+		w.retireEarly(&options.Tables[i], p.open("lake"), false)
 		if w.noTxnCheck {
 			options.Tables[i].Sink = forgetfulSink{options.Tables[i].Sink}
 		}
@@ -74,6 +75,16 @@ func (a *actor) runEngine(p *process, use func(*ingest.Engine)) (started bool) {
 		}
 	}
 	return true
+}
+
+// retireEarly gives a table of a retiring lake a sink that moves positions out of the log as soon as it can.
+func (w *world) retireEarly(t *ingest.Table, root store.Store, forImport bool) {
+	if w.retiring {
+		t.Sink = service.NewTable(&w.config, root, t.Name).NewSink(table.SinkOptions{
+			Schema: t.Layout.Schema, Partitions: []string{rows.DateColumn},
+			Shared: forImport, Retirement: table.Retirement{Count: 1},
+		})
+	}
 }
 
 // collect sends some requests through one collector, which dies and starts again at random.
@@ -179,7 +190,11 @@ func (w *world) framed(messages []*sentRequest) backfill.File {
 func (p *process) importFiles(files []backfill.File, signal request.Signal) error {
 	w, root := p.world, p.open("lake")
 	report := func(name string, problem rows.Problem) { w.fail(fmt.Errorf("table %s: %w", name, problem.Cause)) }
-	importer := backfill.New(p.ctx, root, service.ImportTargets(&w.config, w.tables, root), report)
+	targets := service.ImportTargets(&w.config, w.tables, root)
+	for i := range targets {
+		w.retireEarly(&targets[i], root, true)
+	}
+	importer := backfill.New(p.ctx, root, targets, report)
 	importer.Signal = &signal
 	outcomes, err := importer.Run(p.ctx, files)
 	for _, outcome := range outcomes {

@@ -35,7 +35,9 @@ type world struct {
 	wide, archiving bool
 	// An impatient lake checkpoints and cleans up its logs as soon as it may.
 	impatient bool
-	mirrored  bool
+	// A retiring lake moves even the positions of busy writers out of its logs.
+	retiring bool
+	mirrored bool
 	// In an operated lake, someone erases records and promotes an attribute.
 	operated  bool
 	ranges    ranges
@@ -81,6 +83,7 @@ func newWorld(seed uint64, s sabotage) (_ *world, err error) {
 	w.ranges = pick(d, allRanges, allRanges, onlyPrefixes, noRanges)
 	w.mirrored, w.mirrorShowed = w.config.Format == "delta" && d.oneIn(4), map[string]int64{}
 	w.operated, w.erased = d.oneIn(3) || w.wide && d.oneIn(2), map[string][]string{}
+	w.retiring = w.config.Format == "delta" && d.oneIn(2)
 	w.frozenCopy = make(chan struct{})
 	if s.noNotices { // Only such a world has any.
 		w.oneMachine, w.archiving, w.operated = false, true, true

@@ -13,14 +13,15 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // hash stands for a message and all before it in its file.
 type hash [16]byte
 
 // A table keeps positions under these names: for a message that begins a run, and for one that ends it.
-func (h hash) asFirst() string { return "lakehouse-import-run-" + hex.EncodeToString(h[:]) }
-func (h hash) asLast() string  { return "lakehouse-import-" + hex.EncodeToString(h[:]) }
+func (h hash) asFirst() string { return delta.ImportApp + "run-" + hex.EncodeToString(h[:]) }
+func (h hash) asLast() string  { return delta.ImportApp + hex.EncodeToString(h[:]) }
 
 // run is the messages of one file that one commit adds to a table.
 type run struct {

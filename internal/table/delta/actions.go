@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
@@ -31,27 +30,6 @@ type Txn struct {
 	AppID       string `json:"appId"`
 	Version     int64  `json:"version"`
 	LastUpdated *int64 `json:"lastUpdated,omitempty"`
-}
-
-// TemporaryApp begins the id of an application that does not outlive its process, such as a collector with no
-// journal on disk. Its txn is forgotten after temporaryTxnAge without a commit.
-const TemporaryApp = "lakehouse-temporary-"
-
-// NoWriter begins the id of a txn that is no writer's position, but a number that the table keeps for all of them.
-const NoWriter = "lakehouse-shared-"
-
-const temporaryTxnAge = 30 * 24 * time.Hour
-
-// neverExpires is the last day of the year 9999, in Unix milliseconds.
-const neverExpires = 253_402_214_400_000
-
-// newTxn dates a lasting application's txn far ahead. Where delta.setTransactionRetentionDuration is set, other
-// engines drop each txn with an earlier date, or with none, and its writer would then commit the same rows again.
-func newTxn(app string, version, now int64) *Txn {
-	if !strings.HasPrefix(app, TemporaryApp) {
-		now = neverExpires
-	}
-	return &Txn{AppID: app, Version: version, LastUpdated: &now}
 }
 
 // Add makes a data file part of the table.

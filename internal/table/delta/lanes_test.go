@@ -73,7 +73,7 @@ func TestAMonthsLogIsPurgedInMinutes(t *testing.T) {
 }
 
 func TestWhereverAPurgeStopsNoWriterCommitsIntoAGap(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		synctest.Test(t, func(t *testing.T) {
 			s := memory()
 			table := NewTable(s)

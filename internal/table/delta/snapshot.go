@@ -86,6 +86,8 @@ func (s *Snapshot) apply(a Action) {
 	case a.Remove != nil:
 		s.tombstones.add(a.Remove)
 		delete(s.files, a.Remove.id())
+	case a.Txn != nil && a.Txn.isCleared():
+		delete(s.Txns, a.Txn.AppID)
 	case a.Txn != nil:
 		s.Txns[a.Txn.AppID] = *a.Txn
 	case a.Metadata != nil:

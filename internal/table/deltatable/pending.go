@@ -208,13 +208,8 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 		receipt.Bytes += add.Size
 	}
 	receipt.Conflicts, err = p.commit(ctx, func(snapshot *delta.Snapshot) (*delta.Change, error) {
-		hasPosition := func(writer string) bool { return snapshot.Txns[writer].Version != 0 }
-		position := snapshot.Txns[step.Writer].Version
-		switch {
-		case position == step.To:
-			return nil, nil
-		case position != step.From, slices.ContainsFunc(step.Unused, hasPosition):
-			return nil, table.ErrMoved
+		if isDue, err := p.isDue(ctx, step); !isDue {
+			return nil, err
 		}
 		if err := p.checkNoRepeat(ctx, search); err != nil {
 			return nil, err
@@ -224,6 +219,23 @@ func (p *pendingCommit) Commit(ctx context.Context, step table.Step) (receipt ta
 	})
 	receipt.Window = search.Window()
 	return receipt, err
+}
+
+// isDue reports whether the table is at a step's start. If it is at the step's end instead, that is no error.
+func (p *pendingCommit) isDue(ctx context.Context, step table.Step) (bool, error) {
+	position, err := p.Position(ctx, step.Writer)
+	if err != nil || position == step.To {
+		return false, err
+	}
+	if position != step.From {
+		return false, table.ErrMoved
+	}
+	for _, writer := range step.Unused {
+		if position, err := p.Position(ctx, writer); err != nil || position != 0 {
+			return false, cmp.Or(err, table.ErrMoved)
+		}
+	}
+	return true, nil
 }
 
 func (p *pendingCommit) change(step table.Step, written table.Receipt) *delta.Change {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,7 +23,7 @@ import (
 const ownerProperty = "lakehouse.table"
 
 // deltaSink appends to a Delta table, and creates or widens it when it must.
-// A writer's position is a txn action.
+// A writer's position is a txn action, until it is retired.
 type deltaSink struct {
 	table.SinkOptions
 	log      *delta.Table
@@ -30,13 +31,19 @@ type deltaSink struct {
 	checked  string // the schema string that was last found to have all our columns
 	forecast repeatForecast
 
+	imports, journals retired
+	countedJournals   time.Time
+
 	checkpointing appending.Chore
 }
 
 func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
 	log := delta.NewTable(t.log.Store) // It needs no Preserve, since startCheckpoint saves the digests from memory.
 	log.KeepTombstones = t.log.KeepTombstones
-	return &deltaSink{SinkOptions: options, log: log, digests: digests.Follow(log)}
+	return &deltaSink{
+		SinkOptions: options, log: log, digests: digests.Follow(log),
+		imports: retired{txn: delta.NoWriter + "imports"}, journals: retired{txn: delta.NoWriter + "journals"},
+	}
 }
 
 func (s *deltaSink) Open(ctx context.Context) error {
@@ -121,17 +128,13 @@ func (s *deltaSink) widened(ctx context.Context) (*delta.Metadata, error) {
 	return wider, err
 }
 
-func (s *deltaSink) Position(_ context.Context, writer string) (int64, error) {
-	return s.log.Txns[writer].Version, nil
-}
-
 func (s *deltaSink) AfterCommit(ctx context.Context) error {
 	s.digests.Trim()
 	err := errors.Join(s.log.SaveMarker(ctx), s.digests.Unreadable())
 	if s.checkpointing.Busy() {
 		return err
 	}
-	return errors.Join(err, s.Wait(), s.startCheckpoint(ctx))
+	return errors.Join(err, s.Wait(), s.retireIfDue(ctx), s.startCheckpoint(ctx))
 }
 
 // startCheckpoint starts one if it is due. The digests are saved first.
