@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 )
@@ -55,6 +56,11 @@ func (a *actor) operate(rounds int) {
 	}
 }
 
+// shortLanes makes a purge cut even a short log into lanes, whose length goes by the checkpoint interval.
+func shortLanes(s *delta.Snapshot) (*delta.Change, error) {
+	return withProperties(s, map[string]string{"delta.checkpointInterval": "2"}), nil
+}
+
 // eraseSome picks its records from those that the lake has. If it succeeds, those rows must never be seen again.
 func (p *process) eraseSome() {
 	w, rowsOf := p.world, map[string][]string{}
@@ -69,7 +75,14 @@ func (p *process) eraseSome() {
 		return
 	}
 	w.victims = append(w.victims, ids...)
-	if p.erase(ids, p.oneIn(2)) != nil || p.dead() {
+	purge := p.oneIn(2)
+	if purge && !w.impatient && service.TableFormat(&w.config) == table.Delta {
+		for _, t := range w.tables {
+			_, err := delta.NewTable(store.Sub(p.open("lake"), t.Name)).Commit(p.ctx, shortLanes)
+			p.explain("set properties", err)
+		}
+	}
+	if p.erase(ids, purge) != nil || p.dead() {
 		return
 	}
 	w.mu.Lock()

@@ -263,15 +263,20 @@ func (m *maintainer) stop() {
 
 // impatient makes a table checkpoint and clean up its log as soon as it may.
 func impatient(s *delta.Snapshot) (*delta.Change, error) {
-	if !s.Exists() || s.Metadata.Configuration["delta.checkpointInterval"] != "" {
-		return nil, nil
-	}
-	metadata := s.Metadata
-	metadata.Configuration = map[string]string{
+	return withProperties(s, map[string]string{
 		"delta.checkpointInterval":   "4",
 		"delta.logRetentionDuration": "interval 0 seconds",
+	}), nil
+}
+
+// withProperties returns the change that sets a table's properties, or nil if it has a checkpoint interval already.
+func withProperties(s *delta.Snapshot, properties map[string]string) *delta.Change {
+	if !s.Exists() || s.Metadata.Configuration["delta.checkpointInterval"] != "" {
+		return nil
 	}
-	return &delta.Change{Operation: "SET TBLPROPERTIES", Metadata: &metadata}, nil
+	metadata := s.Metadata
+	metadata.Configuration = properties
+	return &delta.Change{Operation: "SET TBLPROPERTIES", Metadata: &metadata}
 }
 
 // maintain runs each background job once. It archives up to so many days ago.
