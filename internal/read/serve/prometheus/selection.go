@@ -170,7 +170,7 @@ func (s *selection) add(ctx context.Context, files []file, picking selector) err
 		for start, end := 0, 1; end <= len(runs); end++ {
 			if end == len(runs) || runs[end].block != runs[start].block {
 				b := &block{file: f, runs: runs[start:end], members: members[start:end]}
-				b.topic = fmt.Sprint(topic, runs[start].block)
+				b.topic = fmt.Sprint(topic, runs[start].block, end-start)
 				size, start = size+s.addBlock(b), end
 			}
 		}
