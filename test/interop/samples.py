@@ -106,6 +106,15 @@ def wordy(record: Json) -> Json:
     return record | {"attributes": [{"key": "words", "value": {"stringValue": words}}]}
 
 
+def import_steady_series(lake: Path, settings: Json) -> None:
+    """Adds enough points to the table metrics for a file to get an index of series, once that is compacted."""
+    points = [{"timeUnixNano": str(time_of(2 * n)), "asInt": n, "attributes": attributes(n % 4)} for n in range(16_384)]
+    file, config = lake.parent / "steady.json", lake.parent / "steady.yaml"
+    file.write_text(request("Metrics", "metrics", [{"name": "steady", "gauge": {"dataPoints": points}}]))
+    config.write_text(json.dumps({"exporters": {"lakehouse": {"url": str(lake), "tables": TABLES[1:2], **settings}}}))
+    lakehouse("import", lake, file, "--config", config)
+
+
 def varied_lake(folder: Path, compacted: bool, **settings: Any) -> Path:
     lake, config = folder / "lake", folder / "collector.yaml"
     config.write_text(json.dumps({"exporters": {"lakehouse": {"url": str(lake), "tables": TABLES, **settings}}}))
@@ -119,7 +128,9 @@ def varied_lake(folder: Path, compacted: bool, **settings: Any) -> Path:
         ]))
         lakehouse("import", lake, file, "--config", config)
     if compacted:
+        import_steady_series(lake, settings)
         lakehouse("compact", lake)
+        assert any(file.read_bytes().count(b"PAR1") >= 4 for file in (lake / "metrics").glob("*/*.parquet"))
         for name in ["logs", "traces", "keboola"]:
             assert any(b"lakehouseIndex" in file.read_bytes() for file in (lake / name).glob("*/*.parquet"))
     return lake
