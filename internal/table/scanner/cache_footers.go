@@ -5,8 +5,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/lru"
 )
 
-// footerBytes bounds the memory of a Cache's footers. It holds those of about 150 million points.
-const footerBytes = 96 << 20
+// footerBytes bounds the memory of a Cache's footers. It holds those of about 250 million points.
+const footerBytes = 128 << 20
 
 // footer reads that of a file only if it is not kept. To parse a large file's takes longer than to search one of its
 // row groups.

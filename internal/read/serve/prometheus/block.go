@@ -18,6 +18,8 @@ type block struct {
 	// firstUse and lastUse are the places of the first and the last series that need it.
 	firstUse, lastUse int
 	points            *blockPoints
+	// held is what they count against the query. Those that the server remembers are its own.
+	held int
 }
 
 // size estimates the bytes of memory that all its points take.

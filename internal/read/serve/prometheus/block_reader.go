@@ -74,8 +74,10 @@ func (r *blockReader) finish() error {
 	b.points = r.points.packed(b)
 	if r.remembers {
 		r.query.Remember(*b.file.File, b.topic, b.points, b.points.size)
+		return nil
 	}
-	return r.query.Hold(b.points.size)
+	b.held = b.points.size
+	return r.query.Hold(b.held)
 }
 
 // next goes on to the next block. The scan gives no row after the last.

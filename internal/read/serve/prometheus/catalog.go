@@ -168,7 +168,7 @@ func (c *catalog) learnShapes(
 	for _, i := range missing {
 		scan.Rows.Add(uint64(listed.examples[i]))
 	}
-	rebuilder := restore.NewRebuilder()
+	rebuilder, learned := restore.NewRebuilder(), 0
 	return scanner.EachBatch(ctx, q.Table.Snapshot, scan, func(batch arrow.RecordBatch, live []int32) error {
 		rebuilder.Use(batch)
 		for _, row := range live {
@@ -181,8 +181,11 @@ func (c *catalog) learnShapes(
 				return fmt.Errorf("a point of file %s cannot be rebuilt: %w", listing.Key, err)
 			}
 			shapes[i] = c.learnShape(ctx, rebuilder.Take()[0])
-			c.shapes.Put(runs[i].id, shapes[i], shapes[i].size())
-			if err := cmp.Or(ctx.Err(), listed.held.add(shapes[i].size())); err != nil {
+			size := shapes[i].size()
+			c.shapes.Put(runs[i].id, shapes[i], size)
+			learned += size
+			beyond := min(size, max(learned-shapeBytes, 0)) // What the catalog has no room for is the query's own.
+			if err := cmp.Or(ctx.Err(), listed.held.add(beyond)); err != nil {
 				return err
 			}
 		}

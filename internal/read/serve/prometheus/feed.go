@@ -84,10 +84,8 @@ func (f *feed) ready(unit int) error {
 }
 
 func (f *feed) letGo(b *block) bool {
-	if b.points != nil {
-		f.query.Release(b.points.size)
-	}
-	b.points = nil
+	f.query.Release(b.held)
+	b.points, b.held = nil, 0
 	return true
 }
 
@@ -141,8 +139,6 @@ func (f *feed) fill(ctx context.Context, blocks []*block, remembers bool) (err e
 	for _, b := range blocks {
 		if b.points, _ = api.Recall[*blockPoints](f.query, *b.file.File, b.topic); b.points == nil {
 			unknown = append(unknown, b)
-		} else if err := f.query.Hold(b.points.size); err != nil {
-			return err
 		}
 	}
 	return f.load(ctx, unknown, remembers)

@@ -23,9 +23,6 @@ func (s *sampler) samples(unit, place int, memory []point) (shown, used []point,
 	if err := s.ready(unit); err != nil {
 		return nil, memory, err
 	}
-	if unit == len(s.units)-1 {
-		defer s.close() // The memory is then free for the next selector.
-	}
 	if len(all) == 1 {
 		one := s.collect(all[0], memory)
 		one.show(s.view, s.shown)

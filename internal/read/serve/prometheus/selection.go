@@ -264,4 +264,5 @@ func (s *selection) link() {
 			}
 		}
 	}
+	s.members, s.listed, s.found = nil, nil, nil
 }

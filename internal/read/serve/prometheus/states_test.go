@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -297,4 +298,12 @@ func TestAnArchiveIsReadThroughItsIndex(t *testing.T) {
 	require.NoError(t, err)
 	archived.Config.Limits.Rows = 1
 	require.Equal(t, askAll(lake), askAll(archived))
+}
+
+func TestSelectorsTakeMemoryOneAfterAnother(t *testing.T) {
+	lake := servetest.New(t)
+	commit(t, lake, scrapes(0, 10))
+	lake.Config.Limits.Memory = 150 << 10
+	const one = "sum(rate(orders_total[5m]))"
+	lake.Get(http.StatusOK, v1+"query", "query", strings.Repeat(one+" + ", 20)+one, "time", noon+500)
 }

@@ -128,16 +128,14 @@ func (r *ranged) evaluate(ctx context.Context, steps interval) error {
 		})
 		switch {
 		case errors.Is(err, errManySeries): // Some are to spare for the series that other parts have.
-			r.stepsAtOnce = max(min(room*19/20/int64(from.series), count-1), 1)
+			r.stepsAtOnce = max(min(room*19/20/int64(from.manySeries), count-1), 1)
 		case isForRoom(err) && count > 1 && !isEvaluated:
 			r.stepsAtOnce = max(count/3, 1)
 		case err != nil:
 			return err
 		default:
 			steps.first = part.last + r.step
-			for _, f := range from.feeds {
-				r.hasReadPast = r.hasReadPast || f.hasReadPast
-			}
+			r.hasReadPast = r.hasReadPast || from.hasReadPast
 		}
 	}
 	return nil
