@@ -40,7 +40,7 @@ type leaseRecord struct {
 	Renewed time.Time     `json:"renewed"`
 	Term    time.Duration `json:"termNanoseconds"`
 	Jobs    jobSettings   `json:"jobs,omitzero"`
-	// Shared asks the other collectors to take shares of the merges. Releases that do not know it leave all to the holder.
+	// Shared asks the other collectors to take shares of the merges. Earlier releases pass over it.
 	Shared bool `json:"shared,omitempty"`
 	// Files are those of a claim.
 	Files []fileHash `json:"files,omitempty"`

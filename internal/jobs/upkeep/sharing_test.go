@@ -80,7 +80,8 @@ func (s slowDeletes) Delete(ctx context.Context, key string) error {
 func TestASlowVacuumKeepsNoMergeWaiting(t *testing.T) {
 	withLake(t, func(t *testing.T, s store.Store) {
 		for i := range 200 {
-			require.NoError(t, s.Put(t.Context(), fmt.Sprintf("t/otel_date=2000-01-01/%d.parquet", i), store.Bytes(nil)))
+			key := fmt.Sprintf("t/otel_date=2000-01-01/%d.parquet", i)
+			require.NoError(t, s.Put(t.Context(), key, store.Bytes(nil)))
 		}
 		time.Sleep(2 * usual.VacuumAfter)
 		k, began := newKeeper(t, slowDeletes{s}, usual), time.Now()

@@ -92,7 +92,8 @@ func TestAnIdleJournalIsRetiredAndGoesOnWhereItWas(t *testing.T) {
 		require.NoError(t, folder.Put(t.Context(), delta.EntryKey(1), store.Bytes([]byte(earlierRelease))))
 		for round := range int64(2) {
 			for i := range 5 {
-				require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: journal(i), From: round, To: round + 1}))
+				step := table.Step{Writer: journal(i), From: round, To: round + 1}
+				require.NoError(t, takeStep(t.Context(), sink, step))
 			}
 			require.Contains(t, checkpointed(t, folder).Txns, journal(0))
 			time.Sleep(25 * time.Hour)
@@ -110,7 +111,8 @@ func TestVersionOneOfRetiredPositionsIsRead(t *testing.T) {
 		"\x2e\xae\xc3\xb9\xdb\x37\x3b\x1d\x0e\x42\x36\xf1\x98\xcf\x31\x21" +
 		"\x07\x00\x00\x00\x00\x00\x00\x00"
 	folder, id := store.Local(vfs.NewMemory(), "/t"), delta.Sum([]byte(stored))
-	key, naming := fmt.Sprintf("_lakehouse_positions/%016x", id), table.Step{Writer: "lakehouse-shared-journals", To: id}
+	key := fmt.Sprintf("_lakehouse_positions/%016x", id)
+	naming := table.Step{Writer: "lakehouse-shared-journals", To: id}
 	require.NoError(t, folder.Put(t.Context(), key, store.Bytes([]byte(stored))))
 	require.NoError(t, takeStep(t.Context(), openRetiring(t, folder, false), naming))
 	requirePosition(t, openRetiring(t, folder, false), "lakehouse-a", 7)

@@ -73,7 +73,7 @@ func readRetired(ctx context.Context, s store.Store, id int64) (file retiredFile
 	data, err := store.Get(ctx, s, retiredKey(id))
 	switch {
 	case err != nil: // It is not wrapped, so that a missing file is not taken for a missing table.
-		return file, fmt.Errorf("the table's log names %s, which says what it has stored: %s", retiredKey(id), err.Error())
+		return file, fmt.Errorf("reading the positions in %s, which the log names: %s", retiredKey(id), err.Error())
 	case delta.Sum(data) != id || len(data) < header:
 		return file, fmt.Errorf("%s is damaged; put back a good copy", s.URL(retiredKey(id)))
 	case data[0] != retiredVersion:
