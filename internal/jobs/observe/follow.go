@@ -90,7 +90,7 @@ func (p *pass) hasNews(ctx context.Context) (news, replaced bool, _ error) {
 		return true, false, nil
 	}
 	last, err := store.Get(ctx, p.source.Store, delta.EntryKey(p.next-1))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || delta.IsSeal(last) {
 		return true, false, nil
 	}
 	if err != nil || delta.Sum(last) != p.sum {

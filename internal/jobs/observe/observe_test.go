@@ -109,3 +109,22 @@ func TestACleanedLogStartsFromItsCheckpointAndItsGapIsReported(t *testing.T) {
 		require.Equal(t, []int64{5, 2, 2}, []int64{health.Version, health.Files, health.SmallFiles})
 	}
 }
+
+func TestAPurgesSealIsNotTakenForATableMadeAgain(t *testing.T) {
+	root, watched := store.Local(vfs.NewMemory(), "/lake"), t.TempDir()
+	options := Options{Lake: root, Watch: []string{watched}}
+	commit(t, watched, 0, creation("id")+`{"add":{"path":"a"}}`)
+	commit(t, watched, 1, `{"add":{"path":"b"}}`)
+	_, err := observed(t, options)
+	require.NoError(t, err)
+
+	commit(t, watched, 2, `{"add":{"path":"c"}}`)
+	checkpoint := delta.LogFolder + "00000000000000000002.checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json"
+	actions := store.Bytes([]byte(creation("id") + `{"add":{"path":"c"}}`))
+	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, actions))
+	commit(t, watched, 1, "Lakehouse seal, version 1: a purge is deleting this part of the log.\n")
+	notices, err := observed(t, options)
+	require.Empty(t, notices)
+	require.NoError(t, err)
+	require.ElementsMatch(t, []string{"0", "0", "0", "1", "2"}, read(t, root, RawActions, "commit_version"))
+}

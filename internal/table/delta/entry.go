@@ -40,7 +40,7 @@ func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error
 	if err != nil {
 		return nil, err
 	}
-	if string(data) == seal {
+	if IsSeal(data) {
 		return nil, fmt.Errorf("%s: %w", EntryKey(version), errSealed)
 	}
 	return parseEntry(version, data)

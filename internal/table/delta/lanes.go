@@ -25,6 +25,9 @@ var errSealed = errors.New("a purge is deleting this part of the log; if it has 
 
 const mostLanes = 64
 
+// IsSeal reports whether a purge has put this content in the place of an entry.
+func IsSeal(content []byte) bool { return string(content) == seal }
+
 // isGone reports whether an entry could not be read because it has been deleted, or is about to be.
 func isGone(err error) bool { return errors.Is(err, store.ErrNotFound) || errors.Is(err, errSealed) }
 
