@@ -23,7 +23,7 @@ type place struct {
 	tableID int64 // a hash of the watched table's id
 }
 
-func (w *watched) writer() string { return "lakehouse-observe " + w.url }
+func (w *watched) writer() string { return delta.ObserverApp + w.url }
 
 func (p *place) parts() map[string]*int64 {
 	return map[string]*int64{"": &p.step, " next": &p.next, " sum": &p.sum, " table": &p.tableID}

@@ -26,7 +26,8 @@ const retireEvery = time.Hour
 
 func isJournal(writer string) bool {
 	begins := func(prefix string) bool { return strings.HasPrefix(writer, prefix) }
-	return begins(delta.OwnApp) && !begins(delta.TemporaryApp) && !begins(delta.ImportApp) && !begins(delta.NoWriter)
+	others := []string{delta.TemporaryApp, delta.ImportApp, delta.ObserverApp, delta.NoWriter}
+	return begins(delta.OwnApp) && !slices.ContainsFunc(others, begins)
 }
 
 func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) {
