@@ -35,7 +35,7 @@ func (t *deltaTable) Footprint(ctx context.Context, vacuumAfter time.Duration) (
 		switch {
 		case live[object.Key]:
 		case strings.HasPrefix(object.Key, delta.LogFolder), object.Key == delta.MarkerKey,
-			strings.HasPrefix(object.Key, digests.Folder):
+			strings.HasPrefix(object.Key, digests.Folder), strings.HasPrefix(object.Key, retiredFolder):
 			sizes.Log += object.Size
 		case isInMirror(object):
 			sizes.Mirror += object.Size

@@ -25,6 +25,7 @@ func TestAFootprintAccountsForEveryByteAndTellsWhenAVacuumIsDue(t *testing.T) {
 		due := time.Now().Add(vacuumAfter)
 		require.NoError(t, root.Put(ctx, "events/notes.txt", store.Bytes([]byte("mine"))))
 		require.NoError(t, root.Put(ctx, "events/metadata/version-hint.text", store.Bytes([]byte("1"))))
+		require.NoError(t, root.Put(ctx, "events/_lakehouse_positions/1", store.Bytes([]byte("as the log"))))
 
 		events := deltatable.New(root, ref, vacuumAfter)
 		sizes, err := events.Footprint(ctx, vacuumAfter)
