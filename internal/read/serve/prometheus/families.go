@@ -52,7 +52,8 @@ var targetFamily = family{
 func (c *catalog) familiesIn(ctx context.Context, q *api.Query, listings []table.File) (families []*family, _ error) {
 	found, err := q.Distinct(ctx, listings, familyColumns...)
 	for _, cells := range found {
-		q.Release(cells.Size())               // The catalog keeps the families, and a query lists them for each selector and part.
+		// The catalog keeps the families, and a query lists them for each selector and part.
+		q.Release(cells.Size())
 		if cells[0] == "" || cells[1] == "" { // A metric without a name is not valid.
 			continue
 		}

@@ -21,7 +21,10 @@ func (it *iterator) Next() chunkenc.ValueType {
 	return it.kind()
 }
 
-func (it *iterator) Seek(time int64) chunkenc.ValueType {
+// millis shows `go vet` that Seek is not meant to be that of io.Seeker.
+type millis = int64
+
+func (it *iterator) Seek(time millis) chunkenc.ValueType {
 	it.at = max(it.at, 0)
 	if it.at < len(it.points) && it.points[it.at].time < time {
 		left := it.points[it.at:]
