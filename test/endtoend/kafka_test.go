@@ -14,6 +14,8 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // neverInTime is an autocommit.interval with which Kafka delivers again all that a killed collector had.
@@ -68,9 +70,7 @@ func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
 func TestIdenticalMessagesAreBothStoredButTheirRedeliveryIsNot(t *testing.T) {
 	eachAck(t, func(t *testing.T, ack string) {
 		g := newGroup(t, t.TempDir(), ack, 1)
-		logs, second := distro.NumberedLogs("same"), pcommon.NewTimestampFromTime(time.Now().Truncate(time.Second))
-		logs.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).SetTimestamp(second)
-		coarse, _ := logs.Proto()
+		coarse, _ := logsOfThisSecond("same").Proto()
 		g.send(&kgo.Record{Topic: "otlp_logs", Value: coarse}, &kgo.Record{Topic: "otlp_logs", Value: coarse})
 		dying, next := g.member("kafka"), g.member("kafka")
 		dying.Set(neverInTime, "receivers", "kafka", "autocommit", "interval")
@@ -163,11 +163,20 @@ func (g *group) join(m loopback.Member, produce func()) {
 	})
 }
 
+// logsOfThisSecond have so coarse a time that it takes their offset too to recognise them.
+func logsOfThisSecond(name string) *request.Request {
+	r, second := distro.NumberedLogs(name), pcommon.NewTimestampFromTime(time.Now().Truncate(time.Second))
+	for _, log := range r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+		log.SetTimestamp(second)
+	}
+	return r
+}
+
 // produce sends messages of ten logs, whose bodies no other message has.
 func (g *group) produce(topic string, messages int) {
 	var records []*kgo.Record
 	for i := range messages {
-		logs := distro.NumberedLogs(fmt.Sprint(g.sent + i))
+		logs := logsOfThisSecond(fmt.Sprint(g.sent + i))
 		encode := logs.Proto
 		if topic == "otlp_logs_json" {
 			encode = logs.JSON

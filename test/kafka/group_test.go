@@ -167,13 +167,15 @@ func produce(t *testing.T, client *kgo.Client, topic string) (stop func() int) {
 }
 
 // message holds logs whose bodies no other message has. Each partition gets both kinds of message in turn:
-// one with times, which is known by its payload, and one without, which is known by its offset too.
+// one with fine times, which is known by its payload, and one with whole seconds, which is known by its offset too.
 func message(number int) []byte {
 	r := distro.NumberedLogs(fmt.Sprint(number))
-	if number/partitions%2 == 0 {
-		for _, log := range r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
-			log.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+	for _, log := range r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+		now := time.Now()
+		if number/partitions%2 == 1 {
+			now = now.Truncate(time.Second)
 		}
+		log.SetTimestamp(pcommon.NewTimestampFromTime(now))
 	}
 	value, _ := r.Proto()
 	return value
