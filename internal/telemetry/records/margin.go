@@ -51,7 +51,7 @@ func Widened(period table.Period, margin time.Duration) table.Period {
 // costOf estimates what a scan of a period reads. It takes a file's rows to be spread evenly over its time.
 func costOf(parts []Part, period table.Period) (rows float64, files int) {
 	for _, p := range parts {
-		overlap := earlier(p.Last, period.Until).Sub(later(p.First, period.Since))
+		overlap := Earlier(p.Last, period.Until).Sub(Later(p.First, period.Since))
 		if overlap < 0 {
 			continue
 		}

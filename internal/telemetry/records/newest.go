@@ -102,7 +102,7 @@ func (n newestFirst) readGroup(ctx context.Context, t Table, group []Part) (hasM
 	var byKey map[string]int
 	scan.Files, byKey = FilesOf(group)
 	scan.Period = group[0].period
-	scan.Period.Since = later(scan.Period.Since, n.floor().Truncate(time.Microsecond)) // as the scan has its times
+	scan.Period.Since = Later(scan.Period.Since, n.floor().Truncate(time.Microsecond)) // as the scan has its times
 	var visit PlacedVisit = func(batch arrow.RecordBatch, live []int32, start Place) error {
 		hasMatch = hasMatch || len(live) > 0
 		return n.visit(batch, live, start)
@@ -124,9 +124,9 @@ const largeFile = 16 << 20
 
 // newestApart splits the last 32nd of its time off a large file, since that often holds enough.
 func (p Part) newestApart() []Part {
-	from, to := later(p.First, p.period.Since), p.Last
+	from, to := Later(p.First, p.period.Since), p.Last
 	if !p.period.Until.IsZero() {
-		to = earlier(to, p.period.Until)
+		to = Earlier(to, p.period.Until)
 	}
 	cut := to.Add(-to.Sub(from) / 32).Truncate(time.Microsecond)
 	if p.Size < largeFile || p.Last.Equal(endOfTime) || !cut.After(from) {

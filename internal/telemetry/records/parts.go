@@ -83,7 +83,7 @@ func timeBounds(stats delta.Stats, sources []role.TimeSource, day table.Period) 
 		if !known {
 			break
 		}
-		first, last = earlier(first, from), later(last, to)
+		first, last = Earlier(first, from), Later(last, to)
 		allBelieved := source.Date == "" || !from.Before(role.Earliest) && to.Before(day.Until)
 		if counted && nulls == 0 && source.OnlyWith == "" && allBelieved {
 			return first, last // No row needs a later source.
@@ -107,14 +107,16 @@ func statedLong(value any) (int64, bool) {
 	return n, err == nil
 }
 
-func earlier(a, b time.Time) time.Time {
+// Earlier is min for times.
+func Earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b
 	}
 	return a
 }
 
-func later(a, b time.Time) time.Time {
+// Later is max for times.
+func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
 	}

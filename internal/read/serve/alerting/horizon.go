@@ -7,6 +7,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // horizon works out, from one snapshot after another, up to when a table has all its records. It has no I/O or clock.
@@ -63,7 +64,7 @@ func (h *horizon) see(s *table.Snapshot, now time.Time) reach {
 	// The offset has room for a short failure. A wait after each would let a flaky store hold the rules for ever.
 	if !h.downSince.IsZero() && now.Sub(h.looked) > h.slack() {
 		h.holds = append(h.holds, hold{h.reached, now.Add(h.nextCommit()), "the store has just come back"})
-		h.refillUntil = later(h.refillUntil, now.Add(max(now.Sub(h.downSince), h.silenceAfter)))
+		h.refillUntil = records.Later(h.refillUntil, now.Add(max(now.Sub(h.downSince), h.silenceAfter)))
 	}
 	h.downSince = time.Time{}
 	files := make(map[string]bool, len(s.Files))
@@ -84,25 +85,25 @@ func (h *horizon) see(s *table.Snapshot, now time.Time) reach {
 // add learns from a file that the last snapshot did not have.
 func (h *horizon) add(s *table.Snapshot, f table.File, now time.Time) {
 	first, last := timesOf(s, f, role.IngestTime)
-	h.committed = later(h.committed, last)
+	h.committed = records.Later(h.committed, last)
 	if f.Tier > 0 || f.IngestDay == table.NoDay { // It has older rows, and tells nothing of a collector's lag.
 		return
 	}
-	landed := later(f.Written, h.looked) // Its commit may have come long after its upload.
+	landed := records.Later(f.Written, h.looked) // Its commit may have come long after its upload.
 	isLate := landed.Sub(first) > h.offset
 	if !isLate { // The collector would have added whatever came shortly before the upload.
-		h.committed = later(h.committed, f.Written.Add(-h.slack()))
+		h.committed = records.Later(h.committed, f.Written.Add(-h.slack()))
 	}
 	// Records that waited in a queue were accepted late too, so only their own times show the backlog.
 	if now.Before(h.refillUntil) {
 		if _, newest := timesOf(s, f, role.EventTime); landed.Sub(newest) > h.offset && newest.After(h.reached) {
-			isLate, last = true, earlier(last, newest)
+			isLate, last = true, records.Earlier(last, newest)
 		}
 	}
 	// The rules have long passed what an old journal holds, so it would be of no use to wait for the rest.
 	if isLate && h.reached.Sub(last) < h.silenceAfter {
 		const reason = "a collector is committing a backlog"
-		h.holds = append(h.holds, hold{last.Add(-h.slack()), earlier(landed, now).Add(h.nextCommit()), reason})
+		h.holds = append(h.holds, hold{last.Add(-h.slack()), records.Earlier(landed, now).Add(h.nextCommit()), reason})
 	}
 }
 
@@ -125,22 +126,8 @@ func (h *horizon) reach(now time.Time) reach {
 			limit, r.heldBy = one.at, one.reason
 		}
 	}
-	r.proven = earlier(limit, h.committed).Truncate(time.Millisecond) // Queries go by those, as statistics do.
-	r.assumed = earlier(limit, now.Add(-h.silenceAfter))
-	h.reached = later(h.reached, later(r.proven, r.assumed))
+	r.proven = records.Earlier(limit, h.committed).Truncate(time.Millisecond) // Queries go by those, as statistics do.
+	r.assumed = records.Earlier(limit, now.Add(-h.silenceAfter))
+	h.reached = records.Later(h.reached, records.Later(r.proven, r.assumed))
 	return r
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

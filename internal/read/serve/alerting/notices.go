@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/prometheus/notifier"
 	"github.com/prometheus/prometheus/rules"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 const (
@@ -57,8 +59,8 @@ func (n *notices) update(present []*rules.Alert, fired map[uint64]*rules.Alert, 
 	}
 	for key, one := range n.all {
 		if !firing[key] && one.ends.IsZero() {
-			one.ends = later(time.Now(), one.firesUntil)
-			one.next = earlier(one.next, one.ends)
+			one.ends = records.Later(time.Now(), one.firesUntil)
+			one.next = records.Earlier(one.next, one.ends)
 		}
 	}
 }
@@ -107,7 +109,7 @@ func (n *notices) sendDue(send send) {
 		switch {
 		case one.ends.IsZero():
 		case now.Before(one.ends):
-			one.next = earlier(one.next, one.ends)
+			one.next = records.Earlier(one.next, one.ends)
 		default:
 			alert.EndsAt = one.ends
 			if one.endsSent++; one.endsSent == resolutions {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/rules"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Routes has the handlers of Prometheus's API for rules and alerts. They read no table, so they work in an outage.
@@ -136,7 +137,7 @@ func (g *group) show(f filter) shownGroup {
 	for _, r := range g.rules {
 		one := r.show()
 		shown.EvaluationTime = max(shown.EvaluationTime, one.EvaluationTime) // They run side by side.
-		shown.LastEvaluation = later(shown.LastEvaluation, one.LastEvaluation)
+		shown.LastEvaluation = records.Later(shown.LastEvaluation, one.LastEvaluation)
 		if f.excludesAlerts {
 			one.Alerts = nil
 		}

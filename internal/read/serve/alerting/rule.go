@@ -88,8 +88,8 @@ func (r *rule) stop() {
 
 // follow evaluates the rule as far as a look allows.
 func (r *rule) follow(ctx context.Context, l *look) {
-	due := earlier(l.due, l.at.Add(-r.queryOffset)).Truncate(r.interval)
-	end := earlier(due, later(l.proven, l.assumed.Truncate(r.interval)))
+	due := records.Earlier(l.due, l.at.Add(-r.queryOffset)).Truncate(r.interval)
+	end := records.Earlier(due, records.Later(l.proven, l.assumed.Truncate(r.interval)))
 	isPausing := l.at.Before(r.retryAt) && (l.err != nil || !r.wasBlind)
 	if isPausing || l.err == nil && !end.After(r.at) {
 		return
@@ -171,9 +171,9 @@ func (r *rule) firstStep(ctx context.Context, end time.Time) (time.Time, error) 
 	}
 	from := end.Truncate(r.interval).Add(-time.Duration(steps) * r.interval)
 	if r.keepFiringFor > 0 { // An alert that comes and goes may have fired long ago, and been kept ever since.
-		return later(next, from.Add(-r.pendFor-r.keepFiringFor-mostMissed*r.interval).Truncate(r.interval)), nil
+		return records.Later(next, from.Add(-r.pendFor-r.keepFiringFor-mostMissed*r.interval).Truncate(r.interval)), nil
 	}
-	earliest := later(next, from.Add(-r.pendFor).Truncate(r.interval))
+	earliest := records.Later(next, from.Add(-r.pendFor).Truncate(r.interval))
 	// Nothing is pending after a step with no result, and most rules have none most of the time.
 	for back := r.interval; from.After(earliest); from, back = from.Add(-back), 2*back {
 		result, err := r.language.query(ctx, r.expr.String(), from)
