@@ -72,11 +72,7 @@ func (t Table) OnEachCore(ctx context.Context, scan scanner.Scan, newReader func
 	for range min(runtime.GOMAXPROCS(0), len(scan.Files)) {
 		readFile := newReader()
 		readers.Go(func() (err error) {
-			defer func() { // A server's own recovery does not reach this goroutine.
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("a reader of table %s has panicked: %v", t.Name, cause)
-				}
-			}()
+			defer t.Recover(&err)
 			for f, read := files.Next(); read != nil; f, read = files.Next() {
 				if err := readFile(f, func(visit table.Visit) error { return read(t.counted(visit)) }); err != nil {
 					return err
@@ -86,6 +82,14 @@ func (t Table) OnEachCore(ctx context.Context, scan scanner.Scan, newReader func
 		})
 	}
 	return readers.Wait()
+}
+
+// Recover turns a panic into an error. A goroutine that reads the table defers it, since a server's own recovery
+// does not reach there.
+func (t Table) Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("a reader of table %s has panicked: %v", t.Name, cause)
+	}
 }
 
 // EachBatch is the scanner's, with the Cache and the Budget.

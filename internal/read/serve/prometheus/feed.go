@@ -3,7 +3,6 @@ package prometheus
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -130,11 +129,7 @@ func (f *feed) plan(unit int) (batches []batch, remembers bool) {
 }
 
 func (f *feed) fill(ctx context.Context, blocks []*block, remembers bool) (err error) {
-	defer func() { // The server's own recovery does not reach this goroutine.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a reader of table %s has panicked: %v", f.query.Table.Name, cause)
-		}
-	}()
+	defer f.query.Table.Recover(&err)
 	var unknown []*block
 	for _, b := range blocks {
 		if b.points, _ = api.Recall[*blockPoints](f.query, *b.file.File, b.topic); b.points == nil {
