@@ -62,7 +62,7 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 	flags.StringArrayVar(&f.alertmanagers, "alertmanager", nil,
 		"the URL of an Alertmanager to send alerts to; may be repeated")
 	flags.Var((*age)(&f.Alerting.SilenceAfter), "silence-after",
-		"how long rules wait for a table that gets no commits; 0s means six times --latency-offset")
+		"how long rules wait for a collector that has gone quiet; 0s means six times --latency-offset")
 	return f
 }
 

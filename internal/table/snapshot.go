@@ -27,6 +27,8 @@ type Snapshot struct {
 	Files      []File
 	Version    int64 // -1 for an archive
 	LastCommit time.Time
+	// Collectors has the time of each one's last commit, by the id of its journal. An archive does not tell.
+	Collectors map[string]time.Time
 	Style
 	// StatsColumns are those of which new files get statistics. See delta.Metadata.StatsColumns.
 	StatsColumns map[string]bool

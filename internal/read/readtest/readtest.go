@@ -19,6 +19,14 @@ import (
 // Commit adds requests to a table that has one of the schemas.
 func Commit(t testing.TB, root store.Store, ref table.Ref, schemaName string, requests ...*request.Request) {
 	t.Helper()
+	CommitAs(t, "test", root, ref, schemaName, requests...)
+}
+
+// CommitAs is Commit for a writer of some name.
+func CommitAs(
+	t testing.TB, writer string, root store.Store, ref table.Ref, schemaName string, requests ...*request.Request,
+) {
+	t.Helper()
 	schema, err := rows.SchemaNamed(schemaName)
 	require.NoError(t, err)
 	columns := map[request.Signal][]rows.Column{}
@@ -32,5 +40,5 @@ func Commit(t testing.TB, root store.Store, ref table.Ref, schemaName string, re
 		require.NoError(t, r.Check())
 		converter.Append(r, 0, math.MaxInt)
 	}
-	tabletest.Commit(t, root, ref, vector.DayOf(time.Now()), layout.Schema, converter.Batch())
+	tabletest.CommitAs(t, writer, root, ref, vector.DayOf(time.Now()), layout.Schema, converter.Batch())
 }

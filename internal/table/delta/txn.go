@@ -49,3 +49,15 @@ func (t Txn) TrueDate() (_ time.Time, isKnown bool) {
 func (t Txn) isCleared() bool {
 	return t.Version == 0 && strings.HasPrefix(t.AppID, OwnApp) && !strings.HasPrefix(t.AppID, NoWriter)
 }
+
+// CollectorsCommit returns when a collector set the txn. It is not known of any other application's.
+func (t Txn) CollectorsCommit() (_ time.Time, isKnown bool) {
+	has := func(prefix string) bool { return strings.HasPrefix(t.AppID, prefix) }
+	switch {
+	case !has(OwnApp) || has(ImportApp) || has(ObserverApp) || has(NoWriter):
+		return time.Time{}, false
+	case has(TemporaryApp) && t.LastUpdated != nil:
+		return time.UnixMilli(*t.LastUpdated), true
+	}
+	return t.TrueDate()
+}

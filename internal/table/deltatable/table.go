@@ -123,7 +123,12 @@ func (t *deltaTable) describe(state *delta.Snapshot, view table.View, lastCommit
 	s := &table.Snapshot{
 		Ref: t.ref, Store: t.log.Store,
 		Partitions: state.Metadata.PartitionColumns, Version: state.Version, LastCommit: lastCommit,
-		Style: table.StyleOf(state.Metadata), StatsColumns: statsColumns,
+		Style: table.StyleOf(state.Metadata), StatsColumns: statsColumns, Collectors: map[string]time.Time{},
+	}
+	for id, txn := range state.Txns {
+		if at, isKnown := txn.CollectorsCommit(); isKnown {
+			s.Collectors[id] = at
+		}
 	}
 	var dateColumn string
 	for _, field := range schema.Fields() {

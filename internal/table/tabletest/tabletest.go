@@ -38,15 +38,24 @@ func Commit(
 	t testing.TB, root store.Store, ref table.Ref, ingested vector.Day, schema *arrow.Schema, batch arrow.RecordBatch,
 ) {
 	t.Helper()
+	CommitAs(t, "test", root, ref, ingested, schema, batch)
+}
+
+// CommitAs is Commit for a writer of some name.
+func CommitAs(
+	t testing.TB, writer string, root store.Store, ref table.Ref, ingested vector.Day, schema *arrow.Schema,
+	batch arrow.RecordBatch,
+) {
+	t.Helper()
 	bookmarks := store.Sub(root, table.StateFolder+"test")
 	options := table.SinkOptions{Schema: schema, Partitions: []string{"otel_date"}, Bookmarks: bookmarks}
 	sink := laketable.New(root, ref, 0).NewSink(options)
 	require.NoError(t, sink.Open(t.Context()))
-	position, err := sink.Position(t.Context(), "test")
+	position, err := sink.Position(t.Context(), writer)
 	require.NoError(t, err)
 	pending := sink.Begin(ingested, table.RetryAFewTimes)
 	require.NoError(t, pending.Write(t.Context(), batch))
-	_, err = pending.Commit(t.Context(), table.Step{Writer: "test", From: position, To: position + 1})
+	_, err = pending.Commit(t.Context(), table.Step{Writer: writer, From: position, To: position + 1})
 	require.NoError(t, err)
 }
 

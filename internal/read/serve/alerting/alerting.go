@@ -32,7 +32,7 @@ type Config struct {
 	Rules, LogRules []string
 	// Alertmanagers come from ParseAlertmanager.
 	Alertmanagers []*url.URL
-	// SilenceAfter is how long a table may get no commit before that means that nothing was sent.
+	// SilenceAfter is how long a collector may make no commit before that means that it was sent nothing.
 	// Zero stands for six times the latency offset.
 	SilenceAfter time.Duration
 }

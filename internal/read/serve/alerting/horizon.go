@@ -15,6 +15,7 @@ import (
 // A collector commits its requests in the order in which it accepted them, and a file's statistics tell when that was.
 // So a commit proves that the table is filled that far, and one that lands late shows a backlog. No commit at all
 // proves nothing: the senders may be silent, or the collectors cut off. That is taken for silence only after a while.
+// The same holds for each collector that commits at a steady pace, whatever the others do.
 type horizon struct {
 	offset, silenceAfter time.Duration
 
@@ -23,6 +24,7 @@ type horizon struct {
 	committed time.Time       // how far the commits reach
 	reached   time.Time       // the furthest that rules were allowed to go
 	holds     []hold
+	paces     map[string]*pace // of the collectors
 
 	downSince time.Time // zero while the table can be read
 	// refillUntil is when the queues before the collectors, such as Kafka, should be empty again after an outage.
@@ -78,8 +80,38 @@ func (h *horizon) see(s *table.Snapshot, now time.Time) reach {
 	if h.looked.IsZero() && len(files) > 0 && h.committed.IsZero() { // An outage may have ended a moment ago.
 		h.holds = append(h.holds, hold{until: now.Add(h.slack()), reason: "the table has no recent commit"})
 	}
+	h.notePaces(s.Collectors)
 	h.looked, h.files = now, files
 	return h.reach(now)
+}
+
+func (h *horizon) notePaces(lastCommits map[string]time.Time) {
+	paces := make(map[string]*pace, len(h.paces))
+	for id, last := range lastCommits {
+		if p := h.paces[id]; p != nil {
+			p.note(last)
+			paces[id] = p
+		} else {
+			paces[id] = &pace{last: last, isOlder: h.looked.IsZero()}
+		}
+	}
+	h.paces = paces
+}
+
+// awaited returns a hold for each steady collector, before the records that its next commit would bring.
+func (h *horizon) awaited(now time.Time) (holds []hold) {
+	for _, p := range h.paces {
+		shortest, longest, isSteady := p.usualGaps(h.offset)
+		at := p.last.Add(max(shortest-h.offset, -h.slack()))
+		next := hold{at: at, until: at.Add(h.silenceAfter)}
+		if now.Sub(p.last) > longest+h.slack() {
+			next.reason = "a collector has stopped committing"
+		}
+		if isSteady && now.Before(next.until) {
+			holds = append(holds, next)
+		}
+	}
+	return holds
 }
 
 // add learns from a file that the last snapshot did not have.
@@ -121,7 +153,7 @@ func (h *horizon) reach(now time.Time) reach {
 	h.holds = slices.DeleteFunc(h.holds, func(one hold) bool { return !now.Before(one.until) })
 	r := reach{due: now.Add(-h.offset).Truncate(time.Second)}
 	limit := r.due
-	for _, one := range h.holds {
+	for _, one := range slices.Concat(h.holds, h.awaited(now)) {
 		if one.at.Before(limit) {
 			limit, r.heldBy = one.at, one.reason
 		}

@@ -103,14 +103,57 @@ func TestABacklogHoldsTheRulesThoughItsFilesAreMerged(t *testing.T) {
 	})
 }
 
-func TestAnOutageThatOnlyTheCollectorHasMovesNoAlert(t *testing.T) {
+func TestAnOutageThatOnlyOneCollectorHasMovesNoAlert(t *testing.T) {
+	for name, othersSay := range map[string]string{"alone": "", "among others": "fine"} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, failing+quiet+silent, func(w *world) {
+				w.collect("search", othersSay)
+				cart := startFailing(w)
+				for _, outage := range []time.Duration{210 * time.Second, 50 * time.Second, 3 * time.Minute} {
+					cart.isCutOff = true
+					w.pass(outage)
+					cart.isCutOff = false
+					w.pass(5 * time.Minute)
+					w.expect()
+				}
+			})
+		})
+	}
+}
+
+func TestAServerThatStartsWhileOneCollectorIsCutOffMovesNoAlert(t *testing.T) {
 	simulate(t, failing+quiet, func(w *world) {
+		w.collect("search", "fine")
 		cart := startFailing(w)
 		cart.isCutOff = true
-		w.pass(3*time.Minute + 30*time.Second)
+		w.pass(2 * time.Minute)
+		w.Server().Close()
+		w.another()
+		w.pass(90 * time.Second)
 		cart.isCutOff = false
 		w.pass(5 * time.Minute)
 		w.expect()
+	})
+}
+
+func TestCollectorsThatCommitSeldomDelayNoPage(t *testing.T) {
+	simulate(t, panicked, func(w *world) {
+		cart, nightly, minutely := w.collect("cart", "fine"), w.collect("reports", ""), w.collect("poller", "")
+		w.load()
+		for _, minutes := range []int{1, 4, 1, 6, 2, 1} {
+			for range minutes {
+				minutely.log("fine")
+				w.pass(time.Minute)
+			}
+			nightly.log("fine")
+		}
+		minutely.log("fine")
+		w.pass(50 * time.Second)
+		cart.log("panic")
+		w.pass(10 * time.Second)
+		minutely.log("fine")
+		w.pass(80 * time.Second)
+		w.expect("firing Panicked")
 	})
 }
 
@@ -161,14 +204,18 @@ func TestAnOldJournalDelaysNoPage(t *testing.T) {
 }
 
 func TestASilentServiceFires(t *testing.T) {
-	for othersSay, within := range map[string]time.Duration{"fine": 140 * time.Second, "": 365 * time.Second} {
+	for _, c := range []struct {
+		neighbour, othersSay string
+		within               time.Duration
+	}{{"search", "", 140 * time.Second}, {"", "fine", 365 * time.Second}, {"", "", 365 * time.Second}} {
 		simulate(t, silent, func(w *world) {
 			cart := w.collect("cart", "fine")
-			w.collect("search", othersSay)
+			cart.neighbour = c.neighbour
+			w.collect("search", c.othersSay)
 			w.pass(6 * time.Minute)
 			w.load()
 			cart.says = ""
-			w.pass(within)
+			w.pass(c.within)
 			w.expect("firing Silent")
 			require.Equal(w.t, "cart", w.rules()["Silent"].Alerts[0].Labels["service_name"])
 			cart.says = "back"

@@ -24,6 +24,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -118,8 +119,10 @@ func (w *world) rules() map[string]shownRule {
 type collector struct {
 	service string
 	// says is logged every five seconds, unless it is empty.
-	says     string
-	isCutOff bool
+	says string
+	// neighbour is a further service, which is never silent.
+	neighbour string
+	isCutOff  bool
 	// readsKafka leaves a backlog outside the journal, so that it is accepted only when it can be committed.
 	readsKafka bool
 	journal    []*request.Request
@@ -132,8 +135,10 @@ func (w *world) collect(service, says string) *collector {
 	return c
 }
 
-func (c *collector) log(line string) {
-	at := servetest.Scope(request.Logs, map[string]any{"service.name": c.service})
+func (c *collector) log(line string) { c.logAs(c.service, line) }
+
+func (c *collector) logAs(service, line string) {
+	at := servetest.Scope(request.Logs, map[string]any{"service.name": service})
 	at.AppendEmpty()
 	at.Log.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
 	at.Log.Body().SetStr(line)
@@ -146,6 +151,9 @@ func (c *collector) tick(w *world) {
 	if c.says != "" && time.Now().Second()%5 == 0 {
 		c.log(c.says)
 	}
+	if c.neighbour != "" && time.Now().Second()%10 == 0 {
+		c.logAs(c.neighbour, "fine")
+	}
 	if c.isCutOff || len(c.journal) == 0 || time.Since(c.journal[0].Time) < interval || time.Now().Before(c.busyUntil) {
 		return
 	}
@@ -155,7 +163,7 @@ func (c *collector) tick(w *world) {
 			r.Time = time.Now()
 		}
 	}
-	readtest.Commit(w.t, w.Bucket.Store, table.Delta.Ref("logs"), "otel", some...)
+	readtest.CommitAs(w.t, delta.OwnApp+c.service, w.Bucket.Store, table.Delta.Ref("logs"), "otel", some...)
 	c.journal, c.busyUntil = c.journal[len(some):], time.Now().Add(interval)
 }
 
