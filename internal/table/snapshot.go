@@ -83,6 +83,22 @@ type File struct {
 	Dropped *roaring64.Bitmap
 }
 
+// FileVersion tells apart the contents that a file has had. An archive's file may be rewritten under its key,
+// and another engine may mark some rows as deleted.
+type FileVersion struct {
+	key                 string
+	size, rows, written int64
+}
+
+// Version is the same for as long as a scan of the file gives the same rows.
+func (f File) Version() FileVersion {
+	version := FileVersion{key: f.Key, size: f.Size, written: f.Written.UnixMilli()}
+	if f.HasDeletions() {
+		version.rows, _ = f.Rows()
+	}
+	return version
+}
+
 // Partition returns the value of a partition column, or "" for null.
 func (f File) Partition(column string) string {
 	if value := f.PartitionValues[column]; value != nil {
@@ -155,6 +171,15 @@ func RowsOf(files []File) (total int64, exact bool) {
 		exact = exact && known
 	}
 	return total, exact
+}
+
+// PlacesOf returns each file's place among some, by its key.
+func PlacesOf(files []File) map[string]int {
+	places := make(map[string]int, len(files))
+	for i, f := range files {
+		places[f.Key] = i
+	}
+	return places
 }
 
 // Select returns the files for which keep is true.

@@ -63,11 +63,10 @@ func (t Table) OldestParts(period table.Period) []Part {
 
 // FilesOf also returns the place of each file among the parts, by its key.
 func FilesOf(parts []Part) (files []table.File, byKey map[string]int) {
-	files, byKey = make([]table.File, len(parts)), make(map[string]int, len(parts))
-	for i, p := range parts {
-		files[i], byKey[p.Key] = p.File, i
+	for _, p := range parts {
+		files = append(files, p.File)
 	}
-	return files, byKey
+	return files, table.PlacesOf(files)
 }
 
 // timeBounds covers each column from which some of a file's rows may take their time.

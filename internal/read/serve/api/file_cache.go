@@ -9,8 +9,8 @@ import (
 type FileCache = lru.Cache[fileKey, any]
 
 type fileKey struct {
-	table, file, topic string
-	size, rows         int64
+	table, topic string
+	file         table.FileVersion
 }
 
 const fileCacheSize = 192 << 20
@@ -18,13 +18,8 @@ const fileCacheSize = 192 << 20
 // NewFileCache returns an empty one.
 func NewFileCache() *FileCache { return lru.New[fileKey, any](fileCacheSize) }
 
-// keyOf has the number of rows, since another engine may mark some as deleted.
 func (q *Query) keyOf(f table.File, topic string) fileKey {
-	key := fileKey{table: q.Table.Name, file: f.Key, topic: topic, size: f.Size}
-	if f.HasDeletions() {
-		key.rows, _ = f.Rows()
-	}
-	return key
+	return fileKey{q.Table.Name, topic, f.Version()}
 }
 
 // Recall returns what was remembered of a file. Other queries share it, so it must not be changed.

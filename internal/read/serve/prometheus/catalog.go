@@ -42,6 +42,13 @@ func newCatalog(resourceLabels []string) *catalog {
 // ShapeOf gives that of a run. If that is nil, the visit must return errForgotten, and is made again later.
 type visitRuns func(f file, runs []run, shapeOf func(place int) *shape) error
 
+// runVisitor is told what a selector finds. Only one of its functions is called at a time.
+type runVisitor struct {
+	ofFile visitRuns
+	// ofNew, if set, is given each run whose shape has just been made, selected or not, before its file is visited.
+	ofNew func(run, *shape) error
+}
+
 var errForgotten = errors.New("the catalog has forgotten a series")
 
 // withShapes makes a visit of one that needs the shapes of all runs.
@@ -58,7 +65,7 @@ func withShapes(visit func(f file, runs []run, shapes []*shape) error) visitRuns
 }
 
 // eachRuns resolves a selector in some files. It reads only those of which it has forgotten the answer.
-func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s selector, visit visitRuns) error {
+func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s selector, v runVisitor) error {
 	if err := findIndexes(ctx, q, files); err != nil {
 		return err
 	}
@@ -67,7 +74,7 @@ func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s se
 	for _, f := range files {
 		err := errForgotten
 		if runs, isKnown := api.Recall[[]run](q, *f.File, topic); isKnown {
-			err = cmp.Or(ctx.Err(), visit(f, runs, func(i int) *shape { return c.shape(runs[i].id) }))
+			err = cmp.Or(ctx.Err(), v.ofFile(f, runs, func(i int) *shape { return c.shape(runs[i].id) }))
 		}
 		if errors.Is(err, errForgotten) {
 			unknown = append(unknown, f)
@@ -81,10 +88,18 @@ func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s se
 		q.Remember(*f.File, topic, runs, runSize*len(runs))
 		inTurn.Lock()
 		defer inTurn.Unlock()
-		return visit(f, runs, func(i int) *shape { return shapes[i] })
+		return v.ofFile(f, runs, func(i int) *shape { return shapes[i] })
+	}
+	learned := func(r run, of *shape) error {
+		if v.ofNew == nil {
+			return nil
+		}
+		inTurn.Lock()
+		defer inTurn.Unlock()
+		return v.ofNew(r, of)
 	}
 	for _, alike := range groupedBy(unknown, func(f file) bool { return f.hasIDs }) {
-		if err := c.readRuns(ctx, q, alike, s, remember); err != nil {
+		if err := c.readRuns(ctx, q, alike, s, remember, learned); err != nil {
 			return err
 		}
 	}
@@ -112,14 +127,15 @@ func (c *catalog) shape(id int64) *shape {
 
 // readRuns visits the selected runs of files that either all have ids, or all lack them.
 func (c *catalog) readRuns(
-	ctx context.Context, q *api.Query, files []file, s selector, visit func(file, []run, []*shape) error,
+	ctx context.Context, q *api.Query, files []file, s selector,
+	visit func(file, []run, []*shape) error, learned func(run, *shape) error,
 ) error {
 	listings := listingsOf(files)
 	families, err := c.familiesIn(ctx, q, listings)
 	if err != nil {
 		return err
 	}
-	names, places, isVisited := s.namesAmong(families), placesOf(listings), make([]bool, len(files))
+	names, places, isVisited := s.namesAmong(families), table.PlacesOf(listings), make([]bool, len(files))
 	scan := scanner.Scan{
 		Columns: columnsNamed(q, slices.Concat(idColumns(files[0].hasIDs), runColumns)...),
 		Where:   expr.Hint(expr.In(nameColumn, names...)),
@@ -138,7 +154,7 @@ func (c *catalog) readRuns(
 				return err
 			}
 			shapes, missing := picker.shapesOf(lister.runs)
-			if err := c.learnShapes(ctx, &lister, listing, shapes, missing); err != nil {
+			if err := c.learnShapes(ctx, &lister, listing, shapes, missing, learned); err != nil {
 				return err
 			}
 			runs, shapes := picker.pick(lister.runs, shapes)
@@ -156,6 +172,7 @@ func (c *catalog) readRuns(
 // learnShapes sets the missing ones of those of a lister's runs. It translates the example row of each.
 func (c *catalog) learnShapes(
 	ctx context.Context, listed *runLister, listing table.File, shapes []*shape, missing []int,
+	visit func(run, *shape) error,
 ) error {
 	if len(missing) == 0 {
 		return nil
@@ -185,7 +202,7 @@ func (c *catalog) learnShapes(
 			c.shapes.Put(runs[i].id, shapes[i], size)
 			learned += size
 			beyond := min(size, max(learned-shapeBytes, 0)) // What the catalog has no room for is the query's own.
-			if err := cmp.Or(ctx.Err(), listed.held.add(beyond)); err != nil {
+			if err := cmp.Or(ctx.Err(), listed.held.add(beyond), visit(runs[i], shapes[i])); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,6 @@ package prometheus
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
@@ -27,9 +25,6 @@ const (
 	usualLabel = 64
 	// mostGrowth bounds the labels that an expression makes for one series.
 	mostGrowth = 1 << 20
-	// mostVisits bounds how often a function looks at the samples of one series, over all its windows.
-	// The engine cannot be stopped during that, and this many take it a few seconds.
-	mostVisits = 2e9
 )
 
 // checkCost refuses a statement that cannot fit the limits. It returns the bytes of labels that it adds to a series.
@@ -39,8 +34,8 @@ func checkCost(statement *parser.EvalStmt, limits records.Limits) (growth int, _
 	switch {
 	case c.mostSteps > float64(limits.Samples):
 		return 0, limits.TooManySteps(c.mostSteps)
-	case c.mostVisits > mostVisits:
-		return 0, errManyWindows
+	case c.windowsErr != nil:
+		return 0, c.windowsErr
 	case c.growth > mostGrowth:
 		return 0, api.Invalid("label_replace and label_join would make over a MiB of labels for each series")
 	}
@@ -49,7 +44,7 @@ func checkCost(statement *parser.EvalStmt, limits records.Limits) (growth int, _
 
 type cost struct {
 	mostSteps  float64        // of any subquery
-	mostVisits float64        // of any function of a subquery
+	windowsErr error          // of any function of a subquery
 	lengths    map[string]int // of the labels that are made, by name
 	growth     int
 }
@@ -73,35 +68,10 @@ func (c *cost) add(node parser.Node, seconds, step float64) {
 func (c *cost) addWindows(call *parser.Call, windows float64) {
 	for _, argument := range call.Args {
 		if subquery, isOne := unwrapped(argument).(*parser.SubqueryExpr); isOne {
-			samples := float64(subquery.Range / cmp.Or(subquery.Step, usualSubqueryStep))
-			c.mostVisits = max(c.mostVisits, visitsOf(call.Func.Name, windows*samples))
+			inEach := float64(subquery.Range / cmp.Or(subquery.Step, usualSubqueryStep))
+			c.windowsErr = cmp.Or(c.windowsErr, checkVisits(call.Func.Name, windows*inEach))
 		}
 	}
-}
-
-var errManyWindows = &api.Error{
-	Status:  http.StatusUnprocessableEntity,
-	Message: "the query has too many windows of too many samples; choose a longer step, or a shorter window or range",
-}
-
-// visitsOf counts a sample that a function sorts as many.
-func visitsOf(function string, samples float64) float64 {
-	if function == "quantile_over_time" {
-		return 64 * samples
-	}
-	return samples
-}
-
-// checkWindows is the same check for a stored series of so many samples.
-func checkWindows(hints *storage.SelectHints, samples int) error {
-	if hints.Range == 0 || hints.Step == 0 {
-		return nil
-	}
-	windowsOfEach := min(hints.Range, hints.End-hints.Start-hints.Range+hints.Step) / hints.Step
-	if visitsOf(hints.Func, float64(windowsOfEach)*float64(samples)) > mostVisits {
-		return errManyWindows
-	}
-	return nil
 }
 
 func (c *cost) addLabel(call *parser.Call) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
 
@@ -73,9 +75,7 @@ func (f *feed) ready(unit int) error {
 			return next.err
 		}
 		for _, b := range next.blocks {
-			if b.points.refusal != nil {
-				f.refusals[b.points.refusal.Error()] = true
-			}
+			f.refusals.add(b.points.refusal)
 		}
 		f.inUse, f.readUpTo = append(f.inUse, next.blocks...), next.upTo
 	}
@@ -146,4 +146,21 @@ func (f *feed) close() {
 		f.letGo(b)
 	}
 	f.batches, f.inUse = nil, nil
+}
+
+// unitsOf puts each series by itself, but for the target_info of one job and instance, which are rivals.
+func unitsOf(all []*found) (units [][]*found) {
+	places := map[[2]string]int{}
+	for i, one := range all {
+		if slices.ContainsFunc(one.origins, func(of origin) bool { return of.number == presence }) {
+			target := [2]string{one.labels.Get(model.JobLabel), one.labels.Get(model.InstanceLabel)}
+			if place, hasRival := places[target]; hasRival {
+				units[place] = append(units[place], one)
+				continue
+			}
+			places[target] = len(units)
+		}
+		units = append(units, all[i:i+1:i+1])
+	}
+	return units
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -22,7 +20,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
-// file is one of the table's, with the times of its points. They are in Unix milliseconds, as all times here are.
+// file is one of the table's, with the times of its points.
 type file struct {
 	*table.File
 	fileFacts
@@ -31,29 +29,6 @@ type file struct {
 }
 
 func (f file) isIndexed() bool { return f.listing.Offset > 0 }
-
-// interval includes both of its ends.
-type interval struct{ first, last int64 }
-
-var always = interval{math.MinInt64, math.MaxInt64}
-
-func (i interval) overlaps(other interval) bool {
-	return i.first <= other.last && other.first <= i.last
-}
-
-func (i interval) has(time int64) bool { return i.first <= time && time <= i.last }
-
-// within returns those of some items, which are in order of time, that lie in an interval.
-func within[T any](items []T, during interval, timeOf func(T) int64) []T {
-	end := sort.Search(len(items), func(i int) bool { return timeOf(items[i]) > during.last })
-	return items[sort.Search(end, func(i int) bool { return timeOf(items[i]) >= during.first }):end]
-}
-
-// widened keeps within the times that OTLP has, and so never overflows.
-func (i interval) widened(before, after int64) interval {
-	const latest = 9e12
-	return interval{min(max(i.first, 0), latest) - before, min(max(i.last, 0), latest) + after}
-}
 
 // filesDuring returns those that may have points of an interval, in the order of their first.
 func filesDuring(q *api.Query, during interval) ([]file, error) {
@@ -119,15 +94,6 @@ func listingsOf(files []file) (listings []table.File) {
 	return listings
 }
 
-// placesOf returns each file's place among some, by its key.
-func placesOf(files []table.File) map[string]int {
-	places := make(map[string]int, len(files))
-	for i, f := range files {
-		places[f.Key] = i
-	}
-	return places
-}
-
 // eachFile scans files on all cores. Only what a reader tells the budget counts against its limit of rows.
 func eachFile(ctx context.Context, q *api.Query, scan scanner.Scan, newReader func() records.FileReader) error {
 	from := q.Table
@@ -168,4 +134,14 @@ func idsIn(f file, batch arrow.RecordBatch, live []int32) ([]int64, error) {
 		return nil, fmt.Errorf("a point of file %s cannot be rebuilt: %w", f.Key, err)
 	}
 	return found.Int64Values(), nil
+}
+
+// versionsDuring returns the files that may have points of an interval, with the times of their points.
+func versionsDuring(q *api.Query, during interval) (map[table.FileVersion]interval, error) {
+	files, err := filesDuring(q, during)
+	versions := make(map[table.FileVersion]interval, len(files))
+	for _, f := range files {
+		versions[f.Version()] = f.interval
+	}
+	return versions, err
 }

@@ -12,28 +12,17 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
 
-// listedFamilies returns those of the files that a request's period touches. That takes no scan once they are known.
-func (c *catalog) listedFamilies(ctx context.Context, q *api.Query) (*list, []*family, error) {
-	l, err := c.matching(q)
+func (e engine) listedFamilies(ctx context.Context, q *api.Query) (listing, []*family, error) {
+	l, err := e.matching(q)
 	if err != nil {
-		return nil, nil, err
+		return l, nil, err
 	}
-	files, err := l.files(l.during)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := findIndexes(ctx, q, files); err != nil {
-		return nil, nil, err
-	}
-	families, err := c.familiesIn(ctx, q, listingsOf(files))
-	if len(families) > 0 {
-		families = append(families, &targetFamily)
-	}
+	families, err := l.allFamilies(ctx)
 	return l, families, err
 }
 
-func (c *catalog) getMetricNames(ctx context.Context, q *api.Query) (any, error) {
-	l, families, err := c.listedFamilies(ctx, q)
+func (e engine) getMetricNames(ctx context.Context, q *api.Query) (any, error) {
+	l, families, err := e.listedFamilies(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +34,12 @@ func (c *catalog) getMetricNames(ctx context.Context, q *api.Query) (any, error)
 	return limited(l, slices.Compact(names)), nil
 }
 
-func (c *catalog) getMetadata(ctx context.Context, q *api.Query) (any, error) {
+func (e engine) getMetadata(ctx context.Context, q *api.Query) (any, error) {
 	limit, limitPerMetric := math.MaxInt, math.MaxInt
 	if err := cmp.Or(q.Count("limit", &limit), q.Count("limit_per_metric", &limitPerMetric)); err != nil {
 		return nil, err
 	}
-	_, families, err := c.listedFamilies(ctx, q)
+	_, families, err := e.listedFamilies(ctx, q)
 	slices.SortFunc(families, func(a, b *family) int {
 		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.metadata.Help, b.metadata.Help))
 	})

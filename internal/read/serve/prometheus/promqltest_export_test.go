@@ -12,15 +12,20 @@ import (
 
 // QuerierOf returns what the server gives its engine for one query, with the series in the order of their labels.
 func QuerierOf(q *api.Query) storage.Querier {
-	return sortedQuerier{querier{storage.NoopQuerier(), newSource(newCatalog(nil), q)}}
+	from := newSource(newCatalog(nil), q)
+	querier, _ := from.Querier(0, 0)
+	return sortedQuerier{querier, from}
 }
 
-type sortedQuerier struct{ querier }
+type sortedQuerier struct {
+	storage.Querier
+	from *source
+}
 
 func (q sortedQuerier) Select(
 	ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher,
 ) storage.SeriesSet {
-	set := &sortedSet{SeriesSet: q.querier.Select(ctx, false, hints, matchers...), at: -1}
+	set := &sortedSet{SeriesSet: q.Querier.Select(ctx, false, hints, matchers...), at: -1}
 	for set.SeriesSet.Next() {
 		set.all = append(set.all, set.SeriesSet.At())
 	}
@@ -42,6 +47,6 @@ func (s *sortedSet) Next() bool {
 func (s *sortedSet) At() storage.Series { return s.all[s.at] }
 
 func (q sortedQuerier) Close() error {
-	q.close()
+	q.from.close()
 	return nil
 }

@@ -23,15 +23,9 @@ type lastAnswer struct {
 	matrix promql.Matrix
 	infos  []string
 
-	files       map[fileVersion]interval
+	files       map[table.FileVersion]interval
 	hasReadPast bool
 	horizon     int64
-}
-
-// fileVersion tells apart the contents that a file has had.
-type fileVersion struct {
-	key                 string
-	size, rows, written int64
 }
 
 // mostAnswerBytes keeps one answer from taking the room of many.
@@ -40,7 +34,7 @@ const mostAnswerBytes = 32 << 20
 // refresh adds some steps, and evaluates only those of them that the last answer does not have rightly.
 func (r *ranged) refresh(ctx context.Context, steps interval, statement *parser.EvalStmt) error {
 	seen, ahead := reachOf(statement)
-	files, err := r.versionsDuring(interval{0, seen.last})
+	files, err := versionsDuring(r.query, interval{0, seen.last})
 	if err != nil { // A file that cannot be read may lie before all that is needed.
 		return r.evaluate(ctx, steps)
 	}
@@ -92,26 +86,13 @@ func reachOf(statement *parser.EvalStmt) (seen interval, ahead int64) {
 	return interval{first, last}.widened(longestLead, longestTrail), ahead + longestTrail
 }
 
-func (r *ranged) versionsDuring(during interval) (map[fileVersion]interval, error) {
-	files, err := filesDuring(r.query, during)
-	versions := make(map[fileVersion]interval, len(files))
-	for _, f := range files {
-		version := fileVersion{key: f.Key, size: f.Size, written: f.Written.UnixMilli()}
-		if f.HasDeletions() {
-			version.rows, _ = f.Rows()
-		}
-		versions[version] = f.interval
-	}
-	return versions, err
-}
-
 // firstChange returns the earliest time of the files that have come or gone, of those that a query may see.
-func (a *lastAnswer) firstChange(now map[fileVersion]interval, seen interval) int64 {
+func (a *lastAnswer) firstChange(now map[table.FileVersion]interval, seen interval) int64 {
 	if a.hasReadPast {
 		seen.first = math.MinInt64
 	}
 	first := int64(math.MaxInt64)
-	for _, sides := range [][2]map[fileVersion]interval{{a.files, now}, {now, a.files}} {
+	for _, sides := range [][2]map[table.FileVersion]interval{{a.files, now}, {now, a.files}} {
 		for version, times := range sides[0] {
 			if _, isKept := sides[1][version]; !isKept && times.overlaps(seen) {
 				first = min(first, times.first)

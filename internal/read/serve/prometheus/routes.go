@@ -12,7 +12,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -25,15 +24,11 @@ import (
 // version is that of the engine. Grafana reads it to learn which parameters it may send.
 const version = "3.15.1"
 
-// lookbackDelta is how old a sample may be and still count as a series's present value.
-const lookbackDelta = 5 * time.Minute
-
 var promQL = parser.NewParser(parser.Options{})
 
 // API has the routes. It takes the attributes of resources that are labels, besides the usual ones.
 func API(limits records.Limits, resourceLabels []string) api.API {
-	c := newCatalog(resourceLabels)
-	e := engine{c, promql.NewEngine(promql.EngineOpts{
+	e := engine{newCatalog(resourceLabels), promql.NewEngine(promql.EngineOpts{
 		Parser: promQL, MaxSamples: limits.Samples, Timeout: limits.Time, LookbackDelta: lookbackDelta,
 		EnableAtModifier: true, EnableNegativeOffset: true, UseStartTimestamps: true,
 		NoStepSubqueryIntervalFn: func(int64) int64 { return usualSubqueryStep.Milliseconds() },
@@ -43,11 +38,11 @@ func API(limits records.Limits, resourceLabels []string) api.API {
 		"/prometheus/":             api.Unsupported,
 		v1 + "query":               e.instantQuery,
 		v1 + "query_range":         e.rangeQuery,
-		v1 + "query_exemplars":     c.getExemplars,
-		v1 + "series":              c.getSeries,
-		v1 + "labels":              c.getLabelNames,
-		v1 + "label/{name}/values": c.getLabelValues,
-		v1 + "metadata":            c.getMetadata,
+		v1 + "query_exemplars":     e.getExemplars,
+		v1 + "series":              e.getSeries,
+		v1 + "labels":              e.getLabelNames,
+		v1 + "label/{name}/values": e.getLabelValues,
+		v1 + "metadata":            e.getMetadata,
 		v1 + "status/buildinfo":    getBuildInfo,
 	}
 	return api.API{Name: "prometheus", Signal: request.Metrics, Routes: routes, Failure: failure}

@@ -34,8 +34,7 @@ type selection struct {
 	blocks  []*block
 	// hasReadPast says that an answer depends on all earlier files.
 	hasReadPast bool
-	// refusals are why Prometheus would have left some points out.
-	refusals map[string]bool
+	refusals    refusals
 }
 
 // member is a series id that gives selected series.
@@ -81,7 +80,7 @@ func (c *catalog) newSelection(q *api.Query, matchers []*labels.Matcher, during 
 	return &selection{
 		catalog: c, selector: picking, wantsTargets: picking.fitsName(targetInfo), query: q,
 		held: holding{budget: q.Budget}, view: view, shown: extent{during.first, during.last, horizonOf(q)},
-		members: map[int64]*member{}, found: map[labels.Labels]*found{}, refusals: map[string]bool{},
+		members: map[int64]*member{}, found: map[labels.Labels]*found{}, refusals: refusals{},
 	}
 }
 
@@ -154,7 +153,7 @@ func (s *selection) readsPast() bool {
 
 func (s *selection) add(ctx context.Context, files []file, picking selector) error {
 	topic := "points of " + picking.String()
-	return s.eachRuns(ctx, s.query, files, picking, func(f file, runs []run, shapeOf func(int) *shape) error {
+	ofFile := func(f file, runs []run, shapeOf func(int) *shape) error {
 		members, size := make([]*member, len(runs)), perRun*len(runs)
 		for i, r := range runs {
 			if members[i] = s.members[r.id]; members[i] != nil {
@@ -178,7 +177,8 @@ func (s *selection) add(ctx context.Context, files []file, picking selector) err
 			return errManySeries
 		}
 		return s.held.add(size)
-	})
+	}
+	return s.eachRuns(ctx, s.query, files, picking, runVisitor{ofFile: ofFile})
 }
 
 // addBlock returns the bytes of memory that its new series take.
@@ -209,9 +209,7 @@ func (s *selection) newMember(id int64, of *shape) *member {
 }
 
 func (s *selection) addSeriesOf(m *member) (size int) {
-	if m.refusal != nil {
-		s.refusals[m.refusal.Error()] = true
-	}
+	s.refusals.add(m.refusal)
 	m.series = s.seriesOf(m, func(set labels.Labels) *found {
 		one := s.found[set]
 		if one == nil {

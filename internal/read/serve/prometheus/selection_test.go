@@ -7,9 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -154,11 +152,4 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 		compared += len(want)
 	}
 	require.Greater(t, compared, 500)
-}
-
-func TestTheVersionIsThatOfTheEngine(t *testing.T) {
-	module, err := os.ReadFile("../../../../go.mod")
-	require.NoError(t, err)
-	require.Contains(t, string(module),
-		"github.com/prometheus/prometheus v0."+strings.Replace(version, ".", "", 1)+"\n")
 }

@@ -11,6 +11,9 @@ import (
 // totals would read as one counter that is forever reset. But each gives the time at which it began to count.
 // So their series is their sum: of their latest totals here, and of their rates in rates.go.
 
+// lookbackDelta is how old a sample may be and still count as a series's present value.
+const lookbackDelta = 5 * time.Minute
+
 // These are in milliseconds.
 const (
 	// senderReach is how long a sender's total counts after its last point.

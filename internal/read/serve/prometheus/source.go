@@ -27,7 +27,7 @@ type source struct {
 	held holding
 
 	// refusals and hasReadPast are those of all selections, once it is closed.
-	refusals    map[string]bool
+	refusals
 	hasReadPast bool
 	// err is why a selection failed. The engine's own error does not tell the lake's faults from the query's.
 	err error
@@ -37,7 +37,7 @@ var errManySeries = errors.New("a selector has too many series for so many steps
 
 func newSource(c *catalog, q *api.Query) *source {
 	return &source{
-		catalog: c, query: q, mostSeries: math.MaxInt, held: holding{budget: q.Budget}, refusals: map[string]bool{},
+		catalog: c, query: q, mostSeries: math.MaxInt, held: holding{budget: q.Budget}, refusals: refusals{},
 	}
 }
 
@@ -53,16 +53,22 @@ func (s *source) close() {
 	s.held.releaseAll()
 }
 
-// warnings tells that Prometheus would have refused some points.
-func (s *source) warnings() (texts []string) {
-	for _, cause := range slices.Sorted(maps.Keys(s.refusals)) {
-		texts = append(texts, refusalWarning(cause))
+// refusals are why Prometheus would have left some points out.
+type refusals map[string]bool
+
+// add does nothing with nil.
+func (r refusals) add(cause error) {
+	if cause != nil {
+		r[cause.Error()] = true
 	}
-	return texts
 }
 
-func refusalWarning(cause string) string {
-	return fmt.Sprintf("some points are left out, as Prometheus would refuse them: %.200s", cause)
+// warnings tells that Prometheus would have refused some points.
+func (r refusals) warnings() (texts []string) {
+	for _, cause := range slices.Sorted(maps.Keys(r)) {
+		texts = append(texts, fmt.Sprintf("some points are left out, as Prometheus would refuse them: %.200s", cause))
+	}
+	return texts
 }
 
 type querier struct {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 )
 
@@ -28,23 +27,6 @@ func (s *series) addIdlePresence(delta int64) {
 		}
 	}
 	s.idleFrom = first
-}
-
-// unitsOf puts each series by itself, but for the target_info of one job and instance, which are rivals.
-func unitsOf(all []*found) (units [][]*found) {
-	places := map[[2]string]int{}
-	for i, one := range all {
-		if slices.ContainsFunc(one.origins, func(of origin) bool { return of.number == presence }) {
-			target := [2]string{one.labels.Get(model.JobLabel), one.labels.Get(model.InstanceLabel)}
-			if place, hasRival := places[target]; hasRival {
-				units[place] = append(units[place], one)
-				continue
-			}
-			places[target] = len(units)
-		}
-		units = append(units, all[i:i+1:i+1])
-	}
-	return units
 }
 
 // keepTargetsApart lets only one of some rivals be present at a time: that of the resource which was seen last.
