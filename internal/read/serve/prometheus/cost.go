@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
@@ -69,7 +70,7 @@ func (c *cost) addWindows(call *parser.Call, windows float64) {
 	for _, argument := range call.Args {
 		if subquery, isOne := unwrapped(argument).(*parser.SubqueryExpr); isOne {
 			inEach := float64(subquery.Range / cmp.Or(subquery.Step, usualSubqueryStep))
-			c.windowsErr = cmp.Or(c.windowsErr, checkVisits(call.Func.Name, windows*inEach))
+			c.windowsErr = cmp.Or(c.windowsErr, stored.CheckVisits(call.Func.Name, windows*inEach))
 		}
 	}
 }

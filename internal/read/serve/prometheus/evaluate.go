@@ -16,10 +16,12 @@ import (
 	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 )
 
 type engine struct {
-	*catalog
+	*stored.Catalog
 	*promql.Engine
 }
 
@@ -41,14 +43,14 @@ type evaluation struct {
 type prepare func(from storage.Queryable, options promql.QueryOpts, text string) (promql.Query, error)
 
 func (e engine) newEvaluation(q *api.Query) (*evaluation, error) {
-	v := &evaluation{engine: e, query: q, text: q.Form.Get("query"), lookback: lookbackDelta, timeout: q.Limits.Time}
+	v := &evaluation{engine: e, query: q, text: q.Form.Get("query"), lookback: samples.Lookback, timeout: q.Limits.Time}
 	return v, cmp.Or(
 		api.CheckExpression(v.text), q.Count("limit", &v.limit),
 		api.Param(q, "timeout", &v.timeout, api.ParseDuration, durationForm),
 		api.Param(q, "lookback_delta", &v.lookback, api.ParseDuration, durationForm))
 }
 
-func (v *evaluation) prepare(from *source, with prepare) (promql.Query, error) {
+func (v *evaluation) prepare(from *stored.Source, with prepare) (promql.Query, error) {
 	query, err := with(from, promql.NewPrometheusQueryOpts(false, v.lookback), v.text)
 	if err != nil {
 		return nil, api.Invalid("invalid parameter \"query\": %v", err)
@@ -69,36 +71,36 @@ func (v *evaluation) check(with prepare) (statement *parser.EvalStmt, err error)
 	return statement, err
 }
 
-func (v *evaluation) newSource() *source {
-	from := newSource(v.catalog, v.query)
-	from.growth = v.growth
+func (v *evaluation) newSource() *stored.Source {
+	from := stored.NewSource(v.Catalog, v.query)
+	from.Growth = v.growth
 	return from
 }
 
 // run evaluates the expression, and closes the source. The value lasts only while it is used.
-func (v *evaluation) run(ctx context.Context, from *source, with prepare, use func(parser.Value) error) error {
+func (v *evaluation) run(ctx context.Context, from *stored.Source, with prepare, use func(parser.Value) error) error {
 	query, err := v.prepare(from, with)
 	if err != nil {
 		return err
 	}
 	defer query.Close()
 	result, outgrew := execute(ctx, query, v.query.Limits)
-	from.close()
+	from.Close()
 	switch {
 	case outgrew:
 		return v.query.Limits.TooMuchMemory()
 	case ctx.Err() != nil:
 		message := fmt.Sprintf("the query takes more than %v, which its parameter timeout allows", v.timeout)
 		return &api.Error{Status: http.StatusUnprocessableEntity, Message: message}
-	case from.err != nil:
-		return from.err
+	case from.Err != nil:
+		return from.Err
 	case errors.As(result.Err, new(promql.ErrTooManySamples)):
 		return v.query.Limits.TooManySamples()
 	case result.Err != nil:
 		return &api.Error{Status: http.StatusUnprocessableEntity, Message: result.Err.Error()}
 	}
 	warnings, infos := result.Warnings.AsStrings(v.text, mostNotes, mostNotes)
-	v.warnings, v.infos = withNotes(v.warnings, append(from.warnings(), warnings...)...), withNotes(v.infos, infos...)
+	v.warnings, v.infos = withNotes(v.warnings, append(from.Warnings(), warnings...)...), withNotes(v.infos, infos...)
 	return use(result.Value)
 }
 

@@ -36,8 +36,8 @@ func (e engine) getExemplars(ctx context.Context, q *api.Query) (any, error) {
 	if err != nil {
 		return nil, api.Invalid("invalid parameter \"query\": %v", err)
 	}
-	l.match(parser.ExtractSelectors(expression))
-	found, err := l.exemplars(ctx)
+	l.Match(parser.ExtractSelectors(expression))
+	found, err := l.Exemplars(ctx)
 	if err != nil {
 		return nil, err
 	}

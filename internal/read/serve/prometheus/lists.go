@@ -9,11 +9,12 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 )
 
 // listing is a request for names, labels, series or exemplars.
 type listing struct {
-	*list
+	*stored.List
 	most int
 }
 
@@ -22,7 +23,7 @@ func (e engine) newListing(q *api.Query) (l listing, err error) {
 	var start, end time.Time
 	err = cmp.Or(q.Count("limit", &l.most),
 		api.Param(q, "start", &start, api.ParseTime, timeForm), api.Param(q, "end", &end, api.ParseTime, timeForm))
-	l.list = e.newList(q, start, end, l.most)
+	l.List = e.NewList(q, start, end, l.most)
 	return l, err
 }
 
@@ -37,13 +38,13 @@ func (e engine) matching(q *api.Query) (listing, error) {
 	if err != nil {
 		return l, api.Invalid("invalid parameter \"match[]\": %v", err)
 	}
-	l.match(anyOf)
+	l.Match(anyOf)
 	return l, nil
 }
 
 // limited answers with as many items as the limit allows.
 func limited[T any](l listing, items []T) api.Success {
-	items, warnings := truncate(items, l.most, withNotes(nil, l.warnings()...))
+	items, warnings := truncate(items, l.most, withNotes(nil, l.Warnings()...))
 	answer := api.List(items)
 	answer.Warnings = warnings
 	return answer
@@ -57,7 +58,7 @@ func (e engine) getSeries(ctx context.Context, q *api.Query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := l.allSeries(ctx)
+	found, err := l.Series(ctx)
 	return limited(l, found), err
 }
 
@@ -66,7 +67,7 @@ func (e engine) getLabelNames(ctx context.Context, q *api.Query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := l.labelNames(ctx)
+	names, err := l.LabelNames(ctx)
 	return limited(l, names), err
 }
 
@@ -79,6 +80,6 @@ func (e engine) getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := l.labelValues(ctx, name)
+	values, err := l.LabelValues(ctx, name)
 	return limited(l, values), err
 }

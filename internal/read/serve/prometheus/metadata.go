@@ -10,14 +10,15 @@ import (
 	"github.com/prometheus/prometheus/model/metadata"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 )
 
-func (e engine) listedFamilies(ctx context.Context, q *api.Query) (listing, []*family, error) {
+func (e engine) listedFamilies(ctx context.Context, q *api.Query) (listing, []*stored.Family, error) {
 	l, err := e.matching(q)
 	if err != nil {
 		return l, nil, err
 	}
-	families, err := l.allFamilies(ctx)
+	families, err := l.Families(ctx)
 	return l, families, err
 }
 
@@ -28,7 +29,7 @@ func (e engine) getMetricNames(ctx context.Context, q *api.Query) (any, error) {
 	}
 	var names []string
 	for _, f := range families {
-		names = append(names, f.seriesNames...)
+		names = append(names, f.SeriesNames...)
 	}
 	slices.Sort(names)
 	return limited(l, slices.Compact(names)), nil
@@ -40,15 +41,15 @@ func (e engine) getMetadata(ctx context.Context, q *api.Query) (any, error) {
 		return nil, err
 	}
 	_, families, err := e.listedFamilies(ctx, q)
-	slices.SortFunc(families, func(a, b *family) int {
-		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.metadata.Help, b.metadata.Help))
+	slices.SortFunc(families, func(a, b *stored.Family) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Metadata.Help, b.Metadata.Help))
 	})
 	only, byName := q.Form.Get("metric"), map[string][]metadata.Metadata{}
 	for _, f := range families {
-		known := byName[f.name]
+		known := byName[f.Name]
 		hasRoom := len(known) < limitPerMetric && (known != nil || len(byName) < limit)
-		if f.name != "" && (only == "" || only == f.name) && hasRoom && !slices.Contains(known, f.metadata) {
-			byName[f.name] = append(known, f.metadata)
+		if f.Name != "" && (only == "" || only == f.Name) && hasRoom && !slices.Contains(known, f.Metadata) {
+			byName[f.Name] = append(known, f.Metadata)
 		}
 	}
 	return api.Data(byName), err

@@ -8,18 +8,19 @@ import (
 	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 )
 
 // QuerierOf returns what the server gives its engine for one query, with the series in the order of their labels.
 func QuerierOf(q *api.Query) storage.Querier {
-	from := newSource(newCatalog(nil), q)
+	from := stored.NewSource(stored.NewCatalog(nil), q)
 	querier, _ := from.Querier(0, 0)
 	return sortedQuerier{querier, from}
 }
 
 type sortedQuerier struct {
 	storage.Querier
-	from *source
+	from *stored.Source
 }
 
 func (q sortedQuerier) Select(
@@ -47,6 +48,6 @@ func (s *sortedSet) Next() bool {
 func (s *sortedSet) At() storage.Series { return s.all[s.at] }
 
 func (q sortedQuerier) Close() error {
-	q.from.close()
+	q.from.Close()
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
@@ -19,11 +21,11 @@ import (
 
 // lastAnswer never changes, so that queries can share it.
 type lastAnswer struct {
-	steps  interval
+	steps  samples.Interval
 	matrix promql.Matrix
 	infos  []string
 
-	files       map[table.FileVersion]interval
+	files       map[table.FileVersion]samples.Interval
 	hasReadPast bool
 	horizon     int64
 }
@@ -32,23 +34,23 @@ type lastAnswer struct {
 const mostAnswerBytes = 32 << 20
 
 // refresh adds some steps, and evaluates only those of them that the last answer does not have rightly.
-func (r *ranged) refresh(ctx context.Context, steps interval, statement *parser.EvalStmt) error {
+func (r *ranged) refresh(ctx context.Context, steps samples.Interval, statement *parser.EvalStmt) error {
 	seen, ahead := reachOf(statement)
-	files, err := versionsDuring(r.query, interval{0, seen.last})
+	files, err := stored.VersionsDuring(r.query, samples.Between(0, seen.Last))
 	if err != nil { // A file that cannot be read may lie before all that is needed.
 		return r.evaluate(ctx, steps)
 	}
-	topic := fmt.Sprint("answer at ", steps.first%r.step, " and every ", r.step, " within ", r.lookback, " to ", r.text)
-	next := &lastAnswer{steps: steps, files: files, horizon: horizonOf(r.query)}
+	topic := fmt.Sprint("answer at ", steps.First%r.step, " and every ", r.step, " within ", r.lookback, " to ", r.text)
+	next := &lastAnswer{steps: steps, files: files, horizon: stored.HorizonOf(r.query)}
 	if last, exists := api.Recall[*lastAnswer](r.query, table.File{}, topic); exists {
 		changed := min(last.firstChange(files, seen), last.horizon, next.horizon)
-		known := interval{max(steps.first, last.steps.first), min(steps.last, last.steps.last)}
-		if known.last = min(known.last, r.stepUpTo(known.first, changed-ahead-1)); known.first <= known.last {
-			err = r.evaluate(ctx, interval{steps.first, known.first - r.step})
+		known := samples.Between(max(steps.First, last.steps.First), min(steps.Last, last.steps.Last))
+		if known.Last = min(known.Last, r.stepUpTo(known.First, changed-ahead-1)); known.First <= known.Last {
+			err = r.evaluate(ctx, samples.Between(steps.First, known.First-r.step))
 			if err = cmp.Or(err, r.add(last.matrix, known)); err != nil {
 				return err
 			}
-			steps.first, r.infos = known.last+r.step, withNotes(r.infos, last.infos...)
+			steps.First, r.infos = known.Last+r.step, withNotes(r.infos, last.infos...)
 			r.hasReadPast = r.hasReadPast || last.hasReadPast
 		}
 	}
@@ -58,7 +60,7 @@ func (r *ranged) refresh(ctx context.Context, steps interval, statement *parser.
 	const perFile = 160
 	size := sampleSize*r.samples + perFile*len(files)
 	for set := range r.series {
-		size += perSeries + int(set.ByteSize())
+		size += stored.PerSeries + int(set.ByteSize())
 	}
 	if len(r.warnings) == 0 && size <= mostAnswerBytes { // A warning would outlast the steps that it is about.
 		next.matrix, next.infos, next.hasReadPast = r.matrix(), r.infos, r.hasReadPast
@@ -69,7 +71,7 @@ func (r *ranged) refresh(ctx context.Context, steps interval, statement *parser.
 
 // reachOf returns the times whose points a statement may see, but for the past of deltas.
 // It also returns how far past a step those of that step reach.
-func reachOf(statement *parser.EvalStmt) (seen interval, ahead int64) {
+func reachOf(statement *parser.EvalStmt) (seen samples.Interval, ahead int64) {
 	first, last := promql.FindMinMaxTime(statement)
 	parser.Inspect(statement.Expr, func(node parser.Node, path []parser.Node) error {
 		if selector, isOne := node.(*parser.VectorSelector); isOne {
@@ -83,19 +85,19 @@ func reachOf(statement *parser.EvalStmt) (seen interval, ahead int64) {
 		}
 		return nil
 	})
-	return interval{first, last}.widened(longestLead, longestTrail), ahead + longestTrail
+	return samples.Between(first, last).Widened(samples.Lead, samples.Trail), ahead + samples.Trail
 }
 
 // firstChange returns the earliest time of the files that have come or gone, of those that a query may see.
-func (a *lastAnswer) firstChange(now map[table.FileVersion]interval, seen interval) int64 {
+func (a *lastAnswer) firstChange(now map[table.FileVersion]samples.Interval, seen samples.Interval) int64 {
 	if a.hasReadPast {
-		seen.first = math.MinInt64
+		seen.First = math.MinInt64
 	}
 	first := int64(math.MaxInt64)
-	for _, sides := range [][2]map[table.FileVersion]interval{{a.files, now}, {now, a.files}} {
+	for _, sides := range [][2]map[table.FileVersion]samples.Interval{{a.files, now}, {now, a.files}} {
 		for version, times := range sides[0] {
-			if _, isKept := sides[1][version]; !isKept && times.overlaps(seen) {
-				first = min(first, times.first)
+			if _, isKept := sides[1][version]; !isKept && times.Overlaps(seen) {
+				first = min(first, times.First)
 			}
 		}
 	}

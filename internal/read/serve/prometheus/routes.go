@@ -1,10 +1,7 @@
 // Package prometheus answers Prometheus's HTTP query API from a table of metrics.
 //
-// Prometheus's own engine evaluates the queries, and its own OTLP translator gives the names and labels.
-// This package supplies the series. For a selector, it lists the runs of series ids in each file (catalog.go, runs.go),
-// and translates one point of each id to learn its labels (shape.go, identity.go). It reads the points of the selected
-// runs as the engine comes to them (selection.go, feed.go, load.go). Then it parts the senders that share a series
-// (senders.go), and makes samples of deltas (deltas.go).
+// Prometheus's own engine evaluates the queries, on the series that package stored finds in the table. This package
+// reads the parameters, keeps an evaluation within the limits (cost.go, steps.go), and reuses answers (refresh.go).
 package prometheus
 
 import (
@@ -17,6 +14,8 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
@@ -28,8 +27,8 @@ var promQL = parser.NewParser(parser.Options{})
 
 // API has the routes. It takes the attributes of resources that are labels, besides the usual ones.
 func API(limits records.Limits, resourceLabels []string) api.API {
-	e := engine{newCatalog(resourceLabels), promql.NewEngine(promql.EngineOpts{
-		Parser: promQL, MaxSamples: limits.Samples, Timeout: limits.Time, LookbackDelta: lookbackDelta,
+	e := engine{stored.NewCatalog(resourceLabels), promql.NewEngine(promql.EngineOpts{
+		Parser: promQL, MaxSamples: limits.Samples, Timeout: limits.Time, LookbackDelta: samples.Lookback,
 		EnableAtModifier: true, EnableNegativeOffset: true, UseStartTimestamps: true,
 		NoStepSubqueryIntervalFn: func(int64) int64 { return usualSubqueryStep.Milliseconds() },
 	})}

@@ -14,6 +14,8 @@ import (
 	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/stored"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
@@ -48,17 +50,17 @@ func (e engine) rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 	}
 	r := &ranged{evaluation: v, step: step.Milliseconds(), stepsAtOnce: math.MaxInt32}
 	r.series = map[labels.Labels]*promql.Series{}
-	whole := interval{start.UnixMilli(), q.Settled(end).UnixMilli()}
+	whole := samples.Between(start.UnixMilli(), q.Settled(end).UnixMilli())
 	statement, err := v.check(r.over(ctx, whole))
 	if err != nil {
 		return nil, err
 	}
-	if whole.last < whole.first { // The lake has yet to fill even the first step.
+	if whole.Last < whole.First { // The lake has yet to fill even the first step.
 		return v.answer(promql.Matrix{})
 	}
 	ctx, cancel := context.WithTimeout(ctx, v.timeout)
 	defer cancel()
-	steps := interval{whole.first, r.stepUpTo(whole.first, whole.last)}
+	steps := samples.Between(whole.First, r.stepUpTo(whole.First, whole.Last))
 	if r.pinTimes(whole) {
 		err = r.evaluate(ctx, steps)
 	} else {
@@ -78,18 +80,18 @@ func (r *ranged) stepUpTo(first, time int64) int64 {
 	return time - (time-first)%r.step
 }
 
-func (r *ranged) over(ctx context.Context, steps interval) prepare {
+func (r *ranged) over(ctx context.Context, steps samples.Interval) prepare {
 	return func(from storage.Queryable, options promql.QueryOpts, text string) (promql.Query, error) {
 		step := time.Duration(r.step) * time.Millisecond
-		return r.NewRangeQuery(ctx, from, options, text, time.UnixMilli(steps.first), time.UnixMilli(steps.last), step)
+		return r.NewRangeQuery(ctx, from, options, text, time.UnixMilli(steps.First), time.UnixMilli(steps.Last), step)
 	}
 }
 
 // pinTimes reports whether the expression has the modifier @. It writes out the times for which start() and end()
 // stand there, since each part has others.
-func (r *ranged) pinTimes(whole interval) (hasModifier bool) {
+func (r *ranged) pinTimes(whole samples.Interval) (hasModifier bool) {
 	expression, _ := promQL.ParseExpr(r.text) // It has been checked.
-	meant, isChanged := map[parser.ItemType]int64{parser.START: whole.first, parser.END: whole.last}, false
+	meant, isChanged := map[parser.ItemType]int64{parser.START: whole.First, parser.END: whole.Last}, false
 	pin := func(time **int64, startOrEnd *parser.ItemType) {
 		if which, isOne := meant[*startOrEnd]; isOne {
 			*time, *startOrEnd, isChanged = &which, 0, true
@@ -112,30 +114,30 @@ func (r *ranged) pinTimes(whole interval) (hasModifier bool) {
 }
 
 // evaluate adds some steps, which come after those that it has.
-func (r *ranged) evaluate(ctx context.Context, steps interval) error {
+func (r *ranged) evaluate(ctx context.Context, steps samples.Interval) error {
 	// The rest is for what the expression makes of the series.
 	room := int64(r.query.Limits.Samples) * 9 / 10
-	for steps.first <= steps.last {
-		count := min((steps.last-steps.first)/r.step+1, r.stepsAtOnce)
-		part, from := interval{steps.first, steps.first + (count-1)*r.step}, r.newSource()
+	for steps.First <= steps.Last {
+		count := min((steps.Last-steps.First)/r.step+1, r.stepsAtOnce)
+		part, from := samples.Between(steps.First, steps.First+(count-1)*r.step), r.newSource()
 		if count > 1 {
-			from.mostSeries = int(max(room/count, 1))
+			from.MostSeries = int(max(room/count, 1))
 		}
 		isEvaluated := false
 		err := r.run(ctx, from, r.over(ctx, part), func(value parser.Value) error {
 			isEvaluated = true
-			return r.add(value.(promql.Matrix), always)
+			return r.add(value.(promql.Matrix), samples.Always)
 		})
 		switch {
-		case errors.Is(err, errManySeries): // Some are to spare for the series that other parts have.
-			r.stepsAtOnce = max(min(room*19/20/int64(from.manySeries), count-1), 1)
+		case errors.Is(err, stored.ErrManySeries): // Some are to spare for the series that other parts have.
+			r.stepsAtOnce = max(min(room*19/20/int64(from.ManySeries), count-1), 1)
 		case isForRoom(err) && count > 1 && !isEvaluated:
 			r.stepsAtOnce = max(count/3, 1)
 		case err != nil:
 			return err
 		default:
-			steps.first = part.last + r.step
-			r.hasReadPast = r.hasReadPast || from.hasReadPast
+			steps.First = part.Last + r.step
+			r.hasReadPast = r.hasReadPast || from.HasReadPast
 		}
 	}
 	return nil
@@ -148,10 +150,10 @@ func isForRoom(err error) bool {
 }
 
 // add copies the samples of some steps, which come after those that it has.
-func (r *ranged) add(part promql.Matrix, steps interval) error {
+func (r *ranged) add(part promql.Matrix, steps samples.Interval) error {
 	for _, from := range part {
-		floats := within(from.Floats, steps, func(p promql.FPoint) int64 { return p.T })
-		histograms := within(from.Histograms, steps, func(p promql.HPoint) int64 { return p.T })
+		floats := samples.Within(from.Floats, steps, func(p promql.FPoint) int64 { return p.T })
+		histograms := samples.Within(from.Histograms, steps, func(p promql.HPoint) int64 { return p.T })
 		if len(floats)+len(histograms) == 0 {
 			continue
 		}

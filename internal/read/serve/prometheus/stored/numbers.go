@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
@@ -137,7 +138,7 @@ func (n *numbers) of(s *shape, row int32) []float64 {
 	}
 	if n.hasNoValue(row) {
 		for i := range all {
-			all[i] = stale
+			all[i] = samples.Stale
 		}
 	}
 	n.all = all
@@ -160,7 +161,7 @@ func (n *numbers) histogram(row int32) (*histogram.FloatHistogram, error) {
 		ZeroCount: float64(uint64(n.zeroCount.at(row))), Count: float64(uint64(n.count.at(row))), Sum: n.sum.at(row),
 	}
 	if n.hasNoValue(row) {
-		h.Sum = stale
+		h.Sum = samples.Stale
 	}
 	h.PositiveSpans, h.PositiveBuckets = bucketsOf(&n.positive, row, int32(n.positiveAt.at(row)), scale-h.Schema)
 	h.NegativeSpans, h.NegativeBuckets = bucketsOf(&n.negative, row, int32(n.negativeAt.at(row)), scale-h.Schema)

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 )
 
 // selector picks the series that fit any of some lists of matchers.
@@ -36,10 +38,10 @@ func (s selector) fits(set labels.Labels) bool {
 }
 
 // namesAmong returns the names in the table of the families whose points may give a selected series.
-func (s selector) namesAmong(families []*family) (names []string) {
+func (s selector) namesAmong(families []*Family) (names []string) {
 	wantsTargets := s.fitsName(targetInfo)
 	for _, f := range families {
-		if (f.isDelta || !s.onlyDeltas) && (wantsTargets || slices.ContainsFunc(f.seriesNames, s.fitsName)) {
+		if (f.isDelta || !s.onlyDeltas) && (wantsTargets || slices.ContainsFunc(f.SeriesNames, s.fitsName)) {
 			names = append(names, f.otlpName)
 		}
 	}
@@ -49,7 +51,7 @@ func (s selector) namesAmong(families []*family) (names []string) {
 // picker applies a selector to one file after another. Those have much the same series, so it judges each only once.
 type picker struct {
 	selector
-	catalog      *catalog
+	catalog      *Catalog
 	wantsTargets bool
 	verdicts     map[int64]verdict // by series id
 }
@@ -63,7 +65,7 @@ type verdict struct {
 // mostVerdicts bounds a picker's memory, at about 16 MiB.
 const mostVerdicts = 400_000
 
-func newPicker(c *catalog, s selector) *picker {
+func newPicker(c *Catalog, s selector) *picker {
 	return &picker{s, c, s.fitsName(targetInfo), map[int64]verdict{}}
 }
 
@@ -116,7 +118,7 @@ func (p *picker) shapesOf(runs []run) (shapes []*shape, missing []int) {
 func (p *picker) pick(runs []run, shapes []*shape) ([]run, []*shape) {
 	type times struct {
 		target unique.Handle[labels.Labels]
-		interval
+		samples.Interval
 		sum     uint32
 		isDelta bool
 	}
@@ -125,7 +127,7 @@ func (p *picker) pick(runs []run, shapes []*shape) ([]run, []*shape) {
 		of := shapes[i]
 		v := p.judge(r.id, of)
 		isKept := v.numbers
-		if key := (times{of.target, r.interval, r.timesSum, of.isDelta}); v.target && !isStoodFor[key] {
+		if key := (times{of.target, r.Interval, r.timesSum, of.isDelta}); v.target && !isStoodFor[key] {
 			isStoodFor[key], isKept = true, true
 		}
 		if isKept {

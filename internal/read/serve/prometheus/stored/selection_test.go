@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -114,9 +114,9 @@ func translateWhole(t *testing.T, from *table.Snapshot) []string {
 
 // selectAll asks for the series from the last to the first, which the engine never does.
 func selectAll(t *testing.T, q *api.Query) (lines []string) {
-	from := newSource(newCatalog(nil), q)
-	defer from.close()
-	all := querier{source: from}.Select(t.Context(), false, &storage.SelectHints{End: math.MaxInt64})
+	from := NewSource(NewCatalog(nil), q)
+	defer from.Close()
+	all := querier{from: from}.Select(t.Context(), false, &storage.SelectHints{End: math.MaxInt64})
 	var found []storage.Series
 	for all.Next() {
 		found = append(found, all.At())
@@ -124,14 +124,15 @@ func selectAll(t *testing.T, q *api.Query) (lines []string) {
 	var it chunkenc.Iterator
 	for _, one := range slices.Backward(found) {
 		for it = one.Iterator(it); it.Next() != chunkenc.ValNone; {
-			p := it.(*iterator).points[it.(*iterator).at]
-			if p.histogram != nil {
-				_, p.histogram = it.AtFloatHistogram(nil)
+			time, number := it.At()
+			var h *histogram.FloatHistogram
+			if it.Seek(time) == chunkenc.ValFloatHistogram {
+				_, h = it.AtFloatHistogram(nil)
 			}
-			lines = append(lines, describe(one.Labels(), p.time, p.number, p.histogram))
+			lines = append(lines, describe(one.Labels(), time, number, h))
 		}
 	}
-	require.NoError(t, from.err)
+	require.NoError(t, from.Err)
 	return lines
 }
 
@@ -152,4 +153,34 @@ func TestReadingColumnsGivesWhatTranslatingEachPointDoes(t *testing.T) {
 		compared += len(want)
 	}
 	require.Greater(t, compared, 500)
+}
+
+func TestAListWithALimitTranslatesNoMoreSeriesThanItNeeds(t *testing.T) {
+	r, root := request.New(request.Metrics), tabletest.Memory()
+	r.Envelope = request.NewEnvelope()
+	at := r.AppendScope("", "")
+	at.Instrument = pmetric.MetricTypeGauge
+	at.AppendMetric(pmetric.AggregationTemporalityUnspecified, false)
+	at.Metric.SetName("queue")
+	for route := range 500 {
+		at.AppendEmpty()
+		at.Attributes.PutInt("route", int64(route))
+		at.Number.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+	}
+	readtest.Commit(t, root, table.Delta.Ref("metrics"), "otel", r)
+	q := &api.Query{
+		Budget: &records.Budget{Limits: records.DefaultLimits}, Cache: api.NewFileCache(),
+		Table: records.Of(tabletest.Open(t, root, "metrics")),
+	}
+	c := NewCatalog(nil)
+	values, err := c.NewList(q, time.Time{}, time.Time{}, 3).LabelValues(t.Context(), "route")
+	require.NoError(t, err)
+	require.Len(t, values, 4)
+	found, err := c.NewList(q, time.Time{}, time.Time{}, 5).Series(t.Context())
+	require.NoError(t, err)
+	require.Len(t, found, 6)
+
+	values, err = c.NewList(q, time.Time{}, time.Time{}, 0).LabelValues(t.Context(), "route")
+	require.NoError(t, err)
+	require.Len(t, values, 500)
 }

@@ -1,4 +1,4 @@
-package prometheus
+package samples
 
 import (
 	"slices"
@@ -20,9 +20,9 @@ func init() {
 }
 
 // deltaFunction is given the deltas of a window, in order. There is at least one.
-type deltaFunction func(deltas []point, window time.Duration) point
+type deltaFunction func(deltas []Point, window time.Duration) Point
 
-func sumOf(deltas []point, _ time.Duration) point {
+func sumOf(deltas []Point, _ time.Duration) Point {
 	sum := deltas[0].zero(0, 0)
 	for _, d := range deltas {
 		sum = sum.plus(d)
@@ -30,15 +30,15 @@ func sumOf(deltas []point, _ time.Duration) point {
 	return sum
 }
 
-func rateOf(deltas []point, window time.Duration) point { return sumOf(deltas, window).per(window) }
+func rateOf(deltas []Point, window time.Duration) Point { return sumOf(deltas, window).per(window) }
 
 // lastRateOf adds up the rates of the deltas that end during the last one, which are one for each sender.
-func lastRateOf(deltas []point, _ time.Duration) point {
+func lastRateOf(deltas []Point, _ time.Duration) Point {
 	last := deltas[len(deltas)-1]
 	sum := last.zero(0, 0)
 	for _, d := range deltas {
-		if d.time > last.start {
-			sum = sum.plus(d.per(time.Duration(d.time-d.start) * time.Millisecond))
+		if d.Time > last.Start {
+			sum = sum.plus(d.per(time.Duration(d.Time-d.Start) * time.Millisecond))
 		}
 	}
 	return sum
@@ -65,12 +65,12 @@ func (f rateFunction) call(
 	if !haveSeveralSenders(points) {
 		return f.ofTotals(nil, matrix, arguments, helper)
 	}
-	var rates []point
+	var rates []Point
 	var notes annotations.Annotations
 	for _, sender := range bySender(w.Series, points) {
 		rate, more := f.ofTotals(nil, promql.Matrix{sender}, arguments, helper)
 		if notes.Merge(more); len(rate) > 0 {
-			rates = append(rates, point{number: rate[0].F, histogram: rate[0].H})
+			rates = append(rates, Point{Number: rate[0].F, Histogram: rate[0].H})
 		}
 	}
 	if len(rates) == 0 {
@@ -97,30 +97,30 @@ func (w window) isOfOneStart() bool {
 	return !slices.ContainsFunc(starts, func(start int64) bool { return start < 0 || start != starts[0] })
 }
 
-func (w window) points() []point {
-	points := make([]point, 0, len(w.Floats)+len(w.Histograms))
+func (w window) points() []Point {
+	points := make([]Point, 0, len(w.Floats)+len(w.Histograms))
 	for i, f := range w.Floats {
-		points = append(points, point{start: w.starts.Floats[i], time: f.T, number: f.F})
+		points = append(points, Point{Start: w.starts.Floats[i], Time: f.T, Number: f.F})
 	}
 	for i, h := range w.Histograms {
-		points = append(points, point{start: w.starts.Histograms[i], time: h.T, histogram: h.H})
+		points = append(points, Point{Start: w.starts.Histograms[i], Time: h.T, Histogram: h.H})
 	}
 	return points
 }
 
 // deltasAmong reuses the points' memory, if there are any deltas.
-func deltasAmong(points []point) []point {
+func deltasAmong(points []Point) []Point {
 	deltas := points[:0]
 	for _, p := range points {
-		if p.start < 0 {
-			p.start = -p.start
+		if p.Start < 0 {
+			p.Start = -p.Start
 			deltas = append(deltas, p)
 		}
 	}
 	return deltas
 }
 
-func haveSeveralSenders(totals []point) bool {
+func haveSeveralSenders(totals []Point) bool {
 	for i := 1; i < len(totals); i++ {
 		if totals[i].overlaps(totals[i-1]) {
 			return true
@@ -129,16 +129,16 @@ func haveSeveralSenders(totals []point) bool {
 	return false
 }
 
-func bySender(of promql.Series, totals []point) (senders []promql.Series) {
+func bySender(of promql.Series, totals []Point) (senders []promql.Series) {
 	places := map[int64]int{} // by start
 	for _, p := range totals {
-		if _, isKnown := places[p.start]; !isKnown {
-			places[p.start], senders = len(senders), append(senders, promql.Series{Metric: of.Metric})
+		if _, isKnown := places[p.Start]; !isKnown {
+			places[p.Start], senders = len(senders), append(senders, promql.Series{Metric: of.Metric})
 		}
-		if to := &senders[places[p.start]]; p.histogram != nil {
-			to.Histograms = append(to.Histograms, promql.HPoint{T: p.time, H: p.histogram})
+		if to := &senders[places[p.Start]]; p.Histogram != nil {
+			to.Histograms = append(to.Histograms, promql.HPoint{T: p.Time, H: p.Histogram})
 		} else {
-			to.Floats = append(to.Floats, promql.FPoint{T: p.time, F: p.number})
+			to.Floats = append(to.Floats, promql.FPoint{T: p.Time, F: p.Number})
 		}
 	}
 	return senders

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -14,14 +14,15 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 )
 
-// list finds the series of some selectors, or their names and labels. It reads no points.
-type list struct {
-	*catalog
+// List finds the series of some selectors, or their names and labels. It reads no points.
+type List struct {
+	*Catalog
 	selector
 	query  *api.Query
-	during interval
+	during samples.Interval
 	// isRecent limits it to the table's last days.
 	isRecent bool
 	// limit, unless it is zero, lets it stop once it has more than so many items.
@@ -29,36 +30,36 @@ type list struct {
 	refusals
 }
 
-// newList returns one of all series. With neither a start nor an end, it is of the table's last days.
-func (c *catalog) newList(q *api.Query, start, end time.Time, limit int) *list {
-	l := &list{
-		catalog: c, selector: selector{anyOf: [][]*labels.Matcher{nil}}, query: q, limit: limit, refusals: refusals{},
-		during: interval{start.UnixMilli(), end.UnixMilli()}, isRecent: start.IsZero() && end.IsZero(),
+// NewList returns one of all series. With neither a start nor an end, it is of the table's last days.
+func (c *Catalog) NewList(q *api.Query, start, end time.Time, limit int) *List {
+	l := &List{
+		Catalog: c, selector: selector{anyOf: [][]*labels.Matcher{nil}}, query: q, limit: limit, refusals: refusals{},
+		during: samples.Between(start.UnixMilli(), end.UnixMilli()), isRecent: start.IsZero() && end.IsZero(),
 	}
 	if end.IsZero() {
-		l.during.last = math.MaxInt64
+		l.during.Last = math.MaxInt64
 	} else if start.IsZero() {
-		l.during.first = end.Add(-q.Lookback).UnixMilli()
+		l.during.First = end.Add(-q.Lookback).UnixMilli()
 	}
 	return l
 }
 
-// match narrows it to the series that fit any of some selectors.
-func (l *list) match(anyOf [][]*labels.Matcher) { l.anyOf = anyOf }
+// Match narrows it to the series that fit any of some selectors.
+func (l *List) Match(anyOf [][]*labels.Matcher) { l.anyOf = anyOf }
 
-func (l *list) files(during interval) ([]file, error) {
+func (l *List) files(during samples.Interval) ([]file, error) {
 	if !l.isRecent {
 		return filesDuring(l.query, during)
 	}
 	recent, err := l.query.Recent()
-	return filesAmong(l.query, recent, always), err
+	return filesAmong(l.query, recent, samples.Always), err
 }
 
 // errEnough ends a list that has more than its limit.
 var errEnough = errors.New("the list is long enough")
 
 // check returns errEnough if so many items are more than the answer takes.
-func (l *list) check(items int) error {
+func (l *List) check(items int) error {
 	if l.limit > 0 && items > l.limit {
 		return errEnough
 	}
@@ -73,8 +74,8 @@ func unlessEnough(err error) error {
 }
 
 // eachSeries visits the labels of the selected series that a shape gives.
-func (l *list) eachSeries(of *shape, visit func(labels.Labels)) {
-	l.refusals.add(of.refusal)
+func (l *List) eachSeries(of *shape, visit func(labels.Labels)) {
+	l.refuse(of.refusal)
 	for _, set := range of.labels {
 		if l.fits(set) {
 			visit(set)
@@ -86,29 +87,29 @@ func (l *list) eachSeries(of *shape, visit func(labels.Labels)) {
 }
 
 // early returns what a list with a limit does with each new series, so that it need not translate a whole file's.
-func (l *list) early(add func(run, *shape) error) func(run, *shape) error {
+func (l *List) early(add func(run, *shape) error) func(run, *shape) error {
 	if l.limit == 0 {
 		return nil
 	}
 	return add
 }
 
-// allSeries returns the labels of each, in order.
-func (l *list) allSeries(ctx context.Context) ([]labels.Labels, error) {
+// Series returns the labels of each, in order.
+func (l *List) Series(ctx context.Context) ([]labels.Labels, error) {
 	files, err := l.files(l.during)
 	if err != nil {
 		return nil, err
 	}
 	found, isSeen := map[labels.Labels]bool{}, map[int64]bool{}
 	add := func(r run, of *shape) error {
-		if isSeen[r.id] || !r.overlaps(l.during) {
+		if isSeen[r.id] || !r.Overlaps(l.during) {
 			return nil
 		}
 		isSeen[r.id] = true
 		size := 0
 		l.eachSeries(of, func(set labels.Labels) {
 			if !found[set] {
-				found[set], size = true, size+perSeries+int(set.ByteSize())
+				found[set], size = true, size+PerSeries+int(set.ByteSize())
 			}
 		})
 		return cmp.Or(l.query.Hold(size), l.check(len(found)))
@@ -123,21 +124,21 @@ func (l *list) allSeries(ctx context.Context) ([]labels.Labels, error) {
 	return slices.SortedFunc(maps.Keys(found), labels.Compare), unlessEnough(err)
 }
 
-// labelNames returns them in order.
-func (l *list) labelNames(ctx context.Context) ([]string, error) {
+// LabelNames returns them in order.
+func (l *List) LabelNames(ctx context.Context) ([]string, error) {
 	return l.texts(ctx, "names", func(set labels.Labels, add func(string)) {
 		set.Range(func(l labels.Label) { add(l.Name) })
 	})
 }
 
-// labelValues returns them in order.
-func (l *list) labelValues(ctx context.Context, name string) ([]string, error) {
+// LabelValues returns them in order.
+func (l *List) LabelValues(ctx context.Context, name string) ([]string, error) {
 	pick := func(set labels.Labels, add func(string)) { add(set.Get(name)) }
 	return l.texts(ctx, fmt.Sprintf("values of %q", name), pick)
 }
 
-// allFamilies returns those of the files that its period touches. That takes no scan once they are known.
-func (l *list) allFamilies(ctx context.Context) ([]*family, error) {
+// Families returns those of the files that its period touches. That takes no scan once they are known.
+func (l *List) Families(ctx context.Context) ([]*Family, error) {
 	files, err := l.files(l.during)
 	if err != nil {
 		return nil, err
@@ -156,17 +157,17 @@ func (l *list) allFamilies(ctx context.Context) ([]*family, error) {
 type pickTexts func(set labels.Labels, add func(string))
 
 // textTimes has the texts of one file, each with the time from its first point to its last.
-type textTimes map[string]interval
+type textTimes map[string]samples.Interval
 
 // texts remembers each file's, so that a list costs no more than it is long.
-func (l *list) texts(ctx context.Context, what string, pick pickTexts) ([]string, error) {
+func (l *List) texts(ctx context.Context, what string, pick pickTexts) ([]string, error) {
 	q := l.query
 	files, err := l.files(l.during)
 	topic, found := what+" among "+l.String(), map[string]bool{}
 	add := func(ofFile textTimes) error {
 		size := 0
 		for text, times := range ofFile {
-			if !found[text] && times.overlaps(l.during) {
+			if !found[text] && times.Overlaps(l.during) {
 				found[text], size = true, size+perText+len(text)
 			}
 		}
@@ -197,21 +198,21 @@ func (l *list) texts(ctx context.Context, what string, pick pickTexts) ([]string
 
 const perText = 64
 
-func (l *list) textsOf(runs []run, shapes []*shape, pick pickTexts) (texts textTimes, size int) {
+func (l *List) textsOf(runs []run, shapes []*shape, pick pickTexts) (texts textTimes, size int) {
 	texts = textTimes{}
-	var times interval
+	var times samples.Interval
 	add := func(text string) {
 		known, isKnown := texts[text]
 		switch {
 		case text == "":
 		case !isKnown:
 			texts[strings.Clone(text)], size = times, size+perText+len(text)
-		case times.first < known.first || times.last > known.last:
-			texts[strings.Clone(text)] = interval{min(known.first, times.first), max(known.last, times.last)}
+		case times.First < known.First || times.Last > known.Last:
+			texts[strings.Clone(text)] = samples.Between(min(known.First, times.First), max(known.Last, times.Last))
 		}
 	}
 	for i, r := range runs {
-		times = r.interval
+		times = r.Interval
 		l.eachSeries(shapes[i], func(set labels.Labels) { pick(set, add) })
 	}
 	return texts, size

@@ -1,4 +1,4 @@
-package prometheus
+package samples
 
 import (
 	"cmp"
@@ -24,12 +24,12 @@ const (
 	deltaLead, deltaTrail = idleReach + 2*longestInterval, longestInterval
 )
 
-// deltaView is how the engine is shown a series of deltas.
-type deltaView int
+// DeltaView is how the engine is shown a series of deltas.
+type DeltaView int
 
 const (
-	// asTotals is the sum of all the deltas that the table has, up to each time.
-	asTotals deltaView = iota
+	// AsTotals is the sum of all the deltas that the table has, up to each time.
+	AsTotals DeltaView = iota
 	// asChanges is that sum less some constant, which spares reading the series's past.
 	asChanges
 	// asIncrements is the deltas themselves. The functions of rates.go add them up.
@@ -44,75 +44,92 @@ var (
 	}
 )
 
-// deltaViewFor picks the cheapest view that gives a selector's consumer the right answer.
-func deltaViewFor(hints *storage.SelectHints) deltaView {
+// DeltaViewFor picks the cheapest view that gives a selector's consumer the right answer.
+func DeltaViewFor(hints *storage.SelectHints) DeltaView {
 	switch {
 	case hints.Range > 0 && slices.Contains(countsIncrements, hints.Func): // A subquery has no Range, and no starts.
 		return asIncrements
 	case slices.Contains(ignoresConstant, hints.Func):
 		return asChanges
 	}
-	return asTotals
+	return AsTotals
 }
 
-// extent is the times of which the engine is shown samples, both included. The lake has all deltas up to the horizon.
-type extent struct{ start, end, horizon int64 }
+// Extent is the times of which the engine is shown samples. The lake has all deltas up to the horizon.
+type Extent struct {
+	Interval
+	Horizon int64
+}
 
-// addDelta keeps only the nearest on each side of the deltas outside an extent.
+// Lead and Trail are how far around an extent any series's points are needed, but for the past of deltas.
+const (
+	Lead  = max(turnsLead, deltaLead)
+	Trail = max(turnsTrail, deltaTrail)
+)
+
+// Around returns the time of which a series's points are needed, but for the past of deltas.
+func (e Extent) Around(isDelta bool) Interval {
+	if isDelta {
+		return e.Widened(deltaLead, deltaTrail)
+	}
+	return e.Widened(turnsLead, turnsTrail)
+}
+
+// AddDelta keeps only the nearest on each side of the deltas outside an extent.
 // The ones before that only add to the total with which the series begins.
-func (s *series) addDelta(d point, within extent) {
+func (s *Series) AddDelta(d Point, shown Extent) {
 	switch {
-	case d.time < within.start:
-		var further *point
+	case d.Time < shown.First:
+		var further *Point
 		if s.before, further = nearer(s.before, d, 1); further != nil {
-			s.addEarlier(*further)
+			s.AddEarlier(*further)
 		}
-	case d.time > within.end:
+	case d.Time > shown.Last:
 		s.after, _ = nearer(s.after, d, -1)
 	default:
-		s.deltas = append(s.deltas, d)
+		s.Deltas = append(s.Deltas, d)
 	}
 }
 
 // nearer returns first the later of two deltas, or with a direction of -1 the earlier. It joins those of one time.
-func nearer(kept *point, d point, direction int) (near, far *point) {
+func nearer(kept *Point, d Point, direction int) (near, far *Point) {
 	if kept == nil {
 		return &d, nil
 	}
-	switch direction * cmp.Compare(d.time, kept.time) {
+	switch direction * cmp.Compare(d.Time, kept.Time) {
 	case 1:
 		return &d, kept
 	case -1:
 		return kept, &d
 	}
-	return &joinedByTime([]point{*kept, d})[0], nil
+	return &joinedByTime([]Point{*kept, d})[0], nil
 }
 
-func (s *series) hasDeltas() bool { return len(s.deltas) > 0 || s.before != nil || s.after != nil }
+func (s *Series) hasDeltas() bool { return len(s.Deltas) > 0 || s.before != nil || s.after != nil }
 
 // showDeltas turns the series's deltas into points.
-func (s *series) showDeltas(view deltaView, within extent) {
-	for _, outside := range []*point{s.before, s.after} {
+func (s *Series) showDeltas(view DeltaView, shown Extent) {
+	for _, outside := range []*Point{s.before, s.after} {
 		if outside != nil {
-			s.deltas = append(s.deltas, *outside)
+			s.Deltas = append(s.Deltas, *outside)
 		}
 	}
-	shown := withIdleTimes(joinedByTime(s.deltas), within)
+	points := withIdleTimes(joinedByTime(s.Deltas), shown)
 	if view != asIncrements {
-		shown = addedUp(shown, s.earlier)
+		points = addedUp(points, s.earlier)
 	}
-	for _, p := range shown {
-		p.start = -p.start // See rates.go.
-		s.points = append(s.points, p)
+	for _, p := range points {
+		p.Start = -p.Start // See rates.go.
+		s.Points = append(s.Points, p)
 	}
 }
 
 // joinedByTime sorts deltas, and adds up those of one millisecond.
-func joinedByTime(deltas []point) []point {
+func joinedByTime(deltas []Point) []Point {
 	sortPoints(deltas)
 	joined := deltas[:0]
 	for _, d := range deltas {
-		if last := len(joined) - 1; last >= 0 && joined[last].time == d.time {
+		if last := len(joined) - 1; last >= 0 && joined[last].Time == d.Time {
 			joined[last] = joined[last].plus(d)
 		} else {
 			joined = append(joined, d)
@@ -122,22 +139,22 @@ func joinedByTime(deltas []point) []point {
 }
 
 // withIdleTimes adds the zeros of an extent, and the last one of each silence. Each of its points has a start.
-func withIdleTimes(deltas []point, within extent) (all []point) {
+func withIdleTimes(deltas []Point, shown Extent) (all []Point) {
 	for i, d := range deltas {
-		interval := min(d.time-d.start, longestInterval)
-		if d.start <= 0 || interval <= 0 {
+		interval := min(d.Time-d.Start, longestInterval)
+		if d.Start <= 0 || interval <= 0 {
 			interval = usualInterval
 		}
-		d.start = d.time - interval
+		d.Start = d.Time - interval
 		all = append(all, d)
-		silentUntil := min(within.horizon, d.time+idleReach)
+		silentUntil := min(shown.Horizon, d.Time+idleReach)
 		if i+1 < len(deltas) {
-			silentUntil = min(silentUntil, deltas[i+1].time-1)
+			silentUntil = min(silentUntil, deltas[i+1].Time-1)
 		}
 		// An export counts as left out once it is half a step late.
 		step := min(max(interval, shortestStep), usualInterval)
-		for t := d.time + max(interval, step); t+step/2 <= silentUntil; t += step {
-			isShown, isLast := within.start <= t && t-step <= within.end, t+step+step/2 > silentUntil
+		for t := d.Time + max(interval, step); t+step/2 <= silentUntil; t += step {
+			isShown, isLast := shown.First <= t && t-step <= shown.Last, t+step+step/2 > silentUntil
 			if !d.hasNoValue() && (isShown || isLast) {
 				all = append(all, d.zero(t-step, t))
 			}
@@ -148,20 +165,20 @@ func withIdleTimes(deltas []point, within extent) (all []point) {
 
 // addedUp turns deltas into running totals. Where the series begins or comes back, it also gives the total before.
 // A point with no value is passed on but not added, since it would spoil every later total.
-func addedUp(deltas []point, earlier *point) (totals []point) {
-	var total point
+func addedUp(deltas []Point, earlier *Point) (totals []Point) {
+	var total Point
 	if earlier != nil {
 		total = *earlier
 	}
 	for _, d := range deltas {
 		if d.hasNoValue() {
-			totals = append(totals, point{time: d.time, number: d.number, histogram: d.histogram})
+			totals = append(totals, Point{Time: d.Time, Number: d.Number, Histogram: d.Histogram})
 			continue
 		}
-		if len(totals) == 0 || d.start > totals[len(totals)-1].time+usualInterval {
-			totals = append(totals, d.zero(0, d.start).plus(total))
+		if len(totals) == 0 || d.Start > totals[len(totals)-1].Time+usualInterval {
+			totals = append(totals, d.zero(0, d.Start).plus(total))
 		}
-		d.start = 0
+		d.Start = 0
 		total = d.plus(total)
 		totals = append(totals, total)
 	}

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -24,8 +25,8 @@ import (
 
 const exemplarsColumn = "otel_exemplars"
 
-// exemplars rebuilds and translates the points of the selected series that have any.
-func (l *list) exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exemplar, error) {
+// Exemplars rebuilds and translates the points of the selected series that have any.
+func (l *List) Exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exemplar, error) {
 	scan, selected, err := l.scanOfExemplars(ctx)
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (l *list) exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exem
 	add := func(made sample) {
 		const exemplarSize = 256
 		for _, e := range made.Exemplars {
-			if l.during.has(e.Ts) && l.fits(made.labels) {
+			if l.during.Has(e.Ts) && l.fits(made.labels) {
 				found[made.labels], size = append(found[made.labels], e), size+exemplarSize
 			}
 		}
@@ -53,7 +54,7 @@ func (l *list) exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exem
 				return fmt.Errorf("a point of table %s cannot be rebuilt: %w", l.query.Table.Name, err)
 			}
 			size = 0
-			l.refusals.add(l.translate(ctx, rebuilder.Take()[0], add))
+			l.refuse(l.translate(ctx, rebuilder.Take()[0], add))
 			if err := cmp.Or(ctx.Err(), l.query.Hold(size)); err != nil {
 				return err
 			}
@@ -63,8 +64,8 @@ func (l *list) exemplars(ctx context.Context) (map[labels.Labels][]exemplar.Exem
 }
 
 // scanOfExemplars also returns the selected ids, or nil if not all of the files have ids.
-func (l *list) scanOfExemplars(ctx context.Context) (scan scanner.Scan, selected map[int64]bool, _ error) {
-	during := l.during.widened(0, lookbackDelta.Milliseconds()) // An exemplar comes with the next point.
+func (l *List) scanOfExemplars(ctx context.Context) (scan scanner.Scan, selected map[int64]bool, _ error) {
+	during := l.during.Widened(0, samples.Lookback.Milliseconds()) // An exemplar comes with the next point.
 	files, err := l.files(during)
 	if err != nil {
 		return scan, nil, err
@@ -78,14 +79,14 @@ func (l *list) scanOfExemplars(ctx context.Context) (scan scanner.Scan, selected
 	scan = scanner.Scan{
 		Columns: table.Only(l.query.Table.Schema, columns...), Rows: roaring64.New(), Where: hasExemplars,
 		Cache:  l.query.Table.Cache,
-		Period: table.Period{Since: time.UnixMilli(during.first), Until: time.UnixMilli(during.last + 1)},
+		Period: table.Period{Since: time.UnixMilli(during.First), Until: time.UnixMilli(during.Last + 1)},
 	}
 	selected, haveIDs := map[int64]bool{}, true
 	ofFile := func(f file, runs []run, _ func(int) *shape) error {
 		firstID := table.JoinRowID(len(scan.Files), 0)
 		scan.Files, haveIDs = append(scan.Files, *f.File), haveIDs && f.hasIDs
 		for _, r := range runs {
-			if selected[r.id] = true; r.overlaps(during) {
+			if selected[r.id] = true; r.Overlaps(during) {
 				scan.Rows.AddRange(firstID+uint64(r.firstRow), firstID+uint64(r.endRow))
 			}
 		}

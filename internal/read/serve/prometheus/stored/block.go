@@ -1,10 +1,12 @@
-package prometheus
+package stored
 
 import (
 	"slices"
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 )
 
 // block has the selected runs of a part of a file, and their points while those are needed.
@@ -115,23 +117,25 @@ func (p *blockPoints) packed(b *block) *blockPoints {
 }
 
 // appendTo adds the points of one of a run's series that lie in an interval.
-func (p *blockPoints) appendTo(points []point, place int32, of origin, during interval) []point {
+func (p *blockPoints) appendTo(
+	points []samples.Point, place int32, of origin, during samples.Interval,
+) []samples.Point {
 	r, width := p.runs[place], len(of.picked)
 	points = slices.Grow(points, int(r.count))
 	for i, time := range p.times[r.times:][:r.count] {
-		if !during.has(time) {
+		if !during.Has(time) {
 			continue
 		}
-		at := point{time: time, start: p.starts[r.starts]}
+		at := samples.Point{Time: time, Start: p.starts[r.starts]}
 		if !r.hasOneStart {
-			at.start = p.starts[int(r.starts)+i]
+			at.Start = p.starts[int(r.starts)+i]
 		}
 		switch {
 		case of.number == presence:
 		case of.instrument == pmetric.MetricTypeExponentialHistogram:
-			at.histogram = p.histograms[int(r.values)+i]
+			at.Histogram = p.histograms[int(r.values)+i]
 		default:
-			at.number = p.numbers[int(r.values)+i*width+of.number]
+			at.Number = p.numbers[int(r.values)+i*width+of.number]
 		}
 		points = append(points, at)
 	}

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
@@ -19,7 +20,7 @@ import (
 // other. In any other it is so many rows, among which those of a run may lie anywhere.
 type run struct {
 	id int64
-	interval
+	samples.Interval
 	firstRow, endRow int64
 	points           int32
 	block            int32
@@ -86,7 +87,7 @@ func (l *runLister) addIndexed(f file, batch arrow.RecordBatch, live []int32, id
 	}
 	for _, row := range live {
 		r := run{
-			id: ids[row], interval: interval{firsts.at(row) / 1000, lasts.at(row) / 1000},
+			id: ids[row], Interval: samples.Between(firsts.at(row)/1000, lasts.at(row)/1000),
 			firstRow: starts.at(row), points: int32(counts.at(row)), block: int32(groups.at(row)),
 			timesSum: uint32(sums.at(row)),
 		}
@@ -114,11 +115,12 @@ func (l *runLister) addPoints(batch arrow.RecordBatch, live []int32, ids []int64
 		place, exists := l.inBlock[ids[row]]
 		if !exists {
 			place, l.inBlock[ids[row]] = len(l.runs), len(l.runs)
-			l.runs = append(l.runs, run{id: ids[row], interval: interval{time, time}, firstRow: number, block: block})
+			begun := run{id: ids[row], Interval: samples.Between(time, time), firstRow: number, block: block}
+			l.runs = append(l.runs, begun)
 			l.examples = append(l.examples, number)
 		}
 		r := &l.runs[place]
-		r.first, r.last, r.endRow, r.points = min(r.first, time), max(r.last, time), number+1, r.points+1
+		r.First, r.Last, r.endRow, r.points = min(r.First, time), max(r.Last, time), number+1, r.points+1
 		r.timesSum += table.TimeHash(times.at(row))
 	}
 }

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -9,13 +9,15 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 )
 
 // seriesSet implements storage.SeriesSet. Its series come in the order of their ids, and have no points until the
 // engine asks for those. It is open only from when the engine comes to its selector until that has had its last series,
 // so the selectors of an expression take memory one after another.
 type seriesSet struct {
-	from     *source
+	from     *Source
 	ctx      context.Context
 	hints    *storage.SelectHints
 	matchers []*labels.Matcher
@@ -27,13 +29,13 @@ type seriesSet struct {
 // open reports whether the set is open. If it has been before, its series are the same again.
 func (s *seriesSet) open() bool {
 	from := s.from
-	if s.sampler != nil || from.err != nil {
-		return from.err == nil
+	if s.sampler != nil || from.Err != nil {
+		return from.Err == nil
 	}
-	found := from.newSelection(from.query, s.matchers, interval{s.hints.Start, s.hints.End}, deltaViewFor(s.hints))
-	found.mostSeries = from.mostSeries
-	if from.err = found.resolve(s.ctx); from.err != nil {
-		from.manySeries = len(found.found)
+	found := from.newSelection(from.query, s.matchers, s.hints)
+	found.mostSeries = from.MostSeries
+	if from.Err = found.resolve(s.ctx); from.Err != nil {
+		from.ManySeries = len(found.found)
 		found.held.releaseAll()
 		return false
 	}
@@ -48,7 +50,7 @@ func (s *seriesSet) close() {
 	s.sampler.close()
 	s.sampler.held.releaseAll()
 	maps.Copy(s.from.refusals, s.sampler.refusals)
-	s.from.hasReadPast, s.sampler = s.from.hasReadPast || s.sampler.hasReadPast, nil
+	s.from.HasReadPast, s.sampler = s.from.HasReadPast || s.sampler.hasReadPast, nil
 }
 
 func (s *seriesSet) Next() bool {
@@ -63,33 +65,32 @@ func (s *seriesSet) Next() bool {
 		return false
 	}
 	const inEngine = 64
-	s.from.err = s.from.held.add(inEngine + s.from.growth)
-	return s.from.err == nil
+	s.from.Err = s.from.held.add(inEngine + s.from.Growth)
+	return s.from.Err == nil
 }
 
 func (s *seriesSet) At() storage.Series {
 	return unreadSeries{s, s.sampler.units[s.unit][s.place].labels, s.unit, s.place}
 }
 
-func (s *seriesSet) Err() error                      { return s.from.err }
+func (s *seriesSet) Err() error                      { return s.from.Err }
 func (*seriesSet) Warnings() annotations.Annotations { return nil }
 
-// fill gives an iterator the samples of one series.
-func (s *seriesSet) fill(it *iterator, unit, place int) (err error) {
+// samplesOf returns those of one series. It reuses some memory, and returns that too.
+func (s *seriesSet) samplesOf(unit, place int, memory []samples.Point) (shown, used []samples.Point, err error) {
 	if !s.open() {
-		return s.from.err
+		return nil, memory, s.from.Err
 	}
-	room := cap(it.memory)
-	if it.points, it.memory, err = s.sampler.samples(unit, place, it.memory); err != nil {
-		return err
+	if shown, used, err = s.sampler.samples(unit, place, memory); err != nil {
+		return nil, used, err
 	}
 	if units := s.sampler.units; unit == len(units)-1 && place == len(units[unit])-1 {
 		s.close()
 	}
-	if cap(it.memory) > room {
-		err = s.from.held.add(pointSize * (cap(it.memory) - room))
+	if cap(used) > cap(memory) {
+		err = s.from.held.add(samples.PointSize * (cap(used) - cap(memory)))
 	}
-	return cmp.Or(err, checkWindows(s.hints, len(it.points)))
+	return shown, used, cmp.Or(err, checkWindows(s.hints, len(shown)))
 }
 
 // unreadSeries implements storage.Series.
@@ -103,11 +104,12 @@ func (s unreadSeries) Labels() labels.Labels { return s.labels }
 
 // Iterator reads the series. The engine mostly hands the last iterator back, so one series at a time takes memory.
 func (s unreadSeries) Iterator(last chunkenc.Iterator) chunkenc.Iterator {
-	it, isReused := last.(*iterator)
+	it, isReused := last.(*samples.Iterator)
 	if !isReused {
-		it = &iterator{}
+		it = &samples.Iterator{}
 	}
-	it.at, it.err = -1, s.of.fill(it, s.unit, s.place)
-	s.of.from.err = it.err
+	s.of.from.Err = it.Refill(func(memory []samples.Point) (shown, used []samples.Point, _ error) {
+		return s.of.samplesOf(s.unit, s.place, memory)
+	})
 	return it
 }

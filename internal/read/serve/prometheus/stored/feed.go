@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -75,7 +75,7 @@ func (f *feed) ready(unit int) error {
 			return next.err
 		}
 		for _, b := range next.blocks {
-			f.refusals.add(b.points.refusal)
+			f.refusals.refuse(b.points.refusal)
 		}
 		f.inUse, f.readUpTo = append(f.inUse, next.blocks...), next.upTo
 	}

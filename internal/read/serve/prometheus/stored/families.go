@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"context"
@@ -14,16 +14,16 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
-// family is a metric, under its name in the table and under Prometheus's.
+// Family is a metric, under its name in the table and under Prometheus's.
 // The one cannot be worked out from the other, so a query first lists the families that its files have.
-type family struct {
+type Family struct {
 	otlpName, instrument string
 	isDelta              bool
 
-	name string
-	// seriesNames are those that its series may have, such as the name with _count.
-	seriesNames []string
-	metadata    metadata.Metadata
+	Name string
+	// SeriesNames are those that its series may have, such as the name with _count.
+	SeriesNames []string
+	Metadata    metadata.Metadata
 }
 
 const (
@@ -43,13 +43,13 @@ var familyColumns = append(
 var delta = pmetric.AggregationTemporalityDelta.String()
 
 // targetFamily describes target_info, which any metric's resource may give.
-var targetFamily = family{
-	name: targetInfo, seriesNames: []string{targetInfo},
-	metadata: metadata.Metadata{Type: model.MetricTypeGauge, Help: targetInfoHelp},
+var targetFamily = Family{
+	Name: targetInfo, SeriesNames: []string{targetInfo},
+	Metadata: metadata.Metadata{Type: model.MetricTypeGauge, Help: targetInfoHelp},
 }
 
 // familiesIn takes what listingsOf returns.
-func (c *catalog) familiesIn(ctx context.Context, q *api.Query, listings []table.File) (families []*family, _ error) {
+func (c *Catalog) familiesIn(ctx context.Context, q *api.Query, listings []table.File) (families []*Family, _ error) {
 	found, err := q.Distinct(ctx, listings, familyColumns...)
 	for _, cells := range found {
 		// The catalog keeps the families, and a query lists them for each selector and part.
@@ -68,10 +68,10 @@ func (c *catalog) familiesIn(ctx context.Context, q *api.Query, listings []table
 }
 
 // familyOf translates a made-up point of the metric. It takes the cells of familyColumns.
-func familyOf(ctx context.Context, cells api.Cells) family {
+func familyOf(ctx context.Context, cells api.Cells) Family {
 	name, instrument, unit, description, isMonotonic := cells[0], cells[1], cells[2], cells[3], cells[4] == "true"
 	temporalities := cells[5:]
-	f := family{otlpName: name, instrument: instrument, isDelta: slices.Contains(temporalities, delta)}
+	f := Family{otlpName: name, instrument: instrument, isDelta: slices.Contains(temporalities, delta)}
 	r := request.New(request.Metrics)
 	at := r.AppendScope("", "")
 	at.Instrument = rows.InstrumentNamed(f.instrument)
@@ -88,8 +88,8 @@ func familyOf(ctx context.Context, cells api.Cells) family {
 	}
 	// A metric whose name cannot be translated has no series.
 	_ = newTranslator(nil).translate(ctx, r, func(s sample) {
-		f.name, f.metadata = s.MetricFamilyName, s.Metadata
-		f.seriesNames = append(f.seriesNames, s.labels.Get(model.MetricNameLabel))
+		f.Name, f.Metadata = s.MetricFamilyName, s.Metadata
+		f.SeriesNames = append(f.SeriesNames, s.labels.Get(model.MetricNameLabel))
 	})
 	return f
 }

@@ -1,4 +1,10 @@
-package prometheus
+// Package stored shows a table of metrics as Prometheus's series: a Source for its engine, and a List for its API.
+//
+// Prometheus's own OTLP translator gives the names and labels. For a selector, the Catalog lists the runs of series ids
+// in each file (catalog.go, runs.go), and translates one point of each id to learn its labels (shape.go, identity.go).
+// The points of the selected runs are read as the engine comes to them (selection.go, feed.go, load.go),
+// and package samples makes them ready for it (sampler.go).
+package stored
 
 import (
 	"cmp"
@@ -21,18 +27,19 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/seriesid"
 )
 
-// catalog knows which series a table's files have. It makes a series's labels once, and keeps them for all queries.
-type catalog struct {
+// Catalog knows which series a table's files have. It makes a series's labels once, and keeps them for all queries.
+type Catalog struct {
 	translator
 	shapes   *lru.Cache[int64, *shape] // by series id
-	families *lru.Cache[api.Cells, *family]
+	families *lru.Cache[api.Cells, *Family]
 }
 
 const shapeBytes, familyBytes = 96 << 20, 8 << 20
 
-func newCatalog(resourceLabels []string) *catalog {
-	return &catalog{
-		newTranslator(resourceLabels), lru.New[int64, *shape](shapeBytes), lru.New[api.Cells, *family](familyBytes),
+// NewCatalog takes the attributes of resources that are labels, besides the usual ones.
+func NewCatalog(resourceLabels []string) *Catalog {
+	return &Catalog{
+		newTranslator(resourceLabels), lru.New[int64, *shape](shapeBytes), lru.New[api.Cells, *Family](familyBytes),
 	}
 }
 
@@ -65,7 +72,7 @@ func withShapes(visit func(f file, runs []run, shapes []*shape) error) visitRuns
 }
 
 // eachRuns resolves a selector in some files. It reads only those of which it has forgotten the answer.
-func (c *catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s selector, v runVisitor) error {
+func (c *Catalog) eachRuns(ctx context.Context, q *api.Query, files []file, s selector, v runVisitor) error {
 	if err := findIndexes(ctx, q, files); err != nil {
 		return err
 	}
@@ -120,13 +127,13 @@ func groupedBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
 }
 
 // shape returns nil if it is not known.
-func (c *catalog) shape(id int64) *shape {
+func (c *Catalog) shape(id int64) *shape {
 	known, _ := c.shapes.Get(id)
 	return known
 }
 
 // readRuns visits the selected runs of files that either all have ids, or all lack them.
-func (c *catalog) readRuns(
+func (c *Catalog) readRuns(
 	ctx context.Context, q *api.Query, files []file, s selector,
 	visit func(file, []run, []*shape) error, learned func(run, *shape) error,
 ) error {
@@ -170,7 +177,7 @@ func (c *catalog) readRuns(
 }
 
 // learnShapes sets the missing ones of those of a lister's runs. It translates the example row of each.
-func (c *catalog) learnShapes(
+func (c *Catalog) learnShapes(
 	ctx context.Context, listed *runLister, listing table.File, shapes []*shape, missing []int,
 	visit func(run, *shape) error,
 ) error {

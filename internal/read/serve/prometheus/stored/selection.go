@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -9,22 +9,24 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/storage"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 )
 
 // selection is the series that one selector finds in some time, and where their points lie. It holds no points.
 type selection struct {
-	*catalog
+	*Catalog
 	selector
 	query        *api.Query
 	held         holding
-	view         deltaView
+	view         samples.DeltaView
 	wantsTargets bool
 	// mostSeries is how many it may find.
 	mostSeries int
 	// shown is the time of which the engine sees samples.
-	shown extent
+	shown samples.Extent
 
 	members map[int64]*member // by series id
 	listed  []*member         // the same, as they came
@@ -73,55 +75,50 @@ type origin struct {
 const presence = -1
 
 // These are about the bytes that a selection takes for each. The labels belong to the catalog.
-const perMember, perSeries, perRun = 176, 160, 24
+const (
+	perMember = 176
+	PerSeries = 160
+	perRun    = 24
+)
 
-func (c *catalog) newSelection(q *api.Query, matchers []*labels.Matcher, during interval, view deltaView) *selection {
+func (c *Catalog) newSelection(q *api.Query, matchers []*labels.Matcher, hints *storage.SelectHints) *selection {
+	during, view := samples.Between(hints.Start, hints.End), samples.DeltaViewFor(hints)
 	picking := selector{anyOf: [][]*labels.Matcher{matchers}}
 	return &selection{
-		catalog: c, selector: picking, wantsTargets: picking.fitsName(targetInfo), query: q,
-		held: holding{budget: q.Budget}, view: view, shown: extent{during.first, during.last, horizonOf(q)},
+		Catalog: c, selector: picking, wantsTargets: picking.fitsName(targetInfo), query: q,
+		held: holding{budget: q.Budget}, view: view, shown: samples.Extent{Interval: during, Horizon: HorizonOf(q)},
 		members: map[int64]*member{}, found: map[labels.Labels]*found{}, refusals: refusals{},
 	}
 }
 
-// horizonOf returns the time up to which the lake has all its points.
-func horizonOf(q *api.Query) int64 { return cmp.Or(q.Filled, time.Now()).UnixMilli() }
-
-// longestLead and longestTrail are how far around the shown time any series's points are needed, but for the past.
-const longestLead, longestTrail = max(turnsLead, deltaLead), max(turnsTrail, deltaTrail)
-
-func (s *selection) around(isDelta bool) interval {
-	if isDelta {
-		return interval{s.shown.start, s.shown.end}.widened(deltaLead, deltaTrail)
-	}
-	return interval{s.shown.start, s.shown.end}.widened(turnsLead, turnsTrail)
-}
+// HorizonOf returns the time up to which the lake has all its points.
+func HorizonOf(q *api.Query) int64 { return cmp.Or(q.Filled, time.Now()).UnixMilli() }
 
 // needed returns the time of which a member's points are needed.
-func (s *selection) needed(m *member) interval {
-	needed := s.around(m.isDelta)
+func (s *selection) needed(m *member) samples.Interval {
+	needed := s.shown.Around(m.isDelta)
 	if s.needsPast(m) {
-		needed.first = 0
+		needed.First = 0
 	}
 	return needed
 }
 
 func (s *selection) needsPast(m *member) bool {
-	return m.isDelta && s.view == asTotals && len(m.picked) > 0
+	return m.isDelta && s.view == samples.AsTotals && len(m.picked) > 0
 }
 
 // resolve finds the series, or as many as show that they are too many.
 // Only deltas are looked for in the files that lie further back.
 func (s *selection) resolve(ctx context.Context) error {
-	files, err := filesDuring(s.query, interval{s.shown.start, s.shown.end}.widened(longestLead, longestTrail))
+	files, err := filesDuring(s.query, s.shown.Widened(samples.Lead, samples.Trail))
 	if err != nil {
 		return err
 	}
 	var near, far []file
 	for _, f := range files {
-		if f.overlaps(s.around(false)) {
+		if f.Overlaps(s.shown.Around(false)) {
 			near = append(near, f)
-		} else if f.overlaps(s.around(true)) {
+		} else if f.Overlaps(s.shown.Around(true)) {
 			far = append(far, f)
 		}
 	}
@@ -133,11 +130,11 @@ func (s *selection) resolve(ctx context.Context) error {
 		return err
 	}
 	if s.hasReadPast = s.readsPast(); s.hasReadPast {
-		before := s.around(true).first
-		if files, err = filesDuring(s.query, interval{0, before}); err != nil {
+		before := s.shown.Around(true).First
+		if files, err = filesDuring(s.query, samples.Between(0, before)); err != nil {
 			return err
 		}
-		past := slices.DeleteFunc(files, func(f file) bool { return f.last >= before })
+		past := slices.DeleteFunc(files, func(f file) bool { return f.Last >= before })
 		if err := s.add(ctx, past, deltas); err != nil {
 			return err
 		}
@@ -174,7 +171,7 @@ func (s *selection) add(ctx context.Context, files []file, picking selector) err
 			}
 		}
 		if len(s.found) > s.mostSeries {
-			return errManySeries
+			return ErrManySeries
 		}
 		return s.held.add(size)
 	}
@@ -185,10 +182,10 @@ func (s *selection) add(ctx context.Context, files []file, picking selector) err
 func (s *selection) addBlock(b *block) (size int) {
 	isNeeded := false
 	for i, m := range b.members {
-		if b.runs[i].overlaps(s.needed(m)) {
+		if b.runs[i].Overlaps(s.needed(m)) {
 			isNeeded, m.runCount = true, m.runCount+1
 		}
-		if !m.isNear && b.runs[i].overlaps(s.around(m.isDelta)) {
+		if !m.isNear && b.runs[i].Overlaps(s.shown.Around(m.isDelta)) {
 			m.isNear, size = true, size+s.addSeriesOf(m)
 		}
 	}
@@ -209,12 +206,12 @@ func (s *selection) newMember(id int64, of *shape) *member {
 }
 
 func (s *selection) addSeriesOf(m *member) (size int) {
-	s.refusals.add(m.refusal)
+	s.refusals.refuse(m.refusal)
 	m.series = s.seriesOf(m, func(set labels.Labels) *found {
 		one := s.found[set]
 		if one == nil {
 			one = &found{labels: set}
-			s.found[set], size = one, size+perSeries
+			s.found[set], size = one, size+PerSeries
 		}
 		return one
 	})
@@ -235,12 +232,12 @@ func (s *selection) seriesOf(m *member, find func(labels.Labels) *found) (series
 // A member that has points only in the past still adds to a series that another has given.
 func (s *selection) link() {
 	slices.SortFunc(s.blocks, func(a, b *block) int {
-		return cmp.Or(cmp.Compare(a.file.first, b.file.first), strings.Compare(a.file.Key, b.file.Key),
+		return cmp.Or(cmp.Compare(a.file.First, b.file.First), strings.Compare(a.file.Key, b.file.Key),
 			cmp.Compare(a.runs[0].block, b.runs[0].block))
 	})
 	for _, b := range s.blocks {
 		for i, m := range b.members {
-			if b.runs[i].overlaps(s.needed(m)) {
+			if b.runs[i].Overlaps(s.needed(m)) {
 				m.runs = append(slices.Grow(m.runs, m.runCount-len(m.runs)), runAt{b, int32(i)})
 			}
 		}

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
@@ -31,27 +32,27 @@ type file struct {
 func (f file) isIndexed() bool { return f.listing.Offset > 0 }
 
 // filesDuring returns those that may have points of an interval, in the order of their first.
-func filesDuring(q *api.Query, during interval) ([]file, error) {
-	during = during.widened(0, 0)
-	err := q.CheckReadable(table.Period{Since: time.UnixMilli(during.first), Until: time.UnixMilli(during.last + 1)})
+func filesDuring(q *api.Query, during samples.Interval) ([]file, error) {
+	during = during.Widened(0, 0)
+	err := q.CheckReadable(table.Period{Since: time.UnixMilli(during.First), Until: time.UnixMilli(during.Last + 1)})
 	return filesAmong(q, q.Table.Files, during), err
 }
 
-func filesAmong(q *api.Query, all []table.File, during interval) (files []file) {
+func filesAmong(q *api.Query, all []table.File, during samples.Interval) (files []file) {
 	for i, f := range all {
 		if f.Fault != nil {
 			continue
 		}
-		if known := factsOf(q, f); known.overlaps(during) {
+		if known := factsOf(q, f); known.Overlaps(during) {
 			files = append(files, file{File: &all[i], fileFacts: known})
 		}
 	}
-	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a.first, b.first) })
+	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a.First, b.First) })
 	return files
 }
 
 type fileFacts struct {
-	interval
+	samples.Interval
 	hasIDs bool
 }
 
@@ -61,7 +62,7 @@ func factsOf(q *api.Query, f table.File) fileFacts {
 	facts, isKnown := api.Recall[fileFacts](q, f, topic)
 	if !isKnown {
 		first, last := q.Table.TimesOf(f)
-		facts = fileFacts{interval{first.UnixMilli(), last.UnixMilli()}, seriesid.AreIn(q.Table.Snapshot, f)}
+		facts = fileFacts{samples.Between(first.UnixMilli(), last.UnixMilli()), seriesid.AreIn(q.Table.Snapshot, f)}
 		q.Remember(f, topic, facts, 0)
 	}
 	return facts
@@ -136,12 +137,12 @@ func idsIn(f file, batch arrow.RecordBatch, live []int32) ([]int64, error) {
 	return found.Int64Values(), nil
 }
 
-// versionsDuring returns the files that may have points of an interval, with the times of their points.
-func versionsDuring(q *api.Query, during interval) (map[table.FileVersion]interval, error) {
+// VersionsDuring returns the files that may have points of an interval, with the times of their points.
+func VersionsDuring(q *api.Query, during samples.Interval) (map[table.FileVersion]samples.Interval, error) {
 	files, err := filesDuring(q, during)
-	versions := make(map[table.FileVersion]interval, len(files))
+	versions := make(map[table.FileVersion]samples.Interval, len(files))
 	for _, f := range files {
-		versions[f.Version()] = f.interval
+		versions[f.Version()] = f.Interval
 	}
 	return versions, err
 }

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"net/http"
@@ -12,8 +12,8 @@ import (
 // The engine cannot be stopped during that, and this many take it a few seconds.
 const mostVisits = 2e9
 
-// checkVisits refuses a function that would look at so many samples of one series.
-func checkVisits(function string, samples float64) error {
+// CheckVisits refuses a function that would look at so many samples of one series.
+func CheckVisits(function string, samples float64) error {
 	if function == "quantile_over_time" { // It sorts them.
 		samples *= 64
 	}
@@ -31,5 +31,5 @@ func checkWindows(hints *storage.SelectHints, count int) error {
 		return nil
 	}
 	windowsOfEach := min(hints.Range, hints.End-hints.Start-hints.Range+hints.Step) / hints.Step
-	return checkVisits(hints.Func, float64(windowsOfEach)*float64(count))
+	return CheckVisits(hints.Func, float64(windowsOfEach)*float64(count))
 }

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"

@@ -1,4 +1,4 @@
-package prometheus
+package stored
 
 import (
 	"sync"
@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
@@ -137,17 +138,17 @@ func (r *blockReader) add(place int, rows []int32) error {
 	if r.numbers[m.instrument] == nil {
 		r.numbers[m.instrument] = numbersOf(r.batch, m.instrument)
 	}
-	numbers, during, width := r.numbers[m.instrument], always, int32(len(m.picked))
+	numbers, during, width := r.numbers[m.instrument], samples.Always, int32(len(m.picked))
 	if !r.remembers {
 		during = r.needed(m)
 	}
 	if b.file.isIndexed() { // Then they are in order of time.
-		rows = within(rows, during, func(row int32) int64 { return r.times.at(row) / 1000 })
+		rows = samples.Within(rows, during, func(row int32) int64 { return r.times.at(row) / 1000 })
 	}
 	for _, row := range rows {
 		time, values := r.times.at(row)/1000, to.values+to.count*width
 		switch {
-		case !during.has(time):
+		case !during.Has(time):
 			continue
 		case width == 0:
 		case m.instrument <= pmetric.MetricTypeSum && !numbers.hasNoValue(row): // Most are, and this is quicker.
