@@ -17,12 +17,21 @@ import (
 // writer loads each txn with each checkpoint. So once many lie unused, a sink retires them: it saves them in a file,
 // and then one commit both names that file and clears their txns. At every version, a writer's position is thus its
 // txn if it has one, and otherwise what the files of that version say. Only a writer without a txn reads those.
+//
+// An earlier release knows only txns, and nothing can shut its imports out: in a Delta table they read just what its
+// collectors read. So a txn that such a release set is never retired, and any other stays for as long as is bearable.
 
-// usualRetirement keeps the txns in a checkpoint to some hundreds of KB. Most tables never have so many.
+// usualRetirement keeps the txns in a checkpoint to some hundreds of KB, or a few MB after a large import.
+// Most tables never have so many.
 var usualRetirement = table.Retirement{Count: 10_000, Idle: 30 * 24 * time.Hour}
 
-// retireEvery is how often a collector counts the idle journals.
+// youngMarks is how many times its Count of an import's marks a table bears before they have been idle long enough.
+const youngMarks = 10
+
+// retireEvery is how often a collector counts the idle txns.
 const retireEvery = time.Hour
+
+func isMark(writer string) bool { return strings.HasPrefix(writer, delta.ImportApp) }
 
 func isJournal(writer string) bool {
 	begins := func(prefix string) bool { return strings.HasPrefix(writer, prefix) }
@@ -34,7 +43,7 @@ func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) 
 	switch txn, isInLog := s.log.Txns[writer]; {
 	case isInLog:
 		return txn.Version, nil
-	case strings.HasPrefix(writer, delta.ImportApp):
+	case isMark(writer):
 		return s.imports.position(ctx, s.log, writer)
 	case isJournal(writer):
 		return s.journals.position(ctx, s.log, writer)
@@ -42,34 +51,51 @@ func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) 
 	return 0, nil
 }
 
-// retireIfDue retires the marks of imports if this is an import's sink, and otherwise the positions of idle journals.
+// retireIfDue retires the marks of imports. A collector's sink also retires the positions of journals.
 func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	rule := cmp.Or(s.Retirement, usualRetirement)
-	if len(s.log.Txns) < rule.Count || !s.Shared && time.Since(s.countedJournals) < retireEvery {
+	if len(s.log.Txns) < rule.Count || !s.Shared && time.Since(s.countedIdle) < retireEvery {
 		return nil
 	}
-	s.countedJournals = time.Now()
-	var due []delta.Txn
+	s.countedIdle = time.Now()
+	marks, idle := s.datedTxns(isMark, rule.Idle)
+	due := marks[:max(idle, len(marks)-youngMarks*rule.Count)]
+	if err := s.retireAll(ctx, &s.imports, due, rule); err != nil || s.Shared {
+		return err
+	}
+	journals, idle := s.datedTxns(isJournal, rule.Idle)
+	if idle < rule.Count {
+		return nil
+	}
+	if err := s.saveDigests(ctx); err != nil {
+		return err
+	}
+	return s.retireAll(ctx, &s.journals, journals[:idle], rule)
+}
+
+// datedTxns returns the txns of a kind, oldest first, and how many of them have been idle for a time.
+// It leaves out those with no true date, which an earlier release has set.
+func (s *deltaSink) datedTxns(isOfKind func(writer string) bool, idleFor time.Duration) (txns []delta.Txn, idle int) {
 	for writer, txn := range s.log.Txns {
-		// A journal whose txn has no true date is an earlier release's, which would not find a retired position.
-		date, isKnown := txn.TrueDate()
-		isIdleJournal := isJournal(writer) && isKnown && time.Since(date) >= rule.Idle
-		if s.Shared && strings.HasPrefix(writer, delta.ImportApp) || !s.Shared && isIdleJournal {
-			due = append(due, txn)
+		if date, isKnown := txn.TrueDate(); isKnown && isOfKind(writer) {
+			txns = append(txns, txn)
+			if time.Since(date) >= idleFor {
+				idle++
+			}
 		}
 	}
-	if len(due) < rule.Count {
+	slices.SortFunc(txns, func(a, b delta.Txn) int {
+		return cmp.Or(cmp.Compare(*a.LastUpdated, *b.LastUpdated), strings.Compare(a.AppID, b.AppID))
+	})
+	return txns, idle
+}
+
+// retireAll does nothing for too few txns, and takes several commits for very many.
+func (s *deltaSink) retireAll(ctx context.Context, into *retired, txns []delta.Txn, rule table.Retirement) error {
+	if len(txns) < rule.Count {
 		return nil
 	}
-	slices.SortFunc(due, func(a, b delta.Txn) int { return strings.Compare(a.AppID, b.AppID) })
-	into := &s.imports
-	if !s.Shared {
-		into = &s.journals
-		if err := s.saveDigests(ctx); err != nil {
-			return err
-		}
-	}
-	for some := range slices.Chunk(due, 2*rule.Count) {
+	for some := range slices.Chunk(txns, 2*rule.Count) {
 		if done, err := s.retire(ctx, into, some); !done || err != nil {
 			return err
 		}

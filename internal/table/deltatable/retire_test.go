@@ -3,6 +3,8 @@ package deltatable
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,12 +62,12 @@ func TestAnImportsMarksLeaveTheCheckpointAndStillCount(t *testing.T) {
 	folder := store.Local(vfs.NewMemory(), "/t")
 	mark := func(i int64) string { return fmt.Sprint(delta.ImportApp, i) }
 	sinks := []table.Sink{openRetiring(t, folder, true), openRetiring(t, folder, true)}
-	for i := int64(1); i <= 30; i++ {
+	for i := int64(1); i <= 70; i++ {
 		require.NoError(t, takeStep(t.Context(), sinks[i%2], table.Step{Writer: mark(i), To: i}))
 	}
-	require.Len(t, checkpointed(t, folder).Txns, 2+1)
+	require.Len(t, checkpointed(t, folder).Txns, 4*youngMarks+2+1)
 	late := openRetiring(t, folder, true)
-	for i := int64(1); i <= 30; i++ {
+	for i := int64(1); i <= 70; i++ {
 		requirePosition(t, late, mark(i), i)
 	}
 	require.ErrorIs(t, takeStep(t.Context(), sinks[0], table.Step{Writer: mark(1), To: 99}), table.ErrMoved)
@@ -80,6 +82,30 @@ func TestAnImportsMarksLeaveTheCheckpointAndStillCount(t *testing.T) {
 	require.NoError(t, folder.Delete(t.Context(), files[0].Key))
 	_, err = openRetiring(t, folder, true).Position(t.Context(), mark(99))
 	require.ErrorContains(t, err, files[0].Key)
+}
+
+func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T) {
+	for _, isImport := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			folder := store.Local(vfs.NewMemory(), "/t")
+			mark := func(i int64) string { return fmt.Sprint(delta.ImportApp, i) }
+			sink := openRetiring(t, folder, true)
+			require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: mark(1), To: 1}))
+			const earlierRelease = `{"txn":{"appId":"lakehouse-import-old","version":7,"lastUpdated":253402214400000}}`
+			require.NoError(t, folder.Put(t.Context(), delta.EntryKey(1), store.Bytes([]byte(earlierRelease))))
+			for i := int64(2); i <= 20; i++ {
+				require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: mark(i), To: i}))
+			}
+			require.Len(t, checkpointed(t, folder).Txns, 20+1)
+
+			time.Sleep(25 * time.Hour)
+			later := openRetiring(t, folder, isImport)
+			require.NoError(t, takeStep(t.Context(), later, table.Step{Writer: mark(21), To: 21}))
+			left := slices.Sorted(maps.Keys(checkpointed(t, folder).Txns))
+			require.Equal(t, []string{mark(21), "lakehouse-import-old", "lakehouse-shared-imports"}, left)
+			requirePosition(t, openRetiring(t, folder, true), mark(20), 20)
+		})
+	}
 }
 
 func TestAnIdleJournalIsRetiredAndGoesOnWhereItWas(t *testing.T) {

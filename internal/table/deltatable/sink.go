@@ -32,7 +32,7 @@ type deltaSink struct {
 	forecast repeatForecast
 
 	imports, journals retired
-	countedJournals   time.Time
+	countedIdle       time.Time
 
 	checkpointing appending.Chore
 }
