@@ -2,11 +2,9 @@ package iceberg
 
 import (
 	"context"
-	"errors"
 
 	icetable "github.com/apache/iceberg-go/table"
 
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
@@ -78,11 +76,8 @@ func (v *nextVersion) subtractShown(ctx context.Context, c *change) error {
 
 // sumOf returns the sum of an entry, or 0 if only a checkpoint is left of it.
 func (m *Mirror) sumOf(ctx context.Context, version int64) (int64, error) {
-	entry, err := delta.ReadEntry(ctx, m.folder, version)
-	if errors.Is(err, store.ErrNotFound) {
-		return 0, nil
-	}
-	if err != nil {
+	entry, err := delta.FindEntry(ctx, m.folder, version)
+	if entry == nil {
 		return 0, err
 	}
 	return entry.Sum, nil

@@ -23,7 +23,7 @@ func (l lake) appendThirty(date vector.Day) *delta.Add {
 		names[i] = fmt.Sprint(i)
 	}
 	l.append(date, names...)
-	entry, err := delta.ReadEntry(l.Context(), l.folder, l.log().Version)
+	entry, err := delta.FindEntry(l.Context(), l.folder, l.log().Version)
 	require.NoError(l, err)
 	return entry.Lines[slices.IndexFunc(entry.Lines, func(line delta.Line) bool { return line.Add != nil })].Add
 }

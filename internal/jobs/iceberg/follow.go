@@ -2,19 +2,16 @@ package iceberg
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	icetable "github.com/apache/iceberg-go/table"
 
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // One publish covers at most maxEntries of the log, unless it must outlast a deletion vector.
-// It reads entriesAtOnce side by side.
-const maxEntries, entriesAtOnce = 256, 16
+const maxEntries = 256
 
 // change is what some entries of the log did to the table's files. It becomes one snapshot.
 type change struct {
@@ -185,24 +182,18 @@ func (m *Mirror) changeOf(entry *delta.Entry) (*change, error) {
 	return c, nil
 }
 
-// entriesAfter reads the log on from a known entry. The log is broken if that entry has gone, or has another sum.
-// The known entry is checked last. Clean-up deletes the oldest entries first, so if it is still
-// there, then the first later entry that was missing marked the end of the log, and no gap.
+// entriesAfter reads the log on from a known entry. The log is broken if that entry has gone, has another sum, or
+// leads to a gap. The known entry is checked last. Clean-up deletes the oldest entries first, so if it is still
+// there, then the first later entry that was missing marked the end of the log.
 func (m *Mirror) entriesAfter(
 	ctx context.Context, version, sum int64,
 ) (entries []*delta.Entry, unbroken bool, _ error) {
-	for count, more := 1, true; more && len(entries) < maxEntries; count = min(2*count, entriesAtOnce) {
-		some, err := delta.ReadEntries(ctx, m.folder, version+int64(len(entries))+1, count)
-		if err != nil {
-			return nil, false, err
-		}
-		entries, more = append(entries, some...), len(some) == count
+	entries, atGap, err := delta.ReadAfter(ctx, m.folder, version, maxEntries)
+	if atGap || err != nil {
+		return nil, false, err
 	}
-	known, err := delta.ReadEntry(ctx, m.folder, version)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, false, nil
-	}
-	if err != nil {
+	known, err := delta.FindEntry(ctx, m.folder, version)
+	if known == nil {
 		return nil, false, err
 	}
 	// In a power cut, the mirror must not outlive the commits that it shows.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 )
 
 // checkpoint returns the version that it was written at.
@@ -93,4 +94,24 @@ func TestALogOfOnlyACheckpointIsMirrored(t *testing.T) {
 	l.publish()
 	l.append(1, "a")
 	require.Equal(t, []string{"append 1", "append 2"}, steps(l.publishWithout(l.checkpoint()+1)))
+}
+
+func TestAPurgesSealIsCrossedAsAGap(t *testing.T) {
+	for _, sealed := range []int64{1, 2, 3} { // The first is the last that the mirror has.
+		l := newLake(t)
+		l.append(1, "shown")
+		l.publish()
+		l.append(1, "a")
+		l.checkpoint()
+		l.append(1, "b")
+		l.append(1, "c")
+		l.checkpoint()
+		l.append(1, "d")
+		history := l.history()
+		tabletest.Seal(t, l.folder, sealed)
+		status, err := l.mirror.Publish(t.Context())
+		require.NoError(t, err)
+		require.EqualValues(t, len(history)-1, status.DeltaVersion)
+		require.NotContains(t, operations(l.checkAgainst(history)), "overwrite")
+	}
 }

@@ -120,7 +120,7 @@ func (l lake) check() icetable.Metadata { return l.checkAgainst(l.history()) }
 func (l lake) history() (versions []map[string]*delta.Add) {
 	replayed := delta.NewSnapshot()
 	for version := range l.log().Version + 1 {
-		entry, err := delta.ReadEntry(l.Context(), l.folder, version)
+		entry, err := delta.FindEntry(l.Context(), l.folder, version)
 		require.NoError(l, err)
 		replayed.Apply(entry)
 		live := map[string]*delta.Add{}
@@ -180,6 +180,36 @@ func TestEachKindOfCommitBecomesItsKindOfSnapshot(t *testing.T) {
 	hint, err := store.Get(t.Context(), l.folder, hintKey)
 	require.NoError(t, err)
 	require.Equal(t, []any{int64(2), "2"}, []any{status.Version, string(hint)}, "nothing new needs no version")
+}
+
+func TestACommitOfManyMergesIsOneSnapshotOfAFewManifests(t *testing.T) {
+	const dates = 40
+	l, rows := newLake(t), []row{}
+	for date := range vector.Day(dates) {
+		rows = append(rows, row{Date: date})
+	}
+	for range 2 {
+		tabletest.Append(t, l.root, "t", rows...)
+		l.publish()
+	}
+	from, merger := tabletest.Open(t, l.root, "t"), deltatable.New(l.root, ref, 0)
+	var merges []table.Staged
+	for date := range vector.Day(dates - 1) { // The last date's files must stay in the manifests that lose the others.
+		inputs := table.Select(from.Files, func(f table.File) bool { return f.Date == date })
+		staged, err := merger.Stage(t.Context(), table.Rewrite{From: from, Inputs: inputs, Tier: 1})
+		require.NoError(t, err)
+		merges = append(merges, staged)
+	}
+	_, err := merger.CommitStaged(t.Context(), merges)
+	require.NoError(t, err)
+
+	metadata := l.publish()
+	require.Equal(t, []string{"append 40", "append 80", "replace 80"}, steps(metadata))
+	summary := metadata.CurrentSnapshot().Summary.Properties
+	require.Equal(t, []string{"39", "78"}, []string{summary["added-data-files"], summary["deleted-data-files"]})
+	manifests, err := l.mirror.readList(t.Context(), metadata.CurrentSnapshot())
+	require.NoError(t, err)
+	require.Len(t, manifests, 4, "of what was added, what was removed, and what is left of each append")
 }
 
 func TestARandomHistoryIsMirroredExactlyByTwoPublishersAndSurvivesVacuums(t *testing.T) {

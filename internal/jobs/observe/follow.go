@@ -89,12 +89,12 @@ func (p *pass) hasNews(ctx context.Context) (news, replaced bool, _ error) {
 	if p.next == 0 {
 		return true, false, nil
 	}
-	last, err := store.Get(ctx, p.source.Store, delta.EntryKey(p.next-1))
-	if errors.Is(err, store.ErrNotFound) || delta.IsSeal(last) {
-		return true, false, nil
+	last, err := delta.FindEntry(ctx, p.source.Store, p.next-1)
+	if last == nil {
+		return true, false, err
 	}
-	if err != nil || delta.Sum(last) != p.sum {
-		return true, err == nil && p.sum != 0, err
+	if last.Sum != p.sum {
+		return true, p.sum != 0, nil
 	}
 	_, err = p.source.Store.Stat(ctx, delta.EntryKey(p.next))
 	if errors.Is(err, store.ErrNotFound) {
@@ -181,10 +181,10 @@ func (p *pass) origin(version int64, committed time.Time) origin {
 	return origin{p.puid, version, committed, vector.DayOf(committed), p.source.Metadata.ID}
 }
 
-// read returns an entry, and moves the place past it.
+// read returns an entry, and moves the place past it. It returns nil for one that has gone.
 func (p *pass) read(ctx context.Context, version int64) (*delta.Entry, origin, error) {
-	entry, err := delta.ReadEntry(ctx, p.source.Store, version)
-	if err != nil {
+	entry, err := delta.FindEntry(ctx, p.source.Store, version)
+	if entry == nil {
 		return nil, origin{}, err
 	}
 	committed, err := entry.Time(ctx, p.source.Store)
@@ -199,12 +199,16 @@ func (p *pass) takeEntries(ctx context.Context) (more bool, _ error) {
 		if p.full() {
 			return true, nil
 		}
-		if version > p.next {
-			p.notice("there is a gap: versions %d to %d were cleaned up before they were read", p.next, version-1)
-		}
+		expected := p.next
 		entry, at, err := p.read(ctx, version)
 		if err != nil {
 			return false, err
+		}
+		if entry == nil { // It has gone since the listing.
+			continue
+		}
+		if version > expected {
+			p.notice("there is a gap: versions %d to %d were cleaned up before they were read", expected, version-1)
 		}
 		file := logFile{p.source.Store.URL(delta.EntryKey(version)), p.url, time.Now(), at}
 		if info := entry.Info(); p.name == CommitInfo && info != nil {
@@ -239,14 +243,16 @@ func (p *pass) takeSnapshots(ctx context.Context) (more bool, _ error) {
 			return true, nil
 		}
 		entry, at, err := p.read(ctx, version)
-		if errors.Is(err, store.ErrNotFound) && version == first { // It is known only from its checkpoint.
+		switch {
+		case err != nil:
+			return false, err
+		case entry == nil && version > first:
+			return false, fmt.Errorf("version %d was cleaned up while the log was read; observe it again", version)
+		case entry == nil: // It is known only from its checkpoint.
 			at = p.origin(version, p.listing.CheckpointTime(version))
 			p.next, p.sum = version+1, 0
 			p.taken++
-		} else if err != nil {
-			return false, err
-		}
-		if version > first {
+		case version > first:
 			state.Apply(entry)
 		}
 		for _, file := range state.Files() {

@@ -122,9 +122,24 @@ func TestAPurgesSealIsNotTakenForATableMadeAgain(t *testing.T) {
 	checkpoint := delta.LogFolder + "00000000000000000002.checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json"
 	actions := store.Bytes([]byte(creation("id") + `{"add":{"path":"c"}}`))
 	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, actions))
-	commit(t, watched, 1, "Lakehouse seal, version 1: a purge is deleting this part of the log.\n")
+	tabletest.Seal(t, store.Local(vfs.OS, watched), 1)
 	notices, err := observed(t, options)
 	require.Empty(t, notices)
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{"0", "0", "0", "1", "2"}, read(t, root, RawActions, "commit_version"))
+}
+
+func TestAPurgesSealIsAGap(t *testing.T) {
+	root, watched := store.Local(vfs.NewMemory(), "/lake"), t.TempDir()
+	commit(t, watched, 0, creation("id"))
+	tabletest.Seal(t, store.Local(vfs.OS, watched), 1)
+	commit(t, watched, 2, `{"add":{"path":"c"}}`)
+	checkpoint := delta.LogFolder + "00000000000000000002.checkpoint.6374b053-df23-479b-b2cf-c9c550132b49.json"
+	actions := store.Bytes([]byte(creation("id") + `{"add":{"path":"c"}}`))
+	require.NoError(t, store.Local(vfs.OS, watched).Put(t.Context(), checkpoint, actions))
+	notices, err := observed(t, Options{Lake: root, Watch: []string{watched}})
+	require.NoError(t, err)
+	require.Contains(t, notices, "versions 1 to 1 were cleaned up")
+	require.ElementsMatch(t, []string{"0", "0", "2"}, read(t, root, RawActions, "commit_version"))
+	require.Equal(t, []string{"2"}, read(t, root, ActionSnapshots, "commit_version"))
 }

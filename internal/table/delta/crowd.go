@@ -54,7 +54,7 @@ func (t *Table) crowded() bool { return t.crowd.size() > 1 }
 // It begins by reading some entries side by side. Further steps double from one entry, up to the size of the crowd.
 func (t *Table) readOn(ctx context.Context, atOnce int) (last *Entry, _ error) {
 	for next := 1; ; next = min(2*next, crowdReach) {
-		entries, err := ReadEntries(ctx, t.Store, t.Version+1, atOnce)
+		entries, err := readEntries(ctx, t.Store, t.Version+1, atOnce)
 		if err != nil {
 			return nil, err
 		}

@@ -98,11 +98,11 @@ func TestARunOfEntriesEndsAtTheFirstThatIsMissing(t *testing.T) {
 		put(t, s, EntryKey(version), "{}")
 	}
 	put(t, s, EntryKey(5), "{broken")
-	entries, err := ReadEntries(t.Context(), s, 1, 5)
+	entries, err := readEntries(t.Context(), s, 1, 5)
 	require.NoError(t, err)
 	require.Len(t, entries, 2)
 	require.Equal(t, []int64{1, 2}, []int64{entries[0].Version, entries[1].Version})
-	_, err = ReadEntries(t.Context(), s, 4, 3)
+	_, err = readEntries(t.Context(), s, 4, 3)
 	require.ErrorContains(t, err, EntryKey(5))
 }
 

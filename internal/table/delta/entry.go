@@ -34,30 +34,59 @@ type Entry struct {
 	Sum int64
 }
 
-// ReadEntry reads one commit. The error matches store.ErrNotFound if there is none.
-func ReadEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
+// readEntry reads one commit. If there is none, the error matches store.ErrNotFound or errSealed.
+func readEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
 	data, err := store.Get(ctx, s, EntryKey(version))
 	if err != nil {
 		return nil, err
 	}
-	if IsSeal(data) {
+	if string(data) == seal {
 		return nil, fmt.Errorf("%s: %w", EntryKey(version), errSealed)
 	}
 	return parseEntry(version, data)
 }
 
-// ReadEntries reads a run of entries side by side, and returns them up to the first that is missing.
-func ReadEntries(ctx context.Context, s store.Store, first int64, count int) ([]*Entry, error) {
+// FindEntry reads one commit. It returns nil if there is none, or a purge is deleting it.
+func FindEntry(ctx context.Context, s store.Store, version int64) (*Entry, error) {
+	entry, err := readEntry(ctx, s, version)
+	if isGone(err) {
+		return nil, nil
+	}
+	return entry, err
+}
+
+// readEntries reads a run of entries side by side, and returns them up to the first that is missing or fails.
+func readEntries(ctx context.Context, s store.Store, first int64, count int) ([]*Entry, error) {
 	entries, faults := readEach(ctx, s, first, count)
 	for i, err := range faults {
 		if errors.Is(err, store.ErrNotFound) {
 			return entries[:i], nil
 		}
 		if err != nil {
-			return nil, err
+			return entries[:i], err
 		}
 	}
 	return entries, nil
+}
+
+// ReadAfter reads the entries that follow a version, up to a missing one, an error or the most that are wanted.
+// It asks for one, and for twice as many each time that all were there.
+//
+// If atGap, the log goes on after a part that a purge is deleting. Otherwise a missing entry is the end of the log,
+// provided that the version's own entry is found to be there afterwards.
+func ReadAfter(ctx context.Context, s store.Store, version int64, most int) (entries []*Entry, atGap bool, _ error) {
+	const mostAtOnce = 16
+	for count := 1; count > 0; count = min(2*count, mostAtOnce, most-len(entries)) {
+		some, err := readEntries(ctx, s, version+1+int64(len(entries)), count)
+		entries = append(entries, some...)
+		if errors.Is(err, errSealed) {
+			return entries, true, nil
+		}
+		if len(some) < count {
+			return entries, false, err
+		}
+	}
+	return entries, false, nil
 }
 
 // Backward yields the entries from one version down to another, and ends at a missing one or after an error.
@@ -83,7 +112,7 @@ func readEach(ctx context.Context, s store.Store, first int64, count int) (entri
 		reads.Go(func() {
 			version := first + int64(i)
 			chance.Yield(ctx, "entry "+s.URL(EntryKey(version)))
-			entries[i], faults[i] = ReadEntry(ctx, s, version)
+			entries[i], faults[i] = readEntry(ctx, s, version)
 		})
 	}
 	reads.Wait()

@@ -23,8 +23,8 @@ func History(ctx context.Context, s store.Store) iter.Seq2[*Entry, error] {
 			return
 		}
 		for version := log.Latest(); version >= 0; {
-			entry, err := ReadEntry(ctx, s, version)
-			if isGone(err) {
+			entry, err := FindEntry(ctx, s, version)
+			if entry == nil && err == nil {
 				version, err = entryBefore(ctx, s, version)
 			} else {
 				version--
@@ -77,12 +77,9 @@ func (t *Table) SnapshotAt(ctx context.Context, moment time.Time) (*Snapshot, er
 func (t *Table) versionAt(ctx context.Context, moment time.Time) (int64, error) {
 	var failure error
 	firstLater := sort.Search(int(t.Version), func(version int) bool {
-		entry, err := ReadEntry(ctx, t.Store, int64(version))
-		if isGone(err) {
-			return false
-		}
+		entry, err := FindEntry(ctx, t.Store, int64(version))
 		var committed time.Time
-		if err == nil {
+		if entry != nil {
 			committed, err = entry.Time(ctx, t.Store)
 		}
 		failure = cmp.Or(failure, err)

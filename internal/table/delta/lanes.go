@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,7 @@ import (
 // A purge cuts a long log into lanes, and deletes those side by side. First it overwrites the last entry of each
 // lane with a seal. Whenever the purge stops, the entry before any gap is then a seal, which nobody can take for
 // the end of the log: it is not JSON, so every release and every engine refuses to read it.
+// Other packages never meet a seal. FindEntry and ListSince take it for a deleted entry, and ReadAfter for a gap.
 //
 // The ordinary clean-up has one lane, since engines that travel in time go by the times of the log's files.
 const seal = "Lakehouse seal, version 1: a purge is deleting this part of the log.\n"
@@ -25,11 +27,22 @@ var errSealed = errors.New("a purge is deleting this part of the log; if it has 
 
 const mostLanes = 64
 
-// IsSeal reports whether a purge has put this content in the place of an entry.
-func IsSeal(content []byte) bool { return string(content) == seal }
-
 // isGone reports whether an entry could not be read because it has been deleted, or is about to be.
 func isGone(err error) bool { return errors.Is(err, store.ErrNotFound) || errors.Is(err, errSealed) }
+
+// dropSeals takes the sealed versions out of Entries. It reads only those that have a seal's size.
+func (l *Log) dropSeals(ctx context.Context) error {
+	for _, version := range l.sealSized {
+		entry, err := FindEntry(ctx, l.store, version)
+		if err != nil {
+			return err
+		}
+		if entry == nil {
+			l.Entries = slices.DeleteFunc(l.Entries, func(v int64) bool { return v == version })
+		}
+	}
+	return nil
+}
 
 // lanesOf cuts the keys before a version into lanes. All but the last end in an entry. Each is longer than the
 // checkpoint interval, so a writer that is behind a seal is so far behind that it reloads in any case.

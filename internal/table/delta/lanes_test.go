@@ -100,3 +100,20 @@ func TestWhereverAPurgeStopsNoWriterCommitsIntoAGap(t *testing.T) {
 		})
 	}
 }
+
+func TestAListingLeavesOutSealsButNoEntryOfTheirSize(t *testing.T) {
+	s := memory()
+	table := NewTable(s)
+	for i := range 5 {
+		commit(t, table, fmt.Sprint(i), nil)
+		if i%2 == 1 {
+			require.NoError(t, table.Checkpoint(t.Context()))
+		}
+	}
+	put(t, s, EntryKey(2), seal)
+	put(t, s, EntryKey(4), fmt.Sprintf("%*s", len(seal), "{}"))
+	log, err := ListSince(t.Context(), s, 0)
+	require.NoError(t, err)
+	require.Equal(t, []int64{0, 1, 3, 4}, log.Entries)
+	require.EqualValues(t, 3, log.Earliest())
+}

@@ -22,6 +22,7 @@ type Log struct {
 	store       store.Store
 	from        int64 // earlier versions were not listed
 	modified    map[int64]time.Time
+	sealSized   []int64      // the entries that may be seals
 	checkpoints []checkpoint // the complete ones, in order
 	keys        []string     // of every file that clean-up may delete, in order
 	unreadable  error        // why the last rebuild passed over a checkpoint
@@ -71,7 +72,10 @@ func ListSince(ctx context.Context, s store.Store, version int64) (*Log, error) 
 	for err == nil && log.goesOnEarlier() && (len(log.checkpoints) == 0 || log.checkpoints[0].version > version) {
 		err = log.listEarlier(ctx)
 	}
-	return log, err
+	if err != nil {
+		return nil, err
+	}
+	return log, log.dropSeals(ctx)
 }
 
 // listOldEnd lists a log from its beginning, in ever longer parts, until a part is enough.
@@ -151,6 +155,7 @@ func (l *Log) listEarlier(ctx context.Context) error {
 	earlier := newLog(l.store, from, slices.DeleteFunc(objects, isKnown))
 	l.from = from
 	l.Entries = append(earlier.Entries, l.Entries...)
+	l.sealSized = append(earlier.sealSized, l.sealSized...)
 	l.checkpoints = append(earlier.checkpoints, l.checkpoints...)
 	l.keys = append(earlier.keys, l.keys...)
 	maps.Copy(l.modified, earlier.modified)
@@ -175,6 +180,9 @@ func newLog(s store.Store, from int64, objects []store.Object) *Log {
 		case suffix == "json":
 			log.Entries = append(log.Entries, version)
 			log.modified[version] = object.Modified
+			if object.Size == int64(len(seal)) {
+				log.sealSized = append(log.sealSized, version)
+			}
 		case match != nil && match[1] == "":
 			log.checkpoints = append(log.checkpoints, checkpoint{version, []store.Object{object}})
 		case match != nil:

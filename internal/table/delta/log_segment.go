@@ -73,7 +73,7 @@ func (l *Log) rebuild(ctx context.Context, version int64) (rebuilt, error) {
 	}
 	for built.Version < version {
 		count := int(min(version-built.Version, entriesAtOnce))
-		entries, err := ReadEntries(ctx, l.store, built.Version+1, count)
+		entries, err := readEntries(ctx, l.store, built.Version+1, count)
 		if err != nil {
 			return rebuilt{}, err
 		}

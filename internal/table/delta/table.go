@@ -159,7 +159,7 @@ func (t *Table) reload(ctx context.Context) error {
 	}
 	newest := logFile{EntryKey(built.Version), built.last}
 	if built.last == nil {
-		newest.entry, err = ReadEntry(ctx, t.Store, built.Version)
+		newest.entry, err = readEntry(ctx, t.Store, built.Version)
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		newest.key, err = built.from.parts[0].Key, nil

@@ -3,7 +3,6 @@ package deltatable
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -60,19 +59,22 @@ func (t *deltaTail) entry(ctx context.Context, version int64) (*delta.Entry, err
 	if version < 0 {
 		return nil, nil
 	}
-	entry, err := delta.ReadEntry(ctx, t.store, version)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	return entry, err
+	return delta.FindEntry(ctx, t.store, version)
 }
 
+// mostEntries bounds the requests and the memory of a Tail that is far behind.
+const mostEntries = 64
+
 func (t *deltaTail) Next(ctx context.Context) (*table.Snapshot, error) {
-	entries, err := t.readOn(ctx)
-	if err != nil {
+	entries, atGap, err := delta.ReadAfter(ctx, t.store, t.at.version, mostEntries)
+	switch {
+	case len(entries) > 0: // The next call meets whatever came after them.
+	case err != nil:
 		return nil, err
-	}
-	if len(entries) == 0 && time.Since(t.checked) < table.LookAroundEvery {
+	case atGap:
+		_, err := t.findPlace(ctx)
+		return nil, err
+	case time.Since(t.checked) < table.LookAroundEvery:
 		return nil, nil
 	}
 	holds, err := t.checkPlace(ctx, len(entries) > 0)
@@ -96,24 +98,6 @@ func (t *deltaTail) Next(ctx context.Context) (*table.Snapshot, error) {
 	return snapshot, nil
 }
 
-// mostEntriesAtOnce bounds the requests and the memory of a Tail that is far behind.
-const mostEntriesAtOnce = 32
-
-// readOn returns the next entries. It asks for one, and for twice as many each time that all were there.
-func (t *deltaTail) readOn(ctx context.Context) (entries []*delta.Entry, _ error) {
-	for count := 1; count <= mostEntriesAtOnce; count *= 2 {
-		more, err := delta.ReadEntries(ctx, t.store, t.at.version+1+int64(len(entries)), count)
-		if err != nil && len(entries) == 0 { // Otherwise the next call meets the error.
-			return nil, err
-		}
-		entries = append(entries, more...)
-		if len(more) < count {
-			break
-		}
-	}
-	return entries, nil
-}
-
 // checkPlace reports whether the entry after the Tail's place continues what it has read. That is not so
 // if the table was made anew, or a clean-up has overtaken the Tail. It then moves to where it can go on.
 func (t *deltaTail) checkPlace(ctx context.Context, hasNext bool) (holds bool, _ error) {
@@ -125,6 +109,11 @@ func (t *deltaTail) checkPlace(ctx context.Context, hasNext bool) (holds bool, _
 		t.checked = time.Now()
 		return true, nil
 	}
+	return t.findPlace(ctx)
+}
+
+// findPlace loads the table to learn where the Tail can go on, and reports whether that is where it was.
+func (t *deltaTail) findPlace(ctx context.Context) (holds bool, _ error) {
 	log := delta.NewTable(t.store)
 	if err := log.Refresh(ctx); err != nil {
 		return false, err

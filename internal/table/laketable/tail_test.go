@@ -208,6 +208,38 @@ func TestATailSaysThatACleanUpOvertookIt(t *testing.T) {
 	})
 }
 
+func TestATailGoesUpToAPurgesSealAndThenPastIt(t *testing.T) {
+	withTail(t, table.Delta, func(t *tailed) {
+		t.append("a")
+		t.skip()
+		t.append("b", "sealed", "missed")
+		log := delta.NewTable(store.Sub(t.root, "t"))
+		require.NoError(t, log.Refresh(t.Context()))
+		require.NoError(t, log.Checkpoint(t.Context()))
+		tabletest.Seal(t, log.Store, 2)
+		before, err := t.tail.Next(t.Context())
+		require.NoError(t, err)
+		require.Len(t, before.Files, 1)
+		_, err = t.tail.Next(t.Context())
+		require.ErrorIs(t, err, table.ErrMissed)
+		t.append("c")
+		require.Equal(t, []string{"c"}, t.poll())
+	})
+}
+
+func TestATailWhoseOwnEntryIsSealedMissesNothing(t *testing.T) {
+	withTail(t, table.Delta, func(t *tailed) {
+		t.append("a")
+		t.skip()
+		t.append("b")
+		log := delta.NewTable(store.Sub(t.root, "t"))
+		require.NoError(t, log.Refresh(t.Context()))
+		require.NoError(t, log.Checkpoint(t.Context()))
+		tabletest.Seal(t, log.Store, 0)
+		require.Equal(t, []string{"b"}, t.poll())
+	})
+}
+
 func TestASweepFindsFilesInAnArchivesEarlierDays(t *testing.T) {
 	withTail(t, table.Hive, func(t *tailed) {
 		today := vector.DayOf(time.Now())

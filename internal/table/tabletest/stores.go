@@ -8,8 +8,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
 // Watched is a store that asks before each change. So a test can act at that very moment, or make the change fail.
@@ -83,4 +87,10 @@ func (s *beforeRead) Read(ctx context.Context, key string, offset, length int64)
 		s.do()
 	}
 	return s.Store.Read(ctx, key, offset, length)
+}
+
+// Seal leaves a version's entry as a purge does that stops just before its first delete.
+func Seal(t testing.TB, folder store.Store, version int64) {
+	const version1 = "Lakehouse seal, version 1: a purge is deleting this part of the log.\n"
+	require.NoError(t, folder.Put(t.Context(), delta.EntryKey(version), store.Bytes([]byte(version1))))
 }
