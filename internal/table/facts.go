@@ -20,8 +20,13 @@ import (
 
 // MayMatch reports whether a file may have rows for which a filter holds. It makes no request.
 func (s *Snapshot) MayMatch(f File, filter expr.Expr) bool {
+	return expr.MayMatch(filter, s.factsOf(f))
+}
+
+func (s *Snapshot) factsOf(f File) expr.Facts {
+	s, f = s.Locate(f)
 	stats := sync.OnceValue(f.Stats) // A partition often decides, and parsing these takes far longer.
-	return expr.MayMatch(filter, func(name string) expr.Column {
+	return func(name string) expr.Column {
 		field, known := s.field(name)
 		switch {
 		case !known:
@@ -30,7 +35,7 @@ func (s *Snapshot) MayMatch(f File, filter expr.Expr) bool {
 			return partitionFacts(field, f.Partition(name))
 		}
 		return f.trusted(loggedFacts(field, stats()))
-	})
+	}
 }
 
 // GroupFacts returns what a file's partition and footer tell of a column in one of its row groups.

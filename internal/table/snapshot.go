@@ -81,6 +81,10 @@ type File struct {
 	Offset int64
 	// Dropped has the rows that Snapshot.Drop has taken out.
 	Dropped *roaring64.Bitmap
+	// Limit, if set, may hide some of its rows. See Snapshot.Limited.
+	Limit *Limit
+
+	home *Snapshot // its own table, in a Union
 }
 
 // FileVersion tells apart the contents that a file has had. An archive's file may be rewritten under its key,
@@ -111,12 +115,13 @@ func (f File) Partition(column string) string {
 func (f File) Stats() delta.Stats { return delta.ParseStats(f.StatsJSON) }
 
 // Rows returns the number of rows that are not deleted, if the statistics tell it.
+// With a Limit it is not known, and at most the count.
 func (f File) Rows() (count int64, known bool) {
 	count, known = delta.LiveRows(f.StatsJSON, f.Deletions)
 	if !known {
 		return 0, false
 	}
-	return count - DroppedFrom(f), true
+	return count - DroppedFrom(f), f.Limit == nil
 }
 
 // LacksIndex reports whether a file of a Delta table has no index inside it, though it is large enough for one.
@@ -125,8 +130,9 @@ func (f File) LacksIndex() bool {
 	return datafile.MayGetIndex(f.Size) && (layout == nil || layout.Inline != nil)
 }
 
-// HasDeletions reports whether another engine has marked some of the file's rows as deleted.
-func (f File) HasDeletions() bool { return f.Deletions != nil }
+// HasDeletions reports whether another engine has marked some of the file's rows as deleted, or a Limit may hide some.
+// Its statistics are then only bounds.
+func (f File) HasDeletions() bool { return f.Deletions != nil || f.Limit != nil }
 
 // CanCopy reports whether a scan gives all that a file holds. Our own files lack the Unreadable columns.
 func (s *Snapshot) CanCopy(f File) bool { return len(s.Unreadable) == 0 || f.IngestDay != NoDay }

@@ -23,8 +23,13 @@ import (
 // fileScan is one file of a scan. A goroutine opens it, and then hands it to the scan's caller.
 type fileScan struct {
 	*Scanner
-	place      int // in Files
-	file       table.File
+	place int // in Files
+	// from and file are as table.Snapshot.Locate gives them.
+	from *table.Snapshot
+	file table.File
+	// allowed is the file's limit. Its columns are among those to read.
+	allowed expr.Expr
+
 	source     *pieceReader
 	whole      bool  // it is fetched in one request, or not at all
 	firstBytes int64 // what was fetched of its rows before its turn came
@@ -50,12 +55,17 @@ type fileScan struct {
 }
 
 func (s *Scanner) newFileScan(place int) *fileScan {
-	f := s.Files[place]
-	mostIsWanted := 2*s.Columns.NumFields() > s.from.Schema.NumFields() || s.Gap >= f.Size
+	from, f := s.from.Locate(s.Files[place])
+	columns, allowed := s.Columns, expr.Expr(nil)
+	if f.Limit != nil {
+		allowed = f.Limit.Allows()
+		columns = withColumns(columns, table.Only(from.Schema, expr.Columns(allowed)...))
+	}
+	mostIsWanted := 2*columns.NumFields() > from.Schema.NumFields() || s.Gap >= f.Size
 	wantsAllRows := !expr.Prunes(s.wanted) && s.sieve == nil && s.Rows == nil
 	return &fileScan{
-		Scanner: s, place: place, file: f, source: s.newPieceReader(f), opened: make(chan struct{}),
-		columns: s.Columns, partitions: map[string]arrow.Array{},
+		Scanner: s, place: place, from: from, file: f, allowed: allowed, columns: columns,
+		source: s.newPieceReader(from, f), opened: make(chan struct{}), partitions: map[string]arrow.Array{},
 		whole: datafile.TailStart(f.Size) == 0 || f.Size <= PieceSize && mostIsWanted && wantsAllRows,
 	}
 }
@@ -122,8 +132,8 @@ func (s *fileScan) awaitsSifting() bool {
 	return s.siftsAhead && !s.whole && s.err == nil && len(s.groups) > 0
 }
 
-func (s *Scanner) wantsFileColumn() bool {
-	return slices.ContainsFunc(s.Columns.Fields(), func(f arrow.Field) bool {
+func (s *fileScan) wantsFileColumn() bool {
+	return slices.ContainsFunc(s.columns.Fields(), func(f arrow.Field) bool {
 		return f.Name != table.RowID.Name && !slices.Contains(s.from.Partitions, f.Name)
 	})
 }
@@ -258,6 +268,9 @@ func (s *fileScan) filters(group datafile.RowGroup) (filters []datafile.Filter) 
 	}
 	if s.rest != nil {
 		filters = append(filters, s.filterOf(s.rest))
+	}
+	if s.allowed != nil {
+		filters = append(filters, s.filterOf(s.allowed))
 	}
 	return filters
 }

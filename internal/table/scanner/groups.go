@@ -54,7 +54,8 @@ func (s *fileScan) pickGroups() ([]datafile.RowGroup, error) {
 func (p *groupPicker) narrow() {
 	p.left = slices.DeleteFunc(p.left, func(group datafile.RowGroup) bool {
 		facts := func(column string) expr.Column { return p.facts(group, column) }
-		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !expr.MayMatch(p.wanted, facts)
+		return !p.wantsRowOf(p.place, group.FirstRow, group.Rows) || !expr.MayMatch(p.wanted, facts) ||
+			!expr.MayMatch(p.allowed, facts)
 	})
 }
 

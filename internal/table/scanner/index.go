@@ -84,7 +84,7 @@ func Candidates(ctx context.Context, from *table.Snapshot, scan Scan) ([]table.F
 		asks.Go(func() (err error) {
 			one := s.newFileScan(place)
 			if mayMatch[place], err = one.askIndex(index.Parse(one.file.Index, one.file.Size)); err != nil {
-				return explain(ctx, from, one.file, err)
+				return explain(ctx, one.from, one.file, err)
 			}
 			return nil
 		})

@@ -12,7 +12,7 @@ import (
 // mayJoin reports whether the scan wants this file's row groups as they are. Only our own files
 // qualify, since the statistics in their footers are known to be true.
 func (s *fileScan) mayJoin() bool {
-	return s.JoinTo != nil && s.file.IngestDay != table.NoDay && s.deleted.IsEmpty() &&
+	return s.JoinTo != nil && s.file.IngestDay != table.NoDay && s.deleted.IsEmpty() && s.allowed == nil &&
 		s.reader.Rows() >= table.LargeGroupRows*int64(s.reader.Groups()) && s.JoinTo.CanJoin(s.reader)
 }
 

@@ -49,10 +49,10 @@ type piece struct {
 	err  error
 }
 
-func (s *Scanner) newPieceReader(f table.File) *pieceReader {
-	direct := inTurn{s.Cache.reader(s.ctx, s.from.Store, f), s.requests}
+func (s *Scanner) newPieceReader(from *table.Snapshot, f table.File) *pieceReader {
+	direct := inTurn{s.Cache.reader(s.ctx, from.Store, f), s.requests}
 	return &pieceReader{
-		SectionReader: io.NewSectionReader(direct, f.Offset, f.Size), ctx: s.ctx, url: s.from.Store.URL(f.Key),
+		SectionReader: io.NewSectionReader(direct, f.Offset, f.Size), ctx: s.ctx, url: from.Store.URL(f.Key),
 		workers: &s.workers,
 	}
 }

@@ -28,7 +28,7 @@ type Scan struct {
 	// Period, if set, leaves out the rows whose event time lies outside it.
 	Period table.Period
 	// Where, if set, leaves out the rows that do not meet it. A file or row group with no match is not read.
-	// A batch has further columns after the others, if the condition or Period needs them.
+	// A batch has further columns after the others, if the condition, the Period or its file's limit needs them.
 	// If several goroutines read files, it must be from expr.Sieved.
 	Where expr.Expr
 	// Rows, if set, are the only rows to read. They are values of RowID from a scan of the same Files.
@@ -146,7 +146,7 @@ func (s *Scanner) Next() (table.File, ReadRows) {
 	s.openBytes -= next.openBytes()
 	s.firstBytes -= next.firstBytes
 	s.done += next.file.Size
-	return next.file, next.read
+	return s.Files[next.place], next.read
 }
 
 // Stop makes all reading fail soon. Any goroutine may call it.

@@ -11,7 +11,7 @@ import (
 // An index has an Offset, and the columns of table.RunColumns. Only an archive's file is opened to find it.
 func SeriesIndex(ctx context.Context, s *table.Snapshot, f table.File) (table.File, error) {
 	text := f.Series
-	if s.Format == table.Hive && datafile.TailStart(f.Size) > 0 {
+	if home, _ := s.Locate(f); home.Format == table.Hive && datafile.TailStart(f.Size) > 0 {
 		footer, err := Footer(ctx, s, f)
 		if err != nil {
 			return f, err
@@ -19,7 +19,7 @@ func SeriesIndex(ctx context.Context, s *table.Snapshot, f table.File) (table.Fi
 		text = footer.Series()
 	}
 	at, exists := datafile.ParseSeries(text, f.Size)
-	if !exists || f.HasDeletions() || f.Dropped != nil {
+	if !exists || f.Deletions != nil || f.Dropped != nil || f.Limit != nil && !f.Limit.IsBySeries {
 		return f, nil
 	}
 	f.Offset, f.Size, f.StatsJSON, f.Index, f.Series = at.Start, at.End-at.Start, "", "", ""

@@ -66,8 +66,8 @@ func (l Limits) TooMuchMemory() error {
 // Budget is what one query has used of its limits. It is safe for concurrent use.
 type Budget struct {
 	Limits Limits
-	// RowsRead is for when the query is over.
-	RowsRead int64
+	// RowsRead and MostBytes, which it has held at any one time, are for when the query is over.
+	RowsRead, MostBytes int64
 
 	mu         sync.Mutex
 	rowsPassed int64
@@ -97,6 +97,7 @@ func (b *Budget) Hold(bytes int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.bytesTaken += int64(bytes)
+	b.MostBytes = max(b.MostBytes, b.bytesTaken)
 	if b.bytesTaken > b.Limits.Memory {
 		return b.Limits.TooMuchMemory()
 	}

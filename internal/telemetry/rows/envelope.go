@@ -15,13 +15,19 @@ type Source struct{ Header, Attribute, Default string }
 // Envelope holds the configured sources, by column.
 type Envelope map[string]Source
 
+// These columns name a record's stream.
+const (
+	ProjectColumn = "stream_group_name"
+	SourceColumn  = "stream_name"
+)
+
 var envelopeColumns = []struct {
 	name, doc string
 	stream    func(request.Stream) string
 	unset     func(*Row) string // the value when no source has one
 }{
-	{"stream_group_name", "The stream's project.", func(s request.Stream) string { return s.Project }, nil},
-	{"stream_name", "The stream's source.", func(s request.Stream) string { return s.Source }, nil},
+	{ProjectColumn, "The stream's project.", func(s request.Stream) string { return s.Project }, nil},
+	{SourceColumn, "The stream's source.", func(s request.Stream) string { return s.Source }, nil},
 	{"site_id", "As `envelope` says.", nil, nil},
 	{"device_id", "As `envelope` says; unconfigured, the resource attribute `device.id`.", nil, nil},
 	{"batch_id", "As `envelope` says, else the ingest date.", nil,

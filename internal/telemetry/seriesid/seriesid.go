@@ -46,6 +46,7 @@ func AreIn(s *table.Snapshot, f table.File) bool {
 	if f.Series != "" {
 		return true
 	}
+	s, f = s.Locate(f)
 	isOurs, nulls := f.IngestDay != table.NoDay || s.Format == table.Hive, f.Stats().NullCount
 	return isOurs && nulls[rows.SeriesColumn] != nil && nulls[rows.SeriesColumn] == nulls[instrumentColumn]
 }

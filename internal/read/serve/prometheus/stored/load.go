@@ -39,7 +39,11 @@ func (s *selection) scanOf(blocks []*block) (scanner.Scan, map[string][]*block) 
 	var isRead [pmetric.MetricTypeSummary + 1]bool
 	for _, b := range blocks {
 		if byFile[b.file.Key] = append(byFile[b.file.Key], b); len(byFile[b.file.Key]) == 1 {
-			scan.Files = append(scan.Files, *b.file.File)
+			f := *b.file.File
+			if b.file.isIndexed() { // The limit has been applied to the index, and only the rows of its runs are read.
+				f.Limit = nil
+			}
+			scan.Files = append(scan.Files, f)
 		}
 		for _, m := range b.members {
 			isRead[m.instrument] = isRead[m.instrument] || len(m.picked) > 0
