@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -24,10 +25,34 @@ type Trace struct {
 	// Service and Name are the root span's, or while that is missing the earliest span's.
 	Service, Name string
 	Spans, Errors int
+	// Orphans counts the spans whose parents are missing.
+	Orphans int
+	// Services are in the order of their names.
+	Services []ServiceSpans
 	// Margin, unless it is zero, says that spans were looked for only so long before its start and after its end.
 	Margin time.Duration
 
 	root span
+}
+
+// ServiceSpans counts one service's spans in a trace.
+type ServiceSpans struct {
+	Name          string
+	Spans, Errors int
+}
+
+// count takes a span of a service.
+func (t *Trace) count(service string, hasFailed bool) {
+	at, isKnown := slices.BinarySearchFunc(t.Services, service, func(s ServiceSpans, name string) int {
+		return strings.Compare(s.Name, name)
+	})
+	if !isKnown {
+		t.Services = slices.Insert(t.Services, at, ServiceSpans{Name: service})
+	}
+	t.Spans, t.Services[at].Spans = t.Spans+1, t.Services[at].Spans+1
+	if hasFailed {
+		t.Errors, t.Services[at].Errors = t.Errors+1, t.Services[at].Errors+1
+	}
 }
 
 // Duration is the time from the first span's start to the last one's end.
@@ -76,16 +101,17 @@ func readTraces(ctx context.Context, t records.Table, ids []string, during table
 	c := t.Column
 	sums := summaries{
 		column: c, times: t.Times(), durations: t.Durations(), services: t.Services(),
-		places: make(map[string]int, len(ids)),
+		places: make(map[string]int, len(ids)), seed: maphash.MakeSeed(),
 	}
 	scan := scanner.Scan{
 		Files: t.Readable(table.Period{}),
-		Columns: t.Only([]string{c.TraceID, c.SpanName, c.ParentID, c.Status}, sums.durations.Columns,
+		Columns: t.Only([]string{c.TraceID, c.SpanID, c.SpanName, c.ParentID, c.Status}, sums.durations.Columns,
 			sums.services.Columns),
 		Period: table.Period{Until: during.Until},
 		Where:  expr.And(t.MayReach(during.Since), t.SpansOf(ids...)),
 	}
 	err := t.EachBatch(ctx, scan, sums.add)
+	sums.countOrphans()
 	return sums.traces, err
 }
 
@@ -98,12 +124,36 @@ type summaries struct {
 
 	traces []Trace
 	places map[string]int // in traces, by id
+	// A span is known by a hash of its trace and its id, so that a huge trace takes little memory.
+	seed    maphash.Seed
+	spans   []uint64
+	parents []parent
+}
+
+// parent is that of a span of some trace.
+type parent struct {
+	hash  uint64
+	trace int
+}
+
+func (s *summaries) hashOf(trace int, id string) uint64 {
+	return maphash.String(s.seed, id) + uint64(trace)
+}
+
+func (s *summaries) countOrphans() {
+	slices.Sort(s.spans)
+	for _, p := range s.parents {
+		if _, isThere := slices.BinarySearch(s.spans, p.hash); !isThere {
+			s.traces[p.trace].Orphans++
+		}
+	}
 }
 
 func (s *summaries) add(batch arrow.RecordBatch, rows []int32) error {
 	timeOf, durationOf, service := s.times.Over(batch), s.durations.Over(batch), s.services.Over(batch)
 	ids, names := vector.Named(batch, s.column.TraceID), vector.Named(batch, s.column.SpanName)
 	parents, statuses := vector.Named(batch, s.column.ParentID), vector.Named(batch, s.column.Status)
+	spans := vector.Named(batch, s.column.SpanID)
 	for _, number := range rows {
 		row := int(number)
 		start := timeOf(row)
@@ -114,9 +164,11 @@ func (s *summaries) add(batch arrow.RecordBatch, rows []int32) error {
 		}
 		spanned := records.Spanning(trace.Start, trace.End, this.start, this.end)
 		trace.Start, trace.End = spanned.Since, spanned.Until
-		trace.Spans++
-		if vector.Text(statuses, row) == records.FailedStatus {
-			trace.Errors++
+		trace.count(service(row), vector.Text(statuses, row) == records.FailedStatus)
+		place := s.places[trace.ID]
+		s.spans = append(s.spans, s.hashOf(place, vector.Text(spans, row)))
+		if this.hasParent {
+			s.parents = append(s.parents, parent{s.hashOf(place, vector.Text(parents, row)), place})
 		}
 	}
 	return nil

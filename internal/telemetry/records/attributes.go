@@ -38,6 +38,31 @@ func (t Table) Attributes() Field[attribute.List] {
 	return Field[attribute.List]{attribute.Names(t.Column.attributes), over}
 }
 
+// AttributeVisitor is Attributes for a reader of very many records. It copies nothing, so the texts last only
+// as long as their batch. Where a schema keeps the levels apart, a key may come twice, and then the last counts.
+type AttributeVisitor struct {
+	Columns []string
+	// Over returns a function that is valid until the next call.
+	Over func(arrow.RecordBatch) func(row int, visit attribute.Visit)
+}
+
+// EachAttribute returns a visitor for one goroutine.
+func (t Table) EachAttribute() AttributeVisitor {
+	readers := attribute.NewReaders(t.Column.attributes)
+	over := func(batch arrow.RecordBatch) func(int, attribute.Visit) {
+		levels := make([]func(int, attribute.Visit), len(readers))
+		for i, reader := range readers {
+			levels[i] = reader.Over(batch)
+		}
+		return func(row int, visit attribute.Visit) {
+			for _, level := range levels {
+				level(row, visit)
+			}
+		}
+	}
+	return AttributeVisitor{attribute.Names(t.Column.attributes), over}
+}
+
 // HasAttribute holds for a record that has one among those whose key and value both pass.
 func (t Table) HasAttribute(key, value func(string) bool) expr.Expr {
 	if columns := t.Column.attributes; len(columns) == 1 && columns[0].Form == attribute.Map {

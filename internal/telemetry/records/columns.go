@@ -17,7 +17,7 @@ type Columns struct {
 	Signal, Service, TraceID, SpanID string
 	Body, Level, Severity            string
 	// SpanMark has a value in every span's row, and in no other.
-	SpanMark, SpanName, SpanEnd, ParentID, Status, StatusMessage, Events string
+	SpanMark, SpanName, SpanKind, SpanEnd, ParentID, Status, StatusMessage, Events string
 
 	times []role.TimeSource
 	// sent have a record's own time or a span's start, right or wrong.
@@ -45,6 +45,7 @@ func columnsOf(schema *arrow.Schema) Columns {
 		Level:    first(slices.DeleteFunc(role.Columns(ranked, role.Status), isStatus)),
 		Severity: named("otel_severity_number", "severity_number", "severityNumber"),
 		SpanMark: having(role.SpanMark), SpanName: having(role.SpanName), SpanEnd: having(role.SpanEnd),
+		SpanKind:      named("otel_span_kind", "span_kind", "kind"),
 		Status:        first(slices.DeleteFunc(role.Columns(ranked, role.Status), isLevel)),
 		StatusMessage: having(role.StatusMessage), Events: named("otel_events", "events"),
 

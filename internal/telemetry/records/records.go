@@ -110,6 +110,14 @@ func (t Table) counted(visit table.Visit) table.Visit {
 	}
 }
 
+// Hold counts bytes of memory against the Budget, if there is one.
+func (t Table) Hold(bytes int) error {
+	if t.Budget == nil {
+		return nil
+	}
+	return t.Budget.Hold(bytes)
+}
+
 // ErrIncomplete means that a reader has given all that it could find, but had to leave out some files.
 var ErrIncomplete = errors.New("the result may be incomplete")
 

@@ -137,6 +137,58 @@ func TestNamesAndDependencies(t *testing.T) {
 	require.JSONEq(t, `[{"parent": "web shop", "child": "payment", "callCount": 1}]`, string(links))
 }
 
+func TestTheMapHasTheDatabasesAndQueuesThatSpansName(t *testing.T) {
+	web := servetest.Scope(request.Traces, attributes{"service.name": "web"})
+	pay := servetest.Scope(request.Traces, attributes{"service.name": "pay"})
+	orders := attributes{"messaging.system": "kafka", "messaging.destination.name": "orders"}
+	add(web, 1, 1, 0, "POST", attributes{"peer.service": "browser"}).SetKind(ptrace.SpanKindServer)
+	add(web, 1, 2, 1, "query", attributes{"db.system.name": "postgresql", "db.namespace": "shop"}).SetKind(client)
+	add(web, 1, 3, 1, "query", attributes{"db.system": "postgresql", "db.name": "shop"}).SetKind(client)
+	add(web, 1, 4, 1, "GET", attributes{"db.system": "redis"}).SetKind(client)
+	add(web, 1, 5, 1, "send", orders).SetKind(ptrace.SpanKindProducer)
+	add(pay, 1, 6, 5, "process", orders).SetKind(ptrace.SpanKindConsumer)
+	add(pay, 1, 7, 0, "poll", orders).SetKind(client)
+	add(web, 1, 8, 1, "charge", attributes{"peer.service": "payments"}).SetKind(client)
+	add(pay, 1, 9, 8, "charge", nil).SetKind(ptrace.SpanKindServer)
+	add(pay, 1, 10, 9, "charge", attributes{"peer.service": "bank"}).SetKind(client)
+	links := servetest.Data[json.RawMessage](servetest.New(t, web.Request, pay.Request), "/jaeger/api/dependencies",
+		"endTs", noon.Add(time.Hour).UnixMilli())
+	require.JSONEq(t, `[
+		{"parent": "kafka/orders", "child": "pay", "callCount": 1}, {"parent": "pay", "child": "bank", "callCount": 1},
+		{"parent": "web", "child": "kafka/orders", "callCount": 1}, {"parent": "web", "child": "pay", "callCount": 1},
+		{"parent": "web", "child": "postgresql/shop", "callCount": 2},
+		{"parent": "web", "child": "redis", "callCount": 1}]`, string(links))
+}
+
+const client = ptrace.SpanKindClient
+
+func TestV3SumsTracesUpAndTakesEachNameInBothSpellings(t *testing.T) {
+	lake, late := shop(t), servetest.Scope(request.Traces, attributes{"service.name": "payment"})
+	add(late, 1, 3, 99, "refund", nil)
+	lake.Commit(late.Request)
+	const summaries = "/jaeger/api/v3/trace-summaries"
+	since := noon.Format(time.RFC3339)
+	for _, names := range [][3]string{
+		{"query.serviceName", "query.startTimeMin", "query.durationMax"},
+		{"query.service_name", "query.start_time_min", "query.duration_max"},
+	} {
+		require.JSONEq(t, `{"summaries": [{
+			"traceId": "00000000000000000000000000000001", "rootServiceName": "web shop",
+			"rootOperationName": "POST /pay", "spanCount": 3, "errorSpanCount": 1, "orphanSpanCount": 1,
+			"minStartTimeUnixNano": "1772366401000000000", "maxEndTimeUnixNano": "1772366404000000000",
+			"services": [
+				{"name": "payment", "spanCount": 2, "errorSpanCount": 0},
+				{"name": "web shop", "spanCount": 1, "errorSpanCount": 1}]}]}`,
+			lake.Get(http.StatusOK, summaries, names[0], "web shop", names[1], since, names[2], "2s"))
+	}
+	all := lake.Get(http.StatusOK, summaries, "query.startTimeMin", since, "query.searchDepth", 2)
+	require.Equal(t, 2, strings.Count(all, "traceId"), "a search needs no service")
+	require.JSONEq(t, `{"summaries": []}`, lake.Get(http.StatusOK, summaries, "query.serviceName", "none"))
+	require.Contains(t, lake.Get(http.StatusBadRequest, summaries, "query.filter", "{}"), "query.filter")
+	require.JSONEq(t, `{"operations": []}`,
+		lake.Get(http.StatusOK, "/jaeger/api/v3/operations", "service", "web shop", "spanKind", "client"))
+}
+
 func TestV3GivesBackTheOTLPThatCameIn(t *testing.T) {
 	sent := sample.NewShop(1).Next(request.Traces, 40)
 	service, _ := sent.Traces.ResourceSpans().At(0).Resource().Attributes().Get("service.name")

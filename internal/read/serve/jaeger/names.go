@@ -17,8 +17,6 @@ const (
 	traceColumn   = "otel_trace_id"
 	spanColumn    = "otel_span_id"
 	parentColumn  = "otel_parent_span_id"
-	startColumn   = "otel_start_time_unix_nano"
-	endColumn     = "otel_end_time_unix_nano"
 )
 
 // noService is the translator's name for a resource without one.

@@ -31,6 +31,7 @@ func parseUnix(unit time.Duration) func(string) (time.Time, error) {
 type parameters struct {
 	service, operation, tags, minDuration, maxDuration, start, end string
 	limits                                                         []string
+	needsService                                                   bool
 
 	parseTime func(string) (time.Time, error)
 	timeForm  string
@@ -38,7 +39,7 @@ type parameters struct {
 
 var olderNames = parameters{
 	service: "service", operation: "operation", tags: "tags", minDuration: "minDuration", maxDuration: "maxDuration",
-	start: "start", end: "end", limits: []string{"limit"},
+	start: "start", end: "end", limits: []string{"limit"}, needsService: true,
 	parseTime: parseUnix(time.Microsecond), timeForm: "Unix microseconds",
 }
 
@@ -66,7 +67,7 @@ func (p parameters) search(q *api.Query) (s traceSearch, err error) {
 		service: q.Form.Get(p.service), operation: q.Form.Get(p.operation),
 		tags: map[string]string{}, limit: defaultLimit,
 	}
-	if s.service == "" {
+	if s.service == "" && p.needsService {
 		return s, api.Invalid("the parameter %s is required", p.service)
 	}
 	var tags map[string]string

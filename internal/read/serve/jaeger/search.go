@@ -25,8 +25,8 @@ type traceSearch struct {
 // mostTraces bounds the ids that a search keeps before it reads any span.
 const mostTraces = 10_000
 
-// run returns the traces that began last, newest first.
-func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error) {
+// find returns the traces that began last, newest first.
+func (s traceSearch) find(ctx context.Context, q *api.Query) ([]search.Trace, error) {
 	if s.limit > mostTraces {
 		return nil, api.Invalid("a search gives at most %d traces, not %d", mostTraces, s.limit)
 	}
@@ -37,6 +37,12 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 	if errors.Is(err, records.ErrIncomplete) {
 		err = nil // The file that cannot be opened is of another time.
 	}
+	return found, err
+}
+
+// run is find with the traces' spans.
+func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error) {
+	found, err := s.find(ctx, q)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -58,10 +64,14 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 }
 
 func (s traceSearch) query(t records.Table) search.TraceQuery {
-	q := search.TraceQuery{Period: s.period, Services: []string{s.service}, MinDuration: s.minDuration, Limit: s.limit}
-	if s.service == noService {
+	q := search.TraceQuery{Period: s.period, MinDuration: s.minDuration, Limit: s.limit}
+	switch s.service {
+	case "":
+	case noService:
 		isNamed := func(service string) bool { return service != "" && service != noService }
-		q.Services, q.Also = nil, expr.Not(expr.Text(serviceColumn, isNamed))
+		q.Also = expr.Not(expr.Text(serviceColumn, isNamed))
+	default:
+		q.Services = []string{s.service}
 	}
 	if s.operation != "" {
 		q.Names = []string{s.operation}

@@ -2,7 +2,11 @@ package jaeger
 
 import (
 	"context"
+	"maps"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -13,11 +17,15 @@ import (
 // V3 has the routes that answer in OTLP.
 func V3() api.API {
 	routes := map[string]api.Handler{
-		"/jaeger/api/v3/":            api.Unsupported,
-		"/jaeger/api/v3/services":    getServicesV3,
-		"/jaeger/api/v3/operations":  getOperationsV3,
-		"/jaeger/api/v3/traces":      getTracesV3,
-		"/jaeger/api/v3/traces/{id}": getTraceV3,
+		"/jaeger/api/v3/":                api.Unsupported,
+		"/jaeger/api/v3/services":        getServicesV3,
+		"/jaeger/api/v3/operations":      getOperationsV3,
+		"/jaeger/api/v3/traces":          getTracesV3,
+		"/jaeger/api/v3/trace-summaries": getTraceSummaries,
+		"/jaeger/api/v3/traces/{id}":     getTraceV3,
+	}
+	for path, handler := range routes {
+		routes[path] = inCamelCase(handler)
 	}
 	failure := func(status int, message string) any {
 		return map[string]any{"error": map[string]any{"httpCode": status, "message": message}}
@@ -29,13 +37,46 @@ const rfc3339 = "an RFC 3339 time"
 
 var (
 	v3Names = parameters{
-		service: "query.service_name", operation: "query.operation_name", tags: "query.attributes",
-		minDuration: "query.duration_min", maxDuration: "query.duration_max",
-		start: "query.start_time_min", end: "query.start_time_max",
-		limits: []string{"query.num_traces", "query.search_depth"}, parseTime: api.ParseRFC3339, timeForm: rfc3339,
+		service: "query.serviceName", operation: "query.operationName", tags: "query.attributes",
+		minDuration: "query.durationMin", maxDuration: "query.durationMax",
+		start: "query.startTimeMin", end: "query.startTimeMax",
+		limits: []string{"query.numTraces", "query.searchDepth"}, parseTime: api.ParseRFC3339, timeForm: rfc3339,
 	}
-	v3TraceNames = parameters{start: "start_time", end: "end_time", parseTime: api.ParseRFC3339, timeForm: rfc3339}
+	v3TraceNames = parameters{start: "startTime", end: "endTime", parseTime: api.ParseRFC3339, timeForm: rfc3339}
 )
+
+var snakeJoint = regexp.MustCompile(`_[a-z]`)
+
+func capitalised(joint string) string { return strings.ToUpper(joint[1:]) }
+
+// inCamelCase lets a handler know each parameter by one name. Jaeger takes both, and prefers that in camel case.
+func inCamelCase(handler api.Handler) api.Handler {
+	return func(ctx context.Context, q *api.Query) (any, error) {
+		form := maps.Clone(q.Form)
+		for name, values := range q.Form {
+			if camel := snakeJoint.ReplaceAllStringFunc(name, capitalised); form.Get(camel) == "" {
+				form[camel] = values
+			}
+		}
+		q.Request = q.WithContext(q.Context()) // This copies it, and so leaves the next try its own form.
+		q.Form = form
+		return handler(ctx, q)
+	}
+}
+
+// v3Search refuses a condition that it does not know, since the answer would have traces that do not meet it.
+func v3Search(q *api.Query) (traceSearch, error) {
+	p := v3Names
+	known := append([]string{p.service, p.operation, p.tags, p.minDuration, p.maxDuration, p.start, p.end,
+		"query.rawTraces"}, p.limits...)
+	for _, name := range slices.Sorted(maps.Keys(q.Form)) {
+		isCondition := strings.HasPrefix(name, "query.") && !snakeJoint.MatchString(name) && q.Form.Get(name) != ""
+		if isCondition && !slices.Contains(known, name) {
+			return traceSearch{}, api.Invalid("the parameter %.100q is not supported", name)
+		}
+	}
+	return p.search(q)
+}
 
 func getServicesV3(ctx context.Context, q *api.Query) (any, error) {
 	names, err := services(ctx, q)
@@ -43,7 +84,7 @@ func getServicesV3(ctx context.Context, q *api.Query) (any, error) {
 }
 
 func getOperationsV3(ctx context.Context, q *api.Query) (any, error) {
-	service, kind := q.Form.Get("service"), q.Form.Get("span_kind")
+	service, kind := q.Form.Get("service"), q.Form.Get("spanKind")
 	found, err := operations(ctx, q, service, kind)
 	// Grafana may escape the name twice.
 	if unescaped, _ := url.QueryUnescape(service); len(found) == 0 && unescaped != service && unescaped != "" {
@@ -65,7 +106,7 @@ func getTraceV3(ctx context.Context, q *api.Query) (any, error) {
 }
 
 func getTracesV3(ctx context.Context, q *api.Query) (any, error) {
-	s, err := v3Names.search(q)
+	s, err := v3Search(q)
 	if err != nil {
 		return nil, err
 	}
