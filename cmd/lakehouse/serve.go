@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -15,6 +17,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 )
 
 func serveCommand() *cobra.Command {
@@ -24,9 +27,10 @@ func serveCommand() *cobra.Command {
 		Long: `Answer the query APIs of Jaeger, Prometheus and Loki from the lake's otel tables. It only reads.
 
 Give Grafana's data sources the URLs http://HOST:8891/jaeger, http://HOST:8891/prometheus and http://HOST:8891.
-An address that other machines can reach needs --token-file or --basic-auth-file.
+An address that other machines can reach needs --access, --token-file or --basic-auth-file.
 
-With --rules or --log-rules it also evaluates alerting rules, and reads their files again at SIGHUP.`,
+With --rules or --log-rules it also evaluates alerting rules.
+At SIGHUP it reads the files of its readers and of its rules again.`,
 		Example: `  lakehouse serve ./lake
   lakehouse serve ./lake --rules rules.yaml --alertmanager http://127.0.0.1:9093
   lakehouse serve s3://bucket/otel --listen :8891 --token-file token --tls-cert cert.pem --tls-key key.pem`,
@@ -57,11 +61,18 @@ With --rules or --log-rules it also evaluates alerting rules, and reads their fi
 		defer runtime.KeepAlive(ballast)
 		server := serve.New(config)
 		defer server.Close()
+		reloads := map[string]func() error{}
 		if config.Alerting.HasRules() {
 			if err := server.LoadRules(); err != nil {
 				return err
 			}
-			defer reloadOnHangUp(server, config.Log)()
+			reloads["rules"] = server.LoadRules
+		}
+		if len(config.Readers) > 0 {
+			reloads["readers"] = func() error { return reloadReaders(server, flags.readerFiles) }
+		}
+		if len(reloads) > 0 { // Otherwise SIGHUP ends it, as it does any program whose terminal is closed.
+			defer reloadOnHangUp(reloads, config.Log)()
 		}
 		announce(c, config, listener.Addr())
 		return server.Serve(c.Context(), listener)
@@ -69,17 +80,27 @@ With --rules or --log-rules it also evaluates alerting rules, and reads their fi
 	return c
 }
 
-// reloadOnHangUp loads the rules again at each SIGHUP, until the function that it returns is called.
-func reloadOnHangUp(server *serve.Server, log *slog.Logger) (stop func()) {
+func reloadReaders(server *serve.Server, files access.Files) error {
+	readers, err := files.Read()
+	if err != nil {
+		return err
+	}
+	return server.SetReaders(readers)
+}
+
+// reloadOnHangUp loads some things again at each SIGHUP, until the function that it returns is called.
+func reloadOnHangUp(reloads map[string]func() error, log *slog.Logger) (stop func()) {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	var reloading sync.WaitGroup
 	reloading.Go(func() {
 		for range hangUps {
-			if err := server.LoadRules(); err != nil {
-				log.Error("The rule files were refused, and the old rules go on", "error", err)
-			} else {
-				log.Info("The rule files were reloaded")
+			for _, what := range slices.Sorted(maps.Keys(reloads)) { // A rule may name a reader.
+				if err := reloads[what](); err != nil {
+					log.Error("The files of the "+what+" were refused, and the old "+what+" go on", "error", err)
+				} else {
+					log.Info("The " + what + " were reloaded")
+				}
 			}
 		}
 	})

@@ -3,19 +3,14 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
-	"os"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/config/configtls"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
@@ -24,8 +19,9 @@ import (
 
 type serveFlags struct {
 	serve.Config
-	tokenFile, usersFile, certFile, keyFile string
-	alertmanagers                           []string
+	readerFiles       access.Files
+	certFile, keyFile string
+	alertmanagers     []string
 }
 
 func addServeFlags(c *cobra.Command) *serveFlags {
@@ -36,13 +32,16 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")
 	flags.StringArrayVar(&f.Guard.Hosts, "allowed-host", nil, "a further name that clients call it by; may be repeated")
-	flags.StringVar(&f.tokenFile, "token-file", "", "a file with a bearer token on each line")
-	flags.StringVar(&f.usersFile, "basic-auth-file", "", "a file with USER:PASSWORD on each line")
+	flags.StringVar(&f.readerFiles.Access, "access", "",
+		"a YAML file of readers, each with its secret and what it may read")
+	flags.StringVar(&f.readerFiles.Tokens, "token-file", "", "a file with a bearer token on each line")
+	flags.StringVar(&f.readerFiles.Users, "basic-auth-file", "", "a file with USER:PASSWORD on each line")
 	flags.StringVar(&f.certFile, "tls-cert", "", "a PEM file with the certificate, which turns TLS on")
 	flags.StringVar(&f.keyFile, "tls-key", "", "a PEM file with its private key")
 	for _, signal := range request.Signals {
 		name := signal.String()
-		flags.StringVar(&f.Tables[signal], name+"-table", name, "the table of "+name)
+		flags.StringArrayVar(&f.Tables[signal], name+"-table", []string{name},
+			"the table of "+name+"; may be repeated, to read several as one")
 	}
 	flags.DurationVar(&f.Limits.Time, "timeout", f.Limits.Time, "the most time for a query, its wait included")
 	flags.Int64Var(&f.Limits.Rows, "max-rows", f.Limits.Rows, "the most rows that a query reads")
@@ -74,13 +73,13 @@ func (f *serveFlags) check(ctx context.Context) (_ serve.Config, err error) {
 	if _, _, err := net.SplitHostPort(f.Guard.Listen); err != nil {
 		return f.Config, misuse("--listen takes HOST:PORT, such as 127.0.0.1:8891, not %q", f.Guard.Listen)
 	}
-	if f.Guard.Tokens, err = readSecrets(f.tokenFile); err != nil {
-		return f.Config, fmt.Errorf("--token-file: %w", err)
+	for _, path := range []*string{&f.readerFiles.Access, &f.readerFiles.Tokens, &f.readerFiles.Users} {
+		*path = expandHome(*path)
 	}
-	if f.Guard.Users, err = readUsers(f.usersFile); err != nil {
-		return f.Config, fmt.Errorf("--basic-auth-file: %w", err)
+	if f.Readers, err = f.readerFiles.Read(); err != nil {
+		return f.Config, err
 	}
-	if err := f.Guard.Check(); err != nil {
+	if err := f.CheckReaders(f.Readers); err != nil {
 		return f.Config, usageError{err}
 	}
 	if err := f.checkAlerting(); err != nil {
@@ -120,40 +119,3 @@ func (f *serveFlags) loadTLS(ctx context.Context) (*tls.Config, error) {
 	files := configtls.Config{CertFile: f.certFile, KeyFile: f.keyFile, ReloadInterval: time.Minute}
 	return configtls.ServerConfig{Config: files}.LoadTLSConfig(ctx)
 }
-
-// readSecrets returns the lines of a file that are neither blank nor comments. The path may be empty.
-func readSecrets(path string) (secrets []string, _ error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := os.ReadFile(expandHome(path))
-	if err != nil {
-		return nil, err
-	}
-	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			secrets = append(secrets, line)
-		}
-	}
-	if len(secrets) == 0 {
-		return nil, fmt.Errorf("%s holds no secret; `lakehouse secret` makes one", path)
-	}
-	return secrets, nil
-}
-
-func readUsers(path string) ([]string, error) {
-	users, err := readSecrets(path)
-	for i, line := range users {
-		_, password, _ := strings.Cut(line, ":")
-		if password == "" {
-			return nil, fmt.Errorf("entry %d of %s is not USER:PASSWORD", i+1, path)
-		}
-		if isHash(password) {
-			return nil, fmt.Errorf("entry %d of %s has an htpasswd hash; give the password itself", i+1, path)
-		}
-	}
-	return users, err
-}
-
-var isHash = regexp.MustCompile(`^(\$(2[aby]|apr1|[156])\$|\{SHA\})`).MatchString

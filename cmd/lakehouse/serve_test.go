@@ -16,7 +16,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // serving starts the command on a free port, and returns the URL that it prints.
@@ -74,22 +73,9 @@ func TestServeWithTLSAndAToken(t *testing.T) {
 	require.Equal(t, http.StatusUnauthorized, status)
 }
 
-func TestSecretsAreReadAsPeopleSaveThem(t *testing.T) {
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("ann:pä\r\n")
-	for _, content := range []string{"ann:pä", "\ufeffann:pä \r\n\r\n", "# Grafana\n\n ann:pä\n", wide} {
-		users, err := readUsers(write(t, filepath.Join(t.TempDir(), "users"), content))
-		require.NoError(t, err)
-		require.Equal(t, []string{"ann:pä"}, users)
-	}
-	for content, want := range map[string]string{"\n": "no secret", "ann": "USER:PASSWORD", "ann:$2y$05$x": "hash"} {
-		_, err := readUsers(write(t, filepath.Join(t.TempDir(), "users"), content))
-		require.ErrorContains(t, err, want)
-	}
-}
-
 func TestServeRefusesAWrongCallBeforeItListens(t *testing.T) {
 	for want, flags := range map[string][]string{
-		"needs --token-file": {"--listen", ":0"}, "HOST:PORT": {"--listen", "8891"},
+		"needs --access": {"--listen", ":0"}, "HOST:PORT": {"--listen", "8891"},
 		"go together": {"--tls-key", "key.pem"}, "above zero": {"--max-concurrent", "0"},
 	} {
 		_, messages := expect(t, 2, "", append([]string{"serve", t.TempDir()}, flags...)...)

@@ -252,6 +252,7 @@ func TestEveryExampleConfigIsValid(t *testing.T) {
 	for _, config := range append(configs, released...) {
 		validate := exec.Command(distro.Program("otelcol-lakehouse"), "validate", "--config", config)
 		validate.Env = append(os.Environ(), "WEB_SECRET="+secret, "STATUS_PASSWORD=x",
+			"CHECKOUT_SECRET=c"+secret, "SEARCH_SECRET=s"+secret, "PAYMENTS_SECRET=p"+secret,
 			"LAKE_URL=s3://bucket/otel", "BACKEND_ENDPOINT=127.0.0.1:4317")
 		out, err := validate.CombinedOutput()
 		require.NoError(t, err, "%s: %s", config, out)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
@@ -33,6 +32,7 @@ type freshTable struct {
 	log         *slog.Logger
 	tellMissing sync.Once
 	last        atomic.Pointer[opened]
+	hasExisted  atomic.Bool
 }
 
 // refreshRequest asks for a snapshot that has every commit made before some moment.
@@ -47,19 +47,21 @@ type opened struct {
 	err   error
 }
 
+func (o *opened) isMissing() bool { return errors.Is(o.err, records.ErrNoTable) }
+
 func newFreshTable(source records.Source, signal request.Signal, log *slog.Logger) *freshTable {
 	t := &freshTable{source: source, signal: signal, log: log, requests: make(chan refreshRequest)}
 	t.last.Store(&opened{})
 	return t
 }
 
-// isChosen reports whether the table has another name than the usual one, and so is surely meant to exist.
-func (t *freshTable) isChosen() bool { return t.source.Name != t.signal.String() }
+// hasVanished reports whether the table was missing at the last look, and not at an earlier one.
+func (t *freshTable) hasVanished() bool { return t.last.Load().isMissing() && t.hasExisted.Load() }
 
-// since returns a snapshot that has every commit made before a moment.
-func (t *freshTable) since(ctx context.Context, notBefore time.Time) (records.Table, error) {
+// since returns what a reading of the log has given that began after a moment.
+func (t *freshTable) since(ctx context.Context, notBefore time.Time) (*opened, error) {
 	if last := t.last.Load(); last.began.After(notBefore) {
-		return last.table, last.err
+		return last, nil
 	}
 	asked := refreshRequest{notBefore, make(chan *opened, 1)}
 	for requests := t.requests; ; {
@@ -67,9 +69,9 @@ func (t *freshTable) since(ctx context.Context, notBefore time.Time) (records.Ta
 		case requests <- asked:
 			requests = nil
 		case fresh := <-asked.answer:
-			return fresh.table, fresh.err
+			return fresh, nil
 		case <-ctx.Done():
-			return records.Table{}, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -96,31 +98,17 @@ func (t *freshTable) reopen(ctx context.Context, open func(context.Context) (rec
 	fresh := &opened{began: time.Now()}
 	fresh.table, fresh.err = open(ctx)
 	switch {
-	case errors.Is(fresh.err, records.ErrNoTable) && t.isChosen():
-		fresh.err = api.NotFound("--%s-table names a table that is missing: %v", t.signal, fresh.err)
-	case errors.Is(fresh.err, records.ErrNoTable):
+	case fresh.isMissing():
 		t.tellMissing.Do(func() {
-			t.log.Warn("A table is missing, and is served as empty until it appears",
+			t.log.Warn("A table is missing",
 				"table", t.source.Name, "flag", fmt.Sprintf("--%s-table", t.signal), "lake", t.source.Root.URL(""))
 		})
-		fresh.table, fresh.err = t.empty()
 	case fresh.err != nil:
 	case !fresh.table.Schema.HasField(rows.RestoreScopeColumn) || !restore.MayHold(fresh.table.Schema, t.signal):
 		const unfit = "table %s does not hold %s in the otel schema; name one that does with --%[2]s-table"
 		fresh.err = api.Invalid(unfit, t.source.Name, t.signal)
+	default:
+		t.hasExisted.Store(true)
 	}
 	return fresh
-}
-
-// isMissing reports whether a table is the one that empty gives.
-func isMissing(t records.Table) bool { return t.Store == nil }
-
-// empty stands for a table that has no commit yet.
-func (t *freshTable) empty() (records.Table, error) {
-	otel := rows.Schemas[0]
-	layout, err := rows.NewLayout(map[request.Signal][]rows.Column{t.signal: otel.Columns(t.signal, nil)}, nil)
-	if err != nil {
-		return records.Table{}, fmt.Errorf("the columns of %s: %w", t.signal, err)
-	}
-	return records.Of(&table.Snapshot{Ref: table.Delta.Ref(t.source.Name), Schema: layout.Schema}), nil
 }

@@ -1,93 +1,86 @@
 package serve
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 )
 
-// Guard says who may ask. With neither tokens nor users, anyone who can reach the address may.
+// Guard says by which names the server may be asked.
 type Guard struct {
 	// Listen is the server's address, and Hosts are further names that it goes by.
 	Listen string
 	Hosts  []string
-	Tokens []string
-	// Users has a name, a colon and a password for each.
-	Users []string
 }
 
-// shortestSecret is the least characters of a token or password. Nothing slows a guesser down.
-const shortestSecret = 16
+// CheckReaders refuses readers that are wrong, or that leave the lake open to other machines.
+func (c Config) CheckReaders(readers access.Readers) error {
+	if !hosts.OnLoopback(c.Guard.Listen) && len(readers) == 0 {
+		return errors.New("an address that other machines can reach needs --access, --token-file or --basic-auth-file")
+	}
+	served := slices.Concat(c.Tables[:]...)
+	slices.Sort(served)
+	return readers.Check(slices.Compact(served))
+}
 
-// Check refuses to leave the lake open to other machines, or to a lucky guess.
-func (g Guard) Check() error {
-	secrets := slices.Clone(g.Tokens)
-	for _, user := range g.Users {
-		_, password, _ := strings.Cut(user, ":")
-		secrets = append(secrets, password)
+// SetReaders admits these from now on, in place of the others. If they are refused, nothing changes.
+func (s *Server) SetReaders(readers access.Readers) error {
+	if err := s.config.CheckReaders(readers); err != nil {
+		return err
 	}
-	if slices.ContainsFunc(secrets, func(s string) bool { return utf8.RuneCountInString(s) < shortestSecret }) {
-		return fmt.Errorf("each token and password needs at least %d characters; `lakehouse secret` makes one",
-			shortestSecret)
-	}
-	if !hosts.OnLoopback(g.Listen) && g.isOpen() {
-		return errors.New("an address that other machines can reach needs --token-file or --basic-auth-file")
-	}
+	s.readers.Store(&readers)
 	return nil
 }
 
-func (g Guard) isOpen() bool { return len(g.Tokens) == 0 && len(g.Users) == 0 }
-
+// wrap sets the headers that every answer has, and refuses a name that may have been rebound to this server.
 func (g Guard) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
-		switch {
-		case !hosts.Known(r.Host, g.Listen, g.Hosts):
+		if !hosts.Known(r.Host, g.Listen, g.Hosts) {
 			const unknown = "This server does not go by the name %q. Give it with --allowed-host if it should."
 			http.Error(w, fmt.Sprintf(unknown, r.Host), http.StatusForbidden)
-		case !g.admits(r):
-			header.Set("WWW-Authenticate", g.challenge())
-			http.Error(w, "The token or password is missing or wrong.", http.StatusUnauthorized)
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	})
 }
 
-func (g Guard) challenge() string {
-	if len(g.Users) > 0 {
-		return `Basic realm="Lakehouse"`
-	}
-	return `Bearer realm="Lakehouse"`
+type readerKey struct{}
+
+// admit passes on the requests that have a reader's secret.
+func (s *Server) admit(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		readers := *s.readers.Load()
+		if reader := readers.Admit(r); reader != nil {
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), readerKey{}, reader)))
+			return
+		}
+		w.Header().Set("WWW-Authenticate", `Bearer realm="Lakehouse"`)
+		if readers.TakePasswords() {
+			w.Header().Set("WWW-Authenticate", `Basic realm="Lakehouse"`)
+		}
+		http.Error(w, "The token or password is missing or wrong.", http.StatusUnauthorized)
+	})
 }
 
-func (g Guard) admits(r *http.Request) bool {
-	if g.isOpen() {
-		return true
-	}
-	if user, password, isBasic := r.BasicAuth(); isBasic {
-		return isAmong(user+":"+password, g.Users)
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && isAmong(strings.TrimSpace(token), g.Tokens)
-}
+// readerOf panics if a request has not been admitted.
+func readerOf(r *http.Request) *access.Reader { return r.Context().Value(readerKey{}).(*access.Reader) }
 
-// isAmong compares digests, so that its time tells nothing of a secret's text or length.
-func isAmong(given string, secrets []string) bool {
-	digest, found := sha256.Sum256([]byte(given)), 0
-	for _, secret := range secrets {
-		want := sha256.Sum256([]byte(secret))
-		found |= subtle.ConstantTimeCompare(digest[:], want[:])
-	}
-	return found == 1
+// unlimitedOnly is for what tells of all readers' tables, queries or rules.
+func unlimitedOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if readerOf(r).IsLimited() {
+			http.Error(w, "Only a reader with no tables, streams or resource may see this.", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }

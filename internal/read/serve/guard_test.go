@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/servetest"
 )
 
@@ -14,14 +15,15 @@ func TestOnlyLoopbackMayBeOpen(t *testing.T) {
 	for address, isFine := range map[string]bool{
 		"127.0.0.1:1": true, "localhost:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "lake:1": false,
 	} {
-		require.Equal(t, isFine, serve.Guard{Listen: address}.Check() == nil, address)
-		require.NoError(t, serve.Guard{Listen: address, Tokens: []string{"0123456789abcdef"}}.Check())
+		config := serve.Config{Guard: serve.Guard{Listen: address}}
+		require.Equal(t, isFine, config.CheckReaders(nil) == nil, address)
+		require.NoError(t, config.CheckReaders(access.Readers{{Tokens: []string{"0123456789abcdef"}}}))
 	}
 }
 
 func TestEveryRouteButReadyNeedsTheSecret(t *testing.T) {
 	lake := servetest.New(t)
-	lake.Config.Guard.Tokens, lake.Config.Guard.Users = []string{"old", "new"}, []string{"grafana:pa:ss"}
+	lake.Config.Readers = access.Readers{{Tokens: []string{"old", "new"}}, {Users: []string{"grafana:pa:ss"}}}
 	paths := []string{"/", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels"}
 	for _, path := range paths {
 		for header, status := range map[string]int{
@@ -48,11 +50,4 @@ func TestAnUnknownHostIsRefused(t *testing.T) {
 		status, _ := lake.Do(r)
 		require.Equal(t, want, status, host)
 	}
-}
-
-func TestAShortSecretIsRefused(t *testing.T) {
-	const long = "0123456789abcdef"
-	require.NoError(t, serve.Guard{Tokens: []string{long}, Users: []string{"a:" + long}}.Check())
-	require.ErrorContains(t, serve.Guard{Tokens: []string{long, "1234"}}.Check(), "at least 16 characters")
-	require.ErrorContains(t, serve.Guard{Users: []string{long + ":1234"}}.Check(), "at least 16 characters")
 }

@@ -7,16 +7,16 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync/atomic"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // ruleTurns is how many queries of rules run at once. These turns are their own, so that rules and dashboards
@@ -30,15 +30,14 @@ func (s *Server) LoadRules() error { return s.rules.Load() }
 // so a rule gets the very answer that a dashboard would, under the same limits.
 type ruleTable struct {
 	route
-	turns      chan struct{}
-	hasExisted atomic.Bool
+	turns *turns
 }
 
-func (s *Server) newRuleTable(a api.API, path string, turns chan struct{}) *ruleTable {
+func (s *Server) newRuleTable(a api.API, path string, turns *turns) *ruleTable {
 	t, ask := &ruleTable{turns: turns}, a.Routes[path]
 	a.Name = "rules"
 	t.route = route{s, a, func(ctx context.Context, q *api.Query) (any, error) {
-		if err := t.checkExists(q.Table); err != nil {
+		if err := t.checkExists(); err != nil {
 			return nil, err
 		}
 		return ask(ctx, q)
@@ -47,26 +46,27 @@ func (s *Server) newRuleTable(a api.API, path string, turns chan struct{}) *rule
 }
 
 // checkExists keeps a table that has vanished, as with a disk that is no longer mounted, from being taken for empty.
-func (t *ruleTable) checkExists(now records.Table) error {
-	if !isMissing(now) {
-		t.hasExisted.Store(true)
-	} else if t.hasExisted.Load() {
-		return fmt.Errorf("table %s has vanished from %s; if that is meant, restart the server",
-			now.Name, t.config.Root.URL(""))
+func (t *ruleTable) checkExists() error {
+	for _, member := range t.tables[t.api.Signal].members {
+		if member.hasVanished() {
+			return fmt.Errorf("table %s has vanished from %s; if that is meant, restart the server",
+				member.source.Name, t.config.Root.URL(""))
+		}
 	}
 	return nil
 }
 
 func (t *ruleTable) Snapshot(ctx context.Context) (*table.Snapshot, error) {
-	fresh, patience := t.tables[t.api.Signal], t.config.Limits.Time
-	slow := fmt.Errorf("the log of table %s was not read within %v", fresh.source.Name, patience)
+	signal, patience := t.api.Signal, t.config.Limits.Time
+	names := strings.Join(t.config.Tables[signal], " or ")
+	slow := fmt.Errorf("the log of table %s was not read within %v", names, patience)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, slow)
 	defer cancel()
-	now, err := fresh.since(ctx, time.Now().Add(-1))
+	now, err := t.tables[signal].since(ctx, time.Now().Add(-1), access.Anyone)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return now.Snapshot, t.checkExists(now)
+	return now.Snapshot, t.checkExists()
 }
 
 func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (_ promql.Vector, err error) {
@@ -76,18 +76,17 @@ func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (_ pro
 			err = &api.Error{Status: http.StatusInternalServerError, Message: message}
 		}
 	}()
-	select {
-	case t.turns <- struct{}{}:
-		defer func() { <-t.turns }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	endTurn, err := t.turns.take(ctx, "", false)
+	if err != nil {
+		return nil, err
 	}
+	defer endTurn()
 	ctx, cancel := context.WithTimeoutCause(ctx, t.config.Limits.Time, t.config.Limits.TooSlow())
 	defer cancel()
 	form := url.Values{"query": {text}, "time": {at.UTC().Format(time.RFC3339Nano)}}
-	body, err := t.answer(ctx, &http.Request{URL: &url.URL{}, Form: form})
+	body, err := t.answer(ctx, &http.Request{URL: &url.URL{}, Form: form}, access.Anyone, &cost{})
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, err
 	}
 	answer, err := encode(http.StatusOK, body)
 	if err != nil {
@@ -133,7 +132,7 @@ func (r stateRoute) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	var body any
 	err := readForm(w, request)
 	if err == nil {
-		body, err = r.get(&api.Query{Request: request})
+		body, err = r.get(&api.Query{Request: request, Reader: readerOf(request)})
 	}
 	r.replyWith(request, body, err).send(w)
 }

@@ -16,13 +16,13 @@ import (
 
 func TestAPanicInARulesQueryFailsOnlyThatEvaluation(t *testing.T) {
 	config := Config{Root: tabletest.Memory(), Limits: records.DefaultLimits, Log: slog.New(slog.DiscardHandler)}
-	config.Tables[request.Logs] = request.Logs.String()
+	config.Tables[request.Logs] = []string{request.Logs.String()}
 	s := New(config)
 	defer s.Close()
 	broken := api.API{Signal: request.Logs, Routes: map[string]api.Handler{
 		"/": func(context.Context, *api.Query) (any, error) { panic("a bug") },
 	}}
-	logs := s.newRuleTable(broken, "/", make(chan struct{}, 1))
+	logs := s.newRuleTable(broken, "/", newTurns(1))
 	for range 2 { // The turn is given back.
 		_, err := logs.Query(t.Context(), "", time.Now())
 		require.ErrorContains(t, err, "a bug")

@@ -1,6 +1,7 @@
 // Package serve answers the query APIs of Jaeger, Prometheus and Loki from a lake's otel tables.
 //
-// A request passes the guard, waits for its turn, and is given to its API's handler with one snapshot of its table.
+// A request passes the guard and is admitted as some reader's (guard.go), and waits for its turn (turns.go). Its API's
+// handler is then given one snapshot of what that reader may see of the signal's tables (signal_tables.go).
 // The server keeps nothing but caches, so any number of them may read one lake.
 // It also runs the alerting rules of package alerting, whose queries take the same path.
 package serve
@@ -8,19 +9,18 @@ package serve
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -37,11 +37,13 @@ const DefaultLatencyOffset = 45 * time.Second
 // Config says what to serve, and to whom.
 type Config struct {
 	Root store.Store
-	// Tables names the table of each signal.
-	Tables [signals]string
+	// Tables names those of each signal, which are read as one. There is at least one.
+	Tables [signals][]string
 	// Cache may be nil.
 	Cache *scanner.Cache
 	Guard Guard
+	// Readers must have passed CheckReaders.
+	Readers access.Readers
 	// TLS may be nil.
 	TLS    *tls.Config
 	Limits records.Limits
@@ -66,12 +68,15 @@ func (c Config) Bytes() int64 { return int64(c.Concurrent) * c.Limits.Bytes() }
 type Server struct {
 	http.Handler
 	config  Config
-	tables  [signals]*freshTable
-	turns   chan struct{}       // holds one for each query that runs
+	readers atomic.Pointer[access.Readers]
+	tables  [signals]*signalTables
+	turns   *turns
 	unsent  *semaphore.Weighted // the bytes of the answers whose queries have given up their turn
 	files   *api.FileCache
 	metrics *metrics
 	rules   *alerting.Evaluator
+
+	promQL, logQL api.API
 
 	stopOpening context.CancelFunc
 	opening     sync.WaitGroup
@@ -80,25 +85,27 @@ type Server struct {
 // New makes no request to the lake.
 func New(config Config) *Server {
 	s := &Server{
-		config: config, turns: make(chan struct{}, config.Concurrent),
+		config: config, turns: newTurns(config.Concurrent),
 		unsent: semaphore.NewWeighted(config.Limits.Memory),
 		files:  api.NewFileCache(), metrics: newMetrics(),
 	}
+	s.readers.Store(&config.Readers)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopOpening = stop
 	for _, signal := range request.Signals {
-		source := records.Source{Root: config.Root, Name: config.Tables[signal], Cache: config.Cache}
-		s.tables[signal] = newFreshTable(source, signal, config.Log)
-		s.opening.Go(func() { s.tables[signal].run(ctx) })
+		s.tables[signal] = newSignalTables(signal, config)
+		for _, member := range s.tables[signal].members {
+			s.opening.Go(func() { member.run(ctx) })
+		}
 	}
-	promQL, logQL := prometheus.API(config.Limits, config.ResourceLabels), loki.API()
-	turns := make(chan struct{}, ruleTurns)
+	s.promQL, s.logQL = prometheus.API(config.Limits, config.ResourceLabels), loki.API()
+	turns := newTurns(ruleTurns)
 	s.rules = alerting.New(config.Alerting, alerting.Lake{
-		Metrics:       s.newRuleTable(promQL, "/prometheus/api/v1/query", turns),
-		Logs:          s.newRuleTable(logQL, "/loki/api/v1/query", turns),
+		Metrics:       s.newRuleTable(s.promQL, "/prometheus/api/v1/query", turns),
+		Logs:          s.newRuleTable(s.logQL, "/loki/api/v1/query", turns),
 		LatencyOffset: config.LatencyOffset,
 	}, s.metrics.registry, config.Log)
-	s.Handler = s.routes(promQL, logQL)
+	s.Handler = s.newHandler()
 	return s
 }
 
@@ -107,47 +114,6 @@ func (s *Server) Close() {
 	s.rules.Close()
 	s.stopOpening()
 	s.opening.Wait()
-}
-
-func (s *Server) routes(promQL, logQL api.API) http.Handler {
-	guarded := http.NewServeMux()
-	for _, a := range []api.API{jaeger.API(), jaeger.V3(), promQL, logQL} {
-		for path, handler := range a.Routes {
-			counted := s.metrics.count(a.Name, route{s, a, handler})
-			guarded.Handle("GET "+path, counted)
-			guarded.Handle("POST "+path, counted)
-		}
-	}
-	for path, get := range s.rules.Routes() {
-		guarded.Handle("GET "+path, s.metrics.count(promQL.Name, stateRoute{route{Server: s, api: promQL}, get}))
-	}
-	guarded.Handle("GET /metrics", s.metrics.page())
-	guarded.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, frontPage) })
-
-	all := http.NewServeMux()
-	all.Handle("/", s.config.Guard.wrap(guarded))
-	all.HandleFunc("GET /ready", s.ready) // A probe has no password, and learns nothing of the lake.
-	return all
-}
-
-const frontPage = `This is lakehouse serve. In Grafana, add these data sources:
-
-  Jaeger      with this address and /jaeger
-  Prometheus  with this address and /prometheus
-  Loki        with this address
-`
-
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	for _, t := range s.tables {
-		_, err := t.since(r.Context(), time.Now().Add(-freshFor))
-		// A lake need not have each signal in the otel schema, so a usual table that is unfit fails only its own API.
-		if err != nil && (t.isChosen() || !errors.As(err, new(*api.Error))) {
-			s.config.Log.Warn("The lake cannot be read", "error", err)
-			http.Error(w, "The lake cannot be read; the server's log has the cause.", http.StatusServiceUnavailable)
-			return
-		}
-	}
-	fmt.Fprintln(w, "ready")
 }
 
 // grace is how long the queries under way get to finish at a stop.

@@ -196,7 +196,7 @@ func TestOneArchiveMayHoldAllSignals(t *testing.T) {
 	lake := servetest.New(t)
 	all := append(shop(request.Logs, 1, 20), shop(request.Traces, 1, 30)[0], shop(request.Metrics, 1, 54)[0])
 	readtest.Commit(t, lake.Bucket, table.Hive.Ref("all"), "otel", all...)
-	lake.Config.Tables = [3]string{"all", "all", "all"}
+	lake.Config.Tables = [3][]string{{"all"}, {"all"}, {"all"}}
 	require.Equal(t, "20", count(lake))
 	require.Len(t, servetest.Data[[]string](lake, "/jaeger/api/services"), 1)
 	const series = "count(shop_requests_total)"
@@ -252,7 +252,7 @@ func TestAMetricQueryStopsWhereTheLakeIsNotYetFilled(t *testing.T) {
 
 func TestAMistypedTableIsNotReady(t *testing.T) {
 	lake := servetest.New(t, shop(request.Logs, 1, 10)...)
-	lake.Config.Tables[request.Logs] = "lgos"
+	lake.Config.Tables[request.Logs] = []string{"lgos"}
 	lake.Get(http.StatusServiceUnavailable, "/ready")
 	require.Contains(t, lake.Get(http.StatusNotFound, lokiQuery, countAll...), `no table "lgos"; its tables are logs`)
 }

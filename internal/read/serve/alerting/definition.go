@@ -5,6 +5,8 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 )
 
 // group is one of a file.
@@ -42,3 +44,6 @@ func (d definition) equals(other definition) bool {
 func (d definition) namesAlertsLike(other definition) bool {
 	return d.name == other.name && labels.Equal(d.labels, other.labels)
 }
+
+// isShownTo is false for a reader from which the rule might tell of what it must not see.
+func (d definition) isShownTo(reader *access.Reader) bool { return !reader.IsLimited() }

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/rules"
 
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
@@ -58,10 +59,12 @@ type shownAlert struct {
 	Value           string        `json:"value"`
 }
 
-func (e *Evaluator) getAlerts(*api.Query) (any, error) {
+func (e *Evaluator) getAlerts(q *api.Query) (any, error) {
 	alerts := []shownAlert{}
 	for _, r := range e.rules() {
-		alerts = append(alerts, r.show().Alerts...)
+		if r.isShownTo(q.Reader) {
+			alerts = append(alerts, r.show().Alerts...)
+		}
 	}
 	return api.Data(map[string]any{"alerts": alerts}), nil
 }
@@ -101,6 +104,7 @@ func (g *group) token() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(g
 
 // filter is what a request asks for. An empty list allows all.
 type filter struct {
+	reader               *access.Reader
 	kind                 string
 	files, groups, names []string
 	selectors            [][]*labels.Matcher
@@ -110,8 +114,9 @@ type filter struct {
 
 func filterOf(q *api.Query) (f filter, err error) {
 	f = filter{
-		kind:  strings.ToLower(q.Form.Get("type")),
-		files: q.Form["file[]"], groups: q.Form["rule_group[]"], names: q.Form["rule_name[]"],
+		reader: q.Reader,
+		kind:   strings.ToLower(q.Form.Get("type")),
+		files:  q.Form["file[]"], groups: q.Form["rule_group[]"], names: q.Form["rule_name[]"],
 	}
 	if !slices.Contains([]string{"", "alert", "record"}, f.kind) {
 		return f, api.Invalid("the parameter type must be alert or record, not %.100q", f.kind)
@@ -135,6 +140,9 @@ func (f filter) allows(d definition) bool {
 func (g *group) show(f filter) shownGroup {
 	shown := shownGroup{Name: g.name, File: g.file, Interval: g.interval.Seconds(), Limit: g.limit}
 	for _, r := range g.rules {
+		if !r.isShownTo(f.reader) {
+			continue
+		}
 		one := r.show()
 		shown.EvaluationTime = max(shown.EvaluationTime, one.EvaluationTime) // They run side by side.
 		shown.LastEvaluation = records.Later(shown.LastEvaluation, one.LastEvaluation)

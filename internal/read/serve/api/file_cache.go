@@ -9,8 +9,8 @@ import (
 type FileCache = lru.Cache[fileKey, any]
 
 type fileKey struct {
-	table, topic string
-	file         table.FileVersion
+	scope, table, topic string
+	file                table.FileVersion
 }
 
 const fileCacheSize = 192 << 20
@@ -19,7 +19,7 @@ const fileCacheSize = 192 << 20
 func NewFileCache() *FileCache { return lru.New[fileKey, any](fileCacheSize) }
 
 func (q *Query) keyOf(f table.File, topic string) fileKey {
-	return fileKey{q.Table.Name, topic, f.Version()}
+	return fileKey{q.Scope, q.Table.Name, topic, f.Version()}
 }
 
 // Recall returns what was remembered of a file. Other queries share it, so it must not be changed.

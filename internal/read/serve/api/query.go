@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
@@ -23,6 +24,10 @@ type Query struct {
 	// Filled, unless it is zero, is the time up to which the table should have all its records.
 	Filled time.Time
 	Cache  *FileCache
+	// Reader is who asks. The Table has only what that one may see.
+	Reader *access.Reader
+	// Scope is the Reader's. What was found within one is never recalled within another.
+	Scope string
 }
 
 // Settled returns the latest time, up to a given one, at which a metric query may be evaluated.

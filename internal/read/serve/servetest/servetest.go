@@ -45,7 +45,7 @@ func New(t *testing.T, requests ...*request.Request) *Lake {
 		Concurrent: 4, Lookback: 7 * 24 * time.Hour, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, signal := range request.Signals {
-		l.Config.Tables[signal] = signal.String()
+		l.Config.Tables[signal] = []string{signal.String()}
 	}
 	l.Commit(requests...)
 	return l
@@ -54,7 +54,7 @@ func New(t *testing.T, requests ...*request.Request) *Lake {
 // Commit adds each request to the table of its signal.
 func (l *Lake) Commit(requests ...*request.Request) {
 	for _, r := range requests {
-		readtest.Commit(l.t, l.Bucket, table.Delta.Ref(l.Config.Tables[r.Signal]), "otel", r)
+		readtest.Commit(l.t, l.Bucket, table.Delta.Ref(l.Config.Tables[r.Signal][0]), "otel", r)
 	}
 }
 
