@@ -137,6 +137,14 @@ func asks() map[string][]ask {
 		loki + "label/{name}/values": at(loki+"label/service_name/values", period()),
 		loki + "series":              period("match[]", streams),
 		loki + "index/stats":         period("query", streams),
+
+		loki + "drilldown-limits":             nil,
+		loki + "index/volume":                 period("query", streams),
+		loki + "index/volume_range":           period("query", streams, "step", 30),
+		loki + "detected_labels":              period("query", streams),
+		loki + "detected_fields":              period("query", streams),
+		loki + "detected_field/{name}/values": at(loki+"detected_field/field_b/values", period("query", streams)),
+		loki + "patterns":                     period("query", streams, "step", 30),
 	}
 }
 
@@ -224,9 +232,9 @@ func TestNoRouteShowsATeamAnythingOfAnother(t *testing.T) {
 	}
 }
 
-// inAnyOrder leaves out what depends on the files: their number, and the order of a trace's spans.
+// inAnyOrder leaves out what depends on the files: their number and size, and the order of a trace's spans.
 func inAnyOrder(answer string) []string {
-	answer = regexp.MustCompile(`"p\d+"|"chunks":\d+`).ReplaceAllString(answer, "")
+	answer = regexp.MustCompile(`"p\d+"|"(chunks|bytes)":\d+`).ReplaceAllString(answer, "")
 	return slices.Sorted(strings.FieldsFuncSeq(answer, func(r rune) bool { return strings.ContainsRune("{}[],", r) }))
 }
 

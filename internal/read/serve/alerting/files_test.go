@@ -52,11 +52,10 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 func TestWhatIsNoLogQLIsRefusedByName(t *testing.T) {
 	for expr, want := range map[string]string{
 		`{app="a"} |= "error"`:                        "gives lines, not numbers",
-		`sum(bytes_rate({app="a"}[1m])) > 1`:          "the function bytes_rate is not supported",
-		`sum(rate({app="a"} | pattern "x" [1m]))`:     "the stage pattern is not supported",
-		`sum(rate({app="a"}[1m])) offset 5m`:          "offset and @ are not supported",
-		`sum(rate({app="a"}[1m])) >`:                  "unexpected end",
-		`up == 0`:                                     "belongs in a file for --rules",
+		`sum(rate({app="a"} | pattern "x" [1m]))`:     "pattern needs a capture",
+		`sum(rate({app="a"}[1m])) offset 5m`:          `"offset" outside a range aggregation`,
+		`sum(rate({app="a"}[1m])) >`:                  "the query ends",
+		`up == 0`:                                     "LogQL has no names of metrics",
 		`abs(sum(count_over_time({app="a"}[1m])))`:    "LogQL has no function abs",
 		`count_over_time(rate({app="a"}[1m])[5m:1m])`: "where { should stand",
 	} {

@@ -20,6 +20,7 @@ func TestRulesComputeWithCountsOfLogs(t *testing.T) {
 		{`sum(count_over_time({service_name="none"}[1m])) or vector(7)`, "[] 7e+00"},
 		{`absent_over_time({service_name="search"} |= "error" [1m])`, "[search] 1e+00"},
 		{`absent_over_time({service_name="search"}[1m])`, ""},
+		{`max(bytes_over_time(` + errs + `[1m] offset 1m)) by (service_name)`, "[cart] 6e+01"},
 		{rates + ` unless on (service_name) rate(` + errs + `[1m])`, "[search] 2e-01"},
 	}
 	var rules strings.Builder

@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 )
 
@@ -18,37 +14,51 @@ const deepestFilter = 50
 
 // filter is a label filter.
 type filter struct {
-	holds stage
+	holds func(*Entry) bool
 	reads []string
 	// It holds only for an entry that has one label of each of these lists.
 	demands [][]Label
 }
 
-// labelFilter reads comparisons that are joined by "or", or else by "and", commas or nothing.
-// Loki's manual does not give "and" its usual precedence, so a mixture needs parentheses.
+// labelFilterStage also notes what the filter demands of the stored log.
+func (p *parser) labelFilterStage(l *Logs) stage {
+	f := p.labelFilter(0)
+	isComputed := func(label Label) bool { return l.computesAny || slices.Contains(l.computed, label.Name) }
+	for _, oneOf := range f.demands {
+		if !slices.ContainsFunc(oneOf, isComputed) {
+			l.Demands = append(l.Demands, Demand{oneOf, l.parsers})
+		}
+	}
+	s := stage{run: f.holds, Needs: Needs{Labels: f.reads}}
+	if slices.Contains(f.reads, ErrorLabel) {
+		s.run = func(e *Entry) bool {
+			e.isErrorWanted = e.Labels.Get(ErrorLabel) != ""
+			return f.holds(e)
+		}
+	}
+	return s
+}
+
+// labelFilter reads comparisons that are joined by "or", or more tightly by "and", commas or nothing.
 func (p *parser) labelFilter(depth int) filter {
 	if depth > deepestFilter {
 		p.fail("a label filter may have at most %d levels of parentheses", deepestFilter)
 	}
-	parts := []filter{p.comparison(depth)}
-	var hasOr, hasAnd bool
-	for {
-		if p.take("or") {
-			hasOr = true
-		} else if p.take("and", ",") || isName(p.peek()) || p.peek() == "(" {
-			hasAnd = true
-		} else {
-			break
+	var alternatives []filter
+	for more := true; more; more = p.take("or") {
+		parts := []filter{p.comparison(depth)}
+		for p.take("and", ",") || p.peek() == "(" || isName(p.peek()) && p.keyword() != "or" {
+			parts = append(parts, p.comparison(depth))
 		}
-		parts = append(parts, p.comparison(depth))
+		alternatives = append(alternatives, joined(parts, false))
 	}
-	if hasOr && hasAnd {
-		p.refuse(`a label filter that mixes "and" with "or" without parentheses`)
-	}
-	return joined(parts, hasOr)
+	return joined(alternatives, true)
 }
 
 func joined(parts []filter, isOr bool) (all filter) {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	all.holds = func(e *Entry) bool {
 		for _, part := range parts {
 			if part.holds(e) == isOr {
@@ -102,8 +112,15 @@ func (p *parser) comparison(depth int) filter {
 		return inner
 	}
 	name := p.name()
-	if len(p.left) > 1 && orders[p.peek()] != nil && startsNumber(p.left[1]) {
+	if orders[p.peek()] != nil && p.atNumber(1) {
 		return filter{holds: p.numberComparison(name, orders[p.next()]), reads: []string{name}}
+	}
+	if isEqual := p.peek() == "="; p.atAddresses(1) && p.take("=", "!=") {
+		search := p.addresses()
+		return filter{reads: []string{name}, holds: func(e *Entry) bool {
+			value := e.Labels.Get(name)
+			return value != "" && search.Finds(value) == isEqual
+		}}
 	}
 	m := p.matcher(name)
 	f := filter{holds: func(e *Entry) bool { return m.Matches(e.Labels.Get(name)) }, reads: []string{name}}
@@ -113,39 +130,28 @@ func (p *parser) comparison(depth int) filter {
 	return f
 }
 
-func startsNumber(token string) bool {
-	return token[0] == '-' || token[0] == '.' || '0' <= token[0] && token[0] <= '9'
-}
-
 // quantities are the ways to read a number. The first that can read the query's is used for the labels too.
-var quantities = []func(string) (float64, error){
-	func(text string) (float64, error) { return strconv.ParseFloat(text, 64) },
-	func(text string) (float64, error) {
-		if d, err := model.ParseDuration(text); err == nil {
-			return float64(d), nil
-		}
-		d, err := time.ParseDuration(text)
-		return float64(d), err
-	},
-	func(text string) (float64, error) {
-		bytes, err := humanize.ParseBytes(text)
-		return float64(bytes), err
-	},
+var quantities = []struct{ bound, label quantity }{
+	{readLiteral, readNumber}, {readSeconds, readSeconds}, {readBytes, readBytes},
 }
 
-func (p *parser) numberComparison(name string, holds func(order int) bool) stage {
+func (p *parser) numberComparison(name string, holds func(order int) bool) func(*Entry) bool {
+	sign := p.sign()
 	for _, read := range quantities {
-		bound, err := read(p.peek())
+		bound, err := read.bound(p.peek())
 		if err != nil {
 			continue
 		}
 		written := p.next()
+		if sign < 0 {
+			bound, written = -bound, "-"+written
+		}
 		return func(e *Entry) bool {
 			text := e.Labels.Get(name)
 			if text == "" {
 				return false
 			}
-			number, err := read(text)
+			number, err := read.label(text)
 			if err != nil {
 				const details = "%s is %.100q, which cannot be compared with %s"
 				e.fail("LabelFilterErr", fmt.Sprintf(details, name, text, written))

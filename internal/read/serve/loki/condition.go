@@ -92,6 +92,9 @@ func mayMeet(t records.Table, demand logql.Demand) expr.Expr {
 		if demand.After.JSON {
 			places = append(places, expr.Mentions(bodyColumn, needle.InJSON(wholes...)...))
 		}
+		for i := 0; demand.After.Verbatim && i < len(values[name]); i++ {
+			places = append(places, expr.Mentions(bodyColumn, needle.Exactly(values[name][i]).Needles...))
+		}
 		if demand.After.Logfmt { // It also reads escapes that the index does not know.
 			places = append(places, expr.Mentions(bodyColumn, append(wholes, needle.Needle{Text: `\`})...))
 		}

@@ -53,7 +53,10 @@ func someLogQL(h *readtest.Haystack) string {
 	filter := of("", of(" |= ", " |= ", " != ")+strconv.Quote(h.PartOf(straw.Body)),
 		of(" |~ ", " |~ ", " !~ ")+strconv.Quote(h.Pattern(straw.Body)))
 	stage := of("", "", " | user_id="+user, " | user_id="+user+" or zone="+zone, " | zone_extracted!=``",
-		" | detected_level=`debug`", " | drop zone | zone=``", " | user_id="+user+" or app!=`ab`")
+		" | detected_level=`debug`", " | drop zone | zone=``", " | user_id="+user+" or app!=`ab`",
+		" | label_format zone=user_id | zone="+user, " | label_format app=`{{.zone}}` | app="+zone, " | keep user_id",
+		" | pattern `<all>` | all="+strconv.Quote(straw.Body), " | line_format `{{.user_id}}` |= "+user,
+		" | json | logfmt | drop __error__, __error_details__", " |> "+strconv.Quote("<_>"+h.PartOf(straw.Body)+"<_>"))
 	return "{" + selector + "}" + filter + stage
 }
 
@@ -69,7 +72,7 @@ func passing(t *testing.T, all []labelled, query string) (kept []labelled) {
 		fails := func(f logql.LineFilter) bool { return f.Finds(log.line) == f.IsNegated }
 		if parsed.Logs.Selects(entry.Labels) && !slices.ContainsFunc(parsed.Logs.LineFilters, fails) &&
 			parsed.Logs.Process(&entry) {
-			log.labels = map[string]string{}
+			log.line, log.labels = entry.Line, map[string]string{}
 			for _, label := range entry.Labels {
 				log.labels[label.Name] = label.Value
 			}

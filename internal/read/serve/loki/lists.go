@@ -39,16 +39,25 @@ func getLabelValues(ctx context.Context, q *api.Query) (any, error) {
 	return api.List(slices.Sorted(maps.Keys(values))), err
 }
 
-// getStats tells how much a selector has to read. A lake has no chunks, so it counts the files of the period.
-func getStats(ctx context.Context, q *api.Query) (any, error) {
-	s := streamSet{query: q, since: querySince, withBytes: true}
-	streams, err := s.find(ctx, q.Form.Get("query"))
-	if err != nil {
-		return nil, err
+// getDetectedLabels tells how many values each label of some streams has.
+func getDetectedLabels(ctx context.Context, q *api.Query) (any, error) {
+	streams, err := (&streamSet{query: q, since: querySince}).find(ctx, q.Form.Get("query"))
+	seen, counts := map[labels.Label]bool{}, map[string]int{}
+	for _, stream := range streams {
+		stream.Range(func(l labels.Label) {
+			if !seen[l] {
+				seen[l] = true
+				counts[l.Name]++
+			}
+		})
 	}
-	period, _ := periodOf(q, s.since)
-	return map[string]int64{
-		"streams": int64(len(streams)), "chunks": int64(len(q.Table.Within(period))), "entries": s.total.logs,
-		"bytes": s.total.bytes,
-	}, nil
+	type detected struct {
+		Label       string `json:"label"`
+		Cardinality int    `json:"cardinality"`
+	}
+	found := []detected{}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		found = append(found, detected{name, counts[name]})
+	}
+	return map[string]any{"detectedLabels": found}, err
 }

@@ -95,7 +95,7 @@ func TestGrafanasVolumeChartAndOtherCounts(t *testing.T) {
 		`JSONParserErr for the line "paid"`)
 }
 
-func TestListsAndStats(t *testing.T) {
+func TestLists(t *testing.T) {
 	lake := shop(t)
 	list := func(path string, parameters ...any) []string {
 		return servetest.Data[[]string](lake, v1+path, parameters...)
@@ -107,21 +107,19 @@ func TestListsAndStats(t *testing.T) {
 	series := servetest.Data[[]map[string]string](lake, v1+"series",
 		during("match[]", `{host_name="a"}`, "match[]", `{service_name="checkout"}`)...)
 	require.Equal(t, []map[string]string{{"host_name": "a", "service_name": "checkout"}}, series)
-	require.JSONEq(t, `{"streams": 1, "chunks": 2, "entries": 2, "bytes": 16}`,
-		lake.Get(http.StatusOK, v1+"index/stats", during("query", `{host_name="a"}`)...))
 }
 
 func TestWrongRequestsNameTheirCause(t *testing.T) {
 	lake := shop(t)
 	for want, parameters := range map[string][]any{
-		"the stage unpack is not supported": {"query", `{a="b"} | unpack`},
-		"the parameter start must be":       {"query", "{}", "start", "yesterday"},
-		"the parameter limit must be":       {"query", "{}", "limit", -1},
-		"direction must be":                 {"query", "{}", "direction", "up"},
-		"interval is not supported":         {"query", "{}", "interval", "1m"},
-		"before the start":                  {"query", "{}", "start", 2, "end", 1},
-		"more than 11000 steps":             {"query", "rate({}[1m])", "step", 0.01},
-		"the limit is 65536":                {"query", strings.Repeat(" ", 70_000)},
+		"the stage distinct is not":   {"query", `{a="b"} | distinct a`},
+		"the parameter start must be": {"query", "{}", "start", "yesterday"},
+		"the parameter limit must be": {"query", "{}", "limit", -1},
+		"direction must be":           {"query", "{}", "direction", "up"},
+		"interval is not supported":   {"query", "{}", "interval", "1m"},
+		"before the start":            {"query", "{}", "start", 2, "end", 1},
+		"more than 11000 steps":       {"query", "rate({}[1m])", "step", 0.01},
+		"the limit is 65536":          {"query", strings.Repeat(" ", 70_000)},
 	} {
 		require.Contains(t, lake.Get(http.StatusBadRequest, v1+"query_range", parameters...), want)
 	}

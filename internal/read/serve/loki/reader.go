@@ -36,10 +36,17 @@ type reader struct {
 	// hasLevels is false for a batch without attributes. Its entries have only their service and their fields.
 	hasLevels bool
 	entry     logql.Entry
+	// times is set if the stages need them, and timeOf then reads those of the batch.
+	times  records.Field[time.Time]
+	timeOf func(row int) time.Time
 }
 
 func newReader(q *api.Query, logs *logql.Logs, period table.Period) *reader {
-	return &reader{query: q, logs: logs, period: period, rebuilder: restore.NewRebuilder()}
+	r := &reader{query: q, logs: logs, period: period, rebuilder: restore.NewRebuilder()}
+	if logs.Needs().Time {
+		r.times = q.Table.Times()
+	}
+	return r
 }
 
 // entryColumns are all those that an entry is made of.
@@ -68,6 +75,9 @@ func (r *reader) use(batch arrow.RecordBatch, hasLevels bool) {
 	r.labeller.use(batch)
 	r.bodies, r.services = vector.Named(batch, bodyColumn), vector.Named(batch, serviceColumn)
 	r.hasLevels = hasLevels || r.services == nil
+	if r.times.Over != nil {
+		r.timeOf = r.times.Over(batch)
+	}
 }
 
 func (r *reader) levelsAt(row int) (restore.Levels, error) {
@@ -97,6 +107,9 @@ func (r *reader) entryAt(ctx context.Context, row int) (*logql.Entry, error) {
 	}
 	r.entry.Reset(vector.Text(r.bodies, row), stream)
 	r.labeller.addMetadata(&r.entry, levels, row)
+	if r.timeOf != nil {
+		r.entry.Time = r.timeOf(row)
+	}
 	if !r.logs.Process(&r.entry) {
 		return nil, nil
 	}

@@ -30,6 +30,14 @@ func API() api.API {
 		v1 + "label/{name}/values": getLabelValues,
 		v1 + "series":              getSeries,
 		v1 + "index/stats":         getStats,
+
+		v1 + "index/volume":                 getVolume,
+		v1 + "index/volume_range":           getVolumeRange,
+		v1 + "detected_labels":              getDetectedLabels,
+		v1 + "detected_fields":              getDetectedFields,
+		v1 + "detected_field/{name}/values": getFieldValues,
+		v1 + "patterns":                     getPatterns,
+		v1 + "drilldown-limits":             getDrilldownLimits,
 	}
 	failure := func(_ int, message string) any { return api.Text(message) }
 	return api.API{Name: "loki", Signal: request.Logs, Routes: routes, Failure: failure}
@@ -76,6 +84,31 @@ func parse(text string) (logql.Query, error) {
 	return parsed, nil
 }
 
+// parseLogs reads a query for lines. An empty one selects all.
+func parseLogs(text string) (*logql.Logs, error) {
+	parsed, err := parse(cmp.Or(text, "{}"))
+	if err == nil && parsed.Logs == nil {
+		err = api.Invalid("only a query for log lines is supported here, not %.100q", text)
+	}
+	return parsed.Logs, err
+}
+
+func parseSelector(text string) (*logql.Logs, error) {
+	logs, err := parseLogs(text)
+	if err == nil && !logs.IsOnlySelector() {
+		err = api.Invalid("only a selector in braces is supported here, not %.100q", text)
+	}
+	return logs, err
+}
+
+// stepOf reads the parameter step.
+func stepOf(q *api.Query, period table.Period) (time.Duration, error) {
+	const defaultSteps = 250
+	step := max((period.Until.Sub(period.Since) / defaultSteps).Truncate(time.Second), time.Second)
+	err := api.Param(q, "step", &step, api.ParseDuration, durationForm)
+	return step, cmp.Or(err, api.CheckSteps(period.Since, period.Until, step))
+}
+
 func instantQuery(ctx context.Context, q *api.Query) (any, error) {
 	at := time.Now()
 	parsed, err := parse(q.Form.Get("query"))
@@ -85,15 +118,7 @@ func instantQuery(ctx context.Context, q *api.Query) (any, error) {
 	if parsed.Logs != nil {
 		return nil, api.Invalid("a query for log lines is not supported as an instant query; make it a range query")
 	}
-	matrix, err := evaluate(ctx, q, parsed, steps{start: q.Settled(at), every: time.Second, count: 1})
-	if err != nil {
-		return nil, err
-	}
-	var vector promql.Vector
-	for _, series := range matrix {
-		vector = append(vector, promql.Sample{Metric: series.Metric, T: series.Floats[0].T, F: series.Floats[0].F})
-	}
-	return api.Evaluated(q.Budget, vector, nil, nil)
+	return evaluate(ctx, q, parsed.Metric, steps{start: q.Settled(at), every: time.Second, count: 1, isInstant: true})
 }
 
 func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
@@ -105,21 +130,15 @@ func rangeQuery(ctx context.Context, q *api.Query) (any, error) {
 	if parsed.Logs != nil {
 		return getLines(ctx, q, parsed.Logs, period)
 	}
-	const defaultSteps = 250
-	length := period.Until.Sub(period.Since)
-	step := max((length / defaultSteps).Truncate(time.Second), time.Second)
-	err = api.Param(q, "step", &step, api.ParseDuration, durationForm)
-	if err := cmp.Or(err, api.CheckSteps(period.Since, period.Until, step)); err != nil {
-		return nil, err
-	}
-	if length = q.Settled(period.Until).Sub(period.Since); length < 0 {
-		return api.Evaluated(q.Budget, promql.Matrix{}, nil, nil)
-	}
-	matrix, err := evaluate(ctx, q, parsed, steps{start: period.Since, every: step, count: int(length/step) + 1})
+	step, err := stepOf(q, period)
 	if err != nil {
 		return nil, err
 	}
-	return api.Evaluated(q.Budget, matrix, nil, nil)
+	length := q.Settled(period.Until).Sub(period.Since)
+	if length < 0 {
+		return api.Evaluated(q.Budget, promql.Matrix{}, nil, nil)
+	}
+	return evaluate(ctx, q, parsed.Metric, steps{start: period.Since, every: step, count: int(length/step) + 1})
 }
 
 func getLines(ctx context.Context, q *api.Query, logs *logql.Logs, period table.Period) (any, error) {

@@ -1,7 +1,6 @@
 package loki
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/logql"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // streamSet collects the streams that have logs in a request's period.
@@ -22,6 +22,8 @@ type streamSet struct {
 	only string
 	// withBytes has the lines read too, so that their bytes can be counted.
 	withBytes bool
+	// among, if set, picks the files to look in.
+	among func(table.File) bool
 
 	wanted []*logql.Logs
 
@@ -39,14 +41,11 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 		return nil, err
 	}
 	for _, text := range selectors {
-		parsed, err := parse(cmp.Or(text, "{}"))
+		logs, err := parseSelector(text)
 		if err != nil {
 			return nil, err
 		}
-		if parsed.Logs == nil || !parsed.Logs.IsOnlySelector() {
-			return nil, api.Invalid("only a selector in braces is supported here, not %.100q", text)
-		}
-		if s.wanted = append(s.wanted, parsed.Logs); len(parsed.Logs.Selector) > 0 {
+		if s.wanted = append(s.wanted, logs); len(logs.Selector) > 0 {
 			s.only = ""
 		}
 	}
@@ -54,11 +53,11 @@ func (s *streamSet) find(ctx context.Context, selectors ...string) ([]labels.Lab
 	services := s.services()
 	t := tally{
 		reader: newReader(s.query, &logql.Logs{Selector: services}, period), result: s,
-		ofStreams: true, byStream: s.only == "", withBytes: s.withBytes,
+		ofStreams: true, byStream: s.only == "", withBytes: s.withBytes, among: s.among,
 		topic: fmt.Sprintf("streams %v %q %q", s.withBytes, s.only, services),
 	}
 	if s.only != "" {
-		t.by = []string{s.only}
+		t.by.Labels = []string{s.only}
 	}
 	err = t.run(ctx)
 	slices.SortFunc(s.streams, labels.Compare)
@@ -74,22 +73,22 @@ func (s *streamSet) services() []*labels.Matcher {
 	return slices.DeleteFunc(slices.Clone(s.wanted[0].Selector), isOther)
 }
 
+func (*streamSet) counts(time.Time) bool           { return true }
 func (*streamSet) isOneMoment(_, _ time.Time) bool { return true }
 func (s *streamSet) share() result                 { return s }
 
-func (s *streamSet) counterOf(e *logql.Entry) count {
+func (s *streamSet) counterOf(e *logql.Entry) (count, error) {
 	isOther := func(l logql.Label) bool { return l.Origin != logql.Stream || s.only != "" && l.Name != s.only }
 	stream := slices.DeleteFunc(slices.Clone(e.Labels), isOther)
 	if !slices.ContainsFunc(s.wanted, func(logs *logql.Logs) bool { return logs.Selects(stream) }) {
-		return countNothing
+		return countNothing, nil
 	}
-	err := s.add(stream)
 	return func(_ time.Time, some amount) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.total.add(some)
-		return err
-	}
+		return nil
+	}, s.add(stream)
 }
 
 func (s *streamSet) add(stream logql.Labels) error {

@@ -2,6 +2,7 @@ package loki
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -22,33 +23,38 @@ import (
 // that agree in the cells from which these labels come, and reads no other column.
 type tally struct {
 	*reader
-	// by names the labels that tell logs apart, besides those that the query reads.
-	by []string
-	// byStream adds all of the stream's labels, and byAll every label and the line.
-	byStream, byAll bool
+	// by is what the result needs of an entry, and byStream adds all of the stream's labels.
+	by       logql.Needs
+	byStream bool
 	// ofStreams says that only the stream's labels count, and not the metadata that has one of their names.
 	ofStreams bool
 	// withBytes also adds up the lengths of the lines.
 	withBytes bool
+	// among, if set, picks the files to count.
+	among func(table.File) bool
+	// oneIn, if over one, has only a random one among so many rows counted.
+	oneIn int
 	result
-	// topic tells it from the tallies that would find something else in a file.
+	// topic tells it from the tallies that would find something else in a file. Without one, nothing is remembered.
 	topic string
 
-	names   []string // of all the labels that matter
+	needs   logql.Needs // of both the query and the result
 	classes vector.Classes
 }
 
 // result takes the logs that a tally has found.
 type result interface {
+	// counts reports whether the logs of a time in the period count.
+	counts(at time.Time) bool
 	// isOneMoment reports whether the times from first to last all count the same.
 	isOneMoment(first, last time.Time) bool
-	counterOf(*logql.Entry) count
+	counterOf(*logql.Entry) (count, error)
 	// share returns one that adds to the same result, for another goroutine.
 	share() result
 }
 
 // counters returns the function that counts the logs which are like an entry.
-type counters func(*logql.Entry) count
+type counters func(*logql.Entry) (count, error)
 
 // count takes some logs of one time.
 type count func(at time.Time, logs amount) error
@@ -64,8 +70,11 @@ type reading struct{ times, attributes bool }
 
 // run counts the logs of the reader's period.
 func (t *tally) run(ctx context.Context) error {
-	t.findNames()
+	t.findNeeds()
 	parts, err := t.parts()
+	parts = slices.DeleteFunc(parts, func(p records.Part) bool {
+		return t.among != nil && !t.among(p.File) || t.countsTheSame(p.First, p.Last) && !t.counts(p.First)
+	})
 	if err == nil {
 		parts, err = t.countRemembered(parts)
 	}
@@ -92,37 +101,44 @@ func (t *tally) run(ctx context.Context) error {
 	return nil
 }
 
-// countsTheSame reports whether all the rows between two times count, and count the same.
+// countsTheSame reports whether all the rows between two times are in the period, and count the same.
 func (t *tally) countsTheSame(first, last time.Time) bool {
-	return t.isDuring(first) && t.isDuring(last) && t.isOneMoment(first, last)
+	return !t.needs.Time && t.isDuring(first) && t.isDuring(last) && t.isOneMoment(first, last)
 }
 
-func (t *tally) findNames() {
-	read, parsesLine := t.logs.Reads()
-	t.byAll = t.byAll || parsesLine
-	for _, name := range slices.Concat(t.by, read) {
-		t.names = append(t.names, name)
+// findNeeds also notes the labels from which the needed ones may come.
+func (t *tally) findNeeds() {
+	t.logs = t.logs.For(t.by, serviceLabel, levelLabel)
+	t.needs = t.logs.Needs()
+	t.needs.Add(t.by)
+	names := t.needs.Labels
+	for _, name := range t.needs.Labels {
 		for strings.HasSuffix(name, logql.TakenSuffix) {
 			name = strings.TrimSuffix(name, logql.TakenSuffix)
-			t.names = append(t.names, name)
+			names = append(names, name)
 		}
 	}
-	if slices.Contains(t.names, levelLabel) {
-		t.names = append(t.names, levelSources...)
+	if slices.Contains(names, levelLabel) {
+		names = append(names, levelSources...)
 	}
+	slices.Sort(names)
+	t.needs.Labels = slices.Compact(names)
 }
+
+// takesEachRow reports whether no two rows are alike.
+func (t *tally) takesEachRow() bool { return t.needs.AllLabels || t.needs.Line || t.needs.Time }
 
 // withLabelsInAttributes returns the keys of the files in which an attribute may give a label that matters.
 // The service's label has a column of its own. It counts only where it may be taken, and so gives another label.
 func (t *tally) withLabelsInAttributes(ctx context.Context, parts []records.Part) (_ map[string]bool, err error) {
 	var mentions []expr.Expr
-	for _, name := range t.names {
-		if name != serviceLabel || slices.Contains(t.names, name+logql.TakenSuffix) {
+	for _, name := range t.needs.Labels {
+		if name != serviceLabel || slices.Contains(t.needs.Labels, name+logql.TakenSuffix) {
 			mentions = append(mentions, expr.MentionsKey(attributesColumn, name))
 		}
 	}
 	files, _ := records.FilesOf(parts)
-	if !t.byAll && !t.byStream {
+	if !t.needs.AllLabels && !t.byStream {
 		scan := scanner.Scan{Files: files, Where: expr.Or(mentions...), Cache: t.query.Table.Cache}
 		files, err = scanner.Candidates(ctx, t.query.Table.Snapshot, scan)
 	}
@@ -134,16 +150,16 @@ func (t *tally) withLabelsInAttributes(ctx context.Context, parts []records.Part
 }
 
 func (t *tally) columns(needs reading) (names []string) {
-	if t.byAll {
+	if t.needs.AllLabels {
 		return entryColumns()
 	}
 	if needs.attributes {
 		names = slices.Clone(restore.LevelColumns)
 	}
-	for _, name := range t.names {
+	for _, name := range t.needs.Labels {
 		names = append(names, fieldColumn(name))
 	}
-	if t.withBytes {
+	if t.withBytes || t.needs.Line {
 		names = append(names, bodyColumn)
 	}
 	return append(names, serviceColumn)
@@ -186,11 +202,15 @@ func (t *tally) readFile(
 	ctx context.Context, needs reading, rest expr.Expr, part records.Part, read scanner.ReadRows,
 ) error {
 	counterOf, found := t.counterOf, (*fileTotals)(nil)
-	if !needs.times && !t.byAll {
-		found = &fileTotals{tally: t, places: map[string]int{}}
+	if !needs.times && t.topic != "" {
+		found = &fileTotals{tally: t, counters: map[string]count{}}
 		counterOf = found.counterOf
 	}
+	random := rand.NewPCG(uint64(part.Size), uint64(part.First.UnixNano())) // A refresh gets the same sample.
 	err := read(func(batch arrow.RecordBatch, live []int32) error {
+		if t.oneIn > 1 {
+			live = slices.DeleteFunc(live, func(int32) bool { return random.Uint64()%uint64(t.oneIn) != 0 })
+		}
 		live = expr.Select(rest, batch, live)
 		t.use(batch, needs.attributes)
 		if err := t.classify(batch, live); err != nil {
@@ -203,7 +223,7 @@ func (t *tally) readFile(
 		return rows.countAt(ctx, part.First, 0, len(live))
 	})
 	if err == nil && found != nil {
-		err = found.finish(part)
+		found.remember(part)
 	}
 	return err
 }

@@ -22,7 +22,7 @@ type total struct {
 // countRemembered counts the parts whose totals are known, and returns the others.
 func (t *tally) countRemembered(parts []records.Part) (unknown []records.Part, _ error) {
 	for _, p := range parts {
-		totals, isKnown := api.Recall[[]total](t.query, p.File, t.topic)
+		totals, isKnown := api.Recall[[]*total](t.query, p.File, t.topic)
 		if !isKnown || !t.countsTheSame(p.First, p.Last) {
 			unknown = append(unknown, p)
 		} else if err := t.countTotals(totals, p.First); err != nil {
@@ -32,57 +32,65 @@ func (t *tally) countRemembered(parts []records.Part) (unknown []records.Part, _
 	return unknown, nil
 }
 
-func (t *tally) countTotals(totals []total, at time.Time) error {
+func (t *tally) countTotals(totals []*total, at time.Time) error {
 	for _, one := range totals {
-		if err := t.counterOf(&logql.Entry{Labels: one.labels})(at, one.amount); err != nil {
+		counter, err := t.counterOf(&logql.Entry{Labels: one.labels})
+		if err == nil {
+			err = counter(at, one.amount)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// fileTotals collects those of one file.
+// fileTotals collects those of one file, while it passes its logs on to the result.
 type fileTotals struct {
 	*tally
-	totals []total
-	places map[string]int // among the totals, by their labels
-	size   int
+	totals   []*total
+	counters map[string]count // by the labels of their totals
+	size     int
+
+	kept logql.Labels
+	key  []byte
 }
 
-func (f *fileTotals) counterOf(e *logql.Entry) count {
-	kept := slices.DeleteFunc(slices.Clone(e.Labels), func(l logql.Label) bool { return !f.matters(l) })
-	key := string(appendKey(nil, kept...))
-	for _, l := range kept {
-		key += string(rune(l.Origin))
-	}
-	var err error
-	if _, isKnown := f.places[key]; !isKnown {
-		for i, l := range kept {
-			kept[i].Name, kept[i].Value = strings.Clone(l.Name), strings.Clone(l.Value)
+// counterOf leaves it to the result whether an entry with an error fails the query. If not, it counts as any other.
+func (f *fileTotals) counterOf(e *logql.Entry) (count, error) {
+	f.kept, f.key = f.kept[:0], f.key[:0]
+	for _, l := range e.Labels {
+		if slices.Contains(f.by.Labels, l.Name) && !f.ofStreams || f.isWantedOfStream(l) {
+			f.kept, f.key = append(f.kept, l), append(appendKey(f.key, l), byte(l.Origin))
 		}
-		const perTotal, perLabel = 96, 48
-		size := perTotal + perLabel*cap(kept) + len(key)
-		f.places[key], f.totals, f.size = len(f.totals), append(f.totals, total{labels: kept}), f.size+size
-		err = f.query.Hold(size)
 	}
-	place := f.places[key]
-	return func(_ time.Time, some amount) error {
-		f.totals[place].add(some)
-		return err
+	known := f.counters[string(f.key)]
+	if known != nil && e.Fault() == "" {
+		return known, nil
 	}
+	passOn, err := f.tally.counterOf(e)
+	if err != nil || known != nil {
+		return known, err
+	}
+	made := &total{labels: slices.Clone(f.kept)}
+	for i, l := range made.labels {
+		made.labels[i].Name, made.labels[i].Value = strings.Clone(l.Name), strings.Clone(l.Value)
+	}
+	counter := func(at time.Time, some amount) error {
+		made.add(some)
+		return passOn(at, some)
+	}
+	const perTotal, perLabel = 128, 48
+	size := perTotal + perLabel*cap(made.labels) + len(f.key)
+	f.counters[string(f.key)], f.totals, f.size = counter, append(f.totals, made), f.size+size
+	return counter, f.query.Hold(size)
 }
 
-// matters reports whether a label may tell an entry's counter from another's.
-func (f *fileTotals) matters(l logql.Label) bool {
-	if f.ofStreams {
-		return l.Origin == logql.Stream && (f.byStream || slices.Contains(f.by, l.Name))
-	}
-	return slices.Contains(f.by, l.Name) || l.Name == logql.ErrorLabel || l.Name == logql.DetailsLabel
+func (f *fileTotals) isWantedOfStream(l logql.Label) bool {
+	return l.Origin == logql.Stream && (f.byStream || slices.Contains(f.by.Labels, l.Name))
 }
 
-// finish counts the totals, and remembers them.
-func (f *fileTotals) finish(p records.Part) error {
+func (f *fileTotals) remember(p records.Part) {
 	f.query.Release(f.size)
-	f.query.Remember(p.File, f.topic, f.totals, f.size+len(f.topic))
-	return f.countTotals(f.totals, p.First)
+	f.query.Remember(p.File, f.topic, f.totals, f.size)
 }

@@ -16,11 +16,11 @@ import (
 // classify sorts a batch's rows into those whose entries agree in the labels that matter.
 func (t *tally) classify(batch arrow.RecordBatch, live []int32) error {
 	t.classes.Reset(live)
-	if t.byAll {
+	if t.takesEachRow() {
 		t.classes.Separate()
 		return nil
 	}
-	for _, name := range t.names {
+	for _, name := range t.needs.Labels {
 		t.classes.SplitBy(vector.Named(batch, fieldColumn(name)))
 	}
 	attributes, isMap := vector.Named(batch, attributesColumn).(*array.Map)
@@ -56,8 +56,8 @@ func (t *tally) resourceSizes(live []int32) ([]int, error) {
 // givesLabel reports whether an attribute can change a label that matters.
 func (t *tally) givesLabel(key string) bool {
 	name := logql.LabelName(key)
-	mayNameService := slices.Contains(t.names, serviceLabel) && slices.Contains(serviceStandIns, name)
-	return mayNameService || slices.Contains(t.names, name)
+	mayNameService := slices.Contains(t.needs.Labels, serviceLabel) && slices.Contains(serviceStandIns, name)
+	return mayNameService || slices.Contains(t.needs.Labels, name)
 }
 
 // batchCount counts the classified rows of one batch.
@@ -95,6 +95,9 @@ func (b *batchCount) countByTime(ctx context.Context, batch arrow.RecordBatch) e
 
 // countAt counts the live rows from start up to end as if they were all of one time.
 func (b *batchCount) countAt(ctx context.Context, at time.Time, start, end int) error {
+	if !b.counts(at) {
+		return nil
+	}
 	for next := start; start < end; start = next {
 		class := b.classes.Of[start]
 		for next < end && b.classes.Of[next] == class {
@@ -119,9 +122,9 @@ func (b *batchCount) counterFor(ctx context.Context, class, row int32) (count, e
 	entry, err := b.entryAt(ctx, int(row))
 	made := countNothing
 	if entry != nil {
-		made = b.counterOf(entry)
+		made, err = b.counterOf(entry)
 	}
-	if !b.byAll { // Otherwise no other row is of the class, and a counter holds a copy of the labels.
+	if !b.takesEachRow() {
 		b.byClass[class] = made
 	}
 	return made, err
@@ -129,6 +132,10 @@ func (b *batchCount) counterFor(ctx context.Context, class, row int32) (count, e
 
 func (b *batchCount) amountOf(some []int32) amount {
 	sum := amount{logs: int64(len(some))}
+	if b.withBytes && b.logs.ChangesLine { // Each row is then counted by itself, just after its entry was made.
+		sum.bytes = int64(len(b.entry.Line))
+		return sum
+	}
 	for i := 0; i < len(some) && b.withBytes; i++ {
 		sum.bytes += int64(len(vector.Text(b.bodies, int(some[i]))))
 	}
