@@ -69,13 +69,19 @@ func (t *ruleTable) Snapshot(ctx context.Context) (*table.Snapshot, error) {
 	return now.Snapshot, t.checkExists()
 }
 
-func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (_ promql.Vector, err error) {
+func (t *ruleTable) Query(ctx context.Context, name, text string, at time.Time) (_ promql.Vector, err error) {
 	defer func() { // The HTTP server's recovery does not reach a rule, and a restart would take the same step again.
 		if cause := recover(); cause != nil {
 			message := fmt.Sprint("the query has panicked: ", cause)
 			err = &api.Error{Status: http.StatusInternalServerError, Message: message}
 		}
 	}()
+	reader := access.Anyone
+	if name != "" {
+		if reader = t.readers.Load().Named(name); reader == nil {
+			return nil, api.Invalid("the rule names the reader %q, which --access does not have", name)
+		}
+	}
 	endTurn, err := t.turns.take(ctx, "", false)
 	if err != nil {
 		return nil, err
@@ -84,7 +90,7 @@ func (t *ruleTable) Query(ctx context.Context, text string, at time.Time) (_ pro
 	ctx, cancel := context.WithTimeoutCause(ctx, t.config.Limits.Time, t.config.Limits.TooSlow())
 	defer cancel()
 	form := url.Values{"query": {text}, "time": {at.UTC().Format(time.RFC3339Nano)}}
-	body, err := t.answer(ctx, &http.Request{URL: &url.URL{}, Form: form}, access.Anyone, &cost{})
+	body, err := t.answer(ctx, &http.Request{URL: &url.URL{}, Form: form}, reader, &cost{})
 	if err != nil {
 		return nil, err
 	}

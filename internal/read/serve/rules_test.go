@@ -24,7 +24,7 @@ func TestAPanicInARulesQueryFailsOnlyThatEvaluation(t *testing.T) {
 	}}
 	logs := s.newRuleTable(broken, "/", newTurns(1))
 	for range 2 { // The turn is given back.
-		_, err := logs.Query(t.Context(), "", time.Now())
+		_, err := logs.Query(t.Context(), "", "", time.Now())
 		require.ErrorContains(t, err, "a bug")
 		require.ErrorAs(t, err, new(*api.Error), "the rule must go on to its next step")
 	}

@@ -52,7 +52,8 @@ type Table interface {
 	// Snapshot has every commit that was made before the call.
 	Snapshot(ctx context.Context) (*table.Snapshot, error)
 	// Query evaluates an instant query, on a snapshot that is no older than the last one.
-	Query(ctx context.Context, text string, at time.Time) (promql.Vector, error)
+	// It sees what the reader of a name does, or with no name everything.
+	Query(ctx context.Context, reader, text string, at time.Time) (promql.Vector, error)
 }
 
 // Evaluator runs the rules. It must be closed.

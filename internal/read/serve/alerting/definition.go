@@ -45,5 +45,10 @@ func (d definition) namesAlertsLike(other definition) bool {
 	return d.name == other.name && labels.Equal(d.labels, other.labels)
 }
 
-// isShownTo is false for a reader from which the rule might tell of what it must not see.
-func (d definition) isShownTo(reader *access.Reader) bool { return !reader.IsLimited() }
+// readerLabel gives a rule to a reader. It then sees only what that one may.
+const readerLabel = "lakehouse_reader"
+
+// isShownTo is false for a reader to which the rule might tell of what it must not see.
+func (d definition) isShownTo(reader *access.Reader) bool {
+	return !reader.IsLimited() || d.labels.Get(readerLabel) == reader.Name
+}

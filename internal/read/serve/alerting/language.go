@@ -6,7 +6,6 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/rules"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 )
@@ -14,16 +13,15 @@ import (
 // language is what the rules in PromQL, or those in LogQL, have in common.
 type language struct {
 	files []string
-	// parse returns an expression whose String is for query.
+	// parse returns an expression whose String is for Table.Query.
 	parse func(text string) (parser.Expr, error)
-	query rules.QueryFunc
 	watch *watch
 }
 
 var promQL = parser.NewParser(parser.Options{})
 
 func newPromQL(files []string, w *watch) *language {
-	return &language{files: files, parse: parsePromQL, watch: w, query: w.Query}
+	return &language{files: files, parse: parsePromQL, watch: w}
 }
 
 func parsePromQL(text string) (parser.Expr, error) {

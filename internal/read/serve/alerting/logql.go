@@ -10,7 +10,7 @@ import (
 )
 
 func newLogQL(files []string, w *watch) *language {
-	return &language{files: files, parse: parseLogQL, watch: w, query: w.Query}
+	return &language{files: files, parse: parseLogQL, watch: w}
 }
 
 // logExpr shows a query as it was written.

@@ -136,7 +136,7 @@ func (r *rule) report(before error, now status) {
 // If the store fails, the step is taken again later. One that is refused is left out, as Prometheus would.
 func (r *rule) catchUp(ctx context.Context, end time.Time, fired map[uint64]*rules.Alert) error {
 	if !r.isCurrent { // Its past is gone through only once, so that must not be while queries fail.
-		if _, err := r.language.query(ctx, r.expr.String(), end); err != nil {
+		if _, err := r.query(ctx, r.expr.String(), end); err != nil {
 			return err
 		}
 	}
@@ -176,7 +176,7 @@ func (r *rule) firstStep(ctx context.Context, end time.Time) (time.Time, error) 
 	earliest := records.Later(next, from.Add(-r.pendFor).Truncate(r.interval))
 	// Nothing is pending after a step with no result, and most rules have none most of the time.
 	for back := r.interval; from.After(earliest); from, back = from.Add(-back), 2*back {
-		result, err := r.language.query(ctx, r.expr.String(), from)
+		result, err := r.query(ctx, r.expr.String(), from)
 		switch {
 		case err != nil && isRefusal(err):
 			return earliest, nil
@@ -190,7 +190,7 @@ func (r *rule) firstStep(ctx context.Context, end time.Time) (time.Time, error) 
 func (r *rule) step(ctx context.Context, at time.Time) error {
 	var queryErr error
 	query := func(ctx context.Context, text string, at time.Time) (result promql.Vector, _ error) {
-		result, queryErr = r.language.query(ctx, text, at)
+		result, queryErr = r.query(ctx, text, at)
 		return result, queryErr
 	}
 	_, err := r.state.Eval(ctx, 0, at.UTC(), query, &url.URL{}, r.limit)
@@ -198,6 +198,10 @@ func (r *rule) step(ctx context.Context, at time.Time) error {
 		return api.Invalid("%v", err)
 	}
 	return err
+}
+
+func (r *rule) query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
+	return r.language.watch.Query(ctx, r.labels.Get(readerLabel), text, at)
 }
 
 // isRefusal reports whether the fault lies with the rule or a limit, so that the same step would fail again.
