@@ -64,7 +64,7 @@ type finalError struct{ error }
 
 func (f *Follower) poll(ctx context.Context, q LogQuery, deliver Deliver) (found bool, _ error) {
 	if f.unfinished == nil {
-		appended, err := f.next(ctx)
+		appended, err := f.Next(ctx)
 		if appended == nil {
 			return false, err
 		}
@@ -92,7 +92,8 @@ func (f *Follower) poll(ctx context.Context, q LogQuery, deliver Deliver) (found
 	return true, err
 }
 
-func (f *Follower) next(ctx context.Context) (*table.Snapshot, error) {
+// Next returns a snapshot of only the next appended files, or nil. It is for a caller that does not use Logs.
+func (f *Follower) Next(ctx context.Context) (*table.Snapshot, error) {
 	for _, tail := range f.tails {
 		appended, err := tail.Next(ctx)
 		if errors.Is(err, table.ErrMissed) {

@@ -7,6 +7,7 @@ package search
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -35,6 +36,14 @@ func (l *Log) size() int {
 		size += perAttribute + len(a.Key) + len(a.Value)
 	}
 	return size
+}
+
+// Shortened returns a copy of a text that has no more than so many of its bytes, and an ellipsis for the rest.
+func Shortened(text string, longest int) string {
+	if len(text) <= longest {
+		return strings.Clone(text)
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
 
 // logHeap has the oldest log first. It implements heap.Interface.

@@ -9,6 +9,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
 )
 
 // readerRoutes returns, by pattern, all that a reader can ask for. A test asks each of them as two teams.
@@ -17,6 +18,7 @@ func (s *Server) readerRoutes() map[string]http.Handler {
 		"/metrics": unlimitedOnly(s.metrics.page()),
 		"/{$}":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, frontPage) }),
 	}
+	routes[loki.TailPath] = s.newTailRoute()
 	for _, a := range []api.API{jaeger.API(), jaeger.V3(), s.promQL, s.logQL} {
 		for path, handler := range a.Routes {
 			routes[path] = s.metrics.count(a.Name, route{s, a, handler})

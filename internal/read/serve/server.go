@@ -78,6 +78,9 @@ type Server struct {
 
 	promQL, logQL api.API
 
+	// stopping ends as soon as the server is to stop.
+	stopping    context.Context
+	stop        context.CancelFunc
 	stopOpening context.CancelFunc
 	opening     sync.WaitGroup
 }
@@ -92,6 +95,7 @@ func New(config Config) *Server {
 	s.readers.Store(&config.Readers)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopOpening = stop
+	s.stopping, s.stop = context.WithCancel(ctx)
 	for _, signal := range request.Signals {
 		s.tables[signal] = newSignalTables(signal, config)
 		for _, member := range s.tables[signal].members {
@@ -143,12 +147,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	select {
 	case <-ended:
 	case <-ctx.Done():
+		s.stop()
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 		defer cancel()
 		_ = server.Shutdown(patience)
 		<-ended
 		err = nil
 	}
+	s.stop()
 	_ = server.Close() // This cancels the queries that are left.
 	handlers.Lock()
 	defer handlers.Unlock()

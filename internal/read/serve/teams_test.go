@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +73,7 @@ func telemetryOf(team string, count int) (all []*request.Request) {
 		servetest.Put(points.Attributes, claim)
 	}
 	for _, at := range []*request.Record{logs, spans, points} {
-		at.Stream, at.Request.Time = request.Stream{Project: "shop", Source: team}, noon
+		at.Stream, at.Time = request.Stream{Project: "shop", Source: team}, noon
 		all = append(all, at.Request)
 	}
 	return all
@@ -101,7 +103,7 @@ func asks() map[string][]ask {
 		"/{$}": nil, "/jaeger/": nil, "/jaeger/api/v3/": nil, "/prometheus/": nil, "/loki/": nil,
 		prometheus + "status/buildinfo": nil,
 		// These have tests of their own.
-		"/metrics": nil, prometheus + "rules": nil, prometheus + "alerts": nil,
+		"/metrics": nil, prometheus + "rules": nil, prometheus + "alerts": nil, loki + "tail": nil,
 
 		"/jaeger/api/services":                      plain(),
 		"/jaeger/api/services/{service}/operations": {{"/jaeger/api/services/of-b/operations", nil}},
@@ -299,5 +301,29 @@ func TestOneReaderCannotTakeAllTheTurns(t *testing.T) {
 		require.Equal(t, "10", count(lake))
 		require.Zero(t, time.Since(start))
 		asking.Wait()
+	})
+}
+
+func TestATeamSeesOnlyItsOwnRulesAndTheyOnlyItsRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(noon.Add(10 * time.Minute)))
+		lake, file := servetest.New(t), filepath.Join(t.TempDir(), "rules.yaml")
+		fill(t, lake, false, bySignal, "a", "b")
+		admit(lake, access.Reader{Limit: ofTeamA})
+		const rules = `rules: [{alert: Logs, expr: 'sum by (service_name) (count_over_time({}[1h]))'}]`
+		require.NoError(t, os.WriteFile(file, []byte(`groups:
+- {name: all, `+rules+`}
+- {name: own, labels: {lakehouse_reader: a}, `+rules+`}
+- {name: gone, labels: {lakehouse_reader: gone}, `+rules+`}`), 0o600))
+		lake.Config.Alerting.LogRules = []string{file}
+		require.NoError(t, lake.Server().LoadRules())
+		time.Sleep(time.Minute)
+		for _, path := range []string{"/prometheus/api/v1/rules", "/prometheus/api/v1/alerts"} {
+			ofA, ofAll := answerTo(lake, tokenOfA, path, ask{}), answerTo(lake, tokenOfOnCall, path, ask{})
+			require.Equal(t, 1, strings.Count(ofA, "of-a"), ofA)
+			require.NotRegexp(t, `of-b|"all"|gone`, ofA)
+			require.Equal(t, []int{2, 1}, []int{strings.Count(ofAll, "of-a"), strings.Count(ofAll, "of-b")})
+		}
+		require.Contains(t, answerTo(lake, tokenOfOnCall, "/prometheus/api/v1/rules", ask{}), "--access does not")
 	})
 }
