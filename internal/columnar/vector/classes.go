@@ -33,9 +33,6 @@ func (c *Classes) Reset(rows []int32) {
 	clear(c.Of)
 }
 
-// Separate gives each row a class of its own.
-func (c *Classes) Separate() { c.Of, c.Count = Sequence(c.Of, len(c.rows)), len(c.rows) }
-
 func (c *Classes) beginStep() { c.parts, c.last = map[part]int32{}, part{class: -1} }
 
 func (c *Classes) classOf(p part) int32 {

@@ -19,7 +19,7 @@ func (p *parser) lineFormat(l *Logs) stage {
 		}
 		return true
 	}}
-	s.Line, l.ChangesLine = true, true
+	s.Line, l.changesLine = true, true
 	return s
 }
 
@@ -78,7 +78,7 @@ func assign(e *Entry, all []assignment) {
 var controlSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|\([A-Z0-9])`)
 
 func (p *parser) decolorize(l *Logs) stage {
-	l.ChangesLine = true
+	l.changesLine = true
 	return stage{Needs: Needs{Line: true}, run: func(e *Entry) bool {
 		if strings.Contains(e.Line, "\x1b") {
 			e.Line = controlSequence.ReplaceAllLiteralString(e.Line, "")

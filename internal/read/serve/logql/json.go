@@ -221,6 +221,6 @@ func (p *parser) unpack(l *Logs) stage {
 			e.Labels, e.byName = e.Labels[:before], nil
 		}
 	})
-	s.onlyAdds, l.ChangesLine = false, true
+	s.onlyAdds, l.changesLine = false, true
 	return s
 }

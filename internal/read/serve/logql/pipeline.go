@@ -26,7 +26,7 @@ func (p *parser) pipeline(l *Logs) {
 
 // addLineFilter lets a filter go before the stages, where it can use the index, unless they change the line.
 func (l *Logs) addLineFilter(f LineFilter) {
-	if !l.ChangesLine {
+	if !l.changesLine {
 		l.LineFilters = append(l.LineFilters, f)
 		return
 	}
@@ -98,7 +98,7 @@ func (p *parser) stage(l *Logs) stage {
 func (l *Logs) parser(from Parsers, parse func(*Entry)) stage {
 	was := l.parsers
 	l.parsers = Parsers{was.JSON || from.JSON, was.Logfmt || from.Logfmt, was.Verbatim || from.Verbatim}
-	l.computesAny = l.computesAny || l.ChangesLine
+	l.computesAny = l.computesAny || l.changesLine
 	return stage{onlyAdds: true, Needs: Needs{Line: true}, run: func(e *Entry) bool {
 		parse(e)
 		return true

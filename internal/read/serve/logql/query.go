@@ -26,10 +26,10 @@ type Logs struct {
 	LineFilters []LineFilter
 	// Demands are those of the label filters. An entry that is kept meets each.
 	Demands []Demand
-	// ChangesLine says that a stage may give an entry another line.
-	ChangesLine bool
 
 	stages []stage
+	// changesLine says that one of them may give an entry another line.
+	changesLine bool
 	// parsers are those that the stages have.
 	parsers Parsers
 	// computed names the labels that label_format has set. With computesAny, a parser has read a changed line.

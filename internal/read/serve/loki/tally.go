@@ -216,7 +216,10 @@ func (t *tally) readFile(
 		if err := t.classify(batch, live); err != nil {
 			return err
 		}
-		rows := batchCount{t, live, counterOf, make([]count, t.classes.Count)}
+		rows := batchCount{
+			tally: t, live: live, counterOf: counterOf,
+			byClass: make([]count, t.classes.Count), pending: make([]amount, t.classes.Count),
+		}
 		if needs.times {
 			return rows.countByTime(ctx, batch)
 		}

@@ -17,7 +17,6 @@ import (
 func (t *tally) classify(batch arrow.RecordBatch, live []int32) error {
 	t.classes.Reset(live)
 	if t.takesEachRow() {
-		t.classes.Separate()
 		return nil
 	}
 	for _, name := range t.needs.Labels {
@@ -66,6 +65,9 @@ type batchCount struct {
 	live      []int32
 	counterOf counters
 	byClass   []count // each is made when a row of its class is first counted
+	// pending has what countAt has yet to count of each class, and waiting lists those classes.
+	pending []amount
+	waiting []int32
 }
 
 // stretchRows is how many neighbouring rows are tried as one. In a sorted file they mostly are of the same step.
@@ -94,48 +96,65 @@ func (b *batchCount) countByTime(ctx context.Context, batch arrow.RecordBatch) e
 }
 
 // countAt counts the live rows from start up to end as if they were all of one time.
+// It calls each class's counter once, since that takes a lock.
 func (b *batchCount) countAt(ctx context.Context, at time.Time, start, end int) error {
 	if !b.counts(at) {
 		return nil
 	}
+	if b.takesEachRow() {
+		return b.countEach(ctx, at, b.live[start:end])
+	}
+	b.waiting = b.waiting[:0]
 	for next := start; start < end; start = next {
 		class := b.classes.Of[start]
 		for next < end && b.classes.Of[next] == class {
 			next++
 		}
-		counter, err := b.counterFor(ctx, class, b.live[start])
-		if err != nil {
+		if b.byClass[class] == nil {
+			var err error
+			if b.byClass[class], err = b.counterFor(ctx, b.live[start]); err != nil {
+				return err
+			}
+		}
+		if b.pending[class].logs == 0 {
+			b.waiting = append(b.waiting, class)
+		}
+		b.pending[class].add(b.amountOf(b.live[start:next]))
+	}
+	for _, class := range b.waiting {
+		if err := b.byClass[class](at, b.pending[class]); err != nil {
 			return err
 		}
-		if err := counter(at, b.amountOf(b.live[start:next])); err != nil {
+		b.pending[class] = amount{}
+	}
+	return nil
+}
+
+// countEach is for rows of which no two are alike. A stage may have changed the line that it measures.
+func (b *batchCount) countEach(ctx context.Context, at time.Time, some []int32) error {
+	for _, row := range some {
+		counter, err := b.counterFor(ctx, row)
+		if err == nil {
+			err = counter(at, amount{logs: 1, bytes: int64(len(b.entry.Line))})
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// counterFor returns that of a row and its class. It does nothing if the query does not keep the row.
-func (b *batchCount) counterFor(ctx context.Context, class, row int32) (count, error) {
-	if known := b.byClass[class]; known != nil {
-		return known, nil
-	}
+// counterFor returns one that does nothing if the query does not keep the row.
+func (b *batchCount) counterFor(ctx context.Context, row int32) (count, error) {
 	entry, err := b.entryAt(ctx, int(row))
-	made := countNothing
-	if entry != nil {
-		made, err = b.counterOf(entry)
+	if entry == nil {
+		return countNothing, err
 	}
-	if !b.takesEachRow() {
-		b.byClass[class] = made
-	}
-	return made, err
+	return b.counterOf(entry)
 }
 
 func (b *batchCount) amountOf(some []int32) amount {
 	sum := amount{logs: int64(len(some))}
-	if b.withBytes && b.logs.ChangesLine { // Each row is then counted by itself, just after its entry was made.
-		sum.bytes = int64(len(b.entry.Line))
-		return sum
-	}
 	for i := 0; i < len(some) && b.withBytes; i++ {
 		sum.bytes += int64(len(vector.Text(b.bodies, int(some[i]))))
 	}
