@@ -124,7 +124,7 @@ func TestWrongRequestsNameTheirCause(t *testing.T) {
 		require.Contains(t, lake.Get(http.StatusBadRequest, v1+"query_range", parameters...), want)
 	}
 	require.Contains(t, lake.Get(http.StatusBadRequest, v1+"query", "query", "{}"), "range query")
-	require.Contains(t, lake.Get(http.StatusNotFound, v1+"tail"), "not supported")
+	require.Contains(t, lake.Get(http.StatusNotFound, v1+"push"), "not supported")
 }
 
 func TestALimitKeepsTheSameLinesAsSortingThemAll(t *testing.T) {
