@@ -61,7 +61,7 @@ func (s *Scanner) newFileScan(place int) *fileScan {
 		allowed = f.Limit.Allows()
 		columns = withColumns(columns, table.Only(from.Schema, expr.Columns(allowed)...))
 	}
-	mostIsWanted := 2*columns.NumFields() > from.Schema.NumFields() || s.Gap >= f.Size
+	mostIsWanted := isMostOf(columns, from.Schema) || s.Gap >= f.Size
 	wantsAllRows := !expr.Prunes(s.wanted) && s.sieve == nil && s.Rows == nil
 	return &fileScan{
 		Scanner: s, place: place, from: from, file: f, allowed: allowed, columns: columns,
@@ -120,7 +120,7 @@ func (s *fileScan) plan() (err error) {
 	case err != nil, s.joined:
 	case !s.siftsAhead:
 		s.columns = withColumns(s.columns, s.sieveColumns())
-		s.expect(s.chunks(s.groups, s.columns), pieceBytesAhead)
+		s.expect(s.chunks(s.groups, s.columns), s.ahead.pieces)
 	case s.whole:
 		return s.sift()
 	}

@@ -54,6 +54,9 @@ func EachFile(ctx context.Context, from *table.Snapshot, scan Scan) iter.Seq2[ta
 	return func(yield func(table.File, ReadRows) bool) {
 		scanner := New(ctx, from, scan)
 		defer scanner.Close()
+		if isMostOf(scanner.Columns, from.Schema) && scanner.sieve == nil && scan.JoinTo == nil {
+			scanner.ahead = slowReadAhead
+		}
 		for {
 			f, read := scanner.Next()
 			if read == nil || !yield(f, read) {
@@ -82,6 +85,15 @@ const (
 	requestsAtOnce  = 64
 )
 
+// readAhead has one scan's bounds in bytes.
+type readAhead struct{ open, first, pieces int64 }
+
+var (
+	usualReadAhead = readAhead{open: openBytesAhead, first: firstBytesAhead, pieces: pieceBytesAhead}
+	// slowReadAhead is for one goroutine that decodes most columns. That is slower than one request after another.
+	slowReadAhead = readAhead{open: 2 * PieceSize, first: PieceSize, pieces: 2 * PieceSize}
+)
+
 // Scanner is a scan under way. Several goroutines may each take a file from it, and decode side by side.
 //
 // A file passes through three steps. A goroutine of its own opens it: it reads the footer, and picks the
@@ -91,7 +103,8 @@ const (
 // simulated run replays.
 type Scanner struct {
 	Scan
-	from *table.Snapshot
+	from  *table.Snapshot
+	ahead readAhead
 	// wanted is Where with the Period. It is split into a sieve and the rest.
 	wanted, sieve, rest expr.Expr
 
@@ -113,7 +126,7 @@ type Scanner struct {
 
 // New starts a scan, which must be closed. EachFile is simpler for one goroutine.
 func New(ctx context.Context, s *table.Snapshot, scan Scan) *Scanner {
-	scanner := &Scanner{Scan: scan, from: s, requests: make(chan struct{}, requestsAtOnce)}
+	scanner := &Scanner{Scan: scan, from: s, ahead: usualReadAhead, requests: make(chan struct{}, requestsAtOnce)}
 	scanner.ctx, scanner.stop = context.WithCancel(ctx)
 	scanner.wanted = expr.And(s.During(scan.Period), scan.Where)
 	scanner.sieve, scanner.rest = expr.Split(scanner.wanted)
@@ -161,7 +174,7 @@ func (s *Scanner) Close() {
 func (s *Scanner) openAhead() {
 	for len(s.waiting) > 0 && len(s.queue) < filesAhead {
 		next := s.newFileScan(s.waiting[0])
-		if len(s.queue) > 0 && s.openBytes+next.openBytes() > openBytesAhead {
+		if len(s.queue) > 0 && s.openBytes+next.openBytes() > s.ahead.open {
 			return
 		}
 		s.workers.Go(next.open)
@@ -171,7 +184,7 @@ func (s *Scanner) openAhead() {
 }
 
 func (s *Scanner) startAhead() {
-	for ; s.started < min(len(s.queue), filesAhead/2) && s.firstBytes+PieceSize <= firstBytesAhead; s.started++ {
+	for ; s.started < min(len(s.queue), filesAhead/2) && s.firstBytes+PieceSize <= s.ahead.first; s.started++ {
 		next := s.queue[s.started]
 		if next.whole {
 			continue
@@ -186,6 +199,8 @@ func (s *Scanner) startAhead() {
 		s.firstBytes += next.firstBytes
 	}
 }
+
+func isMostOf(columns, all *arrow.Schema) bool { return 2*columns.NumFields() > all.NumFields() }
 
 // wantsRowOf reports whether Rows has any of some rows of a file.
 func (s *Scanner) wantsRowOf(place int, first, count int64) bool {

@@ -134,6 +134,10 @@ func TestScanFetchesSmallFilesSideBySideAndYieldsThemInOrder(t *testing.T) {
 func TestScanOfLargeFiles(t *testing.T) {
 	const groups = 45
 	file := numberedFile(t, groups, 10<<10) // 44 MiB: five pieces and a part of one
+	refuseAfterAnHour := func(arrow.RecordBatch, []int32) error {
+		time.Sleep(time.Hour)
+		return errRefused
+	}
 	scenarios := map[string]func(t *testing.T, from *table.Snapshot, s *distantStore){
 		"asks for large pieces, several at once": func(t *testing.T, from *table.Snapshot, s *distantStore) {
 			began := time.Now()
@@ -143,7 +147,7 @@ func TestScanOfLargeFiles(t *testing.T) {
 				require.EqualValues(t, 100*groups, count)
 			}
 			require.Equal(t, 1+6, s.reads)
-			require.Equal(t, 3*roundTrip, time.Since(began))
+			require.Equal(t, (1+6/2)*roundTrip, time.Since(began))
 		},
 		"fetches only the wanted column": func(t *testing.T, from *table.Snapshot, s *distantStore) {
 			began, numbers := time.Now(), Scan{Files: from.Files[:1], Columns: table.Only(from.Schema, "number")}
@@ -156,16 +160,18 @@ func TestScanOfLargeFiles(t *testing.T) {
 			require.LessOrEqual(t, time.Since(began), (2+groups/piecesAhead)*roundTrip)
 		},
 		"stays within bounds while the reader is busy": func(t *testing.T, from *table.Snapshot, s *distantStore) {
-			for _, read := range EachFile(t.Context(), from, Scan{Files: from.Files}) {
-				err := read(func(arrow.RecordBatch, []int32) error {
-					time.Sleep(time.Hour)
-					return errRefused
-				})
-				require.EqualError(t, err, errRefused.Error())
-				break
-			}
+			scanner := New(t.Context(), from, Scan{Files: from.Files})
+			defer scanner.Close()
+			_, read := scanner.Next()
+			require.EqualError(t, read(refuseAfterAnHour), errRefused.Error())
 			require.Greater(t, s.bytes, int64(firstBytesAhead))
 			require.Less(t, s.bytes, int64(firstBytesAhead+pieceBytesAhead))
+		},
+		"fetches less for a lone reader of all columns": func(t *testing.T, from *table.Snapshot, s *distantStore) {
+			err := EachBatch(t.Context(), from, Scan{Files: from.Files}, refuseAfterAnHour)
+			require.EqualError(t, err, errRefused.Error())
+			require.Greater(t, s.bytes, int64(PieceSize))
+			require.Less(t, s.bytes, int64(3*PieceSize))
 		},
 		"leaves no request running when it is left early": func(t *testing.T, from *table.Snapshot, s *distantStore) {
 			for range EachFile(t.Context(), from, Scan{Files: from.Files}) {
