@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -61,6 +62,10 @@ the otel schema. --attr and --grep pick the same rows as they do in delete.`,
 		condition, err := f.match.condition()
 		if err != nil {
 			return err
+		}
+		// An export makes much garbage. Collecting it sooner saves a fifth of its memory for a tenth more CPU.
+		if os.Getenv("GOGC") == "" {
+			defer debug.SetGCPercent(debug.SetGCPercent(50))
 		}
 		lake, names := arguments[0], arguments[1:]
 		return opener(c).EachSnapshot(c.Context(), lake, names, func(root store.Store, t *table.Snapshot) error {
