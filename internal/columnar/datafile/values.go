@@ -164,6 +164,9 @@ func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding,
 		stats.addInt(slices.Max(distinct))
 	}
 	switch {
+	case repetitive && e.thorough && repeatsInStretches(e.ids, len(distinct)):
+		e.page = appendWords(e.page, e.words)
+		return parquet.Encodings.Plain, 0
 	case repetitive:
 		e.dictionary = appendWords(e.dictionary, distinct)
 		e.page = appendIndexes(e.page, e.ids, len(distinct))
@@ -174,6 +177,25 @@ func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding,
 	}
 	e.page = appendDeltas(e.page, e.words)
 	return parquet.Encodings.DeltaBinaryPacked, 0
+}
+
+// repeatsInStretches reports whether values come back in the order in which they first came, as the times of a
+// resource's series do. zstd then finds each stretch in the plain values just as well as in their ids, and the
+// ids would only add nearly two bytes for each entry. They are numbered by first use.
+func repeatsInStretches(ids []int32, entries int) bool {
+	const rowsPerEntry = 128 // With fewer entries, the gain is not worth a page that is four times as long.
+	if entries <= max(math.MaxUint8, len(ids)/rowsPerEntry) {
+		return false
+	}
+	var onward, jumps int
+	for i := 1; i < len(ids); i++ {
+		if ids[i] == ids[i-1]+1 {
+			onward++
+		} else if ids[i] != ids[i-1] {
+			jumps++
+		}
+	}
+	return onward > len(ids)/2 && jumps < entries
 }
 
 func appendWords(b []byte, words []int64) []byte {

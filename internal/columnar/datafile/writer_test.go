@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -45,24 +46,60 @@ func newWriter(to io.Writer, columns *arrow.Schema, options Options, ownPages bo
 	return format.NewWriter(to)
 }
 
-func TestAThoroughFileHoldsTheTimesThatAFewSeriesShareOnce(t *testing.T) {
-	type point struct {
-		Time int64 `json:"time"`
+type point struct {
+	Time int64 `json:"time"`
+}
+
+// sharedTimes returns a thorough file of some series that were scraped together, and the times of one.
+func sharedTimes(t testing.TB, series, scrapes int) (file []byte, times []int64) {
+	jitter := rand.New(rand.NewPCG(1, 2))
+	for scrape := range int64(scrapes) {
+		times = append(times, scrape*1e10+jitter.Int64N(1e9))
 	}
-	size := func(series int) int {
-		var points vector.Structs[point]
-		for range series {
-			jitter := rand.New(rand.NewPCG(1, 2))
-			for scrape := range int64(5001) {
-				points.Add(&point{scrape*1e10 + jitter.Int64N(1e9)})
+	var points vector.Structs[point]
+	for _, time := range slices.Repeat(times, series) {
+		points.Add(&point{time})
+	}
+	var written bytes.Buffer
+	w, err := NewWriter(&written, vector.SchemaOf[point](), Options{Thorough: true})
+	require.NoError(t, err)
+	require.NoError(t, w.Write(points.Take(), nil))
+	require.NoError(t, w.Close(nil))
+	return written.Bytes(), times
+}
+
+func TestAThoroughFileHoldsTheTimesThatSeriesShareOnceAndWithoutIDs(t *testing.T) {
+	for _, series := range []int{6, 25} {
+		file, times := sharedTimes(t, series, 5001)
+		require.Less(t, len(file), 7*len(times))
+		scanFile(t, file, vector.SchemaOf[point](), func(batch arrow.RecordBatch, first int) {
+			for i, time := range arrow.GetValues[int64](batch.Column(0).Data(), 1) {
+				require.Equal(t, times[(first+i)%len(times)], time)
 			}
-		}
-		var file bytes.Buffer
-		w, err := NewWriter(&file, vector.SchemaOf[point](), Options{Thorough: true})
-		require.NoError(t, err)
-		require.NoError(t, w.Write(points.Take(), nil))
-		require.NoError(t, w.Close(nil))
-		return file.Len()
+		})
 	}
-	require.Less(t, size(6), 3*size(1))
+}
+
+func TestOnlyManyValuesThatRepeatInOrderGoWithoutADictionary(t *testing.T) {
+	inOrder := func(entries int) []int32 { return slices.Repeat(vector.Sequence(nil, entries), 100_000/entries) }
+	require.True(t, repeatsInStretches(inOrder(1000), 1000))
+	require.False(t, repeatsInStretches(inOrder(500), 500), "few")
+	ids := inOrder(1000)
+	slices.Sort(ids)
+	require.False(t, repeatsInStretches(ids, 1000), "in runs")
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	require.False(t, repeatsInStretches(ids, 1000), "scattered")
+}
+
+func BenchmarkReadingSharedTimes(b *testing.B) {
+	file, _ := sharedTimes(b, 90, 1440)
+	reader, err := Open(bytes.NewReader(file))
+	require.NoError(b, err)
+	reader.Lends = true
+	schema, group := vector.SchemaOf[point](), reader.RowGroups()[0]
+	discard := func(arrow.RecordBatch, int64, []int32) error { return nil }
+	for b.Loop() {
+		require.NoError(b, reader.ScanGroup(b.Context(), group, schema, nil, discard))
+	}
+	b.ReportMetric(float64(len(file)), "file-B")
 }
