@@ -42,12 +42,12 @@ func compilePattern(text string) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := syntax.Compile(parsed.Simplify())
-	if err != nil || len(program.Inst) > mostSteps {
+	steps := stepsOf(parsed)
+	if steps > mostSteps {
 		return nil, tooLarge
 	}
 	compiled, err := regexp.Compile(text)
-	return &pattern{compiled, len(program.Inst) + program.NumCap}, err
+	return &pattern{compiled, steps}, err
 }
 
 // matches pays as if the search for each had to read the whole text, as it does for some patterns.

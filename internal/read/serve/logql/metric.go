@@ -185,7 +185,7 @@ func (p *parser) labelReplace() term {
 	if !isName(to) {
 		p.fail("label_replace cannot make a label with the name %.50q", to)
 	}
-	if _, err := regexp.Compile("^(?s:" + pattern + ")$"); err != nil {
+	if _, err := regexp.Compile("^(?s:" + p.affordable(pattern) + ")$"); err != nil {
 		p.fail("the pattern of label_replace is wrong: %.200v", err)
 	}
 	p.metric.copies = append(p.metric.copies, labelCopy{to, from, strings.Count(replacement, "$"), len(replacement)})

@@ -27,6 +27,8 @@ type parser struct {
 	tokens
 	metric   Metric
 	operands int
+	// regexpSteps is the size of its regular expressions so far.
+	regexpSteps int
 }
 
 // LinesAreNoNumbers is the error for a selector where a metric must stand.
@@ -73,7 +75,11 @@ func (p *parser) matcher(name string) *labels.Matcher {
 		p.failToFind("=, !=, =~ or !~")
 	}
 	p.next()
-	m, err := labels.NewMatcher(matchType, name, p.text())
+	value := p.text()
+	if matchType == labels.MatchRegexp || matchType == labels.MatchNotRegexp {
+		value = p.affordable(value)
+	}
+	m, err := labels.NewMatcher(matchType, name, value)
 	if err != nil {
 		p.fail("the pattern for %s is wrong: %.200v", name, err)
 		return labels.MustNewMatcher(labels.MatchEqual, name, "")

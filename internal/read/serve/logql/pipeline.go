@@ -56,7 +56,7 @@ func (p *parser) lineFilter(operator string) LineFilter {
 
 // regexp reads one in which a dot matches a line break too.
 func (p *parser) regexp(of string) *regexp.Regexp {
-	pattern, err := regexp.Compile("(?s)" + p.text())
+	pattern, err := regexp.Compile("(?s)" + p.affordable(p.text()))
 	if err != nil {
 		p.fail("the pattern of %s is wrong: %.200v", of, err)
 		return regexp.MustCompile("")
