@@ -38,7 +38,7 @@ func (p *parser) patternStage(l *Logs) stage {
 }
 
 func (p *parser) regexpStage(l *Logs) stage {
-	pattern := p.regexp("regexp")
+	pattern := p.regexp("regexp", "")
 	p.checkCaptures("regexp", "(?P<name>…)", pattern.SubexpNames(), "")
 	s := l.parser(Parsers{Verbatim: true}, func(e *Entry) {
 		for i, value := range pattern.FindStringSubmatch(e.Line) {

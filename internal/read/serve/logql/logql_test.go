@@ -48,6 +48,12 @@ func TestSelectorsAndLineFilters(t *testing.T) {
 	require.NotEqual(t, "-", apply(t, `{} |~ "Exception.*Main"`, "Exception\n\tat Main"))
 }
 
+func TestACaptureEndsAtALineBreak(t *testing.T) {
+	const line = "error: boom\n\tat Main"
+	require.Equal(t, "cause=boom", apply(t, `{} | regexp "error: (?P<cause>.*)"`, line))
+	require.Equal(t, "cause=boom\n\tat Main", apply(t, `{} | regexp "(?s)error: (?P<cause>.*)"`, line))
+}
+
 func TestParsers(t *testing.T) {
 	for _, c := range [][3]string{
 		{"json", `{"a.b": 1.50, "n": {"m": {"k": true}}, "list": [{"x": 1}], "no": null, "9": "é\n"}`,

@@ -48,15 +48,15 @@ func (p *parser) lineFilter(operator string) LineFilter {
 		case kind == '>':
 			searches = append(searches, patterns.Filter(p.text()))
 		default:
-			searches = append(searches, needle.Pattern(p.regexp("a line filter")))
+			searches = append(searches, needle.Pattern(p.regexp("a line filter", "(?s)")))
 		}
 	}
 	return LineFilter{needle.AnyOf(searches...), operator[0] == '!'}
 }
 
-// regexp reads one in which a dot matches a line break too.
-func (p *parser) regexp(of string) *regexp.Regexp {
-	pattern, err := regexp.Compile("(?s)" + p.affordable(p.text()))
+// regexp reads one, which begins with some flags. With (?s), a dot matches a line break too.
+func (p *parser) regexp(of, flags string) *regexp.Regexp {
+	pattern, err := regexp.Compile(flags + p.affordable(p.text()))
 	if err != nil {
 		p.fail("the pattern of %s is wrong: %.200v", of, err)
 		return regexp.MustCompile("")
