@@ -48,6 +48,8 @@ type inspection struct {
 	parser *parser
 	*lineTemplate
 	nodes int
+	// hasOtherDot says that a with or a range has set the dot, so a field may be a method and not a label.
+	hasOtherDot bool
 }
 
 func (in *inspection) visit(node parse.Node) {
@@ -77,7 +79,9 @@ func (in *inspection) visit(node parse.Node) {
 		in.AllLabels = true
 	case *parse.FieldNode:
 		in.Labels = append(in.Labels, node.Ident[0])
-		in.checkMethods(node.Ident[1:])
+		if in.checkMethods(node.Ident[1:]); in.hasOtherDot {
+			in.checkMethods(node.Ident[:1])
+		}
 	case *parse.VariableNode:
 		in.AllLabels = in.AllLabels || node.Ident[0] == "$"
 		in.checkMethods(node.Ident[1:])
@@ -89,7 +93,10 @@ func (in *inspection) visit(node parse.Node) {
 
 func (in *inspection) visitBranch(node *parse.BranchNode) {
 	in.visit(node.Pipe)
+	outer := in.hasOtherDot
+	in.hasOtherDot = outer || node.NodeType != parse.NodeIf
 	in.visit(node.List)
+	in.hasOtherDot = outer
 	in.visit(node.ElseList)
 }
 

@@ -73,6 +73,16 @@ func TestAFailedTemplateLeavesTheLine(t *testing.T) {
 	}
 }
 
+func TestATemplateCannotReadTheServersZone(t *testing.T) {
+	for _, template := range []string{
+		`{{now.Local}}`, `{{with now}}{{.Local}}{{end}}`, `{{with now}}{{if true}}{{.Local.Location}}{{end}}{{end}}`,
+	} {
+		_, err := Parse("{} | line_format `" + template + "`")
+		require.ErrorContains(t, err, "time zone", template)
+	}
+	require.Equal(t, "ab", format(t, `{{with .x}}{{.}}{{end}}{{.Local}}`, "x=a Local=b").Line)
+}
+
 func TestATemplateIsBounded(t *testing.T) {
 	const large = `{{$a := repeat 100000 "a"}}`
 	for _, template := range []string{
