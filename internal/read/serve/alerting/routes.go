@@ -63,7 +63,7 @@ func (e *Evaluator) getAlerts(q *api.Query) (any, error) {
 	alerts := []shownAlert{}
 	for _, r := range e.rules() {
 		if r.isShownTo(q.Reader) {
-			alerts = append(alerts, r.show().Alerts...)
+			alerts = append(alerts, r.show(q.Reader).Alerts...)
 		}
 	}
 	return api.Data(map[string]any{"alerts": alerts}), nil
@@ -143,7 +143,7 @@ func (g *group) show(f filter) shownGroup {
 		if !r.isShownTo(f.reader) {
 			continue
 		}
-		one := r.show()
+		one := r.show(f.reader)
 		shown.EvaluationTime = max(shown.EvaluationTime, one.EvaluationTime) // They run side by side.
 		shown.LastEvaluation = records.Later(shown.LastEvaluation, one.LastEvaluation)
 		if f.excludesAlerts {
@@ -156,7 +156,7 @@ func (g *group) show(f filter) shownGroup {
 	return shown
 }
 
-func (r *rule) show() shownRule {
+func (r *rule) show(to *access.Reader) shownRule {
 	s, state := r.status.Load(), rules.StateInactive
 	shown := shownRule{
 		Type: "alerting", Name: r.name, Query: r.expr.String(), Labels: r.labels, Annotations: r.annotations,
@@ -166,6 +166,8 @@ func (r *rule) show() shownRule {
 	switch {
 	case s.began.IsZero():
 		shown.Health, state = rules.HealthUnknown, rules.StateUnknown
+	case s.err != nil && to.IsLimited() && !s.isOwnFault:
+		shown.Health, shown.LastError = rules.HealthBad, errWithheld.Error()
 	case s.err != nil:
 		shown.Health, shown.LastError = rules.HealthBad, s.err.Error()
 	}

@@ -51,8 +51,10 @@ type rule struct {
 type status struct {
 	alerts []*rules.Alert
 	err    error
-	began  time.Time // zero before the first evaluation
-	took   time.Duration
+	// isOwnFault says that the error is a refusal of the rule's own query. Any other may tell of any table.
+	isOwnFault bool
+	began      time.Time // zero before the first evaluation
+	took       time.Duration
 	// reached is the time of the last step that succeeded, or else when the rule was made.
 	reached time.Time
 }
@@ -99,6 +101,7 @@ func (r *rule) follow(ctx context.Context, l *look) {
 	fired := map[uint64]*rules.Alert{}
 	if now.err == nil {
 		now.err = r.catchUp(ctx, end, fired)
+		now.isOwnFault = isRefusal(now.err)
 	}
 	if ctx.Err() != nil {
 		return
@@ -187,15 +190,27 @@ func (r *rule) firstStep(ctx context.Context, end time.Time) (time.Time, error) 
 	return earliest, nil
 }
 
+// errWithheld stands for an error that may name files or tables which a rule's reader must not see.
+var errWithheld = errors.New("the evaluation has failed, and the server's log has the cause")
+
 func (r *rule) step(ctx context.Context, at time.Time) error {
-	var queryErr error
+	var queryErr, withheld error
 	query := func(ctx context.Context, text string, at time.Time) (result promql.Vector, _ error) {
 		result, queryErr = r.query(ctx, text, at)
+		if queryErr != nil && !isRefusal(queryErr) && r.labels.Has(readerLabel) {
+			withheld = queryErr // The error of a template's query becomes the text of its annotation.
+			return nil, errWithheld
+		}
 		return result, queryErr
 	}
 	_, err := r.state.Eval(ctx, 0, at.UTC(), query, &url.URL{}, r.limit)
-	if err != nil && queryErr == nil {
+	switch {
+	case errors.Is(err, errWithheld):
+		return withheld
+	case err != nil && queryErr == nil:
 		return api.Invalid("%v", err)
+	case withheld != nil:
+		r.log.Warn("A template's query has failed", "error", withheld)
 	}
 	return err
 }
