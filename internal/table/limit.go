@@ -10,7 +10,8 @@ type Limit struct {
 	// Allows returns a new condition, for one goroutine.
 	Allows func() expr.Expr
 	// AllowsAll reports whether a file's statistics prove that none of its rows is hidden.
-	AllowsAll func(File) bool
+	// It is given the snapshot, and must keep none: a file in a cache would keep that with all its other files.
+	AllowsAll func(*Snapshot, File) bool
 	// IsBySeries says that it treats all the points of a series alike, so that it can be applied to an index of series.
 	IsBySeries bool
 }
@@ -20,7 +21,7 @@ func (s *Snapshot) Limited(limit *Limit) *Snapshot {
 	allows := limit.Allows()
 	files := Select(s.Files, func(f File) bool { return s.MayMatch(f, allows) })
 	for i, f := range files {
-		if !limit.AllowsAll(f) {
+		if !limit.AllowsAll(s, f) {
 			files[i].Limit = limit
 		}
 	}

@@ -26,12 +26,11 @@ func (t Table) Limited(l Limit, signal request.Signal) Table {
 	if l.IsZero() {
 		return t
 	}
-	whole := t.Snapshot
-	t.Snapshot = whole.Limited(&table.Limit{
+	t.Snapshot = t.Snapshot.Limited(&table.Limit{
 		Allows: func() expr.Expr { return expr.And(isOfStreams(l.Streams), hasResource(l.Resource, signal)) },
-		AllowsAll: func(f table.File) bool {
-			project, hasOneProject := whole.OnlyValue(f, rows.ProjectColumn)
-			source, hasOneSource := whole.OnlyValue(f, rows.SourceColumn)
+		AllowsAll: func(s *table.Snapshot, f table.File) bool {
+			project, hasOneProject := s.OnlyValue(f, rows.ProjectColumn)
+			source, hasOneSource := s.OnlyValue(f, rows.SourceColumn)
 			return len(l.Resource) == 0 && hasOneProject && hasOneSource &&
 				slices.Contains(l.Streams, request.Stream{Project: project, Source: source})
 		},
