@@ -27,7 +27,7 @@ type parser struct {
 	tokens
 	metric   Metric
 	operands int
-	// regexpSteps is the size of its regular expressions so far.
+	// regexpSteps is how far its regular expressions are larger than their text allows for.
 	regexpSteps int
 }
 

@@ -2,15 +2,15 @@ package logql
 
 import "regexp/syntax"
 
-// mostRegexpSteps bounds the regular expressions of a query together. A list of values that fills a whole query
-// stays below it. A repetition is compiled to so many copies, so a few kilobytes of those could take a gigabyte.
-const mostRegexpSteps = 200_000
+// The regular expressions of a query may together have stepsPerByte for their own text, and mostRegexpSteps more.
+// A repetition is compiled to so many copies. A few kilobytes of those could take a gigabyte, or minutes for one line.
+const stepsPerByte, mostRegexpSteps = 2, 10_000
 
 // affordable returns a regular expression, unless the query's have become too large with it.
 // One that is wrong is left for its compiler to refuse.
 func (p *parser) affordable(expression string) string {
 	if parsed, err := syntax.Parse(expression, syntax.Perl); err == nil {
-		p.regexpSteps += stepsOf(parsed)
+		p.regexpSteps += max(stepsOf(parsed)-stepsPerByte*len(expression), 0)
 	}
 	if p.regexpSteps > mostRegexpSteps {
 		p.fail("the query's regular expressions are too large at %.50q; use * or + for long repetitions", expression)

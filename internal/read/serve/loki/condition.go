@@ -1,6 +1,7 @@
 package loki
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -18,11 +19,14 @@ import (
 
 // conditionOf returns the scan's condition for a query. It decides the line filters. For the selector and the label
 // filters it only leaves out rows that cannot pass, since those need the labels.
-func conditionOf(t records.Table, logs *logql.Logs) expr.Expr {
+//
+// A scan looks at its context only between batches, and a regular expression may take minutes for one. So once the
+// context has ended, the condition searches no further. What the scan has found is then of no use.
+func conditionOf(ctx context.Context, t records.Table, logs *logql.Logs) expr.Expr {
 	parts := []expr.Expr{t.IsOf(request.Logs)}
 	for _, m := range logs.Selector {
 		if m.Name == serviceLabel {
-			parts = append(parts, mayBeFrom(m))
+			parts = append(parts, mayBeFrom(ctx, m))
 		} else {
 			parts = append(parts, mayMeet(t, logql.Demand{OneOf: logql.DemandOf(m)}))
 		}
@@ -31,7 +35,7 @@ func conditionOf(t records.Table, logs *logql.Logs) expr.Expr {
 		parts = append(parts, mayMeet(t, demand))
 	}
 	for _, filter := range logs.LineFilters {
-		parts = append(parts, passes(filter))
+		parts = append(parts, passes(ctx, filter))
 	}
 	return expr.And(parts...)
 }
@@ -41,19 +45,24 @@ func isUnnamed() expr.Expr {
 	return expr.Or(expr.IsNull(serviceColumn), expr.Compare(serviceColumn, expr.Equal, ""))
 }
 
-func mayBeFrom(m *labels.Matcher) expr.Expr {
+func untilDone(ctx context.Context, test func(string) bool) func(string) bool {
+	return func(text string) bool { return ctx.Err() == nil && test(text) }
+}
+
+func mayBeFrom(ctx context.Context, m *labels.Matcher) expr.Expr {
 	var names []string
 	for _, label := range logql.DemandOf(m) {
 		names = append(names, label.Value)
 	}
 	if names == nil {
-		return expr.Or(expr.Text(serviceColumn, m.Matches), isUnnamed())
+		return expr.Or(expr.Text(serviceColumn, untilDone(ctx, m.Matches)), isUnnamed())
 	}
 	return expr.Or(expr.In(serviceColumn, names...), isUnnamed())
 }
 
 // passes takes a log with no body for an empty line.
-func passes(filter logql.LineFilter) expr.Expr {
+func passes(ctx context.Context, filter logql.LineFilter) expr.Expr {
+	filter.Finds = untilDone(ctx, filter.Finds)
 	isFound := expr.Search(bodyColumn, filter.Search)
 	if filter.Finds("") {
 		isFound = expr.Or(isFound, expr.IsNull(bodyColumn))

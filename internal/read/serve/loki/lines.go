@@ -1,6 +1,7 @@
 package loki
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,7 +33,7 @@ func (l *lines) find(ctx context.Context, logs *logql.Logs, period table.Period)
 	r, times := newReader(l.query, logs, period), l.query.Table.Times()
 	scan := scanner.Scan{
 		Columns: l.query.Table.Only(times.Columns, entryColumns()),
-		Period:  r.scanPeriod(), Where: conditionOf(l.query.Table, logs), Borrows: true,
+		Period:  r.scanPeriod(), Where: conditionOf(ctx, l.query.Table, logs), Borrows: true,
 	}
 	err := l.query.CheckReadable(scan.Period)
 	if err != nil {
@@ -48,7 +49,7 @@ func (l *lines) find(ctx context.Context, logs *logql.Logs, period table.Period)
 		err = l.query.Table.NewestFirst(ctx, scan, l.trim, visit)
 	}
 	slices.SortFunc(l.kept, l.compare)
-	return l.kept[:min(len(l.kept), l.limit)], err
+	return l.kept[:min(len(l.kept), l.limit)], cmp.Or(err, ctx.Err())
 }
 
 // addRows takes the rows that are likelier to be kept first, so that it can pass most of the others over by their time.

@@ -67,7 +67,7 @@ func (e *estimate) run(ctx context.Context) error {
 		return lacksStatistics(p.File)
 	})
 	all, byKey := records.FilesOf(parts)
-	wanted := conditionOf(from, e.logs)
+	wanted := conditionOf(ctx, from, e.logs)
 	files := table.Select(all, func(f table.File) bool { return from.MayMatch(f, wanted) })
 	slices.SortStableFunc(files, func(a, b table.File) int { return cmp.Compare(b.Size, a.Size) })
 	shares, usual, err := e.shares(ctx, files)

@@ -1,6 +1,7 @@
 package loki
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -98,7 +99,7 @@ func (t *tally) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // countsTheSame reports whether all the rows between two times are in the period, and count the same.
@@ -165,8 +166,8 @@ func (t *tally) columns(needs reading) (names []string) {
 	return append(names, serviceColumn)
 }
 
-func (t *tally) condition(needs reading) expr.Expr {
-	wanted := conditionOf(t.query.Table, t.logs)
+func (t *tally) condition(ctx context.Context, needs reading) expr.Expr {
+	wanted := conditionOf(ctx, t.query.Table, t.logs)
 	if needs.attributes {
 		return wanted
 	}
@@ -176,7 +177,7 @@ func (t *tally) condition(needs reading) expr.Expr {
 
 // read counts some parts, on every core.
 func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) error {
-	from, wanted := t.query.Table, t.condition(needs)
+	from, wanted := t.query.Table, t.condition(ctx, needs)
 	_, rest := expr.Split(wanted)
 	columns := slices.Concat(t.columns(needs), expr.Columns(rest))
 	if needs.times {
@@ -190,7 +191,7 @@ func (t *tally) read(ctx context.Context, needs reading, parts []records.Part) e
 	return from.OnEachCore(ctx, scan, func() records.FileReader {
 		own := *t
 		own.reader, own.result, own.classes = newReader(t.query, t.logs, t.period), t.share(), vector.Classes{}
-		_, ownRest := expr.Split(t.condition(needs))
+		_, ownRest := expr.Split(t.condition(ctx, needs))
 		return func(f table.File, read scanner.ReadRows) error {
 			return own.readFile(ctx, needs, ownRest, parts[byKey[f.Key]], read)
 		}
@@ -225,7 +226,7 @@ func (t *tally) readFile(
 		}
 		return rows.countAt(ctx, part.First, 0, len(live))
 	})
-	if err == nil && found != nil {
+	if err = cmp.Or(err, ctx.Err()); err == nil && found != nil {
 		found.remember(part)
 	}
 	return err
