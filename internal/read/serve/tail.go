@@ -155,7 +155,8 @@ func send(ctx context.Context, connection *websocket.Conn, message loki.TailMess
 	if len(message.Streams) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, transferTime)
+	// To cancel a write would drop the connection, and its client would not learn why.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestStall)
 	defer cancel()
 	return wsjson.Write(ctx, connection, message)
 }
