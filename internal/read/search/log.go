@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
@@ -26,6 +27,8 @@ type Log struct {
 	Body            string
 	TraceID, SpanID string
 	Attributes      attribute.List
+	// IsCut says that a text was longer than the query allows.
+	IsCut bool
 }
 
 // size is at least the memory that a log takes. It counts a shared value for each log that has it.
@@ -36,6 +39,18 @@ func (l *Log) size() int {
 		size += perAttribute + len(a.Key) + len(a.Value)
 	}
 	return size
+}
+
+func (l *Log) cutTo(longest int) {
+	cut := func(text *string) {
+		if len(*text) > longest {
+			*text, l.IsCut = Shortened(*text, longest), true
+		}
+	}
+	cut(&l.Body)
+	for i := range l.Attributes {
+		cut(&l.Attributes[i].Value)
+	}
 }
 
 // Shortened returns a copy of a text that has no more than so many of its bytes, and an ellipsis for the rest.
@@ -67,19 +82,20 @@ type logReader struct {
 	severities                                  records.Field[records.Severity]
 	attributes                                  records.Field[attribute.List]
 	services, levels, bodies, traceIDs, spanIDs records.Field[string]
+	longest                                     int // zero for no limit
 }
 
-func newLogReader(t records.Table) *logReader {
+func newLogReader(t records.Table, longest int) *logReader {
 	return &logReader{
 		times: t.Times(), severities: t.Severities(), attributes: t.Attributes(), services: t.Services(),
 		levels: records.Texts(t.Column.Level), bodies: records.Texts(t.Column.Body),
-		traceIDs: records.Texts(t.Column.TraceID), spanIDs: records.Texts(t.Column.SpanID),
+		traceIDs: records.Texts(t.Column.TraceID), spanIDs: records.Texts(t.Column.SpanID), longest: longest,
 	}
 }
 
 func (r *logReader) columns() []string {
 	return slices.Concat(r.times.Columns, r.severities.Columns, r.attributes.Columns, r.services.Columns,
-		r.levels.Columns, r.bodies.Columns, r.traceIDs.Columns, r.spanIDs.Columns)
+		r.levels.Columns, r.bodies.Columns, r.traceIDs.Columns, r.spanIDs.Columns, []string{table.RowID.Name})
 }
 
 // over returns a function that is valid until the next call.
@@ -89,9 +105,13 @@ func (r *logReader) over(batch arrow.RecordBatch) func(row int, at records.Place
 	traceID, spanID := r.traceIDs.Over(batch), r.spanIDs.Over(batch)
 	return func(row int, at records.Place) *Log {
 		severity := severityOf(row)
-		return &Log{
+		log := &Log{
 			Place: at, Service: service(row), Level: cmp.Or(level(row), severity.String()), Severity: severity,
 			Body: body(row), TraceID: traceID(row), SpanID: spanID(row), Attributes: attributes(row),
 		}
+		if r.longest > 0 {
+			log.cutTo(r.longest)
+		}
+		return log
 	}
 }

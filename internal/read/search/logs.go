@@ -12,6 +12,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/needle"
+	"github.com/otel-lakehouse/lakehouse/internal/read/patterns"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
@@ -28,9 +29,13 @@ type LogQuery struct {
 	Severity records.Severity
 	// Texts must each be in the body or in an attribute's value, in any letter case. So must Words, each as a whole.
 	Texts, Words []string
-	Attributes   match.Condition
+	// Patterns must each match the whole body. See package patterns.
+	Patterns   []string
+	Attributes match.Condition
 	// Limit keeps only so many of the newest.
 	Limit int
+	// Longest cuts each body and each attribute's value to so many bytes.
+	Longest int
 }
 
 // Deliver receives the next logs of a result. They are valid only during the call.
@@ -61,18 +66,19 @@ type logSearch struct {
 }
 
 func newLogSearch(t records.Table, q LogQuery) (*logSearch, error) {
-	if !t.HoldsLogs() {
-		return nil, fmt.Errorf("table %s holds no logs: it lacks a column for their body or their time", t.Name)
-	}
-	wanted, err := q.condition(t)
+	wanted, err := q.Condition(t)
 	if err != nil {
-		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+		return nil, err
 	}
-	reader := newLogReader(t)
+	reader := newLogReader(t, q.Longest)
 	return &logSearch{t, scanner.Scan{Columns: t.Only(reader.columns()), Period: q.Period, Where: wanted}, reader}, nil
 }
 
-func (q LogQuery) condition(t records.Table) (expr.Expr, error) {
+// Condition is all of the query but its period and limit. It is for one goroutine.
+func (q LogQuery) Condition(t records.Table) (expr.Expr, error) {
+	if !t.HoldsLogs() {
+		return nil, fmt.Errorf("table %s holds no logs: it lacks a column for their body or their time", t.Name)
+	}
 	parts := []expr.Expr{t.IsOf(request.Logs), t.IsFrom(q.Services...)}
 	if q.Severity > 0 {
 		parts = append(parts, t.IsAtLeast(q.Severity))
@@ -81,11 +87,17 @@ func (q LogQuery) condition(t records.Table) (expr.Expr, error) {
 		parts = append(parts, t.LogsOf(q.TraceIDs...))
 	}
 	attributes, err := q.Attributes.On(t.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
 	parts = append(parts, attributes)
+	for _, pattern := range q.Patterns {
+		parts = append(parts, expr.Search(t.Column.Body, patterns.Filter(pattern)))
+	}
 	for _, s := range q.Searches() {
 		parts = append(parts, t.Says(s))
 	}
-	return expr.And(parts...), err
+	return expr.And(parts...), nil
 }
 
 // Searches returns one for each of the Words and Texts.
@@ -115,10 +127,15 @@ func (s *logSearch) newest(ctx context.Context, limit int, deliver Deliver) erro
 			if len(kept) == limit && at.Compare(kept[0].Place) < 0 || !isWanted(int(row)) {
 				continue
 			}
+			log := read(int(row), at)
+			growth := log.size()
 			if len(kept) == limit {
-				heap.Pop(&kept)
+				growth -= heap.Pop(&kept).(*Log).size()
 			}
-			heap.Push(&kept, read(int(row), at))
+			heap.Push(&kept, log)
+			if err := s.Hold(growth); err != nil {
+				return err
+			}
 		}
 		return nil
 	}

@@ -25,10 +25,10 @@ import (
 type TraceQuery struct {
 	Period table.Period
 	// Services and Names each ask for one of theirs.
-	Services, Names []string
-	Failed          bool
-	MinDuration     time.Duration
-	Attributes      match.Condition
+	Services, Names          []string
+	Failed                   bool
+	MinDuration, MaxDuration time.Duration
+	Attributes               match.Condition
 	// Also is a further condition, which is tried last.
 	Also expr.Expr
 	// Limit keeps only so many, those that began last.
@@ -41,9 +41,6 @@ type TraceQuery struct {
 // the traces that began last. But no trace begins after a span of its own, so the result is certain once it
 // reaches no further back than the first scan did. Until then, both are repeated for more traces.
 func Traces(ctx context.Context, t records.Table, q TraceQuery) ([]Trace, error) {
-	if !t.HoldsSpans() {
-		return nil, fmt.Errorf("table %s holds no spans: it lacks a column for their trace id, name or time", t.Name)
-	}
 	for count := 2 * min(q.Limit, 1<<28); ; count *= 8 {
 		found := &matches{most: count, newest: map[string]time.Time{}}
 		if err := findMatches(ctx, t, q, found); err != nil {
@@ -66,7 +63,11 @@ func Traces(ctx context.Context, t records.Table, q TraceQuery) ([]Trace, error)
 	}
 }
 
-func (q TraceQuery) condition(t records.Table) (expr.Expr, error) {
+// Condition is all of the query but its period and limit. It is for one goroutine.
+func (q TraceQuery) Condition(t records.Table) (expr.Expr, error) {
+	if !t.HoldsSpans() {
+		return nil, fmt.Errorf("table %s holds no spans: it lacks a column for their trace id, name or time", t.Name)
+	}
 	parts := []expr.Expr{t.IsOf(request.Traces), t.IsFrom(q.Services...)}
 	if q.Failed {
 		parts = append(parts, expr.In(t.Column.Status, records.FailedStatus))
@@ -77,14 +78,20 @@ func (q TraceQuery) condition(t records.Table) (expr.Expr, error) {
 	if q.MinDuration > 0 {
 		parts = append(parts, t.LastsAtLeast(q.MinDuration))
 	}
+	if q.MaxDuration > 0 {
+		parts = append(parts, t.Durations().Where(func(d time.Duration) bool { return d <= q.MaxDuration }))
+	}
 	attributes, err := q.Attributes.On(t.Schema)
-	return expr.And(append(parts, attributes, q.Also)...), err
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	return expr.And(append(parts, attributes, q.Also)...), nil
 }
 
 func findMatches(ctx context.Context, t records.Table, q TraceQuery, found *matches) error {
-	wanted, err := q.condition(t)
+	wanted, err := q.Condition(t)
 	if err != nil {
-		return fmt.Errorf("table %s: %w", t.Name, err)
+		return err
 	}
 	times := t.Times()
 	scan := scanner.Scan{Columns: t.Only(times.Columns, []string{t.Column.TraceID}), Period: q.Period, Where: wanted}

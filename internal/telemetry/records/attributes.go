@@ -47,8 +47,10 @@ type AttributeVisitor struct {
 }
 
 // EachAttribute returns a visitor for one goroutine.
-func (t Table) EachAttribute() AttributeVisitor {
-	readers := attribute.NewReaders(t.Column.attributes)
+func (t Table) EachAttribute() AttributeVisitor { return visitorOf(t.Column.attributes) }
+
+func visitorOf(columns []attribute.Column) AttributeVisitor {
+	readers := attribute.NewReaders(columns)
 	over := func(batch arrow.RecordBatch) func(int, attribute.Visit) {
 		levels := make([]func(int, attribute.Visit), len(readers))
 		for i, reader := range readers {
@@ -60,7 +62,7 @@ func (t Table) EachAttribute() AttributeVisitor {
 			}
 		}
 	}
-	return AttributeVisitor{attribute.Names(t.Column.attributes), over}
+	return AttributeVisitor{attribute.Names(columns), over}
 }
 
 // HasAttribute holds for a record that has one among those whose key and value both pass.

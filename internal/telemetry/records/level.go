@@ -11,6 +11,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Severity is OpenTelemetry's number for a level, from 1 to 24. Zero is unknown.
@@ -68,6 +69,14 @@ var severityByName = func() map[string]Severity {
 
 func (s Severity) known() bool { return LevelTrace <= s && s <= highestSeverity }
 
+// Level returns the first severity of its level, or zero if it is unknown.
+func (s Severity) Level() Severity {
+	if !s.known() {
+		return 0
+	}
+	return s - (s-1)%4
+}
+
 // String returns a name such as WARN or WARN2, or "" if the severity is unknown.
 func (s Severity) String() string {
 	if !s.known() {
@@ -98,11 +107,30 @@ func (t Table) Severities() Field[Severity] {
 	return Field[Severity]{append([]string{t.Column.Severity, t.Column.Level}, attributes.Columns...), over}
 }
 
+// HasSeverities reports whether a file's statistics show a number for each of its logs.
+// SeverityNumbers then gives what Severities does, and needs no attributes.
+func (t Table) HasSeverities(f table.File) bool {
+	return t.Column.Severity != "" && !t.MayMatch(f, lacksNumber(t.Column.Severity))
+}
+
+// SeverityNumbers reads only the number that a log has given.
+func (t Table) SeverityNumbers() Field[Severity] {
+	return Field[Severity]{[]string{t.Column.Severity}, func(batch arrow.RecordBatch) func(int) Severity {
+		numbers := vector.Named(batch, t.Column.Severity)
+		return func(row int) Severity {
+			n, _ := vector.Int(numbers, row)
+			return Severity(n)
+		}
+	}}
+}
+
+func lacksNumber(column string) expr.Expr {
+	return expr.Or(expr.IsNull(column), expr.Compare(column, expr.LessOrEqual, int64(0)))
+}
+
 // IsAtLeast holds for the logs of a severity or a higher one.
 func (t Table) IsAtLeast(least Severity) expr.Expr {
 	number := t.Column.Severity
-	mayBe := expr.Or(
-		expr.Compare(number, expr.GreaterOrEqual, int64(least)),
-		expr.IsNull(number), expr.Compare(number, expr.LessOrEqual, int64(0)))
+	mayBe := expr.Or(expr.Compare(number, expr.GreaterOrEqual, int64(least)), lacksNumber(number))
 	return expr.And(expr.Hint(mayBe), t.Severities().Where(func(s Severity) bool { return s >= least }))
 }

@@ -28,9 +28,12 @@ var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 // partsWithin returns a part for each file that may hold rows of a period.
 func (t Table) partsWithin(period table.Period) (parts []Part) {
 	timesOf := t.timesOfFiles()
-	for i, f := range t.Readable(period) {
-		first, last := timesOf(f)
-		parts = append(parts, Part{f, period, first, last, i})
+	during := t.During(period)
+	for i, f := range t.Files {
+		if f.Fault == nil && t.MayMatch(f, during) {
+			first, last := timesOf(f)
+			parts = append(parts, Part{f, period, first, last, i})
+		}
 	}
 	return parts
 }

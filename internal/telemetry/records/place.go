@@ -6,10 +6,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // Place orders logs by time, and those of the same time as they were written.
+// Those from different scans of a table can be compared only if both have read table.RowID.
 type Place struct {
 	Time time.Time
 	file int
@@ -34,6 +36,9 @@ type PlacedVisit func(batch arrow.RecordBatch, live []int32, start Place) error
 func (visit PlacedVisit) In(p Part) table.Visit {
 	start := Place{file: p.number}
 	return func(batch arrow.RecordBatch, live []int32) error {
+		if id, isRead := vector.Int(vector.Named(batch, table.RowID.Name), 0); isRead {
+			start.row = id & (1<<table.RowBits - 1)
+		}
 		err := visit(batch, live, start)
 		start.row += batch.NumRows()
 		return err

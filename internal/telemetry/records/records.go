@@ -35,9 +35,9 @@ func Of(snapshot *table.Snapshot) Table {
 	return Table{Snapshot: snapshot, Column: columnsOf(snapshot.Schema)}
 }
 
-// Only returns those of the named columns that the table has.
+// Only returns those of the named columns that the table has. Every table has table.RowID.
 func (t Table) Only(names ...[]string) *arrow.Schema {
-	return table.Only(t.Schema, slices.Concat(names...)...)
+	return table.Only(arrow.NewSchema(append(t.Schema.Fields(), table.RowID), nil), slices.Concat(names...)...)
 }
 
 // Deferred returns a scan that skips and sifts in the same way, but leaves the full test of its rows to the reader.

@@ -26,11 +26,13 @@ func (t Table) Services() Field[string] {
 	}}
 }
 
-// IsFrom holds for the records of some services, or with none for all.
+// IsFrom holds for the records of some services, or with none for all. "" stands for having no service.
 func (t Table) IsFrom(services ...string) expr.Expr {
 	switch {
 	case len(services) == 0:
 		return nil
+	case slices.Contains(services, ""):
+		return t.Services().Where(among(services...))
 	case t.Column.Service != "":
 		return expr.In(t.Column.Service, services...)
 	}

@@ -64,7 +64,7 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 }
 
 func (s traceSearch) query(t records.Table) search.TraceQuery {
-	q := search.TraceQuery{Period: s.period, MinDuration: s.minDuration, Limit: s.limit}
+	q := search.TraceQuery{Period: s.period, MinDuration: s.minDuration, MaxDuration: s.maxDuration, Limit: s.limit}
 	switch s.service {
 	case "":
 	case noService:
@@ -75,9 +75,6 @@ func (s traceSearch) query(t records.Table) search.TraceQuery {
 	}
 	if s.operation != "" {
 		q.Names = []string{s.operation}
-	}
-	if s.maxDuration > 0 {
-		q.Also = expr.And(q.Also, t.Durations().Where(func(d time.Duration) bool { return d <= s.maxDuration }))
 	}
 	for key, value := range s.tags {
 		q.Also = expr.And(q.Also, hasTag(t.Schema, key, value))
