@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/pages"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -97,7 +98,8 @@ func (s *Server) Stop() {
 }
 
 func (s *Server) routes() http.Handler {
-	files, _ := fs.Sub(page, "page")
+	own, _ := fs.Sub(page, "page")
+	files := pages.WithShared(own)
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.FileServerFS(files))
 	mux.Handle("GET /{file}", http.FileServerFS(files))
@@ -118,8 +120,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy",
-			"default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		header.Set("Content-Security-Policy", pages.Policy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 		if !s.knownHost(r.Host) {

@@ -87,11 +87,11 @@ func (c client) call(want int, route, body string, headers ...string) (string, h
 
 func TestThePageIsServedAndMayLoadNothingFromElsewhere(t *testing.T) {
 	c := start(t)
-	for path, kind := range map[string]string{"/": "html", "/page.css": "css", "/page.js": "javascript"} {
+	for path, kind := range map[string]string{"/": "html", "/base.css": "css", "/page.js": "javascript"} {
 		body, headers := c.call(http.StatusOK, "GET "+path, "")
 		require.NotEmpty(t, body)
 		require.Contains(t, headers.Get("Content-Type"), kind)
-		require.Contains(t, headers.Get("Content-Security-Policy"), "default-src 'self'")
+		require.Contains(t, headers.Get("Content-Security-Policy"), "default-src 'none'")
 	}
 	c.call(http.StatusNotFound, "GET /other", "")
 }

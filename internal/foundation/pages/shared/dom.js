@@ -1,4 +1,4 @@
-// Finds and fills the page's elements. Everything from the collector or from a user reaches the page as text.
+// Finds and fills the page's elements. Everything from a server or from a user reaches the page as text.
 
 /**
  * @template {Element} T
@@ -20,6 +20,23 @@ export const byId = (id) => find(document, `#${id}`, HTMLElement);
 export function fromTemplate(id) {
   const content = document.importNode(find(document, `#${id}`, HTMLTemplateElement).content, true);
   return find(content, "*", HTMLElement);
+}
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/** Leaves out the children that a condition has made false or empty. @param {Child[]} children */
+export const present = (children) => children.flatMap((child) => (child ? [child] : []));
+
+/**
+ * Makes an element. A child that is a string becomes text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {NoInfer<Partial<HTMLElementTagNameMap[Tag]>>} properties @param {Child[]} children
+ * @returns {NoInfer<HTMLElementTagNameMap[Tag]>}
+ */
+export function make(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...present(children));
+  return made;
 }
 
 /** @param {string} tag @param {string} text @param {string} [style] */
@@ -49,11 +66,8 @@ export function setOptions(menu, options) {
 
 /** Returns a text with a button that copies it. @param {string} what @param {string} text */
 export function copyable(what, text) {
-  const box = fromTemplate("copyable");
-  const source = find(box, "pre", HTMLElement);
-  const button = find(box, "button", HTMLButtonElement);
-  source.textContent = text;
-  button.ariaLabel = `Copy ${what}`;
+  const source = element("pre", text);
+  const button = make("button", {type: "button", ariaLabel: `Copy ${what}`}, "Copy");
   button.addEventListener("click", async () => {
     try {
       await navigator.clipboard.writeText(text);
@@ -65,7 +79,7 @@ export function copyable(what, text) {
     }
     setTimeout(() => (button.textContent = "Copy"), 1500);
   });
-  return box;
+  return make("div", {className: "copy"}, source, button);
 }
 
 /**
