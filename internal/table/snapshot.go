@@ -34,6 +34,8 @@ type Snapshot struct {
 	StatsColumns map[string]bool
 	// ReplacesInPlace says that a rewrite gives a file new content under its old key.
 	ReplacesInPlace bool
+
+	members []string // the names of its tables, if it is a Union
 }
 
 // WithFiles returns the snapshot with other files.

@@ -20,9 +20,8 @@ func Union(members ...*Snapshot) *Snapshot {
 		Schema: unitedSchema(members), Partitions: slices.Clone(members[0].Partitions), Version: -1,
 		Collectors: map[string]time.Time{},
 	}
-	var names []string
 	for _, member := range members {
-		names = append(names, member.Name)
+		all.members = append(all.members, member.Name)
 		isNoPartition := func(column string) bool { return !slices.Contains(member.Partitions, column) }
 		all.Partitions = slices.DeleteFunc(all.Partitions, isNoPartition)
 		home := member.WithFiles(nil)
@@ -35,7 +34,7 @@ func Union(members ...*Snapshot) *Snapshot {
 			all.Collectors[member.Name+"/"+id] = last
 		}
 	}
-	all.Name = strings.Join(names, "+")
+	all.Name = strings.Join(all.members, "+")
 	return all
 }
 
@@ -58,6 +57,14 @@ func unitedSchema(members []*Snapshot) *arrow.Schema {
 // haveOtherOrigins is false if either has none, as the columns of an old table do not.
 func haveOtherOrigins(a, b arrow.Field) bool {
 	return role.Origin(a) != "" && role.Origin(b) != "" && role.Origin(a) != role.Origin(b)
+}
+
+// Names returns that of the table, or those of all in a Union.
+func (s *Snapshot) Names() []string {
+	if s.members == nil {
+		return []string{s.Name}
+	}
+	return s.members
 }
 
 // Locate returns the table in whose folder a file lies, and the file under its key there.

@@ -64,7 +64,7 @@ func (s *Server) admit(next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("WWW-Authenticate", `Bearer realm="Lakehouse"`)
-		if readers.TakePasswords() {
+		if readers.TakePasswords() && r.Header.Get("X-Requested-With") == "" { // The explorer has a form of its own.
 			w.Header().Set("WWW-Authenticate", `Basic realm="Lakehouse"`)
 		}
 		http.Error(w, "The token or password is missing or wrong.", http.StatusUnauthorized)

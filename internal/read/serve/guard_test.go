@@ -21,10 +21,12 @@ func TestOnlyLoopbackMayBeOpen(t *testing.T) {
 	}
 }
 
-func TestEveryRouteButReadyNeedsTheSecret(t *testing.T) {
+func TestEveryRouteButReadyAndThePageNeedsTheSecret(t *testing.T) {
 	lake := servetest.New(t)
 	lake.Config.Readers = access.Readers{{Tokens: []string{"old", "new"}}, {Users: []string{"grafana:pa:ss"}}}
-	paths := []string{"/", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels"}
+	paths := []string{
+		"/explorer/api/logs", "/metrics", "/loki/api/v1/labels", "/jaeger/api/services", "/prometheus/api/v1/labels",
+	}
 	for _, path := range paths {
 		for header, status := range map[string]int{
 			"Bearer new": 200, "bearer old": 200, "Basic Z3JhZmFuYTpwYTpzcw==": 200,
@@ -36,7 +38,9 @@ func TestEveryRouteButReadyNeedsTheSecret(t *testing.T) {
 		}
 	}
 	lake.Header.Del("Authorization")
-	lake.Get(http.StatusOK, "/ready")
+	for _, path := range []string{"/ready", "/", "/explorer/main.js", "/explorer/dom.js"} {
+		lake.Get(http.StatusOK, path)
+	}
 }
 
 func TestAnUnknownHostIsRefused(t *testing.T) {

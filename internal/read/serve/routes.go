@@ -8,6 +8,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/explorer"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/jaeger"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/loki"
 )
@@ -15,11 +16,11 @@ import (
 // readerRoutes returns, by pattern, all that a reader can ask for. A test asks each of them as two teams.
 func (s *Server) readerRoutes() map[string]http.Handler {
 	routes := map[string]http.Handler{
-		"/metrics": unlimitedOnly(s.metrics.page()),
-		"/{$}":     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, frontPage) }),
+		"/metrics":                   unlimitedOnly(s.metrics.page()),
+		explorer.Path + "api/reader": http.HandlerFunc(tellReader),
 	}
 	routes[loki.TailPath] = s.newTailRoute()
-	for _, a := range []api.API{jaeger.API(), jaeger.V3(), s.promQL, s.logQL} {
+	for _, a := range append(explorer.APIs(s.config.Lake), jaeger.API(), jaeger.V3(), s.promQL, s.logQL) {
 		for path, handler := range a.Routes {
 			routes[path] = s.metrics.count(a.Name, route{s, a, handler})
 		}
@@ -31,23 +32,25 @@ func (s *Server) readerRoutes() map[string]http.Handler {
 }
 
 func (s *Server) newHandler() http.Handler {
-	admitted := http.NewServeMux()
+	s.admitted = http.NewServeMux()
 	for pattern, handler := range s.readerRoutes() {
-		admitted.Handle("GET "+pattern, handler)
-		admitted.Handle("POST "+pattern, handler)
+		s.admitted.Handle("GET "+pattern, handler)
+		s.admitted.Handle("POST "+pattern, handler)
 	}
 	all := http.NewServeMux()
-	all.Handle("/", s.config.Guard.wrap(s.admit(admitted)))
+	all.Handle("/", s.config.Guard.wrap(s.admit(s.admitted)))
+	page := s.config.Guard.wrap(explorer.Page())
+	all.Handle("GET /{$}", page)
+	all.Handle("GET "+explorer.Path+"{file}", page)
 	all.HandleFunc("GET /ready", s.ready) // A probe has no password, and learns nothing of the lake.
 	return all
 }
 
-const frontPage = `This is lakehouse serve. In Grafana, add these data sources:
-
-  Jaeger      with this address and /jaeger
-  Prometheus  with this address and /prometheus
-  Loki        with this address
-`
+// tellReader lets the explorer try a secret, and show who has signed in.
+func tellReader(w http.ResponseWriter, r *http.Request) {
+	answer, _ := encode(http.StatusOK, map[string]string{"name": readerOf(r).Name}) // A text always encodes.
+	answer.send(w)
+}
 
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	for _, t := range s.tables {

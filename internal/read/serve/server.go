@@ -37,6 +37,8 @@ const DefaultLatencyOffset = 45 * time.Second
 // Config says what to serve, and to whom.
 type Config struct {
 	Root store.Store
+	// Lake is how a command would name it.
+	Lake string
 	// Tables names those of each signal, which are read as one. There is at least one.
 	Tables [signals][]string
 	// Cache may be nil.
@@ -77,6 +79,8 @@ type Server struct {
 	rules   *alerting.Evaluator
 
 	promQL, logQL api.API
+	// admitted has the routes for a request whose reader is known.
+	admitted *http.ServeMux
 
 	// stopping ends as soon as the server is to stop.
 	stopping    context.Context

@@ -87,7 +87,7 @@ type ask struct {
 
 // asks has requests for each route, each of which shows something of team b to one who may see it.
 // A route that tells nothing of the lake has none.
-func asks() map[string][]ask {
+func asks(newestOfB string) map[string][]ask {
 	start, end := noon.Add(-time.Minute), noon.Add(5*time.Minute)
 	period := func(parameters ...any) []ask {
 		return []ask{{"", append(parameters, "start", start.Unix(), "end", end.Unix())}}
@@ -98,12 +98,28 @@ func asks() map[string][]ask {
 	const streams, series = `{service_name=~".+"}`, `{job=~".+"}`
 	older := plain("service", "of-b", "start", start.UnixMicro(), "end", end.UnixMicro())
 	v3 := plain("query.startTimeMin", start.Format(time.RFC3339), "query.startTimeMax", end.Format(time.RFC3339))
-	const loki, prometheus = "/loki/api/v1/", "/prometheus/api/v1/"
+	explored := func(parameters ...any) []ask {
+		return plain(append(parameters, "from", start.Format(time.RFC3339), "to", end.Format(time.RFC3339))...)
+	}
+	const loki, prometheus, explorer = "/loki/api/v1/", "/prometheus/api/v1/", "/explorer/api/"
 	return map[string][]ask{
-		"/{$}": nil, "/jaeger/": nil, "/jaeger/api/v3/": nil, "/prometheus/": nil, "/loki/": nil,
+		explorer + "reader": nil, "/jaeger/": nil, "/jaeger/api/v3/": nil, "/prometheus/": nil, "/loki/": nil,
 		prometheus + "status/buildinfo": nil,
 		// These have tests of their own.
 		"/metrics": nil, prometheus + "rules": nil, prometheus + "alerts": nil, loki + "tail": nil,
+
+		explorer + "logs":                     append(explored(), explored("q", "secret team=a")...),
+		explorer + "logs/volume":              explored(),
+		explorer + "logs/fields":              explored(),
+		explorer + "logs/patterns":            explored(),
+		explorer + "logs/context":             plain("id", newestOfB),
+		explorer + "services":                 explored("operations", true),
+		explorer + "services/calls":           explored(),
+		explorer + "traces":                   explored(),
+		explorer + "traces/durations":         explored(),
+		explorer + "traces/compare":           explored(),
+		explorer + "trace/{id}":               {{explorer + "trace/1", nil}},
+		explorer + "trace/{id}/span/{spanID}": {{explorer + "trace/1/span/6200000000000000", nil}},
 
 		"/jaeger/api/services":                      plain(),
 		"/jaeger/api/services/{service}/operations": {{"/jaeger/api/services/of-b/operations", nil}},
@@ -152,7 +168,7 @@ func asks() map[string][]ask {
 
 func TestEachRouteIsAskedAsTwoTeams(t *testing.T) {
 	const hint = "give each new route a request in asks, so that it is tested with two teams"
-	require.ElementsMatch(t, servetest.New(t).Server().Patterns(), slices.Collect(maps.Keys(asks())), hint)
+	require.ElementsMatch(t, servetest.New(t).Server().Patterns(), slices.Collect(maps.Keys(asks(""))), hint)
 }
 
 type router func(*request.Request) table.Ref
@@ -217,7 +233,8 @@ func TestNoRouteShowsATeamAnythingOfAnother(t *testing.T) {
 					shared.Config.Tables = [3][]string{{"a", "b", "c"}, {"a", "b"}, {"b", "a", "b"}}
 				}
 				admit(shared, c.reader)
-				for pattern, all := range asks() {
+				newest := whole.Get(http.StatusOK, "/explorer/api/logs", "from", noon.Format(time.RFC3339), "limit", 1)
+				for pattern, all := range asks(regexp.MustCompile(`"id":"(.*?)"`).FindStringSubmatch(newest)[1]) {
 					for _, one := range all {
 						ofA, ofBoth := answerTo(alone, "", pattern, one), answerTo(whole, "", pattern, one)
 						require.NotEqual(t, ofA, ofBoth, "%s %v shows nothing of b", pattern, one)
@@ -234,8 +251,10 @@ func TestNoRouteShowsATeamAnythingOfAnother(t *testing.T) {
 	}
 }
 
-// inAnyOrder leaves out what depends on the files: their number and size, and the order of a trace's spans.
+// inAnyOrder leaves out the recipes, which name the tables, and what depends on the files: their number and size,
+// and the order of a trace's spans.
 func inAnyOrder(answer string) []string {
+	answer = regexp.MustCompile(`"(command|sql)":"(\\.|[^"\\])*"`).ReplaceAllString(answer, "")
 	answer = regexp.MustCompile(`"p\d+"|"(chunks|bytes)":\d+`).ReplaceAllString(answer, "")
 	return slices.Sorted(strings.FieldsFuncSeq(answer, func(r rune) bool { return strings.ContainsRune("{}[],", r) }))
 }

@@ -27,6 +27,8 @@ type Query struct {
 	// Period only picks the files. The part of the trace that lies outside it in those is found too.
 	Period         table.Period
 	WithAttributes bool
+	// Also is a further condition for FindIn.
+	Also expr.Expr
 	// Cache may be nil.
 	Cache *scanner.Cache
 }
@@ -47,7 +49,7 @@ func Find(ctx context.Context, root store.Store, q Query) ([]Item, error) {
 	tables, found := make([]*table.Snapshot, len(refs)), make([][]Item, len(refs))
 	err = sideBySide(ctx, len(refs), func(ctx context.Context, i int) (err error) {
 		if tables[i], err = laketable.Open(ctx, root, refs[i], table.View{}); err == nil {
-			found[i], err = q.findIn(ctx, tables[i])
+			found[i], err = q.FindIn(ctx, q.recordsOf(tables[i]))
 		}
 		if errors.Is(err, table.ErrEmpty) {
 			return nil
@@ -122,13 +124,19 @@ func (item *Item) fillFrom(other Item) {
 	}
 }
 
-// findIn returns the records that have the trace's id as their own.
-func (q Query) findIn(ctx context.Context, from *table.Snapshot) ([]Item, error) {
+func (q Query) recordsOf(from *table.Snapshot) records.Table {
 	t := records.Of(from)
+	t.Cache = q.Cache
+	return t
+}
+
+// FindIn returns the records of one table that have the trace's id as their own, in no order.
+func (q Query) FindIn(ctx context.Context, t records.Table) ([]Item, error) {
 	if t.Column.TraceID == "" {
 		return nil, nil
 	}
-	return q.read(ctx, t, scanner.Scan{Files: t.Within(q.Period), Where: expr.In(t.Column.TraceID, q.ID)})
+	where := expr.And(expr.In(t.Column.TraceID, q.ID), q.Also)
+	return q.read(ctx, t, scanner.Scan{Files: t.Within(q.Period), Where: where})
 }
 
 // findToldIn returns the logs of a period that have the id only in an attribute. The table may be nil.
@@ -136,7 +144,7 @@ func (q Query) findToldIn(ctx context.Context, from *table.Snapshot, during tabl
 	if from == nil || !records.Of(from).HoldsLogs() {
 		return nil, nil
 	}
-	t := records.Of(from)
+	t := q.recordsOf(from)
 	where := expr.And(t.IsOf(request.Logs), t.TellsOf(q.ID))
 	return q.read(ctx, t, scanner.Scan{Files: t.Within(during), Period: during, Where: where})
 }
@@ -147,11 +155,14 @@ func (q Query) read(ctx context.Context, t records.Table, scan scanner.Scan) (it
 		return nil, nil
 	}
 	reader := newItemReader(t, q.WithAttributes)
-	t.Cache, scan.Columns = q.Cache, t.Only(reader.columns())
+	scan.Columns = t.Only(reader.columns())
 	err := t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
 		itemAt := reader.over(batch)
 		for _, row := range live {
 			items = append(items, itemAt(int(row)))
+			if err := t.Hold(items[len(items)-1].size()); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package waterfall
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -31,6 +32,19 @@ func (item Item) Duration() time.Duration {
 		return 0
 	}
 	return max(item.End.Sub(item.Start), 0)
+}
+
+// size is about the memory that it takes.
+func (item Item) size() int {
+	const fixed, perAttribute = 512, 32
+	size, lists := fixed+len(item.Text)+len(item.Message), []attribute.List{item.Attributes}
+	for _, event := range item.Events {
+		lists = append(lists, event.Attributes)
+	}
+	for _, a := range slices.Concat(lists...) {
+		size += perAttribute + len(a.Key) + len(a.Value)
+	}
+	return size
 }
 
 // Event is something that happened during a span.

@@ -1,0 +1,159 @@
+package explorer
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
+	"github.com/otel-lakehouse/lakehouse/internal/read/patterns"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+)
+
+// recipes say how to get an answer without the server.
+type recipes struct {
+	lake   string
+	tables []string
+	period table.Period
+	// flags are those of the search, as words for a shell.
+	flags []string
+}
+
+func (e explorer) newRecipes(q *api.Query, period table.Period) recipes {
+	r := recipes{lake: e.lake, tables: q.Table.Names(), period: period}
+	if q.Reader.IsLimited() {
+		r.lake = "LAKE"
+	}
+	return r
+}
+
+var isPlainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString
+
+// forShell returns a word that a POSIX shell takes as the text.
+func forShell(text string) string {
+	if isPlainWord(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func (r *recipes) addFlag(name, value string) { r.flags = append(r.flags, "--"+name, forShell(value)) }
+
+func exact(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// command takes the table that the command reads by default.
+func (r recipes) command(name string, usual request.Signal, more ...string) string {
+	words := []string{"lakehouse", name, forShell(r.lake)}
+	for _, name := range r.tables {
+		if len(r.tables) > 1 || name != usual.String() {
+			words = append(words, "--table", forShell(name))
+		}
+	}
+	period := []string{"--since", exact(r.period.Since), "--until", exact(r.period.Until)}
+	return strings.Join(slices.Concat(words, r.flags, period, more), " ")
+}
+
+var literal, identifier = ddl.DuckDB.Literal, ddl.DuckDB.Identifier
+
+// from returns the clauses of DuckDB's SQL that pick the rows of the period which meet some conditions.
+func (r recipes) from(conditions []string) string {
+	var tables []string
+	for _, name := range r.tables {
+		if folder, isArchive := strings.CutPrefix(name, "archive."); isArchive {
+			tables = append(tables, "archive."+identifier(folder))
+		} else {
+			tables = append(tables, identifier(name))
+		}
+	}
+	source := tables[0]
+	if len(tables) > 1 {
+		source = "(from " + strings.Join(tables, " union all by name from ") + ")"
+	}
+	period := fmt.Sprintf("otel_timestamp >= %s and otel_timestamp < %s",
+		literal(exact(r.period.Since)), literal(exact(r.period.Until)))
+	return "from " + source + "\nwhere " + strings.Join(append([]string{period}, conditions...), "\n  and ")
+}
+
+// among returns no condition for no values.
+func among(column string, values []string) []string {
+	if len(values) == 0 {
+		return nil
+	}
+	literals := make([]string, len(values))
+	for i, value := range values {
+		literals[i] = literal(value)
+	}
+	if slices.Contains(values, "") {
+		column = "coalesce(" + column + ", '')"
+	}
+	return []string{column + " in (" + strings.Join(literals, ", ") + ")"}
+}
+
+func attributeConditions(c match.Condition) (conditions []string) {
+	valueOf := func(key string) string { return "otel_attributes[" + literal(key) + "]" }
+	for _, key := range slices.Sorted(maps.Keys(c.Attributes)) {
+		conditions = append(conditions, among(valueOf(key), c.Attributes[key])...)
+	}
+	for _, one := range c.Comparisons {
+		if one.Operator == "!=" {
+			conditions = append(conditions, valueOf(one.Key)+" != "+literal(one.Value))
+		} else {
+			const compared = "try_cast(%s as double) %s %s::double"
+			conditions = append(conditions, fmt.Sprintf(compared, valueOf(one.Key), one.Operator, literal(one.Value)))
+		}
+	}
+	return conditions
+}
+
+// logRows picks those that the search finds. It takes a log's level and trace from their own columns alone.
+func (q *question) logRows() string {
+	l := q.logs
+	conditions := slices.Concat(among("otel_service_name", l.Services), among("otel_trace_id", l.TraceIDs),
+		attributeConditions(l.Attributes))
+	if q.Table.IsOf(request.Logs) != nil {
+		conditions = append(conditions, "otel_severity_number is not null")
+	}
+	if l.Severity > 0 {
+		conditions = append(conditions, fmt.Sprint("otel_severity_number >= ", int(l.Severity)))
+	}
+	const everything = "concat_ws(chr(10), otel_body, array_to_string(map_values(otel_attributes), chr(10)))"
+	for _, word := range l.Words {
+		conditions = append(conditions, fmt.Sprintf("has_word(%s, %s)", everything, literal(word)))
+	}
+	for _, text := range l.Texts {
+		conditions = append(conditions, fmt.Sprintf("contains(lower(%s), lower(%s))", everything, literal(text)))
+	}
+	for _, pattern := range l.Patterns {
+		like := strings.NewReplacer(patterns.Wildcard, "_%", `\`, `\\`, "%", `\%`, "_", `\_`).Replace(pattern)
+		conditions = append(conditions, "otel_body like "+literal(like)+` escape '\'`)
+	}
+	return q.from(conditions)
+}
+
+const durationInSQL = "(otel_end_time_unix_nano - otel_start_time_unix_nano) / 1e6"
+
+func (q *question) spanRows() string {
+	s := q.spans
+	conditions := slices.Concat(among("otel_service_name", s.Services), among("otel_span_name", s.Names),
+		attributeConditions(s.Attributes))
+	if q.Table.IsOf(request.Traces) != nil {
+		conditions = append(conditions, "otel_span_kind is not null")
+	}
+	if s.Failed {
+		conditions = append(conditions, "otel_status_code = "+literal(records.FailedStatus))
+	}
+	if s.MinDuration > 0 {
+		conditions = append(conditions, fmt.Sprint(durationInSQL, " >= ", length(s.MinDuration)))
+	}
+	if s.MaxDuration > 0 {
+		conditions = append(conditions, fmt.Sprint(durationInSQL, " <= ", length(s.MaxDuration)))
+	}
+	return q.from(conditions)
+}
