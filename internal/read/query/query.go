@@ -42,6 +42,9 @@ type Options struct {
 	Cache  *scanner.Cache
 	// Memory, above zero, is how many bytes DuckDB may hold before it spills to the disk.
 	Memory int64
+	// MostRows, above zero, confines the session. It then runs only queries, which can reach nothing but the lake's
+	// tables, and which stop after so many rows.
+	MostRows int
 	// Progress is told how far a scan is, by one goroutine at a time.
 	Progress table.Progress
 	// Unfiltered, if set, is called when a statement reads a whole table because DuckDB does not give its plan.
@@ -104,7 +107,10 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	if s.options.Memory > 0 {
 		settings += fmt.Sprintf("SET memory_limit = '%dB';", s.options.Memory)
 	}
-	return s.exec(ctx, settings+macros)
+	if err := s.exec(ctx, settings+macros); err != nil || s.options.MostRows == 0 {
+		return err
+	}
+	return s.exec(ctx, confinement)
 }
 
 func connectDirectly(path string) (connection mapping.Connection, _ error) {

@@ -23,7 +23,7 @@ func (s *Session) Run(ctx context.Context, text string, result Result) error {
 		s.current.statement = newStatement(ctx, s.options, s.sources())
 		err := s.updateViews(statement)
 		if err == nil {
-			err = s.execute(ctx, statement, choose(i == len(statements)-1, result, nil))
+			err = s.execute(ctx, s.confined(statement), choose(i == len(statements)-1, result, nil))
 		}
 		if err != nil {
 			return s.current.explain(err)
