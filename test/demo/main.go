@@ -3,16 +3,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
-	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
@@ -37,10 +35,16 @@ where l.otel_severity_number >= 17 order by ms desc limit 3`},
 }
 
 func main() {
-	page := flag.Bool("page", false, "keep sending, with the status page open, until Ctrl-C")
+	page := flag.Bool("page", false, "play an incident, with the explorer open, until Ctrl-C")
+	opensBrowser := flag.Bool("browser", true, "with -page, open a browser")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := demo(ctx, *page)
+	var err error
+	if *page {
+		err = demoPage(ctx, *opensBrowser)
+	} else {
+		err = demo(ctx)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -56,7 +60,7 @@ func unlessTaken(address string) string {
 	return address
 }
 
-func newCollector(secret, pageAddress string) *distro.Collector {
+func newCollector(lake, secret, pageAddress string) *distro.Collector {
 	c := distro.New("build/demo", "lakehouse", settings{"url": lake, "commit": settings{"interval": "10s"}})
 	c.Set(settings{"endpoint": pageAddress, "public_url": "http://" + c.HTTP}, "exporters", "lakehouse", "status")
 	stream := settings{"project": "shop", "source": "web", "secret": secret}
@@ -70,21 +74,22 @@ func newCollector(secret, pageAddress string) *distro.Collector {
 	return c
 }
 
-func demo(ctx context.Context, page bool) error {
-	secret, pageAddress := streams.NewSecret(), unlessTaken("127.0.0.1:8890")
-	collector := newCollector(secret, pageAddress)
+func endpointOf(c *distro.Collector) string { return "http://" + c.HTTP + "/otlp/shop/web" }
+
+func demo(ctx context.Context) error {
+	secret := streams.NewSecret()
+	collector := newCollector(lake, secret, unlessTaken("127.0.0.1:8890"))
 	if err := collector.Start(); err != nil {
 		return err
 	}
 	defer collector.Kill()
 	fmt.Println("A collector is running. Sending it logs, metrics and traces with the Go SDK.")
-	if page {
-		fmt.Printf("Watch them land at http://%s, and press Ctrl-C to finish.\n", pageAddress)
-		fmt.Println("To send your own, the stream's secret is", secret)
-		opener := cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open")
-		_ = exec.Command(opener, "http://"+pageAddress).Start()
+	if err := useCollector(ctx, endpointOf(collector), secret); err != nil {
+		return err
 	}
-	err := errors.Join(runShop(ctx, "http://"+collector.HTTP+"/otlp/shop/web", secret, page), collector.Stop())
+	now := time.Now()
+	err := runShop(ctx, plot{start: now, end: now.Add(2 * time.Second), pause: 4 * ms, caughtUp: func() {}})
+	err = errors.Join(err, collector.Stop())
 	if err != nil && ctx.Err() == nil { // Ctrl-C is no failure.
 		return err
 	}
@@ -101,9 +106,9 @@ Go on with:
 
   bin/lakehouse query ./lake                             an SQL prompt
   bin/lakehouse trace ./lake TRACE_ID                    one of the traces above
-  make demo-page                                         the same, live, on the status page
+  make demo-page                                         an incident, live, in the explorer
   bin/otelcol-lakehouse --config examples/minimal.yaml   a collector for your own data
-  bin/lakehouse serve ./lake                             the lake for Grafana
+  bin/lakehouse serve ./lake                             the lake in a browser, and for Grafana
 
 For Grafana on this machine, copy deploy/grafana-datasources.yaml into its provisioning/datasources
 folder, and restart it. Explore then has the lake's traces, metrics and logs.

@@ -282,8 +282,9 @@ func TestTheDemoAnswersItsQuestions(t *testing.T) {
 	for _, found := range []string{"card declined", "POST /orders", "shop.request.duration", "system.memory.usage"} {
 		require.Contains(t, string(out), found)
 	}
-	require.Equal(t, "900", answer(t, filepath.Join(dir, "lake"),
-		"select count(*) from logs join traces using (otel_trace_id, otel_span_id, stream_name)"))
+	const eachLogHasItsSpan = `select count(*) > 900 and count(*) = count(otel_span_name)
+		from logs left join traces using (otel_trace_id, otel_span_id, stream_name)`
+	require.Equal(t, "true", answer(t, filepath.Join(dir, "lake"), eachLogHasItsSpan))
 }
 
 func getJSON(t *testing.T, url string, into any) bool {
