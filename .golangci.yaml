@@ -68,7 +68,7 @@ linters:
           files: [$all, "!**/internal/read/query/**"]
           deny: [pkg: C$, pkg: github.com/duckdb]
         query-is-for-the-command-line:
-          files: [$all, "!${base-path}/{internal/read/query,internal/cli/erasure,cmd}/**"]
+          files: [$all, "!${base-path}/{internal/read/query,internal/cli/erasure,internal/cli/mcpserver,cmd}/**"]
           deny: [pkg: github.com/otel-lakehouse/lakehouse/internal/read/query]
         rows-do-no-io:
           files: ["**/internal/telemetry/rows/**", "!$test"]

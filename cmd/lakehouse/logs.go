@@ -9,7 +9,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/cli/lakes"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
@@ -19,35 +18,27 @@ func logsCommand() *cobra.Command {
 		Short: "Search the logs, or follow them",
 		Long: `Show the newest logs that meet all the flags, oldest first.
 
+With --context, each is shown among its neighbours, which need meet no flag.
 With --follow, it then prints each log that is committed, once, whatever time the log
 gives. Ctrl-C ends it.`,
 		Example: `  lakehouse logs ./lake --service checkout --level error --since 15m
   lakehouse logs s3://bucket/otel --grep timeout --attr user.id=42 --follow`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := &logsCall{Command: c, flags: addSearchFlags(c, "logs", 100)}
+	l := &logsCall{Command: c, flags: addLogFlags(c, 100, "newest logs")}
 	format := formatFlag(c)
-	c.Flags().Var((*levelFlag)(&l.query.Severity), "level",
-		"the least severity: trace, debug, info, warn, error, fatal, or a number from 1 to 24")
-	completeWith(c, "level", "trace", "debug", "info", "warn", "error", "fatal")
-	c.Flags().StringArrayVar(&l.query.Words, "word", nil,
-		"a whole `WORD` or id in the body or an attribute's value, in any letter case; if repeated, all of them")
-	c.Flags().StringArrayVar(&l.query.Texts, "grep", nil,
-		"plain `TEXT` in the body or an attribute's value, in any letter case; if repeated, all of them")
-	c.Flags().Var((*traceIDFlag)(&l.query.TraceIDs), "trace",
-		"only of this trace, given as an id or a traceparent; all times are searched unless you give --since")
+	c.Flags().IntVarP(&l.context, "context", "C", 0, "also show `N` logs of the same resource before and after each")
 	follow := c.Flags().BoolP("follow", "f", false, "go on, and print new logs as they are committed")
 	whole := c.Flags().Bool("attributes", false, "show all attributes, also where a terminal has no room for them")
-	c.RunE = func(c *cobra.Command, arguments []string) error {
-		if *follow && !l.flags.period.Until.IsZero() {
-			return misuse("--follow has no end, so it cannot be given with --until")
-		}
-		if err := l.flags.check(len(l.query.TraceIDs) > 0); err != nil {
+	c.RunE = func(c *cobra.Command, arguments []string) (err error) {
+		if l.query, err = l.flags.query(); err != nil {
 			return err
 		}
-		l.query.Period, l.query.Services, l.query.Limit = *l.flags.period, l.flags.services, l.flags.oneMore()
-		l.query.Attributes = match.Condition(l.flags.attributes)
-		l.printer = newLogPrinter(newOutput(c), *format, l.query, *whole)
+		if err := l.check(*follow); err != nil {
+			return err
+		}
+		l.query.Limit = l.flags.oneMore()
+		l.printer = newLogPrinter(newOutput(c), *format, l.query, *whole, l.context > 0)
 		if !*follow {
 			return unlessPipeClosed(l.search(arguments[0]))
 		}
@@ -62,9 +53,27 @@ gives. Ctrl-C ends it.`,
 // logsCall is one run of the command.
 type logsCall struct {
 	*cobra.Command
-	flags   *searchFlags
+	flags   *logFlags
+	context int
 	query   search.LogQuery
 	printer *logPrinter
+}
+
+func (l *logsCall) check(follows bool) error {
+	switch {
+	case l.context < 0:
+		return misuse("--context cannot be negative")
+	case l.context > 0 && (l.flags.limit == 0 || l.flags.limit > search.MostAround/l.context):
+		return misuse("--context needs a --limit, and the two multiplied may be at most %d", search.MostAround)
+	case !follows:
+	case !l.query.Period.Until.IsZero():
+		return misuse("--follow has no end, so it cannot be given with --until")
+	case l.context > 0:
+		return misuse("--follow cannot be given with --context, since the logs after a new one have yet to come")
+	case len(l.flags.tables) > 1:
+		return misuse("--follow takes only one --table")
+	}
+	return nil
 }
 
 func (l *logsCall) search(lake string) error {
@@ -89,7 +98,11 @@ func (l *logsCall) printResult(t records.Table) error {
 		if found += len(logs); found == l.query.Limit { // With a limit, they all come at once.
 			logs = logs[1:]
 		}
-		return l.printer.print(logs)
+		if l.context == 0 {
+			return l.printer.print(logs)
+		}
+		passages, err := search.Around(l.Context(), t, logs, l.context, 0)
+		return cmp.Or(err, l.printer.printPassages(passages))
 	})
 	if err != nil && !errors.Is(err, records.ErrIncomplete) {
 		return err
@@ -112,7 +125,7 @@ func (l *logsCall) follow(lake string) error {
 	if err != nil {
 		return err
 	}
-	t, follower, err := search.Follow(l.Context(), l.flags.source(root))
+	t, follower, err := search.Follow(l.Context(), l.flags.source(root, l.flags.tables[0]))
 	if err == nil {
 		err = l.printResult(t)
 	}
@@ -143,25 +156,3 @@ func (l *logsCall) noteTrouble() func(error) {
 		}
 	}
 }
-
-type levelFlag records.Severity
-
-func (l *levelFlag) Set(text string) error {
-	severity, err := records.ParseSeverity(text)
-	*l = min(cmp.Or(*l, levelFlag(severity)), levelFlag(severity)) // Several levels mean any of them.
-	return err
-}
-
-func (*levelFlag) String() string { return "" }
-func (*levelFlag) Type() string   { return "level" }
-
-type traceIDFlag []string
-
-func (t *traceIDFlag) Set(text string) error {
-	id, err := records.ParseTraceID(text)
-	*t = append(*t, id)
-	return err
-}
-
-func (*traceIDFlag) String() string { return "" }
-func (*traceIDFlag) Type() string   { return "id" }

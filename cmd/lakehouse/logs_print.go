@@ -26,48 +26,88 @@ type logPrinter struct {
 	levelWidth, serviceWidth int
 }
 
-func newLogPrinter(out *output, format render.Format, q search.LogQuery, allAttributes bool) *logPrinter {
+func newLogPrinter(
+	out *output, format render.Format, q search.LogQuery, allAttributes, hasContext bool,
+) *logPrinter {
 	evidence := needle.AnyOf(q.Searches()...)
 	p := &logPrinter{out: out, levelWidth: len("ERROR")}
 	p.isEvidence = func(a attribute.Pair) bool { return evidence.Finds(a.Value) }
 	if !allAttributes {
 		p.cutAt = out.width
 	}
+	names := []string{"time", "service", "level", "body", "trace_id", "attributes", "span_id", "severity_number"}
+	if hasContext {
+		names = append(names, "is_match")
+	}
 	if format != render.Table {
-		p.rows = render.NewPrinter(out, format,
-			"time", "service", "level", "body", "trace_id", "attributes", "span_id", "severity_number")
+		p.rows = render.NewPrinter(out, format, names...)
 	}
 	return p
 }
 
 // print leaves nothing in a buffer.
 func (p *logPrinter) print(logs []search.Log) error {
-	if p.rows == nil {
-		p.printLines(logs)
-		return p.out.Flush()
+	for _, log := range logs {
+		p.widen(log)
 	}
 	for _, log := range logs {
-		p.rows.Row(log.Time, nullIfEmpty(log.Service), nullIfEmpty(log.Level), log.Body, nullIfEmpty(log.TraceID),
-			log.Attributes.Map(), nullIfEmpty(log.SpanID), nullUnless(log.Severity > 0, int(log.Severity)))
+		if p.rows != nil {
+			p.rows.Row(valuesOf(log)...)
+		} else {
+			_, _ = p.out.WriteString(p.line("", log) + "\n")
+		}
 	}
-	_ = p.rows.Close() // For CSV and JSON this only flushes, and the output keeps its error.
+	return p.flush()
+}
+
+// printPassages marks the matches, and parts the passages as grep does.
+func (p *logPrinter) printPassages(passages []search.Passage) error {
+	for _, log := range slices.Concat(passages...) {
+		p.widen(log.Log)
+	}
+	for i, passage := range passages {
+		if i > 0 && p.rows == nil {
+			_, _ = p.out.WriteString(p.out.paint(faint, "--") + "\n")
+		}
+		for _, log := range passage {
+			switch {
+			case p.rows != nil:
+				p.rows.Row(append(valuesOf(log.Log), log.IsMatch)...)
+			case log.IsMatch:
+				_, _ = p.out.WriteString(p.line(">", log.Log) + "\n")
+			default:
+				_, _ = p.out.WriteString(p.line(" ", log.Log) + "\n")
+			}
+		}
+	}
+	return p.flush()
+}
+
+func valuesOf(log search.Log) []any {
+	return []any{
+		log.Time, nullIfEmpty(log.Service), nullIfEmpty(log.Level), log.Body, nullIfEmpty(log.TraceID),
+		log.Attributes.Map(), nullIfEmpty(log.SpanID), nullUnless(log.Severity > 0, int(log.Severity)),
+	}
+}
+
+func (p *logPrinter) flush() error {
+	if p.rows != nil {
+		_ = p.rows.Close() // For CSV and JSON this only flushes, and the output keeps its error.
+	}
 	return p.out.Flush()
 }
 
 // One long name should not pad every other line.
 const widestLevel, widestService = 8, 24
 
-func (p *logPrinter) printLines(logs []search.Log) {
-	for _, log := range logs {
+func (p *logPrinter) widen(log search.Log) {
+	if p.rows == nil {
 		p.levelWidth = max(p.levelWidth, min(len(log.Level), widestLevel))
 		p.serviceWidth = max(p.serviceWidth, min(runewidth.StringWidth(log.Service), widestService))
 	}
-	for _, log := range logs {
-		_, _ = p.out.WriteString(p.line(log) + "\n")
-	}
 }
 
-func (p *logPrinter) line(log search.Log) string {
+func (p *logPrinter) line(mark string, log search.Log) string {
 	var painted []string
 	width := 0
 	add := func(c colour, text string) {
@@ -79,6 +119,7 @@ func (p *logPrinter) line(log search.Log) string {
 			width += runewidth.StringWidth(text) + len(gap)
 		}
 	}
+	add(yellow, mark)
 	add(faint, log.Time.Format(exactTime))
 	add(colourOf(log.Severity), runewidth.FillRight(render.Safe(cmp.Or(log.Level, "-")), p.levelWidth))
 	add(cyan, runewidth.FillRight(render.Safe(cmp.Or(log.Service, "-")), p.serviceWidth))

@@ -40,7 +40,8 @@ With --config, a command fails if a setting that it uses refers to a variable th
 		Version: version.String(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(
-		queryCommand(), logsCommand(), tracesCommand(), traceCommand(), serveCommand(),
+		queryCommand(), logsCommand(), patternsCommand(), tracesCommand(), traceCommand(), compareCommand(),
+		servicesCommand(), serveCommand(), mcpCommand(),
 		tablesCommand(), ddlCommand(), historyCommand(), verifyCommand(),
 		importCommand(), exportCommand(), compactCommand(), vacuumCommand(), archiveCommand(), replicateCommand(),
 		deleteCommand(), usageCommand(), promoteCommand(),

@@ -5,10 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 )
 
 // output is standard output, for a command that prints lines of its own. Write errors come from Flush.
@@ -84,3 +89,37 @@ func nullUnless(known bool, value any) any {
 }
 
 func nullIfEmpty(text string) any { return nullUnless(text != "", text) }
+
+// printRows prints nothing for people if there are no rows. A note says more than an empty table.
+func printRows(c *cobra.Command, format render.Format, rows [][]any, names ...string) error {
+	if format == render.Table && len(rows) == 0 {
+		return nil
+	}
+	out := newOutput(c)
+	printer := render.NewPrinter(out, format, names...)
+	if !slices.Contains(names, "trace_id") { // An id is of no use if it is cut.
+		printer.Width = out.width
+	}
+	for _, row := range rows {
+		printer.Row(row...)
+	}
+	_ = printer.Close() // The output keeps its error.
+	return out.Flush()
+}
+
+func shownTime(format render.Format, t time.Time) any {
+	if format == render.Table {
+		return t.UTC().Format(exactTime)
+	}
+	return t.UTC()
+}
+
+// rounded leaves people three digits of a number, or all of its whole part.
+func rounded(format render.Format, number float64) float64 {
+	if format != render.Table {
+		return number
+	}
+	digits := max(3, len(strconv.FormatFloat(number, 'f', 0, 64)))
+	number, _ = strconv.ParseFloat(strconv.FormatFloat(number, 'g', digits, 64), 64)
+	return number
+}

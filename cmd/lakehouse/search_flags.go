@@ -18,7 +18,7 @@ import (
 // searchFlags are those that logs and traces share.
 type searchFlags struct {
 	word       string // for what is searched
-	table      string
+	tables     []string
 	services   []string
 	attributes attributeFlags
 	limit      int
@@ -28,14 +28,15 @@ type searchFlags struct {
 	sinceIsDefault bool
 }
 
-// addSearchFlags takes the word for what is searched, which is also the name of its usual table.
-func addSearchFlags(c *cobra.Command, word string, limit int) *searchFlags {
+// addSearchFlags takes the word for what is searched, which is also the name of its usual table,
+// and the words for the rows that the limit keeps.
+func addSearchFlags(c *cobra.Command, word string, limit int, kept string) *searchFlags {
 	f := &searchFlags{word: word, period: periodFlags(c), cache: cacheFlags(c)}
 	c.Flags().Lookup("since").Usage += " (default: an hour before --until, or before now)"
-	c.Flags().StringVar(&f.table, "table", word, "the table to search")
+	c.Flags().StringArrayVar(&f.tables, "table", []string{word}, "the table to search; may be repeated")
 	c.Flags().StringArrayVar(&f.services, "service", nil, "only from the service of this `NAME`; may be repeated")
 	c.Flags().Var(&f.attributes, "attr", "only"+attributeUsage)
-	c.Flags().IntVar(&f.limit, "limit", limit, "show only so many of the newest "+word+"; 0 shows all")
+	c.Flags().IntVar(&f.limit, "limit", limit, "show only so many of the "+kept+"; 0 shows all")
 	return f
 }
 
@@ -57,8 +58,8 @@ func (f *searchFlags) check(allTimes bool) error {
 	return nil
 }
 
-func (f *searchFlags) source(root store.Store) records.Source {
-	return records.Source{Root: root, Name: f.table, Cache: f.cache}
+func (f *searchFlags) source(root store.Store, name string) records.Source {
+	return records.Source{Root: root, Name: name, Cache: f.cache}
 }
 
 func (f *searchFlags) open(c *cobra.Command, lake string) (records.Table, error) {
@@ -66,7 +67,17 @@ func (f *searchFlags) open(c *cobra.Command, lake string) (records.Table, error)
 	if err != nil {
 		return records.Table{}, err
 	}
-	return f.source(root).Open(c.Context())
+	var members []*table.Snapshot
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.tables))) {
+		t, err := f.source(root, name).Open(c.Context())
+		if err != nil {
+			return t, err
+		}
+		members = append(members, t.Snapshot)
+	}
+	all := records.Of(table.Union(members...))
+	all.Cache = f.cache
+	return all, nil
 }
 
 // oneMore is the limit to search with. A result that reaches it has been cut.
@@ -79,16 +90,31 @@ func (f *searchFlags) oneMore() int {
 
 // explain says what a result of so many, with the one more, does not show.
 func (f *searchFlags) explain(c *cobra.Command, t records.Table, found int) error {
-	switch {
-	case found == 0 && f.sinceIsDefault:
-		note(c, "No %s were found %s. That one hour is the default; look further back with --since, "+
-			"such as --since 7d.", f.word, describePeriod(*f.period))
-	case found == 0:
-		note(c, "No %s were found %s.", f.word, describePeriod(*f.period))
-	case found == f.oneMore():
+	if found > 0 && found == f.oneMore() {
 		note(c, "There are more %s than these newest %d. Raise --limit, or give 0 for all.", f.word, f.limit)
 	}
-	if len(f.services) == 0 || len(f.services) == 1 && found > 0 {
+	return f.explainAbsence(c, t, found > 0)
+}
+
+// firstRows cuts the rows of a summary to the limit, and says if it does.
+func firstRows[Row any](c *cobra.Command, f *searchFlags, rows []Row) []Row {
+	if f.limit == 0 || len(rows) <= f.limit {
+		return rows
+	}
+	note(c, "These are the first %d of %d. Raise --limit, or give 0 for all.", f.limit, len(rows))
+	return rows[:f.limit]
+}
+
+// explainAbsence says if nothing was found at all, or for one of the services.
+func (f *searchFlags) explainAbsence(c *cobra.Command, t records.Table, hasFound bool) error {
+	switch {
+	case !hasFound && f.sinceIsDefault:
+		note(c, "No %s were found %s. That one hour is the default; look further back with --since, "+
+			"such as --since 7d.", f.word, describePeriod(*f.period))
+	case !hasFound:
+		note(c, "No %s were found %s.", f.word, describePeriod(*f.period))
+	}
+	if len(f.services) == 0 || len(f.services) == 1 && hasFound {
 		return nil
 	}
 	known, err := t.ServiceNames(c.Context(), *f.period)

@@ -164,7 +164,7 @@ func TestATerminalGetsColourAndOnlyTheAttributesThatFit(t *testing.T) {
 		{Key: "cause", Value: "a timeout"}, {Key: "host", Value: "node-1"}, {Key: "user", Value: "u\a"},
 	}}
 	line := func(out output, all bool) string {
-		return newLogPrinter(&out, render.Table, search.LogQuery{Texts: []string{"timeout"}}, all).line(log)
+		return newLogPrinter(&out, render.Table, search.LogQuery{Texts: []string{"timeout"}}, all, false).line("", log)
 	}
 	const start = `0001-01-01T00:00:00.000Z  ERROR  s  b  cause="a timeout"  user=u\u0007 `
 	require.Equal(t, start+"host=nod…", line(output{width: 80}, false))

@@ -23,8 +23,9 @@ import (
 func serveCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "serve LAKE",
-		Short: "Answer Grafana's Jaeger, Prometheus and Loki data sources, and evaluate alerting rules",
-		Long: `Answer the query APIs of Jaeger, Prometheus and Loki from the lake's otel tables. It only reads.
+		Short: "Show the lake in a browser and in Grafana, and evaluate alerting rules",
+		Long: `Show the lake's otel tables in a browser, at http://HOST:8891, and answer the query APIs of
+Jaeger, Prometheus and Loki from them. It only reads.
 
 Give Grafana's data sources the URLs http://HOST:8891/jaeger, http://HOST:8891/prometheus and http://HOST:8891.
 An address that other machines can reach needs --access, --token-file or --basic-auth-file.
@@ -38,14 +39,13 @@ At SIGHUP it reads the files of its readers and of its rules again.`,
 	}
 	flags := addServeFlags(c)
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		config, err := flags.check(c.Context())
-		if err != nil {
+		if err := flags.check(c.Context()); err != nil {
 			return err
 		}
-		if config.Root, err = opener(c).Open(c.Context(), arguments[0]); err != nil {
+		if err := flags.open(c, arguments[0]); err != nil {
 			return err
 		}
-		config.Log = slog.New(slog.NewTextHandler(c.ErrOrStderr(), nil))
+		config := flags.Config
 		listener, err := net.Listen("tcp", config.Guard.Listen)
 		if err != nil {
 			return fmt.Errorf("%w; choose another address with --listen", err)
@@ -121,7 +121,8 @@ func announce(c *cobra.Command, config serve.Config, address net.Addr) {
 	if config.Alerting.HasRules() && len(config.Alerting.Alertmanagers) == 0 {
 		note(c, "Without --alertmanager, nobody is paged. Alerts only show at %s/prometheus/api/v1/alerts.", url)
 	}
-	note(c, "Serving %s. Ctrl-C stops it. The URLs for Grafana's data sources are:", config.Root.URL(""))
+	note(c, "Serving %s. Ctrl-C stops it.", config.Root.URL(""))
+	note(c, "Explore it at %s. The URLs for Grafana's data sources are:", url)
 	note(c, "  Jaeger      %s/jaeger", url)
 	note(c, "  Prometheus  %s/prometheus", url)
 	note(c, "  Loki        %s", url)

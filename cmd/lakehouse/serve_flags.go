@@ -9,26 +9,19 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/config/configtls"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/alerting"
-	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 type serveFlags struct {
-	serve.Config
+	*queryFlags
 	readerFiles       access.Files
 	certFile, keyFile string
 	alertmanagers     []string
 }
 
 func addServeFlags(c *cobra.Command) *serveFlags {
-	const week = 7 * 24 * time.Hour
-	f := &serveFlags{Config: serve.Config{
-		Cache: cacheFlags(c), Limits: records.DefaultLimits, Lookback: week, LatencyOffset: serve.DefaultLatencyOffset,
-	}}
+	f := &serveFlags{queryFlags: addQueryFlags(c)}
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")
 	flags.StringArrayVar(&f.Guard.Hosts, "allowed-host", nil, "a further name that clients call it by; may be repeated")
@@ -38,22 +31,6 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 	flags.StringVar(&f.readerFiles.Users, "basic-auth-file", "", "a file with USER:PASSWORD on each line")
 	flags.StringVar(&f.certFile, "tls-cert", "", "a PEM file with the certificate, which turns TLS on")
 	flags.StringVar(&f.keyFile, "tls-key", "", "a PEM file with its private key")
-	for _, signal := range request.Signals {
-		name := signal.String()
-		flags.StringArrayVar(&f.Tables[signal], name+"-table", []string{name},
-			"the table of "+name+"; may be repeated, to read several as one")
-	}
-	flags.DurationVar(&f.Limits.Time, "timeout", f.Limits.Time, "the most time for a query, its wait included")
-	flags.Int64Var(&f.Limits.Rows, "max-rows", f.Limits.Rows, "the most rows that a query reads")
-	flags.IntVar(&f.Limits.Samples, "max-samples", f.Limits.Samples, "the most samples that a query computes at once")
-	flags.Var((*settings.Size)(&f.Limits.Memory), "max-memory", "the most memory for a query's data and its answer")
-	flags.IntVar(&f.Concurrent, "max-concurrent", 4, "how many queries run at once; the others wait")
-	flags.Var((*age)(&f.Lookback), "lookback",
-		"how far back to look for names of services, metrics and labels, when a request gives no time")
-	flags.Var((*age)(&f.LatencyOffset), "latency-offset",
-		"how long records take to reach the lake; metric queries stop that far before now")
-	flags.StringArrayVar(&f.ResourceLabels, "resource-label", nil,
-		"a further attribute of resources that is a label in PromQL; may be repeated")
 	flags.StringArrayVar(&f.Alerting.Rules, "rules", nil,
 		"a file of Prometheus's alerting rules, or a pattern of files; may be repeated")
 	flags.StringArrayVar(&f.Alerting.LogRules, "log-rules", nil,
@@ -66,27 +43,27 @@ func addServeFlags(c *cobra.Command) *serveFlags {
 }
 
 // check also reads the files that the flags name.
-func (f *serveFlags) check(ctx context.Context) (_ serve.Config, err error) {
-	if min(int64(f.Limits.Time), f.Limits.Rows, int64(f.Limits.Samples), f.Limits.Memory, int64(f.Concurrent)) <= 0 {
-		return f.Config, misuse("--timeout and each --max flag must be above zero")
+func (f *serveFlags) check(ctx context.Context) (err error) {
+	if err := f.checkLimits(); err != nil {
+		return err
 	}
 	if _, _, err := net.SplitHostPort(f.Guard.Listen); err != nil {
-		return f.Config, misuse("--listen takes HOST:PORT, such as 127.0.0.1:8891, not %q", f.Guard.Listen)
+		return misuse("--listen takes HOST:PORT, such as 127.0.0.1:8891, not %q", f.Guard.Listen)
 	}
 	for _, path := range []*string{&f.readerFiles.Access, &f.readerFiles.Tokens, &f.readerFiles.Users} {
 		*path = expandHome(*path)
 	}
 	if f.Readers, err = f.readerFiles.Read(); err != nil {
-		return f.Config, err
+		return err
 	}
 	if err := f.CheckReaders(f.Readers); err != nil {
-		return f.Config, usageError{err}
+		return usageError{err}
 	}
 	if err := f.checkAlerting(); err != nil {
-		return f.Config, err
+		return err
 	}
 	f.TLS, err = f.loadTLS(ctx)
-	return f.Config, err
+	return err
 }
 
 func (f *serveFlags) checkAlerting() error {

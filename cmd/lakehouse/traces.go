@@ -9,7 +9,6 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/match"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
@@ -23,17 +22,13 @@ Its row describes the whole trace, and gives the service and name of its root.`,
   lakehouse traces s3://bucket/otel --name "POST /orders" --min-duration 2s --since 1d`,
 		Args: cobra.ExactArgs(1),
 	}
-	var q search.TraceQuery
-	format, flags := formatFlag(c), addSearchFlags(c, "traces", 20)
-	c.Flags().StringArrayVar(&q.Names, "name", nil, "only with a span of this `NAME`; may be repeated")
-	c.Flags().BoolVar(&q.Failed, "errors", false, "only with a span that failed")
-	c.Flags().DurationVar(&q.MinDuration, "min-duration", 0, "only with a span that took this long, such as 500ms")
+	format, flags := formatFlag(c), addSpanFlags(c, 20, "newest traces", "only with a span")
 	c.RunE = func(c *cobra.Command, arguments []string) error {
-		if err := flags.check(false); err != nil {
+		q, err := flags.query()
+		if err != nil {
 			return err
 		}
-		q.Period, q.Services, q.Limit = *flags.period, flags.services, flags.oneMore()
-		q.Attributes = match.Condition(flags.attributes)
+		q.Limit = flags.oneMore()
 		t, err := flags.open(c, arguments[0])
 		if err != nil {
 			return err
@@ -43,7 +38,7 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 			return err
 		}
 		shown := traces[:min(len(traces), cmp.Or(flags.limit, len(traces)))]
-		if err := printTraces(newOutput(c), *format, shown); err != nil {
+		if err := printTraces(c, *format, shown); err != nil {
 			return unlessPipeClosed(err)
 		}
 		if len(shown) > 0 && shown[0].Margin > 0 {
@@ -55,20 +50,17 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 	return c
 }
 
-func printTraces(out *output, format render.Format, traces []search.Trace) error {
-	if format == render.Table && len(traces) == 0 {
-		return nil
-	}
-	printer := render.NewPrinter(out, format, "trace_id", "start", "service", "name", "duration_ms", "spans", "errors")
+func printTraces(c *cobra.Command, format render.Format, traces []search.Trace) error {
+	var rows [][]any
 	for _, t := range traces {
-		var start any = t.Start
 		duration := t.Duration()
 		if format == render.Table {
-			start, duration = t.Start.Format(exactTime), duration.Round(time.Microsecond)
+			duration = duration.Round(time.Microsecond)
 		}
-		milliseconds := float64(duration) / float64(time.Millisecond)
-		printer.Row(t.ID, start, nullIfEmpty(t.Service), nullIfEmpty(t.Name), milliseconds, t.Spans, t.Errors)
+		rows = append(rows, []any{
+			t.ID, shownTime(format, t.Start), nullIfEmpty(t.Service), nullIfEmpty(t.Name),
+			float64(duration) / float64(time.Millisecond), t.Spans, t.Errors,
+		})
 	}
-	_ = printer.Close() // The output keeps its error.
-	return out.Flush()
+	return printRows(c, format, rows, "trace_id", "start", "service", "name", "duration_ms", "spans", "errors")
 }

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheCommandsThatSumUp(t *testing.T) {
+	lake := shopLake(t)
+	csv := func(command string, flags ...string) (out, messages string) {
+		period := []string{"--since", "2026-01-01T12:00:00Z", "--until", "2026-01-01T12:00:10Z", "--format", "csv"}
+		return expect(t, 0, "", slices.Concat([]string{command, lake}, period, flags)...)
+	}
+	out, _ := csv("patterns", "--level", "error")
+	require.Equal(t, "count,first,last,pattern,example\n"+
+		"1,2026-01-01T12:00:00.24Z,2026-01-01T12:00:00.24Z,card declined,card declined\n", out)
+	out, messages := csv("compare", "--errors")
+	require.Regexp(t, "^attribute,value,selected_share,other_share\n(.*\n)*span.name,charge card,1,", out)
+	require.Contains(t, messages, "Selected: 1 span. Others: 4 spans.")
+	out, _ = csv("services", "--service", "checkout", "--name", "POST /orders", "--operations", "--step", "5s")
+	require.Equal(t, "service,operation,time,spans,per_second,errors,error_share,p50_ms,p95_ms,p99_ms\n"+
+		"checkout,POST /orders,2026-01-01T12:00:00Z,2,0.4,0,0,100.352,303.104,303.104\n"+
+		"checkout,POST /orders,2026-01-01T12:00:05Z,0,0,0,,,,\n", out)
+	_, messages = csv("services", "--service", "chekout")
+	require.Contains(t, messages, `"chekout" has no traces`)
+
+	for want, call := range map[string][]string{
+		"give --errors or --min-duration": {"compare"}, "choose a longer step": {"services", "--step", "1s"},
+		"needs a --limit": {"logs", "-C", "1", "--limit", "0"}, "yet to come": {"logs", "-C", "1", "--follow"},
+	} {
+		_, messages := expect(t, 2, "", append(call, lake)...)
+		require.Contains(t, messages, want)
+	}
+}
+
+func TestContextMarksTheMatchesAndPartsThePassages(t *testing.T) {
+	lake := t.TempDir()
+	for _, body := range strings.Fields("a b-hit c d e f-hit") {
+		importLog(t, lake, body)
+	}
+	out := regexp.MustCompile(`  \S+Z  - +- +`).ReplaceAllString(do(t, "logs", lake, "--grep", "hit", "-C", "1"), "")
+	require.Equal(t, " a\n>b-hit\n c\n--\n e\n>f-hit\n", out)
+}
+
+// Each of the explorer's answers has a command and SQL, which must find what it has found.
+func TestTheExplorersRecipesGiveItsAnswers(t *testing.T) {
+	lake := filepath.Join(t.TempDir(), "it's a lake")
+	do(t, "import", lake, shopFile)
+	address := serving(t, lake)
+	for route, searches := range map[string][]string{
+		"logs": {
+			"", "level:error", "service:checkout declined", "*ECLIN*", `"card declined" user.id=u1`, "user.id!=u1",
+			"trace:" + failedTrace, `pattern:"card <_>"`, `"it's; $HOME"`,
+		},
+		"traces": {"status:error", `name:"POST /orders" duration>200ms`, "http.response.status_code>=500"},
+	} {
+		for _, q := range searches {
+			asked := url.Values{"q": {q}, "from": {"2026-01-01T00:00:00Z"}, "to": {"2026-01-02T00:00:00Z"}}
+			status, body := fetch(t, http.DefaultClient, address+"/explorer/api/"+route+"?"+asked.Encode(), "")
+			require.Equal(t, http.StatusOK, status, body)
+			var got struct {
+				Logs, Traces []any
+				Command, SQL string
+			}
+			require.NoError(t, json.Unmarshal([]byte(body), &got))
+			found := len(got.Logs) + len(got.Traces)
+			require.Equal(t, strings.Contains(q, "$HOME"), found == 0, q)
+			words, err := exec.Command("sh", "-c", `printf '%s\n' `+got.Command).Output()
+			require.NoError(t, err)
+			arguments := strings.Split(strings.TrimSpace(string(words)), "\n")[1:]
+			require.Equal(t, found, strings.Count(do(t, append(arguments, "--format", "json")...), "\n"), got.Command)
+			require.Equal(t, found, strings.Count(do(t, "query", lake, got.SQL, "--format", "json"), "\n"), got.SQL)
+		}
+	}
+}
