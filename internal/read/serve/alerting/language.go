@@ -25,7 +25,7 @@ func newPromQL(files []string, w *watch) *language {
 }
 
 func parsePromQL(text string) (parser.Expr, error) {
-	if err := api.CheckExpression(text); err != nil {
+	if err := api.CheckPromQL(text); err != nil {
 		return nil, err
 	}
 	expr, err := promQL.ParseExpr(text)

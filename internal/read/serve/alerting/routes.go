@@ -121,6 +121,9 @@ func filterOf(q *api.Query) (f filter, err error) {
 	if !slices.Contains([]string{"", "alert", "record"}, f.kind) {
 		return f, api.Invalid("the parameter type must be alert or record, not %.100q", f.kind)
 	}
+	if err := api.CheckPromQL(q.Form["match[]"]...); err != nil {
+		return f, err
+	}
 	if f.selectors, err = promQL.ParseMetricSelectors(q.Form["match[]"]); err != nil {
 		return f, api.Invalid("invalid parameter \"match[]\": %v", err)
 	}

@@ -4,10 +4,15 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/util/strutil"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/access"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/regexps"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
@@ -108,6 +113,27 @@ const longestExpression = 64 << 10
 func CheckExpression(text string) error {
 	if len(text) > longestExpression {
 		return Invalid("the expression has %d bytes, and the limit is %d", len(text), longestExpression)
+	}
+	return nil
+}
+
+// CheckPromQL is CheckExpression for some texts that Prometheus's parser is to be given, which compiles their matchers.
+func CheckPromQL(texts ...string) error {
+	if err := CheckExpression(strings.Join(texts, "")); err != nil {
+		return err
+	}
+	var budget regexps.Budget
+	for _, text := range texts {
+		var token parser.Item
+		for lexer := parser.Lex(text); token.Typ != parser.EOF && token.Typ != parser.ERROR; lexer.NextItem(&token) {
+			if token.Typ != parser.STRING { // Any string may be one, as an argument of label_replace is.
+				continue
+			}
+			expression, _ := strutil.Unquote(token.Val)
+			if err := budget.Spend(expression); err != nil {
+				return Invalid("%v", err)
+			}
+		}
 	}
 	return nil
 }

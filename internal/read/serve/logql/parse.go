@@ -2,6 +2,8 @@ package logql
 
 import (
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/regexps"
 )
 
 // Parse reads a query. Its errors are for the query's author.
@@ -27,8 +29,8 @@ type parser struct {
 	tokens
 	metric   Metric
 	operands int
-	// regexpSteps is how far its regular expressions are larger than their text allows for.
-	regexpSteps int
+	// regexps is how far its regular expressions are larger than their text allows for.
+	regexps regexps.Budget
 }
 
 // LinesAreNoNumbers is the error for a selector where a metric must stand.
@@ -85,4 +87,13 @@ func (p *parser) matcher(name string) *labels.Matcher {
 		return labels.MustNewMatcher(labels.MatchEqual, name, "")
 	}
 	return m
+}
+
+// affordable returns a regular expression, unless the query's have become too large with it.
+func (p *parser) affordable(expression string) string {
+	if err := p.regexps.Spend(expression); err != nil {
+		p.fail("%v", err)
+		return ""
+	}
+	return expression
 }

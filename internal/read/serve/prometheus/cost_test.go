@@ -31,3 +31,13 @@ func TestAnExpressionThatCannotFitIsRefusedUnread(t *testing.T) {
 		"query", "max_over_time(queue[1s:1ms])", "start", noon, "end", noon+86_400, "step", 3600), "--max-samples")
 	lake.Get(http.StatusOK, v1+"query", "query", `max_over_time(`+joined+`[30d:1m])`, "time", noon)
 }
+
+func TestMatchersThatWouldCompileToAGigabyteAreRefused(t *testing.T) {
+	lake, huge := shop(t), `queue{a=~"`+strings.Repeat(".{999}", 3000)+`"}`
+	for route, parameter := range map[string]string{
+		"query": "query", "query_exemplars": "query", "series": "match[]", "rules": "match[]",
+	} {
+		require.Contains(t, lake.Get(http.StatusBadRequest, v1+route, parameter, huge), "too large")
+	}
+	lake.Get(http.StatusOK, v1+"query", "query", `queue{a=~"[0-9a-f]{32}|`+strings.Repeat("pod-1|", 5000)+`"}`)
+}

@@ -45,7 +45,7 @@ type prepare func(from storage.Queryable, options promql.QueryOpts, text string)
 func (e engine) newEvaluation(q *api.Query) (*evaluation, error) {
 	v := &evaluation{engine: e, query: q, text: q.Form.Get("query"), lookback: samples.Lookback, timeout: q.Limits.Time}
 	return v, cmp.Or(
-		api.CheckExpression(v.text), q.Count("limit", &v.limit),
+		api.CheckPromQL(v.text), q.Count("limit", &v.limit),
 		api.Param(q, "timeout", &v.timeout, api.ParseDuration, durationForm),
 		api.Param(q, "lookback_delta", &v.lookback, api.ParseDuration, durationForm))
 }

@@ -29,7 +29,7 @@ type shownExemplar struct {
 func (e engine) getExemplars(ctx context.Context, q *api.Query) (any, error) {
 	text := q.Form.Get("query")
 	l, err := e.newListing(q)
-	if err := cmp.Or(err, api.CheckExpression(text)); err != nil {
+	if err := cmp.Or(err, api.CheckPromQL(text)); err != nil {
 		return nil, err
 	}
 	expression, err := promQL.ParseExpr(text)

@@ -3,7 +3,6 @@ package prometheus
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -31,7 +30,7 @@ func (e engine) newListing(q *api.Query) (l listing, err error) {
 func (e engine) matching(q *api.Query) (listing, error) {
 	l, err := e.newListing(q)
 	selectors := q.Form["match[]"]
-	if err := cmp.Or(err, api.CheckExpression(strings.Join(selectors, ""))); err != nil || len(selectors) == 0 {
+	if err := cmp.Or(err, api.CheckPromQL(selectors...)); err != nil || len(selectors) == 0 {
 		return l, err
 	}
 	anyOf, err := promQL.ParseMetricSelectors(selectors)
