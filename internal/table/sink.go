@@ -52,7 +52,7 @@ type SinkOptions struct {
 }
 
 // Retirement says when a Delta table moves positions out of its checkpoints: once Count of them lie unused.
-// An import's are unused at once, and a journal's after it has been Idle.
+// One is unused after it has been Idle. So are an import's oldest marks, where it has left ten times Count.
 type Retirement struct {
 	Count int
 	Idle  time.Duration

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -50,14 +51,19 @@ func (t Txn) isCleared() bool {
 	return t.Version == 0 && strings.HasPrefix(t.AppID, OwnApp) && !strings.HasPrefix(t.AppID, NoWriter)
 }
 
+// IsJournal reports whether an application is a collector's journal on a disk.
+func IsJournal(app string) bool {
+	begins := func(prefix string) bool { return strings.HasPrefix(app, prefix) }
+	return begins(OwnApp) && !slices.ContainsFunc([]string{TemporaryApp, ImportApp, ObserverApp, NoWriter}, begins)
+}
+
 // CollectorsCommit returns when a collector set the txn. It is not known of any other application's.
 func (t Txn) CollectorsCommit() (_ time.Time, isKnown bool) {
-	has := func(prefix string) bool { return strings.HasPrefix(t.AppID, prefix) }
 	switch {
-	case !has(OwnApp) || has(ImportApp) || has(ObserverApp) || has(NoWriter):
-		return time.Time{}, false
-	case has(TemporaryApp) && t.LastUpdated != nil:
+	case IsJournal(t.AppID):
+		return t.TrueDate()
+	case strings.HasPrefix(t.AppID, TemporaryApp) && t.LastUpdated != nil:
 		return time.UnixMilli(*t.LastUpdated), true
 	}
-	return t.TrueDate()
+	return time.Time{}, false
 }

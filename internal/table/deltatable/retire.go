@@ -33,19 +33,13 @@ const retireEvery = time.Hour
 
 func isMark(writer string) bool { return strings.HasPrefix(writer, delta.ImportApp) }
 
-func isJournal(writer string) bool {
-	begins := func(prefix string) bool { return strings.HasPrefix(writer, prefix) }
-	others := []string{delta.TemporaryApp, delta.ImportApp, delta.ObserverApp, delta.NoWriter}
-	return begins(delta.OwnApp) && !slices.ContainsFunc(others, begins)
-}
-
 func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) {
 	switch txn, isInLog := s.log.Txns[writer]; {
 	case isInLog:
 		return txn.Version, nil
 	case isMark(writer):
 		return s.imports.position(ctx, s.log, writer)
-	case isJournal(writer):
+	case delta.IsJournal(writer):
 		return s.journals.position(ctx, s.log, writer)
 	}
 	return 0, nil
@@ -63,7 +57,7 @@ func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	if err := s.retireAll(ctx, &s.imports, due, rule); err != nil || s.Shared {
 		return err
 	}
-	journals, idle := s.datedTxns(isJournal, rule.Idle)
+	journals, idle := s.datedTxns(delta.IsJournal, rule.Idle)
 	if idle < rule.Count {
 		return nil
 	}
