@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/regexps"
 )
 
 // pattern is a regular expression that a template has used.
@@ -42,7 +44,7 @@ func compilePattern(text string) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps := stepsOf(parsed)
+	steps := regexps.StepsOf(parsed)
 	if steps > mostSteps {
 		return nil, tooLarge
 	}

@@ -29,7 +29,7 @@ type parser struct {
 	tokens
 	metric   Metric
 	operands int
-	// regexps is how far its regular expressions are larger than their text allows for.
+	// regexps is what its regular expressions have spent.
 	regexps regexps.Budget
 }
 

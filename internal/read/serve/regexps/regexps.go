@@ -18,7 +18,7 @@ type Budget struct{ steps int }
 // One that is wrong is left for its compiler to refuse.
 func (b *Budget) Spend(expression string) error {
 	if parsed, err := syntax.Parse(expression, syntax.Perl); err == nil {
-		b.steps += max(stepsOf(parsed)-stepsPerByte*len(expression), 0)
+		b.steps += max(StepsOf(parsed)-stepsPerByte*len(expression), 0)
 	}
 	if b.steps > mostSteps {
 		const tooLarge = "the query's regular expressions are too large at %.50q; use * or + for long repetitions"
@@ -27,11 +27,11 @@ func (b *Budget) Spend(expression string) error {
 	return nil
 }
 
-// stepsOf is about the number of instructions that an expression is compiled to, or a little more.
-func stepsOf(e *syntax.Regexp) int {
+// StepsOf is about the number of instructions that an expression is compiled to, or a little more.
+func StepsOf(e *syntax.Regexp) int {
 	steps := 1
 	for _, part := range e.Sub {
-		steps += stepsOf(part)
+		steps += StepsOf(part)
 	}
 	switch e.Op {
 	case syntax.OpLiteral:
