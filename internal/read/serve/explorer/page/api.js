@@ -50,6 +50,8 @@ const SECRET = "authorization";
 
 export const hasSecret = () => sessionStorage.getItem(SECRET) !== null;
 
+export const hasPassword = () => sessionStorage.getItem(SECRET)?.startsWith("Basic ");
+
 /** @param {string | null} authorization */
 export function setSecret(authorization) {
   if (authorization === null) sessionStorage.removeItem(SECRET);

@@ -31,30 +31,19 @@ const MINUTE = 60_000,
   HOUR = 60 * MINUTE,
   DAY = 24 * HOUR;
 const TICKS = [
-  1000,
-  5000,
-  15_000,
-  30_000,
-  MINUTE,
-  2 * MINUTE,
-  5 * MINUTE,
-  10 * MINUTE,
-  15 * MINUTE,
-  30 * MINUTE,
-  HOUR,
-  3 * HOUR,
-  6 * HOUR,
-  12 * HOUR,
-  DAY,
-  2 * DAY,
-  7 * DAY,
+  ...[1, 5, 15, 30].map((seconds) => seconds * 1000),
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * MINUTE),
+  ...[1, 3, 6, 12].map((hours) => hours * HOUR),
+  ...[1, 2, 7].map((days) => days * DAY),
 ];
 
 /** Returns round times with their labels. @param {number} from @param {number} to @param {number} most */
 function ticks(from, to, most) {
   const every = TICKS.find((length) => (to - from) / length <= most) ?? Math.ceil((to - from) / most / DAY) * DAY;
   const all = [];
-  for (let time = Math.ceil((from + zoneOffset(from)) / every) * every - zoneOffset(from); time < to; time += every) {
+  for (let even = Math.ceil((from + zoneOffset(from)) / every) * every - zoneOffset(from); even < to; even += every) {
+    // Ticks that are hours apart stay round on the clock when daylight time begins or ends.
+    const time = every > HOUR ? even + zoneOffset(from) - zoneOffset(even) : even;
     const [date, clock] = onClock(time).split("T");
     const isDay = every >= DAY || clock.startsWith("00:00:00");
     all.push({time, label: isDay ? date.slice(every > 30 * DAY ? 0 : 5) : clock.slice(0, every < MINUTE ? 8 : 5)});
@@ -87,16 +76,19 @@ export function timeChart(chart) {
   const cursor = shape("rect", {class: "cursor", y: TOP, height: height - TOP - BOTTOM, width: 0});
   const tip = make("div", {className: "tip", role: "status"});
   const ariaLabel = `${chart.label}. Arrow keys move, with Shift they select, and Enter zooms.`;
-  const box = make("div", {className: "chart", tabIndex: 0, role: "group", ariaLabel}, svg, tip);
+  const id = `chart-${encodeURIComponent(chart.label)}`;
+  const box = make("div", {id, className: "chart", tabIndex: 0, role: "group", ariaLabel}, svg, tip);
   let x = (/** @type {number} */ step) => step;
   let at = steps.count - 1,
     anchor = at,
     isDragging = false;
 
   new ResizeObserver(() => {
+    if (box.clientWidth <= LEFT + RIGHT) return; // It is also told when the chart leaves the page.
     const {scales, shapes} = axes(chart, box.clientWidth);
     x = scales.x;
     svg.replaceChildren(...shapes, ...chart.draw(scales), cursor);
+    showCursor();
   }).observe(box);
 
   /** @param {number} step @param {boolean} extends_ */
@@ -110,6 +102,8 @@ export function timeChart(chart) {
     tip.style.left = isOnLeft ? `${x(at + 1) + 8}px` : "";
     tip.style.right = isOnLeft ? "" : `${box.clientWidth - x(at) + 8}px`;
   }
+  /** The keyboard must see what Enter would zoom to. */
+  const showCursor = () => box.matches(":focus-visible") && moveTo(at, true);
   const zoomIn = () =>
     zoom({
       from: steps.first + Math.min(at, anchor) * steps.length,
@@ -133,6 +127,7 @@ export function timeChart(chart) {
     cursor.setAttribute("width", "0");
     tip.textContent = "";
   };
+  box.onfocus = showCursor;
   box.onkeydown = (event) => {
     const next = {ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: steps.count}[event.key];
     if (event.key === "Enter") zoomIn();

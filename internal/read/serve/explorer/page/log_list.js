@@ -11,6 +11,9 @@ import {exactTime} from "./time.js";
 const LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"];
 const COLOURS = ["trace", "debug", "info", "warn", "failed", "fatal"];
 
+/** So many logs are shown at most on each side of one. */
+const MOST_AROUND = 100;
+
 /** @param {string} level */
 export const levelColour = (level) => COLOURS[LEVELS.indexOf(level)] ?? "unknown";
 
@@ -21,7 +24,7 @@ export const colourOf = (log) => levelColour(LEVELS[Math.floor((log.severity - 1
 const cellsOf = (log) => [
   make("time", {}, exactTime(log.time)),
   make("span", {className: `level ${colourOf(log)}`}, log.level || "-"),
-  make("span", {className: "service"}, serviceName(log.service)),
+  make("span", {className: "service", title: log.service}, serviceName(log.service)),
   make("span", {className: "body"}, log.body.slice(0, 500)),
 ];
 
@@ -30,35 +33,35 @@ const cellsOf = (log) => [
  * @param {import("./api.js").Attributes} attributes
  * @param {((term: string) => string) | null} addressOf leads to a search for a value, if it can be searched for
  */
-export const attributeList = (attributes, addressOf) =>
-  make(
-    "dl",
-    {className: "pairs"},
-    ...attributes
-      .toReversed()
-      .flatMap(([key, value]) => [
-        make("dt", {}, key),
-        make(
-          "dd",
-          {},
-          value.length > 256 || value.includes("\n")
-            ? make("pre", {}, value)
-            : !addressOf
-              ? value
-              : Object.assign(link(addressOf(having(key, value)), value || '""'), {title: "Search for this value"}),
-        ),
-      ]),
+export function attributeList(attributes, addressOf) {
+  /** @param {string} key @param {string} value */
+  function shown(key, value) {
+    if (value.length > 256 || value.includes("\n")) return make("pre", {}, value);
+    if (!addressOf) return value;
+    return Object.assign(link(addressOf(having(key, value)), value || '""'), {title: "Search for this value"});
+  }
+  const pairs = attributes.map(([key, value]) =>
+    make("div", {}, make("dt", {}, key), make("dd", {}, shown(key, value))),
   );
+  return make("dl", {className: "pairs"}, ...pairs.reverse());
+}
 
-/** @param {Log} log @param {AbortSignal} signal @param {number} limit @returns {HTMLElement} */
-function context(log, signal, limit) {
+/** @param {Log} log @param {AbortSignal} signal */
+function context(log, signal) {
+  let limit = 4;
+  const onclick = () => {
+    limit = Math.min(limit * 5, MOST_AROUND);
+    list.reload();
+  };
   const list = panel(signal, async () => {
     /** @type {{logs: Log[]}} */
     const {logs} = await ask("logs/context", {id: log.id, service: log.service, limit}, signal);
-    const rows = logs.map((one) => make("div", {className: `log ${one.isMatch ? "match" : ""}`}, ...cellsOf(one)));
-    const onclick = () => list.replaceWith(context(log, signal, limit * 5));
-    const more = limit < 100 && logs.length > limit && make("button", {type: "button", onclick}, "Show more around it");
-    return [...rows, logs.length === 1 && remark("Its resource has no other log within a day."), more];
+    const hasMore = limit < MOST_AROUND && logs.length > limit;
+    return [
+      ...logs.map((one) => make("div", {className: `log ${one.isMatch ? "match" : ""}`}, ...cellsOf(one))),
+      logs.length === 1 && remark("Its resource has no other log within a day."),
+      hasMore && make("button", {id: `around-${log.id}`, type: "button", onclick}, "Show more around it"),
+    ];
   });
   return list;
 }
@@ -75,7 +78,7 @@ export function logDetails(log, signal, addressOf) {
       toTrace && make("p", {}, link(toTrace, "Open its trace")),
       attributeList(log.attributes, addressOf),
       make("h3", {}, "Around it, from the same resource"),
-      context(log, signal, 4),
+      context(log, signal),
     ]),
   );
 }
@@ -89,6 +92,7 @@ export function logList(logs, signal) {
     ...logs.map((log) => {
       const row = make("details", {className: "entry"}, make("summary", {className: "log"}, ...cellsOf(log)));
       row.ontoggle = () => {
+        if (signal.aborted) return;
         if (row.open && row.children.length === 1) row.append(logDetails(log, signal, narrowed));
         if (row.open || setting("open") === log.id) remember({open: row.open ? log.id : ""});
         if (row.open && log === wanted) row.scrollIntoView({block: "nearest"});

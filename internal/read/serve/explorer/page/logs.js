@@ -3,8 +3,8 @@ import {go, here, link, setting} from "./address.js";
 import {ask} from "./api.js";
 import {make} from "./dom.js";
 import {levelColour, logList} from "./log_list.js";
-import {bar, card, nothing, panel, recipes, remark, table} from "./panel.js";
-import {bars, sparkline, swatch} from "./plots.js";
+import {bar, card, cutOff, listLimit, nothing, panel, recipes, remark, table} from "./panel.js";
+import {bars, legend, sparkline} from "./plots.js";
 import {having, narrowed, searchBox, term} from "./search.js";
 import {amount, percent, range, written} from "./time.js";
 import {count, plural} from "./words.js";
@@ -20,21 +20,21 @@ const HELP = [
 ];
 
 const USUAL_LIMIT = 100,
-  MOST_LOGS = 2000,
   FOLLOW_EVERY = 2000;
 
 /** @param {AbortSignal} signal */
 export function logsView(signal) {
   const q = setting("q"),
     follows = setting("follow") !== "" && !setting("to"),
-    showsPatterns = setting("tab") !== "";
+    showsPatterns = setting("tab") === "patterns";
   const opened = range();
   /** @param {string} route @param {import("./api.js").Asked} [more] */
   const get = (route, more) => ask(route, {...written(follows ? range() : opened), q, ...more}, signal);
-  const limit = Math.min(Number(setting("limit")) || USUAL_LIMIT, MOST_LOGS);
-  const results = panel(signal, async () =>
-    showsPatterns ? patternList(await get("logs/patterns")) : logResults(await get("logs", {limit}), limit, signal),
-  );
+  /** @type {ReturnType<typeof panel>} */
+  const results = panel(signal, async () => {
+    if (showsPatterns) return patternList(await get("logs/patterns"));
+    return logResults(await get("logs", {limit: listLimit(USUAL_LIMIT)}), results.reload, signal);
+  });
   const volume = panel(signal, async () => histogram(await get("logs/volume", {steps: 120})));
   if (follows) follow(signal, results, volume);
   const followButton = make(
@@ -52,7 +52,7 @@ export function logsView(signal) {
   const tab = (title, tab) =>
     Object.assign(link(here({tab, open: ""}), title), {
       id: `tab-${title}`,
-      ariaCurrent: setting("tab") === tab ? "page" : null,
+      ariaCurrent: showsPatterns === (tab === "patterns") ? "page" : null,
     });
   return [
     searchBox("Search the logs", "timeout service:cart level:warn user.id=42", HELP),
@@ -67,6 +67,7 @@ export function logsView(signal) {
           "div",
           {className: "row spread"},
           make("nav", {ariaLabel: "Results"}, tab("Logs", ""), tab("Patterns", "patterns")),
+          follows && make("span", {className: "quiet held"}, "Paused while you read"),
           followButton,
         ),
         results,
@@ -81,7 +82,7 @@ export function logsView(signal) {
 
 /**
  * Asks again and again, so a log that is committed late takes its place among the others.
- * It holds still while someone reads a log, or is about to pick one.
+ * It holds still while someone reads a log, or is about to pick one with the keyboard.
  * @param {AbortSignal} signal @param {ReturnType<typeof panel>[]} panels
  */
 async function follow(signal, ...panels) {
@@ -103,13 +104,14 @@ function histogram({steps, levels}) {
     colour: levelColour(level),
     values: counts,
   }));
-  const legend = levels.flatMap(({level, counts}, i) => {
+  /** @type {[string, Node | string][]} */
+  const keys = levels.map(({level, counts}, i) => {
     const words = `${series[i].name} ${count(counts.reduce((a, b) => a + b))}`;
-    return [swatch(series[i].colour), level ? link(narrowed(`level:${level.toLowerCase()}`), words) : words];
+    return [series[i].colour, level ? link(narrowed(`level:${level.toLowerCase()}`), words) : words];
   });
   return [
     bars("Logs by level", steps, series.toReversed()),
-    make("p", {className: "legend"}, ...legend, make("span", {className: "quiet hint"}, "Drag to zoom in.")),
+    legend(keys, make("span", {className: "quiet"}, "Drag to zoom in.")),
   ];
 }
 
@@ -119,21 +121,11 @@ const noLogs = () =>
     setting("q") ? "A word must match whole; write *part* for a part of one." : "New ones take up to a minute to show.",
   );
 
-/** @param {import("./api.js").Logs} answer @param {number} limit @param {AbortSignal} signal */
-function logResults(answer, limit, signal) {
-  if (answer.logs.length === 0) return [noLogs(), recipes(answer)];
-  const more = limit < MOST_LOGS && link(here({limit: String(Math.min(limit * 5, MOST_LOGS))}), "Show more");
-  return [
-    logList(answer.logs, signal),
-    answer.hasMore &&
-      remark(
-        `These are the newest ${count(limit)}. `,
-        more,
-        more ? ", or drag" : "Drag",
-        " over the histogram to see earlier ones.",
-      ),
-    recipes(answer),
-  ];
+/** @param {import("./api.js").Logs} answer @param {() => void} reload @param {AbortSignal} signal */
+function logResults(answer, reload, signal) {
+  const {logs, hasMore} = answer;
+  if (logs.length === 0) return [noLogs(), recipes(answer)];
+  return [logList(logs, signal), hasMore && cutOff(logs.length, "histogram", reload), recipes(answer)];
 }
 
 /** @param {import("./api.js").Patterns} answer */
@@ -145,7 +137,11 @@ function patternList(answer) {
       .split(/(<_>)/)
       .map((part) => (part === "<_>" ? make("span", {className: "varies"}, "*") : part));
     const text = make("code", {title: example}, ...(pattern ? parts : ["(empty)"]));
-    return [amount(logs), sparkline(counts, "colour-0"), link(narrowed(term("pattern", ":", pattern)), text)];
+    return [
+      amount(logs),
+      sparkline(counts, "colour-0"),
+      link(narrowed(term("pattern", ":", pattern), {tab: ""}), text),
+    ];
   });
   return [
     table(["Logs#", "Over time~", "Pattern"], rows),

@@ -2,11 +2,12 @@
 import {at, followLinks, go, here, link, setting} from "./address.js";
 import {ask, hasSecret, setSecret} from "./api.js";
 import {byId, find, present} from "./dom.js";
+import {redraw} from "./focus.js";
 import {logsView} from "./logs.js";
 import {metricsView} from "./metrics.js";
 import {servicesView} from "./services.js";
 import {signInView} from "./sign_in.js";
-import {USUAL_RANGE, dateAndTime, fromClock, onClock, range, zoom} from "./time.js";
+import {USUAL_RANGE, fromClock, isMistyped, onClock, range, zoom} from "./time.js";
 import {traceView} from "./trace.js";
 import {tracesView} from "./traces.js";
 
@@ -35,26 +36,27 @@ const rangeMenu = find(document, "#range", HTMLSelectElement),
 const [fromField, toField] = ["#from", "#to"].map((id) => find(document, id, HTMLInputElement));
 
 let leaving = new AbortController();
+let shown = range();
 
 /** Ends the present view's requests. @param {(signal: AbortSignal) => import("./dom.js").Child[]} build */
 function replaceView(build) {
   leaving.abort();
   leaving = new AbortController();
-  const focused = document.activeElement;
-  byId("view").replaceChildren(...present(build(leaving.signal)));
-  if (focused && !focused.isConnected)
-    (document.getElementById(focused.id) ?? byId("view")).focus({preventScroll: true});
+  redraw(byId("view"), present(build(leaving.signal)));
 }
 
 function showControls() {
-  const {from, to} = range(),
-    chosen = setting("from") || USUAL_RANGE;
+  shown = range();
+  const chosen = setting("from") || USUAL_RANGE;
   const isListed = !setting("to") && RANGES.has(chosen);
   const options = [...RANGES].map(([age, words]) => new Option(`Last ${words}`, age));
-  rangeMenu.replaceChildren(...options, new Option(isListed ? "Other…" : `From ${dateAndTime(from)}`, OTHER_RANGE));
+  rangeMenu.replaceChildren(...options, new Option("Between…", OTHER_RANGE));
   rangeMenu.value = isListed ? chosen : OTHER_RANGE;
   zoneMenu.value = setting("zone") === "utc" ? "utc" : "";
-  [fromField.value, toField.value] = [onClock(from), onClock(to)];
+  [fromField.value, toField.value] = [onClock(shown.from), onClock(shown.to)];
+  byId("mistyped").textContent = isMistyped()
+    ? "A time in the address cannot be read, so this range is used. Write one as 15m or as 2026-01-31T09:00:00Z."
+    : "";
   byId("between").hidden = isListed;
   byId("controls").hidden = false;
 }
@@ -63,13 +65,10 @@ function show() {
   const [name, {title, build}] = [...VIEWS].find(([name]) => name === setting("view")) ?? [...VIEWS][0];
   document.title = `${title} · Lakehouse`;
   showControls();
-  const hadFocus = byId("views").contains(document.activeElement);
-  byId("views").replaceChildren(
-    ...[...VIEWS].map(([view, {title}]) =>
-      Object.assign(link(at(view), title), {ariaCurrent: view === name ? "page" : null}),
-    ),
+  const tabs = [...VIEWS].map(([view, {title}]) =>
+    Object.assign(link(at(view), title), {id: `to-${view}`, ariaCurrent: view === name ? "page" : null}),
   );
-  if (hadFocus) find(document, "#views [aria-current]", HTMLElement).focus();
+  redraw(byId("views"), tabs);
   replaceView(build);
 }
 
@@ -97,7 +96,7 @@ rangeMenu.onchange = () => {
 zoneMenu.onchange = () => go(here({zone: zoneMenu.value}));
 byId("between").onsubmit = (event) => {
   event.preventDefault();
-  zoom({from: fromClock(fromField.value), to: fromClock(toField.value)});
+  zoom({from: fromClock(fromField.value, shown.from), to: fromClock(toField.value, shown.to)});
 };
 byId("wider").onclick = () => {
   const {from, to} = range();

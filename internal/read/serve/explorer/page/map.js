@@ -9,8 +9,10 @@ import {count, plural} from "./words.js";
 
 /**
  * @typedef {import("./api.js").Call} Call
- * @typedef {import("./api.js").Peer & {column: number, x: number, y: number, callers: Box[], calls: number,
- *   errors: number}} Box
+ * @typedef {{column: number, x: number, y: number, height: number, callers: Place[]}} Place
+ * @typedef {import("./api.js").Peer & Place & {calls: number, errors: number}} Box
+ * @typedef {{from: Box, to: Box, count: number, errors: number, lanes: Place[]}} Arrow
+ *   It has a lane in each column that it passes. Behind a box, it would seem to be that one's call.
  */
 
 const WIDTH = 164,
@@ -19,6 +21,10 @@ const WIDTH = 164,
   DOWN = 18;
 const MOST_CALLS = 80;
 
+/** A longer name is squeezed to fit its box, and one beyond the longest is cut. */
+const ROOMY_NAME = 17,
+  LONGEST_NAME = 23;
+
 /** @param {Call[]} calls */
 function boxesOf(calls) {
   /** @type {Map<string, Box>} */
@@ -26,11 +32,12 @@ function boxesOf(calls) {
   /** @param {import("./api.js").Peer} peer */
   const boxOf = (peer) => {
     const key = `${peer.kind} ${peer.name}`;
-    const box = boxes.get(key) ?? {...peer, column: -1, x: 0, y: 0, callers: [], calls: 0, errors: 0};
+    const box = boxes.get(key) ?? {...peer, column: -1, x: 0, y: 0, height: HEIGHT, callers: [], calls: 0, errors: 0};
     boxes.set(key, box);
     return box;
   };
-  const arrows = calls.map((call) => ({...call, from: boxOf(call.from), to: boxOf(call.to)}));
+  /** @type {Arrow[]} */
+  const arrows = calls.map((call) => ({...call, from: boxOf(call.from), to: boxOf(call.to), lanes: []}));
   for (const {from, to, count, errors} of arrows) {
     to.callers.push(from);
     to.calls += count;
@@ -39,7 +46,7 @@ function boxesOf(calls) {
   return {boxes: [...boxes.values()], arrows};
 }
 
-/** A box counts as the first while its callers are placed, which ends a cycle. @param {Box} box @returns {number} */
+/** A box counts as the first while its callers are placed, which ends a cycle. @param {Place} box @returns {number} */
 function columnOf(box) {
   if (box.column < 0) {
     box.column = 0;
@@ -48,27 +55,47 @@ function columnOf(box) {
   return box.column;
 }
 
-/** Puts each box near the height of its callers, so that few arrows cross. @param {Box[]} boxes */
-function place(boxes) {
-  const numbers = [...new Set(boxes.map(columnOf))].sort((a, b) => a - b);
-  const columns = numbers.map((number) => boxes.filter((box) => box.column === number));
-  const tallest = Math.max(...columns.map((column) => column.length));
-  const pull = (/** @type {Box} */ box) => box.callers.reduce((sum, caller) => sum + caller.y / box.callers.length, 0);
-  columns.forEach((column, across) =>
-    column
-      .sort((a, b) => pull(a) - pull(b))
-      .forEach((box, down) => {
-        box.x = 2 + across * (WIDTH + ACROSS);
-        box.y = 2 + (down + (tallest - column.length) / 2) * (HEIGHT + DOWN);
-      }),
-  );
-  return {width: 4 + columns.length * (WIDTH + ACROSS) - ACROSS, height: 4 + tallest * (HEIGHT + DOWN) - DOWN};
+/** @param {Arrow} arrow @param {number[]} columns */
+function addLanes({from, to, lanes}, columns) {
+  for (const column of columns.filter((column) => from.column < column && column < to.column))
+    lanes.push({column, x: 0, y: 0, height: 0, callers: [lanes.at(-1) ?? from]});
+  to.callers = to.callers.map((caller) => (caller === from ? (lanes.at(-1) ?? from) : caller));
 }
 
-/** @param {{from: Box, to: Box, count: number, errors: number}} call @param {number} busiest */
-function arrow({from, to, count: calls, errors}, busiest) {
-  const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
-  const d = `M${x1},${y1}C${x1 + ACROSS / 2},${y1} ${x2 - ACROSS / 2 - 8},${y2} ${x2 - 8},${y2}`;
+/** @param {Place} place */
+const middleOf = ({y, height}) => y + height / 2;
+
+/**
+ * Puts each box near the height of its callers, so that few arrows cross.
+ * @param {Box[]} boxes @param {Arrow[]} arrows
+ */
+function place(boxes, arrows) {
+  const numbers = [...new Set(boxes.map(columnOf))].sort((a, b) => a - b);
+  for (const one of arrows) addLanes(one, numbers);
+  const places = [...boxes, ...arrows.flatMap((one) => one.lanes)];
+  const columns = numbers.map((number) => places.filter((one) => one.column === number));
+  const heights = columns.map((column) => column.reduce((sum, one) => sum + one.height + DOWN, -DOWN));
+  const tallest = Math.max(...heights);
+  /** @param {Place} place */
+  const pull = ({callers}) => callers.reduce((sum, one) => sum + middleOf(one) / callers.length, 0);
+  columns.forEach((column, across) => {
+    let y = 2 + (tallest - heights[across]) / 2;
+    for (const one of column.sort((a, b) => pull(a) - pull(b))) {
+      Object.assign(one, {x: 2 + across * (WIDTH + ACROSS), y});
+      y += one.height + DOWN;
+    }
+  });
+  return {width: 4 + columns.length * (WIDTH + ACROSS) - ACROSS, height: 4 + tallest};
+}
+
+/** @param {Arrow} call @param {number} busiest */
+function arrow({from, to, count: calls, errors, lanes}, busiest) {
+  const stops = [from, ...lanes, to];
+  const curves = stops.slice(1).map((next, i) => {
+    const [x1, y1, x2, y2] = [stops[i].x + WIDTH, middleOf(stops[i]), next.x - 8, middleOf(next)];
+    return `H${x1}C${x1 + ACROSS / 2},${y1} ${x2 - ACROSS / 2},${y2} ${x2},${y2}`;
+  });
+  const d = `M${from.x + WIDTH},${middleOf(from)}${curves.join("")}`;
   const [caller, callee] = [from.name, to.name].map(serviceName);
   const words = `${caller} to ${callee}: ${plural(calls, "call")}, ${count(errors)} failed`;
   return shape(
@@ -76,7 +103,7 @@ function arrow({from, to, count: calls, errors}, busiest) {
     {class: isAiling(errors / calls) ? "failed" : "unknown", role: "img", "aria-label": words},
     shape("title", {}, words),
     shape("path", {class: "arrow", d, "stroke-width": 1 + 2.5 * Math.sqrt(calls / busiest)}),
-    shape("path", {d: `M${x2},${y2}l-9,-5v10z`}),
+    shape("path", {d: `M${to.x},${middleOf(to)}l-9,-5v10z`}),
   );
 }
 
@@ -90,12 +117,14 @@ function node({name, kind, x, y, calls, errors}) {
   ];
   const attributes = {class: `node ${isAiling(errors / calls) ? "ailing" : ""}`};
   const address = isService ? {href: at("services", {q: term("service", ":", name)})} : undefined;
+  const fitted = title.length > LONGEST_NAME ? `${title.slice(0, LONGEST_NAME - 1)}…` : title;
+  const squeeze = title.length > ROOMY_NAME ? {textLength: WIDTH - 14, lengthAdjust: "spacingAndGlyphs"} : undefined;
   return shape(
     isService ? "a" : "g",
     {...attributes, ...address},
     shape("title", {}, title),
     shape("rect", {x, y, width: WIDTH, height: HEIGHT, rx: isService ? 6 : HEIGHT / 2}),
-    shape("text", {class: "name", x: x + WIDTH / 2, y: y + 18}, title.length > 20 ? `${title.slice(0, 19)}…` : title),
+    shape("text", {class: "name", x: x + WIDTH / 2, y: y + 18, ...squeeze}, fitted),
     shape("text", {x: x + WIDTH / 2, y: y + 33}, below.filter(Boolean).join(" · ") || "caller"),
   );
 }
@@ -104,7 +133,7 @@ function node({name, kind, x, y, calls, errors}) {
 export function callMap({calls, total, share}) {
   if (total === 0) return [nothing("calls between services", "They show once services pass their trace context on.")];
   const {boxes, arrows} = boxesOf(calls.slice(0, MOST_CALLS));
-  const svg = shape("svg", place(boxes));
+  const svg = shape("svg", place(boxes, arrows));
   svg.append(...arrows.map((one) => arrow(one, calls[0].count)), ...boxes.map(node));
   return [
     make("div", {className: "map", tabIndex: 0, role: "group", ariaLabel: "Map of the calls"}, svg),

@@ -1,6 +1,6 @@
 // The view of metrics: a metric and a grouping, or any PromQL, as a chart.
 import {at, go, here, link, setting} from "./address.js";
-import {askPrometheus, hasSecret, urlOf} from "./api.js";
+import {askPrometheus, hasPassword, hasSecret, urlOf} from "./api.js";
 import {make} from "./dom.js";
 import {card, nothing, panel, recipes, remark, table} from "./panel.js";
 import {lines, swatch} from "./plots.js";
@@ -58,7 +58,7 @@ export function metricsView(signal) {
     value: typed,
     ariaLabel: "PromQL",
     spellcheck: false,
-    placeholder: "Or write PromQL, such as sum by (job) (rate(http_server_request_duration_seconds_count[5m]))",
+    placeholder: "Or write PromQL, such as sum(rate(requests_total[5m]))",
   });
   const form = make("form", {className: "row tight"}, editor, make("button", {className: "primary"}, "Run"));
   form.onsubmit = (event) => {
@@ -94,7 +94,7 @@ async function picker(metrics, chosen, signal) {
     .filter((label) => !["__name__", "le", "quantile"].includes(label))
     .map((l) => new Option(l, l));
   const grouping = make("select", {id: "by", disabled: !chosen}, new Option("Nothing", ""), ...options);
-  grouping.value = setting("by");
+  grouping.value = labels.includes(setting("by")) ? setting("by") : "";
   grouping.onchange = () => go(here({by: grouping.value}));
   return make(
     "div",
@@ -127,7 +127,7 @@ async function chart(query, signal) {
     data: {result},
     warnings = [],
   } = await askPrometheus("query_range", asked, signal);
-  const secret = hasSecret() ? ' -H "Authorization: Bearer $TOKEN"' : "";
+  const secret = hasPassword() ? ' -u "$USER:$PASSWORD"' : hasSecret() ? ' -H "Authorization: Bearer $TOKEN"' : "";
   const command = recipes({command: `curl${secret} '${urlOf("prometheus/api/v1/query_range", asked)}'`});
   if (result.length === 0) return [nothing("points", "A rate needs two points of a series in its window."), command];
   const steps = {

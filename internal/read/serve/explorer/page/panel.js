@@ -1,17 +1,17 @@
 // A panel is a part of a view that loads by itself. Whatever state it is in, it says what to do next.
-import {here, link} from "./address.js";
+import {here, link, remember, setting} from "./address.js";
 import {Refusal} from "./api.js";
 import {copyable, make, present} from "./dom.js";
+import {redraw} from "./focus.js";
 import {range} from "./time.js";
-import {describe} from "./words.js";
+import {count, describe} from "./words.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
 /** @type {Record<number, string>} */
 const ADVICE = {
   0: "Check that lakehouse serve is running.",
-  403: "Ask whoever runs the server for access.",
-  422: "Choose a shorter time range, or search for less.",
+  403: "Try another view, or ask whoever runs the server for access.",
   500: "The server's log has more.",
   503: "The server is busy.",
 };
@@ -34,18 +34,21 @@ export function panel(signal, load) {
   const loading = () => make("p", {className: "state quiet", role: "status"}, "Loading…");
   const element = make("div", {className: "panel"}, loading());
   const retry = () => {
-    element.replaceChildren(loading());
+    redraw(element, [loading()]);
     reload();
   };
+  let newest = 0;
   async function reload() {
+    const turn = ++newest;
     const slow = setTimeout(() => {
       element.querySelector("[role=status]")?.append(" A shorter time range, or a service, makes it quicker.");
     }, 4000);
     element.ariaBusy = "true";
     const content = await load().catch((error) => [failure(error, retry)]);
     clearTimeout(slow);
+    if (signal.aborted || turn !== newest) return;
     element.ariaBusy = null;
-    if (!signal.aborted) element.replaceChildren(...present(content));
+    redraw(element, present(content));
   }
   reload();
   return Object.assign(element, {reload});
@@ -64,6 +67,29 @@ export function nothing(what, ...advice) {
   const [from, words] = days < 0.99 ? ["1d", "24 hours"] : days < 29 ? ["30d", "30 days"] : ["3650d", "ten years"];
   const wider = days < 3649 && link(here({from, to: ""}), `Look at the last ${words}.`);
   return make("p", {className: "state"}, `There are no ${what} in this time range. `, wider, " ", ...advice);
+}
+
+const LONGEST_LIST = 2000;
+
+/** Returns how long the address wants a list to be. @param {number} usual */
+export const listLimit = (usual) =>
+  /^[1-9]\d*$/.test(setting("limit")) ? Math.min(Number(setting("limit")), LONGEST_LIST) : usual;
+
+/**
+ * Says that a list is cut off. It grows in place, so that its reader stays where they are.
+ * @param {number} limit @param {string} chart the name of the one above it @param {() => void} reload
+ */
+export function cutOff(limit, chart, reload) {
+  const onclick = () => {
+    remember({limit: String(Math.min(limit * 5, LONGEST_LIST))});
+    reload();
+  };
+  return make(
+    "div",
+    {className: "row tight apart"},
+    limit < LONGEST_LIST && make("button", {id: "more", type: "button", onclick}, "Show more"),
+    remark(`These are the newest ${count(limit)}. Drag over the ${chart} to see earlier ones.`),
+  );
 }
 
 /** @param {import("./api.js").Recipes} recipes */

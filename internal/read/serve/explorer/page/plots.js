@@ -17,7 +17,7 @@ function scaleOf(values, write) {
   const known = values.filter(Number.isFinite);
   const least = known.reduce((a, b) => Math.min(a, b), 0),
     most = known.reduce((a, b) => Math.max(a, b), 0);
-  const third = (most - least || 1) / 3,
+  const third = (most - least || 3) / 3,
     power = 10 ** Math.floor(Math.log10(third));
   const every = power * ([1, 2, 5].find((factor) => factor * power >= third) ?? 10);
   const low = Math.floor(least / every),
@@ -36,6 +36,15 @@ function valuesAt(series, write, step) {
 
 /** @param {string} colour */
 export const swatch = (colour) => make("span", {className: `swatch ${colour}`, ariaHidden: "true"});
+
+/** @param {[string, Node | string][]} keys each a colour and its meaning @param {Node | false} [hint] */
+export const legend = (keys, hint) =>
+  make(
+    "p",
+    {className: "legend"},
+    ...keys.map(([colour, meaning]) => make("span", {}, swatch(colour), meaning)),
+    hint && make("span", {className: "hint"}, hint),
+  );
 
 /** @param {string} label @param {Steps} steps @param {Plotted[]} series from the bottom */
 export function bars(label, steps, series) {

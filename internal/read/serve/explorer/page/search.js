@@ -2,6 +2,8 @@
 import {go, here, setting} from "./address.js";
 import {make} from "./dom.js";
 
+/** @typedef {import("./address.js").Settings} Settings */
+
 /** @type {Record<string, string>} */
 const ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"};
 
@@ -20,10 +22,15 @@ const OWN_NAMES = {"service.name": "service", "span.name": "name"};
 export const having = (key, value) =>
   Object.hasOwn(OWN_NAMES, key) ? term(OWN_NAMES[key], ":", value) : term(key, "=", value);
 
-/** Returns the address of this view with a further term. @param {string} added */
-export function narrowed(added) {
-  const q = ` ${setting("q")} `.includes(` ${added} `) ? setting("q") : `${setting("q")} ${added}`.trim();
-  return here({q, open: "", tab: "", limit: ""});
+/** Several terms of such a kind find what any of them finds, so a further one would narrow nothing. */
+const ALTERNATIVE = /^((service|level|name|pattern):|duration>)/;
+
+/** Returns the address of this view with a further term. @param {string} added @param {Settings} [changes] */
+export function narrowed(added, changes) {
+  const kind = ALTERNATIVE.exec(added)?.[0];
+  const terms = setting("q").match(/("(\\.|[^"\\])*"|“[^”]*”|\S)+/g) ?? [];
+  const kept = terms.filter((one) => one !== added && !(kind && one.startsWith(kind)));
+  return here({q: [...kept, added].join(" "), open: "", limit: "", ...changes});
 }
 
 /**

@@ -4,7 +4,7 @@ import {ask, askPrometheus} from "./api.js";
 import {make} from "./dom.js";
 import {callMap} from "./map.js";
 import {card, isAiling, nothing, panel, recipes, remark, serviceName, table} from "./panel.js";
-import {lines, sparkline, swatch} from "./plots.js";
+import {legend, lines, sparkline} from "./plots.js";
 import {term} from "./search.js";
 import {amount, dateAndTime, duration, percent, range, written} from "./time.js";
 import {count} from "./words.js";
@@ -85,7 +85,8 @@ function figures({total, bySteps}, q) {
 /** @param {import("./api.js").Services} answer */
 function allServices(answer) {
   const {services, total} = answer;
-  if (total === 0) return [nothing("spans", "Services show here once they send traces; their logs need none.")];
+  if (total === 0)
+    return [nothing("spans", "Services show here once they send traces. ", link(at("logs"), "See the logs."))];
   const rows = services.map((service) => {
     const q = term("service", ":", service.name);
     return [link(at("services", {q}), serviceName(service.name)), ...figures(service, q)];
@@ -106,11 +107,7 @@ function oneService(q, answer) {
   const plotted = (name, colour, valueOf) => ({name, colour, values: bySteps.map(valueOf)});
   /** @param {string} title @param {import("./plots.js").Plotted[]} series @param {(n: number) => string} write */
   const chart = (title, series, write) =>
-    card(
-      title,
-      lines(title, steps, series, write),
-      series.length > 1 && make("p", {className: "legend"}, ...series.flatMap((s) => [swatch(s.colour), s.name])),
-    );
+    card(title, lines(title, steps, series, write), series.length > 1 && legend(series.map((s) => [s.colour, s.name])));
   const latencies = [
     plotted("p50", "colour-0", latency("p50")),
     plotted("p95", "colour-2", latency("p95")),

@@ -7,11 +7,18 @@ const UNITS = {s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000};
 
 export const USUAL_RANGE = "1h";
 
-/** Reads an age such as 15m, or a time. It gives NaN for anything else. @param {string} text @param {number} now */
+/**
+ * Reads an age such as 15m, or a time. It gives NaN for anything else, of which Date.parse would make much.
+ * @param {string} text @param {number} now
+ */
 function moment(text, now) {
   const age = /^(\d+)([smhd])$/.exec(text);
-  return age ? now - Number(age[1]) * UNITS[age[2]] : Date.parse(text);
+  if (age) return Math.max(now - Number(age[1]) * UNITS[age[2]], 1);
+  // The plus of an offset that is typed into an address arrives as a space.
+  return /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.replace(/(T.*) /, "$1+")) : NaN;
 }
+
+export const isMistyped = () => ["from", "to"].some((end) => setting(end) && !moment(setting(end), Date.now()));
 
 /** @typedef {{from: number, to: number}} Range */
 
@@ -39,8 +46,15 @@ export const zoneOffset = (time) => (isUTC() ? 0 : -new Date(time).getTimezoneOf
 /** Returns the form 2026-01-31T09:00:00.000, in the chosen zone. @param {number} time */
 export const onClock = (time) => new Date(time + zoneOffset(time)).toISOString().slice(0, 23);
 
-/** It is the reverse of onClock. @param {string} text */
-export const fromClock = (text) => Date.parse(isUTC() ? `${text}Z` : text);
+/**
+ * It is the reverse of onClock. A clock shows an hour twice when daylight time ends, so it takes the likely answer.
+ * @param {string} text @param {number} likely
+ */
+export function fromClock(text, likely) {
+  const asUTC = Date.parse(`${text}Z`);
+  if (asUTC === likely + zoneOffset(likely)) return likely;
+  return isUTC() ? asUTC : Date.parse(text);
+}
 
 /** @param {number} time */
 export const dateAndTime = (time) => onClock(time).slice(0, 19).replace("T", " ");
@@ -62,13 +76,9 @@ export const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${cou
 
 /** @param {number} millis */
 export function duration(millis) {
-  /** @type {[string, number][]} */
-  const units = [
-    ["h", UNITS.h],
-    ["min", UNITS.m],
-    ["s", UNITS.s],
-    ["ms", 1],
-  ];
-  const [unit, length] = units.find(([, length]) => millis >= length) ?? ["µs", 0.001];
-  return millis === 0 ? "0" : `${amount(millis / length)} ${unit}`;
+  if (millis >= 2 * UNITS.h) return `${amount(millis / UNITS.h)} h`;
+  if (millis >= 2 * UNITS.m) return `${amount(millis / UNITS.m)} min`;
+  if (millis >= UNITS.s) return `${amount(millis / UNITS.s)} s`;
+  if (millis >= 1) return `${amount(millis)} ms`;
+  return millis === 0 ? "0" : `${amount(millis * 1000)} µs`;
 }

@@ -14,6 +14,9 @@ import {count, describe, plural} from "./words.js";
 const MARGIN = 60_000,
   MOST_LOGS = 1000;
 
+/** A key that is held down passes many rows. Only one that stays picked so long is asked for, and remembered. */
+const SETTLES_AFTER = 80;
+
 /** @param {AbortSignal} signal */
 export const traceView = (signal) => [
   panel(signal, async () => {
@@ -29,9 +32,11 @@ export const traceView = (signal) => [
     }));
 
     const details = make("section", {className: "card details", ariaLabel: "Details"});
-    const toLogs = at("logs", search);
+    const toLogs = at("logs", {...search, limit: logs.length > 100 ? String(MOST_LOGS) : ""});
+    let settling = 0;
     const chart = waterfall(trace.spans, logs.toReversed(), {from: start, to: end}, ({span, log}) => {
-      remember({span: span?.id, open: log?.id});
+      clearTimeout(settling);
+      settling = setTimeout(() => signal.aborted || remember({span: span?.id, open: log?.id}), SETTLES_AFTER);
       if (span) details.replaceChildren(...spanDetails(trace, span, logs, toLogs, signal));
       if (log)
         details.replaceChildren(
@@ -53,9 +58,9 @@ export const traceView = (signal) => [
           {className: "quiet"},
           `${dateAndTime(start)} · ${duration(end - start)} · ${plural(trace.total, "span")}`,
         ),
-        link(toLogs, `${plural(logs.length, "log")}${hasMore ? " or more" : ""}`),
+        logs.length > 0 && link(toLogs, `${plural(logs.length, "log")}${hasMore ? " or more" : ""}`),
         failed > 0 &&
-          make("button", {type: "button", onclick: chart.pickNextFailure}, `Next of ${count(failed)} failed`),
+          make("button", {type: "button", onclick: chart.pickNextFailure}, `Next failure (${count(failed)})`),
       ),
       trace.total > trace.spans.length &&
         make(
@@ -76,9 +81,10 @@ export const traceView = (signal) => [
 function spanDetails(trace, span, logs, toLogs, signal) {
   const toTraces = (/** @type {string} */ q) => at("traces", {q});
   const own = logs.filter((log) => log.spanId === span.id);
+  /** @type {HTMLElement} */
   const rest = panel(signal, async () => {
-    await new Promise((resume) => setTimeout(resume, 80)); // A key that is held down passes many spans.
-    if (setting("span") !== span.id) return [];
+    await new Promise((resume) => setTimeout(resume, SETTLES_AFTER));
+    if (!rest.isConnected) return [];
     /** @type {import("./api.js").SpanDetails} */
     const {attributes, events, message} = await ask(`trace/${trace.id}/span/${span.id || "none"}`, {}, signal);
     return [
@@ -99,8 +105,9 @@ function spanDetails(trace, span, logs, toLogs, signal) {
   return [
     make("h2", {}, span.name),
     remark(
-      `${serviceName(span.service)} · ${duration(span.duration)} · ${exactTime(span.start)} · `,
-      own.length ? link(`${toLogs}&open=${own[0].id}`, `Its ${plural(own.length, "log")}`) : "No logs",
+      `${serviceName(span.service)} · ${duration(span.duration)} · ${exactTime(span.start)}`,
+      own.length > 0 && " · ",
+      own.length > 0 && link(`${toLogs}&open=${own[0].id}`, `Its ${plural(own.length, "log")}`),
     ),
     rest,
   ];

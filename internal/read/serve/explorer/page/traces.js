@@ -1,12 +1,14 @@
 // The view of traces: a search, the durations of its spans, what sets the failed or slow ones apart, and the traces.
-import {at, here, link, setting} from "./address.js";
+import {at, link, setting} from "./address.js";
 import {ask} from "./api.js";
 import {make} from "./dom.js";
-import {bar, card, nothing, panel, recipes, remark, serviceName, table} from "./panel.js";
-import {durationMap, swatch} from "./plots.js";
+import {bar, card, cutOff, listLimit, nothing, panel, recipes, remark, serviceName, table} from "./panel.js";
+import {durationMap, legend} from "./plots.js";
 import {having, narrowed, searchBox} from "./search.js";
 import {duration, exactTime, percent, range, written} from "./time.js";
-import {count} from "./words.js";
+import {count, plural} from "./words.js";
+
+/** @typedef {import("./api.js").Difference} Difference */
 
 /** @type {[string, string][]} */
 const HELP = [
@@ -18,7 +20,7 @@ const HELP = [
 ];
 
 const USUAL_LIMIT = 50,
-  MOST_TRACES = 2000;
+  MOST_DIFFERENCES = 6;
 
 /** @param {string} text */
 const toTrace = (text) =>
@@ -27,8 +29,10 @@ const toTrace = (text) =>
 /** @param {AbortSignal} signal */
 export function tracesView(signal) {
   const asked = {...written(range()), q: setting("q")};
-  const limit = Math.min(Number(setting("limit")) || USUAL_LIMIT, MOST_TRACES);
-  const traces = panel(signal, async () => traceList(await ask("traces", {...asked, limit}, signal), limit));
+  /** @type {ReturnType<typeof panel>} */
+  const traces = panel(signal, async () =>
+    traceList(await ask("traces", {...asked, limit: listLimit(USUAL_LIMIT)}, signal), traces.reload),
+  );
   return [
     searchBox("Search the traces", "service:cart status:error duration>500ms, or a trace id", HELP, toTrace),
     make(
@@ -40,7 +44,7 @@ export function tracesView(signal) {
       ),
       card(
         "In common",
-        panel(signal, async () => comparison(await ask("traces/compare", {...asked, limit: 6}, signal))),
+        panel(signal, async () => comparison(await ask("traces/compare", {...asked, limit: 100}, signal))),
       ),
     ),
     card("Traces", traces),
@@ -59,27 +63,54 @@ function durations(answer) {
   const isSelected = /(^| )(status:error|duration>)/.test(setting("q"));
   return [
     durationMap(answer),
-    make(
-      "p",
-      {className: "legend"},
-      swatch("colour-0"),
-      `${count(spans)} spans`,
-      swatch("failed"),
-      errors ? link(narrowed("status:error"), `${count(errors)} failed`) : "none failed",
-      slow > 0 &&
-        !isSelected &&
-        make("span", {className: "hint"}, link(narrowed(`duration>${bound}`), `Compare those over ${bound}`)),
+    legend(
+      [
+        ["colour-0", plural(spans, "span")],
+        ["failed", errors ? link(narrowed("status:error"), `${count(errors)} failed`) : "none failed"],
+      ],
+      slow > 0 && !isSelected && link(narrowed(`duration>${bound}`), `Compare those over ${bound}`),
     ),
   ];
 }
 
+/**
+ * Groups the values that have the same shares. All of a resource's do, and would otherwise crowd out the rest.
+ * @param {Difference[]} differences
+ */
+function alikeGroups(differences) {
+  /** @type {Map<string, Difference[]>} */
+  const groups = new Map();
+  for (const one of differences) {
+    const shares = `${one.selected} ${one.other}`,
+      group = groups.get(shares) ?? [];
+    groups.set(shares, ["service.name", "span.name"].includes(one.attribute) ? [one, ...group] : [...group, one]);
+  }
+  return [...groups.values()];
+}
+
+/** @param {Difference} difference */
+const toSpansWith = ({attribute, value}) =>
+  link(narrowed(having(attribute, value)), make("code", {}, `${attribute} = ${value}`));
+
 /** @param {import("./api.js").Comparison} answer */
 function comparison(answer) {
   const {differences, summary, isOfFailures} = answer;
-  const rows = differences.map(({attribute, value, selected, other}) => [
-    link(narrowed(having(attribute, value)), make("code", {}, `${attribute} = ${value}`)),
-    make("div", {}, percent(selected), bar(selected, isOfFailures ? "failed" : "colour-1")),
-    make("div", {}, percent(other), bar(other)),
+  const groups = alikeGroups(differences).slice(0, MOST_DIFFERENCES);
+  const rows = groups.map(([first, ...alike]) => [
+    make(
+      "div",
+      {},
+      toSpansWith(first),
+      alike.length > 0 &&
+        make(
+          "details",
+          {className: "alike"},
+          make("summary", {className: "quiet"}, `${alike.length} more with the same shares`),
+          ...alike.map(toSpansWith),
+        ),
+    ),
+    make("div", {}, percent(first.selected), bar(first.selected, isOfFailures ? "failed" : "colour-1")),
+    make("div", {}, percent(first.other), bar(first.other)),
   ]);
   const lead = isOfFailures ? "The spans that failed" : "The spans of this duration";
   return [
@@ -89,8 +120,8 @@ function comparison(answer) {
   ];
 }
 
-/** @param {import("./api.js").Traces} answer @param {number} limit */
-function traceList(answer, limit) {
+/** @param {import("./api.js").Traces} answer @param {() => void} reload */
+function traceList(answer, reload) {
   const {traces, hasMore} = answer;
   if (traces.length === 0) {
     const advice = setting("q") ? "One span must meet all the terms." : "New ones take up to a minute to show.";
@@ -104,16 +135,9 @@ function traceList(answer, limit) {
     count(trace.spans),
     make("span", {className: trace.errors ? "bad" : "quiet"}, count(trace.errors)),
   ]);
-  const more = limit < MOST_TRACES && link(here({limit: String(Math.min(limit * 5, MOST_TRACES))}), "Show more");
   return [
     table(["Start~", "Trace", "Duration#", "Spans#~", "Failed#"], rows),
-    hasMore &&
-      remark(
-        `These are the newest ${count(limit)}. `,
-        more,
-        more ? ", or drag" : "Drag",
-        " over the durations to see earlier ones.",
-      ),
+    hasMore && cutOff(traces.length, "durations", reload),
     recipes(answer),
   ];
 }
