@@ -132,13 +132,14 @@ function logResults(answer, reload, signal) {
 function patternList(answer) {
   const {patterns, total, sample} = answer;
   if (total === 0) return [noLogs()];
+  const write = sample.taken < sample.of ? amount : count; // Only an estimate is rounded.
   const rows = patterns.map(({pattern, count: logs, counts, example}) => {
     const parts = pattern
       .split(/(<_>)/)
       .map((part) => (part === "<_>" ? make("span", {className: "varies"}, "*") : part));
     const text = make("code", {title: example}, ...(pattern ? parts : ["(empty)"]));
     return [
-      amount(logs),
+      write(logs),
       sparkline(counts, "colour-0"),
       link(narrowed(term("pattern", ":", pattern), {tab: ""}), text),
     ];
