@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +13,8 @@ from typing import Any
 import yaml
 
 import samples
-from programs import ROOT, SECRET, Collector, free_address, is_listening, lakehouse, query
+from browser import run_scenario
+from programs import SECRET, Collector, free_address, is_listening, lakehouse, query
 
 PYTHON = """
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -32,19 +32,8 @@ sdk.shutdown();
 
 
 def browse(collector: Collector, scenario: str, **actions: Callable[[Any], object]) -> Any:
-    """Runs a scenario of page.js, does the actions that it asks for, and returns its result."""
-    screenshots = ROOT / "build/screenshots"
-    screenshots.mkdir(parents=True, exist_ok=True)
     given = {"address": f"http://{collector.page}", "endpoint": collector.endpoint, "secret": SECRET}
-    given["screenshots"] = str(screenshots)
-    command = ["node", ROOT / "test/interop/browser.js", shutil.which("chromium"), scenario, json.dumps(given)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as browser:
-        for message in map(json.loads, browser.stdout):
-            if "action" in message:
-                actions[message["action"]](message["argument"])
-                print(file=browser.stdin, flush=True)
-    assert browser.returncode == 0
-    return message.get("result")
+    return run_scenario("page.js", scenario, given, **actions)
 
 
 def merged(config: Any, added: Any) -> Any:
