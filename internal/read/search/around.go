@@ -3,8 +3,8 @@ package search
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,45 +25,34 @@ type PassageLog struct {
 	IsMatch bool
 }
 
-const (
-	// MostAround bounds the number of matches times the number of logs on each side, and so the memory.
-	MostAround = 100_000
-	// The logs around a match are looked for within nearReach at first, and at last within furthestReach.
-	nearReach, reachGrowth = 10 * time.Second, 20
-	furthestReach          = 24 * time.Hour
-)
+// MostAround bounds the number of matches times the number of logs on each side, and so the memory.
+const MostAround = 100_000
+
+// reaches say how far from a match its neighbours are looked for, until there are enough.
+var reaches = []time.Duration{time.Minute, time.Hour, 24 * time.Hour}
 
 // Around returns some matches with so many logs of their resource before and after each, in the order of their times.
 // The matches are in order, and from Logs on the same table. Longest is that of their query.
+//
+// It learns the matches' resources from their own rows, then finds the places of their neighbours, looking further
+// only where it has too few, and at last reads the logs at those places.
 func Around(ctx context.Context, t records.Table, matches []Log, count, longest int) ([]Passage, error) {
-	if len(matches) == 0 {
-		return nil, nil
-	}
-	a := &around{Table: t, count: count, reader: newLogReader(t, longest), resources: t.Resources(request.Logs)}
-	during := records.Spanning(matches[0].Time, matches[len(matches)-1].Time)
-	if err := a.findResources(ctx, matches, records.Widened(during, time.Microsecond)); err != nil {
+	a := &around{Table: t, count: count, times: t.Times(), resources: t.Resources(request.Logs)}
+	if err := a.findResources(ctx, matches); err != nil {
 		return nil, err
 	}
-	for reach := nearReach; ; reach = min(reach*reachGrowth, furthestReach) {
-		var open []*timeline
-		for _, line := range a.timelines {
-			if !line.isFull(count) {
-				open = append(open, line)
-			}
-		}
-		if len(open) == 0 {
-			break
-		}
-		if err := a.fill(ctx, open, records.Widened(during, reach)); err != nil {
+	for _, reach := range reaches {
+		if err := a.fillGaps(ctx, reach); err != nil {
 			return nil, err
 		}
-		if reach == furthestReach {
-			break
-		}
+	}
+	logs, err := a.readNeighbours(ctx, newLogReader(t, longest))
+	if err != nil {
+		return nil, err
 	}
 	var passages []Passage
 	for _, line := range a.timelines {
-		passages = append(passages, line.passages(count)...)
+		passages = append(passages, line.passages(logs)...)
 	}
 	slices.SortFunc(passages, func(a, b Passage) int { return a[0].Compare(b[0].Place) })
 	return passages, nil
@@ -72,7 +61,7 @@ func Around(ctx context.Context, t records.Table, matches []Log, count, longest 
 type around struct {
 	records.Table
 	count     int
-	reader    *logReader
+	times     records.Field[time.Time]
 	resources records.Field[uint64]
 	timelines map[uint64]*timeline // by resource
 }
@@ -83,109 +72,96 @@ type timeline struct {
 	gaps    []gap
 }
 
-// gap keeps the first and the last of the logs between two matches, each in order.
-type gap struct {
-	first, last []*Log
-	size        int
-}
-
-// scan visits the logs of a period that are of the matches' services.
-func (a *around) scan(ctx context.Context, matches []Log, period table.Period, visit records.PlacedVisit) error {
-	var services []string
-	for _, m := range matches {
-		services = append(services, m.Service)
+func (a *around) findResources(ctx context.Context, matches []Log) error {
+	places, resources := make([]records.Place, len(matches)), make([]uint64, len(matches))
+	for i, match := range matches {
+		places[i] = match.Place
 	}
-	slices.Sort(services)
-	services = slices.Compact(services)
-	scan := scanner.Scan{
-		Columns: a.Only(a.reader.columns(), a.resources.Columns), Period: period,
-		Where: expr.And(a.IsOf(request.Logs), a.IsFrom(services...)),
-	}
-	return a.OldestFirst(ctx, scan, func() time.Time { return time.Time{} }, visit)
-}
-
-func (a *around) findResources(ctx context.Context, matches []Log, during table.Period) error {
-	resources := make([]uint64, len(matches))
-	err := a.scan(ctx, matches, during, func(batch arrow.RecordBatch, live []int32, start records.Place) error {
-		timeOf, resourceOf := a.reader.times.Over(batch), a.resources.Over(batch)
-		for _, row := range live {
-			if at, isMatch := slices.BinarySearchFunc(matches, start.Of(row, timeOf(int(row))), Log.Compare); isMatch {
-				resources[at] = resourceOf(int(row))
-			}
-		}
+	err := records.EachAt(ctx, a.Table, places, a.resources, func(i int, resource uint64) error {
+		resources[i] = resource
 		return nil
 	})
 	a.timelines = map[uint64]*timeline{}
 	for i, resource := range resources {
-		line := cmp.Or(a.timelines[resource], &timeline{})
+		line := cmp.Or(a.timelines[resource], &timeline{gaps: []gap{{}}})
 		a.timelines[resource], line.matches = line, append(line.matches, matches[i])
+		line.gaps[len(line.gaps)-1].to = &matches[i].Time
+		line.gaps = append(line.gaps, gap{from: &matches[i].Time})
 	}
 	return err
 }
 
-// fill gives some timelines their gaps anew.
-func (a *around) fill(ctx context.Context, open []*timeline, period table.Period) error {
-	var matches []Log
-	isOpen := map[*timeline]bool{}
-	for _, line := range open {
-		line.gaps, isOpen[line] = make([]gap, len(line.matches)+1), true
-		matches = append(matches, line.matches[0])
+// fillGaps fills anew those that have too few logs.
+func (a *around) fillGaps(ctx context.Context, reach time.Duration) error {
+	var periods []table.Period
+	services := map[string]bool{}
+	for _, line := range a.timelines {
+		for i := range line.gaps {
+			if g := &line.gaps[i]; !g.isFull(a.count) {
+				*g = gap{from: g.from, to: g.to, reach: reach}
+				periods, services[line.matches[0].Service] = append(periods, g.periods()...), true
+			}
+		}
 	}
-	return a.scan(ctx, matches, period, func(batch arrow.RecordBatch, live []int32, start records.Place) error {
-		timeOf, resourceOf, read := a.reader.times.Over(batch), a.resources.Over(batch), a.reader.over(batch)
+	if len(periods) == 0 {
+		return nil
+	}
+	during, among := a.DuringAny(periods)
+	scan := scanner.Scan{
+		Columns: a.Only(a.times.Columns, a.resources.Columns, []string{table.RowID.Name}), Period: during,
+		Where: expr.And(a.IsOf(request.Logs), a.IsFrom(slices.Sorted(maps.Keys(services))...), among),
+	}
+	visit := func(batch arrow.RecordBatch, live []int32, start records.Place) error {
+		timeOf, resourceOf := a.times.Over(batch), a.resources.Over(batch)
 		for _, row := range live {
-			line := a.timelines[resourceOf(int(row))]
-			if !isOpen[line] {
+			line, at := a.timelines[resourceOf(int(row))], start.Of(row, timeOf(int(row)))
+			if line == nil {
 				continue
 			}
-			at := start.Of(row, timeOf(int(row)))
-			if next, isMatch := slices.BinarySearchFunc(line.matches, at, Log.Compare); !isMatch {
-				log := sync.OnceValue(func() *Log { return read(int(row), at) })
-				line.gaps[next].add(at, log, a.count)
+			next, isMatch := slices.BinarySearchFunc(line.matches, at, Log.Compare)
+			if g := &line.gaps[next]; !isMatch && g.reach == reach {
+				g.add(at, a.count)
 			}
 		}
 		return nil
+	}
+	return a.OldestFirst(ctx, scan, func() time.Time { return time.Time{} }, visit)
+}
+
+func (a *around) readNeighbours(ctx context.Context, reader *logReader) (map[records.Place]*Log, error) {
+	var places []records.Place
+	for _, line := range a.timelines {
+		for _, g := range line.gaps {
+			places = append(append(places, g.first...), g.rest()...)
+		}
+	}
+	field := records.Field[*Log]{Columns: reader.columns(), Over: func(batch arrow.RecordBatch) func(int) *Log {
+		read := reader.over(batch)
+		return func(row int) *Log { return read(row, records.Place{}) }
+	}}
+	logs := map[records.Place]*Log{}
+	return logs, records.EachAt(ctx, a.Table, places, field, func(i int, log *Log) error {
+		log.Place, logs[places[i]] = places[i], log
+		return a.Hold(log.size())
 	})
 }
 
-func (g *gap) add(at records.Place, log func() *Log, count int) {
-	g.size++
-	if place, _ := slices.BinarySearchFunc(g.first, at, (*Log).Compare); place < count {
-		g.first = slices.Insert(g.first, place, log())
-		g.first = g.first[:min(len(g.first), count)]
-	}
-	if place, _ := slices.BinarySearchFunc(g.last, at, (*Log).Compare); place > 0 || len(g.last) < count {
-		g.last = slices.Insert(g.last, place, log())
-		g.last = g.last[max(len(g.last)-count, 0):]
-	}
-}
-
-// isFull reports whether it has enough before its first match and after its last.
-func (l *timeline) isFull(count int) bool {
-	return l.gaps != nil && l.gaps[0].size >= count && l.gaps[len(l.matches)].size >= count
-}
-
 // passages begins a new one wherever some logs are left out.
-func (l *timeline) passages(count int) (all []Passage) {
+func (l *timeline) passages(logs map[records.Place]*Log) (all []Passage) {
 	var passage Passage
-	add := func(logs []*Log) {
-		for _, log := range logs {
-			passage = append(passage, PassageLog{Log: *log})
+	add := func(places []records.Place) {
+		for _, at := range places {
+			passage = append(passage, PassageLog{Log: *logs[at]})
 		}
 	}
-	add(l.gaps[0].last)
+	add(l.gaps[0].rest())
 	for i, match := range l.matches {
 		passage = append(passage, PassageLog{match, true})
 		after := l.gaps[i+1]
-		add(after.first)
-		switch {
-		case i == len(l.matches)-1:
-		case after.size > 2*count:
+		if add(after.first); !after.isKeptWhole() {
 			all, passage = append(all, passage), nil
-			add(after.last)
-		default:
-			add(after.last[len(after.last)-(after.size-len(after.first)):])
 		}
+		add(after.rest())
 	}
-	return append(all, passage)
+	return all
 }

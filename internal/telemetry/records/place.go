@@ -2,12 +2,15 @@ package records
 
 import (
 	"cmp"
+	"context"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // Place orders logs by time, and those of the same time as they were written.
@@ -43,4 +46,26 @@ func (visit PlacedVisit) In(p Part) table.Visit {
 		start.row += batch.NumRows()
 		return err
 	}
+}
+
+// EachAt reads a field of the records at some places, which differ and are from scans that have read table.RowID.
+// It visits them in any order, each with its number among the places.
+func EachAt[T any](ctx context.Context, t Table, places []Place, field Field[T], visit func(int, T) error) error {
+	rows, numbers := roaring64.New(), map[uint64]int{}
+	for i, at := range places {
+		id := table.JoinRowID(at.file, at.row)
+		rows.Add(id)
+		numbers[id] = i
+	}
+	scan := scanner.Scan{Files: t.Files, Columns: t.Only(field.Columns, []string{table.RowID.Name}), Rows: rows}
+	return t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
+		valueOf := field.Over(batch)
+		first, _ := vector.Int(vector.Named(batch, table.RowID.Name), 0)
+		for _, row := range live {
+			if err := visit(numbers[uint64(first)+uint64(row)], valueOf(int(row))); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
