@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,18 +28,26 @@ nothing else, change nothing, and give at most 24 KiB for each answer.`,
 		if err := flags.open(c, arguments[0]); err != nil {
 			return err
 		}
-		config := mcpserver.Config{Serve: flags.Config, ParseTime: func(text string) (time.Time, error) {
-			var at moment
-			err := at.Set(text)
-			return time.Time(at), err
-		}}
-		err := mcpserver.Serve(c.Context(), config, io.NopCloser(c.InOrStdin()), unclosed{c.OutOrStdout()})
+		program, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		config := mcpserver.Config{
+			Serve: flags.Config, ParseTime: parseMoment, Command: append([]string{program}, os.Args[1:]...),
+		}
+		err = mcpserver.Serve(c.Context(), config, io.NopCloser(c.InOrStdin()), unclosed{c.OutOrStdout()})
 		if c.Context().Err() != nil { // A signal is one of the ways in which a client ends it.
 			return nil
 		}
 		return err
 	}
 	return c
+}
+
+func parseMoment(text string) (time.Time, error) {
+	var at moment
+	err := at.Set(text)
+	return time.Time(at), err
 }
 
 type unclosed struct{ io.Writer }

@@ -1,22 +1,24 @@
 package mcpserver
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 )
 
-// answer is some rows, each a line of JSON, and some remarks on them.
+// answer is some rows, each a line of JSON, and some remarks on them. A worker hands it over as JSON.
 type answer struct {
-	rows    bytes.Buffer
-	count   int
-	remarks []string
-	// hasMore says that rows were left out, and hasCutText that a value was shortened.
-	hasMore, hasCutText bool
+	Rows    []byte
+	Count   int
+	Remarks []string
+	// HasMore says that rows were left out, and HasCutText that a value was shortened.
+	HasMore, HasCutText bool
 }
 
 const (
@@ -31,15 +33,15 @@ var errFull = errors.New("the answer is full")
 // add returns errFull in place of adding a row that has no room. The first is shortened until it has.
 func (a *answer) add(names []string, values ...any) error {
 	line := a.line(names, values, longestText)
-	for longest := longestText / 2; a.count == 0 && len(line) > largestAnswer && longest > 10; longest /= 2 {
+	for longest := longestText / 2; a.Count == 0 && len(line) > largestAnswer && longest > 10; longest /= 2 {
 		line = a.line(names, values, longest)
 	}
-	if a.rows.Len()+len(line) > largestAnswer {
-		a.hasMore = true
+	if len(a.Rows)+len(line) > largestAnswer {
+		a.HasMore = true
 		return errFull
 	}
-	a.rows.Write(append(line, '\n'))
-	a.count++
+	a.Rows = append(append(a.Rows, line...), '\n')
+	a.Count++
 	return nil
 }
 
@@ -51,45 +53,51 @@ func (a *answer) line(names []string, values []any, longest int) []byte {
 	return render.Object(names, shown)
 }
 
-// shortened leaves out the end of a long text, and of a long list.
+// shortened leaves out the end of a long text, list or map.
 func (a *answer) shortened(value any, longest int) any {
 	switch value := value.(type) {
 	case string:
-		a.hasCutText = a.hasCutText || len(value) > longest
+		a.HasCutText = a.HasCutText || len(value) > longest
 		return search.Shortened(value, longest)
 	case []byte:
-		a.hasCutText = a.hasCutText || len(value) > longest
+		a.HasCutText = a.HasCutText || len(value) > longest
 		return value[:min(len(value), longest)]
 	case []any:
 		items := make([]any, min(len(value), longest/10))
 		for i := range items {
 			items[i] = a.shortened(value[i], longest)
 		}
-		a.hasCutText = a.hasCutText || len(items) < len(value)
+		a.HasCutText = a.HasCutText || len(items) < len(value)
 		return items
 	case map[string]any:
-		members := make(map[string]any, len(value))
-		for key, member := range value {
-			members[key] = a.shortened(member, longest)
+		members := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(value))[:min(len(value), longest/2)] {
+			a.HasCutText = a.HasCutText || len(key) > longest
+			members[search.Shortened(key, longest)] = a.shortened(value[key], longest)
 		}
+		a.HasCutText = a.HasCutText || len(members) < len(value)
 		return members
+	case *big.Int:
+		if digits := value.String(); len(digits) > longest {
+			return a.shortened(digits, longest)
+		}
 	}
 	return value
 }
 
 func (a *answer) remark(format string, arguments ...any) {
-	a.remarks = append(a.remarks, search.Shortened(fmt.Sprintf(format, arguments...), longestText))
+	a.Remarks = append(a.Remarks, search.Shortened(fmt.Sprintf(format, arguments...), longestText))
 }
 
 func (a *answer) text(advice string) string {
 	switch {
-	case a.hasMore:
-		a.remark("There is more than these %d rows. %s", a.count, advice)
-	case a.count == 0:
+	case a.HasMore:
+		a.remark("There is more than these %d rows. %s", a.Count, advice)
+	case a.Count == 0:
 		a.remark("Nothing was found.")
 	}
-	if a.hasCutText {
+	if a.HasCutText {
 		a.remark("A long value was cut. The tool query can give a part of it, as with substr(otel_body, 2000, 2000).")
 	}
-	return a.rows.String() + strings.Join(a.remarks, "\n")
+	return string(a.Rows) + strings.Join(a.Remarks, "\n")
 }

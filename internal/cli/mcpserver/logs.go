@@ -51,7 +51,7 @@ type logList struct {
 func (l *lake) logs(ctx context.Context, given limitedLogSearch, a *answer) error {
 	var got logList
 	err := l.explore(ctx, a, "logs", given.Search, given.period, &got, "limit", cmp.Or(given.Limit, usualLimit))
-	a.hasMore = got.HasMore
+	a.HasMore = got.HasMore
 	for i := 0; i < len(got.Logs) && err == nil; i++ {
 		log := got.Logs[i]
 		err = a.add([]string{"time", "service", "level", "body", "trace_id", "attributes", "id"},
@@ -99,7 +99,7 @@ func (l *lake) patterns(ctx context.Context, given limitedLogSearch, a *answer) 
 	}
 	got.Steps.describe(a)
 	got.Sample.describe(a)
-	a.hasMore = got.Total > len(got.Patterns)
+	a.HasMore = got.Total > len(got.Patterns)
 	return addEach(a, got.Patterns, "count pattern example first counts", func(p pattern) []any {
 		return []any{p.Count, p.Pattern, p.Example, p.First.String(), listOf(p.Counts, itself)}
 	})
@@ -141,7 +141,7 @@ func (l *lake) fields(ctx context.Context, given logSearch, a *answer) error {
 		return err
 	}
 	got.Sample.describe(a)
-	a.hasMore = got.Total > len(got.Fields)
+	a.HasMore = got.Total > len(got.Fields)
 	return addEach(a, got.Fields, "key share_of_logs top_values", func(f field) []any {
 		shares := map[string]any{}
 		for _, value := range f.Values {

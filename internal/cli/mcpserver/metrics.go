@@ -65,6 +65,9 @@ func (l *lake) promQL(ctx context.Context, given expression, a *answer) error {
 		return err
 	}
 	steps{millis(start.UnixMilli()), float64(step.Milliseconds())}.describe(a)
+	if offset := l.Serve.LatencyOffset; time.Since(p.Until) < offset {
+		a.remark("The last %v before now has no values, since its records may not have reached the lake.", offset)
+	}
 	for _, warning := range got.Warnings {
 		a.remark("Warning: %s", warning)
 	}

@@ -3,6 +3,8 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/explorer"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 const spanTerms = ` Its search has terms that one span must all meet: service:NAME, name:"SPAN NAME", status:error,
@@ -26,12 +29,14 @@ func (s spanSearch) limit() int { return cmp.Or(s.Limit, usualLimit) }
 func (l *lake) addSpanTools(to *mcp.Server) {
 	const narrow = "Add a service or a span's name to the search, or choose a shorter period."
 	addTool(to, "services", "Give the rate, errors and latency of each service over time, the most errors first. "+
+		"A service's row counts the requests that it took: its server and consumer spans, and the roots of traces. "+
 		"It takes the search of traces.", narrow, l.services)
 	addTool(to, "calls", "List which service calls which service, database or queue, and how often that fails.",
 		"These are the busiest. Ask services about the others.", l.calls)
 	addTool(to, "traces", "Find the newest traces."+spanTerms, narrow, l.traces)
 	addTool(to, "compare", "Rank the values of attributes that set the failed spans apart from the others. "+
-		"It takes the search of traces. If that has a duration, it compares the spans of that duration instead.",
+		"It takes the search of traces. If that has a duration, it selects the spans of that duration instead, "+
+		"or with status:error those of them that failed.",
 		"These are the most telling.", l.compare)
 	addTool(to, "trace", "List the spans of a trace, each after its parent. The tool logs finds its logs, by trace:ID.",
 		"Set only_failed, or ask query for the spans where otel_trace_id is this one.", l.trace)
@@ -62,11 +67,13 @@ func (l *lake) services(ctx context.Context, given serviceSearch, a *answer) err
 		Services []rates
 		Total    int
 		Steps    steps
+		Until    millis
 	}
 	err := l.explore(ctx, a, "services", given.Search, given.period, &got,
 		"limit", given.limit(), "operations", given.Operations)
 	got.Steps.describe(a)
-	a.hasMore = got.Total > len(got.Services)
+	a.remark("The figures stop at %v, so the last step may be short.", got.Until)
+	a.HasMore = got.Total > len(got.Services)
 	for i := 0; i < len(got.Services) && err == nil; i++ {
 		service := got.Services[i]
 		const figures = "per_second spans errors p50 p95 p99 spans_by_step errors_by_step p95_by_step"
@@ -74,7 +81,7 @@ func (l *lake) services(ctx context.Context, given serviceSearch, a *answer) err
 			err = a.add(strings.Fields("service "+figures), service.values()...)
 			continue
 		}
-		a.hasMore = a.hasMore || service.OperationCount > len(service.Operations)
+		a.HasMore = a.HasMore || service.OperationCount > len(service.Operations)
 		err = addEach(a, service.Operations, "service operation "+figures, func(operation rates) []any {
 			return append([]any{service.Name}, operation.values()...)
 		})
@@ -126,7 +133,7 @@ func (l *lake) traces(ctx context.Context, given spanSearch, a *answer) error {
 	if err := l.explore(ctx, a, "traces", given.Search, given.period, &got, "limit", given.limit()); err != nil {
 		return err
 	}
-	a.hasMore = got.HasMore
+	a.HasMore = got.HasMore
 	return addEach(a, got.Traces, "trace_id start service name duration spans errors", func(t trace) []any {
 		return []any{t.ID, t.Start.String(), t.Service, t.Name, rounded(t.Duration), t.Spans, t.Errors}
 	})
@@ -151,6 +158,15 @@ func (l *lake) compare(ctx context.Context, given spanSearch, a *answer) error {
 	})
 }
 
+// getOfTrace asks the route of a trace, or one below it.
+func (l *lake) getOfTrace(ctx context.Context, id, below string, into any) error {
+	id, err := records.ParseTraceID(id)
+	if err != nil {
+		return fmt.Errorf("trace_id: %w", err)
+	}
+	return l.get(ctx, explorer.Path+"api/trace/"+id+below, nil, into)
+}
+
 type oneTrace struct {
 	TraceID    string `json:"trace_id"`
 	OnlyFailed bool   `json:"only_failed,omitempty" jsonschema:"leave out the spans that have not failed"`
@@ -167,12 +183,12 @@ func (l *lake) trace(ctx context.Context, given oneTrace, a *answer) error {
 		Spans []span
 		Total int
 	}
-	if err := l.get(ctx, explorer.Path+"api/trace/"+url.PathEscape(given.TraceID), nil, &got); err != nil {
+	if err := l.getOfTrace(ctx, given.TraceID, "", &got); err != nil {
 		return err
 	}
 	start := got.Spans[0].Start
 	a.remark("The trace has %d spans. It began at %v, and after counts from then.", got.Total, millis(start))
-	a.hasMore = got.Total > len(got.Spans)
+	a.HasMore = got.Total > len(got.Spans)
 	shown := slices.DeleteFunc(got.Spans, func(s span) bool { return given.OnlyFailed && !s.HasFailed })
 	return addEach(a, shown, "depth service name after duration has_failed message span_id", func(s span) []any {
 		after, duration := rounded(s.Start-start), rounded(s.Duration)
@@ -196,8 +212,10 @@ func (l *lake) span(ctx context.Context, given oneSpan, a *answer) error {
 		Message    string
 		Events     []event
 	}
-	path := explorer.Path + "api/trace/" + url.PathEscape(given.TraceID) + "/span/" + url.PathEscape(given.SpanID)
-	if err := l.get(ctx, path, nil, &got); err != nil {
+	if strings.Trim(given.SpanID, ".") == "" { // It would not be a part of a path.
+		return errors.New("span_id must be that of a span, as the tool trace gives it")
+	}
+	if err := l.getOfTrace(ctx, given.TraceID, "/span/"+url.PathEscape(given.SpanID), &got); err != nil {
 		return err
 	}
 	if err := a.add([]string{"message", "attributes"}, got.Message, got.Attributes.object()); err != nil {

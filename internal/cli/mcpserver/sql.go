@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/ddl"
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/laketable"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
@@ -31,7 +32,6 @@ type statement struct {
 	SQL string `json:"sql"`
 }
 
-// query has a session of its own, so that no call can leave anything behind for the next.
 func (l *lake) query(ctx context.Context, given statement, a *answer) error {
 	limits := l.Serve.Limits
 	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, limits.TooSlow())
@@ -42,24 +42,28 @@ func (l *lake) query(ctx context.Context, given statement, a *answer) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	options := query.Options{Cache: l.Serve.Cache, Memory: sqlMemory, MostRows: mostRows + 1}
-	session, err := query.Open(ctx, l.Serve.Root, options)
+	return l.askWorker(ctx, given, a)
+}
+
+func runStatement(ctx context.Context, config serve.Config, given statement, a *answer) error {
+	options := query.Options{Cache: config.Cache, Memory: sqlMemory, MostRows: mostRows + 1}
+	session, err := query.Open(ctx, config.Root, options)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
 	err = session.Run(ctx, given.SQL, func(columns []string) func(...any) error {
 		return func(values ...any) error {
-			if a.hasMore = a.count == mostRows; a.hasMore {
+			if a.HasMore = a.Count == mostRows; a.HasMore {
 				return errFull
 			}
 			return a.add(columns, values...)
 		}
 	})
-	if err == nil || a.hasMore {
+	if a.HasMore {
 		return nil
 	}
-	return cmp.Or(context.Cause(ctx), err)
+	return err
 }
 
 type oneTable struct {
