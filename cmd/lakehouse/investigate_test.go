@@ -36,6 +36,7 @@ func TestTheCommandsThatSumUp(t *testing.T) {
 	for want, call := range map[string][]string{
 		"give --errors or --min-duration": {"compare"}, "choose a longer step": {"services", "--step", "1s"},
 		"needs a --limit": {"logs", "-C", "1", "--limit", "0"}, "yet to come": {"logs", "-C", "1", "--follow"},
+		"between the years": {"services", "--since", "1500-01-01", "--step", "36500d"},
 	} {
 		_, messages := expect(t, 2, "", append(call, lake)...)
 		require.Contains(t, messages, want)

@@ -35,6 +35,9 @@ of traces. Every span is counted, and a percentile is right to about 3%.`,
 		if q.Period.Until = cmp.Or(q.Period.Until, time.Now()); !q.Period.Since.Before(q.Period.Until) {
 			return misuse("--since is in the future, so it needs an --until")
 		}
+		if err := analysis.CheckPeriod(q.Period); err != nil {
+			return usageError{err}
+		}
 		table := rateTable{format: *format, period: q.Period, steps: analysis.OneStep(q.Period), hasTimes: step > 0}
 		if step > 0 {
 			if table.steps, err = analysis.StepsOf(q.Period, step); err != nil {

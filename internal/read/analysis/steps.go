@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,7 +21,15 @@ type Steps struct {
 // MostSteps bounds the memory of whatever is counted by time.
 const MostSteps = 1500
 
-// StepsOf takes a period that has both its ends.
+// CheckPeriod refuses one whose length or steps cannot be counted in nanoseconds.
+func CheckPeriod(period table.Period) error {
+	if period.Since.Unix() < 0 || period.Until.Year() > 2200 {
+		return errors.New("the time range must lie between the years 1970 and 2200")
+	}
+	return nil
+}
+
+// StepsOf takes a period that has both its ends, and passes CheckPeriod.
 func StepsOf(period table.Period, length time.Duration) (Steps, error) {
 	first := time.Unix(0, period.Since.UnixNano()-period.Since.UnixNano()%int64(length))
 	count := (period.Until.Sub(first) - 1) / length

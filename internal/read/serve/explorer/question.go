@@ -69,8 +69,9 @@ func periodOf(q *api.Query) (table.Period, error) {
 		return period, err
 	case !period.Since.Before(period.Until):
 		return period, api.Invalid("the start of the time range must be before its end")
-	case period.Since.Unix() < 0 || period.Until.Year() > 2200:
-		return period, api.Invalid("the time range must lie between the years 1970 and 2200")
+	}
+	if err := analysis.CheckPeriod(period); err != nil {
+		return period, api.Invalid("%v", err)
 	}
 	return period, nil
 }
