@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -41,6 +42,17 @@ func TestTheCommandsThatSumUp(t *testing.T) {
 		_, messages := expect(t, 2, "", append(call, lake)...)
 		require.Contains(t, messages, want)
 	}
+}
+
+func TestATableWithNoStatusDoesNotClaimThatNothingFailed(t *testing.T) {
+	lake, config := t.TempDir(), filepath.Join(t.TempDir(), "collector.yaml")
+	require.NoError(t, os.WriteFile(config, []byte("exporters: {lakehouse: {url: "+lake+", schema: pinot}}"), 0o600))
+	do(t, "import", lake, shopFile, "--config", config)
+	out, messages := expect(t, 0, "", "services", lake, "--since", "2026-01-01", "--format", "json")
+	require.Contains(t, out, `"errors":null,"error_share":null`)
+	require.Contains(t, messages, "cannot tell which have failed")
+	_, messages = expect(t, 0, "", "compare", lake, "--since", "2026-01-01", "--errors")
+	require.Contains(t, messages, "cannot tell which have failed")
 }
 
 func TestContextMarksTheMatchesAndPartsThePassages(t *testing.T) {

@@ -52,6 +52,9 @@ of traces. Every span is counted, and a percentile is right to about 3%.`,
 		if err != nil {
 			return err
 		}
+		if table.hasStatus = t.Column.Status != ""; !table.hasStatus {
+			note(c, "%s", analysis.NoStatus)
+		}
 		names, rows := table.of(services, *byOperation)
 		if err := printRows(c, *format, firstRows(c, flags.searchFlags, rows), names...); err != nil {
 			return unlessPipeClosed(err)
@@ -62,10 +65,11 @@ of traces. Every span is counted, and a percentile is right to about 3%.`,
 }
 
 type rateTable struct {
-	format   render.Format
-	period   table.Period
-	steps    analysis.Steps
-	hasTimes bool
+	format    render.Format
+	period    table.Period
+	steps     analysis.Steps
+	hasTimes  bool
+	hasStatus bool
 }
 
 func (t rateTable) of(services []analysis.ServiceRates, byOperation bool) (names []string, rows [][]any) {
@@ -97,8 +101,9 @@ func (t rateTable) rows(rates analysis.Rates, names ...any) (rows [][]any) {
 		}
 		ifAny := func(value float64) any { return nullUnless(traffic.Spans > 0, rounded(t.format, value)) }
 		perSecond := float64(traffic.Spans) / t.steps.Within(t.period, step).Seconds()
+		errorShare := ifAny(float64(traffic.Errors) / float64(traffic.Spans))
 		row = append(row, traffic.Spans, rounded(t.format, perSecond),
-			traffic.Errors, ifAny(float64(traffic.Errors)/float64(traffic.Spans)))
+			nullUnless(t.hasStatus, traffic.Errors), nullUnless(t.hasStatus, errorShare))
 		for _, percent := range []int64{50, 95, 99} {
 			row = append(row, ifAny(traffic.Percentile(percent).Seconds()*1000))
 		}

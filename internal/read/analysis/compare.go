@@ -33,11 +33,20 @@ type Difference struct {
 type Comparison struct {
 	Differences     []Difference
 	Selected, Other Sample
+
+	cannotSelect bool
 }
+
+// NoStatus is what to say of the failures in a table whose schema has no column for a span's status.
+const NoStatus = "The table does not keep the status of spans, so it cannot tell which have failed."
 
 // Describe says what was compared, or why nothing was found.
 func (c Comparison) Describe() string {
 	switch {
+	case c.Selected.Of+c.Other.Of == 0:
+		return "There are no spans to compare."
+	case c.cannotSelect:
+		return NoStatus
 	case c.Selected.Of == 0:
 		return fmt.Sprintf("None of the %s is selected, so there is nothing to compare.",
 			spans(Sample{c.Other.Of, c.Other.Of}))
@@ -97,6 +106,7 @@ func Compare(ctx context.Context, t records.Table, q search.TraceQuery) (Compari
 		return nil
 	})
 	c, counts := Comparison{Selected: sides[0].sample(), Other: sides[1].sample()}, newValueCounts(t)
+	c.cannotSelect = selection.Failed && t.Column.Status == ""
 	if err != nil || c.Selected.Of == 0 || c.Other.Of == 0 {
 		return c, err
 	}
