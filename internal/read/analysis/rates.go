@@ -30,6 +30,14 @@ func (r Rates) Total() (total Traffic) {
 	return total
 }
 
+// Counts are those of Total, which takes longer.
+func (r Rates) Counts() (spans, errors int64) {
+	for _, traffic := range r.BySteps {
+		spans, errors = spans+traffic.Spans, errors+traffic.Errors
+	}
+	return spans, errors
+}
+
 func (r *Rates) include(other []Traffic) {
 	r.BySteps = append(r.BySteps, make([]Traffic, len(other)-len(r.BySteps))...)
 	for step, traffic := range other {
@@ -145,7 +153,7 @@ func (c *rateCounter) byService() (all []ServiceRates) {
 func (s *ServiceRates) finish() {
 	hasRequests, spans := s.BySteps != nil, map[string]int64{}
 	for _, o := range s.Operations {
-		if spans[o.Name] = o.Total().Spans; !hasRequests {
+		if spans[o.Name], _ = o.Counts(); !hasRequests {
 			s.include(o.BySteps)
 		}
 	}

@@ -29,12 +29,16 @@ func getServices(ctx context.Context, q *question) (object, error) {
 	}
 	found, err := analysis.Services(ctx, q.Table, q.spans, steps)
 	sortByTrouble(found)
+	listed := first(found, limit)
+	spare := limit - len(listed) // Each has room for one operation, and the first take the rest.
 	show := func(r analysis.Rates) object { return shownRates(r, steps, *period) }
-	services := each(first(found, limit), func(s analysis.ServiceRates) object {
+	services := each(listed, func(s analysis.ServiceRates) object {
 		shown := show(s.Rates)
 		if withOperations {
-			shown["operations"] = each(first(s.Operations, max(limit/len(found), 1)), show)
-			shown["operationCount"] = len(s.Operations)
+			sortByTrouble(s.Operations)
+			operations := first(s.Operations, 1+spare)
+			spare -= len(operations) - 1
+			shown["operations"], shown["operationCount"] = each(operations, show), len(s.Operations)
 		}
 		return shown
 	})
@@ -52,14 +56,11 @@ func getServices(ctx context.Context, q *question) (object, error) {
 }
 
 // sortByTrouble puts those with the most errors first, and then the busiest.
-func sortByTrouble(services []analysis.ServiceRates) {
-	totals := map[string]analysis.Traffic{}
-	for _, s := range services {
-		totals[s.Name] = s.Total()
-	}
-	slices.SortStableFunc(services, func(a, b analysis.ServiceRates) int {
-		x, y := totals[a.Name], totals[b.Name]
-		return cmp.Or(cmp.Compare(y.Errors, x.Errors), cmp.Compare(y.Spans, x.Spans))
+func sortByTrouble[T interface{ Counts() (int64, int64) }](all []T) {
+	slices.SortStableFunc(all, func(a, b T) int {
+		spansOfA, errorsOfA := a.Counts()
+		spansOfB, errorsOfB := b.Counts()
+		return cmp.Or(cmp.Compare(errorsOfB, errorsOfA), cmp.Compare(spansOfB, spansOfA))
 	})
 }
 
