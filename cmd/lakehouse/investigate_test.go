@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -68,11 +69,16 @@ func TestContextMarksTheMatchesAndPartsThePassages(t *testing.T) {
 func TestTheExplorersRecipesGiveItsAnswers(t *testing.T) {
 	lake := filepath.Join(t.TempDir(), "it's a lake")
 	do(t, "import", lake, shopFile)
+	const parsed = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[
+		{"timeUnixNano":"1767268800000000000","severityText":"Severe"},
+		{"timeUnixNano":"1767268800000000000","attributes":[{"key":"level","value":{"stringValue":"crit"}},
+			{"key":"traceId","value":{"stringValue":"ABC"}}]}]}]}]}`
+	expect(t, 0, parsed, "import", lake, "-")
 	address := serving(t, lake)
 	for route, searches := range map[string][]string{
 		"logs": {
 			"", "level:error", "service:checkout declined", "*ECLIN*", `"card declined" user.id=u1`, "user.id!=u1",
-			"trace:" + failedTrace, `pattern:"card <_>"`, `"it's; $HOME"`,
+			"trace:" + failedTrace, "trace:abc", `pattern:"card <_>"`, `"it's; $HOME"`,
 		},
 		"traces": {"status:error", `name:"POST /orders" duration>200ms`, "http.response.status_code>=500"},
 	} {
@@ -104,4 +110,22 @@ func TestAFailingOperationIsNotCutForABusierOne(t *testing.T) {
 		shopDay, "")
 	require.Contains(t, body, `"name":"charge card"`)
 	require.NotContains(t, body, `"name":"POST /orders"`)
+}
+
+func TestTheSQLOfServicesCountsTheSameSpans(t *testing.T) {
+	lake := shopLake(t)
+	_, body := fetch(t, http.DefaultClient, serving(t, lake)+"/explorer/api/services?"+shopDay, "")
+	var got struct {
+		Services []struct {
+			Name  string
+			Total struct{ Spans, Errors int }
+		}
+		SQL string
+	}
+	require.NoError(t, json.Unmarshal([]byte(body), &got))
+	rows := do(t, "query", lake, got.SQL, "--format", "csv")
+	require.Len(t, got.Services, strings.Count(rows, "\n")-1)
+	for _, s := range got.Services {
+		require.Contains(t, rows, fmt.Sprintf("\n%s,%d,%d,", s.Name, s.Total.Spans, s.Total.Errors))
+	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/otel-lakehouse/lakehouse/internal/read/analysis"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/explorer"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
@@ -65,19 +64,15 @@ type serviceSearch struct {
 
 func (l *lake) services(ctx context.Context, given serviceSearch, a *answer) error {
 	var got struct {
-		Services  []rates
-		Total     int
-		Steps     steps
-		Until     millis
-		HasStatus bool
+		Services []rates
+		Total    int
+		Steps    steps
+		Until    millis
 	}
 	err := l.explore(ctx, a, "services", given.Search, given.period, &got,
 		"limit", given.limit(), "operations", given.Operations)
 	got.Steps.describe(a)
 	a.remark("The figures stop at %v, so the last step may be short.", got.Until)
-	if len(got.Services) > 0 && !got.HasStatus {
-		a.remark("%s", analysis.NoStatus)
-	}
 	a.HasMore = got.Total > len(got.Services)
 	for i := 0; i < len(got.Services) && err == nil; i++ {
 		service := got.Services[i]

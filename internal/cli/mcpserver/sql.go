@@ -23,7 +23,8 @@ const (
 func (l *lake) addSQLTools(to *mcp.Server) {
 	addTool(to, "tables", "List the lake's tables, or the columns of one.", "Ask query to DESCRIBE some.", l.tables)
 	addTool(to, "query", `Run one query in DuckDB's SQL over the lake's tables. It can read no file, and change nothing.
-Filter on otel_timestamp, so that it reads little. An attribute is otel_attributes['key'], as text.
+Ask tables for the columns. In the usual schema:
+filter on otel_timestamp, so that it reads little. An attribute is otel_attributes['key'], as text.
 has_word(otel_body, 'word') is far quicker than LIKE.`,
 		"Aggregate, add a condition or a LIMIT, or select fewer columns.", l.query)
 }

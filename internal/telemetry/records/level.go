@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,6 +68,15 @@ var severityByName = func() map[string]Severity {
 	return all
 }()
 
+// NamesAtLeast returns those of this severity and of all higher ones, in capitals.
+func (s Severity) NamesAtLeast() []string {
+	isLower := func(name string) bool { return severityByName[name] < s }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(severityByName)), isLower)
+}
+
+// LevelKeys are the attributes in which logs that were parsed from text have their level.
+var LevelKeys = []string{"level", "log.level"}
+
 func (s Severity) known() bool { return LevelTrace <= s && s <= highestSeverity }
 
 // Level returns the first severity of its level, or zero if it is unknown.
@@ -101,7 +111,7 @@ func (t Table) Severities() Field[Severity] {
 				return severity
 			}
 			all := attributesOf(row)
-			return SeverityNamed(cmp.Or(all.Get("level"), all.Get("log.level")))
+			return SeverityNamed(cmp.Or(all.Get(LevelKeys[0]), all.Get(LevelKeys[1])))
 		}
 	}
 	return Field[Severity]{append([]string{t.Column.Severity, t.Column.Level}, attributes.Columns...), over}

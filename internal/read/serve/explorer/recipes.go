@@ -86,18 +86,26 @@ func among(column string, values []string) []string {
 	if len(values) == 0 {
 		return nil
 	}
-	literals := make([]string, len(values))
-	for i, value := range values {
-		literals[i] = literal(value)
-	}
 	if slices.Contains(values, "") {
 		column = "coalesce(" + column + ", '')"
 	}
-	return []string{column + " in (" + strings.Join(literals, ", ") + ")"}
+	return []string{column + " in (" + joined(values, literal) + ")"}
+}
+
+func valueOf(key string) string { return "otel_attributes[" + literal(key) + "]" }
+
+// firstOf gives the value of the first of some attributes that a record has.
+func firstOf(keys []string) string { return "coalesce(" + joined(keys, valueOf) + ")" }
+
+func joined(values []string, spell func(string) string) string {
+	spelled := make([]string, len(values))
+	for i, value := range values {
+		spelled[i] = spell(value)
+	}
+	return strings.Join(spelled, ", ")
 }
 
 func attributeConditions(c match.Condition) (conditions []string) {
-	valueOf := func(key string) string { return "otel_attributes[" + literal(key) + "]" }
 	for _, key := range slices.Sorted(maps.Keys(c.Attributes)) {
 		conditions = append(conditions, among(valueOf(key), c.Attributes[key])...)
 	}
@@ -112,16 +120,28 @@ func attributeConditions(c match.Condition) (conditions []string) {
 	return conditions
 }
 
-// logRows picks those that the search finds. It takes a log's level and trace from their own columns alone.
+// levelCondition goes by the names of levels too, if some logs of the period may have no number.
+func (q *question) levelCondition() string {
+	byNumber := fmt.Sprint("otel_severity_number >= ", int(q.logs.Severity))
+	if !slices.ContainsFunc(q.Table.Readable(q.period), func(f table.File) bool { return !q.Table.HasSeverities(f) }) {
+		return byNumber
+	}
+	const either = "(%s or coalesce(otel_severity_number, 0) <= 0\n" +
+		"    and upper(trim(coalesce(nullif(otel_severity_text, ''), %s)))\n    in (%s))"
+	return fmt.Sprintf(either, byNumber, firstOf(records.LevelKeys), joined(q.logs.Severity.NamesAtLeast(), literal))
+}
+
+// logRows picks those that the search finds.
 func (q *question) logRows() string {
 	l := q.logs
-	conditions := slices.Concat(among("otel_service_name", l.Services), among("otel_trace_id", l.TraceIDs),
+	trace := "coalesce(otel_trace_id, lpad(replace(lower(" + firstOf(records.TraceIDKeys) + "), '-', ''), 32, '0'))"
+	conditions := slices.Concat(among("otel_service_name", l.Services), among(trace, l.TraceIDs),
 		attributeConditions(l.Attributes))
 	if q.Table.IsOf(request.Logs) != nil {
 		conditions = append(conditions, "otel_severity_number is not null")
 	}
 	if l.Severity > 0 {
-		conditions = append(conditions, fmt.Sprint("otel_severity_number >= ", int(l.Severity)))
+		conditions = append(conditions, q.levelCondition())
 	}
 	const everything = "concat_ws(chr(10), otel_body, array_to_string(map_values(otel_attributes), chr(10)))"
 	for _, word := range l.Words {
@@ -156,4 +176,18 @@ func (q *question) spanRows() string {
 		conditions = append(conditions, fmt.Sprint(durationInSQL, " <= ", length(s.MaxDuration)))
 	}
 	return q.from(conditions)
+}
+
+// ratesSQL counts the same spans as analysis.Services does.
+func (q *question) ratesSQL(byOperation bool) string {
+	const figures = ", count(*) as spans,\n  count(*) filter (otel_status_code = 'Error') as errors,\n" +
+		"  quantile_disc(" + durationInSQL + ", 0.95) as p95_ms"
+	if byOperation {
+		return "select otel_service_name, otel_span_name" + figures + "\n" + q.spanRows() +
+			"\ngroup by all order by all"
+	}
+	const isRequest = "otel_span_kind in ('Server', 'Consumer') or coalesce(otel_parent_span_id, '') = ''"
+	return "select otel_service_name" + figures + "\n" + q.spanRows() + "\ngroup by otel_service_name, " + isRequest +
+		"\nqualify row_number() over (partition by otel_service_name\n  order by " + isRequest + " desc) = 1" +
+		"\norder by all"
 }

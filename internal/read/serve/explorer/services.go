@@ -48,10 +48,8 @@ func getServices(ctx context.Context, q *question) (object, error) {
 	}
 	return object{
 		"services": services, "total": len(found), "steps": shownSteps(steps), "until": millis(period.Until),
-		"hasStatus": q.Table.Column.Status != "", "command": q.command("services", request.Traces, flags...),
-		"sql": "select otel_service_name, otel_span_name, count(*) as spans,\n" +
-			"  count(*) filter (otel_status_code = 'Error') as errors,\n" +
-			"  quantile_disc(" + durationInSQL + ", 0.95) as p95_ms\n" + q.spanRows() + "\ngroup by all order by all",
+		"command": q.command("services", request.Traces, flags...),
+		"sql":     q.ratesSQL(withOperations),
 	}, err
 }
 
