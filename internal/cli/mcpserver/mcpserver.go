@@ -46,7 +46,7 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 	defer lake.server.Close()
 	about := &mcp.Implementation{Name: "lakehouse", Version: version.String()}
 	server := mcp.NewServer(about, &mcp.ServerOptions{Instructions: instructions})
-	server.AddReceivingMiddleware(shortenErrors)
+	server.AddReceivingMiddleware(shortenErrors, endWith(ctx))
 	lake.addSpanTools(server)
 	lake.addLogTools(server)
 	lake.addMetricTools(server)
@@ -89,5 +89,17 @@ func shortenErrors(next mcp.MethodHandler) mcp.MethodHandler {
 			called.Content = []mcp.Content{&mcp.TextContent{Text: shortError(called.GetError()).Error()}}
 		}
 		return result, err
+	}
+}
+
+// endWith interrupts the calls that are under way when a context ends. The SDK would wait for them.
+func endWith(whole context.Context) mcp.Middleware {
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(whole, cancel)()
+			return next(ctx, method, request)
+		}
 	}
 }

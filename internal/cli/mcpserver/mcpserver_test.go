@@ -5,7 +5,9 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,14 +31,18 @@ func TestMain(m *testing.M) {
 		Command: os.Args,
 	}
 	config.Serve.Limits.Time, _ = time.ParseDuration(os.Args[2])
-	if err := Serve(context.Background(), config, os.Stdin, os.Stdout); err != nil {
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt)
+	if err := Serve(ctx, config, os.Stdin, os.Stdout); err != nil && ctx.Err() == nil {
 		os.Exit(1)
 	}
 }
 
 type client struct {
 	*mcp.ClientSession
-	t *testing.T
+	t      *testing.T
+	server *os.Process
+	// dir has the temporary files.
+	dir string
 }
 
 // connect also checks that the server ends well, and leaves no file behind.
@@ -52,7 +58,7 @@ func connect(t *testing.T, timeout string) client {
 		require.NoError(t, err)
 		require.Empty(t, left)
 	})
-	return client{session, t}
+	return client{session, t, server.Process, dir}
 }
 
 func (c client) call(tool, argument, value string) string {
@@ -72,8 +78,25 @@ func TestNoStatementHarmsTheServer(t *testing.T) {
 	require.Equal(t, "{\"n\":1}\n", c.query("select 1 as n"))
 }
 
+const endless = "select levenshtein(repeat('x', 9_000_000), repeat('y', 9_000_000))"
+
+func TestASignalEndsTheServerDuringAStatement(t *testing.T) {
+	c := connect(t, "1h")
+	var calls sync.WaitGroup
+	calls.Go(func() {
+		_, _ = c.CallTool(t.Context(), &mcp.CallToolParams{Name: "query", Arguments: statement{endless}})
+	})
+	files := func() int {
+		all, _ := os.ReadDir(c.dir)
+		return len(all)
+	}
+	require.Eventually(t, func() bool { return files() > 0 }, time.Minute, time.Millisecond)
+	require.NoError(t, c.server.Signal(os.Interrupt))
+	require.Eventually(t, func() bool { return files() == 0 }, time.Minute, time.Millisecond)
+	calls.Wait()
+}
+
 func TestTheTimeoutHoldsWithinAFunction(t *testing.T) {
-	const endless = "select levenshtein(repeat('x', 9_000_000), repeat('y', 9_000_000))"
 	require.Contains(t, connect(t, "1s").query(endless), "--timeout")
 }
 
