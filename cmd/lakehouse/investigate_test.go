@@ -106,8 +106,8 @@ const shopDay = "from=2026-01-01T00:00:00Z&to=2026-01-02T00:00:00Z"
 
 func TestAFailingOperationIsNotCutForABusierOne(t *testing.T) {
 	address := serving(t, shopLake(t))
-	_, body := fetch(t, http.DefaultClient, address+"/explorer/api/services?operations=true&limit=1&q=service:checkout&"+
-		shopDay, "")
+	const route = "/explorer/api/services?operations=true&limit=1&q=service:checkout&"
+	_, body := fetch(t, http.DefaultClient, address+route+shopDay, "")
 	require.Contains(t, body, `"name":"charge card"`)
 	require.NotContains(t, body, `"name":"POST /orders"`)
 }

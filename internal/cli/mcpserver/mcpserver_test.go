@@ -62,7 +62,8 @@ func connect(t *testing.T, timeout string) client {
 }
 
 func (c client) call(tool, argument, value string) string {
-	result, err := c.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: map[string]any{argument: value}})
+	asked := &mcp.CallToolParams{Name: tool, Arguments: map[string]any{argument: value}}
+	result, err := c.CallTool(c.t.Context(), asked)
 	require.NoError(c.t, err)
 	text := result.Content[0].(*mcp.TextContent).Text
 	require.Less(c.t, len(text), largestAnswer+longestText)
