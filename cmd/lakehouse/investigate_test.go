@@ -45,6 +45,21 @@ func TestTheCommandsThatSumUp(t *testing.T) {
 	}
 }
 
+func TestServicesTellsHundredsOfOperationsApartAndSaysWhenItCannot(t *testing.T) {
+	lake := t.TempDir()
+	var spans []string
+	for i := range 500 {
+		const span = `{"traceId":"%032x","spanId":"%016[1]x","name":"%[1]d","startTimeUnixNano":"1767268800000000000"}`
+		spans = append(spans, fmt.Sprintf(span, i+1))
+	}
+	expect(t, 0, `{"resourceSpans":[{"scopeSpans":[{"spans":[`+strings.Join(spans, ",")+`]}]}]}`, "import", lake, "-")
+	for step, isTooShort := range map[string]bool{"2m": false, "1m": true} {
+		_, messages := expect(t, 0, "", "services", lake, "--since", "2026-01-01", "--until", "2026-01-02",
+			"--operations", "--step", step, "--limit", "1")
+		require.Equal(t, isTooShort, strings.Contains(messages, "too many names"), step)
+	}
+}
+
 func TestATableWithNoStatusDoesNotClaimThatNothingFailed(t *testing.T) {
 	lake, config := t.TempDir(), filepath.Join(t.TempDir(), "collector.yaml")
 	require.NoError(t, os.WriteFile(config, []byte("exporters: {lakehouse: {url: "+lake+", schema: pinot}}"), 0o600))

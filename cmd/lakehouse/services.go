@@ -48,9 +48,13 @@ of traces. Every span is counted, and a percentile is right to about 3%.`,
 		if err != nil {
 			return err
 		}
-		services, err := analysis.Services(c.Context(), t, q, table.steps)
+		services, err := analysis.Services(c.Context(), t, q, table.steps, mostRateCells)
 		if err != nil {
 			return err
+		}
+		if slices.ContainsFunc(services, func(s analysis.ServiceRates) bool { return hasOther(s, *byOperation) }) {
+			note(c, "There are too many names to tell apart, so some count as %s. "+
+				"Pick a --service, or choose a longer --step.", analysis.Other)
 		}
 		if table.hasStatus = t.Column.Status != ""; !table.hasStatus {
 			note(c, "%s", analysis.NoStatus)
@@ -62,6 +66,14 @@ of traces. Every span is counted, and a percentile is right to about 3%.`,
 		return cmp.Or(t.Incomplete(), flags.explainAbsence(c, t, len(services) > 0))
 	}
 	return c
+}
+
+// mostRateCells has room for about 400 operations in each minute of a day.
+const mostRateCells = 600_000
+
+func hasOther(s analysis.ServiceRates, byOperation bool) bool {
+	isOther := func(r analysis.Rates) bool { return r.Name == analysis.Other }
+	return isOther(s.Rates) || byOperation && slices.ContainsFunc(s.Operations, isOther)
 }
 
 type rateTable struct {

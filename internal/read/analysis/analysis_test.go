@@ -71,7 +71,7 @@ func TestRatesAreExactAndPercentilesNearly(t *testing.T) {
 	require.NoError(t, err)
 	for _, schema := range []string{"otel", "keboola"} {
 		found, err := analysis.Services(t.Context(), stored(t, schema, web, library), search.TraceQuery{Period: hour},
-			steps)
+			steps, 100)
 		require.NoError(t, err)
 		require.Equal(t, int64(1), found[0].Total().Spans, "a service that takes no requests counts all its spans")
 		total, operations := found[1].Total(), found[1].Operations
@@ -94,7 +94,7 @@ func TestSpansThatAreNamedByTheirIdsAreStillAllCounted(t *testing.T) {
 	}
 	steps, err := analysis.StepsOf(hour, 3*time.Second)
 	require.NoError(t, err)
-	found, err := analysis.Services(t.Context(), stored(t, "otel", web), search.TraceQuery{Period: hour}, steps)
+	found, err := analysis.Services(t.Context(), stored(t, "otel", web), search.TraceQuery{Period: hour}, steps, 60_000)
 	require.NoError(t, err)
 	require.Equal(t, int64(500), found[0].Total().Spans)
 	require.Len(t, found[0].Operations, 51)

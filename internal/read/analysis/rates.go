@@ -53,13 +53,14 @@ type ServiceRates struct {
 	Operations []Rates
 }
 
-// mostCells bounds the operations times the steps. Further operations count as Other, and so do further services
-// once as many again are taken. That is mostly met where the names of spans have ids in them.
-const mostCells = 60_000
-
 // Services returns the rates of the spans that a query finds, in the order of their services' names.
 // It takes no sample.
-func Services(ctx context.Context, t records.Table, q search.TraceQuery, steps Steps) ([]ServiceRates, error) {
+//
+// MostCells bounds the operations times the steps. Further operations count as Other, and so do further services
+// once as many again are taken. That is mostly met where the names of spans have ids in them.
+func Services(
+	ctx context.Context, t records.Table, q search.TraceQuery, steps Steps, mostCells int,
+) ([]ServiceRates, error) {
 	where, err := q.Condition(t)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,8 @@ func getServices(ctx context.Context, q *question) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := analysis.Services(ctx, q.Table, q.spans, steps)
+	const mostCells = 60_000 // which fit in the default memory of a query
+	found, err := analysis.Services(ctx, q.Table, q.spans, steps, mostCells)
 	sortByTrouble(found)
 	listed := first(found, limit)
 	spare := limit - len(listed) // Each has room for one operation, and the first take the rest.
