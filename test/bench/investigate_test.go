@@ -55,7 +55,9 @@ func explorersQuestions(b *testing.B, dir, trace string) []question {
 	server, err := distro.Serve(dir)
 	require.NoError(b, err)
 	defer func() { require.NoError(b, server.Stop()) }()
-	var found struct{ Logs, Spans []struct{ ID, Service string } }
+	var found struct {
+		Logs, Spans []struct{ ID, Service string }
+	}
 	for _, route := range []string{"trace/" + trace, "logs"} {
 		body, err := server.Get(root+route, "to", "2026-01-15T12:00:00Z")
 		require.NoError(b, err)
