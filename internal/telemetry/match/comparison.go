@@ -26,6 +26,11 @@ func (c *Condition) AddAttribute(text string) error {
 	if isSpaced := parts[2] != ""; isSpaced {
 		value = strings.TrimSpace(value)
 	}
+	return c.Compare(key, operator, value)
+}
+
+// Compare is AddAttribute for parts that have been told apart, so that a key may have any character.
+func (c *Condition) Compare(key, operator, value string) error {
 	switch operator {
 	case "==":
 		return fmt.Errorf("write %s=%s, with one equals sign", key, value)

@@ -81,3 +81,11 @@ func TestThePageMayLoadNothingFromElsewhere(t *testing.T) {
 	require.Contains(t, answer.Body.String(), `src="explorer/main.js"`)
 	require.Equal(t, pages.Policy, answer.Header().Get("Content-Security-Policy"))
 }
+
+func TestAnAttributeIsFoundWhateverSignsItsKeyAndValueHave(t *testing.T) {
+	at := servetest.Scope(request.Logs, map[string]any{"a=b<c": "=d"})
+	at.AppendEmpty()
+	lake := servetest.New(t, at.Request)
+	require.Contains(t, lake.Get(http.StatusOK, root+"logs", "q", `"a=b<c"="=d"`), `["a=b\u003cc","=d"]`)
+	require.Contains(t, lake.Get(http.StatusBadRequest, root+"logs", "q", "a==b"), "one equals sign")
+}

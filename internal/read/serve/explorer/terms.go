@@ -23,7 +23,7 @@ const quoted = `"(?:[^"\\]|\\.)*"|“[^”]*”`
 
 // termForm has the key, the sign and the value. Only a few names take a colon, so a URL or a time of day is a text.
 var termForm = regexp.MustCompile(`^(?s)(?:(service|level|trace|pattern|name|status)(:)|` +
-	`(` + quoted + `|[\pL_][\pL\pN_./-]*)(!=|>=|<=|=|>|<))?(\*?(?:` + quoted + `)\*?|[^\s\pZ\v\x85]*)`)
+	`(` + quoted + `|[\pL_][\pL\pN_./-]*)(!=|>=|<=|==?|>|<))?(\*?(?:` + quoted + `)\*?|[^\s\pZ\v\x85]*)`)
 
 func termsOf(text string) (terms []term, _ error) {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
@@ -137,5 +137,5 @@ func (q *question) addDuration(t term) error {
 
 func (q *question) addAttribute(to *match.Condition, t term) error {
 	q.addFlag("attr", t.key+t.sign+t.value)
-	return to.AddAttribute(t.key + t.sign + t.value)
+	return to.Compare(t.key, t.sign, t.value)
 }

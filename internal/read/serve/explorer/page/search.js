@@ -13,7 +13,7 @@ const quotedUnless = (text, plain) =>
 
 /** @param {string} key @param {string} sign @param {string} value */
 export const term = (key, sign, value) =>
-  quotedUnless(key, /^[A-Za-z_][\w./-]*$/) + sign + quotedUnless(value, /^[^\s"“*\\]+$/);
+  quotedUnless(key, /^[A-Za-z_][\w./-]*$/) + sign + quotedUnless(value, /^[^\s"“*\\=]+$/);
 
 /** @type {Record<string, string>} */
 const OWN_NAMES = {"service.name": "service", "span.name": "name"};
