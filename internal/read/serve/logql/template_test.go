@@ -105,7 +105,8 @@ func TestATemplateIsBounded(t *testing.T) {
 		e := format(t, template, "line")
 		runtime.ReadMemStats(&after)
 		require.Regexp(t, "too (much|many|large)", e.Labels.Get(DetailsLabel), "%.100s", template)
-		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), "%.100s", template)
+		// Most of this is for the race detector, under which package regexp keeps losing its buffers.
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(512<<20), "%.100s", template)
 	}
 }
 
