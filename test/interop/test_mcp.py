@@ -104,16 +104,22 @@ def test_each_answer_is_bounded_and_says_how_to_ask_for_less(shop):
     async def talk(_, call):
         rows, remarks = await call("query", sql="from range(1_000_000_000_000)")
         assert len(rows) == 200 and "add a condition" in remarks
-        rows, remarks = await call("query", sql="select repeat('x', 9_999_999) as t, range(999_999) from range(3)")
+        rows, remarks = await call("query", sql="select repeat('x', 999_999) as t, range(9_999) from range(3)")
         assert len(rows) == 3 and "substr" in remarks
         rows, remarks = await call("query", sql="select repeat('x', 1500) from range(100)")
         assert len(rows) < 20 and "There is more" in remarks
-        endless = "select sum(a.range * b.range) from range(9_999_999) a, range(9_999_999) b"
-        assert "--timeout" in (await call("query", fails=True, sql=endless))[1]
         rows, remarks = await call("logs", limit=1, **DAY)
         assert len(rows) == 1 and "Add a service" in remarks
         assert "since and until choose another. Nothing was found" in (await call("logs"))[1]
         assert "needs its unit" in (await call("traces", fails=True, search="duration>5"))[1]
         assert "give a date" in (await call("logs", fails=True, since="yesterday"))[1]
 
-    converse(shop, talk, "--timeout", "5s")
+    converse(shop, talk)
+
+
+def test_a_query_ends_at_the_timeout(shop):
+    async def talk(_, call):
+        endless = "select sum(a.range * b.range) from range(9_999_999) a, range(9_999_999) b"
+        assert "--timeout" in (await call("query", fails=True, sql=endless))[1]
+
+    converse(shop, talk, "--timeout", "1s")
