@@ -22,6 +22,19 @@ func splitRowID(id uint64) (place int, row int64) {
 	return int(id >> RowBits), int64(id & (1<<RowBits - 1))
 }
 
+// FirstRowID returns the RowID of a batch's first row, if the scan has read that column. The others follow in order.
+func FirstRowID(batch arrow.RecordBatch) (id uint64, isRead bool) {
+	first, isRead := vector.Int(vector.Named(batch, RowID.Name), 0)
+	return uint64(first), isRead
+}
+
+// FirstRow is like FirstRowID, but returns the row's number in its file.
+func FirstRow(batch arrow.RecordBatch) (row int64, isRead bool) {
+	id, isRead := FirstRowID(batch)
+	_, row = splitRowID(id)
+	return row, isRead
+}
+
 // Drop returns those of the snapshot's files that have some rows, each without them. The rows are values of RowID
 // from a scan of its Files. Nothing is stored: scans pass over the rows, and so a Rewrite leaves them out.
 func (s *Snapshot) Drop(rows *roaring64.Bitmap) (files []File) {

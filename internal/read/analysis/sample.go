@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
@@ -52,8 +51,8 @@ func (r *reservoir) rows() *roaring64.Bitmap {
 
 // rowIDs returns a function that gives that of a row of a batch.
 func rowIDs(batch arrow.RecordBatch) func(row int32) uint64 {
-	first, _ := vector.Int(vector.Named(batch, table.RowID.Name), 0)
-	return func(row int32) uint64 { return uint64(first) + uint64(row) }
+	first, _ := table.FirstRowID(batch)
+	return func(row int32) uint64 { return first + uint64(row) }
 }
 
 // sampleOf returns a scan of at most so many of the rows that meet a condition. It lacks only its Columns.

@@ -8,7 +8,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
@@ -39,8 +38,8 @@ type PlacedVisit func(batch arrow.RecordBatch, live []int32, start Place) error
 func (visit PlacedVisit) In(p Part) table.Visit {
 	start := Place{file: p.number}
 	return func(batch arrow.RecordBatch, live []int32) error {
-		if id, isRead := vector.Int(vector.Named(batch, table.RowID.Name), 0); isRead {
-			start.row = id & (1<<table.RowBits - 1)
+		if row, isRead := table.FirstRow(batch); isRead {
+			start.row = row
 		}
 		err := visit(batch, live, start)
 		start.row += batch.NumRows()
@@ -60,9 +59,9 @@ func EachAt[T any](ctx context.Context, t Table, places []Place, field Field[T],
 	scan := scanner.Scan{Files: t.Files, Columns: t.Only(field.Columns, []string{table.RowID.Name}), Rows: rows}
 	return t.EachBatch(ctx, scan, func(batch arrow.RecordBatch, live []int32) error {
 		valueOf := field.Over(batch)
-		first, _ := vector.Int(vector.Named(batch, table.RowID.Name), 0)
+		first, _ := table.FirstRowID(batch)
 		for _, row := range live {
-			if err := visit(numbers[uint64(first)+uint64(row)], valueOf(int(row))); err != nil {
+			if err := visit(numbers[first+uint64(row)], valueOf(int(row))); err != nil {
 				return err
 			}
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/prometheus/samples"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -109,8 +108,8 @@ func columnsNamed(q *api.Query, names ...string) *arrow.Schema {
 
 // firstRowOf returns the number that a batch's first row has in its file.
 func firstRowOf(batch arrow.RecordBatch) int64 {
-	id, _ := vector.Int(vector.Named(batch, table.RowID.Name), 0)
-	return id & (1<<table.RowBits - 1)
+	row, _ := table.FirstRow(batch)
+	return row
 }
 
 func idColumns(hasIDs bool) []string {
