@@ -1,5 +1,5 @@
 # Prometheus rules, for metric names as examples/production.yaml exposes them.
-# docs/operating.md says what to do about each.
+# docs/guides/operating.md says what to do about each.
 groups:
   - name: lakehouse
     rules:

@@ -1,4 +1,4 @@
-# Delta tables in S3 that are Iceberg tables too, registered in AWS Glue. docs/first-lake.md goes through it.
+# Delta tables in S3 that are Iceberg tables too, registered in AWS Glue. docs/guides/first-lake.md goes through it.
 #   export AWS_REGION=eu-west-1 LAKE_URL=s3://my-bucket/otel
 receivers:
   otlp:

@@ -1,4 +1,4 @@
-# Everything goes to the backend that you have, and to the lake beside it. See docs/beside.md.
+# Everything goes to the backend that you have, and to the lake beside it. See docs/guides/beside.md.
 receivers:
   otlp:
     protocols:

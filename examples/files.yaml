@@ -1,4 +1,4 @@
-# Follows log files into a lake. docs/agent.md says what is promised for them. Run it with:
+# Follows log files into a lake. docs/guides/agent.md says what is promised for them. Run it with:
 #   otelcol-lakehouse --config examples/files.yaml --feature-gates stanza.synchronousLogEmitter
 extensions:
   # It remembers how far each file has been read.

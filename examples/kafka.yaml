@@ -1,5 +1,5 @@
 # OTLP from Kafka. Collectors with this config share the partitions through their consumer groups.
-# They need no disk. On several machines they need a bucket: see docs/kafka.md.
+# They need no disk. On several machines they need a bucket: see docs/guides/kafka.md.
 receivers:
   kafka: &kafka
     brokers: [localhost:9092]

@@ -55,9 +55,13 @@ func headingAnchors(prose string) (anchors []string) {
 }
 
 func manualPages(t *testing.T) []string {
-	pages, err := filepath.Glob("docs/*.md")
-	require.NoError(t, err)
-	require.NotEmpty(t, pages)
+	var pages []string
+	for _, pattern := range []string{"docs/*.md", "docs/guides/*.md", "docs/reference/*.md"} {
+		found, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, found, pattern)
+		pages = append(pages, found...)
+	}
 	return pages
 }
 

@@ -26,7 +26,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
-var update = flag.Bool("update", false, "write the references in docs/ again")
+var update = flag.Bool("update", false, "write the references in docs/reference again")
 
 const generated = "<!-- Made from the code by `make generate`. -->\n\n"
 
@@ -37,7 +37,7 @@ func TestReferencesAreUpToDate(t *testing.T) {
 		"commands.md": commandsReference(),
 	}
 	for name, text := range references {
-		path := filepath.Join("../../docs", name)
+		path := filepath.Join("../../docs/reference", name)
 		if *update {
 			require.NoError(t, os.WriteFile(path, []byte(generated+text), 0o644))
 		}
@@ -51,9 +51,8 @@ func TestEveryQueryInTheDocsRuns(t *testing.T) {
 	lake := shopLake(t)
 	do(t, "observe", lake, "self")
 	t.Chdir("../..")
-	pages, _ := filepath.Glob("docs/*.md")
 	block, answered := regexp.MustCompile("(?s)```sql\n(.*?)```\n(?:\n```csv\n(.*?)```)?"), 0
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(manualPages(t), "README.md") {
 		text, _ := os.ReadFile(page)
 		for _, match := range block.FindAllStringSubmatch(string(text), -1) {
 			out := do(t, "query", lake, match[1], "--format", "csv")

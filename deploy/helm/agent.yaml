@@ -1,5 +1,5 @@
 # Values for the chart open-telemetry/opentelemetry-collector: an agent on each node, which sends to gateway.yaml.
-# Set the image, which needs the Kubernetes distro. docs/agent.md has the commands.
+# Set the image, which needs the Kubernetes distro. docs/guides/agent.md has the commands.
 mode: daemonset
 fullnameOverride: lakehouse-agent
 image: {repository: otelcol-lakehouse-k8s, tag: latest}

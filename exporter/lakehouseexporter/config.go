@@ -15,7 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 )
 
-// Config holds the exporter's settings. docs/settings.md describes them.
+// Config holds the exporter's settings. docs/reference/settings.md describes them.
 type Config struct {
 	settings.Lake `mapstructure:",squash"`
 

@@ -45,7 +45,7 @@ func demoPage(ctx context.Context, opensBrowser bool) error {
 				fmt.Printf("Its status page is at http://%s. To send your own, the secret is %s\n", statusAddress,
 					secret)
 				fmt.Printf("Something is wrong in the shop. Find out what at %s\n", url)
-				fmt.Println("docs/investigate.md has the way. Press Ctrl-C to finish.")
+				fmt.Println("docs/guides/investigate.md has the way. Press Ctrl-C to finish.")
 				if opener := cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"); opensBrowser {
 					_ = exec.Command(opener, url).Start()
 				}

@@ -19,9 +19,9 @@ import (
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
 
-// TestEachSideGetsWhatTheGuideSays runs each row of the table in docs/beside.md.
+// TestEachSideGetsWhatTheGuideSays runs each row of the table in docs/guides/beside.md.
 func TestEachSideGetsWhatTheGuideSays(t *testing.T) {
-	guide, err := os.ReadFile("../../docs/beside.md")
+	guide, err := os.ReadFile("../../docs/guides/beside.md")
 	require.NoError(t, err)
 	rows := regexp.MustCompile(`(?m)^\| (lake|backend) \|(.*)\|$`).FindAllStringSubmatch(string(guide), -1)
 	require.Greater(t, len(rows), 8)

@@ -36,7 +36,7 @@ def ddl(lake: Path, dialect: str) -> list[str]:
 
 def documented_delete(engine: str) -> str:
     """The code in an engine's row of the docs' table of deletes."""
-    section = (ROOT / "docs/engines.md").read_text().split("## Deleting rows")[1]
+    section = (ROOT / "docs/guides/engines.md").read_text().split("## Deleting rows")[1]
     return next(line for line in section.splitlines() if line.startswith(f"| {engine} |")).split("`")[1]
 
 

@@ -1,4 +1,4 @@
-"""Follows docs/first-lake.md, with moto in place of AWS."""
+"""Follows docs/guides/first-lake.md, with moto in place of AWS."""
 
 import json
 import os
@@ -19,7 +19,7 @@ import yaml
 from catalogs import ENVIRONMENT, REGION, Moto
 from programs import ROOT, eventually, free_address, is_listening
 
-PAGE = (ROOT / "docs/first-lake.md").read_text()
+PAGE = (ROOT / "docs/guides/first-lake.md").read_text()
 BUCKET, LOG = "my-bucket", "my first log"
 # moto takes any access key. Each role has its own, so that its requests can be told apart.
 WRITER, READER = "writer", "reader"

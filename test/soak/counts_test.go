@@ -69,9 +69,9 @@ func (s *soak) checkTables() {
 	s.expect(deltaLake, "select count(*) - count(distinct (path, commit_version)) from commitinfosnapshots", 0)
 }
 
-// checkHiveDoubles holds the Hive lake's doubles to what docs/kafka.md says. A message is stored again only if its
-// collector was killed before it had committed the offset, which it does once a second. The first Delta lake is in the
-// same pipeline, so these doubles also show that it was given redeliveries.
+// checkHiveDoubles holds the Hive lake's doubles to what docs/guides/kafka.md says. A message is stored again only
+// if its collector was killed before it had committed the offset, which it does once a second. The first Delta lake is
+// in the same pipeline, so these doubles also show that it was given redeliveries.
 func (s *soak) checkHiveDoubles() {
 	const window = 3 * time.Second // The rest is for a busy machine.
 	// These are the times at which a message was accepted that was accepted again later.

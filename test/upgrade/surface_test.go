@@ -21,9 +21,17 @@ func write(t *testing.T, name, content string) string {
 	return path
 }
 
+// page returns the path of a page in a build's manual. Earlier releases have all their pages directly in docs/.
+func (b build) page(name string) string {
+	if _, err := os.Stat(b.path(name)); err != nil {
+		return b.path("docs/" + filepath.Base(name))
+	}
+	return b.path(name)
+}
+
 // names returns what a pattern's group matches in a page, each with the headings that it stands under.
 func (b build) names(page, pattern string) (all []string) {
-	text, err := os.ReadFile(b.path(page))
+	text, err := os.ReadFile(b.page(page))
 	require.NoError(b.t, err)
 	name := regexp.MustCompile(pattern)
 	var section, subsection string
@@ -45,10 +53,10 @@ func (b build) names(page, pattern string) (all []string) {
 func TestEveryNameInTheEarlierReferencesIsStillThere(t *testing.T) {
 	earlier, today := builds(t)
 	for page, pattern := range map[string]string{
-		"docs/settings.md": "^\\| (`[^`]+`)",
-		"docs/columns.md":  "^\\| (`[^`]+`[ +]*\\| `[^`]+`)", // with its type
-		"docs/commands.md": `^ +(--[a-z-]+)`,
-		"documentation.md": `^### (otelcol_\w+)`,
+		"docs/reference/settings.md": "^\\| (`[^`]+`)",
+		"docs/reference/columns.md":  "^\\| (`[^`]+`[ +]*\\| `[^`]+`)", // with its type
+		"docs/reference/commands.md": `^ +(--[a-z-]+)`,
+		"documentation.md":           `^### (otelcol_\w+)`,
 	} {
 		kept := today.names(page, pattern)
 		for _, name := range earlier.names(page, pattern) {
@@ -57,7 +65,7 @@ func TestEveryNameInTheEarlierReferencesIsStillThere(t *testing.T) {
 	}
 }
 
-// shopLake returns a lake that a build has filled as docs/queries.md says.
+// shopLake returns a lake that a build has filled as docs/guides/queries.md says.
 func (b build) shopLake(earlier build) string {
 	lake := b.t.TempDir()
 	b.run("import", lake, earlier.path("testdata/shop.jsonl"), "--config", earlier.path("examples/shapes.yaml"))
@@ -68,7 +76,7 @@ func TestTheEarlierManualsQueriesGiveTheSameAnswers(t *testing.T) {
 	earlier, today := builds(t)
 	t.Chdir(earlier.dir) // for the files that the queries name
 	lakes := []string{earlier.shopLake(earlier), today.shopLake(earlier)}
-	text, err := os.ReadFile("docs/queries.md")
+	text, err := os.ReadFile(earlier.page("docs/guides/queries.md"))
 	require.NoError(t, err)
 	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(text), -1)
 	require.NotEmpty(t, queries)

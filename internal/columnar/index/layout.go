@@ -2,7 +2,7 @@
 //
 // It stores a Term for each, with the groups that have it. All that it knows of one term is in one page of a few KiB,
 // whose place follows from the Layout, so a look-up is one read however large the file is.
-// docs/index-format.md draws the format.
+// docs/reference/formats.md draws the format.
 package index
 
 import (

@@ -1,4 +1,4 @@
--- The macros that every session has. docs/queries.md describes them.
+-- The macros that every session has. docs/guides/queries.md describes them.
 
 CREATE MACRO duration_ms
     (started BIGINT, ended BIGINT) AS (ended - started) / 1e6,

@@ -1,5 +1,5 @@
 // Package settings declares the exporter's settings, as plain data. Package service checks and uses them.
-// The reference in docs/settings.md is made from the comments here.
+// The reference in docs/reference/settings.md is made from the comments here.
 package settings
 
 import (

@@ -55,7 +55,7 @@ func (c *checkout) run(minutes, failures int) {
 }
 
 func TestTheRulesOfTheGuide(t *testing.T) {
-	guide, err := os.ReadFile("../../../../docs/alerts.md")
+	guide, err := os.ReadFile("../../../../docs/guides/alerts.md")
 	require.NoError(t, err)
 	files := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(guide), -1)
 	require.Len(t, files, 2)
