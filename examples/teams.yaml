@@ -1,4 +1,4 @@
-# Three teams, each with its own stream, tables and retention. See docs/guides/teams.md.
+# Three teams, each with its own stream, tables and retention. See docs/guides/streams.md.
 #   for team in CHECKOUT SEARCH PAYMENTS; do export ${team}_SECRET=$(lakehouse secret); done
 extensions:
   lakehouse_streams:
