@@ -1,4 +1,4 @@
-// Calls the collector, and declares what it answers. docs/reference/status-api.md describes the routes.
+// Calls the collector, and declares what it answers. docs/reference/apis.md describes the routes.
 
 /**
  * @typedef {{records: number, bytes: number, files?: number}} Amount
