@@ -149,7 +149,7 @@ func settingsReference(t *testing.T) string {
 
 func columnsReference() string {
 	var b strings.Builder
-	b.WriteString("# Columns\n\n[Values](values.md) gives the rules by which values are spelled. " +
+	b.WriteString("# Columns\n\n[Values](formats.md#values) gives the rules by which values are spelled. " +
 		"Every Delta table of telemetry is partitioned by `otel_date`.\n")
 	spotflow, _ := rows.SchemaNamed("spotflow")
 	for _, schema := range rows.Schemas {

@@ -7,7 +7,7 @@ import (
 )
 
 // A run is the points of one series that follow each other in a row group. A file's index of series is a Parquet file
-// inside it, with a row for each run: the run's first row, and these columns. See docs/reference/series-format.md.
+// inside it, with a row for each run: the run's first row, and these columns. See docs/reference/formats.md.
 const (
 	RunGroup    = "lakehouse_run_group"     // the row group's place in the file
 	RunFirstRow = "lakehouse_run_first_row" // in the file

@@ -1,5 +1,5 @@
 // Package attribute finds the attributes in stored rows, whatever the table's schema, and fills promoted
-// columns from them. An attribute's value is its text, as docs/reference/values.md spells it.
+// columns from them. An attribute's value is its text, as docs/reference/formats.md spells it.
 package attribute
 
 import (

@@ -116,7 +116,7 @@ func (s *searcher) inMembers(cell string, holds func(name string, value json.Raw
 	return false
 }
 
-// textOf returns a JSON value as docs/reference/values.md spells it.
+// textOf returns a JSON value as docs/reference/formats.md spells it.
 func textOf(value json.RawMessage) (text string) {
 	if json.Unmarshal(value, &text) != nil {
 		return string(value)
@@ -157,7 +157,7 @@ func (s *searcher) inStructure(cell string) bool {
 // hasText is false for a number, a boolean and null.
 func hasText(value json.RawMessage) bool { return bytes.ContainsAny(value, `"[{`) }
 
-// inRestore and inRestoreScope search the columns of docs/reference/restore-format.md.
+// inRestore and inRestoreScope search the columns of docs/reference/formats.md.
 func (s *searcher) inRestore(cell string) bool {
 	_, otlp, hidden := rows.SplitRestore(cell)
 	if otlp != "" && s.inOTLP(otlp) {

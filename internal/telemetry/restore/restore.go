@@ -1,5 +1,5 @@
 // Package restore turns rows of the otel schema back into the OTLP records that
-// they came from. docs/reference/restore-format.md gives the format of the columns that make it exact.
+// they came from. docs/reference/formats.md gives the format of the columns that make it exact.
 package restore
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// The restore columns. docs/reference/restore-format.md gives their format; package restore reads them.
+// The restore columns. docs/reference/formats.md gives their format; package restore reads them.
 const (
 	RestoreScopeColumn = "otel_restore_scope"
 	RestoreColumn      = "otel_restore"

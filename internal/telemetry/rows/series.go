@@ -17,7 +17,7 @@ import (
 const SeriesColumn = "otel_series_id"
 
 var seriesColumn = column(SeriesColumn, long, perRecord,
-	"The same for all points of [a series](series-format.md). It is left out with `format: hive`.",
+	"The same for all points of [a series](formats.md#series). It is left out with `format: hive`.",
 	func(r *Row, c cell) {
 		// The merger has looked for repeated keys already.
 		c.SetLong(r.series.ofPoint(&r.Record, r.merged.record.last))
