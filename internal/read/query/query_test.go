@@ -201,3 +201,31 @@ func TestNestedColumnsAreThoseThatDuckDBReadsByItself(t *testing.T) {
 	require.Len(t, want, 5)
 	require.Equal(t, want, answer(t, session, fmt.Sprintf(statement, "t")))
 }
+
+func TestAStatementThatLearnsItsColumnsAsItRunsNamesThemAll(t *testing.T) {
+	root := tabletest.Memory()
+	tabletest.Append(t, root, "t", event{N: new(int64(1)), Text: new("a")}, event{N: new(int64(2)), Text: new("b")})
+	const pivot = "pivot t on s using sum(n) group by id"
+	session := open(t, root, Options{})
+	for _, statement := range []string{
+		pivot, "from (" + pivot + ") limit 5", "with p as (" + pivot + ") from p",
+		"select 0 as id, 1 as a, 2 as b where exists (from (" + pivot + "))",
+		"from (" + pivot + ") union from (" + pivot + ")",
+	} {
+		var got []string
+		err := session.Run(t.Context(), statement, func(columns []string) func(...any) error {
+			got = columns
+			return func(row ...any) error {
+				got = append(got, fmt.Sprint(row))
+				return nil
+			}
+		})
+		require.NoError(t, err, statement)
+		require.Equal(t, []string{"id", "a", "b", "[0 1 2]"}, got, statement)
+	}
+
+	confined := open(t, root, Options{MostRows: 10})
+	_, err := ask(t, confined, pivot)
+	require.ErrorContains(t, err, "specify the pivot values explicitly")
+	require.Equal(t, []string{"0 1 2"}, answer(t, confined, "pivot t on s in ('a', 'b') using sum(n) group by id"))
+}

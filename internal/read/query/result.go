@@ -53,7 +53,7 @@ func (s *Session) execute(ctx context.Context, statement string, result Result) 
 
 // spooling returns the names of a SELECT's columns, and the statement that puts its rows into spoolTable.
 // That is empty for any other statement, and in three more cases. Within the user's transaction, rows have no final
-// numbers yet. A PIVOT is several statements, and learns its columns as it runs. A list of tables would show the spool.
+// numbers yet. A statement with a PIVOT may learn its columns only as it runs. A list of tables would show the spool.
 func (s *Session) spooling(ctx context.Context, statement string) (names []string, spool string) {
 	if s.inTransaction(ctx) || s.countStatements(statement) != 1 || asksForAll.MatchString(statement) {
 		return nil, ""
@@ -78,9 +78,14 @@ func (s *Session) columnsOf(statement string) (names []string) {
 			return err
 		}
 		defer prepared.Close()
-		count, _ := prepared.(*duckdb.Stmt).ColumnCount()
+		columns := prepared.(*duckdb.Stmt)
+		// In place of columns that it does not know yet, DuckDB gives a single one without a type.
+		if first, err := columns.ColumnType(0); err != nil || first == duckdb.TYPE_INVALID {
+			return err
+		}
+		count, _ := columns.ColumnCount()
 		for i := range count {
-			name, _ := prepared.(*duckdb.Stmt).ColumnName(i)
+			name, _ := columns.ColumnName(i)
 			names = append(names, name)
 		}
 		return nil
