@@ -2,8 +2,8 @@
 // and the routes from which that and the MCP server get their answers.
 //
 // Each route takes a period and the text of a search box (terms.go), and hands them to package search or analysis.
-// An answer also says how to get the same from the command line or in SQL (recipes.go). Times in an answer are Unix
-// milliseconds and durations are milliseconds, both with a fraction.
+// An answer also says how to get the same from the command line (recipes.go) or in SQL (recipes_sql.go).
+// Times in an answer are Unix milliseconds and durations are milliseconds, both with a fraction.
 package explorer
 
 import (
