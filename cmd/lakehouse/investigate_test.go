@@ -89,13 +89,27 @@ func TestTheExplorersRecipesGiveItsAnswers(t *testing.T) {
 		{"timeUnixNano":"1767268800000000000","attributes":[{"key":"level","value":{"stringValue":"crit"}},
 			{"key":"traceId","value":{"stringValue":"ABC"}}]}]}]}]}`
 	expect(t, 0, parsed, "import", lake, "-")
+	const outer = `"resource":{"attributes":[{"key":"tier","value":{"intValue":"9"}}]}`
+	const inner = `"attributes":[{"key":"tier","value":{"stringValue":"NaN"}}]`
+	expect(t, 0, `{"resourceLogs":[{`+outer+`,"scopeLogs":[{"logRecords":[
+		{"timeUnixNano":"1767268800000000000",`+inner+`}]}]}]}`, "import", lake, "-")
+	expect(t, 0, `{"resourceSpans":[{`+outer+`,"scopeSpans":[{"spans":[
+		{"traceId":"0000000000000000000000000000000a","spanId":"000000000000000a","name":"a",`+inner+`,
+			"startTimeUnixNano":"1767268800000000000","endTimeUnixNano":"1767268801000000000",
+			"events":[{"attributes":[{"key":"try","value":{"doubleValue":2.5}}]}],
+			"links":[{"attributes":[{"key":"a/b","value":{"boolValue":true}}]}]}]}]}]}`, "import", lake, "-")
+	findsNothing := []string{`"it's; $HOME"`, "tier!=9", "tier>9"}
 	address := serving(t, lake)
 	for route, searches := range map[string][]string{
 		"logs": {
 			"", "level:error", "service:checkout declined", "*ECLIN*", `"card declined" user.id=u1`, "user.id!=u1",
 			"trace:" + failedTrace, "trace:abc", `pattern:"card <_>"`, `"it's; $HOME"`,
+			"tier=9", "tier=NaN", "tier<10", "tier>9", "tier!=9", "tier!=8",
 		},
-		"traces": {"status:error", `name:"POST /orders" duration>200ms`, "http.response.status_code>=500"},
+		"traces": {
+			"status:error", `name:"POST /orders" duration>200ms`, "http.response.status_code>=500",
+			"tier=9", "try=2.5", "try>2", "a/b=true",
+		},
 	} {
 		for _, q := range searches {
 			asked := url.Values{"q": {q}, "from": {"2026-01-01T00:00:00Z"}, "to": {"2026-01-02T00:00:00Z"}}
@@ -107,7 +121,7 @@ func TestTheExplorersRecipesGiveItsAnswers(t *testing.T) {
 			}
 			require.NoError(t, json.Unmarshal([]byte(body), &got))
 			found := len(got.Logs) + len(got.Traces)
-			require.Equal(t, strings.Contains(q, "$HOME"), found == 0, q)
+			require.Equal(t, slices.Contains(findsNothing, q), found == 0, q)
 			words, err := exec.Command("sh", "-c", `printf '%s\n' `+got.Command).Output()
 			require.NoError(t, err)
 			arguments := strings.Split(strings.TrimSpace(string(words)), "\n")[1:]

@@ -25,7 +25,8 @@ Ctrl-C ends a statement, or drops what you have typed. The arrow keys recall ear
 .help            show this
 .quit            leave, as Ctrl-D does
 
-Macros: duration_ms(start, end), attribute_number(attributes, key), histogram_quantile(q, bounds, counts),
+Macros: duration_ms(start, end), has_word(text, word), attribute_number(attributes, key),
+attribute_values(key, attributes, restore), histogram_quantile(q, bounds, counts),
 exponential_histogram_quantile(q, scale, zero_count, positive_offset, positive_counts)`
 
 // Console runs what is typed, and prints the results.

@@ -7,6 +7,26 @@ CREATE MACRO duration_ms
 -- SQL sorts NaN above every number, so it would pass any test for a large one.
 CREATE MACRO attribute_number(attributes, key) AS nullif(try_cast(attributes[key] AS DOUBLE), 'NaN'::DOUBLE);
 
+-- otel_restore ends in a JSON array with [place, key, text] for each attribute that an inner level hides.
+CREATE MACRO lakehouse_hidden_values(key, restore) AS list_transform(
+    list_filter(
+        from_json(nullif(regexp_extract(restore, '^[^;]*;[^;]*;(.*)', 1), ''), '[["VARCHAR"]]'),
+        lambda hidden: hidden[2] = key),
+    lambda hidden: hidden[3]);
+
+-- An event or a link is a JSON object. There an empty value is null, and as an attribute's text it is ''.
+CREATE MACRO lakehouse_nested_values(key, objects) AS list_transform(
+    list_filter(
+        list_transform(objects, lambda o: from_json(o, '{"attributes": "MAP(VARCHAR, VARCHAR)"}').attributes),
+        lambda found: map_contains(found, key)),
+    lambda found: coalesce(found[key], ''));
+
+-- It looks where --attr does: see internal/telemetry/match.
+CREATE MACRO attribute_values(key, attributes, restore, events := []::VARCHAR[], links := []::VARCHAR[]) AS list_concat(
+    map_extract(attributes, key),
+    lakehouse_hidden_values(key, restore),
+    lakehouse_nested_values(key, list_concat(events, links)));
+
 -- A word is a run of letters, digits and _. An end of the sought text that is no such character needs no boundary.
 CREATE MACRO has_word(text, word) AS regexp_matches(text, '(?i)'
     || if(regexp_matches(word, '^[\pL\p{Nd}_]'), '(?:^|[^\pL\p{Nd}_])', '')

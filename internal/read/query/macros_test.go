@@ -60,3 +60,18 @@ func TestMacros(t *testing.T) {
 		require.Equal(t, []string{want}, answer(t, session, "select round("+call+", 3)"), call)
 	}
 }
+
+func TestAttributeValuesAreThoseOfEveryLevel(t *testing.T) {
+	session := open(t, tabletest.Memory(), Options{})
+	const hidden, events = `'ss;;[[0,"k","a;b"],[1,"other","c"]]'`, `['{"attributes":{"k":7}}', '{"name":"k"}']`
+	for arguments, want := range map[string]string{
+		"map{'k': 'own'}, null":                           "[own]",
+		"map{'other': 'x'}, 'ss'":                         "[]",
+		"map{'k': 'own'}, " + hidden:                      "[own, a;b]",
+		"map{'other': 'x'}, null, " + events + ", null":   "[7]",
+		`null, null, null, ['{"attributes":{"k":null}}']`: "['']",
+		`null, null, ['{"attributes":{"k":"v"}}']`:        "[v]",
+	} {
+		require.Equal(t, []string{want}, answer(t, session, "select attribute_values('k', "+arguments+")::text"))
+	}
+}

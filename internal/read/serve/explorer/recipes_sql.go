@@ -59,17 +59,19 @@ func joined(values []string, spell func(string) string) string {
 	return strings.Join(spelled, ", ")
 }
 
-func attributeConditions(c match.Condition) (conditions []string) {
+// attributeConditions takes the columns in which the records may have attributes.
+func attributeConditions(c match.Condition, columns string) (conditions []string) {
+	valuesOf := func(key string) string { return "attribute_values(" + literal(key) + ", " + columns + ")" }
 	for _, key := range slices.Sorted(maps.Keys(c.Attributes)) {
-		conditions = append(conditions, among(valueOf(key), c.Attributes[key])...)
+		conditions = append(conditions, "list_has_any("+valuesOf(key)+", ["+joined(c.Attributes[key], literal)+"])")
 	}
 	for _, one := range c.Comparisons {
+		// SQL sorts NaN above every number.
+		form := "list_bool_or([nullif(try_cast(v as double), 'NaN') %s %s::double\n    for v in %s])"
 		if one.Operator == "!=" {
-			conditions = append(conditions, valueOf(one.Key)+" != "+literal(one.Value))
-		} else {
-			const compared = "try_cast(%s as double) %s %s::double"
-			conditions = append(conditions, fmt.Sprintf(compared, valueOf(one.Key), one.Operator, literal(one.Value)))
+			form = "list_bool_and([v %s %s for v in %s])"
 		}
+		conditions = append(conditions, fmt.Sprintf(form, one.Operator, literal(one.Value), valuesOf(one.Key)))
 	}
 	return conditions
 }
@@ -90,7 +92,7 @@ func (q *question) logRows() string {
 	l := q.logs
 	trace := "coalesce(otel_trace_id, lpad(replace(lower(" + firstOf(records.TraceIDKeys) + "), '-', ''), 32, '0'))"
 	conditions := slices.Concat(among("otel_service_name", l.Services), among(trace, l.TraceIDs),
-		attributeConditions(l.Attributes))
+		attributeConditions(l.Attributes, "otel_attributes, otel_restore"))
 	if q.Table.IsOf(request.Logs) != nil {
 		conditions = append(conditions, "otel_severity_number is not null")
 	}
@@ -116,7 +118,7 @@ const durationInSQL = "(otel_end_time_unix_nano - otel_start_time_unix_nano) / 1
 func (q *question) spanRows() string {
 	s := q.spans
 	conditions := slices.Concat(among("otel_service_name", s.Services), among("otel_span_name", s.Names),
-		attributeConditions(s.Attributes))
+		attributeConditions(s.Attributes, "otel_attributes, otel_restore, otel_events, otel_links"))
 	if q.Table.IsOf(request.Traces) != nil {
 		conditions = append(conditions, "otel_span_kind is not null")
 	}
