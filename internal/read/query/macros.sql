@@ -1,8 +1,11 @@
 -- The macros that every session has. docs/guides/queries.md describes them.
 
-CREATE MACRO duration_ms
-    (started BIGINT, ended BIGINT) AS (ended - started) / 1e6,
-    (started TIMESTAMPTZ, ended TIMESTAMPTZ) AS (epoch_us(ended) - epoch_us(started)) / 1e3;
+-- Overloads would not do, since DuckDB cannot choose among them for an aggregate.
+CREATE MACRO duration_ms(started, ended) AS CASE
+    WHEN regexp_matches(typeof(started) || typeof(ended), 'TIMESTAMP|DATE')
+        THEN (epoch_us(ended::TIMESTAMPTZ) - epoch_us(started::TIMESTAMPTZ)) / 1e3
+    ELSE (ended::BIGINT - started::BIGINT) / 1e6
+END;
 
 -- SQL sorts NaN above every number, so it would pass any test for a large one.
 CREATE MACRO attribute_number(attributes, key) AS nullif(try_cast(attributes[key] AS DOUBLE), 'NaN'::DOUBLE);

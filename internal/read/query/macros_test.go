@@ -75,3 +75,16 @@ func TestAttributeValuesAreThoseOfEveryLevel(t *testing.T) {
 		require.Equal(t, []string{want}, answer(t, session, "select attribute_values('k', "+arguments+")::text"))
 	}
 }
+
+func TestADurationMayLieBetweenAggregates(t *testing.T) {
+	session := open(t, tabletest.Memory(), Options{})
+	for _, times := range []string{
+		"(1000000), (2001000000)", "(timestamptz '2026-01-01 00:00:00'), (timestamptz '2026-01-01 00:00:02')",
+		"(timestamp '2026-01-01 00:00:00'), (timestamp '2026-01-01 00:00:02')",
+	} {
+		from := " from (values " + times + ") v(t)"
+		require.Equal(t, []string{"2000"}, answer(t, session, "select duration_ms(min(t), max(t))"+from))
+		require.Equal(t, []string{"<nil>", "2000"},
+			answer(t, session, "select duration_ms(lag(t) over (order by t), t)"+from+" order by t"))
+	}
+}
