@@ -158,3 +158,23 @@ func TestTheSQLOfServicesCountsTheSameSpans(t *testing.T) {
 		require.Contains(t, rows, fmt.Sprintf("\n%s,%d,%d,", s.Name, s.Total.Spans, s.Total.Errors))
 	}
 }
+
+func TestTheSQLOfTracesDescribesTheSameTraces(t *testing.T) {
+	lake := shopLake(t)
+	_, body := fetch(t, http.DefaultClient, serving(t, lake)+"/explorer/api/traces?q=service:checkout&"+shopDay, "")
+	var got struct {
+		Traces []struct {
+			ID, Service, Name string
+			Duration          float64
+			Spans, Errors     int
+		}
+		SQL string
+	}
+	require.NoError(t, json.Unmarshal([]byte(body), &got))
+	require.NotEmpty(t, got.Traces)
+	want := "otel_trace_id,service,name,ms,spans,errors\n"
+	for _, one := range got.Traces {
+		want += fmt.Sprintf("%s,%s,%s,%v,%d,%d\n", one.ID, one.Service, one.Name, one.Duration, one.Spans, one.Errors)
+	}
+	require.Equal(t, want, do(t, "query", lake, "select * exclude (start) from ("+got.SQL+")", "--format", "csv"))
+}

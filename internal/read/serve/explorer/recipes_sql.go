@@ -115,13 +115,19 @@ func (q *question) logRows() string {
 
 const durationInSQL = "(otel_end_time_unix_nano - otel_start_time_unix_nano) / 1e6"
 
+// onlySpans returns no condition for a table that has nothing else.
+func (q *question) onlySpans() []string {
+	if q.Table.IsOf(request.Traces) == nil {
+		return nil
+	}
+	return []string{"otel_span_kind is not null"}
+}
+
 func (q *question) spanRows() string {
 	s := q.spans
 	conditions := slices.Concat(among("otel_service_name", s.Services), among("otel_span_name", s.Names),
 		attributeConditions(s.Attributes, "otel_attributes, otel_restore, otel_events, otel_links"))
-	if q.Table.IsOf(request.Traces) != nil {
-		conditions = append(conditions, "otel_span_kind is not null")
-	}
+	conditions = append(conditions, q.onlySpans()...)
 	if s.Failed {
 		conditions = append(conditions, "otel_status_code = "+literal(records.FailedStatus))
 	}
@@ -132,6 +138,22 @@ func (q *question) spanRows() string {
 		conditions = append(conditions, fmt.Sprint(durationInSQL, " <= ", length(s.MaxDuration)))
 	}
 	return q.from(conditions)
+}
+
+// tracesSQL describes whole traces as search.Traces does, from the spans within their margin.
+func (q *question) tracesSQL(limit int) string {
+	const rootFirst = "order by otel_parent_span_id is not null, otel_start_time_unix_nano"
+	const columns = "select otel_trace_id, min(otel_timestamp) as start,\n" +
+		"  first(otel_service_name " + rootFirst + ") as service,\n" +
+		"  first(otel_span_name " + rootFirst + ") as name,\n" +
+		"  duration_ms(min(otel_start_time_unix_nano), max(otel_end_time_unix_nano)) as ms,\n" +
+		"  count(*) as spans, count(*) filter (otel_status_code = 'Error') as errors\n"
+	margin, _ := q.Table.Margin(q.period)
+	around := q.recipes
+	around.period = records.Widened(q.period, margin)
+	isFound := "otel_trace_id in (\nselect otel_trace_id " + q.spanRows() + "\n)"
+	rows := around.from(append(q.onlySpans(), isFound))
+	return fmt.Sprintf("%s%s\ngroup by otel_trace_id order by start desc, otel_trace_id limit %d", columns, rows, limit)
 }
 
 // ratesSQL counts the same spans as analysis.Services does.

@@ -29,12 +29,10 @@ func getTraces(ctx context.Context, q *question) (object, error) {
 			"name": search.Shortened(t.Name, longestName), "spans": t.Spans, "errors": t.Errors,
 		}
 	})
-	const columns = "select otel_trace_id, otel_timestamp, otel_service_name, otel_span_name,\n  "
 	return object{
 		"traces": traces, "hasMore": len(found) > limit,
 		"command": q.command("traces", request.Traces, "--limit", fmt.Sprint(limit)),
-		"sql": fmt.Sprintf("%s%s as ms\n%s\norder by otel_timestamp desc limit %d",
-			columns, durationInSQL, q.spanRows(), limit),
+		"sql":     q.tracesSQL(limit),
 	}, err
 }
 
