@@ -85,16 +85,8 @@ func (l *logsCall) search(lake string) error {
 }
 
 func (l *logsCall) printResult(t records.Table) error {
-	var latest time.Time
-	var found, unordered int
+	var found int
 	err := search.Logs(l.Context(), t, l.query, func(logs []search.Log) error {
-		for _, log := range logs {
-			if log.Time.Before(latest) {
-				unordered++
-			} else {
-				latest = log.Time
-			}
-		}
 		if found += len(logs); found == l.query.Limit { // With a limit, they all come at once.
 			logs = logs[1:]
 		}
@@ -106,10 +98,6 @@ func (l *logsCall) printResult(t records.Table) error {
 	})
 	if err != nil && !errors.Is(err, records.ErrIncomplete) {
 		return err
-	}
-	if unordered > 0 {
-		note(l.Command, "%d logs came after later ones, since there were too many to sort in memory. "+
-			"A shorter period puts them in order.", unordered)
 	}
 	if found == 0 {
 		err = cmp.Or(l.printer.print(nil), err) // CSV still has its header.

@@ -37,6 +37,11 @@ const pollEvery = time.Second
 // Trouble is given records.ErrIncomplete if some logs were gone before they could be read.
 func (f *Follower) Logs(ctx context.Context, q LogQuery, deliver Deliver, trouble func(error)) error {
 	q.Period = table.Period{}
+	defer func() {
+		if f.unfinished != nil {
+			f.unfinished.spilled.clear()
+		}
+	}()
 	for failing := false; ; {
 		found, err := f.poll(ctx, q, deliver)
 		var final finalError

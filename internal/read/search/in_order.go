@@ -3,6 +3,7 @@ package search
 import (
 	"container/heap"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// mostHeldBytes is how much of the logs may wait for the earlier ones of files that are still to be read.
+	// mostHeldBytes is how much of the logs may wait in memory. The others wait on the disk.
 	mostHeldBytes = 128 << 20
 	// logsAtOnce is the most that one delivery has.
 	logsAtOnce = 1024
@@ -28,6 +29,7 @@ type inOrder struct {
 	rowsTaken int64          // of the first of them
 	held      logHeap
 	heldBytes int
+	spilled   spill // must be cleared in the end
 }
 
 func (s *logSearch) inOrder(deliver Deliver) *inOrder {
@@ -47,7 +49,7 @@ func (o *inOrder) run(ctx context.Context) error {
 			return err
 		}
 		o.passFile()
-		if err := o.release(o.isSettled); err != nil {
+		if err := o.release(ctx); err != nil {
 			return err
 		}
 	}
@@ -55,7 +57,7 @@ func (o *inOrder) run(ctx context.Context) error {
 		return err
 	}
 	o.parts = nil
-	return o.release(o.isSettled)
+	return o.release(ctx)
 }
 
 // passFile moves on from the file that is being read.
@@ -81,22 +83,32 @@ func (o *inOrder) hold(batch arrow.RecordBatch, live []int32, start records.Plac
 	return nil
 }
 
-// makeRoom delivers the oldest logs before their turn, if too many are held.
+// makeRoom spills the held logs, if they are too many.
 func (o *inOrder) makeRoom() error {
 	if o.heldBytes <= o.mostHeld {
 		return nil
 	}
-	return o.release(func(time.Time) bool { return o.heldBytes > o.mostHeld/8*7 })
+	slices.SortFunc(o.held, func(a, b *Log) int { return a.Compare(b.Place) }) // It stays a heap.
+	if err := o.spilled.add(o.held); err != nil {
+		return err
+	}
+	o.held, o.heldBytes = nil, 0
+	return nil
 }
 
-// release delivers the oldest log for as long as that is due.
-func (o *inOrder) release(due func(time.Time) bool) error {
+// release delivers the logs that are settled.
+func (o *inOrder) release(ctx context.Context) error {
 	var logs []Log
-	for {
+	for ctx.Err() == nil {
 		logs = logs[:0]
-		for len(logs) < logsAtOnce && len(o.held) > 0 && due(o.held[0].Time) {
-			log := heap.Pop(&o.held).(*Log)
-			o.heldBytes -= log.size()
+		for len(logs) < logsAtOnce {
+			log, err := o.popSettled()
+			if err != nil {
+				return err
+			}
+			if log == nil {
+				break
+			}
 			logs = append(logs, *log)
 		}
 		if len(logs) == 0 {
@@ -106,4 +118,20 @@ func (o *inOrder) release(due func(time.Time) bool) error {
 			return err
 		}
 	}
+	return ctx.Err()
+}
+
+// popSettled takes the oldest log out, or returns nil if that must still wait.
+func (o *inOrder) popSettled() (*Log, error) {
+	onDisk := o.spilled.heads
+	isOnDisk := len(onDisk) > 0 && (len(o.held) == 0 || onDisk[0].Compare(o.held[0].Place) < 0)
+	switch {
+	case isOnDisk && o.isSettled(onDisk[0].Time):
+		return o.spilled.pop()
+	case !isOnDisk && len(o.held) > 0 && o.isSettled(o.held[0].Time):
+		log := heap.Pop(&o.held).(*Log)
+		o.heldBytes -= log.size()
+		return log, nil
+	}
+	return nil, nil
 }

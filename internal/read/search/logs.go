@@ -44,7 +44,7 @@ type Deliver func([]Log) error
 // Logs delivers the logs that a query finds, oldest first.
 //
 // With a limit, it holds no more logs than that. Without one, it holds back up to mostHeldBytes of logs to put
-// them in order. Where files overlap in more than that, some logs are delivered after later ones.
+// them in order. Where files overlap in more than that, it uses a temporary file.
 func Logs(ctx context.Context, t records.Table, q LogQuery, deliver Deliver) error {
 	s, err := newLogSearch(t, q)
 	if err != nil {
@@ -53,7 +53,9 @@ func Logs(ctx context.Context, t records.Table, q LogQuery, deliver Deliver) err
 	if q.Limit > 0 {
 		err = s.newest(ctx, q.Limit, deliver)
 	} else {
-		err = s.inOrder(deliver).run(ctx)
+		all := s.inOrder(deliver)
+		defer all.spilled.clear()
+		err = all.run(ctx)
 	}
 	return cmp.Or(err, t.Incomplete())
 }

@@ -157,13 +157,40 @@ func TestWithoutALimitLogsAreDeliveredAsTheyAreRead(t *testing.T) {
 		var stream *inOrder
 		var found []Log
 		stream = search.inOrder(func(logs []Log) error {
-			require.LessOrEqual(t, len(logs)+len(stream.held), min(100, mostHeld/256))
+			require.LessOrEqual(t, len(logs), 100)
+			require.LessOrEqual(t, stream.heldBytes, mostHeld)
 			return collect(&found)(logs)
 		})
 		stream.mostHeld = mostHeld
 		require.NoError(t, stream.run(t.Context()))
 		require.Len(t, found, 300)
 		require.True(t, slices.IsSortedFunc(found, func(a, b Log) int { return a.Time.Compare(b.Time) }))
+	}
+}
+
+func TestLogsThatOverlapBeyondTheMemoryComeWholeAndInOrder(t *testing.T) {
+	random, root := rand.New(rand.NewPCG(1, 2)), tabletest.Memory()
+	for file := range 6 {
+		var logs []sent
+		for i := range 200 { // Many share a time, and the last files lie apart from the first.
+			after := time.Duration(file/3*100+random.IntN(50))*time.Second + 7
+			logs = append(logs, sent{body: fmt.Sprint(file, "/", i), after: after, service: "s", severity: 9, trace: 1})
+		}
+		commitLogs(t, root, table.Delta, logs...)
+	}
+	logs := open(t, root, "logs")
+	var want []Log
+	require.NoError(t, Logs(t.Context(), logs, LogQuery{Limit: 1200}, collect(&want)))
+	require.Len(t, want, 1200)
+	search, err := newLogSearch(logs, LogQuery{})
+	require.NoError(t, err)
+	for _, mostHeld := range []int{1, 10_000, 100_000} {
+		var found []Log
+		stream := search.inOrder(collect(&found))
+		stream.mostHeld = mostHeld
+		require.NoError(t, stream.run(t.Context()))
+		require.Equal(t, want, found, mostHeld)
+		require.Nil(t, stream.spilled.file)
 	}
 }
 

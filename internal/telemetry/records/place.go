@@ -25,6 +25,12 @@ func (a Place) Compare(b Place) int {
 	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.file, b.file), cmp.Compare(a.row, b.row))
 }
 
+// NewPlace makes one again of its Time, File and Row.
+func NewPlace(t time.Time, file int, row int64) Place { return Place{t, file, row} }
+
+// File counts the table's files that were written before its own.
+func (a Place) File() int { return a.file }
+
 // Row counts the rows of its file that a scan has passed before it.
 func (a Place) Row() int64 { return a.row }
 
