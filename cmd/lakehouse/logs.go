@@ -96,13 +96,13 @@ func (l *logsCall) printResult(t records.Table) error {
 		passages, err := search.Around(l.Context(), t, logs, l.context, 0)
 		return cmp.Or(err, l.printer.printPassages(passages))
 	})
-	if err != nil && !errors.Is(err, records.ErrIncomplete) {
+	if err != nil {
 		return err
 	}
 	if found == 0 {
-		err = cmp.Or(l.printer.print(nil), err) // CSV still has its header.
+		err = l.printer.print(nil) // CSV still has its header.
 	}
-	return cmp.Or(err, l.flags.explain(l.Command, t, found))
+	return cmp.Or(err, t.Incomplete(), l.flags.explain(l.Command, t, found))
 }
 
 func (l *logsCall) follow(lake string) error {

@@ -2,14 +2,12 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 func tracesCommand() *cobra.Command {
@@ -34,7 +32,7 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 			return err
 		}
 		traces, err := search.Traces(c.Context(), t, q)
-		if err != nil && !errors.Is(err, records.ErrIncomplete) {
+		if err != nil {
 			return err
 		}
 		shown := traces[:min(len(traces), cmp.Or(flags.limit, len(traces)))]
@@ -45,7 +43,7 @@ Its row describes the whole trace, and gives the service and name of its root.`,
 			note(c, "Spans after a pause of more than %v are not counted here. `lakehouse trace` finds them.",
 				shown[0].Margin)
 		}
-		return cmp.Or(err, flags.explain(c, t, len(traces)))
+		return cmp.Or(t.Incomplete(), flags.explain(c, t, len(traces)))
 	}
 	return c
 }

@@ -1,7 +1,8 @@
 // Package search finds logs and traces without SQL, in a table of any schema.
 //
 // A query becomes a condition on records. Files are visited in order of their statistics' times,
-// so a search for the newest records stops early.
+// so a search for the newest records stops early. A file that cannot be opened is left out, and whether that matters
+// is for the caller to say: see records.Table.Incomplete.
 package search
 
 import (

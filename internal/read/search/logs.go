@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"container/heap"
 	"context"
 	"fmt"
@@ -51,13 +50,11 @@ func Logs(ctx context.Context, t records.Table, q LogQuery, deliver Deliver) err
 		return err
 	}
 	if q.Limit > 0 {
-		err = s.newest(ctx, q.Limit, deliver)
-	} else {
-		all := s.inOrder(deliver)
-		defer all.spilled.clear()
-		err = all.run(ctx)
+		return s.newest(ctx, q.Limit, deliver)
 	}
-	return cmp.Or(err, t.Incomplete())
+	all := s.inOrder(deliver)
+	defer all.spilled.clear()
+	return all.run(ctx)
 }
 
 // logSearch is a query on one table.

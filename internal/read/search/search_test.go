@@ -92,14 +92,13 @@ func TestANameIsTheDeltaTableOrElseTheArchive(t *testing.T) {
 	require.ErrorContains(t, err, "table logs holds no spans")
 }
 
-func TestAnArchivesUnreadableFileIsNamedAfterTheResult(t *testing.T) {
+func TestAnArchivesUnreadableFileIsLeftOutAndCanBeNamed(t *testing.T) {
 	root := tabletest.Memory()
 	commitLogs(t, root, table.Hive, sent{body: "readable"})
 	const cold = "archive/logs/part_org_id=all/archive_date=2020-01-01/part-j20200101000000000-00000.parquet"
 	require.NoError(t, root.Put(t.Context(), cold, store.Bytes([]byte("no Parquet"))))
-	var found []Log
-	err := Logs(t.Context(), open(t, root, "logs"), LogQuery{Limit: 5}, collect(&found))
-	require.ErrorIs(t, err, records.ErrIncomplete)
-	require.ErrorContains(t, err, cold)
-	require.Equal(t, []string{"readable"}, bodiesOf(found))
+	logs := open(t, root, "logs")
+	require.Equal(t, []string{"readable"}, bodies(t, logs, LogQuery{Limit: 5}))
+	require.ErrorIs(t, logs.Incomplete(), records.ErrIncomplete)
+	require.ErrorContains(t, logs.Incomplete(), cold)
 }

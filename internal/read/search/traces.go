@@ -35,7 +35,7 @@ type TraceQuery struct {
 	Limit int
 }
 
-// Traces returns the traces that a query finds, newest first. With records.ErrIncomplete it returns them too.
+// Traces returns the traces that a query finds, newest first.
 //
 // One scan finds the traces with the newest matching spans, and a second reads all their spans. Those need not be
 // the traces that began last. But no trace begins after a span of its own, so the result is certain once it
@@ -58,7 +58,7 @@ func Traces(ctx context.Context, t records.Table, q TraceQuery) ([]Trace, error)
 			traces = traces[:min(len(traces), q.Limit)]
 		}
 		if len(traces) == 0 || !traces[len(traces)-1].Start.Before(floor) {
-			return traces, t.Incomplete()
+			return traces, nil
 		}
 	}
 }

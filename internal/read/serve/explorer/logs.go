@@ -45,7 +45,7 @@ func findLogs(ctx context.Context, q *api.Query, wanted search.LogQuery) (found 
 		found = slices.Clone(logs)
 		return nil
 	})
-	return found, unlessIncomplete(err)
+	return found, err
 }
 
 func getLogs(ctx context.Context, q *question) (object, error) {

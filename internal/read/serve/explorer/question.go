@@ -3,14 +3,12 @@ package explorer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/analysis"
 	"github.com/otel-lakehouse/lakehouse/internal/read/search"
 	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // question is a request with its period and its search read.
@@ -45,17 +43,8 @@ func (e explorer) on(add func(*question, term) error, answer handler) api.Handle
 		if err := asked.CheckReadable(period); err != nil {
 			return nil, err
 		}
-		body, err := answer(ctx, q)
-		return body, unlessIncomplete(err)
+		return answer(ctx, q)
 	}
-}
-
-// unlessIncomplete passes over a file that cannot be opened. CheckReadable has shown that it is of another time.
-func unlessIncomplete(err error) error {
-	if errors.Is(err, records.ErrIncomplete) {
-		return nil
-	}
-	return err
 }
 
 // periodOf reads the parameters from and to. Without them it is the last hour.

@@ -2,7 +2,6 @@ package jaeger
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
@@ -30,14 +29,10 @@ func (s traceSearch) find(ctx context.Context, q *api.Query) ([]search.Trace, er
 	if s.limit > mostTraces {
 		return nil, api.Invalid("a search gives at most %d traces, not %d", mostTraces, s.limit)
 	}
-	if _, err := q.Files(s.period); err != nil {
+	if err := q.CheckReadable(s.period); err != nil {
 		return nil, err
 	}
-	found, err := search.Traces(ctx, q.Table, s.query(q.Table))
-	if errors.Is(err, records.ErrIncomplete) {
-		err = nil // The file that cannot be opened is of another time.
-	}
-	return found, err
+	return search.Traces(ctx, q.Table, s.query(q.Table))
 }
 
 // run is find with the traces' spans.
@@ -49,10 +44,7 @@ func (s traceSearch) run(ctx context.Context, q *api.Query) ([]foundTrace, error
 	ids := make([]string, len(found))
 	first, last := found[len(found)-1].Start, found[0].End
 	for i, trace := range found {
-		ids[i] = trace.ID
-		if trace.End.After(last) {
-			last = trace.End
-		}
+		ids[i], last = trace.ID, records.Later(last, trace.End)
 	}
 	during := table.Period{Since: first.Truncate(time.Microsecond), Until: last.Add(time.Nanosecond)}
 	files, err := q.Files(during)
