@@ -84,7 +84,7 @@ func printItems(out *output, format render.Format, items []waterfall.Item, withA
 	_ = printer.Close() // The output keeps its error.
 }
 
-func eventValues(events []waterfall.Event) []any {
+func eventValues(events []records.Event) []any {
 	values := make([]any, len(events))
 	for i, event := range events {
 		values[i] = map[string]any{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Style says how to draw.
@@ -61,7 +62,7 @@ func rowOf(item Item) row {
 		r.label, r.mark = strings.Join(strings.Fields("· "+item.Status), " ")+" "+item.Text, "◆"
 		return r
 	}
-	r.label, r.duration, r.failed = item.Text, item.Duration(), item.Status == "Error"
+	r.label, r.duration, r.failed = item.Text, item.Duration(), item.Status == records.FailedStatus
 	if item.Service != "" {
 		r.label = item.Service + ": " + r.label
 	}
@@ -74,7 +75,7 @@ func rowOf(item Item) row {
 // The attributes of an exception, as OpenTelemetry's conventions name them.
 const exceptionType, exceptionMessage, exceptionStack = "exception.type", "exception.message", "exception.stacktrace"
 
-func rowOfEvent(event Event, span Item) row {
+func rowOfEvent(event records.Event, span Item) row {
 	r := row{depth: span.Depth + 1, label: "◇ " + event.Name, start: cmp.Or(event.Time, span.Start), mark: "◇"}
 	others := slices.DeleteFunc(slices.Clone(event.Attributes), func(a attribute.Pair) bool {
 		return a.Key == exceptionType || a.Key == exceptionMessage || a.Key == exceptionStack

@@ -1,15 +1,11 @@
 package waterfall
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // Item is a span, or a log.
@@ -21,7 +17,7 @@ type Item struct {
 	Text           string // a span's name, or a log's body
 	Status         string // a span's status, or a log's severity
 	Message        string
-	Events         []Event
+	Events         []records.Event
 	Attributes     attribute.List // only if the Query asks for them
 	Depth          int            // set by Arrange
 }
@@ -45,44 +41,4 @@ func (item Item) size() int {
 		size += perAttribute + len(a.Key) + len(a.Value)
 	}
 	return size
-}
-
-// Event is something that happened during a span.
-type Event struct {
-	Time       time.Time // zero if it gives none
-	Name       string
-	Attributes attribute.List
-}
-
-// storedEvent is the JSON of an event. The keboola schema has a Timestamp, and the others TimeUnixNano.
-type storedEvent struct {
-	Name, TimeUnixNano string
-	Timestamp          time.Time
-	Attributes         json.RawMessage
-}
-
-// eventsAt reads a cell that is a list of JSON objects, or one JSON array. It leaves out what is neither.
-func eventsAt(column arrow.Array, row int) (events []Event) {
-	var objects []json.RawMessage
-	switch cell := vector.Value(column, row).(type) {
-	case string:
-		_ = json.Unmarshal([]byte(cell), &objects)
-	case []any:
-		for _, element := range cell {
-			text, _ := element.(string)
-			objects = append(objects, json.RawMessage(text))
-		}
-	}
-	for _, object := range objects {
-		var stored storedEvent
-		if json.Unmarshal(object, &stored) != nil {
-			continue
-		}
-		if nanos, err := strconv.ParseInt(stored.TimeUnixNano, 10, 64); err == nil && nanos > 0 {
-			stored.Timestamp = time.Unix(0, nanos)
-		}
-		at := stored.Timestamp.UTC().Truncate(time.Microsecond)
-		events = append(events, Event{at, stored.Name, attribute.Parse(stored.Attributes)})
-	}
-	return events
 }

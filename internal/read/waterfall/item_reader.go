@@ -19,13 +19,14 @@ type itemReader struct {
 	records.Columns
 	times      records.Field[time.Time]
 	durations  records.Field[time.Duration]
+	events     records.Field[[]records.Event]
 	attributes records.Field[attribute.List] // zero unless they are wanted
 	// finerTimes name the columns that a user has mapped a time to, which may be truer than the table's event time.
 	finerTimes []string
 }
 
 func newItemReader(t records.Table, withAttributes bool) itemReader {
-	r := itemReader{Columns: t.Column, times: t.Times(), durations: t.Durations()}
+	r := itemReader{Columns: t.Column, times: t.Times(), durations: t.Durations(), events: t.Events()}
 	if withAttributes {
 		r.attributes = t.Attributes()
 	}
@@ -38,11 +39,11 @@ func newItemReader(t records.Table, withAttributes bool) itemReader {
 func (r itemReader) columns() []string {
 	texts := []string{r.SpanMark, r.SpanID, r.ParentID, r.Service, r.SpanName, r.Body, r.Status, r.Level,
 		r.StatusMessage}
-	return slices.Concat(texts, []string{r.Events}, r.durations.Columns, r.attributes.Columns, r.finerTimes)
+	return slices.Concat(texts, r.events.Columns, r.durations.Columns, r.attributes.Columns, r.finerTimes)
 }
 
 func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
-	timeOf, durationOf := r.times.Over(batch), r.durations.Over(batch)
+	timeOf, durationOf, eventsOf := r.times.Over(batch), r.durations.Over(batch), r.events.Over(batch)
 	attributesOf := func(int) attribute.List { return nil }
 	if r.attributes.Over != nil {
 		attributesOf = r.attributes.Over(batch)
@@ -61,7 +62,7 @@ func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
 			End:    end.Truncate(time.Microsecond),
 			SpanID: text(r.SpanID), Parent: text(r.ParentID), Service: text(r.Service),
 			Text: cmp.Or(text(r.SpanName), text(r.Body)), Status: cmp.Or(text(r.Status), text(r.Level)),
-			Message: text(r.StatusMessage), Events: eventsAt(vector.Named(batch, r.Events), row),
+			Message: text(r.StatusMessage), Events: eventsOf(row),
 			Attributes: attributesOf(row),
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
@@ -89,8 +90,10 @@ func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
 		alone := tabletest.Memory()
 		readtest.Commit(t, alone, table.Delta.Ref("traces"), schema, spans)
 		item := find(alone)
-		want := Event{start.Add(time.Second), "retry", attribute.List{{Key: "last", Value: "true"}}}
-		require.Equal(t, []Event{want}, item.Events, schema)
+		want := records.Event{
+			Time: start.Add(time.Second), Name: "retry", Attributes: attribute.List{{Key: "last", Value: "true"}},
+		}
+		require.Equal(t, []records.Event{want}, item.Events, schema)
 		require.Equal(t, "15", item.Attributes.Get("total"), schema)
 
 		readtest.Commit(t, all, table.Delta.Ref(strings.Replace(schema, "pinot", "a_pinot", 1)), schema, spans)
@@ -106,14 +109,17 @@ func TestAnExceptionIsDrawnWholeAndHarmless(t *testing.T) {
 		}
 		return all
 	}
+	event := func(at time.Time, name string, pairs ...string) records.Event {
+		return records.Event{Time: at, Name: name, Attributes: attributes(pairs...)}
+	}
 	var drawn strings.Builder
 	Draw(&drawn, "id", []Item{{
 		IsSpan: true, Text: "pay", Start: start, End: start.Add(time.Second), Attributes: attributes("user", "a\nb"),
-		Events: []Event{
-			{start, "exception", attributes(exceptionType, "Declined", exceptionMessage, "no \x1b[2Jfunds",
-				exceptionStack, "at charge\r\n\tat a frame that is much wider than the terminal\n")},
-			{start.Add(time.Hour), "exception", attributes(exceptionMessage, "again", exceptionStack, "again\nat x")},
-			{time.Time{}, "retry", attributes("attempt", "2")},
+		Events: []records.Event{
+			event(start, "exception", exceptionType, "Declined", exceptionMessage, "no \x1b[2Jfunds",
+				exceptionStack, "at charge\r\n\tat a frame that is much wider than the terminal\n"),
+			event(start.Add(time.Hour), "exception", exceptionMessage, "again", exceptionStack, "again\nat x"),
+			event(time.Time{}, "retry", "attempt", "2"),
 		},
 	}}, Style{Width: 36})
 	require.Equal(t, `Trace id at 1970-01-01T00:01:40Z: 1 span and 0 logs in 1s

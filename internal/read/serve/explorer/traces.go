@@ -99,7 +99,7 @@ func (e explorer) getTrace(ctx context.Context, q *api.Query) (any, error) {
 		return nil, err
 	}
 	spans := each(first(waterfall.Arrange(found), mostSpans), func(s waterfall.Item) object {
-		events := each(first(s.Events, mostEvents), func(e waterfall.Event) object {
+		events := each(first(s.Events, mostEvents), func(e records.Event) object {
 			return object{"time": millis(cmp.Or(e.Time, s.Start)), "name": search.Shortened(e.Name, longestName)}
 		})
 		return object{
@@ -126,7 +126,7 @@ func getSpan(ctx context.Context, q *api.Query) (any, error) {
 		}
 		return shownAttributes(all)
 	}
-	events := each(span.Events, func(e waterfall.Event) object {
+	events := each(span.Events, func(e records.Event) object {
 		return object{"time": millis(cmp.Or(e.Time, span.Start)), "name": e.Name, "attributes": shortened(e.Attributes)}
 	})
 	return object{

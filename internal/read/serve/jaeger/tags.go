@@ -1,7 +1,6 @@
 package jaeger
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/expr"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/restore"
 )
@@ -22,8 +22,8 @@ type madeTag struct {
 }
 
 var madeTags = map[string]madeTag{
-	"error":                   {statusColumn, spelled(map[string]string{"Error": "true"})},
-	"otel.status_code":        {statusColumn, spelled(map[string]string{"Error": "ERROR", "Ok": "OK"})},
+	"error":                   {statusColumn, spelled(map[string]string{records.FailedStatus: "true"})},
+	"otel.status_code":        {statusColumn, spelled(map[string]string{records.FailedStatus: "ERROR", "Ok": "OK"})},
 	"otel.status_description": {"otel_status_message", asItIs},
 	"otel.scope.name":         {"otel_scope_name", asItIs},
 	"otel.scope.version":      {"otel_scope_version", asItIs},
@@ -86,11 +86,7 @@ func (t tagTest) overAttributes(batch arrow.RecordBatch) expr.RowTest {
 func (t tagTest) is(key, value string) bool { return value == t.value && slices.Contains(t.keys, key) }
 
 func (t tagTest) isInEvent(text string) bool {
-	var event struct {
-		Name       string
-		Attributes json.RawMessage
-	}
-	_ = json.Unmarshal([]byte(text), &event) // A damaged event has no fields.
+	event, _ := records.ParseEvent([]byte(text)) // A damaged event has no fields.
 	isIt := func(p attribute.Pair) bool { return t.is(p.Key, p.Value) }
-	return t.is("event", event.Name) || slices.ContainsFunc(attribute.Parse(event.Attributes), isIt)
+	return t.is("event", event.Name) || slices.ContainsFunc(event.Attributes, isIt)
 }
