@@ -19,6 +19,7 @@ type itemReader struct {
 	records.Columns
 	times      records.Field[time.Time]
 	durations  records.Field[time.Duration]
+	services   records.Field[string]
 	events     records.Field[[]records.Event]
 	attributes records.Field[attribute.List] // zero unless they are wanted
 	// finerTimes name the columns that a user has mapped a time to, which may be truer than the table's event time.
@@ -26,7 +27,9 @@ type itemReader struct {
 }
 
 func newItemReader(t records.Table, withAttributes bool) itemReader {
-	r := itemReader{Columns: t.Column, times: t.Times(), durations: t.Durations(), events: t.Events()}
+	r := itemReader{
+		Columns: t.Column, times: t.Times(), durations: t.Durations(), services: t.Services(), events: t.Events(),
+	}
 	if withAttributes {
 		r.attributes = t.Attributes()
 	}
@@ -37,13 +40,14 @@ func newItemReader(t records.Table, withAttributes bool) itemReader {
 }
 
 func (r itemReader) columns() []string {
-	texts := []string{r.SpanMark, r.SpanID, r.ParentID, r.Service, r.SpanName, r.Body, r.Status, r.Level,
-		r.StatusMessage}
-	return slices.Concat(texts, r.events.Columns, r.durations.Columns, r.attributes.Columns, r.finerTimes)
+	texts := []string{r.SpanMark, r.SpanID, r.ParentID, r.SpanName, r.Body, r.Status, r.Level, r.StatusMessage}
+	return slices.Concat(texts, r.services.Columns, r.events.Columns, r.durations.Columns, r.attributes.Columns,
+		r.finerTimes)
 }
 
 func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
 	timeOf, durationOf, eventsOf := r.times.Over(batch), r.durations.Over(batch), r.events.Over(batch)
+	serviceOf := r.services.Over(batch)
 	attributesOf := func(int) attribute.List { return nil }
 	if r.attributes.Over != nil {
 		attributesOf = r.attributes.Over(batch)
@@ -60,7 +64,7 @@ func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
 		return Item{
 			IsSpan: text(r.SpanMark) != "", Start: start.Truncate(time.Microsecond),
 			End:    end.Truncate(time.Microsecond),
-			SpanID: text(r.SpanID), Parent: text(r.ParentID), Service: text(r.Service),
+			SpanID: text(r.SpanID), Parent: text(r.ParentID), Service: serviceOf(row),
 			Text: cmp.Or(text(r.SpanName), text(r.Body)), Status: cmp.Or(text(r.Status), text(r.Level)),
 			Message: text(r.StatusMessage), Events: eventsOf(row),
 			Attributes: attributesOf(row),

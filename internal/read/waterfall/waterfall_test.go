@@ -95,6 +95,7 @@ func TestEventsAndAttributesAreFoundInEverySchemaAndOnceInAll(t *testing.T) {
 		}
 		require.Equal(t, []records.Event{want}, item.Events, schema)
 		require.Equal(t, "15", item.Attributes.Get("total"), schema)
+		require.Equal(t, "shop", item.Service, schema)
 
 		readtest.Commit(t, all, table.Delta.Ref(strings.Replace(schema, "pinot", "a_pinot", 1)), schema, spans)
 		require.Equal(t, "shop Error", find(all).Service+" "+find(all).Status)
