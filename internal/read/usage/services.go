@@ -8,18 +8,14 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
-	"github.com/otel-lakehouse/lakehouse/internal/table/role"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
-
-const serviceKey = "service.name"
 
 // byService reads only the row groups that have several services. A sorted file has few of those.
 func (m *measure) byService(ctx context.Context) error {
-	named := table.Only(m.table.Schema, role.Columns(m.table.Schema, role.Service)...).Fields()
-	attributes := attribute.Merged(m.table.Schema)
-	if len(named) == 0 && len(attributes) == 0 {
+	t := records.Of(m.table)
+	named, services := t.Only([]string{t.Column.Service}).Fields(), t.Services()
+	if len(services.Columns) == 0 {
 		for _, f := range m.files {
 			m.tally("").add(float64(f.rows), f.bytes())
 		}
@@ -40,10 +36,7 @@ func (m *measure) byService(ctx context.Context) error {
 	}
 	isOdd := func(f arrow.Field) bool { return !vector.Supports(arrow.NewSchema([]arrow.Field{f}, nil)) }
 	columns := slices.DeleteFunc(m.table.FileColumns().Fields(), isOdd)
-	d := serviceDivider{measure: m, sources: attribute.NewReaders(attributes, serviceKey)}
-	if len(named) > 0 {
-		d.sources = attribute.NewReaders([]attribute.Column{{Field: named[0], Form: attribute.Single, Key: serviceKey}})
-	}
+	d := serviceDivider{measure: m, services: services}
 	d.format, err = datafile.NewFormat(arrow.NewSchema(columns, nil), datafile.Options{})
 	if err != nil {
 		return err
@@ -65,13 +58,13 @@ func (m *measure) onlyService(g group, footer *datafile.Reader, named []arrow.Fi
 
 type serviceDivider struct {
 	*measure
-	sources []*attribute.Reader
-	format  *datafile.Format
+	services records.Field[string]
+	format   *datafile.Format
 }
 
 // divide weighs each service by encoding its rows alone.
 func (d serviceDivider) divide(g group, batch arrow.RecordBatch, live []int32, into shares) error {
-	serviceOf, rowsOf := attribute.Lookup(d.sources, batch, serviceKey), map[string][]int32{}
+	serviceOf, rowsOf := d.services.Over(batch), map[string][]int32{}
 	for _, row := range live {
 		service := serviceOf(int(row))
 		rowsOf[service] = append(rowsOf[service], row)
