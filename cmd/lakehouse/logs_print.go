@@ -143,7 +143,7 @@ func (p *logPrinter) attributes(log search.Log) (evidence, others string) {
 	var found, rest []string
 	for _, a := range slices.Backward(log.Attributes) {
 		switch {
-		case a.Key == "service.name" && a.Value == log.Service:
+		case a.Key == records.ServiceKey && a.Value == log.Service:
 		case p.isEvidence(a):
 			found = append(found, pair(a.Key, a.Value))
 		default:

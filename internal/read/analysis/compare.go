@@ -77,6 +77,8 @@ const (
 	comparedSpans = 40_000
 	// leastDifference is the smallest that is worth a reader's time.
 	leastDifference = 0.05
+	// spanNameKey is that under which a span's name counts among its attributes.
+	spanNameKey = "span.name"
 )
 
 // Compare ranks the values that set the failed or slow spans of a query apart from the others that the rest
@@ -110,7 +112,9 @@ func Compare(ctx context.Context, t records.Table, q search.TraceQuery) (Compari
 	if err != nil || c.Selected.Of == 0 || c.Other.Of == 0 {
 		return c, err
 	}
-	fields := map[string]records.Field[string]{ServiceKey: t.Services(), SpanNameKey: records.Texts(t.Column.SpanName)}
+	fields := map[string]records.Field[string]{
+		records.ServiceKey: t.Services(), spanNameKey: records.Texts(t.Column.SpanName),
+	}
 	for side, picked := range sides { // The selected come first, so that none of their values is left out for others'.
 		if err := counts.read(ctx, scanner.Scan{Files: scan.Files, Rows: picked.rows()}, side, fields); err != nil {
 			return c, err

@@ -37,7 +37,7 @@ func Fields(ctx context.Context, t records.Table, q search.LogQuery) ([]Field, S
 	scan, sample, err := sampleOf(ctx, t, q.Period, where, fieldLogs)
 	counts := newValueCounts(t)
 	if err == nil {
-		err = counts.read(ctx, scan, 0, map[string]records.Field[string]{ServiceKey: t.Services()})
+		err = counts.read(ctx, scan, 0, map[string]records.Field[string]{records.ServiceKey: t.Services()})
 	}
 	var fields []Field
 	for key, ofKey := range counts.byKey {
@@ -52,7 +52,7 @@ func Fields(ctx context.Context, t records.Table, q search.LogQuery) ([]Field, S
 		fields = append(fields, f)
 	}
 	rank := func(f Field) float64 {
-		if f.Key == ServiceKey {
+		if f.Key == records.ServiceKey {
 			return 2
 		}
 		return f.Share

@@ -95,9 +95,3 @@ func (c *valueCounts) read(
 		return err
 	})
 }
-
-// These are the keys under which a record's own fields count among its attributes.
-const (
-	ServiceKey  = "service.name"
-	SpanNameKey = "span.name"
-)

@@ -24,7 +24,7 @@ func (t Table) Resources(signal request.Signal) Field[uint64] {
 	over := func(batch arrow.RecordBatch) func(int) uint64 {
 		serviceOf, each := services.Over(batch), attributes.Over(batch)
 		return func(row int) uint64 {
-			sum := hashOf(serviceKey, serviceOf(row))
+			sum := hashOf(ServiceKey, serviceOf(row))
 			each(row, func(key, value string) { sum += hashOf(key, value) })
 			return sum
 		}

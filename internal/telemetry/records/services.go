@@ -12,7 +12,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
-const serviceKey = "service.name"
+// ServiceKey is the attribute of a resource that names its service.
+const ServiceKey = "service.name"
 
 // Services reads a record's service: from its own column, or in a table that has none from the attributes.
 func (t Table) Services() Field[string] {
@@ -22,7 +23,7 @@ func (t Table) Services() Field[string] {
 	attributes := t.Attributes()
 	return Field[string]{attributes.Columns, func(batch arrow.RecordBatch) func(int) string {
 		of := attributes.Over(batch)
-		return func(row int) string { return of(row).Get(serviceKey) }
+		return func(row int) string { return of(row).Get(ServiceKey) }
 	}}
 }
 
@@ -36,7 +37,7 @@ func (t Table) IsFrom(services ...string) expr.Expr {
 	case t.Column.Service != "":
 		return expr.In(t.Column.Service, services...)
 	}
-	return t.HasAttribute(among(serviceKey), among(services...))
+	return t.HasAttribute(among(ServiceKey), among(services...))
 }
 
 // ServiceNames returns the services that have records in a period, in order.

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	serviceKey     = "service.name"
 	serviceLabel   = "service_name"
 	levelLabel     = "detected_level"
 	unknownService = "unknown_service"
@@ -85,7 +84,7 @@ func (l *labeller) streamOf(resource []restore.Attribute) logql.Labels {
 	l.resource = append(l.resource[:0], resource...)
 	l.stream.Reset("", nil)
 	for _, a := range resource {
-		if a.Key == serviceKey { // It wins over a key that gives the same label.
+		if a.Key == records.ServiceKey { // It wins over a key that gives the same label.
 			l.stream.Add(logql.Stream, serviceLabel, a.Text)
 		}
 	}

@@ -82,7 +82,7 @@ func (r *reader) use(batch arrow.RecordBatch, hasLevels bool) {
 
 func (r *reader) levelsAt(row int) (restore.Levels, error) {
 	if !r.hasLevels {
-		service := restore.Attribute{Key: serviceKey, Text: vector.Text(r.services, row)}
+		service := restore.Attribute{Key: records.ServiceKey, Text: vector.Text(r.services, row)}
 		return restore.Levels{Resource: []restore.Attribute{service}}, nil
 	}
 	levels, err := r.rebuilder.Levels(request.Logs, row)
