@@ -128,8 +128,14 @@ func (l *labeller) addMetadata(e *logql.Entry, levels restore.Levels, row int) {
 	}
 }
 
-// levelNames are those by which Grafana colours a log. Each stands for four severities.
-var levelNames = [...]string{"trace", "debug", "info", "warn", "error", "fatal"}
+// levelNames are those by which Grafana colours a log. A severity that is unknown has none.
+var levelNames = func() map[records.Severity]string {
+	names := map[records.Severity]string{}
+	for s := records.LevelTrace; s.Level() != 0; s++ {
+		names[s] = strings.ToLower(s.Level().String())
+	}
+	return names
+}()
 
 // levelSources are the labels that levelOf goes by.
 var levelSources = []string{"severity_number", "severity_text", "level", "log_level"}
@@ -137,16 +143,13 @@ var levelSources = []string{"severity_number", "severity_text", "level", "log_le
 // levelOf goes by the severity, or else by the name of a level that the log has.
 func (l *labeller) levelOf(e *logql.Entry, row int) string {
 	severity, _ := vector.Int(l.severities, row)
-	if severity > 0 && severity <= 4*int64(len(levelNames)) {
-		return levelNames[(severity-1)/4]
+	if level := levelNames[records.Severity(severity)]; level != "" {
+		return level
 	}
 	given := cmp.Or(e.Labels.Get("severity_text"), e.Labels.Get("level"), e.Labels.Get("log_level"))
 	level, isKnown := l.levels[given]
 	if !isKnown {
-		level = "unknown"
-		if named := records.SeverityNamed(given); named > 0 {
-			level = levelNames[(named-1)/4]
-		}
+		level = cmp.Or(levelNames[records.SeverityNamed(given)], "unknown")
 		l.levels[given] = level
 	}
 	return level
