@@ -158,8 +158,7 @@ func getLines(ctx context.Context, q *api.Query, logs *logql.Logs, period table.
 		return nil, api.Invalid("the parameter interval is not supported")
 	}
 	found, err := l.find(ctx, logs, period)
-	categorize := strings.Contains(q.Header.Get("X-Loki-Response-Encoding-Flags"), categorizeLabels)
-	answer := streamsOf(found, categorize)
+	answer := api.Data(streamsOf(q, found))
 	answer.Warnings = warningsOf(found)
 	return answer, err
 }

@@ -2,6 +2,7 @@ package loki
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -29,9 +30,10 @@ type categories struct {
 	Parsed   map[string]string `json:"parsed,omitempty"`
 }
 
-// streamsOf groups lines by all their labels. With categorize, it groups them by their stream's labels alone,
-// and gives the other labels with each line.
-func streamsOf(found []line, categorize bool) api.Success {
+// streamsOf groups lines by all their labels. If the request asks for categorizeLabels, it groups them by their
+// stream's labels alone, and gives the other labels with each line.
+func streamsOf(q *api.Query, found []line) streams {
+	categorize := strings.Contains(q.Header.Get("X-Loki-Response-Encoding-Flags"), categorizeLabels)
 	answer := streams{ResultType: "streams", Result: []stream{}}
 	if categorize {
 		answer.EncodingFlags = []string{categorizeLabels}
@@ -51,7 +53,7 @@ func streamsOf(found []line, categorize bool) api.Success {
 		to := &answer.Result[places[key]]
 		to.Values = append(to.Values, value)
 	}
-	return api.Data(answer)
+	return answer
 }
 
 func union(sets []labels.Labels) labels.Labels {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -75,6 +74,5 @@ func newestLines(ctx context.Context, q *api.Query, period table.Period, limit i
 }
 
 func tailMessageOf(q *api.Query, found []line) TailMessage {
-	categorize := strings.Contains(q.Header.Get("X-Loki-Response-Encoding-Flags"), categorizeLabels)
-	return TailMessage{Streams: streamsOf(found, categorize).Data.(streams).Result}
+	return TailMessage{Streams: streamsOf(q, found).Result}
 }
