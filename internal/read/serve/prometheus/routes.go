@@ -1,7 +1,8 @@
 // Package prometheus answers Prometheus's HTTP query API from a table of metrics.
 //
 // Prometheus's own engine evaluates the queries, on the series that package stored finds in the table. This package
-// reads the parameters, keeps an evaluation within the limits (cost.go, steps.go), and reuses answers (refresh.go).
+// reads the parameters, keeps an evaluation within the limits (cost.go, heap.go, steps.go),
+// and reuses answers (refresh.go).
 package prometheus
 
 import (
