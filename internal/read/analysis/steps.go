@@ -18,8 +18,8 @@ type Steps struct {
 	Count  int
 }
 
-// MostSteps bounds the memory of whatever is counted by time.
-const MostSteps = 1500
+// mostSteps bounds the memory of whatever is counted by time.
+const mostSteps = 1500
 
 // CheckPeriod refuses one whose length or steps cannot be counted in nanoseconds.
 func CheckPeriod(period table.Period) error {
@@ -33,8 +33,8 @@ func CheckPeriod(period table.Period) error {
 func StepsOf(period table.Period, length time.Duration) (Steps, error) {
 	first := time.Unix(0, period.Since.UnixNano()-period.Since.UnixNano()%int64(length))
 	count := (period.Until.Sub(first) - 1) / length
-	if count >= MostSteps {
-		return Steps{}, fmt.Errorf("the period has more than %d steps of %v; choose a longer step", MostSteps, length)
+	if count >= mostSteps {
+		return Steps{}, fmt.Errorf("the period has more than %d steps of %v; choose a longer step", mostSteps, length)
 	}
 	return Steps{first, length, int(count) + 1}, nil
 }

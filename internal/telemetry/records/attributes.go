@@ -65,8 +65,8 @@ func visitorOf(columns []attribute.Column) AttributeVisitor {
 	return AttributeVisitor{attribute.Names(columns), over}
 }
 
-// HasAttribute holds for a record that has one among those whose key and value both pass.
-func (t Table) HasAttribute(key, value func(string) bool) expr.Expr {
+// hasAttribute holds for a record that has one among those whose key and value both pass.
+func (t Table) hasAttribute(key, value func(string) bool) expr.Expr {
 	if columns := t.Column.attributes; len(columns) == 1 && columns[0].Form == attribute.Map {
 		return expr.SomeEntry(columns[0].Name, key, value)
 	}

@@ -41,7 +41,7 @@ func (t Table) Says(s needle.Search) expr.Expr {
 		return expr.Or(inBody, expr.Search(columns[0].Name, s))
 	}
 	mayBe := expr.Or(expr.Mentions(t.Column.Body, s.Needles...), attribute.MayMention(columns, s.Needles...))
-	return expr.And(mayBe, expr.Or(inBody, t.HasAttribute(func(string) bool { return true }, s.Finds)))
+	return expr.And(mayBe, expr.Or(inBody, t.hasAttribute(func(string) bool { return true }, s.Finds)))
 }
 
 // Containing finds a text in any letter case. It may also be escaped, as it is in a map's JSON.

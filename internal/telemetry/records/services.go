@@ -37,7 +37,7 @@ func (t Table) IsFrom(services ...string) expr.Expr {
 	case t.Column.Service != "":
 		return expr.In(t.Column.Service, services...)
 	}
-	return t.HasAttribute(among(ServiceKey), among(services...))
+	return t.hasAttribute(among(ServiceKey), among(services...))
 }
 
 // ServiceNames returns the services that have records in a period, in order.

@@ -38,7 +38,7 @@ var TraceIDKeys = []string{"trace_id", "traceId", "traceID", "trace.id"}
 
 // TellsOf holds for the records that have no trace id of their own, but one of some ids in an attribute.
 func (t Table) TellsOf(ids ...string) expr.Expr {
-	return expr.And(t.mayTellOf(ids), t.HasAttribute(among(TraceIDKeys...), func(value string) bool {
+	return expr.And(t.mayTellOf(ids), t.hasAttribute(among(TraceIDKeys...), func(value string) bool {
 		id, err := ParseTraceID(value)
 		return err == nil && slices.Contains(ids, id) && needle.AnyOf(spellings(id)...).Finds(value)
 	}))
