@@ -15,7 +15,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
-// searchFlags are those that logs and traces share.
+// searchFlags are those that the commands on logs and on spans share.
 type searchFlags struct {
 	word       string // for what is searched
 	tables     []string

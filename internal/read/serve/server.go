@@ -1,4 +1,4 @@
-// Package serve answers the query APIs of Jaeger, Prometheus and Loki from a lake's otel tables.
+// Package serve answers the explorer, and the query APIs of Jaeger, Prometheus and Loki, from a lake's otel tables.
 //
 // A request passes the guard and is admitted as some reader's (guard.go), and waits for its turn (turns.go). Its API's
 // handler is then given one snapshot of what that reader may see of the signal's tables (signal_tables.go).

@@ -1,4 +1,4 @@
-// Package api has what the three query APIs of package serve share: a query with its table and its limits.
+// Package api has what the query APIs and the explorer of package serve share: a query with its table and its limits.
 package api
 
 import (

@@ -33,7 +33,7 @@ type evaluation struct {
 	lookback time.Duration
 	limit    int
 	timeout  time.Duration
-	// growth is that of a source.
+	// growth is that of a stored.Source.
 	growth int
 
 	warnings, infos []string

@@ -13,7 +13,7 @@ import (
 
 // Point is a sample of a series.
 type Point struct {
-	// Start and time are Unix milliseconds. The start is zero if it is not known.
+	// Start and Time are Unix milliseconds. The start is zero if it is not known.
 	Start, Time int64
 	Number      float64
 	Histogram   *histogram.FloatHistogram // nil for a number

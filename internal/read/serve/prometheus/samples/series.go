@@ -16,7 +16,7 @@ type Series struct {
 	Points []Point
 	// MayFall says that its running totals are no counter's.
 	MayFall bool
-	// Deltas wait until all are known. Before and after are the nearest ones outside the selection's extent,
+	// Deltas wait until all are known. Before and after are the nearest ones outside the shown Extent,
 	// and earlier is the sum of those further back. Each of the three may be nil.
 	Deltas                 []Point
 	before, after, earlier *Point
@@ -24,7 +24,7 @@ type Series struct {
 	present  map[int64]struct{}
 	idleFrom int64 // where addIdlePresence last began
 
-	// Shown are the samples, in order. They are a part of points.
+	// Shown are the samples, in order. They are a part of Points.
 	Shown []Point
 }
 

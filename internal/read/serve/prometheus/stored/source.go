@@ -20,13 +20,13 @@ type Source struct {
 	query *api.Query
 	// Growth is about the bytes of labels that the expression adds to each series.
 	Growth int
-	// MostSeries is how many a selector may have. If one has more, manySeries is set to at least how many.
+	// MostSeries is how many a selector may have. If one has more, ManySeries is set to at least how many.
 	MostSeries, ManySeries int
 
 	sets []*seriesSet
 	held holding
 
-	// refusals and hasReadPast are those of all selections, once it is closed.
+	// refusals and HasReadPast are those of all selections, once it is closed.
 	refusals
 	HasReadPast bool
 	// Err is why a selection failed. The engine's own error does not tell the lake's faults from the query's.
