@@ -47,13 +47,15 @@ func (s *soak) checkTables() {
 	for _, folder := range []string{deltaLake, hiveLake, archive, replica} {
 		s.expectOnce(folder, "otlp", otlp)
 		s.expectOnce(folder, "erased", 0)
+		s.expectOnce(folder, "heartbeat", s.sent.heartbeats.Load())
 		s.expect(folder, "select count(*), count(distinct (otel_trace_id, otel_span_id)) from traces", spans, spans)
 		s.expect(folder, "select count(*) from metrics", points)
-		s.expect(folder, "select count(distinct otel_date) from logs", 2)
+		s.expect(folder, "select count(distinct otel_date) from logs where otel_body like 'otlp-%'", 2)
 	}
 	for _, folder := range []string{deltaLake, disklessLake, archive, replica} {
 		s.expectOnce(folder, "kafka", kafka)
 		s.expectOnce(folder, "roaming", roaming)
+		s.expectOnce(folder, "alarm", int64(len(s.alerts.raised)))
 	}
 	for _, folder := range []string{deltaLake, archive, replica} {
 		s.expect(folder, "select count(*), count(distinct body) from errors", otlp+kafka+roaming, otlp+kafka+roaming)

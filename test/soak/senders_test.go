@@ -29,7 +29,7 @@ const (
 type sent struct {
 	otlpRequests, kafkaMessages, erasedRequests atomic.Int64
 	roamingRequests, resentElsewhere            atomic.Int64
-	spans, points                               atomic.Int64
+	spans, points, heartbeats                   atomic.Int64
 }
 
 func (s *soak) logs(name, user string) *request.Request {
@@ -75,7 +75,8 @@ func (s *soak) deliver(collector int, r *request.Request) {
 func (s *soak) roam(ctx context.Context, sender int) {
 	door := sender
 	for n := 0; pause(ctx, 200*time.Millisecond); n++ {
-		r := s.logs(fmt.Sprint("roaming-", sender, "-", n), fmt.Sprint("user-", n%1000))
+		name := fmt.Sprint("roaming-", sender, "-", n)
+		r := s.logs(name, fmt.Sprint("user-", n%1000))
 		send := func() error {
 			door = (door + 1) % len(s.deltaDoors)
 			return distro.Send(s.deltaDoors[door], r)
@@ -85,6 +86,7 @@ func (s *soak) roam(ctx context.Context, sender int) {
 		if n%5 == 0 {
 			s.insist(send)
 			s.sent.resentElsewhere.Add(1)
+			s.needles.add(name)
 		}
 	}
 }

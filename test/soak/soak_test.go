@@ -5,6 +5,7 @@ import (
 	"flag"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,6 +43,9 @@ type soak struct {
 	began    time.Time
 	sent     sent
 	troubles troubles
+	alerts   alerts
+	needles  needles
+	isErased atomic.Bool
 }
 
 func TestSoak(t *testing.T) {
@@ -66,6 +70,9 @@ func TestSoak(t *testing.T) {
 	running.Go(func() { s.produce(ctx, producer) })
 	running.Go(func() { s.makeTrouble(ctx) })
 	running.Go(func() { s.askQueries(ctx) })
+	running.Go(func() { s.search(ctx) })
+	running.Go(func() { s.beat(ctx) })
+	running.Go(func() { s.raiseAlarms(ctx) })
 	running.Go(func() { s.archiveAndErase(ctx) })
 	running.Go(func() { s.checkLevels(ctx) })
 	running.Wait()
@@ -79,6 +86,7 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, s.archiveToday())
 	s.checkTables()
 	s.checkMirrors()
+	s.checkAlerts()
 }
 
 func (s *soak) startCollector(name string) {

@@ -20,7 +20,7 @@ func (s *soak) startServer() {
 		_, err := distro.Answer(s.t.Context(), distro.Program("lakehouse"), s.bucket.url(deltaLake), "from logs")
 		require.NoError(c, err)
 	}, time.Minute, time.Second)
-	server, err := distro.Serve(s.bucket.url(deltaLake), "--cache-dir", s.t.TempDir())
+	server, err := distro.Serve(s.bucket.url(deltaLake), append(s.alertFlags(), "--cache-dir", s.t.TempDir())...)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = server.Command.Process.Kill() })
 	s.server = server
@@ -66,6 +66,7 @@ func (s *soak) archiveAndErase(ctx context.Context) {
 		assert.NoError(s.t, s.archiveToday())
 		if sixth == 2 {
 			assert.NoError(s.t, s.erase())
+			s.isErased.Store(true)
 		}
 	}
 }
