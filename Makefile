@@ -134,7 +134,7 @@ SOAK ?= 1h
 soak: build
 	test/soak/run $(SOAK)
 
-RELEASE ?= 5067cbe
+RELEASE ?= 0bae9b3
 upgrade: build
 	test/upgrade/run $(RELEASE)
 
