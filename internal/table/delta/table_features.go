@@ -61,8 +61,9 @@ func (s *Snapshot) CheckWritable() error {
 	if s.Protocol.MinWriterVersion > 7 {
 		return FeatureError{fmt.Sprint("writer version ", s.Protocol.MinWriterVersion)}
 	}
-	for property := range s.Metadata.Configuration {
-		if strings.HasPrefix(property, "delta.constraints.") {
+	for property, value := range s.Metadata.Configuration {
+		isFence := property == FenceProperty && value == fenceCondition
+		if strings.HasPrefix(property, "delta.constraints.") && !isFence {
 			return FeatureError{"checkConstraints (" + property + ")"}
 		}
 	}

@@ -24,6 +24,7 @@ type Change struct {
 	Metrics    map[string]int64
 	Info       map[string]any // further fields of commitInfo
 	Metadata   *Metadata      // creates the table, or changes its schema
+	Protocol   *Protocol      // replaces that of a table which exists
 	Txns       map[string]int64
 	Add        []*Add
 	Remove     []*Add
@@ -150,6 +151,8 @@ func (t *Table) encode(ctx context.Context, change *Change) ([]byte, error) {
 	if !t.Exists() {
 		// Every engine reads and writes these versions.
 		actions = append(actions, Action{Protocol: &Protocol{MinReaderVersion: 1, MinWriterVersion: 2}})
+	} else if change.Protocol != nil {
+		actions = append(actions, Action{Protocol: change.Protocol})
 	}
 	if change.Metadata != nil {
 		actions = append(actions, Action{Metadata: change.Metadata})

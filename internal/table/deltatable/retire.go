@@ -18,8 +18,9 @@ import (
 // and then one commit both names that file and clears their txns. At every version, a writer's position is thus its
 // txn if it has one, and otherwise what the files of that version say. Only a writer without a txn reads those.
 //
-// An earlier release knows only txns, and nothing can shut its imports out: in a Delta table they read just what its
-// collectors read. So a txn that such a release set is never retired, and any other stays for as long as is bearable.
+// An earlier release knows only txns, and would store those rows again. So that commit also raises the table's fence,
+// which keeps such a release from writing. Since the fence prevents a rollback too, a txn stays for as long as is
+// bearable, and one that an earlier release set is never retired.
 
 // usualRetirement keeps the txns in a checkpoint to some hundreds of KB, or a few MB after a large import.
 // Most tables never have so many.
@@ -129,7 +130,9 @@ func (s *deltaSink) retire(ctx context.Context, into *retired, txns []delta.Txn)
 			}
 		}
 		maps.Copy(changed, s.digests.Txns(false))
-		return &delta.Change{Operation: "RETIRE POSITIONS", Txns: changed}, nil
+		change := &delta.Change{Operation: "RETIRE POSITIONS", Txns: changed}
+		now.Fence(change)
+		return change, nil
 	})
 	return s.log.Txns[into.txn].Version == id, err
 }

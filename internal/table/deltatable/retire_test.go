@@ -97,6 +97,7 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T)
 				require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: mark(i), To: i}))
 			}
 			require.Len(t, checkpointed(t, folder).Txns, 20+1)
+			require.NotContains(t, checkpointed(t, folder).Metadata.Configuration, delta.FenceProperty)
 
 			time.Sleep(25 * time.Hour)
 			later := openRetiring(t, folder, isImport)
@@ -104,6 +105,8 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T)
 			left := slices.Sorted(maps.Keys(checkpointed(t, folder).Txns))
 			require.Equal(t, []string{mark(21), "lakehouse-import-old", "lakehouse-shared-imports"}, left)
 			requirePosition(t, openRetiring(t, folder, true), mark(20), 20)
+			require.Contains(t, checkpointed(t, folder).Metadata.Configuration, delta.FenceProperty)
+			require.EqualValues(t, 3, checkpointed(t, folder).Protocol.MinWriterVersion)
 		})
 	}
 }

@@ -1,0 +1,33 @@
+package delta
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheFenceRaisesTheProtocolOnlyAsFarAsAConstraintNeeds(t *testing.T) {
+	vectors := []string{"deletionVectors"}
+	for _, c := range []struct {
+		from Protocol
+		to   *Protocol
+	}{
+		{Protocol{1, 2, nil, nil}, &Protocol{1, 3, nil, nil}},
+		{Protocol{1, 4, nil, nil}, nil},
+		{Protocol{3, 7, vectors, vectors}, &Protocol{3, 7, vectors, []string{"deletionVectors", "checkConstraints"}}},
+		{Protocol{1, 7, nil, []string{"checkConstraints"}}, nil},
+	} {
+		snapshot, change := &Snapshot{Protocol: c.from}, &Change{}
+		snapshot.Fence(change)
+		require.Equal(t, c.to, change.Protocol)
+
+		snapshot.Metadata = *change.Metadata
+		require.NoError(t, snapshot.CheckWritable())
+		again := &Change{}
+		snapshot.Fence(again)
+		require.Equal(t, &Change{}, again)
+
+		snapshot.Metadata = snapshot.Metadata.WithProperty(FenceProperty, "otel_flags > 0")
+		require.ErrorContains(t, snapshot.CheckWritable(), "checkConstraints")
+	}
+}
