@@ -3,6 +3,8 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
@@ -24,6 +28,9 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 			"url": lake, "format": format, "journal": settings{"directory": t.TempDir()},
 			"commit": settings{"interval": "1h"}, "deduplicate": "1h",
 		})
+		if format == "delta" {
+			c.Set(settings{"interval": "1h"}, "exporters", "lakehouse", "iceberg")
+		}
 		sent := 0
 		send := func() {
 			require.NoError(t, c.Send(distro.NumberedLogs(fmt.Sprint(sent))))
@@ -31,7 +38,7 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 		}
 		for _, b := range []build{earlier, today, earlier, today} {
 			b.start(c)
-			if sent > 0 && b == today { // The first two releases know only their own kind of digest.
+			if sent > 0 && b == today { // The earlier release knows only its own kind of digest.
 				sent-- // The sender did not see the last answer, and the resend must be dropped.
 				send()
 			}
@@ -42,6 +49,8 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 			if format == "delta" {
 				b.run("compact", lake)
 				b.run("observe", lake, "self")
+				b.run("iceberg", lake, "logs")
+				requireMirrorIsLevel(t, lake)
 			}
 			for _, place := range []string{lake, cold, replica} {
 				earlier.requireOnce(place, sent)
@@ -63,6 +72,14 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 	})
 }
 
+func requireMirrorIsLevel(t *testing.T, url string) {
+	var stores store.Cache
+	defer stores.Close()
+	lake, err := stores.Open(t.Context(), url)
+	require.NoError(t, err)
+	icebergtest.RequireLevel(t, lake, "logs")
+}
+
 // Three collectors write and merge one lake, and are replaced one at a time while their senders go on.
 func TestARollingUpgradeLosesAndDoublesNothing(t *testing.T) {
 	const together = 8 * time.Second // how long each mix of builds runs
@@ -81,6 +98,9 @@ func TestARollingUpgradeLosesAndDoublesNothing(t *testing.T) {
 				"commit": settings{"interval": "500ms"}, "upkeep": settings{"interval": "1s"},
 				"archive": settings{"url": cold},
 			})
+			if format == "delta" {
+				c.Set(settings{"interval": "1s"}, "exporters", "lakehouse", "iceberg")
+			}
 			earlier.start(c)
 			collectors = append(collectors, c)
 			senders.Go(func() {
@@ -116,6 +136,8 @@ func TestARollingUpgradeLosesAndDoublesNothing(t *testing.T) {
 		}
 		if format == "delta" {
 			require.Contains(t, today.run("history", lake, "logs"), "OPTIMIZE")
+			today.run("iceberg", lake, "logs")
+			requireMirrorIsLevel(t, lake)
 		}
 	})
 }
@@ -133,4 +155,25 @@ func TestAFileThatTheEarlierBuildImportedIsNotImportedAgain(t *testing.T) {
 			today.requireOnce(lake, sent+1)
 		}
 	})
+}
+
+// After so many files, today's build retires the oldest marks, which the earlier one could no longer see.
+func TestTheEarlierBuildCannotImportAFileWhoseMarkIsRetired(t *testing.T) {
+	const files = 56_000
+	earlier, today := builds(t)
+	lake, folder := t.TempDir(), t.TempDir()
+	name := func(i int) string { return filepath.Join(folder, fmt.Sprintf("%05d.json", i)) }
+	for i := range files {
+		message, err := distro.NumberedLogs(fmt.Sprint(i)).JSON()
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(name(i), message, 0o600))
+	}
+	today.run("import", lake, folder)
+	require.Contains(t, today.run("history", lake, "logs", "--limit", "100"), "RETIRE POSITIONS")
+
+	_, err := distro.Run(t.Context(), earlier.path("bin/lakehouse"), "import", lake, name(0))
+	require.ErrorContains(t, err, "upgrade_lakehouse")
+	today.run("import", lake, name(0))
+	earlier.requireOnce(lake, files)
+	today.requireOnce(lake, files)
 }
