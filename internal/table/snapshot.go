@@ -89,6 +89,11 @@ type File struct {
 	home *Snapshot // its own table, in a Union
 }
 
+// Object returns the file as a listing of the table's folder would give it.
+func (f File) Object() store.Object {
+	return store.Object{Key: f.Key, Size: f.Size, Modified: f.Written}
+}
+
 // FileVersion tells apart the contents that a file has had. An archive's file may be rewritten under its key,
 // and another engine may mark some rows as deleted.
 type FileVersion struct {

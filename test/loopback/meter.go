@@ -86,6 +86,13 @@ func (m *Metered) Put(ctx context.Context, key string, content store.Content) er
 	return m.Store.Put(ctx, key, content)
 }
 
+// Replace implements store.Store.
+func (m *Metered) Replace(ctx context.Context, listed store.Object, content store.Content) error {
+	m.request(1)
+	m.dearRequest(1)
+	return m.Store.Replace(ctx, listed, content)
+}
+
 // Measure times one run of some work, and reports the process's peak memory during it.
 func Measure(b *testing.B, work func()) {
 	debug.FreeOSMemory()

@@ -155,6 +155,13 @@ func (s faultyStore) Put(ctx context.Context, key string, content store.Content)
 	return s.write(ctx, "put", s.Store.Put, key, content)
 }
 
+func (s faultyStore) Replace(ctx context.Context, listed store.Object, content store.Content) error {
+	replace := func(ctx context.Context, _ string, content store.Content) error {
+		return s.Store.Replace(ctx, listed, content)
+	}
+	return s.write(ctx, "replace", replace, listed.Key, content)
+}
+
 func (s faultyStore) Create(ctx context.Context, key string, content store.Content) error {
 	return s.write(ctx, "create", s.Store.Create, key, content)
 }

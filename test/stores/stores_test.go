@@ -33,6 +33,7 @@ func TestEveryStoreConforms(t *testing.T) {
 			t.Run("lists", func(t *testing.T) { testLists(t, store.Sub(s, "lists")) })
 			t.Run("lists ranges", func(t *testing.T) { testRanges(t, store.Sub(s, "ranges")) })
 			t.Run("creates once", func(t *testing.T) { testCreatesOnce(t, store.Sub(s, "creates")) })
+			t.Run("replaces", func(t *testing.T) { testReplaces(t, store.Sub(s, "replaces")) })
 			t.Run("streams", func(t *testing.T) { testStreams(t, store.Sub(s, "streams")) })
 		})
 	}
@@ -137,6 +138,36 @@ func testCreatesOnce(t *testing.T, s store.Store) {
 	}
 	racers.Wait()
 	require.EqualValues(t, 1, winners.Load())
+}
+
+func testReplaces(t *testing.T, s store.Store) {
+	ctx := t.Context()
+	stored := func(content string) store.Object {
+		require.NoError(t, s.Put(ctx, "file", text(content)))
+		listed, err := s.List(ctx, "", true)
+		require.NoError(t, err)
+		return listed[0]
+	}
+	requireContent := func(want string) {
+		data, err := store.Get(ctx, s, "file")
+		require.NoError(t, err)
+		require.Equal(t, want, string(data))
+	}
+	first := stored("first")
+	require.NoError(t, s.Replace(ctx, first, text("the second")))
+	require.ErrorIs(t, s.Replace(ctx, first, text("late")), store.ErrChanged)
+	requireContent("the second")
+
+	overtaken := func(by func() error) store.Content {
+		return func(w io.Writer) error { return errors.Join(by(), text("late")(w)) }
+	}
+	rewrite := func() error { return s.Put(ctx, "file", text("meanwhile")) }
+	require.ErrorIs(t, s.Replace(ctx, stored("third"), overtaken(rewrite)), store.ErrChanged)
+	requireContent("meanwhile")
+
+	remove := func() error { return s.Delete(ctx, "file") }
+	require.ErrorIs(t, s.Replace(ctx, stored("third"), overtaken(remove)), store.ErrChanged)
+	require.Empty(t, keys(t, s, "", true))
 }
 
 func testStreams(t *testing.T, s store.Store) {

@@ -92,8 +92,8 @@ func (c copier) attempt(ctx context.Context, o original) (done copied, _ error) 
 }
 
 func (c copier) checkOriginal(ctx context.Context, o original) error {
-	err := scanner.CheckUnchanged(ctx, c.from, table.File{Key: o.Key, Size: o.Size, Written: o.Modified})
-	if errors.Is(err, table.ErrOvertaken) {
+	err := store.CheckUnchanged(ctx, c.from, o.Object)
+	if errors.Is(err, store.ErrChanged) {
 		return fmt.Errorf("%s: %w", c.from.URL(o.Key), table.ErrRewritten)
 	}
 	return err

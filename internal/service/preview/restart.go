@@ -52,6 +52,7 @@ func CheckRestart(ctx context.Context, running *service.Service, drafted ingest.
 // unchanged is a store that ignores writes. Opening a sink would save a marker.
 type unchanged struct{ store.Store }
 
-func (unchanged) Put(context.Context, string, store.Content) error    { return nil }
-func (unchanged) Create(context.Context, string, store.Content) error { return nil }
-func (unchanged) Delete(context.Context, string) error                { return nil }
+func (unchanged) Put(context.Context, string, store.Content) error           { return nil }
+func (unchanged) Create(context.Context, string, store.Content) error        { return nil }
+func (unchanged) Replace(context.Context, store.Object, store.Content) error { return nil }
+func (unchanged) Delete(context.Context, string) error                       { return nil }

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	azureblob "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/azureblob" // azblob://
@@ -35,6 +38,16 @@ func isAzureFolder(listed *blob.ListObject) bool {
 		}
 	}
 	return false
+}
+
+// requireAzureVersion makes a write depend on a blob's ETag. It does nothing in other clouds.
+func requireAzureVersion(as func(any) bool, object *blob.Attributes) {
+	var options *azblob.UploadStreamOptions
+	if as(&options) {
+		options.AccessConditions = &azblob.AccessConditions{
+			ModifiedAccessConditions: &azureblob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(object.ETag))},
+		}
+	}
 }
 
 // The parts are the container, the account and the cloud's domain.

@@ -96,11 +96,11 @@ func (b *bucket) Create(ctx context.Context, key string, content Content) error 
 	if err := b.CheckCreate(ctx); err != nil {
 		return err
 	}
-	return b.write(ctx, key, content, true)
+	return b.write(ctx, key, content, condition{isAbsent: true})
 }
 
 func (b *bucket) Put(ctx context.Context, key string, content Content) error {
-	return b.write(ctx, key, content, false)
+	return b.write(ctx, key, content, condition{})
 }
 
 // CheckCreate creates one key twice. A store that allows it would let two commits share a version.
@@ -109,7 +109,8 @@ func (b *bucket) CheckCreate(ctx context.Context) error {
 		if attempt == 2 {
 			return fmt.Errorf("%s: %w", b.base, ErrUnconditional)
 		}
-		err := b.write(ctx, probeKey, Bytes([]byte("Lakehouse tests conditional writes with this object.\n")), true)
+		probe := Bytes([]byte("Lakehouse tests conditional writes with this object.\n"))
+		err := b.write(ctx, probeKey, probe, condition{isAbsent: true})
 		if errors.Is(err, ErrExists) {
 			b.conditional.Store(true)
 		} else if err != nil {
@@ -119,22 +120,37 @@ func (b *bucket) CheckCreate(ctx context.Context) error {
 	return nil
 }
 
-func (b *bucket) write(ctx context.Context, key string, content Content, ifAbsent bool) error {
+// condition is what must be true of a key for a write to succeed. The zero value always holds.
+type condition struct {
+	isAbsent bool
+	isStill  *blob.Attributes
+}
+
+func (b *bucket) write(ctx context.Context, key string, content Content, when condition) error {
 	var contentErr error
 	err := retry.Usual(conflictAttempts, isMultipartConflict).Do(ctx, func() (storeErr error) {
-		contentErr, storeErr = b.send(ctx, key, content, ifAbsent)
+		contentErr, storeErr = b.send(ctx, key, content, when)
 		return storeErr
 	})
 	return cmp.Or(contentErr, b.explain("write", key, err))
 }
 
 // send makes one attempt at a write. At most one of its errors is set.
-func (b *bucket) send(ctx context.Context, key string, content Content, ifAbsent bool) (contentErr, storeErr error) {
+func (b *bucket) send(ctx context.Context, key string, content Content, when condition) (contentErr, storeErr error) {
 	ctx, discard := context.WithCancel(ctx)
 	defer discard()
+	prepare := func(as func(any) bool) error {
+		b.replaceS3Uploader(as)
+		if when.isStill != nil {
+			requireS3Version(as, when.isStill)
+			requireGCSVersion(as, when.isStill)
+			requireAzureVersion(as, when.isStill)
+		}
+		return nil
+	}
 	w, err := b.blobs.NewWriter(ctx, key, &blob.WriterOptions{
-		IfNotExist: ifAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce,
-		ContentType: "application/octet-stream", BeforeWrite: b.replaceS3Uploader,
+		IfNotExist: when.isAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce,
+		ContentType: "application/octet-stream", BeforeWrite: prepare,
 	})
 	if err != nil {
 		return nil, err

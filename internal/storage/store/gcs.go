@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"cloud.google.com/go/storage"
+	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/gcsblob" // gs://
 	"google.golang.org/api/googleapi"
 )
@@ -23,4 +24,13 @@ func startGCSAfter(as func(any) bool, after string) bool {
 	}
 	query.StartOffset = query.Prefix + after
 	return true
+}
+
+// requireGCSVersion makes a write depend on an object's generation. It does nothing in other clouds.
+func requireGCSVersion(as func(any) bool, object *blob.Attributes) {
+	var handle **storage.ObjectHandle
+	var attributes storage.ObjectAttrs
+	if as(&handle) && object.As(&attributes) {
+		*handle = (*handle).If(storage.Conditions{GenerationMatch: attributes.Generation})
+	}
 }

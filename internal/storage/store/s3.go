@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // s3://
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
@@ -62,10 +64,10 @@ func isRangeRefusal(err error) bool {
 }
 
 // replaceS3Uploader swaps the uploader that gocloud made for one write, since its options cannot be changed.
-func (b *bucket) replaceS3Uploader(as func(any) bool) error {
+func (b *bucket) replaceS3Uploader(as func(any) bool) {
 	var uploader *transfermanager.Client
 	if !as(&uploader) {
-		return nil
+		return
 	}
 	*uploader = *transfermanager.New(conflictRetrier{b.s3}, func(o *transfermanager.Options) {
 		o.PartSizeBytes = partSize
@@ -74,7 +76,15 @@ func (b *bucket) replaceS3Uploader(as func(any) bool) error {
 		// Without this the abort runs under the upload's cancelled context, and the parts stay and are billed.
 		o.FailTimeout = abortLimit
 	})
-	return nil
+}
+
+// requireS3Version makes a write depend on an object's ETag. It does nothing in other clouds.
+func requireS3Version(as func(any) bool, object *blob.Attributes) {
+	var request *transfermanager.UploadObjectInput
+	if as(&request) {
+		// S3 takes it with or without its quotes. Ceph and DigitalOcean Spaces take it only without.
+		request.IfMatch = new(strings.Trim(object.ETag, `"`))
+	}
 }
 
 // conflictRetrier sends an object of one part again after a conflict, from the bytes that the uploader holds.

@@ -108,6 +108,12 @@ func (s stallLimited) Put(ctx context.Context, key string, content Content) erro
 	})
 }
 
+func (s stallLimited) Replace(ctx context.Context, listed Object, content Content) error {
+	return s.call(ctx, "write", listed.Key, func(dog *watchdog) error {
+		return s.Store.Replace(dog.ctx, listed, dog.watchContent(content))
+	})
+}
+
 func (s stallLimited) Read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
 	d := &download{store: s, ctx: ctx, key: key, offset: offset, length: length}
 	if err := d.open(); err != nil {

@@ -56,6 +56,9 @@ type Store interface {
 	Create(ctx context.Context, key string, content Content) error
 	// Put stores an object, replacing any other.
 	Put(ctx context.Context, key string, content Content) error
+	// Replace stores an object in the place of one that was listed, and returns ErrChanged if that one has gone.
+	// The new content must differ in size, since that is how a change within a second is told.
+	Replace(ctx context.Context, listed Object, content Content) error
 	// Delete removes an object. A missing one is no error.
 	Delete(ctx context.Context, key string) error
 	// URL names a key for people and other engines, without options or credentials.
@@ -174,6 +177,11 @@ func (s sub) Create(ctx context.Context, key string, content Content) error {
 
 func (s sub) Put(ctx context.Context, key string, content Content) error {
 	return s.parent.Put(ctx, s.prefix+key, content)
+}
+
+func (s sub) Replace(ctx context.Context, listed Object, content Content) error {
+	listed.Key = s.prefix + listed.Key
+	return s.parent.Replace(ctx, listed, content)
 }
 
 func (s sub) Delete(ctx context.Context, key string) error { return s.parent.Delete(ctx, s.prefix+key) }

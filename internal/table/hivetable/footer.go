@@ -15,7 +15,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
-	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
@@ -123,8 +122,7 @@ func (t *hiveTable) readFooters(ctx context.Context, files []*listedFile) {
 		reads.Go(func() error {
 			chance.Yield(ctx, "footer "+t.root.URL(f.Key))
 			f.schema, f.footerNotes, f.fault = describeFile(ctx, t.root, f.Object)
-			f.fault = scanner.ExplainReplaced(ctx, t.root, table.File{Key: f.Key, Size: f.Size, Written: f.Modified},
-				f.fault)
+			f.fault = scanner.ExplainReplaced(ctx, t.root, f.Object, f.fault)
 			return nil
 		})
 	}

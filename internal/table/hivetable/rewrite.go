@@ -21,8 +21,7 @@ import (
 // which is one step in every store. Bookmarks, the archival job's numbering and replicas all go by those names.
 // For the same reason a file stays even when no row is left in it, and keeps the notes in its footer.
 //
-// A store cannot replace an object on a condition. The file is checked just before its upload ends, but two
-// processes that rewrite it at the very same moment can undo each other's change.
+// The store replaces a file only if it is still the one that was read, so no rewrite can undo another.
 
 const (
 	rewritesAtOnce = 8
@@ -51,7 +50,7 @@ func (t *hiveTable) Rewrite(ctx context.Context, r table.Rewrite) (table.File, e
 			chance.Yield(ctx, "rewrite "+r.From.Store.URL(f.Key))
 			err := replaceInPlace(ctx, one)
 			isReplaced[i] = err == nil
-			if err != nil && errors.Is(scanner.CheckUnchanged(ctx, r.From.Store, f), table.ErrOvertaken) {
+			if err != nil && errors.Is(store.CheckUnchanged(ctx, r.From.Store, f.Object()), store.ErrChanged) {
 				return table.ErrOvertaken
 			}
 			return err
@@ -71,17 +70,17 @@ func (t *hiveTable) Rewrite(ctx context.Context, r table.Rewrite) (table.File, e
 
 func replaceInPlace(ctx context.Context, r table.Rewrite) error {
 	f, folder := r.Inputs[0], r.From.Store
-	footer, err := scanner.ReadFooter(ctx, folder, store.Object{Key: f.Key, Size: f.Size})
+	footer, err := scanner.ReadFooter(ctx, folder, f.Object())
 	if err != nil {
 		return err
 	}
 	notes := footer.Notes()
 	maps.DeleteFunc(notes, func(name, _ string) bool { return !strings.HasPrefix(name, "lakehouse.") })
 	content := func(to io.Writer) error { return writeReplacement(ctx, r, notes, to) }
-	err = folder.Put(ctx, f.Key, content)
+	err = folder.Replace(ctx, f.Object(), content)
 	if errors.Is(err, errSameSize) {
 		notes[paddingNote] += " "
-		err = folder.Put(ctx, f.Key, content)
+		err = folder.Replace(ctx, f.Object(), content)
 	}
 	return err
 }
@@ -103,5 +102,5 @@ func writeReplacement(ctx context.Context, r table.Rewrite, notes map[string]str
 	if w.Size() == r.Inputs[0].Size {
 		return errSameSize
 	}
-	return scanner.CheckUnchanged(ctx, r.From.Store, r.Inputs[0])
+	return nil
 }

@@ -2,6 +2,7 @@ package rewriter_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -70,4 +71,19 @@ func TestTheFooterOfARewrittenFileIsNotCalledDamaged(t *testing.T) {
 	tabletest.RewriteAll(t, root, ref)
 	_, err := scanner.Footer(t.Context(), before, before.Files[0])
 	require.ErrorIs(t, err, table.ErrRewritten)
+}
+
+func TestTwoRevisionsOfOneFileDoNotUndoEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, ref := tabletest.Memory(), table.Hive.Ref("events")
+		tabletest.CommitNames(t, root, ref, "a x y")
+		other := sync.OnceValue(func() error {
+			_, err := dropping("y").Run(t.Context(), laketable.New(root, ref, 0))
+			return err
+		})
+		atTheLastMoment := tabletest.Watched{Store: root, Before: func(string, string) error { return other() }}
+		_, err := dropping("x").Run(t.Context(), laketable.New(atTheLastMoment, ref, 0))
+		require.NoError(t, err)
+		tabletest.RequireNames(t, root, "a")
+	})
 }

@@ -12,7 +12,7 @@ import (
 // Footer opens one of the snapshot's files, for what its footer tells.
 func Footer(ctx context.Context, s *table.Snapshot, f table.File) (*datafile.Reader, error) {
 	s, f = s.Locate(f)
-	footer, err := ReadFooter(ctx, s.Store, store.Object{Key: f.Key, Size: f.Size})
+	footer, err := ReadFooter(ctx, s.Store, f.Object())
 	if err != nil {
 		return nil, explain(ctx, s, f, err)
 	}

@@ -33,6 +33,11 @@ func (w Watched) Put(ctx context.Context, key string, content store.Content) err
 	return w.Store.Put(ctx, key, w.watch("put", key, content))
 }
 
+// Replace implements store.Store.
+func (w Watched) Replace(ctx context.Context, listed store.Object, content store.Content) error {
+	return w.Store.Replace(ctx, listed, w.watch("put", listed.Key, content))
+}
+
 func (w Watched) watch(verb, key string, content store.Content) store.Content {
 	return func(to io.Writer) error {
 		var data bytes.Buffer
