@@ -36,16 +36,8 @@ type Revision struct {
 	// Progress is told how many bytes of the files are done. It begins anew with each round.
 	Progress table.Progress
 
-	passed map[fileVersion]bool // those that Pick did not return, in this run or an earlier one
+	passed map[table.FileVersion]bool // those that Pick did not return, in this run or an earlier one
 }
-
-// fileVersion also tells apart the contents that a file of an archive has had.
-type fileVersion struct {
-	key           string
-	size, written int64
-}
-
-func versionOf(f table.File) fileVersion { return fileVersion{f.Key, f.Size, f.Written.UnixMilli()} }
 
 // Revised counts the files that a revision has rewritten, or with DryRun would rewrite.
 type Revised struct {
@@ -75,7 +67,7 @@ const (
 // Running the same Revision again spares it the look at the files that needed nothing.
 func (r *Revision) Run(ctx context.Context, t table.Table) (done Revised, _ error) {
 	if r.passed == nil {
-		r.passed = map[fileVersion]bool{}
+		r.passed = map[table.FileVersion]bool{}
 	}
 	var last round
 	err := retry.Usual(10, nil).Do(ctx, func() error {
@@ -155,7 +147,7 @@ func (r *round) open(ctx context.Context) (files []table.File, err error) {
 	if len(unread) > 0 {
 		r.faults = append(r.faults, fmt.Errorf("%d files cannot be read, such as %w", len(unread), unread[0].Fault))
 	}
-	return table.Select(files, func(f table.File) bool { return f.Fault == nil && !r.passed[versionOf(f)] }), nil
+	return table.Select(files, func(f table.File) bool { return f.Fault == nil && !r.passed[f.Version()] }), nil
 }
 
 func (r *round) pick(ctx context.Context, files []table.File) ([]table.File, error) {
@@ -171,10 +163,10 @@ func (r *round) pick(ctx context.Context, files []table.File) ([]table.File, err
 		return nil, err
 	}
 	for _, f := range files {
-		r.passed[versionOf(f)] = true
+		r.passed[f.Version()] = true
 	}
 	for _, f := range picked {
-		delete(r.passed, versionOf(f))
+		delete(r.passed, f.Version())
 	}
 	return picked, nil
 }
@@ -185,11 +177,11 @@ func (r *round) anyHasGone(ctx context.Context, files []table.File) bool {
 	if err != nil {
 		return false
 	}
-	live := map[fileVersion]bool{}
+	live := map[table.FileVersion]bool{}
 	for _, f := range now.Files {
-		live[versionOf(f)] = true
+		live[f.Version()] = true
 	}
-	return slices.ContainsFunc(files, func(f table.File) bool { return !live[versionOf(f)] })
+	return slices.ContainsFunc(files, func(f table.File) bool { return !live[f.Version()] })
 }
 
 // together returns the inputs of each rewrite.
