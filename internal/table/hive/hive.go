@@ -7,6 +7,7 @@ package hive
 import (
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -39,9 +40,12 @@ func DayFolder(table string, day vector.Day) string {
 	return daysFolder(table) + DateColumn + "=" + day.String() + "/"
 }
 
+// stampLayout is that of the time in a file's name, but for the dot.
+const stampLayout = "20060102150405.000"
+
 // FileKey names a data file.
 func FileKey(table string, day vector.Day, job time.Time, index int) string {
-	stamp := strings.Replace(job.UTC().Format("20060102150405.000"), ".", "", 1)
+	stamp := strings.Replace(job.UTC().Format(stampLayout), ".", "", 1)
 	return fmt.Sprintf("%spart-j%s-%05d.parquet", DayFolder(table, day), stamp, index)
 }
 
@@ -58,6 +62,16 @@ type File struct {
 }
 
 var fileKey = regexp.MustCompile(`/` + DateColumn + `=(\d{4}-\d\d-\d\d)/part-j\d{17}-(\d{5})\.parquet$`)
+
+// Added returns when the file's rows joined the archive. A rewrite or a copy changes its Modified, but not its name.
+func (f File) Added() time.Time {
+	_, stamp, _ := strings.Cut(path.Base(f.Key), "part-j")
+	named, err := time.Parse(stampLayout, stamp[:14]+"."+stamp[14:17])
+	if err != nil || f.Modified.Before(named) {
+		return f.Modified
+	}
+	return named
+}
 
 // IsFileKey reports whether a key is that of a data file.
 func IsFileKey(key string) bool { return fileKey.MatchString(key) }

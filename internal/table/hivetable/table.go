@@ -37,7 +37,7 @@ func (t *hiveTable) Snapshot(ctx context.Context, view table.View) (*table.Snaps
 		return nil, err
 	}
 	t.readIndexes(ctx, files)
-	isLater := func(f listedFile) bool { return !view.AsOf.IsZero() && f.Modified.After(view.AsOf) }
+	isLater := func(f listedFile) bool { return !view.AsOf.IsZero() && f.Added().After(view.AsOf) }
 	files = slices.DeleteFunc(files, isLater)
 	t.readNeededFooters(ctx, files)
 	s, err := t.describe(files)

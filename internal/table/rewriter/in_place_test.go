@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
@@ -85,5 +86,22 @@ func TestTwoRevisionsOfOneFileDoNotUndoEachOther(t *testing.T) {
 		_, err := dropping("x").Run(t.Context(), laketable.New(atTheLastMoment, ref, 0))
 		require.NoError(t, err)
 		tabletest.RequireNames(t, root, "a")
+	})
+}
+
+func TestAnEarlierViewOfAnArchiveKeepsAFileThatWasRewrittenSince(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, ref := tabletest.Memory(), table.Hive.Ref("events")
+		tabletest.CommitNames(t, root, ref, "a b x")
+		earlier := time.Now()
+		time.Sleep(time.Hour)
+		tabletest.CommitNames(t, root, ref, "c")
+		_, err := dropping("x").Run(t.Context(), laketable.New(root, ref, 0))
+		require.NoError(t, err)
+
+		then, err := laketable.Open(t.Context(), root, ref, table.View{AsOf: earlier})
+		require.NoError(t, err)
+		rows, _ := table.RowsOf(then.Files)
+		require.EqualValues(t, 2, rows)
 	})
 }
