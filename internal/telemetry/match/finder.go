@@ -3,6 +3,7 @@ package match
 import (
 	"bytes"
 	"encoding/base64"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -24,12 +25,23 @@ type finder struct {
 func newFinder(text Text) *finder {
 	f := &finder{}
 	var needles []needle.Needle
-	for _, wanted := range text {
+	for _, wanted := range withURLSpellings(text) {
 		f.wanted = append(f.wanted, needle.AppendFolded(nil, wanted))
 		needles = append(needles, needle.Needle{Text: wanted, AnyCase: true, InJSON: true})
 	}
 	f.spelled = needle.NewFinder(needles...)
 	return f
+}
+
+// withURLSpellings adds each text as it stands in a URL, where a space is either a plus sign or an escape.
+func withURLSpellings(text Text) Text {
+	all := slices.Clone(text)
+	for _, plain := range text {
+		inQuery := url.QueryEscape(plain)
+		all = append(all, inQuery, strings.ReplaceAll(inQuery, "+", "%20"), url.PathEscape(plain))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // usualValue is the length up to which a value is folded without an allocation.

@@ -97,6 +97,9 @@ func TestATextIsFoundInEveryPlaceAndSpellingThatASchemaStores(t *testing.T) {
 		check(spelling, value, nameAsTyped, `corp\zoe`)
 	}
 	check("integer", pcommon.NewValueInt(9148213), "48213", "48214")
+	check("query", valueOf(t, "/find?to=Ada+L+%3Cada%40x.org%3E"), "ada l <ada@x.org>", "ada l <bob@x.org>")
+	check("escaped space", valueOf(t, "/find?to=Ada%20L%2c%20ada%40x.org"), "ada l, ada@x.org", "ada m")
+	check("path", valueOf(t, "/users/Ada%20L@x.org"), "ada l@x.org", "ada m@x.org")
 	check("short bytes", valueOf(t, []byte("Hi Al")), "hi a", "hi b")
 }
 
