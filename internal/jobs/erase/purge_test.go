@@ -82,7 +82,6 @@ func TestAFileThatACommitMayYetNameIsReportedUntilItCanGo(t *testing.T) {
 		data, err := store.Get(t.Context(), logs.Store, logs.Files[0].Key)
 		require.NoError(t, err)
 		require.NoError(t, logs.Store.Put(t.Context(), "otel_date=2026-01-01/pending.parquet", store.Bytes(data)))
-		require.NoError(t, e.lake.Put(t.Context(), store.Unfinished+"/killed", store.Bytes(data)))
 
 		_, err = run(t.Context(), e.job(true))
 		require.ErrorContains(t, err, "pending.parquet; a commit may yet name them")
@@ -90,6 +89,15 @@ func TestAFileThatACommitMayYetNameIsReportedUntilItCanGo(t *testing.T) {
 		time.Sleep(table.MinVacuumAge + time.Second)
 		mustRun(t, e.job(true))
 		require.Empty(t, e.holders())
+	})
+}
+
+func TestAPurgeDeletesWhatAWriterLeftThatWasKilledJustNow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEstate(t, table.Delta)
+		e.logs.Commit(t, rowstest.Logs("a", "gone user.id="+victim))
+		require.NoError(t, e.lake.Put(t.Context(), store.Unfinished+"/killed", store.Bytes([]byte(victim))))
+		mustRun(t, e.job(true))
 		unfinished, err := e.lake.List(t.Context(), store.Unfinished+"/", false)
 		require.NoError(t, err)
 		require.Empty(t, unfinished)
