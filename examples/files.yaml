@@ -9,6 +9,8 @@ receivers:
     include: [./logs/*.log]
     include_file_path: true
     start_at: beginning
+    # Files that begin alike for this long count as one. The usual 1,000 bytes are less than some banners have.
+    fingerprint_size: 8KiB
     storage: file_storage
     # While the journal is full, lines wait in their file. Without this they would be dropped.
     retry_on_failure: {enabled: true, max_elapsed_time: 0}
