@@ -20,6 +20,7 @@ type itemReader struct {
 	times      records.Field[time.Time]
 	durations  records.Field[time.Duration]
 	services   records.Field[string]
+	severities records.Field[records.Severity]
 	events     records.Field[[]records.Event]
 	attributes records.Field[attribute.List] // zero unless they are wanted
 	// finerTimes name the columns that a user has mapped a time to, which may be truer than the table's event time.
@@ -29,6 +30,7 @@ type itemReader struct {
 func newItemReader(t records.Table, withAttributes bool) itemReader {
 	r := itemReader{
 		Columns: t.Column, times: t.Times(), durations: t.Durations(), services: t.Services(), events: t.Events(),
+		severities: t.SeverityNumbers(),
 	}
 	if withAttributes {
 		r.attributes = t.Attributes()
@@ -42,12 +44,12 @@ func newItemReader(t records.Table, withAttributes bool) itemReader {
 func (r itemReader) columns() []string {
 	texts := []string{r.SpanMark, r.SpanID, r.ParentID, r.SpanName, r.Body, r.Status, r.Level, r.StatusMessage}
 	return slices.Concat(texts, r.services.Columns, r.events.Columns, r.durations.Columns, r.attributes.Columns,
-		r.finerTimes)
+		r.severities.Columns, r.finerTimes)
 }
 
 func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
 	timeOf, durationOf, eventsOf := r.times.Over(batch), r.durations.Over(batch), r.events.Over(batch)
-	serviceOf := r.services.Over(batch)
+	serviceOf, severityOf := r.services.Over(batch), r.severities.Over(batch)
 	attributesOf := func(int) attribute.List { return nil }
 	if r.attributes.Over != nil {
 		attributesOf = r.attributes.Over(batch)
@@ -65,7 +67,8 @@ func (r itemReader) over(batch arrow.RecordBatch) func(row int) Item {
 			IsSpan: text(r.SpanMark) != "", Start: start.Truncate(time.Microsecond),
 			End:    end.Truncate(time.Microsecond),
 			SpanID: text(r.SpanID), Parent: text(r.ParentID), Service: serviceOf(row),
-			Text: cmp.Or(text(r.SpanName), text(r.Body)), Status: cmp.Or(text(r.Status), text(r.Level)),
+			Text:    cmp.Or(text(r.SpanName), text(r.Body)),
+			Status:  cmp.Or(text(r.Status), text(r.Level), severityOf(row).String()),
 			Message: text(r.StatusMessage), Events: eventsOf(row),
 			Attributes: attributesOf(row),
 		}

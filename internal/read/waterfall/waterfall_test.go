@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/readtest"
@@ -18,6 +19,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/sample"
 )
 
@@ -48,6 +50,19 @@ func TestATraceIsFoundInEverySchemaAndOnceInAll(t *testing.T) {
 		readtest.Commit(t, root, table.Hive.Ref("traces"), schema, spans)
 		require.ElementsMatch(t, want, find(root), schema)
 	}
+}
+
+func TestALogWithoutALevelsNameShowsThatOfItsNumber(t *testing.T) {
+	logs, id := rowstest.Logs("declined"), pcommon.TraceID{1}
+	log := logs.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)
+	log.SetTraceID(id)
+	log.SetSeverityNumber(plog.SeverityNumberError)
+	root := tabletest.Memory()
+	readtest.Commit(t, root, table.Delta.Ref("logs"), "otel", logs)
+	items, err := Find(t.Context(), root, Query{ID: id.String()})
+	require.NoError(t, err)
+	require.Len(t, items, 1)
+	require.Equal(t, "ERROR", items[0].Status)
 }
 
 func TestOrphansAndCyclesAreArrangedToo(t *testing.T) {
