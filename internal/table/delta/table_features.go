@@ -62,8 +62,8 @@ func (s *Snapshot) CheckWritable() error {
 		return FeatureError{fmt.Sprint("writer version ", s.Protocol.MinWriterVersion)}
 	}
 	for property, value := range s.Metadata.Configuration {
-		isFence := property == FenceProperty && value == fenceCondition
-		if strings.HasPrefix(property, "delta.constraints.") && !isFence {
+		isOurs := property == UpgradeConstraint && value == upgradeCondition
+		if strings.HasPrefix(property, "delta.constraints.") && !isOurs {
 			return FeatureError{"checkConstraints (" + property + ")"}
 		}
 	}

@@ -196,7 +196,7 @@ func (t *Table) commitInfo(ctx context.Context, change *Change, now int64) map[s
 	info := map[string]any{
 		"timestamp": now, "operation": change.Operation, "operationParameters": orNone(change.Parameters),
 		"operationMetrics": metrics, "isBlindAppend": len(change.Remove) == 0, "isolationLevel": "Serializable",
-		"engineInfo": "Lakehouse/" + version.String(), "txnId": chance.UUID(ctx).String(),
+		"engineInfo": "Lakehouse/" + version.String(), "txnId": chance.UUID(ctx).String(), writerField: writerVersion,
 	}
 	maps.Copy(info, change.Info)
 	if t.Exists() {

@@ -18,9 +18,9 @@ import (
 // and then one commit both names that file and clears their txns. At every version, a writer's position is thus its
 // txn if it has one, and otherwise what the files of that version say. Only a writer without a txn reads those.
 //
-// An earlier release knows only txns, and would store those rows again. So that commit also raises the table's fence,
-// which keeps such a release from writing. Since the fence prevents a rollback too, a txn stays for as long as is
-// bearable, and one that an earlier release set is never retired.
+// An earlier release knows only txns, and would store those rows again. So that commit also adds a constraint which
+// keeps such a release from writing. That hinders a rollback, and so a txn stays for as long as is bearable, and
+// nothing is retired while an earlier release still writes.
 
 // usualRetirement keeps the txns in a checkpoint to some hundreds of KB, or a few MB after a large import.
 // Most tables never have so many.
@@ -49,7 +49,8 @@ func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) 
 // retireIfDue retires the marks of imports. A collector's sink also retires the positions of journals.
 func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	rule := cmp.Or(s.Retirement, usualRetirement)
-	if len(s.log.Txns) < rule.Count || !s.Shared && time.Since(s.countedIdle) < retireEvery {
+	isTooSoon := time.Since(s.sawEarlierWriter) < retireEvery || !s.Shared && time.Since(s.countedIdle) < retireEvery
+	if len(s.log.Txns) < rule.Count || isTooSoon {
 		return nil
 	}
 	s.countedIdle = time.Now()
@@ -89,6 +90,12 @@ func (s *deltaSink) datedTxns(isOfKind func(writer string) bool, idleFor time.Du
 func (s *deltaSink) retireAll(ctx context.Context, into *retired, txns []delta.Txn, rule table.Retirement) error {
 	if len(txns) < rule.Count {
 		return nil
+	}
+	if !s.log.RequiresUpgrade() {
+		if mustWait, err := s.log.HasEarlierWriter(ctx); mustWait || err != nil {
+			s.sawEarlierWriter = time.Now()
+			return err
+		}
 	}
 	for some := range slices.Chunk(txns, 2*rule.Count) {
 		if done, err := s.retire(ctx, into, some); !done || err != nil {
@@ -131,7 +138,7 @@ func (s *deltaSink) retire(ctx context.Context, into *retired, txns []delta.Txn)
 		}
 		maps.Copy(changed, s.digests.Txns(false))
 		change := &delta.Change{Operation: "RETIRE POSITIONS", Txns: changed}
-		now.Fence(change)
+		now.RequireUpgrade(change)
 		return change, nil
 	})
 	return s.log.Txns[into.txn].Version == id, err

@@ -97,7 +97,7 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T)
 				require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: mark(i), To: i}))
 			}
 			require.Len(t, checkpointed(t, folder).Txns, 20+1)
-			require.NotContains(t, checkpointed(t, folder).Metadata.Configuration, delta.FenceProperty)
+			require.NotContains(t, checkpointed(t, folder).Metadata.Configuration, delta.UpgradeConstraint)
 
 			time.Sleep(25 * time.Hour)
 			later := openRetiring(t, folder, isImport)
@@ -105,10 +105,36 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T)
 			left := slices.Sorted(maps.Keys(checkpointed(t, folder).Txns))
 			require.Equal(t, []string{mark(21), "lakehouse-import-old", "lakehouse-shared-imports"}, left)
 			requirePosition(t, openRetiring(t, folder, true), mark(20), 20)
-			require.Contains(t, checkpointed(t, folder).Metadata.Configuration, delta.FenceProperty)
+			require.Contains(t, checkpointed(t, folder).Metadata.Configuration, delta.UpgradeConstraint)
 			require.EqualValues(t, 3, checkpointed(t, folder).Protocol.MinWriterVersion)
 		})
 	}
+}
+
+func TestNothingIsRetiredWhileAnEarlierReleaseWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		folder := store.Local(vfs.NewMemory(), "/t")
+		sink, imported := openRetiring(t, folder, true), 0
+		importFiles := func(count int) {
+			for range count {
+				imported++
+				step := table.Step{Writer: fmt.Sprint(delta.ImportApp, imported), To: 1}
+				require.NoError(t, takeStep(t.Context(), sink, step))
+			}
+		}
+		importFiles(1)
+		earlierRelease := fmt.Sprintf(`{"commitInfo":{"engineInfo":"Lakehouse/0bae9b3","timestamp":%d}}`,
+			time.Now().UnixMilli())
+		require.NoError(t, folder.Put(t.Context(), delta.EntryKey(1), store.Bytes([]byte(earlierRelease))))
+		importFiles(60)
+		require.Len(t, checkpointed(t, folder).Txns, 61)
+		require.False(t, checkpointed(t, folder).RequiresUpgrade())
+
+		time.Sleep(25 * time.Hour)
+		importFiles(1)
+		require.Len(t, checkpointed(t, folder).Txns, 2)
+		require.True(t, checkpointed(t, folder).RequiresUpgrade())
+	})
 }
 
 func TestAnIdleJournalIsRetiredAndGoesOnWhereItWas(t *testing.T) {

@@ -33,6 +33,7 @@ type deltaSink struct {
 
 	imports, journals retired
 	countedIdle       time.Time
+	sawEarlierWriter  time.Time
 
 	checkpointing appending.Chore
 }

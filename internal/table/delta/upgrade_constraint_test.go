@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTheFenceRaisesTheProtocolOnlyAsFarAsAConstraintNeeds(t *testing.T) {
+func TestTheConstraintRaisesTheProtocolOnlyAsFarAsItNeeds(t *testing.T) {
 	vectors := []string{"deletionVectors"}
 	for _, c := range []struct {
 		from Protocol
@@ -18,16 +18,16 @@ func TestTheFenceRaisesTheProtocolOnlyAsFarAsAConstraintNeeds(t *testing.T) {
 		{Protocol{1, 7, nil, []string{"checkConstraints"}}, nil},
 	} {
 		snapshot, change := &Snapshot{Protocol: c.from}, &Change{}
-		snapshot.Fence(change)
+		snapshot.RequireUpgrade(change)
 		require.Equal(t, c.to, change.Protocol)
 
 		snapshot.Metadata = *change.Metadata
 		require.NoError(t, snapshot.CheckWritable())
 		again := &Change{}
-		snapshot.Fence(again)
+		snapshot.RequireUpgrade(again)
 		require.Equal(t, &Change{}, again)
 
-		snapshot.Metadata = snapshot.Metadata.WithProperty(FenceProperty, "otel_flags > 0")
+		snapshot.Metadata = snapshot.Metadata.WithProperty(UpgradeConstraint, "otel_flags > 0")
 		require.ErrorContains(t, snapshot.CheckWritable(), "checkConstraints")
 	}
 }
