@@ -82,8 +82,8 @@ type Format struct {
 type Protocol struct {
 	MinReaderVersion int32    `json:"minReaderVersion"`
 	MinWriterVersion int32    `json:"minWriterVersion"`
-	ReaderFeatures   []string `json:"readerFeatures,omitempty"`
-	WriterFeatures   []string `json:"writerFeatures,omitempty"`
+	ReaderFeatures   []string `json:"readerFeatures,omitzero"`
+	WriterFeatures   []string `json:"writerFeatures,omitzero"`
 }
 
 // DomainMetadata is another engine's state, which checkpoints must keep.

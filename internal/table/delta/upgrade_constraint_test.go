@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,4 +31,16 @@ func TestTheConstraintRaisesTheProtocolOnlyAsFarAsItNeeds(t *testing.T) {
 		snapshot.Metadata = snapshot.Metadata.WithProperty(UpgradeConstraint, "otel_flags > 0")
 		require.ErrorContains(t, snapshot.CheckWritable(), "checkConstraints")
 	}
+}
+
+// Spark and delta-rs refuse a table that has reader version 3 and no list of reader features.
+func TestAnEmptyListOfFeaturesIsWrittenBack(t *testing.T) {
+	const before = `{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[],"writerFeatures":[]}`
+	snapshot, change := &Snapshot{}, &Change{}
+	require.NoError(t, json.Unmarshal([]byte(before), &snapshot.Protocol))
+	snapshot.RequireUpgrade(change)
+	after, err := json.Marshal(change.Protocol)
+	require.NoError(t, err)
+	require.JSONEq(t, `{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[],
+		"writerFeatures":["checkConstraints"]}`, string(after))
 }
