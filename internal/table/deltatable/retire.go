@@ -54,12 +54,12 @@ func (s *deltaSink) retireIfDue(ctx context.Context) error {
 		return nil
 	}
 	s.countedIdle = time.Now()
-	marks, idle := s.datedTxns(isMark, rule.Idle)
+	marks, idle := s.oldestFirst(isMark, rule.Idle)
 	due := marks[:max(idle, len(marks)-youngMarks*rule.Count)]
 	if err := s.retireAll(ctx, &s.imports, due, rule); err != nil || s.Shared {
 		return err
 	}
-	journals, idle := s.datedTxns(delta.IsJournal, rule.Idle)
+	journals, idle := s.oldestFirst(delta.IsJournal, rule.Idle)
 	if idle < rule.Count {
 		return nil
 	}
@@ -69,11 +69,11 @@ func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	return s.retireAll(ctx, &s.journals, journals[:idle], rule)
 }
 
-// datedTxns returns the txns of a kind, oldest first, and how many of them have been idle for a time.
-// It leaves out those with no true date, which an earlier release has set.
-func (s *deltaSink) datedTxns(isOfKind func(writer string) bool, idleFor time.Duration) (txns []delta.Txn, idle int) {
+// oldestFirst returns the txns of a kind, and how many of them have been idle for a time. One that an earlier release
+// has set has no true date. It counts as the oldest once that release is shut out, and until then it is left out.
+func (s *deltaSink) oldestFirst(isOfKind func(writer string) bool, idleFor time.Duration) (txns []delta.Txn, idle int) {
 	for writer, txn := range s.log.Txns {
-		if date, isKnown := txn.TrueDate(); isKnown && isOfKind(writer) {
+		if date, isKnown := txn.TrueDate(); isOfKind(writer) && (isKnown || s.log.RequiresUpgrade()) {
 			txns = append(txns, txn)
 			if time.Since(date) >= idleFor {
 				idle++
@@ -81,7 +81,9 @@ func (s *deltaSink) datedTxns(isOfKind func(writer string) bool, idleFor time.Du
 		}
 	}
 	slices.SortFunc(txns, func(a, b delta.Txn) int {
-		return cmp.Or(cmp.Compare(*a.LastUpdated, *b.LastUpdated), strings.Compare(a.AppID, b.AppID))
+		dateOfA, _ := a.TrueDate()
+		dateOfB, _ := b.TrueDate()
+		return cmp.Or(dateOfA.Compare(dateOfB), strings.Compare(a.AppID, b.AppID))
 	})
 	return txns, idle
 }

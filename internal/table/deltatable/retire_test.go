@@ -84,7 +84,7 @@ func TestAnImportsMarksLeaveTheCheckpointAndStillCount(t *testing.T) {
 	require.ErrorContains(t, err, files[0].Key)
 }
 
-func TestAMarkStaysForAnEarlierReleaseUntilItIsOldAndItsOwnForEver(t *testing.T) {
+func TestAMarkStaysForAnEarlierReleaseUntilItIsOld(t *testing.T) {
 	for _, isImport := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
 			folder := store.Local(vfs.NewMemory(), "/t")
@@ -154,8 +154,11 @@ func TestAnIdleJournalIsRetiredAndGoesOnWhereItWas(t *testing.T) {
 			time.Sleep(25 * time.Hour)
 			require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: journal(9), From: round, To: round + 1}))
 			left := checkpointed(t, folder).Txns
-			require.Len(t, left, 4, "w, the earlier release's, the busy journal's and the newest file's id")
-			require.Contains(t, left, "lakehouse-old")
+			_, hasOld := left["lakehouse-old"]
+			require.Equal(t, round == 0, hasOld, "it goes only once its release is shut out")
+			delete(left, "lakehouse-old")
+			require.Len(t, left, 3, "w, the busy journal's and the newest file's id")
+			requirePosition(t, openRetiring(t, folder, false), "lakehouse-old", 7)
 			requirePosition(t, openRetiring(t, folder, false), journal(0), round+1)
 		}
 	})
