@@ -16,6 +16,9 @@ import (
 )
 
 // place is how far one of the three tables has read a watched log.
+//
+// The sum is zero if the entry was missing. A table then gives the sum that it has retired, if it has one. That does
+// no harm, since a missing entry comes back only in a table that was made anew.
 type place struct {
 	step    int64 // counts its commits for that log; guards the others
 	next    int64 // the version to read next
@@ -29,11 +32,13 @@ func (p *place) parts() map[string]*int64 {
 	return map[string]*int64{"": &p.step, " next": &p.next, " sum": &p.sum, " table": &p.tableID}
 }
 
-func (w *watched) placeIn(ctx context.Context, sink table.Sink) (p place) {
+func (w *watched) placeIn(ctx context.Context, sink table.Sink) (p place, err error) {
 	for suffix, part := range p.parts() {
-		*part, _ = sink.Position(ctx, w.writer()+suffix) // A Delta sink has it in memory.
+		if *part, err = sink.Position(ctx, w.writer()+suffix); err != nil {
+			return p, err
+		}
 	}
-	return p
+	return p, nil
 }
 
 // follow brings the three tables up to date, and returns the commits that were new.
@@ -41,7 +46,11 @@ func (o *Observer) follow(ctx context.Context, w *watched) (commits int64, _ err
 	defer func() { w.listing = nil }()
 	for _, name := range Tables {
 		for sink := o.sinks[name]; sink != nil; {
-			p := pass{Observer: o, watched: w, name: name, place: w.placeIn(ctx, sink)}
+			at, err := w.placeIn(ctx, sink)
+			if err != nil {
+				return commits, fmt.Errorf("table %s: %w", name, err)
+			}
+			p := pass{Observer: o, watched: w, name: name, place: at}
 			p.committer = ingest.Committer{Sink: sink, Retry: table.RetryAFewTimes}
 			more, err := p.run(ctx)
 			if err != nil && !errors.Is(err, table.ErrMoved) { // If so, another observer was quicker.

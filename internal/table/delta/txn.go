@@ -14,7 +14,7 @@ const (
 	TemporaryApp = OwnApp + "temporary-"
 	// ImportApp is for the marks of an import, each of which is set once.
 	ImportApp = OwnApp + "import-"
-	// ObserverApp is for the numbers that say how far a watched log has been read. They may go back to zero.
+	// ObserverApp is for the numbers that say how far a watched log has been read.
 	ObserverApp = OwnApp + "observe "
 	// NoWriter is for a txn that is no writer's position, but a number that the table keeps for all of them.
 	NoWriter = OwnApp + "shared-"

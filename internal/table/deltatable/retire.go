@@ -34,19 +34,24 @@ const retireEvery = time.Hour
 
 func isMark(writer string) bool { return strings.HasPrefix(writer, delta.ImportApp) }
 
+// isFollower tells the writers that go on from their position: a collector's journal, or the observer of a log.
+func isFollower(writer string) bool {
+	return delta.IsJournal(writer) || strings.HasPrefix(writer, delta.ObserverApp)
+}
+
 func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) {
 	switch txn, isInLog := s.log.Txns[writer]; {
 	case isInLog:
 		return txn.Version, nil
 	case isMark(writer):
 		return s.imports.position(ctx, s.log, writer)
-	case delta.IsJournal(writer):
+	case isFollower(writer):
 		return s.journals.position(ctx, s.log, writer)
 	}
 	return 0, nil
 }
 
-// retireIfDue retires the marks of imports. A collector's sink also retires the positions of journals.
+// retireIfDue retires the marks of imports. The sink of a follower also retires followers' positions.
 func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	rule := cmp.Or(s.Retirement, usualRetirement)
 	isTooSoon := time.Since(s.sawEarlierWriter) < retireEvery || !s.Shared && time.Since(s.countedIdle) < retireEvery
@@ -59,7 +64,7 @@ func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	if err := s.retireAll(ctx, &s.imports, due, rule); err != nil || s.Shared {
 		return err
 	}
-	journals, idle := s.oldestFirst(delta.IsJournal, rule.Idle)
+	journals, idle := s.oldestFirst(isFollower, rule.Idle)
 	if idle < rule.Count {
 		return nil
 	}

@@ -176,17 +176,22 @@ func TestVersionOneOfRetiredPositionsIsRead(t *testing.T) {
 	requirePosition(t, openRetiring(t, folder, false), "lakehouse-a", 7)
 }
 
-// An observer sets some of its numbers back to zero, which must not bring a retired one to light.
-func TestAnObserversPositionsAreNeverRetired(t *testing.T) {
+func TestTheObserverOfAnIdleLogIsRetiredAndGoesOnWhereItWas(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const observer = "lakehouse-observe /sales"
-		sink := openRetiring(t, store.Local(vfs.NewMemory(), "/t"), false)
+		folder := store.Local(vfs.NewMemory(), "/t")
+		sink := openRetiring(t, folder, false)
 		parts := map[string]int64{observer + " next": 5, observer + " sum": 6, observer + " table": 7}
 		require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: observer, To: 1, Also: parts}))
 		time.Sleep(25 * time.Hour)
 		require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: "w", To: 1}))
-		parts[observer+" sum"] = 0
-		require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: observer, From: 1, To: 2, Also: parts}))
-		requirePosition(t, sink, observer+" sum", 0)
+		require.Len(t, checkpointed(t, folder).Txns, 2, "w and the file's id")
+
+		later := openRetiring(t, folder, false)
+		for part, want := range parts {
+			requirePosition(t, later, part, want)
+		}
+		require.ErrorIs(t, takeStep(t.Context(), later, table.Step{Writer: observer, To: 9}), table.ErrMoved)
+		require.NoError(t, takeStep(t.Context(), later, table.Step{Writer: observer, From: 1, To: 2}))
 	})
 }
