@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import pyarrow.fs
+
 from programs import lakehouse, query, summary
 
 
@@ -20,6 +22,19 @@ def actions(table: Path, kind: str) -> list[dict[str, Any]]:
 
 def features(table: Path) -> list[str]:
     return actions(table, "protocol")[-1].get("writerFeatures", [])
+
+
+def require_upgrade(table: Path | pyarrow.fs.FileSystem) -> None:
+    """Adds the constraint that comes with retired positions, which would otherwise take 55,000 imported files."""
+    files = pyarrow.fs.SubTreeFileSystem(str(table), pyarrow.fs.LocalFileSystem()) if isinstance(table, Path) else table
+    listed = files.get_file_info(pyarrow.fs.FileSelector("_delta_log"))
+    entries = sorted(file.path for file in listed if file.extension == "json")
+    lines = [json.loads(line) for entry in entries for line in files.open_input_stream(entry).read().splitlines()]
+    metadata = [line["metaData"] for line in lines if "metaData" in line][-1]
+    metadata["configuration"]["delta.constraints.upgrade_lakehouse_to_write_retired_positions"] = "true"
+    change = [{"protocol": {"minReaderVersion": 1, "minWriterVersion": 3}}, {"metaData": metadata}]
+    with files.open_output_stream(f"_delta_log/{len(entries):020}.json") as entry:
+        entry.write("\n".join(map(json.dumps, change)).encode())
 
 
 def last_checkpoint(table: Path) -> int:

@@ -9,6 +9,7 @@ import polars
 import pytest
 from deltalake.schema import Field
 
+import delta_log
 from programs import ROOT, SHOP, Collector, documented_delete, eventually, lakehouse, query
 from traffic import Traffic
 
@@ -100,6 +101,14 @@ def test_a_constraint_stops_only_its_table_and_the_journal_keeps_the_rows(lake):
         deltalake.DeltaTable(lake / "logs").alter.drop_constraint("leveled")
         eventually(lambda: collector.table("logs")["imported"]["records"] == 2)
     assert query(lake, "select count(*) from logs") == [(4,)]
+
+
+def test_delta_rs_writes_to_a_table_with_retired_positions(lake):
+    lakehouse("import", lake, SHOP)
+    delta_log.require_upgrade(lake / "logs")
+    table = deltalake.DeltaTable(lake / "logs")
+    assert table.update(new_values={"otel_severity_text": "changed"})["num_updated_rows"] == 2
+    assert query(lake, "select otel_severity_text from logs") == [("changed",), ("changed",)]
 
 
 def test_the_documented_delete_while_a_collector_writes(lake):

@@ -69,6 +69,16 @@ def test_restore_takes_out_later_records_and_they_are_not_committed_again(spark,
     delta_log.assert_observed(lake)
 
 
+def test_a_table_with_retired_positions_takes_updates_and_its_constraint_can_be_dropped(spark, lake, traffic):
+    delta_log.require_upgrade(lake / "logs")
+    traffic.commit_next()
+    spark.rows(f"update logs set otel_severity_text = 'changed' where {PAST} and n = 60")
+    assert query(lake, "select n from logs where otel_severity_text = 'changed'") == [(60,)]
+    spark.rows("alter table logs drop constraint upgrade_lakehouse_to_write_retired_positions")
+    traffic.commit_next()
+    assert_whole(spark, traffic)
+
+
 def test_features_that_we_honour(spark, lake, traffic):
     with traffic.flowing():
         spark.set_properties("logs", {

@@ -5,8 +5,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pyarrow.dataset
+import pyarrow.fs
 import pytest
 
+import delta_log
 import samples
 import seaweedfs
 from programs import SHOP, documented_delete, lakehouse, query
@@ -111,6 +113,14 @@ def test_optimize_and_delete_while_a_collector_writes_and_then_our_upkeep(trino,
     kept = [samples.log(n) for n in range(150) if n != 100]
     wanted = sorted((int(log["timeUnixNano"]), log.get("body", {}).get("stringValue", "")) for log in kept)
     assert sorted(query(bucket, OLD)) == trino.rows(OLD) == wanted
+
+
+def test_a_table_with_retired_positions_takes_updates(trino, bucket):
+    samples.import_logs(bucket, range(50))
+    delta_log.require_upgrade(pyarrow.fs.SubTreeFileSystem("logs", bucket.files))
+    trino.register(bucket, "delta")
+    assert trino.rows("update logs set otel_severity_text = 'changed' where n = 1") == [(1,)]
+    assert query(bucket, "select n from logs where otel_severity_text = 'changed'") == [(1,)]
 
 
 def test_the_documented_delete_while_a_collector_writes(trino, bucket):
