@@ -115,20 +115,11 @@ func (e *Erasure) purgeObserved(ctx context.Context, ref table.Ref, urls []strin
 	return nil
 }
 
-// deleteUnfinished deletes what killed writers have left on a disk. A live writer gets a moment to finish.
-// One that needs longer fails, and tries again.
+// deleteUnfinished deletes what killed writers have left on a disk. A live writer notices, and writes its file again.
 func deleteUnfinished(ctx context.Context, root store.Store) error {
-	const moment = 3 * time.Second
 	unfinished, err := root.List(ctx, store.Unfinished+"/", false)
 	if err != nil {
 		return err
-	}
-	if slices.ContainsFunc(unfinished, func(file store.Object) bool { return time.Since(file.Modified) < moment }) {
-		select {
-		case <-time.After(moment):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 	_, err = table.DeleteAll(ctx, root, unfinished, nil)
 	return err

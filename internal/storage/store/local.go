@@ -155,7 +155,21 @@ func (l *local) Put(ctx context.Context, key string, content Content) error {
 	return l.write(ctx, key, content, l.fs.Rename)
 }
 
+// write tries again if its unfinished file was deleted, as a purge does, or its folder went with another file.
 func (l *local) write(ctx context.Context, key string, content Content, publish func(from, to string) error) error {
+	var hasGone bool
+	err := l.writeOnce(ctx, key, content, func(from, to string) error {
+		err := publish(from, to)
+		hasGone = errors.Is(err, fs.ErrNotExist)
+		return err
+	})
+	if hasGone {
+		return l.writeOnce(ctx, key, content, publish)
+	}
+	return err
+}
+
+func (l *local) writeOnce(ctx context.Context, key string, content Content, publish func(from, to string) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
