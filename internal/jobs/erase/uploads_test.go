@@ -88,6 +88,8 @@ func TestACopyThatIsOnItsWayDuringAnErasureNeverLands(t *testing.T) {
 			e.archive()
 			err := e.replicateTo(pausedAt(e.replica, folder, dies, func() { mustRun(t, e.job(true)) }))
 			require.Equal(t, dies, err != nil, err)
+			require.Empty(t, e.holders())
+			time.Sleep(archive.NoticeLife) // The upload's second attempt has posted its notice again.
 			e.requireCaughtUp("a")
 		})
 	}
