@@ -67,6 +67,28 @@ func TestARevisionRewritesOnlyTheFilesThatItPicks(t *testing.T) {
 	})
 }
 
+func TestAFileWithADeletionVectorIsRevisedAfterADryRunHasPickedIt(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Delta.Ref("events")
+	tabletest.CommitNames(t, root, ref, "x"+strings.Repeat(" a", 29))
+	log := delta.NewTable(store.Sub(root, "events"))
+	_, err := log.Commit(t.Context(), func(s *delta.Snapshot) (*delta.Change, error) {
+		marked := *s.Files()[0]
+		marked.DeletionVector = &delta.DeletionVector{ // It has the rows 3, 4, 7, 11, 18 and 29.
+			StorageType: "i", SizeInBytes: 44, Cardinality: 6,
+			PathOrInlineDv: "^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L",
+		}
+		return &delta.Change{Operation: "DELETE", Remove: s.Files(), Add: []*delta.Add{&marked}}, nil
+	})
+	require.NoError(t, err)
+	revision := dropping("x")
+	for _, revision.DryRun = range []bool{true, false} {
+		done, err := revision.Run(t.Context(), laketable.New(root, ref, 0))
+		require.NoError(t, err)
+		require.EqualValues(t, 1, done.Dropped)
+	}
+	tabletest.RequireNames(t, root, strings.Repeat("a ", 23))
+}
+
 func TestAnArchivesEmptiedFileKeepsItsNameAndItsWritersPosition(t *testing.T) {
 	root, ref := tabletest.Memory(), table.Hive.Ref("events")
 	tabletest.CommitNames(t, root, ref, "x")
