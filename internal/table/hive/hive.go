@@ -7,7 +7,6 @@ package hive
 import (
 	"context"
 	"fmt"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -59,19 +58,23 @@ type File struct {
 	store.Object
 	Day   vector.Day
 	Index int
+
+	named time.Time // the time in its name
 }
 
-var fileKey = regexp.MustCompile(`/` + DateColumn + `=(\d{4}-\d\d-\d\d)/part-j\d{17}-(\d{5})\.parquet$`)
-
-// Added returns when the file's rows joined the archive. A rewrite or a copy changes its Modified, but not its name.
+// Added returns about when the file joined the archive. A rewrite or a copy changes its Modified, but not its name.
 func (f File) Added() time.Time {
-	_, stamp, _ := strings.Cut(path.Base(f.Key), "part-j")
-	named, err := time.Parse(stampLayout, stamp[:14]+"."+stamp[14:17])
-	if err != nil || f.Modified.Before(named) {
+	added := f.named
+	if added.Equal(f.Day.Start()) { // The archival job gives that name, and waits for the end of the day.
+		added = (f.Day + 1).Start()
+	}
+	if f.Modified.Before(added) {
 		return f.Modified
 	}
-	return named
+	return added
 }
+
+var fileKey = regexp.MustCompile(`/` + DateColumn + `=(\d{4}-\d\d-\d\d)/part-j(\d{14})(\d{3})-(\d{5})\.parquet$`)
 
 // IsFileKey reports whether a key is that of a data file.
 func IsFileKey(key string) bool { return fileKey.MatchString(key) }
@@ -82,9 +85,10 @@ func Files(ctx context.Context, s store.Store, folder string) ([]File, error) {
 	var files []File
 	for _, object := range objects {
 		if match := fileKey.FindStringSubmatch(object.Key); match != nil {
-			index, _ := strconv.Atoi(match[2])
+			named, _ := time.Parse(stampLayout, match[2]+"."+match[3])
+			index, _ := strconv.Atoi(match[4])
 			if day, err := vector.ParseDay(match[1]); err == nil {
-				files = append(files, File{object, day, index})
+				files = append(files, File{object, day, index, named})
 			}
 		}
 	}
