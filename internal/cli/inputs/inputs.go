@@ -116,6 +116,7 @@ func spool(fill func(*os.File) error) (_ *io.SectionReader, release func(), _ er
 	if err != nil {
 		return nil, nil, err
 	}
+	_ = os.Remove(file.Name()) // Then even a kill leaves nothing. Windows allows it only after the close.
 	release = func() { _, _ = file.Close(), os.Remove(file.Name()) }
 	failure := fill(file)
 	size, err := file.Seek(0, io.SeekEnd)

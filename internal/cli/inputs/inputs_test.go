@@ -32,7 +32,7 @@ func TestListSaysWhyItFindsNothing(t *testing.T) {
 	require.ErrorAs(t, err, new(inputs.AddressError))
 }
 
-func TestStandardInputIsCopiedToAFileThatReleaseRemoves(t *testing.T) {
+func TestStandardInputIsCopiedToAFileThatNotEvenAKillLeaves(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	found, err := inputs.List(t.Context(), []string{"-"})
@@ -44,7 +44,7 @@ func TestStandardInputIsCopiedToAFileThatReleaseRemoves(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "piped", string(text))
 	}
-	release()
+	defer release()
 	left, err := os.ReadDir(temporary)
 	require.NoError(t, err)
 	require.Empty(t, left)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -121,6 +122,8 @@ func TestSummaries(t *testing.T) {
 }
 
 func TestATallyThatSpillsAddsUpTheSame(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
 	var results [2][]group
 	for i, budget := range []int{1 << 30, 20_000} {
 		counted, rng := newTally(budget), rand.New(rand.NewPCG(1, 1))
@@ -130,6 +133,9 @@ func TestATallyThatSpillsAddsUpTheSame(t *testing.T) {
 			counted.add(key{}.number(rng.Int64N(700)), &one)
 		}
 		require.Equal(t, i == 1, len(counted.runs) > 5)
+		left, err := os.ReadDir(temporary)
+		require.NoError(t, err)
+		require.Empty(t, left, "a kill would leave these")
 		require.NoError(t, counted.each(func(g group) error { results[i] = append(results[i], g); return nil }))
 		counted.close()
 	}

@@ -69,6 +69,7 @@ func (t *tally) spill() error {
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(file.Name()) // Then even a kill leaves nothing. Windows allows it only after the close.
 	t.runs = append(t.runs, file)
 	w := bufio.NewWriter(file)
 	encoder := gob.NewEncoder(w)
