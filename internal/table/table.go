@@ -11,6 +11,7 @@ package table
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -80,6 +81,15 @@ var (
 	// ErrRewritten means that a file of an archive could not be read, since it has changed after it was listed.
 	ErrRewritten = errors.New("it was rewritten while it was being read, as delete and promote do; run this again")
 )
+
+// CheckNotRewritten returns ErrRewritten unless a file of an archive is still as it was listed.
+func CheckNotRewritten(ctx context.Context, folder store.Store, listed store.Object) error {
+	err := store.CheckUnchanged(ctx, folder, listed)
+	if errors.Is(err, store.ErrChanged) {
+		return fmt.Errorf("%s: %w", folder.URL(listed.Key), ErrRewritten)
+	}
+	return err
+}
 
 // IsOutdated reports whether a file could not be read because it has gone, or been rewritten, since its snapshot.
 // Reading it again is of no use, but a new snapshot may be.

@@ -66,7 +66,8 @@ func (c copier) attempt(ctx context.Context, o original) (done copied, _ error) 
 		}
 		return done, c.discard(ctx, o.Key, nil, c.verify(ctx, o.Key, sent.Sum(nil)))
 	}
-	file := upload{to: c.to, key: o.Key, checkSource: func() error { return c.checkOriginal(ctx, o) }}
+	checkOriginal := func() error { return table.CheckNotRewritten(ctx, c.from, o.Object) }
+	file := upload{to: c.to, key: o.Key, checkSource: checkOriginal}
 	rows, standIn, err := c.describe(ctx, o)
 	if err != nil {
 		return done, err
@@ -91,20 +92,12 @@ func (c copier) attempt(ctx context.Context, o original) (done copied, _ error) 
 	return done, c.discard(ctx, o.Key, standIn, fault)
 }
 
-func (c copier) checkOriginal(ctx context.Context, o original) error {
-	err := store.CheckUnchanged(ctx, c.from, o.Object)
-	if errors.Is(err, store.ErrChanged) {
-		return fmt.Errorf("%s: %w", c.from.URL(o.Key), table.ErrRewritten)
-	}
-	return err
-}
-
 // describe returns the number of a file's rows, and a file with its columns and no rows.
 // It fails for a damaged file, which must not take the place of a sound copy.
 func (c copier) describe(ctx context.Context, o original) (rows int64, standIn []byte, _ error) {
 	footer, err := scanner.ReadFooter(ctx, c.from, o.Object)
 	if err != nil {
-		return 0, nil, cmp.Or(c.checkOriginal(ctx, o), err)
+		return 0, nil, cmp.Or(table.CheckNotRewritten(ctx, c.from, o.Object), err)
 	}
 	columns, err := hivetable.FooterColumns(footer)
 	if err == nil {

@@ -122,7 +122,7 @@ func (t *hiveTable) readFooters(ctx context.Context, files []*listedFile) {
 		reads.Go(func() error {
 			chance.Yield(ctx, "footer "+t.root.URL(f.Key))
 			f.schema, f.footerNotes, f.fault = describeFile(ctx, t.root, f.Object)
-			f.fault = scanner.ExplainReplaced(ctx, t.root, f.Object, f.fault)
+			f.fault = scanner.ExplainRewritten(ctx, t.root, f.Object, f.fault)
 			return nil
 		})
 	}

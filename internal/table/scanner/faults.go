@@ -22,20 +22,20 @@ func InFile(url string, err error) error {
 func explain(ctx context.Context, s *table.Snapshot, f table.File, err error) error {
 	err = InFile(s.Store.URL(f.Key), err)
 	if s.ReplacesInPlace && f.Fault == nil { // A Fault has been explained already.
-		return ExplainReplaced(ctx, s.Store, f.Object(), err)
+		return ExplainRewritten(ctx, s.Store, f.Object(), err)
 	}
 	return err
 }
 
-// ExplainReplaced returns why a file of an archive could not be read. A reader goes by the size that
+// ExplainRewritten returns why a file of an archive could not be read. A reader goes by the size that
 // it has listed, so a sound file seems damaged once it has been rewritten. Only a look-up tells the two apart.
-func ExplainReplaced(ctx context.Context, folder store.Store, f store.Object, fault error) error {
+func ExplainRewritten(ctx context.Context, folder store.Store, f store.Object, fault error) error {
 	if fault == nil || ctx.Err() != nil || errors.Is(fault, store.ErrNotFound) {
 		return fault
 	}
-	err := store.CheckUnchanged(ctx, folder, f)
-	if errors.Is(err, store.ErrChanged) {
-		return fmt.Errorf("%s: %w", folder.URL(f.Key), table.ErrRewritten)
+	err := table.CheckNotRewritten(ctx, folder, f)
+	if errors.Is(err, table.ErrRewritten) {
+		return err
 	}
 	if err != nil {
 		return fmt.Errorf("%w; looking the file up failed too: %w", fault, err)
