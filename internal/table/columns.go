@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -40,9 +39,14 @@ func (s *Snapshot) Lacks(f File, column arrow.Field) bool {
 	return strings.Contains(f.StatsJSON, `"nullCount":`) // Another engine's checkpoint may have dropped the statistics.
 }
 
-// HasStatsOf reports whether the file's statistics name a column, which it then surely has.
-// It searches their text, which is far quicker than parsing it.
-func (f File) HasStatsOf(column string) bool {
-	name, _ := json.Marshal(column) // A string always encodes.
-	return strings.Contains(f.StatsJSON, string(name)+":")
+// Without returns a schema less the named columns.
+func Without(schema *arrow.Schema, names ...string) *arrow.Schema {
+	named := func(f arrow.Field) bool { return slices.Contains(names, f.Name) }
+	return arrow.NewSchema(slices.DeleteFunc(schema.Fields(), named), nil)
+}
+
+// Only returns those of the named columns that a schema has.
+func Only(schema *arrow.Schema, names ...string) *arrow.Schema {
+	other := func(f arrow.Field) bool { return !slices.Contains(names, f.Name) }
+	return arrow.NewSchema(slices.DeleteFunc(schema.Fields(), other), nil)
 }
