@@ -64,10 +64,7 @@ func uncommittedAmong(
 	for _, object := range all {
 		isData := isTableFile(object.Key, now.Partitions) && !deletionVectorPath.MatchString(object.Key)
 		if isData && !needed[object.Key] && !going[object.Key] {
-			files = append(files, table.File{
-				Key: object.Key, Size: object.Size, Written: object.Modified, Date: table.NoDay, IngestDay: table.NoDay,
-				PartitionValues: table.PartitionInPath(object.Key),
-			})
+			files = append(files, table.UnloggedFile(object))
 		}
 	}
 	return now.WithFiles(files)

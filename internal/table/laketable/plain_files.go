@@ -31,11 +31,8 @@ func OfFiles(ctx context.Context, folder store.Store, objects []store.Object) (*
 			if err != nil {
 				return err
 			}
-			s.Files[i] = table.File{
-				Key: object.Key, Size: object.Size, Written: object.Modified, Date: table.NoDay, IngestDay: table.NoDay,
-				PartitionValues: table.PartitionInPath(object.Key),
-				StatsJSON:       fmt.Sprintf(`{"numRecords":%d}`, footer.Rows()),
-			}
+			s.Files[i] = table.UnloggedFile(object)
+			s.Files[i].StatsJSON = fmt.Sprintf(`{"numRecords":%d}`, footer.Rows())
 			schemas[i], err = footer.Schema()
 			return err
 		})
