@@ -20,7 +20,7 @@ nothing else, change nothing, and give at most 24 KiB for each answer.`,
 		Example: "  lakehouse mcp s3://bucket/otel",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addQueryFlags(c)
+	flags := addAPIFlags(c)
 	c.RunE = func(c *cobra.Command, arguments []string) error {
 		if err := flags.checkLimits(); err != nil {
 			return err

@@ -14,14 +14,14 @@ import (
 )
 
 type serveFlags struct {
-	*queryFlags
+	*apiFlags
 	readerFiles       access.Files
 	certFile, keyFile string
 	alertmanagers     []string
 }
 
 func addServeFlags(c *cobra.Command) *serveFlags {
-	f := &serveFlags{queryFlags: addQueryFlags(c)}
+	f := &serveFlags{apiFlags: addAPIFlags(c)}
 	flags := c.Flags()
 	flags.StringVar(&f.Guard.Listen, "listen", "127.0.0.1:8891", "the address to listen on")
 	flags.StringArrayVar(&f.Guard.Hosts, "allowed-host", nil, "a further name that clients call it by; may be repeated")

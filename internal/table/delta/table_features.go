@@ -62,7 +62,7 @@ func (s *Snapshot) CheckWritable() error {
 		return FeatureError{fmt.Sprint("writer version ", s.Protocol.MinWriterVersion)}
 	}
 	for property, value := range s.Metadata.Configuration {
-		isOurs := property == UpgradeConstraint && value == upgradeCondition
+		isOurs := property == upgradeConstraint && value == upgradeCondition
 		if strings.HasPrefix(property, "delta.constraints.") && !isOurs {
 			return FeatureError{"checkConstraints (" + property + ")"}
 		}

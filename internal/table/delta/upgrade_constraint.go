@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// UpgradeConstraint is a CHECK constraint that every row meets, so engines that know constraints go on writing. A
+// upgradeConstraint is a CHECK constraint that every row meets, so engines that know constraints go on writing. A
 // release of Lakehouse that does not know this one refuses to write to the table, as it does for any constraint, and
 // prints its name. A writer feature would have the same effect on that release, but would shut all engines out too.
-const UpgradeConstraint = "delta.constraints.upgrade_lakehouse_to_write_retired_positions"
+const upgradeConstraint = "delta.constraints.upgrade_lakehouse_to_write_retired_positions"
 
 const upgradeCondition = "true"
 
@@ -19,7 +19,7 @@ const writerField, writerVersion = "lakehouseWriter", 1
 
 // RequiresUpgrade reports whether the table has the constraint.
 func (s *Snapshot) RequiresUpgrade() bool {
-	return s.Metadata.Configuration[UpgradeConstraint] == upgradeCondition
+	return s.Metadata.Configuration[upgradeConstraint] == upgradeCondition
 }
 
 // RequireUpgrade makes a change add the constraint too, unless the table has it.
@@ -27,7 +27,7 @@ func (s *Snapshot) RequireUpgrade(change *Change) {
 	if s.RequiresUpgrade() {
 		return
 	}
-	change.Metadata = new(s.Metadata.WithProperty(UpgradeConstraint, upgradeCondition))
+	change.Metadata = new(s.Metadata.WithProperty(upgradeConstraint, upgradeCondition))
 
 	const withConstraints, withFeatures = 3, 7 // writer versions
 	protocol := s.Protocol

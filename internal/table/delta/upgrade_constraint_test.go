@@ -28,7 +28,7 @@ func TestTheConstraintRaisesTheProtocolOnlyAsFarAsItNeeds(t *testing.T) {
 		snapshot.RequireUpgrade(again)
 		require.Equal(t, &Change{}, again)
 
-		snapshot.Metadata = snapshot.Metadata.WithProperty(UpgradeConstraint, "otel_flags > 0")
+		snapshot.Metadata = snapshot.Metadata.WithProperty(upgradeConstraint, "otel_flags > 0")
 		require.ErrorContains(t, snapshot.CheckWritable(), "checkConstraints")
 	}
 }

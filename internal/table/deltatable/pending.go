@@ -39,12 +39,12 @@ type pendingCommit struct {
 	format   func() (*datafile.Format, error)
 	tableID  string // when the pending commit was begun; empty if there was no table
 
-	// appending is a lock over the fields below, and the log, while writes run side by side. It is held across
+	// appendLock guards the fields below, and the log, while writes run side by side. It is held across
 	// requests, so it is a channel: testing/synctest cannot move its clock while a goroutine waits for a mutex.
-	appending chan struct{}
-	open      []*partitionFile
-	rows      int64
-	offeredAs int64 // the last version that the commit has tried to take, or -1
+	appendLock chan struct{}
+	open       []*partitionFile
+	rows       int64
+	offeredAs  int64 // the last version that the commit has tried to take, or -1
 
 	mu    sync.Mutex // guards what the uploads set
 	adds  []*delta.Add
@@ -77,8 +77,8 @@ func (p *pendingCommit) Write(ctx context.Context, batch arrow.RecordBatch) (err
 
 // append adds a row group to its partition's file, and starts an upload if the pending commit then holds too much.
 func (p *pendingCommit) append(u uploads, format *datafile.Format, part *partitionRows, group *datafile.Group) error {
-	p.appending <- struct{}{}
-	defer func() { <-p.appending }()
+	p.appendLock <- struct{}{}
+	defer func() { <-p.appendLock }()
 	file, err := p.fileFor(format, part.values)
 	if err != nil {
 		return err

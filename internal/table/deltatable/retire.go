@@ -29,7 +29,7 @@ var usualRetirement = table.Retirement{Count: 10_000, Idle: 30 * 24 * time.Hour}
 // youngMarks is how many times its Count of an import's marks a table bears before they have been idle long enough.
 const youngMarks = 10
 
-// retireEvery is how often a collector counts the idle txns.
+// retireEvery is how often a follower counts the idle txns, and how long any sink waits for an earlier release.
 const retireEvery = time.Hour
 
 func isMark(writer string) bool { return strings.HasPrefix(writer, delta.ImportApp) }
@@ -46,7 +46,7 @@ func (s *deltaSink) Position(ctx context.Context, writer string) (int64, error) 
 	case isMark(writer):
 		return s.imports.position(ctx, s.log, writer)
 	case isFollower(writer):
-		return s.journals.position(ctx, s.log, writer)
+		return s.followers.position(ctx, s.log, writer)
 	}
 	return 0, nil
 }
@@ -64,14 +64,14 @@ func (s *deltaSink) retireIfDue(ctx context.Context) error {
 	if err := s.retireAll(ctx, &s.imports, due, rule); err != nil || s.Shared {
 		return err
 	}
-	journals, idle := s.oldestFirst(isFollower, rule.Idle)
+	followers, idle := s.oldestFirst(isFollower, rule.Idle)
 	if idle < rule.Count {
 		return nil
 	}
 	if err := s.saveDigests(ctx); err != nil {
 		return err
 	}
-	return s.retireAll(ctx, &s.journals, journals[:idle], rule)
+	return s.retireAll(ctx, &s.followers, followers[:idle], rule)
 }
 
 // oldestFirst returns the txns of a kind, and how many of them have been idle for a time. One that an earlier release

@@ -97,7 +97,7 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOld(t *testing.T) {
 				require.NoError(t, takeStep(t.Context(), sink, table.Step{Writer: mark(i), To: i}))
 			}
 			require.Len(t, checkpointed(t, folder).Txns, 20+1)
-			require.NotContains(t, checkpointed(t, folder).Metadata.Configuration, delta.UpgradeConstraint)
+			require.False(t, checkpointed(t, folder).RequiresUpgrade())
 
 			time.Sleep(25 * time.Hour)
 			later := openRetiring(t, folder, isImport)
@@ -105,7 +105,7 @@ func TestAMarkStaysForAnEarlierReleaseUntilItIsOld(t *testing.T) {
 			left := slices.Sorted(maps.Keys(checkpointed(t, folder).Txns))
 			require.Equal(t, []string{mark(21), "lakehouse-import-old", "lakehouse-shared-imports"}, left)
 			requirePosition(t, openRetiring(t, folder, true), mark(20), 20)
-			require.Contains(t, checkpointed(t, folder).Metadata.Configuration, delta.UpgradeConstraint)
+			require.True(t, checkpointed(t, folder).RequiresUpgrade())
 			require.EqualValues(t, 3, checkpointed(t, folder).Protocol.MinWriterVersion)
 		})
 	}

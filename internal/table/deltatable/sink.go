@@ -31,9 +31,9 @@ type deltaSink struct {
 	checked  string // the schema string that was last found to have all our columns
 	forecast repeatForecast
 
-	imports, journals retired
-	countedIdle       time.Time
-	sawEarlierWriter  time.Time
+	imports, followers retired
+	countedIdle        time.Time
+	sawEarlierWriter   time.Time
 
 	checkpointing appending.Chore
 }
@@ -43,7 +43,7 @@ func (t *deltaTable) NewSink(options table.SinkOptions) table.Sink {
 	log.KeepTombstones = t.log.KeepTombstones
 	return &deltaSink{
 		SinkOptions: options, log: log, digests: digests.Follow(log),
-		imports: retired{txn: delta.NoWriter + "imports"}, journals: retired{txn: delta.NoWriter + "journals"},
+		imports: retired{txn: delta.NoWriter + "imports"}, followers: retired{txn: delta.NoWriter + "journals"},
 	}
 }
 
@@ -179,6 +179,6 @@ func (s *deltaSink) Begin(ingested vector.Day, retry table.Retry) table.PendingC
 	return &pendingCommit{
 		deltaSink: s, ingested: ingested, retry: retry,
 		style: style, format: appending.FreshFormat(columns, style.FileOptions(columns)),
-		tableID: s.log.LastSeenID(), appending: make(chan struct{}, 1), offeredAs: -1,
+		tableID: s.log.LastSeenID(), appendLock: make(chan struct{}, 1), offeredAs: -1,
 	}
 }

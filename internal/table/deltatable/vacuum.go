@@ -102,7 +102,7 @@ func isInMirror(o store.Object) bool { return strings.HasPrefix(o.Key, table.Mir
 
 // unusedAmong returns those of the files that no version had needed for an age when the vacuum began.
 func (t *deltaTable) unusedAmong(
-	ctx context.Context, files []store.Object, began time.Time, age time.Duration,
+	ctx context.Context, files []store.Object, began time.Time, leastAge time.Duration,
 ) (unused table.Vacuumed, _ error) {
 	now, err := t.Snapshot(ctx, table.View{ForChange: true})
 	if errors.Is(err, table.ErrEmpty) {
@@ -111,14 +111,14 @@ func (t *deltaTable) unusedAmong(
 	if err != nil {
 		return unused, err
 	}
-	age = max(age, t.log.RemovedFileRetention())
-	cutoff := began.Add(-age)
+	leastAge = max(leastAge, t.log.RemovedFileRetention())
+	cutoff := began.Add(-leastAge)
 	needed, removed, err := t.namedFiles(ctx, now, cutoff)
 	if err != nil {
 		return unused, err
 	}
 	unused = t.sortOut(files, needed, removed, cutoff, cutoff)
-	unused.Age = age
+	unused.Age = leastAge
 	return unused, nil
 }
 
@@ -156,11 +156,11 @@ func (t *deltaTable) namedFiles(
 	note := func(in map[string]bool, filePath string, deletions *delta.DeletionVector) {
 		// What lies outside the folder has no key, and is not listed either.
 		file, _ := (&delta.Add{Path: filePath}).Key(tableURL)
-		vector, err := deletions.Key(tableURL)
+		vectorFile, err := deletions.Key(tableURL)
 		if err != nil { // Its absolute path may be this folder, as another engine spells it.
-			vector = path.Base(deletions.PathOrInlineDv)
+			vectorFile = path.Base(deletions.PathOrInlineDv)
 		}
-		in[file], in[vector] = true, true
+		in[file], in[vectorFile] = true, true
 	}
 	for _, f := range now.Files {
 		note(needed, f.Path, f.Deletions)

@@ -13,12 +13,12 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-// queryFlags are those that serve and mcp share: the tables to read, and the limits of a query.
-type queryFlags struct{ serve.Config }
+// apiFlags are those of the query APIs, which serve and mcp share: the tables to read, and the limits of a query.
+type apiFlags struct{ serve.Config }
 
-func addQueryFlags(c *cobra.Command) *queryFlags {
+func addAPIFlags(c *cobra.Command) *apiFlags {
 	const week = 7 * 24 * time.Hour
-	f := &queryFlags{serve.Config{
+	f := &apiFlags{serve.Config{
 		Cache: cacheFlags(c), Limits: records.DefaultLimits, Lookback: week, LatencyOffset: serve.DefaultLatencyOffset,
 	}}
 	flags := c.Flags()
@@ -41,7 +41,7 @@ func addQueryFlags(c *cobra.Command) *queryFlags {
 	return f
 }
 
-func (f *queryFlags) checkLimits() error {
+func (f *apiFlags) checkLimits() error {
 	if min(int64(f.Limits.Time), f.Limits.Rows, int64(f.Limits.Samples), f.Limits.Memory, int64(f.Concurrent)) <= 0 {
 		return misuse("--timeout and each --max flag must be above zero")
 	}
@@ -49,7 +49,7 @@ func (f *queryFlags) checkLimits() error {
 }
 
 // open gives the Config its lake and its log.
-func (f *queryFlags) open(c *cobra.Command, lake string) (err error) {
+func (f *apiFlags) open(c *cobra.Command, lake string) (err error) {
 	if f.Root, err = opener(c).Open(c.Context(), lake); err != nil {
 		return err
 	}
