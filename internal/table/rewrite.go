@@ -10,7 +10,7 @@ type Rewrite struct {
 	From *Snapshot
 	// Inputs may have lost some of their rows to Snapshot.Drop.
 	Inputs []File
-	// Operation is empty for a merge, which leaves the table's rows as they are. See Revision for the others.
+	// Operation is empty for a merge, which leaves the table's rows as they are. A rewriter.Revision has one.
 	Operation Operation
 	// Edit, if set, is applied to the rows. It is not asked about a file that is joined as it is.
 	Edit Edit

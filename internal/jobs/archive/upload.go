@@ -26,8 +26,8 @@ import (
 //	erasure:                           changes the source,  settles the notices,   erases the copy
 //
 // Either the job sees the change and gives the upload up, or the erasure sees the notice. It settles one for a new
-// file by taking the name with a file of no rows, so that the upload fails however late it comes. No store can keep
-// out an upload that replaces a file, so the erasure waits for that one, and the job checks again after it.
+// file by taking the name with a file of no rows, so that the upload fails however late it comes. That cannot keep
+// out an upload that overwrites a file, so the erasure waits for that one, and the job checks again after it.
 
 // notice is stored as JSON in the folder of notices, under a random name, while an upload ends.
 type notice struct {

@@ -12,8 +12,8 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/hive"
 )
 
-// Several processes may try the same step of a Shared sink, and a bookmark cannot be
-// replaced on a condition. So they agree on the file's name through claims: numbered objects
+// Several processes may try the same step of a Shared sink, and each can overwrite
+// the others' bookmark. So they agree on the file's name through claims: numbered objects
 // beside the bookmark, each created once, that hold a name. Only the newest counts, and
 // another is made only when its name has gone to some other file.
 

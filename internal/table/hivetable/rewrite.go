@@ -26,7 +26,7 @@ import (
 const (
 	rewritesAtOnce = 8
 	// paddingNote makes a file's size differ from that of the file that it replaces.
-	// Replication and the summaries tell by the size that a file has changed.
+	// The store, replication and the summaries tell by the size that a file has changed.
 	paddingNote = "lakehouse.padding"
 )
 
