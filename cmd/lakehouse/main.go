@@ -1,5 +1,11 @@
 // Lakehouse is the command line for the lakes that the exporter writes.
-// Each command is in the file of its name.
+//
+// Each command is in the file of its name, and a long one goes on in files such as delete_print.go. They share these:
+//
+//   - flags.go, cache.go and config.go have the flags that many commands take.
+//   - search_flags.go and record_flags.go have those of the commands on logs and spans, match_flags.go those of
+//     delete and export, and api_flags.go those of serve and mcp.
+//   - output.go writes to standard output, and notes.go and progress.go to standard error.
 package main
 
 import (

@@ -1,8 +1,3 @@
-// Package delta reads and writes the Delta Lake transaction log. It knows
-// nothing of telemetry. Files and names follow the protocol's words.
-//
-// A Table follows one log and commits to it. It is not safe for concurrent use;
-// any number of Tables, in any number of processes, may share a log.
 package delta
 
 import (
