@@ -2,7 +2,9 @@ package delta
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -43,4 +45,29 @@ func TestAnEmptyListOfFeaturesIsWrittenBack(t *testing.T) {
 	require.NoError(t, err)
 	require.JSONEq(t, `{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[],
 		"writerFeatures":["checkConstraints"]}`, string(after))
+}
+
+func TestTheConstraintKeepsItsStoredName(t *testing.T) {
+	table := NewTable(memory())
+	commit(t, table, "a", map[string]string{"delta.constraints.upgrade_lakehouse_to_write_retired_positions": "true"})
+	require.True(t, table.RequiresUpgrade())
+	require.NoError(t, table.CheckWritable())
+}
+
+func TestACommitTellsWhetherItsReleaseKnowsTheConstraint(t *testing.T) {
+	for info, isEarlier := range map[string]bool{
+		`"engineInfo":"Lakehouse/0.1.0"`:                     true,
+		`"engineInfo":"Lakehouse/0.3.0","lakehouseWriter":1`: false,
+		`"engineInfo":"Apache-Spark/4.0.0"`:                  false,
+	} {
+		table := NewTable(memory())
+		commit(t, table, "a", nil)
+		require.Equal(t, "1", table.head.entry.Info().Text("lakehouseWriter"))
+		entry := fmt.Sprintf(`{"commitInfo":{"timestamp":%d,%s}}`, time.Now().UnixMilli(), info)
+		put(t, table.Store, EntryKey(1), entry)
+		require.NoError(t, table.Refresh(t.Context()))
+		found, err := table.HasEarlierWriter(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, isEarlier, found, info)
+	}
 }
