@@ -79,7 +79,12 @@ const span = `{"resourceSpans":[{
 func convert(t *testing.T, text string, names ...string) (row string, problems []string) {
 	lake, err := parse(t, text)
 	require.NoError(t, err)
-	tables, _ := BuildTables(lake)
+	return convertWith(t, lake, names...)
+}
+
+func convertWith(t *testing.T, lake *settings.Lake, names ...string) (row string, problems []string) {
+	tables, err := BuildTables(lake)
+	require.NoError(t, err)
 	r, err := request.FromJSON(request.Traces, []byte(span))
 	require.NoError(t, err)
 	converter := rows.NewConverter(tables[0].Layout, func(p rows.Problem) { problems = append(problems, p.Kind) })
