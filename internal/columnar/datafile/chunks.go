@@ -31,7 +31,8 @@ func (c *chunkWriter) writeColumns(columns []arrow.Array, rows []int32, stats *S
 	c.encoder.deltaLengths, c.encoder.thorough = c.options.DeltaLengths, c.options.Thorough
 	c.encoder.plainNumbers, c.encoder.consecutive = false, areConsecutive(rows)
 	for i, column := range columns {
-		for encoded := range c.encoder.leaves(column, rows, &stats.Columns[i]) {
+		for encoded := range c.encoder.leaves(column, rows, &stats.Columns[i].bounds) {
+			stats.Columns[i].Nulls += int64(encoded.nulls)
 			if err := c.writeChunk(encoded, &stats.Columns[i]); err != nil {
 				return fmt.Errorf("column %s: %w", stats.Columns[i].Name, err)
 			}

@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // leaf is a Parquet column of one row group, before compression: a flat column, the elements of
@@ -16,6 +18,7 @@ import (
 type leaf struct {
 	encoding         parquet.Encoding
 	levels           int // one for each value, null, and null or empty row
+	nulls            int // of a flat column that has just been encoded
 	entries          int // of the dictionary
 	dictionary, page []byte
 }
@@ -87,8 +90,8 @@ func areConsecutive(rows []int32) bool {
 	return true
 }
 
-// leaves yields a column's leaves, each of which lasts until the next. A flat column also adds to the statistics.
-func (e *encoder) leaves(column arrow.Array, rows []int32, stats *ColumnStats) iter.Seq[leaf] {
+// leaves yields a column's leaves, each of which lasts until the next. A flat column also widens the bounds.
+func (e *encoder) leaves(column arrow.Array, rows []int32, bounds *vector.Bounds) iter.Seq[leaf] {
 	return func(yield func(leaf) bool) {
 		switch column := column.(type) {
 		case *array.Map:
@@ -106,8 +109,10 @@ func (e *encoder) leaves(column arrow.Array, rows []int32, stats *ColumnStats) i
 			e.shredNested(column, rows, column.ListValues(), itemLevel)
 			yield(e.finishLeaf(column.ListValues(), nil))
 		default:
-			e.shredFlat(column, rows, stats)
-			yield(e.finishLeaf(column, stats))
+			nulls := e.shredFlat(column, rows)
+			flat := e.finishLeaf(column, bounds)
+			flat.nulls = nulls
+			yield(flat)
 		}
 	}
 }
@@ -121,12 +126,11 @@ func (e *encoder) startLeaf() {
 	e.spans = e.spans[:0]
 }
 
-func (e *encoder) shredFlat(column arrow.Array, rows []int32, stats *ColumnStats) {
+func (e *encoder) shredFlat(column arrow.Array, rows []int32) (nulls int) {
 	e.startLeaf()
 	if column.NullN() == column.Len() {
 		e.definition.add(0, len(rows))
-		stats.Nulls += int64(len(rows))
-		return
+		return len(rows)
 	}
 	valid, offset := column.NullBitmapBytes(), column.Data().Offset()
 	full := column.NullN() == 0
@@ -145,10 +149,11 @@ func (e *encoder) shredFlat(column arrow.Array, rows []int32, stats *ColumnStats
 			e.take(first, first+int32(run))
 		} else {
 			e.definition.add(0, run)
-			stats.Nulls += int64(run)
+			nulls += run
 		}
 		rows = rows[run:]
 	}
+	return nulls
 }
 
 // shredNested works out the levels of a list's elements, or a map's keys or values.
@@ -206,17 +211,17 @@ func gather[T any](into, from []T, spans []span) []T {
 	return into
 }
 
-// finishLeaf encodes the values of the leaf that was just shredded. Stats is nil for a nested one.
-func (e *encoder) finishLeaf(values arrow.Array, stats *ColumnStats) leaf {
+// finishLeaf encodes the values of the leaf that was just shredded. A nested one has no bounds.
+func (e *encoder) finishLeaf(values arrow.Array, bounds *vector.Bounds) leaf {
 	e.page, e.dictionary, e.texts = e.page[:0], e.dictionary[:0], textValues{}
-	if stats == nil {
+	if bounds == nil {
 		e.page = e.repetition.appendTo(e.page)
-		stats = &ColumnStats{unbounded: true}
+		bounds = &vector.Bounds{Unknown: true}
 	}
 	e.page = e.definition.appendTo(e.page)
-	encoding, entries := e.values(values, stats)
+	encoding, entries := e.values(values, bounds)
 	const bytesPerLevel = 8 // for its id or its number
 	e.needed = max(e.needed, bytesPerLevel*e.definition.total+len(e.dictionary)+len(e.page))
 	e.mostNeeded = max(e.mostNeeded, e.needed)
-	return leaf{encoding, e.definition.total, entries, e.dictionary, e.page}
+	return leaf{encoding: encoding, levels: e.definition.total, entries: entries, dictionary: e.dictionary, page: e.page}
 }

@@ -76,7 +76,7 @@ func (w *Writer) statedBy(r *Reader) *Stats {
 				column.addEncoded(stated.MinValue)
 				column.addEncoded(stated.MaxValue)
 			} else if stated.GetNullCount() < group.NumRows {
-				column.unbounded = true
+				column.bounds.Unknown = true
 			}
 		}
 	}

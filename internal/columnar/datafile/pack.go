@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // Pack appends some rows of a batch in a form that is quick to make and to read, and is never stored:
@@ -17,7 +19,7 @@ func Pack(to []byte, batch arrow.RecordBatch, rows []int32) []byte {
 	e.deltaLengths, e.plainNumbers, e.consecutive = true, true, areConsecutive(rows)
 	to = binary.AppendUvarint(to, uint64(len(rows)))
 	for _, column := range batch.Columns() {
-		for l := range e.leaves(column, rows, &ColumnStats{unbounded: true}) {
+		for l := range e.leaves(column, rows, &vector.Bounds{Unknown: true}) {
 			for _, n := range [...]int{int(l.encoding), l.levels, l.entries, len(l.dictionary), len(l.page)} {
 				to = binary.AppendUvarint(to, uint64(n))
 			}

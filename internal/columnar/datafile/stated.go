@@ -62,14 +62,14 @@ func storedNamed(fields []pqarrow.SchemaField, name string) int {
 func (c *ColumnStats) addEncoded(bound []byte) {
 	switch id := c.Type.ID(); {
 	case id == arrow.STRING:
-		c.addText(string(bound))
+		c.bounds.AddText(string(bound))
 	case id == arrow.FLOAT64 && len(bound) == 8:
-		c.addDouble(math.Float64frombits(binary.LittleEndian.Uint64(bound)))
+		c.bounds.AddDouble(math.Float64frombits(binary.LittleEndian.Uint64(bound)))
 	case (id == arrow.INT32 || id == arrow.DATE32) && len(bound) == 4:
-		c.addInt(int64(int32(binary.LittleEndian.Uint32(bound))))
+		c.bounds.AddInt(int64(int32(binary.LittleEndian.Uint32(bound))))
 	case (id == arrow.INT64 || id == arrow.TIMESTAMP) && len(bound) == 8:
-		c.addInt(int64(binary.LittleEndian.Uint64(bound)))
+		c.bounds.AddInt(int64(binary.LittleEndian.Uint64(bound)))
 	default:
-		c.unbounded = true
+		c.bounds.Unknown = true
 	}
 }

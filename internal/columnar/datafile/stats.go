@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -27,28 +26,22 @@ type ColumnStats struct {
 	Type  arrow.DataType
 	Nulls int64
 
-	least, greatest any // both int64, float64 or string
-	unbounded       bool
+	bounds vector.Bounds
 }
 
 // NewStats returns empty statistics. The named columns will have no bounds.
 func NewStats(schema *arrow.Schema, unbounded []string) *Stats {
 	s := &Stats{observed: make([]vector.Memo[struct{}], schema.NumFields())}
 	for _, field := range schema.Fields() {
-		noBounds := field.Type.ID() == arrow.BINARY || slices.Contains(unbounded, field.Name)
-		s.Columns = append(s.Columns, ColumnStats{Name: field.Name, Type: field.Type, unbounded: noBounds})
+		bounds := vector.Bounds{Unknown: field.Type.ID() == arrow.BINARY || slices.Contains(unbounded, field.Name)}
+		s.Columns = append(s.Columns, ColumnStats{Name: field.Name, Type: field.Type, bounds: bounds})
 	}
 	return s
 }
 
 // Bounds returns the least and greatest values, as int64 (times and dates too),
 // float64 or string. They are nil if there are no values, or no true bounds.
-func (c *ColumnStats) Bounds() (least, greatest any) {
-	if c.unbounded {
-		return nil, nil
-	}
-	return c.least, c.greatest
-}
+func (c *ColumnStats) Bounds() (least, greatest any) { return c.bounds.Values() }
 
 // Observe counts a batch that has the statistics' schema.
 func (s *Stats) Observe(batch arrow.RecordBatch) {
@@ -56,11 +49,11 @@ func (s *Stats) Observe(batch arrow.RecordBatch) {
 	for at, column := range batch.Columns() {
 		c := &s.Columns[at]
 		c.Nulls += int64(column.NullN())
-		if c.unbounded {
+		if c.bounds.Unknown {
 			continue
 		}
 		observe := c.observer(column, &s.observed[at])
-		for i := 0; i < column.Len() && !c.unbounded; i++ {
+		for i := 0; i < column.Len() && !c.bounds.Unknown; i++ {
 			if column.IsValid(i) {
 				observe(i)
 			}
@@ -72,61 +65,27 @@ func (s *Stats) Observe(batch arrow.RecordBatch) {
 func (c *ColumnStats) observer(column arrow.Array, observed *vector.Memo[struct{}]) func(i int) {
 	if vector.IsText(column) {
 		observe := observed.Over(column, func(text string) struct{} {
-			c.addText(text)
+			c.bounds.AddText(text)
 			return struct{}{}
 		})
 		return func(i int) { observe(i) }
 	}
 	if doubles, ok := column.(*array.Float64); ok {
-		return func(i int) { c.addDouble(doubles.Value(i)) }
+		return func(i int) { c.bounds.AddDouble(doubles.Value(i)) }
 	}
 	return func(i int) {
 		n, ok := vector.Int(column, i)
-		c.addInt(n)
-		c.unbounded = !ok
+		c.bounds.AddInt(n)
+		c.bounds.Unknown = !ok
 	}
-}
-
-func widen[T int64 | float64 | string](c *ColumnStats, v T, keep func(T) T) {
-	if c.least == nil || v < c.least.(T) {
-		c.least = keep(v)
-	}
-	if c.greatest == nil || v > c.greatest.(T) {
-		c.greatest = keep(v)
-	}
-}
-
-func same[T any](v T) T { return v }
-
-func (c *ColumnStats) addInt(v int64)   { widen(c, v, same) }
-func (c *ColumnStats) addText(v string) { widen(c, v, strings.Clone) }
-
-func (c *ColumnStats) addDouble(v float64) {
-	// Engines disagree on where NaN sorts, and JSON has no infinity.
-	c.unbounded = c.unbounded || math.IsNaN(v) || math.IsInf(v, 0)
-	widen(c, v, same)
 }
 
 // add counts the rows of other statistics of the same schema.
 func (s *Stats) add(other *Stats) {
 	s.Rows += other.Rows
 	for i := range s.Columns {
-		s.Columns[i].merge(&other.Columns[i])
-	}
-}
-
-func (c *ColumnStats) merge(other *ColumnStats) {
-	c.Nulls += other.Nulls
-	c.unbounded = c.unbounded || other.unbounded
-	for _, bound := range []any{other.least, other.greatest} {
-		switch v := bound.(type) {
-		case int64:
-			c.addInt(v)
-		case float64:
-			c.addDouble(v)
-		case string:
-			c.addText(v)
-		}
+		s.Columns[i].Nulls += other.Columns[i].Nulls
+		s.Columns[i].bounds.Add(&other.Columns[i].bounds)
 	}
 }
 

@@ -16,18 +16,18 @@ import (
 
 // values appends the leaf's values to the page, in the encoding that suits them.
 // It returns that encoding, and the number of entries in e.dictionary.
-func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
+func (e *encoder) values(leaf arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
 	if len(e.spans) == 0 {
 		return parquet.Encodings.Plain, 0
 	}
 	switch leaf := leaf.(type) {
 	case *array.Dictionary:
 		e.renumber(arrow.GetValues[int32](leaf.Data(), 1), leaf.Dictionary().Len())
-		return e.encodeTexts(leaf.Dictionary(), stats)
+		return e.encodeTexts(leaf.Dictionary(), bounds)
 	case *array.String, *array.Binary:
 		e.distinct = e.positions(e.distinct)
 		e.ids = vector.Sequence(e.ids, len(e.distinct))
-		return e.encodeTexts(leaf, stats)
+		return e.encodeTexts(leaf, bounds)
 	case *array.Boolean:
 		e.ids = e.positions(e.ids)
 		start := len(e.page)
@@ -40,8 +40,8 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 		return parquet.Encodings.Plain, 0
 	case *array.Int32, *array.Date32:
 		e.ids = gather(e.ids, arrow.GetValues[int32](leaf.Data(), 1), e.spans)
-		stats.addInt(int64(slices.Min(e.ids)))
-		stats.addInt(int64(slices.Max(e.ids)))
+		bounds.AddInt(int64(slices.Min(e.ids)))
+		bounds.AddInt(int64(slices.Max(e.ids)))
 		for _, v := range e.ids {
 			e.page = binary.LittleEndian.AppendUint32(e.page, uint32(v))
 		}
@@ -52,7 +52,7 @@ func (e *encoder) values(leaf arrow.Array, stats *ColumnStats) (_ parquet.Encodi
 		e.page = appendWords(e.page, e.words)
 		return parquet.Encodings.Plain, 0
 	}
-	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, stats)
+	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, bounds)
 }
 
 func (e *encoder) positions(reuse []int32) []int32 {
@@ -95,7 +95,7 @@ func (e *encoder) renumber(from []int32, entries int) {
 }
 
 // encodeTexts encodes e.ids, which point through e.distinct into source.
-func (e *encoder) encodeTexts(source arrow.Array, stats *ColumnStats) (_ parquet.Encoding, entries int) {
+func (e *encoder) encodeTexts(source arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
 	var values textValues
 	values.offsets, values.data = vector.TextBuffers(source)
 	e.texts = values
@@ -103,10 +103,10 @@ func (e *encoder) encodeTexts(source arrow.Array, stats *ColumnStats) (_ parquet
 	for _, id := range distinct {
 		distinctBytes += len(values.at(id))
 	}
-	if !stats.unbounded {
+	if !bounds.Unknown {
 		least, greatest := values.bounds(distinct)
-		stats.addText(string(least))
-		stats.addText(string(greatest))
+		bounds.AddText(string(least))
+		bounds.AddText(string(greatest))
 	}
 
 	// A dictionary does not pay when most values are distinct, unless the repeated ones are long.
@@ -148,7 +148,7 @@ func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
 }
 
 // numbers encodes e.words, which are longs or the bits of doubles.
-func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding, entries int) {
+func (e *encoder) numbers(doubles bool, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
 	ids, repetitive := e.table.intern(e.ids, e.words, e.thorough)
 	e.ids = ids
 	distinct := e.words
@@ -157,11 +157,11 @@ func (e *encoder) numbers(doubles bool, stats *ColumnStats) (_ parquet.Encoding,
 	}
 	if doubles {
 		for _, v := range distinct {
-			stats.addDouble(math.Float64frombits(uint64(v)))
+			bounds.AddDouble(math.Float64frombits(uint64(v)))
 		}
 	} else {
-		stats.addInt(slices.Min(distinct))
-		stats.addInt(slices.Max(distinct))
+		bounds.AddInt(slices.Min(distinct))
+		bounds.AddInt(slices.Max(distinct))
 	}
 	switch {
 	case repetitive && e.thorough && repeatsInStretches(e.ids, len(distinct)):
