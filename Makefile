@@ -123,7 +123,7 @@ fuzz:
 	go test ./internal/read/serve/logql -fuzz FuzzParse $(FUZZING)
 	go test ./internal/columnar/index -fuzz FuzzLookUp $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzWriter $(FUZZING)
-	go test ./internal/columnar/datafile -fuzz FuzzDecoder $(FUZZING)
+	go test ./internal/columnar/datafile/encoding -fuzz FuzzDecoder $(FUZZING)
 	go test ./internal/columnar/datafile -fuzz FuzzDamagedFile $(FUZZING)
 
 SCHEDULES ?= 20000

@@ -10,15 +10,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
 
 func TestOneBlockAnswersAsTheWholeBloomFilterDoes(t *testing.T) {
 	for _, count := range []int{1, 250, 20_000} {
 		var file bytes.Buffer
-		var rows vector.Structs[cells]
-		w, _ := NewWriter(&file, vector.SchemaOf[cells](), Options{Bloom: []string{"text"}})
+		var rows vector.Structs[vectortest.Cells]
+		w, _ := NewWriter(&file, vector.SchemaOf[vectortest.Cells](), Options{Bloom: []string{"text"}})
 		for i := range count {
-			rows.Add(&cells{Text: new(fmt.Sprint("id-", i))})
+			rows.Add(&vectortest.Cells{Text: new(fmt.Sprint("id-", i))})
 		}
 		require.NoError(t, w.Write(rows.Take(), nil))
 		require.NoError(t, w.Close(nil))

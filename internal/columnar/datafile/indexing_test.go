@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/index"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
 
 func TestAFileThatIsExpectedToBeSmallCollectsTermsOnlyForItsInlineIndex(t *testing.T) {
-	batch := randomBatch(rand.New(rand.NewPCG(1, 2)), 100, 50, 1)
+	batch := vectortest.RandomBatch(rand.New(rand.NewPCG(1, 2)), 100, 50, 1)
 	options := Options{Index: index.Columns{Main: []string{"map"}}, InlineIndex: index.Columns{Main: []string{"text"}}}
 	for size, want := range map[int64][]string{smallFile: {"text"}, smallFile + 1: {"map", "text"}} {
 		w, err := NewWriter(io.Discard, batch.Schema(), options)

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
 
 func TestJoiningFilesGivesTheSameBytesAndStatisticsAsWritingTheirGroups(t *testing.T) {
-	rng, schema := rand.New(rand.NewPCG(3, 4)), vector.SchemaOf[cells]()
+	rng, schema := rand.New(rand.NewPCG(3, 4)), vector.SchemaOf[vectortest.Cells]()
 	options := Options{Bloom: []string{schema.Field(0).Name}}
 	start := func(to io.Writer) *Writer {
 		w, err := NewWriter(to, schema, options)
@@ -26,7 +27,7 @@ func TestJoiningFilesGivesTheSameBytesAndStatisticsAsWritingTheirGroups(t *testi
 		var part bytes.Buffer
 		w := start(&part)
 		for range groups {
-			batch := randomBatch(rng, 300, 1+rng.IntN(1000), 2)
+			batch := vectortest.RandomBatch(rng, 300, 1+rng.IntN(1000), 2)
 			require.NoError(t, w.Write(batch, nil))
 			require.NoError(t, writing.Write(batch, nil))
 		}
@@ -49,7 +50,7 @@ func TestJoiningFilesGivesTheSameBytesAndStatisticsAsWritingTheirGroups(t *testi
 }
 
 func TestAFileWithOtherColumnsIsNotJoined(t *testing.T) {
-	schema := vector.SchemaOf[cells]()
+	schema := vector.SchemaOf[vectortest.Cells]()
 	var narrow bytes.Buffer
 	w, err := NewWriter(&narrow, arrow.NewSchema(schema.Fields()[1:], nil), Options{})
 	require.NoError(t, err)
@@ -62,8 +63,8 @@ func TestAFileWithOtherColumnsIsNotJoined(t *testing.T) {
 }
 
 func TestAFileThatMustHavePlainStringsJoinsNoOthers(t *testing.T) {
-	schema := vector.SchemaOf[cells]()
-	batch := randomBatch(rand.New(rand.NewPCG(1, 2)), 300, 1<<40, 2)
+	schema := vector.SchemaOf[vectortest.Cells]()
+	batch := vectortest.RandomBatch(rand.New(rand.NewPCG(1, 2)), 300, 1<<40, 2)
 	canJoin := func(from, to Options) bool {
 		var part bytes.Buffer
 		w, err := NewWriter(&part, schema, from)

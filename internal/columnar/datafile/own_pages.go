@@ -6,19 +6,21 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // A row group is decoded whole only if it is within these bounds, as each one that we write is.
-const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, 16 << 20, 256 << 20
+const maxWholeRows, maxWholeLevels, maxWholeBytes = 4 << 20, encoding.MaxLevels, 256 << 20
 
 // ownGroup is a row group whose pages seem to be as our encoder makes them. It decodes each column when first asked.
 type ownGroup struct {
-	decoder
+	decoder    encoding.Decoder
 	pages      *file.RowGroupReader
 	properties *parquet.ReaderProperties
 	rows       int
@@ -35,19 +37,16 @@ func (r *Reader) ownGroup(group int, want *arrow.Schema) *ownGroup {
 		return nil
 	}
 	return &ownGroup{
-		decoder: decoder{scratch: r.pages.scratch}, pages: r.file.RowGroup(group), properties: r.properties,
+		decoder: encoding.Decoder{Scratch: r.pages.scratch}, pages: r.file.RowGroup(group), properties: r.properties,
 		rows: int(r.file.MetaData().RowGroups[group].NumRows), stored: stored,
 		want: want.Fields(), columns: make([]arrow.Array, want.NumFields()),
 	}
 }
 
 // batch returns those of the wanted columns that pass a test. Only the cells of some rows are sure to have their
-// values, so a call may ask for no row that the last did not. After errOtherEncoding, arrow-go must read the group.
+// values, so a call may ask for no row that the last did not. After encoding.ErrOther, arrow-go must read the group.
 func (g *ownGroup) batch(isAsked func(column string) bool, rows []int32) (_ arrow.RecordBatch, err error) {
-	defer catchRefusal(&err)
-	if g.picked = nil; len(rows) <= g.rows/sparseRows {
-		g.picked = rows
-	}
+	g.decoder.Pick(rows, g.rows)
 	var fields []arrow.Field
 	var columns []arrow.Array
 	var nulls nullColumns
@@ -69,7 +68,7 @@ func (g *ownGroup) batch(isAsked func(column string) bool, rows []int32) (_ arro
 }
 
 func (g *ownGroup) decode(stored pqarrow.SchemaField, want arrow.Field) (arrow.Array, error) {
-	var leaves []leaf
+	var leaves []encoding.Leaf
 	for _, at := range wantedLeaves([]pqarrow.SchemaField{stored}, nil) {
 		l, err := g.readLeaf(at)
 		if err != nil {
@@ -77,7 +76,11 @@ func (g *ownGroup) decode(stored pqarrow.SchemaField, want arrow.Field) (arrow.A
 		}
 		leaves = append(leaves, l)
 	}
-	return conformColumn(array.MakeFromData(g.column(plainType(stored.Field.Type), g.rows, leaves)), want)
+	column, err := g.decoder.Column(plainType(stored.Field.Type), g.rows, leaves)
+	if err != nil {
+		return nil, err
+	}
+	return conformColumn(column, want)
 }
 
 // ownFields returns the wanted fields that the file has, or none unless the footer shows that we may decode them all.
@@ -132,28 +135,18 @@ func (r *Reader) isOwnType(field pqarrow.SchemaField) bool {
 		}
 		levels = append(levels, column.MaxDefinitionLevel())
 	}
-	return slices.Equal(levels, presentLevels(plain.Type))
-}
-
-// presentLevels returns, for each leaf of a column, the definition level at which it has a value.
-func presentLevels(t arrow.DataType) []int16 {
-	switch t.ID() {
-	case arrow.MAP:
-		return []int16{keyLevel, itemLevel}
-	case arrow.LIST:
-		return []int16{itemLevel}
-	}
-	return []int16{flatLevel}
+	return slices.Equal(levels, encoding.PresentLevels(plain.Type))
 }
 
 // readLeaf decompresses a column chunk.
-func (g *ownGroup) readLeaf(at int) (l leaf, _ error) {
+func (g *ownGroup) readLeaf(at int) (l encoding.Leaf, _ error) {
 	stated, err := g.pages.MetaData().ColumnChunk(at)
 	if err != nil {
 		return l, err
 	}
 	// As a stream, a large chunk goes straight into the scratch. Otherwise arrow-go first copies it to fresh memory.
-	g.properties.BufferedStreamEnabled = g.scratch != nil && stated.TotalCompressedSize() > 2*g.properties.BufferSize
+	isLarge := stated.TotalCompressedSize() > 2*g.properties.BufferSize
+	g.properties.BufferedStreamEnabled = g.decoder.Scratch != nil && isLarge
 	pages, err := g.pages.GetColumnPageReader(at)
 	g.properties.BufferedStreamEnabled = false
 	if err != nil {
@@ -162,17 +155,35 @@ func (g *ownGroup) readLeaf(at int) (l leaf, _ error) {
 	for pages.Next() {
 		switch page := pages.Page().(type) {
 		case *file.DictionaryPage:
-			l.entries, l.dictionary = int(page.NumValues()), page.Data()
+			l.Entries, l.Dictionary = int(page.NumValues()), page.Data()
 		case *file.DataPageV1:
 			isWhole := int64(page.NumValues()) == stated.NumValues()
 			if !isWhole || page.DefinitionLevelEncoding() != parquet.Encodings.RLE {
-				return l, errOtherEncoding
+				return l, encoding.ErrOther
 			}
-			l.encoding, l.levels, l.page = parquet.Encoding(page.Encoding()), int(page.NumValues()), page.Data()
+			l.Encoding, l.Levels, l.Page = parquet.Encoding(page.Encoding()), int(page.NumValues()), page.Data()
 			return l, nil
 		default:
-			return l, errOtherEncoding
+			return l, encoding.ErrOther
 		}
 	}
-	return l, cmp.Or(pages.Err(), errDamagedPage)
+	return l, cmp.Or(pages.Err(), encoding.ErrDamaged)
 }
+
+// pageMemory gives arrow-go the buffers for pages, from a scratch while it has one.
+type pageMemory struct{ scratch *encoding.Scratch }
+
+func (m *pageMemory) Allocate(size int) []byte {
+	if m.scratch == nil {
+		return memory.DefaultAllocator.Allocate(size)
+	}
+	return m.scratch.Take(size)
+}
+
+func (m *pageMemory) Reallocate(size int, old []byte) []byte {
+	grown := m.Allocate(size)
+	copy(grown, old)
+	return grown
+}
+
+func (*pageMemory) Free([]byte) {}

@@ -7,37 +7,28 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
-
-func requireSameRows(t *testing.T, want, got arrow.RecordBatch) {
-	require.NoError(t, array.ValidateRecordFull(got))
-	require.Equal(t, want.NumRows(), got.NumRows())
-	for row := range int(want.NumRows()) {
-		if spell(want, row) != spell(got, row) {
-			require.Equal(t, spell(want, row), spell(got, row), "row %d", row)
-		}
-	}
-}
 
 // readOwnPages decodes a file's first row group without arrow-go.
 func readOwnPages(r *Reader, want *arrow.Schema) (arrow.RecordBatch, error) {
 	own := r.ownGroup(0, want)
 	if own == nil {
-		return nil, errOtherEncoding
+		return nil, encoding.ErrOther
 	}
 	return own.batch(func(string) bool { return true }, vector.Sequence(nil, own.rows))
 }
 
 func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
-	rng, schema := rand.New(rand.NewPCG(5, 6)), vector.SchemaOf[cells]()
+	rng, schema := rand.New(rand.NewPCG(5, 6)), vector.SchemaOf[vectortest.Cells]()
 	for i, distinct := range []int{1, 2, 7, 100, 300, 1000, 50_000, 1 << 40} {
-		batch := randomBatch(rng, 1+rng.IntN(3000), distinct, 1+i%3*10)
+		batch := vectortest.RandomBatch(rng, 1+rng.IntN(3000), distinct, 1+i%3*10)
 		if i%4 > 1 {
 			interned := vector.NewBuilder(schema)
 			interned.AppendRows(batch, vector.Sequence(nil, int(batch.NumRows())))
@@ -52,11 +43,7 @@ func TestOurOwnDecoderReadsEveryEncodingThatWeWrite(t *testing.T) {
 		require.NoError(t, err)
 		read, err := readOwnPages(reader, schema)
 		require.NoError(t, err)
-		requireSameRows(t, batch, read)
-
-		unpacked, err := Unpack(Pack(nil, batch, vector.Sequence(nil, int(batch.NumRows()))), schema)
-		require.NoError(t, err)
-		requireSameRows(t, batch, unpacked)
+		vectortest.RequireSameRows(t, batch, read)
 	}
 }
 
@@ -91,19 +78,6 @@ func TestColumnsThatAFileLacksDoNotEachTakeMemory(t *testing.T) {
 	require.Equal(t, 3, len(distinct))
 }
 
-func TestIndexesOfEachWidthReadBack(t *testing.T) {
-	for _, entries := range []int{1, 256, 257, 1 << 16, 1<<16 + 1} {
-		for _, run := range []int{1, 50} {
-			ids, back := make([]int32, 40_001), make([]int32, 40_001)
-			for i := range ids {
-				ids[i] = int32(entries - 1 - i/run*7%entries)
-			}
-			readIndexes(back, appendIndexes(nil, ids, entries), entries)
-			require.Equal(t, ids, back)
-		}
-	}
-}
-
 // writtenByArrow returns an uncompressed file of a batch, as arrow-go writes it with some settings.
 func writtenByArrow(t *testing.T, batch arrow.RecordBatch, settings ...parquet.WriterProperty) []byte {
 	var file bytes.Buffer
@@ -116,7 +90,7 @@ func writtenByArrow(t *testing.T, batch arrow.RecordBatch, settings ...parquet.W
 }
 
 func TestAnotherWritersPagesGoToArrow(t *testing.T) {
-	want := randomBatch(rand.New(rand.NewPCG(9, 10)), 200, 20, 1)
+	want := vectortest.RandomBatch(rand.New(rand.NewPCG(9, 10)), 200, 20, 1)
 	for _, setting := range []parquet.WriterProperty{
 		parquet.WithDictionaryDefault(true), parquet.WithDictionaryDefault(false),
 		parquet.WithDataPageVersion(parquet.DataPageV2),
@@ -124,9 +98,9 @@ func TestAnotherWritersPagesGoToArrow(t *testing.T) {
 		reader, err := Open(bytes.NewReader(writtenByArrow(t, want, setting)))
 		require.NoError(t, err)
 		_, err = readOwnPages(reader, want.Schema())
-		require.ErrorIs(t, err, errOtherEncoding)
+		require.ErrorIs(t, err, encoding.ErrOther)
 		require.NoError(t, reader.Scan(t.Context(), want.Schema(), func(got arrow.RecordBatch, _ int64) error {
-			requireSameRows(t, want, got)
+			vectortest.RequireSameRows(t, want, got)
 			return nil
 		}))
 	}
@@ -144,16 +118,16 @@ func TestADamagedPageIsAnErrorAndIsNotReadAgain(t *testing.T) {
 	reader, err := Open(bytes.NewReader(tooLong))
 	require.NoError(t, err)
 	err = reader.Scan(t.Context(), batch.Schema(), func(arrow.RecordBatch, int64) error { return nil })
-	require.ErrorIs(t, err, errDamagedPage)
+	require.ErrorIs(t, err, encoding.ErrDamaged)
 }
 
 // FuzzDamagedFile changes a byte anywhere in a file. A scan must fail, or give as many rows as the footer states.
 func FuzzDamagedFile(f *testing.F) {
-	rng, schema := rand.New(rand.NewPCG(7, 8)), vector.SchemaOf[cells]()
+	rng, schema := rand.New(rand.NewPCG(7, 8)), vector.SchemaOf[vectortest.Cells]()
 	var file bytes.Buffer
 	w, err := NewWriter(&file, schema, Options{})
 	require.NoError(f, err)
-	require.NoError(f, w.Write(randomBatch(rng, 40, 10, 2), nil))
+	require.NoError(f, w.Write(vectortest.RandomBatch(rng, 40, 10, 2), nil))
 	require.NoError(f, w.Close(nil))
 	for range 50 {
 		f.Add(uint16(rng.IntN(file.Len())), byte(rng.IntN(256)))
@@ -177,40 +151,4 @@ func FuzzDamagedFile(f *testing.F) {
 			require.Zero(t, missing)
 		}
 	})
-}
-
-// FuzzDecoder damages our pages. The decoder must refuse them, or give valid Arrow.
-// Unpack catches only refusals, so a bound that the decoder does not check fails the test.
-func FuzzDecoder(f *testing.F) {
-	rng := rand.New(rand.NewPCG(7, 8))
-	packed := Pack(nil, randomBatch(rng, 40, 10, 2), vector.Sequence(nil, 40))
-	for range 50 {
-		f.Add(uint16(rng.IntN(len(packed))), byte(rng.IntN(256)))
-	}
-	f.Fuzz(func(t *testing.T, at uint16, change byte) {
-		unpackDamaged(t, packed, int(at)%len(packed), change)
-	})
-}
-
-func TestDamageToAnyByteIsRefusedOrGivesValidArrow(t *testing.T) {
-	rng := rand.New(rand.NewPCG(7, 8))
-	packed := Pack(nil, randomBatch(rng, 40, 10, 2), vector.Sequence(nil, 40))
-	for at := range packed {
-		unpackDamaged(t, packed, at, byte(rng.IntN(256)))
-	}
-}
-
-func unpackDamaged(t *testing.T, packed []byte, at int, change byte) {
-	for _, picked := range [][]int32{nil, {0, 7, 8, 39}} {
-		damaged := bytes.Clone(packed)
-		damaged[at] ^= change
-		batch, err := (&decoder{picked: picked}).unpack(damaged, vector.SchemaOf[cells]())
-		if err != nil {
-			continue
-		}
-		require.EqualValues(t, 40, batch.NumRows())
-		for row := range 40 {
-			require.NotEmpty(t, spell(batch, row))
-		}
-	}
 }

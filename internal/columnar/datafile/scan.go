@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
@@ -60,7 +61,7 @@ func (r *Reader) ScanGroup(
 			err = cmp.Or(asDamage(recover()), err)
 		}
 	}()
-	if err = s.readOwnPages(ctx, group.index, want); errors.Is(err, errOtherEncoding) {
+	if err = s.readOwnPages(ctx, group.index, want); errors.Is(err, encoding.ErrOther) {
 		err = r.readGeneral(ctx, group.index, want, func(batch arrow.RecordBatch) error {
 			whole := func(func(string) bool, []int32) (arrow.RecordBatch, error) { return batch, nil }
 			return s.pass(batch.NumRows(), whole)
@@ -83,14 +84,14 @@ type groupScan struct {
 
 func (s *groupScan) readOwnPages(ctx context.Context, group int, want *arrow.Schema) error {
 	if s.Lends {
-		lent := idleScratch.Get().(*scratch)
-		defer lent.release()
+		lent := encoding.TakeScratch()
+		defer lent.Release()
 		s.pages.scratch = lent
 		defer func() { s.pages.scratch = nil }()
 	}
 	own := s.ownGroup(group, want)
 	if own == nil {
-		return errOtherEncoding
+		return encoding.ErrOther
 	}
 	return errors.Join(ctx.Err(), s.pass(int64(own.rows), own.batch))
 }

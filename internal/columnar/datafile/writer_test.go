@@ -80,17 +80,6 @@ func TestAThoroughFileHoldsTheTimesThatSeriesShareOnceAndWithoutIDs(t *testing.T
 	}
 }
 
-func TestOnlyManyValuesThatRepeatInOrderGoWithoutADictionary(t *testing.T) {
-	inOrder := func(entries int) []int32 { return slices.Repeat(vector.Sequence(nil, entries), 100_000/entries) }
-	require.True(t, repeatsInStretches(inOrder(1000), 1000))
-	require.False(t, repeatsInStretches(inOrder(500), 500), "few")
-	ids := inOrder(1000)
-	slices.Sort(ids)
-	require.False(t, repeatsInStretches(ids, 1000), "in runs")
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
-	require.False(t, repeatsInStretches(ids, 1000), "scattered")
-}
-
 func BenchmarkReadingSharedTimes(b *testing.B) {
 	file, _ := sharedTimes(b, 90, 1440)
 	reader, err := Open(bytes.NewReader(file))

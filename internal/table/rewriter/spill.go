@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
@@ -55,7 +56,7 @@ func (s *spill) add(batch arrow.RecordBatch, lists [][]int32) error {
 		if len(rows) == 0 {
 			continue
 		}
-		s.packed = datafile.Pack(s.packed[:0], batch, rows)
+		s.packed = encoding.Pack(s.packed[:0], batch, rows)
 		s.excess += int64(len(s.packed) - len(rows)*repeatedBytesPerRow)
 		s.compressed = s2.Encode(s.compressed[:cap(s.compressed)], s.packed)
 		if _, err := s.file.Write(s.compressed); err != nil {
@@ -108,5 +109,5 @@ func (s *spill) read(piece datafile.Range) (_ arrow.RecordBatch, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return datafile.Unpack(s.packed, s.schema)
+	return encoding.Unpack(s.packed, s.schema)
 }

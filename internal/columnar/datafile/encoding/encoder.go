@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"iter"
@@ -13,21 +13,31 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
-// leaf is a Parquet column of one row group, before compression: a flat column, the elements of
+// Leaf is a Parquet column of one row group, before compression: a flat column, the elements of
 // a list, or the keys or values of a map. It is one data page, so that zstd sees all of it.
-type leaf struct {
-	encoding         parquet.Encoding
-	levels           int // one for each value, null, and null or empty row
-	nulls            int // of a flat column that has just been encoded
-	entries          int // of the dictionary
-	dictionary, page []byte
+type Leaf struct {
+	Encoding         parquet.Encoding
+	Levels           int // one for each value, null, and null or empty row
+	Nulls            int // of a flat column that has just been encoded
+	Entries          int // of the dictionary
+	Dictionary, Page []byte
 }
 
-// encoder turns columns into leaves. Its buffers outlive the file.
-type encoder struct {
-	deltaLengths, thorough bool // as in Options
-	plainNumbers           bool // saves the time of choosing their encoding
-	consecutive            bool // each of the rows follows the one before, as at ingest
+// Options adjust an Encoder.
+type Options struct {
+	// Thorough spends more time for smaller pages.
+	Thorough bool
+	// DeltaLengths allows DELTA_LENGTH_BYTE_ARRAY for strings that are mostly distinct, in place of PLAIN.
+	DeltaLengths bool
+
+	plainNumbers bool // saves the time of choosing their encoding
+}
+
+// Encoder turns columns into leaves. Its buffers outlive the file. It is for one goroutine.
+type Encoder struct {
+	options     Options
+	rows        []int32
+	consecutive bool // each of the rows follows the one before, as at ingest
 
 	repetition, definition levels
 	spans                  []span
@@ -46,34 +56,36 @@ type encoder struct {
 type span struct{ start, end int32 }
 
 // idleEncoders is not a sync.Pool, which would drop these few, large encoders at each garbage collection.
-var idleEncoders = make(chan *encoder, runtime.GOMAXPROCS(0))
+var idleEncoders = make(chan *Encoder, runtime.GOMAXPROCS(0))
 
-func takeEncoder() *encoder {
+// TakeEncoder returns one for some rows of a batch. Release it afterwards.
+func TakeEncoder(options Options, rows []int32) (e *Encoder) {
 	select {
-	case e := <-idleEncoders:
-		return e
+	case e = <-idleEncoders:
 	default:
-		return &encoder{}
+		e = &Encoder{}
 	}
+	e.options, e.rows, e.consecutive = options, rows, areConsecutive(rows)
+	return e
 }
 
 // smallEncoder is the need, in bytes, up to which an encoder is always worth keeping.
 const smallEncoder = 256 << 10
 
-// release keeps the encoder for reuse, unless most of its buffers were idle.
+// Release keeps the encoder for reuse, unless most of its buffers were idle.
 // Otherwise a collector would hold on for good to the memory of its largest merge.
-func (e *encoder) release() {
+func (e *Encoder) Release() {
 	if e.mostNeeded > 3*e.needed+smallEncoder {
 		return
 	}
-	e.texts, e.needed = textValues{}, 0
+	e.rows, e.texts, e.needed = nil, textValues{}, 0
 	select {
 	case idleEncoders <- e:
 	default:
 	}
 }
 
-func (e *encoder) take(start, end int32) {
+func (e *Encoder) take(start, end int32) {
 	if n := len(e.spans); n > 0 && e.spans[n-1].end == start {
 		e.spans[n-1].end = end
 	} else {
@@ -90,43 +102,54 @@ func areConsecutive(rows []int32) bool {
 	return true
 }
 
-// leaves yields a column's leaves, each of which lasts until the next. A flat column also widens the bounds.
-func (e *encoder) leaves(column arrow.Array, rows []int32, bounds *vector.Bounds) iter.Seq[leaf] {
-	return func(yield func(leaf) bool) {
+// Leaves yields a column's leaves, each of which lasts until the next. A flat column also widens the bounds.
+func (e *Encoder) Leaves(column arrow.Array, bounds *vector.Bounds) iter.Seq[Leaf] {
+	return func(yield func(Leaf) bool) {
 		switch column := column.(type) {
 		case *array.Map:
-			e.shredNested(column, rows, column.Keys(), keyLevel)
+			e.shredNested(column, e.rows, column.Keys(), keyLevel)
 			if !yield(e.finishLeaf(column.Keys(), nil)) {
 				return
 			}
 			if column.Items().NullN() == 0 { // The values are then where the keys are.
 				e.definition.replace(keyLevel, itemLevel)
 			} else {
-				e.shredNested(column, rows, column.Items(), itemLevel)
+				e.shredNested(column, e.rows, column.Items(), itemLevel)
 			}
 			yield(e.finishLeaf(column.Items(), nil))
 		case array.ListLike:
-			e.shredNested(column, rows, column.ListValues(), itemLevel)
+			e.shredNested(column, e.rows, column.ListValues(), itemLevel)
 			yield(e.finishLeaf(column.ListValues(), nil))
 		default:
-			nulls := e.shredFlat(column, rows)
+			nulls := e.shredFlat(column, e.rows)
 			flat := e.finishLeaf(column, bounds)
-			flat.nulls = nulls
+			flat.Nulls = nulls
 			yield(flat)
 		}
 	}
 }
 
+// Texts counts the distinct texts of the last leaf. Some may be equal all the same.
+func (e *Encoder) Texts() int {
+	if e.texts.offsets == nil {
+		return 0
+	}
+	return len(e.distinct)
+}
+
+// Text returns one of those.
+func (e *Encoder) Text(i int) []byte { return e.texts.at(e.distinct[i]) }
+
 // The definition levels at which a leaf has a value. A map's keys cannot be null, so they need one fewer.
 const flatLevel, keyLevel, itemLevel = 1, 2, 3
 
-func (e *encoder) startLeaf() {
+func (e *Encoder) startLeaf() {
 	e.repetition.reset()
 	e.definition.reset()
 	e.spans = e.spans[:0]
 }
 
-func (e *encoder) shredFlat(column arrow.Array, rows []int32) (nulls int) {
+func (e *Encoder) shredFlat(column arrow.Array, rows []int32) (nulls int) {
 	e.startLeaf()
 	if column.NullN() == column.Len() {
 		e.definition.add(0, len(rows))
@@ -158,7 +181,7 @@ func (e *encoder) shredFlat(column arrow.Array, rows []int32) (nulls int) {
 
 // shredNested works out the levels of a list's elements, or a map's keys or values.
 // The definition level is 0 for a null row, 1 for an empty one, and present for a value.
-func (e *encoder) shredNested(column array.ListLike, rows []int32, leaf arrow.Array, present byte) {
+func (e *Encoder) shredNested(column array.ListLike, rows []int32, leaf arrow.Array, present byte) {
 	e.startLeaf()
 	if column.NullN() == column.Len() {
 		e.repetition.add(0, len(rows))
@@ -212,7 +235,7 @@ func gather[T any](into, from []T, spans []span) []T {
 }
 
 // finishLeaf encodes the values of the leaf that was just shredded. A nested one has no bounds.
-func (e *encoder) finishLeaf(values arrow.Array, bounds *vector.Bounds) leaf {
+func (e *Encoder) finishLeaf(values arrow.Array, bounds *vector.Bounds) Leaf {
 	e.page, e.dictionary, e.texts = e.page[:0], e.dictionary[:0], textValues{}
 	if bounds == nil {
 		e.page = e.repetition.appendTo(e.page)
@@ -223,5 +246,7 @@ func (e *encoder) finishLeaf(values arrow.Array, bounds *vector.Bounds) leaf {
 	const bytesPerLevel = 8 // for its id or its number
 	e.needed = max(e.needed, bytesPerLevel*e.definition.total+len(e.dictionary)+len(e.page))
 	e.mostNeeded = max(e.mostNeeded, e.needed)
-	return leaf{encoding: encoding, levels: e.definition.total, entries: entries, dictionary: e.dictionary, page: e.page}
+	return Leaf{
+		Encoding: encoding, Levels: e.definition.total, Entries: entries, Dictionary: e.dictionary, Page: e.page,
+	}
 }

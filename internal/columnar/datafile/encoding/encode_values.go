@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 
 // values appends the leaf's values to the page, in the encoding that suits them.
 // It returns that encoding, and the number of entries in e.dictionary.
-func (e *encoder) values(leaf arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
+func (e *Encoder) values(leaf arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
 	if len(e.spans) == 0 {
 		return parquet.Encodings.Plain, 0
 	}
@@ -48,14 +48,14 @@ func (e *encoder) values(leaf arrow.Array, bounds *vector.Bounds) (_ parquet.Enc
 		return parquet.Encodings.Plain, 0
 	}
 	e.words = gather(e.words, arrow.GetValues[int64](leaf.Data(), 1), e.spans)
-	if e.plainNumbers {
+	if e.options.plainNumbers {
 		e.page = appendWords(e.page, e.words)
 		return parquet.Encodings.Plain, 0
 	}
 	return e.numbers(leaf.DataType().ID() == arrow.FLOAT64, bounds)
 }
 
-func (e *encoder) positions(reuse []int32) []int32 {
+func (e *Encoder) positions(reuse []int32) []int32 {
 	ids := reuse[:0]
 	for _, s := range e.spans {
 		for i := s.start; i < s.end; i++ {
@@ -67,7 +67,7 @@ func (e *encoder) positions(reuse []int32) []int32 {
 
 // renumber numbers the dictionary ids in e.spans by first use, which drops the entries that other row
 // groups use without hashing anything. It sets e.ids to the new ids, and e.distinct to the old id of each.
-func (e *encoder) renumber(from []int32, entries int) {
+func (e *Encoder) renumber(from []int32, entries int) {
 	remap := e.remap // by old id: the new one plus 1, or 0 if it is not in use
 	if len(remap) < entries {
 		remap = make([]int32, 2*entries)
@@ -95,7 +95,7 @@ func (e *encoder) renumber(from []int32, entries int) {
 }
 
 // encodeTexts encodes e.ids, which point through e.distinct into source.
-func (e *encoder) encodeTexts(source arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
+func (e *Encoder) encodeTexts(source arrow.Array, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
 	var values textValues
 	values.offsets, values.data = vector.TextBuffers(source)
 	e.texts = values
@@ -131,8 +131,8 @@ func (e *encoder) encodeTexts(source arrow.Array, bounds *vector.Bounds) (_ parq
 }
 
 // everyText encodes each row's text by itself. Their lengths are in e.words, and add up to total.
-func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
-	if e.deltaLengths {
+func (e *Encoder) everyText(values textValues, total int) parquet.Encoding {
+	if e.options.DeltaLengths {
 		e.page = slices.Grow(appendDeltas(e.page, e.words), total)
 		for _, id := range e.ids {
 			e.page = append(e.page, values.at(e.distinct[id])...)
@@ -148,8 +148,8 @@ func (e *encoder) everyText(values textValues, total int) parquet.Encoding {
 }
 
 // numbers encodes e.words, which are longs or the bits of doubles.
-func (e *encoder) numbers(doubles bool, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
-	ids, repetitive := e.table.intern(e.ids, e.words, e.thorough)
+func (e *Encoder) numbers(doubles bool, bounds *vector.Bounds) (_ parquet.Encoding, entries int) {
+	ids, repetitive := e.table.intern(e.ids, e.words, e.options.Thorough)
 	e.ids = ids
 	distinct := e.words
 	if repetitive {
@@ -164,7 +164,7 @@ func (e *encoder) numbers(doubles bool, bounds *vector.Bounds) (_ parquet.Encodi
 		bounds.AddInt(slices.Max(distinct))
 	}
 	switch {
-	case repetitive && e.thorough && repeatsInStretches(e.ids, len(distinct)):
+	case repetitive && e.options.Thorough && repeatsInStretches(e.ids, len(distinct)):
 		e.page = appendWords(e.page, e.words)
 		return parquet.Encodings.Plain, 0
 	case repetitive:

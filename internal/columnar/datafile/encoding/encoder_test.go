@@ -1,7 +1,8 @@
-package datafile
+package encoding
 
 import (
-	"io"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
 
 // Ingest survives a panic in a write, and all tables share the encoders.
@@ -30,7 +32,7 @@ func TestAPanicInOneWriteDoesNotCorruptTheNext(t *testing.T) {
 	for range cap(idleEncoders) {
 		unpacked, err := Unpack(Pack(nil, sound, vector.Sequence(nil, 3)), schema)
 		require.NoError(t, err)
-		requireSameRows(t, sound, unpacked)
+		vectortest.RequireSameRows(t, sound, unpacked)
 	}
 }
 
@@ -43,13 +45,11 @@ func TestAnEncoderIsKeptUntilItIsFarTooLarge(t *testing.T) {
 		for range count {
 			rows.Add(&row{strings.Repeat("a", textLength)})
 		}
-		w, err := NewWriter(io.Discard, vector.SchemaOf[row](), Options{})
-		require.NoError(t, err)
-		require.NoError(t, w.Write(rows.Take(), nil))
+		Pack(nil, rows.Take(), vector.Sequence(nil, count))
 		return len(idleEncoders) == 1
 	}
 	for range len(idleEncoders) {
-		takeEncoder()
+		<-idleEncoders
 	}
 	require.True(t, keptAfter(1000, 1))
 	require.True(t, keptAfter(1, 1), "a small one is always kept")
@@ -60,4 +60,15 @@ func TestAnEncoderIsKeptUntilItIsFarTooLarge(t *testing.T) {
 
 	require.True(t, keptAfter(1, 1<<20))
 	require.False(t, keptAfter(1, 1), "it had grown to fit a long text")
+}
+
+func TestOnlyManyValuesThatRepeatInOrderGoWithoutADictionary(t *testing.T) {
+	inOrder := func(entries int) []int32 { return slices.Repeat(vector.Sequence(nil, entries), 100_000/entries) }
+	require.True(t, repeatsInStretches(inOrder(1000), 1000))
+	require.False(t, repeatsInStretches(inOrder(500), 500), "few")
+	ids := inOrder(1000)
+	slices.Sort(ids)
+	require.False(t, repeatsInStretches(ids, 1000), "in runs")
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	require.False(t, repeatsInStretches(ids, 1000), "scattered")
 }

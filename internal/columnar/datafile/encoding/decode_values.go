@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"encoding/binary"
@@ -14,11 +14,11 @@ import (
 )
 
 // values decodes what follows the levels in a leaf's page.
-func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
+func (d *Decoder) values(t arrow.DataType, c presence, l Leaf, page input) arrow.ArrayData {
 	isText := t.ID() == arrow.STRING || t.ID() == arrow.BINARY
 	if c.present == 0 {
 		if len(d.zeros) < 8*c.count+8 {
-			d.zeros = d.scratch.take(8*c.count + 8)
+			d.zeros = d.Scratch.Take(8*c.count + 8)
 			clear(d.zeros)
 		}
 		if isText {
@@ -30,17 +30,17 @@ func (d *decoder) values(t arrow.DataType, c presence, l leaf, page input) arrow
 	case isText:
 		return d.texts(t, c, l, page)
 	case t.ID() == arrow.BOOL:
-		expectOurs(l.encoding == parquet.Encodings.Plain)
+		expectOurs(l.Encoding == parquet.Encodings.Plain)
 		return c.array(t, c.spreadBits(page.take((c.stored+7)/8)))
 	case t.(arrow.FixedWidthDataType).BitWidth() == 32:
-		expectOurs(l.encoding == parquet.Encodings.Plain)
-		numbers := takeNumbers[int32](d.scratch, max(c.count, c.stored))
+		expectOurs(l.Encoding == parquet.Encodings.Plain)
+		numbers := takeNumbers[int32](d.Scratch, max(c.count, c.stored))
 		for i := range c.stored {
 			numbers[i] = int32(binary.LittleEndian.Uint32(page.take(4)))
 		}
 		return c.array(t, arrow.GetBytes(toCells(numbers, c)))
 	}
-	words := takeNumbers[int64](d.scratch, max(c.count, c.stored))
+	words := takeNumbers[int64](d.Scratch, max(c.count, c.stored))
 	d.words(words[:c.stored], l, page)
 	return c.array(t, arrow.GetBytes(toCells(words, c)))
 }
@@ -73,20 +73,20 @@ func (c presence) spreadBits(packed []byte) []byte {
 	return bits
 }
 
-func (d *decoder) words(words []int64, l leaf, page input) {
-	switch l.encoding {
+func (d *Decoder) words(words []int64, l Leaf, page input) {
+	switch l.Encoding {
 	case parquet.Encodings.DeltaBinaryPacked:
 		readDeltas(words, &page)
 	case parquet.Encodings.RLEDict:
-		ids, dictionary := takeNumbers[int32](d.scratch, len(words)), input(l.dictionary)
-		readIndexes(ids, page, l.entries)
-		expect(l.entries <= len(dictionary))
-		entries := dictionary.take(8 * l.entries)
+		ids, dictionary := takeNumbers[int32](d.Scratch, len(words)), input(l.Dictionary)
+		readIndexes(ids, page, l.Entries)
+		expect(l.Entries <= len(dictionary))
+		entries := dictionary.take(8 * l.Entries)
 		for i, id := range ids {
 			words[i] = int64(binary.LittleEndian.Uint64(entries[8*id:]))
 		}
 	default:
-		expectOurs(l.encoding == parquet.Encodings.Plain)
+		expectOurs(l.Encoding == parquet.Encodings.Plain)
 		plain := page.take(8 * len(words))
 		for i := range words {
 			words[i] = int64(binary.LittleEndian.Uint64(plain[8*i:]))
@@ -94,20 +94,20 @@ func (d *decoder) words(words []int64, l leaf, page input) {
 	}
 }
 
-func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.ArrayData {
-	switch l.encoding {
+func (d *Decoder) texts(t arrow.DataType, c presence, l Leaf, page input) arrow.ArrayData {
+	switch l.Encoding {
 	case parquet.Encodings.RLEDict:
-		ids := takeNumbers[int32](d.scratch, c.count)
+		ids := takeNumbers[int32](d.Scratch, c.count)
 		if c.places == nil {
-			readIndexes(ids[:c.present], page, l.entries)
+			readIndexes(ids[:c.present], page, l.Entries)
 		} else {
-			pickIndexes(ids, page, l.entries, c.places)
+			pickIndexes(ids, page, l.Entries, c.places)
 			l = pickEntries(l, ids[:c.present])
 		}
 		data := c.array(&arrow.DictionaryType{IndexType: vector.Integer, ValueType: t}, arrow.GetBytes(spread(ids, c)))
-		expect(l.entries <= len(l.dictionary))
-		entries := presence{count: l.entries, present: l.entries}
-		data.SetDictionary(entries.texts(t, d.readPlainTexts(l.dictionary, entries)))
+		expect(l.Entries <= len(l.Dictionary))
+		entries := presence{count: l.Entries, present: l.Entries}
+		data.SetDictionary(entries.texts(t, d.readPlainTexts(l.Dictionary, entries)))
 		return data
 	case parquet.Encodings.Plain:
 		if c.places != nil {
@@ -115,13 +115,13 @@ func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.
 		}
 		return c.texts(t, d.readPlainTexts(page, c))
 	}
-	expectOurs(l.encoding == parquet.Encodings.DeltaLengthByteArray)
-	lengths := takeNumbers[int64](d.scratch, max(c.count, c.stored))
+	expectOurs(l.Encoding == parquet.Encodings.DeltaLengthByteArray)
+	lengths := takeNumbers[int64](d.Scratch, max(c.count, c.stored))
 	readDeltas(lengths[:c.stored], &page)
 	if c.places != nil {
 		page = pickTexts(page, lengths, c.places)
 	}
-	offsets, end := takeNumbers[int32](d.scratch, c.count+1), int64(0)
+	offsets, end := takeNumbers[int32](d.Scratch, c.count+1), int64(0)
 	offsets[0] = 0
 	for i, length := range toCells(lengths, c) {
 		end += length
@@ -132,8 +132,8 @@ func (d *decoder) texts(t arrow.DataType, c presence, l leaf, page input) arrow.
 }
 
 // readPlainTexts reads texts that each follow their length. It closes them up in the page's own memory.
-func (d *decoder) readPlainTexts(page input, c presence) textValues {
-	texts := textValues{offsets: takeNumbers[int32](d.scratch, c.count+1), data: page[:0]}
+func (d *Decoder) readPlainTexts(page input, c presence) textValues {
+	texts := textValues{offsets: takeNumbers[int32](d.Scratch, c.count+1), data: page[:0]}
 	texts.offsets[0] = 0
 	for i := range c.count {
 		if c.valid == nil || bitutil.BitIsSet(c.valid, i) {

@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"slices"
@@ -11,6 +11,14 @@ import (
 
 // sparseRows is how many rows a group must have for each wanted one, for that to be quicker.
 const sparseRows = 8
+
+// Pick says which of so many rows the next columns must have the cells of. Their numbers must ascend.
+func (d *Decoder) Pick(rows []int32, of int) {
+	d.picked = nil
+	if len(rows) <= of/sparseRows {
+		d.picked = rows
+	}
+}
 
 // only makes all but some cells null. Their numbers must ascend.
 func (c presence) only(cells []int32) presence {
@@ -115,12 +123,12 @@ func pickIndexes(ids []int32, page input, entries int, places []int32) {
 }
 
 // pickEntries leaves in a dictionary only the entries that some ids name, and gives those their new numbers.
-func pickEntries(l leaf, ids []int32) leaf {
+func pickEntries(l Leaf, ids []int32) Leaf {
 	used := slices.Compact(slices.Sorted(slices.Values(ids)))
 	for i, id := range ids {
 		at, _ := slices.BinarySearch(used, id)
 		ids[i] = int32(at)
 	}
-	l.dictionary, l.entries = pickPlainTexts(l.dictionary, used), len(used)
+	l.Dictionary, l.Entries = pickPlainTexts(l.Dictionary, used), len(used)
 	return l
 }

@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"encoding/binary"
@@ -12,18 +12,31 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
-// decoder is the reverse of encoder: it turns leaves into a column. It knows only the encodings
-// that the encoder writes. At any other, and at damage, it stops by panicking with a refusal.
-type decoder struct {
-	scratch *scratch // may be nil
-	zeros   []byte   // backs every column that is null throughout
-	picked  []int32  // if set, the only rows whose cells are wanted, in order
+// Decoder is the reverse of Encoder: it turns leaves into a column. It knows only the encodings that the Encoder
+// writes. The zero Decoder is ready for one row group.
+type Decoder struct {
+	// Scratch, if set, gives the columns their memory.
+	Scratch *Scratch
+
+	zeros  []byte  // backs every column that is null throughout
+	picked []int32 // if set, the only rows whose cells are wanted, in order
 }
 
+// MaxLevels bounds the levels of a leaf. Each that we write is within it.
+const MaxLevels = 16 << 20
+
 var (
-	errOtherEncoding = errors.New("the page is not encoded as we write it")
-	errDamagedPage   = errors.New("damaged Parquet file: a page's content does not match its sizes")
+	// ErrOther means that a page may be sound, but needs a general decoder.
+	ErrOther = errors.New("the page is not encoded as we write it")
+	// ErrDamaged means that no decoder could read a page.
+	ErrDamaged = errors.New("damaged Parquet file: a page's content does not match its sizes")
 )
+
+// Column decodes a column that has so many rows. It takes over the leaves' bytes, and changes them.
+func (d *Decoder) Column(t arrow.DataType, rows int, leaves []Leaf) (_ arrow.Array, err error) {
+	defer catchRefusal(&err)
+	return array.MakeFromData(d.column(t, rows, leaves)), nil
+}
 
 // refusal unwinds the decoder, which spares its inner loops an error to return.
 type refusal struct{ err error }
@@ -42,14 +55,14 @@ func catchRefusal(err *error) {
 // expect checks what holds for every sound page.
 func expect(holds bool) {
 	if !holds {
-		panic(refusal{errDamagedPage})
+		panic(refusal{ErrDamaged})
 	}
 }
 
 // expectOurs checks what holds for our encoder's pages, and need not for another writer's.
 func expectOurs(holds bool) {
 	if !holds {
-		panic(refusal{errOtherEncoding})
+		panic(refusal{ErrOther})
 	}
 }
 
@@ -91,7 +104,7 @@ func (in *input) run() (level byte, count int) {
 		return short[1], int(short[0] >> 1)
 	}
 	header := in.uvarint()
-	expectOurs(header&1 == 0 && header > 0 && header <= 2*maxWholeLevels*2)
+	expectOurs(header&1 == 0 && header > 0 && header <= 2*MaxLevels*2)
 	return in.take(1)[0], int(header >> 1)
 }
 
@@ -106,9 +119,9 @@ type presence struct {
 
 // readCells reads definition levels. Each level of `least` or more stands for a cell.
 // The cell has a value if its level equals `present`.
-func (d *decoder) readCells(runs input, levels int, least, present byte) (c presence) {
-	expectOurs(uint(levels) <= 2*maxWholeLevels)
-	valid := d.scratch.takeBits(levels)
+func (d *Decoder) readCells(runs input, levels int, least, present byte) (c presence) {
+	expectOurs(uint(levels) <= 2*MaxLevels)
+	valid := d.Scratch.takeBits(levels)
 	for len(runs) > 0 {
 		level, count := runs.run()
 		levels -= count
@@ -130,10 +143,10 @@ func (d *decoder) readCells(runs input, levels int, least, present byte) (c pres
 	return c
 }
 
-func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayData {
-	first := input(leaves[0].page)
+func (d *Decoder) column(t arrow.DataType, rows int, leaves []Leaf) arrow.ArrayData {
+	first := input(leaves[0].Page)
 	if !arrow.IsNested(t.ID()) {
-		expect(leaves[0].levels == rows)
+		expect(leaves[0].Levels == rows)
 		cells := d.readCells(first.sized(), rows, 0, flatLevel)
 		if d.picked != nil {
 			cells = cells.only(d.picked)
@@ -147,10 +160,10 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 		lists, picked = lists.only(d.picked), pickElements(offsets, d.picked)
 	}
 	var children []arrow.ArrayData
-	for i, present := range presentLevels(t) {
-		page := input(leaves[i].page)
+	for i, present := range PresentLevels(t) {
+		page := input(leaves[i].Page)
 		page.sized() // Each leaf has the same repetition levels.
-		elements := d.readCells(page.sized(), leaves[i].levels, keyLevel, byte(present))
+		elements := d.readCells(page.sized(), leaves[i].Levels, keyLevel, byte(present))
 		expectOurs(elements.count == stored)
 		if d.picked != nil {
 			elements = elements.closedUp(picked)
@@ -170,9 +183,9 @@ func (d *decoder) column(t arrow.DataType, rows int, leaves []leaf) arrow.ArrayD
 }
 
 // readLists works out where each row's elements begin, and which rows are not null.
-func (d *decoder) readLists(repetition, definition input, rows int) (offsets []int32, lists presence) {
-	offsets = takeNumbers[int32](d.scratch, rows+1)
-	lists.valid = d.scratch.takeBits(rows)
+func (d *Decoder) readLists(repetition, definition input, rows int) (offsets []int32, lists presence) {
+	offsets = takeNumbers[int32](d.Scratch, rows+1)
+	lists.valid = d.Scratch.takeBits(rows)
 	var defined byte // the present run's definition level,
 	var left int     // and how many levels of that run are left
 	var elements int32
@@ -220,4 +233,15 @@ func (c presence) validity() *memory.Buffer {
 		return nil
 	}
 	return memory.NewBufferBytes(c.valid)
+}
+
+// PresentLevels returns, for each leaf of a column, the definition level at which it has a value.
+func PresentLevels(t arrow.DataType) []int16 {
+	switch t.ID() {
+	case arrow.MAP:
+		return []int16{keyLevel, itemLevel}
+	case arrow.LIST:
+		return []int16{itemLevel}
+	}
+	return []int16{flatLevel}
 }

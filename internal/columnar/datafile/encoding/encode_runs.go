@@ -1,4 +1,4 @@
-package datafile
+package encoding
 
 import (
 	"encoding/binary"

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector/vectortest"
 )
 
 func fileOf(t testing.TB, batch arrow.RecordBatch, options Options) []byte {
@@ -38,11 +39,11 @@ func keeping(t *testing.T, stored arrow.RecordBatch, column string, isKept []boo
 }
 
 func TestTheRowsThatPassTheFiltersHaveAllTheirCells(t *testing.T) {
-	schema := vector.SchemaOf[cells]()
+	schema := vector.SchemaOf[vectortest.Cells]()
 	for seed := range uint64(120) {
 		rng := rand.New(rand.NewPCG(seed, 11))
 		count := 1 + rng.IntN(1500)
-		stored := randomBatch(rng, count, []int{1, 7, 300, 1 << 40}[seed%4], []int{1, 1, 40}[seed%3])
+		stored := vectortest.RandomBatch(rng, count, []int{1, 7, 300, 1 << 40}[seed%4], []int{1, 1, 40}[seed%3])
 		file := fileOf(t, stored, Options{DeltaLengths: rng.IntN(2) == 0})
 		if seed%7 == 0 {
 			file = writtenByArrow(t, stored, parquet.WithDictionaryDefault(seed%2 == 0))
@@ -64,7 +65,8 @@ func TestTheRowsThatPassTheFiltersHaveAllTheirCells(t *testing.T) {
 		visit := func(batch arrow.RecordBatch, firstRow int64, rows []int32) error {
 			require.NoError(t, array.ValidateRecordFull(batch))
 			for _, row := range rows {
-				require.Equal(t, spell(stored, int(firstRow)+int(row)), spell(batch, int(row)), "seed %d", seed)
+				cells := vectortest.Spell(stored, int(firstRow)+int(row))
+				require.Equal(t, cells, vectortest.Spell(batch, int(row)), "seed %d", seed)
 				got = append(got, int32(firstRow)+row)
 			}
 			return nil
@@ -75,7 +77,7 @@ func TestTheRowsThatPassTheFiltersHaveAllTheirCells(t *testing.T) {
 }
 
 func TestAFewRowsAreDecodedWithoutTheOthers(t *testing.T) {
-	stored := randomBatch(rand.New(rand.NewPCG(12, 13)), 1000, 50, 1)
+	stored := vectortest.RandomBatch(rand.New(rand.NewPCG(12, 13)), 1000, 50, 1)
 	reader, err := Open(bytes.NewReader(fileOf(t, stored, Options{})))
 	require.NoError(t, err)
 	for few := range 3 {
