@@ -53,9 +53,6 @@ func (f *Format) IndexedColumns() []string {
 	return slices.Concat(f.options.Index.All(), f.options.InlineIndex.All())
 }
 
-// Format returns the file's.
-func (w *Writer) Format() *Format { return w.format }
-
 // ExpectSize tells a writer that has no rows yet about how large its file will be.
 // If that is too small for an index inside it, no terms are collected for one.
 func (w *Writer) ExpectSize(size int64) {

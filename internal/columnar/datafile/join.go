@@ -34,9 +34,6 @@ func (w *Writer) CanJoin(r *Reader) bool {
 	return true
 }
 
-// Groups returns the number of row groups.
-func (r *Reader) Groups() int { return r.file.NumRowGroups() }
-
 // Body returns where the file's row groups and Bloom filters lie.
 func (r *Reader) Body() Range {
 	const afterFooter = 4 + bodyStart // its length, and the magic

@@ -128,6 +128,9 @@ type RowGroup struct {
 // Place returns how many groups come before it.
 func (g RowGroup) Place() int { return g.index }
 
+// Groups returns the number of row groups.
+func (r *Reader) Groups() int { return r.file.NumRowGroups() }
+
 // RowGroups returns the file's row groups.
 func (r *Reader) RowGroups() (groups []RowGroup) {
 	var nextRow int64

@@ -5,14 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -122,103 +117,4 @@ func (s *groupScan) pass(count int64, source batchSource) error {
 	err = s.visit(batch, s.firstRow, rows)
 	s.isInCaller, s.firstRow = false, s.firstRow+count
 	return err
-}
-
-// readGeneral reads a row group of any writer.
-func (r *Reader) readGeneral(
-	ctx context.Context, group int, want *arrow.Schema, visit func(arrow.RecordBatch) error,
-) error {
-	leaves := r.leaves(want)
-	properties := pqarrow.ArrowReadProperties{BatchSize: r.rowsPerBatch}
-	dictionaries := make([]*dictionary, len(leaves))
-	for i, leaf := range leaves {
-		found, err := readDictionary(r.file.RowGroup(group), leaf, r.rowsPerBatch)
-		if err != nil {
-			return err
-		}
-		dictionaries[i] = found
-		properties.SetReadDict(leaf, found != nil)
-	}
-	reader, err := pqarrow.NewFileReader(r.file, properties, memory.DefaultAllocator)
-	if err != nil {
-		return err
-	}
-	batches, err := reader.GetRecordReader(ctx, leaves, []int{group})
-	if err != nil {
-		return err
-	}
-	defer batches.Release()
-	for batches.Next() {
-		found := batches.RecordBatch()
-		columns, err := attachDictionaries(found, dictionaries)
-		if err != nil {
-			return err
-		}
-		columns, err = conformFields(want.Fields(), found.Schema().Fields(), columns, int(found.NumRows()))
-		if err != nil {
-			return err
-		}
-		schema := arrow.NewSchema(withTypesOf(columns, want.Fields()), nil)
-		if err := errors.Join(ctx.Err(), visit(array.NewRecordBatch(schema, columns, found.NumRows()))); err != nil {
-			return err
-		}
-	}
-	if err := batches.Err(); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
-}
-
-// leaves returns the Parquet columns that must be read for the wanted ones.
-func (r *Reader) leaves(want *arrow.Schema) []int {
-	leaves := wantedLeaves(r.arrow.Manifest.Fields, want.Fields())
-	if len(leaves) == 0 {
-		return wantedLeaves(r.arrow.Manifest.Fields[:1], nil) // any column tells the rows
-	}
-	return leaves
-}
-
-func fieldNamed(fields []arrow.Field, name string) int {
-	if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
-}
-
-// wantedLeaves returns the Parquet columns under the wanted fields, or under all if want is nil.
-func wantedLeaves(fields []pqarrow.SchemaField, want []arrow.Field) []int {
-	var leaves []int
-	for _, field := range fields {
-		var inside []arrow.Field
-		if want != nil {
-			at := fieldNamed(want, field.Field.Name)
-			if at < 0 {
-				continue
-			}
-			if members, ok := want[at].Type.(*arrow.StructType); ok {
-				inside = withMaps(members.Fields(), field.Children)
-			}
-		}
-		if field.IsLeaf() {
-			leaves = append(leaves, field.ColIndex)
-		} else {
-			leaves = append(leaves, wantedLeaves(field.Children, inside)...)
-		}
-	}
-	return leaves
-}
-
-// withMaps adds to a struct's wanted members those that have a map. For a map that is not read, arrow-go
-// leaves empty stand-ins in the struct, and the columns after them would get the wrong dictionaries.
-func withMaps(want []arrow.Field, members []pqarrow.SchemaField) []arrow.Field {
-	for _, member := range members {
-		if hasMap(member) && fieldNamed(want, member.Field.Name) < 0 {
-			want = append(want, *member.Field)
-		}
-	}
-	return want
-}
-
-func hasMap(field pqarrow.SchemaField) bool {
-	return field.Field.Type.ID() == arrow.MAP || slices.ContainsFunc(field.Children, hasMap)
 }

@@ -3,12 +3,9 @@ package datafile
 import (
 	"encoding/binary"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
 
 // Stated returns what the footer says of a column in a row group. Nulls is -1 if it gives no count.
@@ -41,22 +38,6 @@ func (r *Reader) Stated(group RowGroup, want arrow.Field) ColumnStats {
 
 // Has reports whether the file has a column, in any letter case.
 func (r *Reader) Has(column string) bool { return r.topLevel(column) != nil }
-
-// topLevel returns nil if the file has no such column.
-func (r *Reader) topLevel(name string) *pqarrow.SchemaField {
-	if at := storedNamed(r.arrow.Manifest.Fields, name); at >= 0 {
-		return &r.arrow.Manifest.Fields[at]
-	}
-	return nil
-}
-
-// storedNamed is fieldNamed for a file's own fields.
-func storedNamed(fields []pqarrow.SchemaField, name string) int {
-	if at := slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return f.Field.Name == name }); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(fields, func(f pqarrow.SchemaField) bool { return strings.EqualFold(f.Field.Name, name) })
-}
 
 // addEncoded widens the bounds to cover one of those in a footer.
 func (c *ColumnStats) addEncoded(bound []byte) {

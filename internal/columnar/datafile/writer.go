@@ -71,6 +71,9 @@ func (f *Format) NewWriter(to io.Writer) (_ *Writer, err error) {
 	return w, err
 }
 
+// Format returns the file's.
+func (w *Writer) Format() *Format { return w.format }
+
 // Size returns the bytes written so far.
 func (w *Writer) Size() int64 { return w.out.written }
 
