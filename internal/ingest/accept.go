@@ -74,7 +74,8 @@ func (e *Engine) take(ctx context.Context, head *request.Head, r *request.Reques
 	feeds := e.feedsOf(head)
 	if err := await(ctx, feeds, number); err != nil {
 		noteHangUp(ctx, feeds, time.Since(arrived))
-		e.keepUntilCommitted(head.Digest, number)
+		e.resends.KeepUntilCommitted(head.Digest, number)
+		e.release.raise() // in case the commit has landed since
 		return fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
 	e.freeMemory()
@@ -101,8 +102,8 @@ func (e *Engine) record(
 		}
 	}()
 	if e.options.Deduplicate.Covers(r) {
-		e.options.Deduplicate.identify(head, r, payload)
-		original, isResend, err := e.resends.claim(ctx, head, payload)
+		e.options.Deduplicate.Identify(head, r, payload)
+		original, isResend, err := e.resends.Claim(ctx, head, payload)
 		if isResend {
 			e.duplicates.Add(int64(head.Records))
 		}
@@ -113,13 +114,13 @@ func (e *Engine) record(
 	// A resend is never shed: it adds no load, and its sender may have given up on the original just too early.
 	places, err := e.takePlaces(ctx, head, int64(len(payload)))
 	if err != nil {
-		e.resends.decide(head, journal.Result{Err: err})
+		e.resends.Decide(head, journal.Result{Err: err})
 		return 0, err
 	}
 	var inHand []*conversion
 	encodedHead, written := head.Encode(), e.watchWrite(head)
 	err = e.journal.Append(ctx, func(result journal.Result) {
-		e.resends.decide(head, result)
+		e.resends.Decide(head, result)
 		places.settle(result)
 		written(result)
 		if result.Late {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
@@ -49,7 +50,7 @@ func (w *worker) read() error {
 	if err != nil {
 		return err
 	}
-	head.Digest = upToDate(&head, payload)
+	head.Digest = resends.UpToDate(&head, payload)
 	w.held = &entry{number: number, head: &head, payload: payload}
 	return nil
 }

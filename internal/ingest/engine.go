@@ -37,6 +37,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/budget"
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/chance"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -78,7 +79,7 @@ type Options struct {
 	AwaitCommit bool
 	// Drop makes Accept never fail, and never wait for a commit. What cannot be taken is counted instead.
 	Drop        bool
-	Deduplicate Deduplication
+	Deduplicate resends.Rule
 	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
 	Alias string
 	// RowMemory is the most that one converter's rows take; zero picks it by the number of tables.
@@ -111,7 +112,7 @@ type Engine struct {
 	options Options
 	now     func() time.Time // by the clock that stamps the requests
 	journal *journal.Journal
-	resends *resends
+	resends *resends.Memory
 	repeats countedRepeats
 	untaken *untaken
 	feeds   []*feed
@@ -145,7 +146,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	e := &Engine{
 		options: options, release: newWakeup(), now: chance.Clock(ctx), drops: newDrops(options.Logger),
 		ofRetryingSenders: budget.New(MaxInHand), ofWaitingSenders: budget.New(MaxInHand),
-		resends: newResends(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
+		resends: resends.NewMemory(options.Deduplicate.Window, chance.Clock(ctx)), untaken: newUntaken(options.Logger),
 	}
 	for _, declared := range options.Tables {
 		e.feeds = append(e.feeds, newFeed(e, declared, nil))
@@ -167,7 +168,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 		options.Logger.Warn("The list of tables could not be saved beside the journal", zap.Error(err))
 	}
 	if options.Deduplicate.Window > 0 && !options.AwaitCommit {
-		if err := e.resends.open(ctx, options.Journal); err != nil {
+		if err := e.resends.Open(ctx, options.Journal); err != nil {
 			options.Logger.Warn("Resends cannot be recognised across restarts yet", zap.Error(err))
 		}
 	}
@@ -192,7 +193,7 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 			return
 		}
 		e.oldestFound = cmp.Or(e.oldestFound, number)
-		e.resends.found(&head, payload)
+		e.resends.Found(&head, payload)
 		e.offer(entry{number: number, head: &head, payload: payload})
 	}
 	options.Damaged = func(path string) {

@@ -36,7 +36,7 @@ func (e *Engine) releaseSegments(ctx context.Context) {
 		}
 		e.forgetPastRefusal()
 		_, done := e.slowest()
-		e.resends.renewUpTo(done)
+		e.resends.RenewUpTo(done)
 		select {
 		case <-time.After(releasePause):
 		case <-ctx.Done():
@@ -54,7 +54,7 @@ func (e *Engine) releaseDone() error {
 	}
 	// The digests are saved first, since the entries that carry them are about to go.
 	// But on a full disk only the release makes room, so it happens even if they cannot be.
-	return errors.Join(e.resends.save(context.WithoutCancel(e.running)), e.journal.Release(done))
+	return errors.Join(e.resends.Save(context.WithoutCancel(e.running)), e.journal.Release(done))
 }
 
 // slowest returns the feed that is furthest behind, and the number up to which it is done.

@@ -8,10 +8,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
-// A resend that reaches the same collector never enters the journal: see resends.go. One that reaches another
+// A resend that reaches the same collector never enters the journal: see package resends. One that reaches another
 // collector is a repeat, and only the table can tell. It refuses the commit and names the repeats. Their rows are mixed
 // with the others by then, so the worker drops them all, and reads the other entries from the journal again.
 
@@ -27,7 +28,7 @@ type named struct {
 
 // name notes an entry whose rows are in a batch.
 func (b *batch) name(e entry) {
-	if e.head.Digest == (digest{}) {
+	if e.head.Digest == (resends.Digest{}) {
 		return
 	}
 	known := table.Request{Digest: e.head.Digest, Accepted: e.head.Time}
@@ -53,7 +54,7 @@ func (w *worker) stepOf(t task) table.Step {
 }
 
 // digestInTable keeps writers apart that take different records of a request, so that neither loses its own.
-func (t *Table) digestInTable(ofRequest digest) digest {
+func (t *Table) digestInTable(ofRequest resends.Digest) resends.Digest {
 	if t.Where == "" {
 		return ofRequest
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
@@ -49,7 +50,7 @@ func TestWhatMayHaveHappenedTwiceIsDroppedOnlyIfAllResendsAre(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var s sink
 			o := options(t, &s)
-			o.Deduplicate = ingest.Deduplication{Window: time.Hour, OnlyUnique: onlyUnique}
+			o.Deduplicate = resends.Rule{Window: time.Hour, OnlyUnique: onlyUnique}
 			shop := sample.NewShop(1)
 			shop.Now = time.Now()
 			timed, untimed := shop.Next(request.Logs, 10), request.New(request.Logs)

@@ -70,7 +70,7 @@ func (e *Engine) close() error {
 	if err := e.releaseDone(); err != nil {
 		e.options.Logger.Warn("The journal could not be trimmed", zap.Error(err))
 	}
-	return errors.Join(e.journal.Close(), e.resends.close())
+	return errors.Join(e.journal.Close(), e.resends.Close())
 }
 
 // drain waits for the last commit while the table makes headway.

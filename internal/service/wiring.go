@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -70,12 +71,12 @@ func EngineOptions(
 }
 
 // Deduplication returns the rule in force.
-func Deduplication(config *settings.Lake) ingest.Deduplication {
+func Deduplication(config *settings.Lake) resends.Rule {
 	if config.Deduplicate == nil {
 		// Senders give up retrying after five minutes, unless they are told otherwise.
-		return ingest.Deduplication{Window: 10 * time.Minute, OnlyUnique: true}
+		return resends.Rule{Window: 10 * time.Minute, OnlyUnique: true}
 	}
-	return ingest.Deduplication{Window: *config.Deduplicate}
+	return resends.Rule{Window: *config.Deduplicate}
 }
 
 // ImportTargets joins the settings' tables to a lake, for imports. Any number of those may run at once.

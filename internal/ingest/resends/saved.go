@@ -1,4 +1,4 @@
-package ingest
+package resends
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func openSavedDigests(
 		Found: func(number uint64, data []byte) {
 			run, isV1 := savedRun{number: number}, len(data)%sightingSize == 0
 			for ; len(data) >= sightingSize; data = data[sightingSize:] {
-				seen := sighting{digest(data), int64(binary.LittleEndian.Uint64(data[len(digest{}):]))}
+				seen := sighting{Digest(data), int64(binary.LittleEndian.Uint64(data[len(Digest{}):]))}
 				run.newest = max(run.newest, seen.micros)
 				found(seen, isV1)
 			}
