@@ -1,25 +1,3 @@
-// Package ingest moves requests through the journal into tables, exactly once.
-//
-// A request takes these steps:
-//
-//  1. Accept checks it, admits it if there is room (admit.go, places.go), and encodes it. Requests do this
-//     concurrently, each on its sender's goroutine.
-//  2. The journal gives it a number and syncs it. One sync serves all the requests that are waiting.
-//  3. It is offered to each table's feed, serially and in order of number. If the table is keeping up, the
-//     entry joins its open batch. Otherwise only its size is noted.
-//  4. The sender converts it to rows for those batches. Senders do this concurrently, each into a converter of
-//     its own, and leave to the worker what takes too long or does not fit. Now the sender is answered.
-//  5. Each table has a worker, and the workers run concurrently. One reads the journal while its table is
-//     behind, so an outage costs disk and not memory. It converts, and encodes Parquet, on several cores.
-//  6. When a condition is met, the worker closes the batch, waits until all of it is converted, and commits it.
-//     So commits are serial, cover whole entries, and record the last one's number under the journal's id.
-//  7. Once every table is past a segment of the journal, one goroutine deletes it.
-//
-// When a commit cannot go ahead, the worker drops all that is in memory, asks the table how far it
-// has got, and reads the journal from there. That one path serves crashes, lost answers and bugs alike.
-//
-// What a table does next is decided by its state (state.go), which does no I/O. The feed (feed.go) holds
-// that state and its batches under one lock, and the worker (worker.go) carries the decisions out.
 package ingest
 
 import (
@@ -28,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,59 +20,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
-
-// Conditions say when a table commits: at the first that is reached.
-type Conditions struct {
-	Interval time.Duration // the age of the oldest waiting record
-	Bytes    int64         // of OTLP
-	Records  int64
-}
-
-// Table describes a table to feed.
-type Table struct {
-	Name    string
-	Layout  *rows.Layout
-	Streams []string // as project/source; empty for all
-	Where   string   // the text of the layout's condition, if it has one
-	Sink    table.Sink
-	// Definition, if set, is kept beside the journal. Options.Recall makes the table from it again.
-	Definition string
-}
-
-// Takes reports whether requests of a signal and stream are for the table.
-func (t *Table) Takes(signal request.Signal, stream request.Stream) bool {
-	takesStream := len(t.Streams) == 0 || slices.Contains(t.Streams, stream.String())
-	return takesStream && t.Layout.Takes(signal)
-}
-
-// Options configure an Engine.
-type Options struct {
-	Tables  []Table
-	Commit  Conditions
-	Journal journal.Options
-	// AwaitCommit says that the journal is in memory, so that Accept waits until the request is in every table.
-	AwaitCommit bool
-	// Drop makes Accept never fail, and never wait for a commit. What cannot be taken is counted instead.
-	Drop        bool
-	Deduplicate resends.Rule
-	// Alias is added to the journal's id. It lets a copy of a journal commit as a writer of its own.
-	Alias string
-	// RowMemory is the most that one converter's rows take; zero picks it by the number of tables.
-	RowMemory int
-	// Cores is how many one table may use at once; zero is all.
-	Cores int
-	// Recall returns a table that an earlier start had, and that may still have entries in the journal.
-	Recall func(definition string) (Table, error)
-	// SetAside takes the requests that a table cannot.
-	SetAside store.Store
-	Logger   *zap.Logger
-	// Committed, Dropped and Changed may be nil. Changed is called when a table starts or stops failing.
-	Committed func(table string, took time.Duration)
-	Dropped   func(table string, records int64)
-	Changed   func()
-}
 
 // ErrJournalCopied means that a copy of the journal is, or was, in use elsewhere.
 var ErrJournalCopied = errors.New("the table holds a commit from a copy of this journal; nothing was skipped. " +
@@ -226,23 +151,4 @@ func (e *Engine) Check(ctx context.Context) error {
 		}
 	}
 	return errors.Join(faults...)
-}
-
-// wakeup wakes a goroutine, at once or when it next waits.
-type wakeup chan struct{}
-
-func newWakeup() wakeup { return make(wakeup, 1) }
-
-func (w wakeup) raise() {
-	select {
-	case w <- struct{}{}:
-	default:
-	}
-}
-
-func (w wakeup) clear() {
-	select {
-	case <-w:
-	default:
-	}
 }
