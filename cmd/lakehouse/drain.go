@@ -43,7 +43,7 @@ When it succeeds, the journal's folder can be deleted.`,
 		}
 		out := render.NewPrinter(c.OutOrStdout(), *format, "table", "committed", "waiting")
 		for _, t := range tables {
-			out.Row(t.Name, t.Imported.Records, t.Waiting.Records)
+			out.Row(t.Name, t.Committed.Records, t.Waiting.Records)
 		}
 		return errors.Join(err, out.Close())
 	}

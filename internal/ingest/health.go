@@ -64,9 +64,9 @@ func (h *health) opened(now table.State) {
 
 func (h *health) committed(records int64, receipt table.Receipt, now table.State) {
 	h.update(func(s *TableStatus) {
-		s.Imported.Records += records
-		s.Imported.Bytes += receipt.Bytes
-		s.Imported.Files += int64(receipt.Files)
+		s.Committed.Records += records
+		s.Committed.Bytes += receipt.Bytes
+		s.Committed.Files += int64(receipt.Files)
 		s.Conflicts += int64(receipt.Conflicts)
 		s.State, s.LastCommit = now, time.Now()
 		if receipt.Window > 0 {

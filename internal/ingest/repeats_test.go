@@ -60,7 +60,7 @@ func TestTheLaterCollectorLeavesARepeatOutAndCountsItOnce(t *testing.T) {
 		requireRows(t, lake, 50)
 		status := a.Status()
 		require.EqualValues(t, 10, status.Duplicates)
-		require.EqualValues(t, 20, status.Tables[0].Imported.Records)
+		require.EqualValues(t, 20, status.Tables[0].Committed.Records)
 		require.Zero(t, status.Tables[0].Errors)
 		require.Zero(t, status.Tables[0].Waiting)
 		require.Equal(t, 10*time.Minute, status.Tables[0].Window)

@@ -20,7 +20,7 @@ type TableStatus struct {
 	// drop, or that it already has, until the table has read them from the journal.
 	Waiting    Amount
 	Oldest     time.Time // when the oldest waiting record came; zero if none waits
-	Imported   Amount    // in stored bytes
+	Committed  Amount    // in stored bytes
 	LastCommit time.Time
 	Refused    int64 // records
 	Dropped    int64 // records

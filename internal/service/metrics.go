@@ -118,8 +118,8 @@ func (s *Service) registerTableMetrics() error {
 		m.RegisterLakehouseSetAsideRecordsCallback(of(func(t status) int64 { return t.SetAside.Records })),
 		m.RegisterLakehouseWaitingRecordsCallback(of(func(t status) int64 { return t.Waiting.Records })),
 		m.RegisterLakehouseOldestWaitingAgeCallback(of(func(t status) int64 { return secondsSince(t.Oldest) })),
-		m.RegisterLakehouseCommittedRecordsCallback(of(func(t status) int64 { return t.Imported.Records })),
-		m.RegisterLakehouseCommittedBytesCallback(of(func(t status) int64 { return t.Imported.Bytes })),
+		m.RegisterLakehouseCommittedRecordsCallback(of(func(t status) int64 { return t.Committed.Records })),
+		m.RegisterLakehouseCommittedBytesCallback(of(func(t status) int64 { return t.Committed.Bytes })),
 		m.RegisterLakehouseCommitConflictsCallback(of(func(t status) int64 { return t.Conflicts })),
 		m.RegisterLakehouseDeduplicationWindowCallback(func(_ context.Context, o metric.Int64Observer) error {
 			for _, t := range s.Engine.Status().Tables {

@@ -164,7 +164,7 @@ func BenchmarkBacklog(b *testing.B) {
 		engine = start(b.TempDir())
 		require.NoError(b, engine.Stop(b.Context()))
 	})
-	require.Equal(b, sent, engine.Status().Tables[request.Traces].Imported.Records)
+	require.Equal(b, sent, engine.Status().Tables[request.Traces].Committed.Records)
 	b.ReportMetric(float64(sent), "records")
 }
 

@@ -51,7 +51,7 @@ func TestWhatACrashLeftIsCommittedOnce(t *testing.T) {
 		require.NoError(t, err)
 		committed := 0
 		for _, table := range drained {
-			committed += int(table.Imported.Records)
+			committed += int(table.Committed.Records)
 		}
 		require.Equal(t, want, committed)
 		require.Len(t, tabletest.Read(t, root, "logs", "otel_body"), r.Records())

@@ -43,11 +43,11 @@ func (s *Server) getTables(w http.ResponseWriter, _ *http.Request) {
 	s.versions.refresh()
 	tables := []object{}
 	for _, t := range s.service.Engine.Status().Tables {
-		aside, log := t.SetAside, s.versions.of(t)
+		stored, aside, log := t.Committed, t.SetAside, s.versions.of(t)
 		table := object{
 			"name": t.Name, "version": nil, "files": nil,
 			"waiting":     object{"records": t.Waiting.Records, "bytes": t.Waiting.Bytes},
-			"imported":    object{"records": t.Imported.Records, "bytes": t.Imported.Bytes, "files": t.Imported.Files},
+			"imported":    object{"records": stored.Records, "bytes": stored.Bytes, "files": stored.Files},
 			"last_commit": orNull(t.LastCommit.UTC()), "last_error": errorText(log.err),
 			"set_aside": object{"records": aside.Records, "files": aside.Files, "last": orNull(t.LastSetAside)},
 			"problems":  t.Problems, "problems_in": problemsIn(t), "rate": s.rates.of(t.Name),

@@ -101,7 +101,7 @@ func TestAFlushNeedNotWaitForAFailingTable(t *testing.T) {
 	}
 	message, _ := c.call(http.StatusServiceUnavailable, "POST /api/flush?wait=working", "")
 	require.Contains(t, message, "Not everything is committed yet: table logs: ")
-	require.EqualValues(t, 10, c.service.Engine.Status().Tables[2].Imported.Records)
+	require.EqualValues(t, 10, c.service.Engine.Status().Tables[2].Committed.Records)
 	require.NoError(t, os.Remove(inTheWay))
 }
 

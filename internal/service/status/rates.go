@@ -25,7 +25,7 @@ func (r *rates) sample(ctx context.Context, engine *ingest.Engine) {
 	for {
 		recent := map[string][]float64{}
 		for _, t := range engine.Status().Tables {
-			total := t.Imported.Records + t.Waiting.Records
+			total := t.Committed.Records + t.Waiting.Records
 			if before, seen := totals[t.Name]; seen {
 				series := append(r.of(t.Name), float64(max(total-before, 0))/sampleEvery.Seconds())
 				recent[t.Name] = series[max(len(series)-samples, 0):]
