@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otel-lakehouse/lakehouse/internal/foundation/hosts"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -161,7 +162,7 @@ func isWebAddress(text string) bool {
 func (f *faults) checkStatus(s *settings.Status) {
 	_, _, err := net.SplitHostPort(s.Server.NetAddr.Endpoint)
 	f.add("status.endpoint", err)
-	f.require(err != nil || s.OnLoopback() || s.Server.Auth.HasValue(),
+	f.require(err != nil || hosts.OnLoopback(s.Server.NetAddr.Endpoint) || s.Server.Auth.HasValue(),
 		"status.endpoint", "an address beyond loopback needs status.auth")
 	f.require(isWebAddress(s.PublicURL),
 		"status.public_url", "must be an http:// or https:// URL without credentials")

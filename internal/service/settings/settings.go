@@ -4,7 +4,6 @@ package settings
 
 import (
 	"cmp"
-	"net"
 	"strings"
 	"time"
 
@@ -151,12 +150,6 @@ type Status struct {
 	PublicURL string `mapstructure:"public_url"`
 	// AllowedHosts lists further names under which the page may be reached.
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
-}
-
-// OnLoopback reports whether only this machine can reach the page.
-func (s *Status) OnLoopback() bool {
-	host, _, _ := net.SplitHostPort(s.Server.NetAddr.Endpoint)
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 // Default returns the defaults.

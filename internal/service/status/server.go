@@ -136,10 +136,10 @@ func (s *Server) guard(next http.Handler) http.Handler {
 }
 
 func (s *Server) knownHost(host string) bool {
-	names := s.config.AllowedHosts
-	if !s.config.OnLoopback() {
+	listening, names := s.config.Server.NetAddr.Endpoint, s.config.AllowedHosts
+	if !hosts.OnLoopback(listening) {
 		public, _ := url.Parse(s.config.PublicURL)
 		names = append([]string{public.Hostname()}, names...)
 	}
-	return hosts.Known(host, s.config.Server.NetAddr.Endpoint, names)
+	return hosts.Known(host, listening, names)
 }
