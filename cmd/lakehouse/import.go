@@ -17,7 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/backfill"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
-	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func importCommand() *cobra.Command {
@@ -67,7 +67,7 @@ would drop them at once. A later import with a longer retention adds them.`,
 			return err
 		}
 		importer := backfill.New(ctx, root, service.ImportTargets(lake, tables, root), noteProblems(c))
-		importer.Signal, importer.Stream = signal.signal, preview.ParseStream(*stream)
+		importer.Signal, importer.Stream = signal.signal, request.ParseStream(*stream)
 		importer.LeftOut = func(file string, line int, what string) { note(c, "%s:%d: %s", file, line, what) }
 		importer.IgnoreRetention, importer.Expiring = *ignoreRetention, noteExpiring(c)
 		err = importFiles(c, importer, files)

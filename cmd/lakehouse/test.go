@@ -10,6 +10,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/preview"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 func testCommand() *cobra.Command {
@@ -44,7 +45,7 @@ func testCommand() *cobra.Command {
 		if len(files) > 1 {
 			return misuse("%s holds %d files; name one of them", arguments[0], len(files))
 		}
-		test := preview.Test{Tables: tables, Stream: preview.ParseStream(*stream), Report: noteProblems(c)}
+		test := preview.Test{Tables: tables, Stream: request.ParseStream(*stream), Report: noteProblems(c)}
 		test.Decoder.Signal = signal.signal
 		return showRows(c, &test, files[0], *format)
 	}

@@ -52,9 +52,9 @@ func BuildTables(l *settings.Lake) ([]ingest.Table, error) {
 		if t.Retention != nil {
 			f.add(key+": retention", checkRetention(*t.Retention))
 		}
-		for _, stream := range t.Streams {
-			project, source, _ := strings.Cut(stream, "/")
-			f.require(project != "" && source != "", key+": streams", "%q must be project/source", stream)
+		for _, name := range t.Streams {
+			stream := request.ParseStream(name)
+			f.require(stream.Project != "" && stream.Source != "", key+": streams", "%q must be project/source", name)
 		}
 		layout, err := layoutOf(l, t)
 		f.add(key, err)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/render"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -154,10 +153,4 @@ func EachProblemOnce(tell func(text string)) func(table string, p rows.Problem) 
 			tell(fmt.Sprintf("table %s, %s: %v", table, p.Subject, p.Cause))
 		}
 	}
-}
-
-// ParseStream reads project/source. The empty text is no stream.
-func ParseStream(text string) request.Stream {
-	project, source, _ := strings.Cut(text, "/")
-	return request.Stream{Project: project, Source: source}
 }

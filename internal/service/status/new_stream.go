@@ -46,7 +46,7 @@ func (s *Server) newStream(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The "+err.Error()+".", http.StatusBadRequest)
 		return
 	}
-	isSame := func(s request.Stream) bool { return s.Project == stream.Project && s.Source == stream.Source }
+	isSame := func(s request.Stream) bool { return s.String() == stream.String() }
 	if slices.ContainsFunc(s.streams, isSame) {
 		http.Error(w, "There is already a stream of this name.", http.StatusConflict)
 		return
@@ -72,9 +72,9 @@ var (
 // variableOf names the environment variable for a new stream's secret. Streams that are made one after another
 // know nothing of each other, so a name that loses something as a variable, such as shop-eu/web, gets its hash too.
 func (s *Server) variableOf(stream request.Stream) string {
-	name := stream.Project + "/" + stream.Source
+	name := stream.String()
 	variable := "SECRET_" + notInAVariable.ReplaceAllString(strings.ToUpper(name), "_")
-	isAlike := func(known request.Stream) bool { return strings.EqualFold(known.Project+"/"+known.Source, name) }
+	isAlike := func(known request.Stream) bool { return strings.EqualFold(known.String(), name) }
 	if plainName.MatchString(name) && !slices.ContainsFunc(s.streams, isAlike) {
 		return variable
 	}

@@ -44,13 +44,12 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 
 // streamNamed returns a stream with its workspace, if it is a known one.
 func (s *Server) streamNamed(name string) request.Stream {
-	stream := preview.ParseStream(name)
 	for _, known := range s.streams {
-		if known.Project == stream.Project && known.Source == stream.Source {
+		if known.String() == name {
 			return known
 		}
 	}
-	return stream
+	return request.ParseStream(name)
 }
 
 // testPayload answers with all the rows that the running tables would get if the receiver got this request.

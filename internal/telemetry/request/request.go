@@ -5,6 +5,7 @@ package request
 import (
 	"context"
 	"encoding/binary"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,12 @@ type Stream struct{ Project, Source, Workspace string }
 
 // String returns project/source.
 func (s Stream) String() string { return s.Project + "/" + s.Source }
+
+// ParseStream reads project/source. The empty text is no stream.
+func ParseStream(text string) Stream {
+	project, source, _ := strings.Cut(text, "/")
+	return Stream{Project: project, Source: source}
+}
 
 // Envelope is what is known of a request beyond its payload.
 type Envelope struct {

@@ -77,7 +77,7 @@ func (r *Registry) Add(stream request.Stream, secrets []string) error {
 	if !pathElement.MatchString(stream.Project) || !pathElement.MatchString(stream.Source) {
 		return errors.New("project and source must be letters, digits and . _ ~ -, and begin with a letter or digit")
 	}
-	same := func(s request.Stream) bool { return s.Project == stream.Project && s.Source == stream.Source }
+	same := func(s request.Stream) bool { return s.String() == stream.String() }
 	if slices.ContainsFunc(r.streams, same) {
 		return errors.New("the stream is listed twice")
 	}
@@ -92,7 +92,7 @@ func (r *Registry) Add(stream request.Stream, secrets []string) error {
 			return errors.New("a secret holds a space, a line break or a character beyond ASCII")
 		}
 		if owner, taken := r.find(secret); taken && owner != stream {
-			return fmt.Errorf("it shares a secret with %s/%s", owner.Project, owner.Source)
+			return fmt.Errorf("it shares a secret with %s", owner)
 		}
 	}
 	for _, secret := range secrets {

@@ -108,12 +108,12 @@ func (f accessFile) reader(node *yaml.Node) (*Reader, error) {
 	for _, password := range passwords {
 		r.Users = append(r.Users, users[0]+":"+password)
 	}
-	for _, stream := range given["streams"] {
-		project, source, _ := strings.Cut(stream, "/")
-		if project == "" || source == "" || strings.ContainsAny(source, "/*") {
-			return nil, faultAt(new(keys["streams"]), "a stream is PROJECT/SOURCE, such as shop/web, not %q", stream)
+	for _, name := range given["streams"] {
+		stream := request.ParseStream(name)
+		if stream.Project == "" || stream.Source == "" || strings.ContainsAny(stream.Source, "/*") {
+			return nil, faultAt(new(keys["streams"]), "a stream is PROJECT/SOURCE, such as shop/web, not %q", name)
 		}
-		r.Streams = append(r.Streams, request.Stream{Project: project, Source: source})
+		r.Streams = append(r.Streams, stream)
 	}
 	return r, nil
 }
