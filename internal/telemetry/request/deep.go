@@ -1,7 +1,6 @@
 package request
 
 import (
-	"fmt"
 	"math"
 	"strings"
 
@@ -41,19 +40,6 @@ func unmarshalDeep(signal Signal, data []byte) (*Request, error) {
 	return r, err
 }
 
-// wireField is a field of a protobuf message.
-type wireField struct {
-	tag
-	whole   []byte // with its tag
-	content []byte // of a field with a length
-	number  uint64 // of a varint or a fixed64
-}
-
-type tag struct {
-	field protowire.Number
-	kind  protowire.Type
-}
-
 // The fields of AnyValue, of ArrayValue and KeyValueList, and of KeyValue.
 var (
 	stringTag = tag{1, protowire.BytesType}
@@ -69,35 +55,6 @@ var (
 	keyTag   = tag{1, protowire.BytesType}
 	valueTag = tag{2, protowire.BytesType}
 )
-
-func eachField(message []byte, visit func(wireField) error) error {
-	for len(message) > 0 {
-		field, kind, length := protowire.ConsumeField(message)
-		if length < 0 {
-			return fmt.Errorf("the protobuf is broken: %w", protowire.ParseError(length))
-		}
-		f := wireField{tag: tag{field, kind}, whole: message[:length]}
-		_, _, tagLength := protowire.ConsumeTag(message)
-		value := f.whole[tagLength:]
-		switch kind {
-		case protowire.BytesType:
-			f.content, _ = protowire.ConsumeBytes(value)
-		case protowire.VarintType:
-			f.number, _ = protowire.ConsumeVarint(value)
-		case protowire.Fixed64Type:
-			f.number, _ = protowire.ConsumeFixed64(value)
-		}
-		if err := visit(f); err != nil {
-			return err
-		}
-		message = message[length:]
-	}
-	return nil
-}
-
-func appendField(b []byte, t tag, content []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(b, t.field, t.kind), content)
-}
 
 // disguiseValues returns a message in which each outermost AnyValue is a bytes value that holds its protobuf.
 func disguiseValues(message []byte, definition protoreflect.MessageDescriptor) ([]byte, error) {
