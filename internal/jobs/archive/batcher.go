@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // A batch ends at this many rows, or this many bytes after its first row.
@@ -23,12 +22,12 @@ type batcher struct {
 	schema       *arrow.Schema
 	builder      *vector.Builder
 	out          func(arrow.RecordBatch) error
-	ids          map[*vector.Column]*rows.Memo[int32] // of the long texts in each column's dictionary
+	ids          map[*vector.Column]*vector.LongTexts[int32] // of the long texts in each column's dictionary
 	firstRowSize int
 }
 
 func newBatcher(schema *arrow.Schema, out func(arrow.RecordBatch) error) *batcher {
-	ids := map[*vector.Column]*rows.Memo[int32]{}
+	ids := map[*vector.Column]*vector.LongTexts[int32]{}
 	return &batcher{schema: schema, builder: vector.NewBuilder(schema), out: out, ids: ids}
 }
 
@@ -80,11 +79,11 @@ func (b *batcher) setMap(column string, keys, values []string) {
 }
 
 func (b *batcher) intern(c *vector.Column, text string) int32 {
-	if len(text) < rows.LongText {
+	if len(text) < vector.LongText {
 		return c.Dictionary.Add(text)
 	}
 	if b.ids[c] == nil {
-		b.ids[c] = &rows.Memo[int32]{}
+		b.ids[c] = &vector.LongTexts[int32]{}
 	}
 	return b.ids[c].Get(text, c.Dictionary.Add)
 }

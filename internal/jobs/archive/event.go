@@ -60,7 +60,7 @@ func readEvents(batch arrow.RecordBatch, live []int32, workspace string, visit f
 	}
 	attributes, _ := columns[rows.AttributesColumn].(*array.Map)
 	var e event
-	var values rows.Memo[*float64]
+	var values vector.LongTexts[*float64]
 	for _, row := range live {
 		text := func(name string) string { return vector.Text(columns[name], int(row)) }
 		number := func(name string) int64 { n, _ := vector.Int(columns[name], int(row)); return n }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 )
 
 // key is a group's parts. Keys that begin with the same parts sort together.
@@ -16,7 +16,7 @@ type key struct {
 
 func (k key) text(s string) key {
 	k.bytes = binary.AppendUvarint(k.bytes, uint64(len(s)))
-	if len(s) >= rows.LongText {
+	if len(s) >= vector.LongText {
 		number := k.long.seen.Get(s, k.long.number)
 		k.bytes = binary.AppendUvarint(k.bytes, uint64(number))
 		if number != unnumbered {
@@ -52,7 +52,7 @@ func (k *keyReader) uvarint() int {
 
 func (k *keyReader) text() string {
 	length := k.uvarint()
-	if length >= rows.LongText {
+	if length >= vector.LongText {
 		if number := k.uvarint(); number != unnumbered {
 			return k.long.texts[number-1]
 		}
@@ -67,7 +67,7 @@ type longTexts struct {
 	texts   []string
 	numbers map[string]int
 	size    int
-	seen    rows.Memo[int]
+	seen    vector.LongTexts[int]
 }
 
 const (

@@ -10,7 +10,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/table/role"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/attribute"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 )
 
 // Past mostAttributes keys, a table's further ones share a line. Some programs put ids in their keys.
@@ -69,7 +68,7 @@ type found struct {
 // values are an attribute's in one column.
 type values struct {
 	*vector.Builder
-	ids rows.Memo[int32]
+	ids vector.LongTexts[int32]
 }
 
 func (d attributeDivider) divide(g group, batch arrow.RecordBatch, live []int32, into shares) error {

@@ -76,7 +76,7 @@ func (f *filler) fill(batch arrow.RecordBatch) arrow.Array {
 	builder, textOf := vector.NewBuilder(schema), Lookup(f.sources, batch, f.key)
 	out, kept := builder.Column(0), alone(stored)
 	convert := func(text string) cell { return convertText(out, kind, text) }
-	var converted rows.Memo[cell]
+	var converted vector.LongTexts[cell]
 	var changed bool
 	for row := range int(batch.NumRows()) {
 		if stored.IsValid(row) {

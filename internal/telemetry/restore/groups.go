@@ -26,7 +26,7 @@ type key struct {
 	bytes   []byte
 	size    int // of the texts
 	numbers map[string]int
-	seen    rows.Memo[int]
+	seen    vector.LongTexts[int]
 }
 
 func (k *key) start(texts ...string) {
@@ -39,7 +39,7 @@ func (k *key) add(texts ...string) {
 	for _, text := range texts {
 		k.size += len(text)
 		k.bytes = binary.AppendUvarint(k.bytes, uint64(len(text)))
-		if len(text) < rows.LongText {
+		if len(text) < vector.LongText {
 			k.bytes = append(k.bytes, text...)
 		} else {
 			k.bytes = binary.AppendUvarint(k.bytes, uint64(k.seen.Get(text, k.number)))

@@ -1,13 +1,14 @@
-package rows
+package vector
 
 import "unsafe"
 
 // LongText is the length from which a text is too costly to copy or hash for each row that shares it.
 const LongText = 256
 
-// Memo remembers what was worked out from long texts. It knows a text by its place in memory, so the
-// rows that share an entry of a batch's dictionary share the work too. The zero value is ready to use.
-type Memo[T any] struct {
+// LongTexts remembers what was worked out from such texts. It is a Memo for a caller that has no column at hand.
+// It knows a text by its place in memory, so the rows that share an entry of a dictionary share the work too.
+// The zero value is ready to use.
+type LongTexts[T any] struct {
 	results map[address]T
 }
 
@@ -17,7 +18,7 @@ type address struct {
 }
 
 // Get returns compute(text). For a long text, compute is called only the first time.
-func (m *Memo[T]) Get(text string, compute func(string) T) T {
+func (m *LongTexts[T]) Get(text string, compute func(string) T) T {
 	if len(text) < LongText {
 		return compute(text)
 	}
@@ -35,4 +36,4 @@ func (m *Memo[T]) Get(text string, compute func(string) T) T {
 }
 
 // Forget must be called between batches, since the next one may have other texts in the same memory.
-func (m *Memo[T]) Forget() { m.results = nil }
+func (m *LongTexts[T]) Forget() { m.results = nil }
