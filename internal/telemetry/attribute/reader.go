@@ -165,10 +165,9 @@ func appendNested(pairs List, text []byte) List {
 }
 
 func hiddenPairs(text string) (pairs List) {
-	var triples [][3]any // a place, a key and a text
-	_ = json.Unmarshal([]byte(text), &triples)
-	for _, triple := range triples {
-		pairs = append(pairs, Pair{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
+	hidden, _ := rows.ParseHidden(text)
+	for _, h := range hidden {
+		pairs = append(pairs, Pair{h.Key, h.Text})
 	}
 	return pairs
 }

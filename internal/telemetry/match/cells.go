@@ -166,9 +166,9 @@ func (s *searcher) inRestore(cell string) bool {
 	if !s.in(hidden) {
 		return false
 	}
-	var triples [][3]json.RawMessage // a place, a key and a text
-	holds := func(triple [3]json.RawMessage) bool { return s.in(textOf(triple[1])) || s.in(textOf(triple[2])) }
-	return json.Unmarshal([]byte(hidden), &triples) != nil || slices.ContainsFunc(triples, holds)
+	attributes, err := rows.ParseHidden(hidden)
+	holds := func(h rows.Hidden) bool { return s.in(h.Key) || s.in(h.Text) }
+	return err != nil || slices.ContainsFunc(attributes, holds)
 }
 
 func (s *searcher) inRestoreScope(cell string) bool {

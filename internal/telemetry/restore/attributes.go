@@ -1,9 +1,6 @@
 package restore
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
@@ -18,7 +15,7 @@ type Attribute struct{ Key, Text string }
 type Levels struct{ Resource, Scope, Record []Attribute }
 
 // LevelColumns are all the columns that Rebuilder.Levels reads.
-var LevelColumns = []string{"otel_attributes", rows.RestoreScopeColumn, rows.RestoreColumn}
+var LevelColumns = []string{rows.AttributesColumn, rows.RestoreScopeColumn, rows.RestoreColumn}
 
 // Levels takes a row's attributes apart without rebuilding it.
 // The lists are valid until the next call, and their texts share the batch's memory.
@@ -66,8 +63,8 @@ func (b *Rebuilder) readEntries(hiddenText string) error {
 	b.entries = b.entries[:0]
 	for at < end || len(hidden) > 0 {
 		switch {
-		case len(hidden) > 0 && hidden[0].place == len(b.entries):
-			b.entries = append(b.entries, hidden[0].Attribute)
+		case len(hidden) > 0 && hidden[0].Place == len(b.entries):
+			b.entries = append(b.entries, Attribute{hidden[0].Key, hidden[0].Text})
 			hidden = hidden[1:]
 		case at < end:
 			e := Attribute{vector.Text(visible.Keys(), int(at)), vector.Text(visible.Items(), int(at))}
@@ -80,14 +77,8 @@ func (b *Rebuilder) readEntries(hiddenText string) error {
 	return nil
 }
 
-// hiddenEntry is an attribute that the merge hid.
-type hiddenEntry struct {
-	Attribute
-	place int
-}
-
 // hiddenEntries decodes the last part of otel_restore, once for all the rows that have the same.
-func (b *Rebuilder) hiddenEntries(text string) ([]hiddenEntry, error) {
+func (b *Rebuilder) hiddenEntries(text string) ([]rows.Hidden, error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -96,13 +87,9 @@ func (b *Rebuilder) hiddenEntries(text string) ([]hiddenEntry, error) {
 	if known {
 		return entries, nil
 	}
-	var triples [][3]any
-	if err := json.Unmarshal([]byte(text), &triples); err != nil {
+	entries, err := rows.ParseHidden(text)
+	if err != nil {
 		return nil, errMismatch
-	}
-	for _, triple := range triples {
-		place, _ := triple[0].(float64)
-		entries = append(entries, hiddenEntry{Attribute{fmt.Sprint(triple[1]), fmt.Sprint(triple[2])}, int(place)})
 	}
 	b.hidden[string(b.key.bytes)] = entries
 	b.countShared(len(text))

@@ -33,7 +33,7 @@ func NewResourceTest(signal request.Signal, key string, values []string) *Resour
 
 // Over returns the test for the rows of a batch that has the LevelColumns. It is false of a row that is damaged.
 func (t *ResourceTest) Over(batch arrow.RecordBatch) func(row int) bool {
-	attributes, isMap := vector.Named(batch, "otel_attributes").(*array.Map)
+	attributes, isMap := vector.Named(batch, rows.AttributesColumn).(*array.Map)
 	scopes, own := vector.Named(batch, rows.RestoreScopeColumn), vector.Named(batch, rows.RestoreColumn)
 	if !isMap || scopes == nil || own == nil {
 		return nil

@@ -30,7 +30,7 @@ type Rebuilder struct {
 
 	requests   map[request.Signal]*group
 	scopeCells map[string]*scopeCell
-	hidden     map[string][]hiddenEntry
+	hidden     map[string][]rows.Hidden
 }
 
 // Collected measures what was added since the last Take. The bytes are estimates.
@@ -60,7 +60,7 @@ func (b *Rebuilder) Take() (requests []*request.Request) {
 	b.key = key{numbers: map[string]int{}}
 	b.requests = map[request.Signal]*group{}
 	b.scopeCells = map[string]*scopeCell{}
-	b.hidden = map[string][]hiddenEntry{}
+	b.hidden = map[string][]rows.Hidden{}
 	return requests
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,6 +33,23 @@ func SplitRestore(cell string) (letters, otlp, hidden string) {
 	letters, rest, _ := strings.Cut(cell, ";")
 	otlp, hidden, _ = strings.Cut(rest, ";")
 	return letters, otlp, hidden
+}
+
+// Hidden is an attribute of a resource or scope whose key an inner level has too.
+type Hidden struct {
+	Place     int // among the resource's and the scope's attributes
+	Key, Text string
+}
+
+// ParseHidden reads SplitRestore's last part, unless that is empty. With an error it returns what it could read.
+func ParseHidden(part string) (all []Hidden, _ error) {
+	var triples [][3]any
+	err := json.Unmarshal([]byte(part), &triples)
+	for _, triple := range triples {
+		place, _ := triple[0].(float64)
+		all = append(all, Hidden{int(place), fmt.Sprint(triple[1]), fmt.Sprint(triple[2])})
+	}
+	return all, err
 }
 
 type restoreState struct {
