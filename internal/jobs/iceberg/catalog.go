@@ -56,8 +56,8 @@ func (c *Catalog) call(ctx context.Context, work func(context.Context) error) er
 		return nil
 	}
 	text := withoutSecrets(err.Error(), c.Properties)
-	if errors.Is(err, ErrForeignCommit) {
-		return fmt.Errorf("%w%s", ErrForeignCommit, strings.TrimPrefix(text, ErrForeignCommit.Error()))
+	if errors.Is(err, errForeignCommit) {
+		return fmt.Errorf("%w%s", errForeignCommit, strings.TrimPrefix(text, errForeignCommit.Error()))
 	}
 	c.Close() // A token may have run out.
 	return errors.New(text)

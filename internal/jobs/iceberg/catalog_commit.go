@@ -20,7 +20,7 @@ func (c *Catalog) bringLevel(ctx context.Context, m *Mirror, theirs *head) error
 			m.registerAnew())
 	}
 	if hasForeignCommit(theirs) {
-		return fmt.Errorf("%w in the catalog; %s", ErrForeignCommit, m.registerAnew())
+		return fmt.Errorf("%w in the catalog; %s", errForeignCommit, m.registerAnew())
 	}
 	if err := m.pin(ctx, pinKey, theirs.number(versionProperty)); err != nil {
 		return err

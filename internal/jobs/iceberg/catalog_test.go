@@ -154,7 +154,7 @@ func TestAnotherEnginesCommitInTheCatalogIsNotOverwritten(t *testing.T) {
 	require.NoError(t, err)
 	l.append(1, "b")
 	l.publish()
-	require.ErrorIs(t, c.Update(t.Context(), l.mirror), ErrForeignCommit)
+	require.ErrorIs(t, c.Update(t.Context(), l.mirror), errForeignCommit)
 	require.EqualValues(t, 7, server.metadata.CurrentSnapshot().SnapshotID)
 }
 
@@ -169,7 +169,7 @@ func TestATagInTheCatalogDoesNotExpireWithItsSnapshot(t *testing.T) {
 	l.append(1, "b")
 	_, err = l.vacuum(0)
 	require.NoError(t, err)
-	require.ErrorIs(t, c.Update(t.Context(), l.mirror), ErrForeignCommit)
+	require.ErrorIs(t, c.Update(t.Context(), l.mirror), errForeignCommit)
 	require.Equal(t, tagged, server.metadata.SnapshotByName("audit").SnapshotID)
 }
 

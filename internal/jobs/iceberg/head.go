@@ -94,7 +94,7 @@ func (m *Mirror) refresh(ctx context.Context) error {
 		return nil
 	}
 	if newest.Key != versionKey(version) {
-		return fmt.Errorf("%w; it wrote %s; %s", ErrForeignCommit, newest.Key, m.startOver())
+		return fmt.Errorf("%w; it wrote %s; %s", errForeignCommit, newest.Key, m.startOver())
 	}
 	found, err := m.readVersion(ctx, version)
 	if err != nil {
@@ -136,7 +136,7 @@ func (m *Mirror) checkOurs(h *head) error {
 	case h.number(formatProperty) > mirrorFormat:
 		return fmt.Errorf("%s was written by a newer Lakehouse; upgrade to keep the mirror", url)
 	case h.number(versionProperty) != h.version:
-		return fmt.Errorf("%w; it wrote %s; %s", ErrForeignCommit, url, m.startOver())
+		return fmt.Errorf("%w; it wrote %s; %s", errForeignCommit, url, m.startOver())
 	case !m.isAt(h.Location()):
 		const fault = "the Iceberg mirror names files under %s, but the table is at %s; %s"
 		return fmt.Errorf(fault, h.Location(), m.folder.URL(""), m.startOver())

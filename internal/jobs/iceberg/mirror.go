@@ -44,8 +44,8 @@ func New(root store.Store, ref table.Ref) *Mirror {
 var (
 	// ErrNoMirror means that the table has no mirror of ours.
 	ErrNoMirror = errors.New("the table has no Iceberg mirror; lakehouse iceberg begins one")
-	// ErrForeignCommit means that another engine has changed the mirror, which is to be read only.
-	ErrForeignCommit = errors.New("another engine has committed to the Iceberg mirror, so mirroring has stopped")
+	// errForeignCommit means that another engine has changed the mirror, which is to be read only.
+	errForeignCommit = errors.New("another engine has committed to the Iceberg mirror, so mirroring has stopped")
 )
 
 // Status describes a mirror.

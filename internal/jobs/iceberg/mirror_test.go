@@ -385,9 +385,9 @@ func TestAnotherEnginesCommitStopsTheMirrorAndVacuum(t *testing.T) {
 	l.drop(1)
 
 	_, err = l.mirror.Publish(t.Context())
-	require.ErrorIs(t, err, ErrForeignCommit)
+	require.ErrorIs(t, err, errForeignCommit)
 	vacuumed, err := l.vacuum(0)
-	require.ErrorIs(t, err, ErrForeignCommit)
+	require.ErrorIs(t, err, errForeignCommit)
 	require.Empty(t, vacuumed.Deleted)
 	_, err = l.folder.Stat(t.Context(), versionKey(3))
 	require.ErrorIs(t, err, store.ErrNotFound)

@@ -73,7 +73,7 @@ func (f *filler) fill(batch arrow.RecordBatch) arrow.Array {
 		return nil
 	}
 	schema, kind := arrow.NewSchema([]arrow.Field{f.column}, nil), f.column.Type.ID()
-	builder, textOf := vector.NewBuilder(schema), Lookup(f.sources, batch, f.key)
+	builder, textOf := vector.NewBuilder(schema), lookUp(f.sources, batch, f.key)
 	out, kept := builder.Column(0), alone(stored)
 	convert := func(text string) cell { return convertText(out, kind, text) }
 	var converted vector.LongTexts[cell]
@@ -104,8 +104,8 @@ func alone(column arrow.Array) arrow.RecordBatch {
 	return array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len()))
 }
 
-// Lookup returns a function that gives the text of a row's attribute, or "". The last reader that has it wins.
-func Lookup(readers []*Reader, batch arrow.RecordBatch, key string) func(row int) string {
+// lookUp returns a function that gives the text of a row's attribute, or "". The last reader that has it wins.
+func lookUp(readers []*Reader, batch arrow.RecordBatch, key string) func(row int) string {
 	var columns []func(int, Visit)
 	for _, r := range readers {
 		columns = append(columns, r.Over(batch))
