@@ -78,17 +78,18 @@ func (f File) Object() store.Object {
 // FileVersion tells apart the contents that a file has had. An archive's file may be rewritten under its key,
 // and another engine may mark some rows as deleted.
 type FileVersion struct {
-	key                 string
-	size, rows, written int64
+	key, deletions string
+	size, written  int64
+	isLimited      bool
 }
 
-// Version is the same for as long as a scan of the file gives the same rows.
+// Version is the same for as long as a scan of the file gives the same rows. Snapshot.Drop stores nothing, and so
+// does not change it.
 func (f File) Version() FileVersion {
-	version := FileVersion{key: f.Key, size: f.Size, written: f.Written.UnixMilli()}
-	if f.HasDeletions() {
-		version.rows, _ = f.Rows()
+	return FileVersion{
+		key: f.Key, deletions: f.Deletions.ID(), size: f.Size, written: f.Written.UnixMilli(),
+		isLimited: f.Limit != nil,
 	}
-	return version
 }
 
 // Partition returns the value of a partition column, or "" for null.

@@ -27,7 +27,8 @@ type DeletionVector struct {
 	Cardinality    int64  `json:"cardinality"`
 }
 
-func (v *DeletionVector) id() string {
+// ID tells a vector from any other of its file. It is empty if there is no vector.
+func (v *DeletionVector) ID() string {
 	switch {
 	case v == nil:
 		return ""

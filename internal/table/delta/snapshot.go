@@ -26,7 +26,7 @@ type Snapshot struct {
 type fileID struct{ path, vector string }
 
 func idOf(path string, vector *DeletionVector) fileID {
-	return fileID{store.Unescape(path), vector.id()}
+	return fileID{store.Unescape(path), vector.ID()}
 }
 
 // NewSnapshot returns the state before the first commit.

@@ -61,7 +61,7 @@ func (t *tombstones) sortedLatest() []*Remove {
 		return cmp.Or(
 			cmp.Compare(a.deletedAt(), b.deletedAt()),
 			cmp.Compare(a.Path, b.Path),
-			cmp.Compare(a.DeletionVector.id(), b.DeletionVector.id()),
+			cmp.Compare(a.DeletionVector.ID(), b.DeletionVector.ID()),
 		)
 	})
 }

@@ -162,11 +162,11 @@ func (r *round) pick(ctx context.Context, files []table.File) ([]table.File, err
 	if err != nil {
 		return nil, err
 	}
-	places := table.PlacesOf(picked) // Their Version may have changed with the rows that Pick has dropped.
 	for _, f := range files {
-		if _, isPicked := places[f.Key]; !isPicked {
-			r.passed[f.Version()] = true
-		}
+		r.passed[f.Version()] = true
+	}
+	for _, f := range picked {
+		delete(r.passed, f.Version())
 	}
 	return picked, nil
 }

@@ -67,19 +67,42 @@ func TestARevisionRewritesOnlyTheFilesThatItPicks(t *testing.T) {
 	})
 }
 
-func TestAFileWithADeletionVectorIsRevisedAfterADryRunHasPickedIt(t *testing.T) {
-	root, ref := tabletest.Memory(), table.Delta.Ref("events")
-	tabletest.CommitNames(t, root, ref, "x"+strings.Repeat(" a", 29))
+// Each of these inline deletion vectors has the rows 3, 4, 7, 11 and 18, and one more.
+const (
+	withRow28 = "^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-)K"
+	withRow29 = "^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L"
+)
+
+// markDeleted gives the only file of the table events a deletion vector, in place of any that it has.
+func markDeleted(t *testing.T, root store.Store, inline string) {
 	log := delta.NewTable(store.Sub(root, "events"))
 	_, err := log.Commit(t.Context(), func(s *delta.Snapshot) (*delta.Change, error) {
 		marked := *s.Files()[0]
-		marked.DeletionVector = &delta.DeletionVector{ // It has the rows 3, 4, 7, 11, 18 and 29.
-			StorageType: "i", SizeInBytes: 44, Cardinality: 6,
-			PathOrInlineDv: "^Bg9^0rr910000000000iXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L",
+		marked.DeletionVector = &delta.DeletionVector{
+			StorageType: "i", SizeInBytes: 44, Cardinality: 6, PathOrInlineDv: inline,
 		}
 		return &delta.Change{Operation: "DELETE", Remove: s.Files(), Add: []*delta.Add{&marked}}, nil
 	})
 	require.NoError(t, err)
+}
+
+func TestAFileIsLookedAtAgainOnceAsManyOtherRowsAreDeleted(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Delta.Ref("events")
+	tabletest.CommitNames(t, root, ref, strings.Repeat("a ", 29)+"x")
+	revision := dropping("x")
+	for dropped, inline := range []string{withRow29, withRow28} { // as after a RESTORE and another DELETE
+		markDeleted(t, root, inline)
+		done, err := revision.Run(t.Context(), laketable.New(root, ref, 0))
+		require.NoError(t, err)
+		require.EqualValues(t, dropped, done.Dropped)
+	}
+	tabletest.RequireNames(t, root, strings.Repeat("a ", 23))
+}
+
+func TestAFileWithADeletionVectorIsRevisedAfterADryRunHasPickedIt(t *testing.T) {
+	root, ref := tabletest.Memory(), table.Delta.Ref("events")
+	tabletest.CommitNames(t, root, ref, "x"+strings.Repeat(" a", 29))
+	markDeleted(t, root, withRow29)
 	revision := dropping("x")
 	for _, revision.DryRun = range []bool{true, false} {
 		done, err := revision.Run(t.Context(), laketable.New(root, ref, 0))
