@@ -59,7 +59,7 @@ type File struct {
 	Day   vector.Day
 	Index int
 
-	named time.Time // the time in its name
+	named time.Time // the time in its name, or zero if those digits are none
 }
 
 // Added returns about when the file joined the archive. A rewrite or a copy changes its Modified, but not its name.
@@ -68,7 +68,7 @@ func (f File) Added() time.Time {
 	if added.Equal(f.Day.Start()) { // The archival job gives that name, and waits for the end of the day.
 		added = (f.Day + 1).Start()
 	}
-	if f.Modified.Before(added) {
+	if added.IsZero() || f.Modified.Before(added) {
 		return f.Modified
 	}
 	return added

@@ -30,3 +30,12 @@ func TestAFileOfTheArchivalJobIsNotAddedBeforeItsRowsWereIngested(t *testing.T) 
 		require.Equal(t, 12*time.Hour, addedAfterWrite(ofCollector))
 	})
 }
+
+func TestAFileWhoseNameHasNoTimeIsAddedWhenItWasWritten(t *testing.T) {
+	root := store.Local(vfs.NewMemory(), "/lake")
+	key := DayFolder("logs", 0) + "part-j00000000000000042-00000.parquet"
+	require.NoError(t, root.Put(t.Context(), key, store.Bytes(nil)))
+	files, err := Files(t.Context(), root, Root)
+	require.NoError(t, err)
+	require.Equal(t, files[0].Modified, files[0].Added())
+}
