@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
 
 // Input is a file that the command line names.
@@ -112,17 +113,15 @@ func (in Input) Open(ctx context.Context, stdin io.Reader) (_ *io.SectionReader,
 }
 
 func spool(fill func(*os.File) error) (_ *io.SectionReader, release func(), _ error) {
-	file, err := os.CreateTemp("", "lakehouse-import-")
+	file, err := vfs.NewTemporary("import")
 	if err != nil {
 		return nil, nil, err
 	}
-	_ = os.Remove(file.Name()) // Then even a kill leaves nothing. Windows allows it only after the close.
-	release = func() { _, _ = file.Close(), os.Remove(file.Name()) }
-	failure := fill(file)
+	failure := fill(file.File)
 	size, err := file.Seek(0, io.SeekEnd)
 	if err := errors.Join(failure, err); err != nil {
-		release()
+		file.Discard()
 		return nil, nil, err
 	}
-	return io.NewSectionReader(file, 0, size), release, nil
+	return io.NewSectionReader(file, 0, size), file.Discard, nil
 }

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
 
 // totals are what the summaries add up.
@@ -39,7 +40,7 @@ type tally struct {
 	budget int
 	groups map[string]*totals
 	size   int
-	runs   []*os.File
+	runs   []*vfs.Temporary
 	err    error
 }
 
@@ -65,11 +66,10 @@ func (t *tally) add(k key, more *totals) {
 
 func (t *tally) spill() error {
 	defer func() { clear(t.groups); t.size = 0 }()
-	file, err := os.CreateTemp("", "lakehouse-summary-")
+	file, err := vfs.NewTemporary("summary")
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(file.Name()) // Then even a kill leaves nothing. Windows allows it only after the close.
 	t.runs = append(t.runs, file)
 	w := bufio.NewWriter(file)
 	encoder := gob.NewEncoder(w)
@@ -145,8 +145,7 @@ func mergeRuns(sources []func() (group, error), visit func(group) error) error {
 
 func (t *tally) close() {
 	for _, file := range t.runs {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
+		file.Discard()
 	}
 	t.groups, t.runs = nil, nil
 }

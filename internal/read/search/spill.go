@@ -6,17 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/records"
 )
 
 // spill keeps logs that have no room in memory in a temporary file, and gives them back in order.
 // The file has runs, each of which is in order. Its zero value is empty.
 type spill struct {
-	file *os.File
+	file *vfs.Temporary
 	// heads has the oldest log that is left of each run, and rests has the others.
 	heads logHeap
 	rests map[*Log]*gob.Decoder
@@ -51,10 +51,9 @@ func (s *spill) open() (err error) {
 	if s.file != nil {
 		return nil
 	}
-	if s.file, err = os.CreateTemp("", "lakehouse-logs-"); err != nil {
+	if s.file, err = vfs.NewTemporary("logs"); err != nil {
 		return err
 	}
-	_ = os.Remove(s.file.Name()) // Where an open file can be removed, none is left if SIGPIPE ends the program.
 	s.rests = map[*Log]*gob.Decoder{}
 	return nil
 }
@@ -100,7 +99,7 @@ func (s *spill) pop() (*Log, error) {
 // clear gives the disk's space back.
 func (s *spill) clear() {
 	if s.file != nil {
-		_, _ = s.file.Close(), os.Remove(s.file.Name())
+		s.file.Discard()
 	}
 	*s = spill{}
 }

@@ -1,6 +1,6 @@
 // Package vfs is the small file system interface under the journal and the
 // local store. OS is the real one. Memory keeps files in memory and can forget
-// what was never synced, as a power cut does.
+// what was never synced, as a power cut does. A Temporary is a scratch file.
 package vfs
 
 import (

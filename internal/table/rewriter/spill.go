@@ -2,7 +2,6 @@ package rewriter
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,13 +10,14 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile/encoding"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // spill is a temporary file that keeps rows by range, while they wait to be sorted.
 type spill struct {
 	schema *arrow.Schema
-	file   *os.File
+	file   *vfs.Temporary
 	size   int64
 	pieces [][]datafile.Range // by range: where its rows lie in the file
 	rows   []int64            // by range
@@ -33,18 +33,14 @@ type spill struct {
 const repeatedBytesPerRow = 4 << 10
 
 func newSpill(schema *arrow.Schema) (*spill, error) {
-	file, err := os.CreateTemp("", "lakehouse-sort-")
+	file, err := vfs.NewTemporary("sort")
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(file.Name()) // Then even a kill leaves nothing. Windows allows it only after the close.
 	return &spill{schema: schema, file: file}, nil
 }
 
-func (s *spill) close() {
-	_ = s.file.Close()
-	_ = os.Remove(s.file.Name())
-}
+func (s *spill) close() { s.file.Discard() }
 
 // add writes each range's rows of a batch, and empties the lists.
 func (s *spill) add(batch arrow.RecordBatch, lists [][]int32) error {
