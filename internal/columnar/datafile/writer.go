@@ -18,7 +18,7 @@ type Writer struct {
 	out     *counter
 	stats   *Stats
 	indexes indexing
-	// series is the index of series, if it is set. SeriesAt tells where that was written.
+	// series is the index of series, if it is set, and seriesAt tells where that was written.
 	series   *Buffer
 	seriesAt string
 

@@ -1,4 +1,4 @@
-// Package scanfunc gives DuckDB a table function whose rows come from a table.Scanner.
+// Package scanfunc gives DuckDB a table function whose rows come from a scanner.Scanner.
 //
 // duckdb-go's own table functions do not tell which columns a statement uses, and take one value
 // at a time. So this package speaks DuckDB's C API, and hands over whole Arrow batches.

@@ -22,7 +22,7 @@ type Series struct {
 	before, after, earlier *Point
 	// present has the times of a target_info. All the points of one scrape give the same.
 	present  map[int64]struct{}
-	idleFrom int64 // where addIdlePresence last began
+	idleFrom int64 // where AddIdlePresence last began
 
 	// Shown are the samples, in order. They are a part of Points.
 	Shown []Point
