@@ -38,7 +38,8 @@ statement from standard input.`,
 	options.Lacking = con.lacks.add
 	c.Flags().Var((*moment)(&options.AsOf), "as-of", "read the tables as they were at this time")
 	c.Flags().Var((*settings.Size)(&options.Memory), "memory",
-		"how much a sort, join or grouping may hold before it spills to the disk (default: 80% of the machine's)")
+		"how much a sort, join or grouping may hold before it spills to the disk")
+	c.Flags().Lookup("memory").DefValue = "80% of the machine's"
 	c.Flags().BoolVar(&con.vertical, "vertical", false, "print a table with each value whole, on a line of its own")
 	attachments := c.Flags().StringArray("attach", nil,
 		"NAME=URL of a Delta table, or of Parquet or CSV files, in any store; "+

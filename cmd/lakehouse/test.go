@@ -15,7 +15,7 @@ import (
 
 func testCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:   "test --config FILE PAYLOAD",
+		Use:   "test PAYLOAD",
 		Short: "Show the rows that a payload would give, and store nothing",
 		Long: "Show the rows that a payload would give, and store nothing. " +
 			"PAYLOAD is any file that import reads, or - for standard input.\n" +
