@@ -142,6 +142,13 @@ func (c *Collector) Start() error {
 func (c *Collector) Stop() error {
 	_ = c.Command.Process.Signal(syscall.SIGTERM)
 	<-c.ended
+	// The collector's core catches the signal only a moment after its receivers listen. Until then, that is a kill.
+	if c.Command.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM {
+		if err := c.Start(); err != nil {
+			return err
+		}
+		return c.Stop()
+	}
 	if !c.Command.ProcessState.Success() {
 		return fmt.Errorf("the collector ended with %s:\n%s", c.Command.ProcessState, c.Log())
 	}
