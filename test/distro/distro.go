@@ -34,13 +34,24 @@ func Program(name string) string {
 	}
 }
 
-// FreeAddress returns a loopback address that was free a moment ago.
+// FreeAddress returns a loopback address to listen on. It leaves a closed connection there, so that for a minute
+// the kernel gives the port to nobody who does not ask for it.
 func FreeAddress() string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		panic(err)
 	}
 	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		panic(err)
+	}
+	defer client.Close()
+	accepted, err := listener.Accept()
+	if err != nil {
+		panic(err)
+	}
+	_ = accepted.Close() // The side that closes first keeps its port.
 	return listener.Addr().String()
 }
 
