@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,6 +40,12 @@ var fixtureFormats = map[string]string{
 	"an archive's index":  `^hive/_lakehouse/index/`,
 	"a mirror":            `(?s)^delta/logs/metadata/.*"lakehouse.mirror-format"`,
 	"an erasure's record": `^delta/audit_logs/erasure/`,
+}
+
+// releaseFormats has the patterns of what only one release's fixture holds.
+var releaseFormats = map[string]map[string]string{
+	"v2": {"a recap": `"lakehouseRecap"`},
+	"v3": {"a commit's digests": `"lakehouseDigests"`, "a commit's writer": `"lakehouseWriter"`},
 }
 
 // fixtureLakes is the two lakes of a fixture, in a new bucket.
@@ -148,11 +155,10 @@ func (l fixtureLakes) load(fixture string) {
 		require.NoError(l.t, l.objects.Put(l.t.Context(), f.Name, store.Bytes(data)))
 		objects = append(objects, f.Name+"\n"+string(data))
 	}
-	for format, pattern := range fixtureFormats {
+	formats := maps.Clone(fixtureFormats)
+	maps.Copy(formats, releaseFormats[filepath.Base(filepath.Dir(fixture))])
+	for format, pattern := range formats {
 		require.True(l.t, slices.ContainsFunc(objects, regexp.MustCompile(pattern).MatchString), "no %s", format)
-	}
-	if filepath.Base(filepath.Dir(fixture)) == "v2" { // Only that release wrote recaps.
-		require.Contains(l.t, strings.Join(objects, "\n"), `"lakehouseRecap"`)
 	}
 }
 
@@ -163,7 +169,10 @@ func TestWriteAFixture(t *testing.T) {
 	l := newFixtureLakes(t)
 	collectors := []*distro.Collector{l.startCollector(), l.startCollector()}
 	for n := range 4 { // They commit in turn, as the writers of a shared table do.
-		require.NoError(t, collectors[n%2].Send(logsOf(fmt.Sprint(n), fmt.Sprint("u", n))))
+		r := logsOf(fmt.Sprint(n), fmt.Sprint("u", n))
+		first := r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)
+		first.SetTimestamp(first.Timestamp() + 1) // A fine time gives the request a digest.
+		require.NoError(t, collectors[n%2].Send(r))
 		eventually(t, func() bool {
 			rows, _ := distro.Answer(t.Context(), distro.Program("lakehouse"), l.delta,
 				"select count(*) from logs join mapped on otel_body = body")
