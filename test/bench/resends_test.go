@@ -154,6 +154,7 @@ func (b balanced) send(t *testing.T, engines []*ingest.Engine, own int, end time
 
 func liveHeap() float64 {
 	runtime.GC()
+	runtime.GC() // A pool lets go of its content only at the second.
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
