@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/wire"
 )
 
 // The fields of OTLP's AnyValue that hold a scalar, other than a boolean.
@@ -14,23 +16,16 @@ const stringField, intField, doubleField, bytesField = 1, 3, 4, 7
 
 // inMessage searches the texts and values of OTLP protobuf.
 func (f *finder) inMessage(message []byte, definition protoreflect.MessageDescriptor) bool {
-	for len(message) > 0 {
-		number, kind, tagLength := protowire.ConsumeTag(message)
-		_, _, length := protowire.ConsumeField(message)
-		if length < 0 {
-			return false
-		}
-		field, declared := message[:length], definition.Fields().ByNumber(number)
-		message = message[length:]
-		if definition.Name() == "AnyValue" && f.inScalar(field) {
+	for field := range wire.Fields(message) {
+		if definition.Name() == "AnyValue" && f.inScalar(field.Whole) {
 			return true
 		}
-		if declared == nil || kind != protowire.BytesType {
+		declared := definition.Fields().ByNumber(field.Number)
+		if declared == nil || field.Type != protowire.BytesType {
 			continue
 		}
-		content, _ := protowire.ConsumeBytes(field[tagLength:])
-		if declared.Kind() == protoreflect.StringKind && f.in(string(content)) ||
-			declared.Message() != nil && f.inMessage(content, declared.Message()) {
+		if declared.Kind() == protoreflect.StringKind && f.in(string(field.Content)) ||
+			declared.Message() != nil && f.inMessage(field.Content, declared.Message()) {
 			return true
 		}
 	}

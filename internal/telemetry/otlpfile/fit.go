@@ -1,6 +1,7 @@
 package otlpfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/wire"
 )
 
 // maxNesting counts protobuf messages; each level of a map takes three. It stops a
@@ -34,11 +36,11 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 	var lastUnknown error
 	var hasContent bool
 	for len(data) > 0 {
-		number, wire, tag := protowire.ConsumeTag(data)
-		if tag < 0 || wire == protowire.StartGroupType {
+		number, wireType, tag := protowire.ConsumeTag(data)
+		if tag < 0 || wireType == protowire.StartGroupType {
 			return errors.New("a field's tag is broken")
 		}
-		length := protowire.ConsumeFieldValue(number, wire, data[tag:])
+		length := protowire.ConsumeFieldValue(number, wireType, data[tag:])
 		if length < 0 {
 			return errors.New("a field is broken or cut short")
 		}
@@ -53,7 +55,7 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 			}
 			continue
 		}
-		if f == nil || wire != WireType(f.kind) && (!f.list || wire != protowire.BytesType) {
+		if f == nil || wireType != WireType(f.kind) && (!f.list || wireType != protowire.BytesType) {
 			return fmt.Errorf("field %d does not fit %s", number, s.name)
 		}
 		hasContent = hasContent || f.content
@@ -78,42 +80,31 @@ func (c *fitting) fit(data []byte, s *shape, depth int) error {
 // withNewScopes moves each resource's scopes to the field that OTLP 1.0 has for them. The request must fit.
 func withNewScopes(data []byte) (moved []byte) {
 	const resourcesNumber, scopesNumber = 1, 2
-	eachField(data, func(number protowire.Number, _, resource []byte) {
-		if number != resourcesNumber {
-			return
+	for resource := range wire.Fields(data) {
+		if resource.Number != resourcesNumber {
+			continue
 		}
 		var fields []byte
-		var scopes, old []string
-		eachField(resource, func(number protowire.Number, whole, content []byte) {
-			switch number {
+		var scopes, old [][]byte
+		for f := range wire.Fields(resource.Content) {
+			switch f.Number {
 			case oldScopesNumber:
-				old = append(old, string(content))
-				return
+				old = append(old, f.Content)
+				continue
 			case scopesNumber:
-				scopes = append(scopes, string(content))
+				scopes = append(scopes, f.Content)
 			}
-			fields = append(fields, whole...)
-		})
-		if slices.Equal(scopes, old) {
+			fields = append(fields, f.Whole...)
+		}
+		if slices.EqualFunc(scopes, old, bytes.Equal) {
 			old = nil // Some senders gave their scopes in both fields.
 		}
 		for _, scope := range old {
-			fields = protowire.AppendString(protowire.AppendTag(fields, scopesNumber, protowire.BytesType), scope)
+			fields = wire.AppendField(fields, scopesNumber, scope)
 		}
-		moved = protowire.AppendBytes(protowire.AppendTag(moved, resourcesNumber, protowire.BytesType), fields)
-	})
-	return moved
-}
-
-// eachField visits the fields of a well-formed message. Content is set for those that have a length.
-func eachField(data []byte, visit func(number protowire.Number, whole, content []byte)) {
-	for len(data) > 0 {
-		number, _, length := protowire.ConsumeField(data)
-		_, _, tag := protowire.ConsumeTag(data)
-		content, _ := protowire.ConsumeBytes(data[tag:length])
-		visit(number, data[:length], content)
-		data = data[length:]
+		moved = wire.AppendField(moved, resourcesNumber, fields)
 	}
+	return moved
 }
 
 // WireType returns how a field of a kind is encoded, unless it is packed.

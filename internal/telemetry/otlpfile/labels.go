@@ -5,6 +5,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/wire"
 )
 
 // Up to OTLP 0.7, which CloudWatch's metric streams still send, points and exemplars had labels in place of
@@ -50,16 +52,16 @@ func (s *shape) addLabels() {
 // withoutLabels makes an attribute of each label in a protobuf message, which must fit its shape.
 func withoutLabels(data []byte, s *shape) []byte {
 	var labels, others []byte
-	eachField(data, func(number protowire.Number, whole, content []byte) {
-		switch f := s.byNumber[number]; {
+	for sent := range wire.Fields(data) {
+		switch f := s.byNumber[sent.Number]; {
 		case f == nil || f.shape == nil:
-			others = append(others, whole...)
+			others = append(others, sent.Whole...)
 		case f.shape == labelShape:
-			labels = appendField(labels, s.byName[s.labels.attributes].number, asAttribute(content))
+			labels = wire.AppendField(labels, s.byName[s.labels.attributes].number, asAttribute(sent.Content))
 		default:
-			others = appendField(others, number, withoutLabels(content, f.shape))
+			others = wire.AppendField(others, sent.Number, withoutLabels(sent.Content, f.shape))
 		}
-	})
+	}
 	if labels == nil {
 		return others
 	}
@@ -70,17 +72,14 @@ func withoutLabels(data []byte, s *shape) []byte {
 
 func asAttribute(label []byte) []byte {
 	var key, text []byte
-	eachField(label, func(number protowire.Number, _, content []byte) {
-		switch number {
+	for f := range wire.Fields(label) {
+		switch f.Number {
 		case keyNumber:
-			key = content
+			key = f.Content
 		case valueNumber:
-			text = content
+			text = f.Content
 		}
-	})
-	return appendField(appendField(nil, keyNumber, key), valueNumber, appendField(nil, stringValueNumber, text))
-}
-
-func appendField(data []byte, number protowire.Number, content []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(data, number, protowire.BytesType), content)
+	}
+	value := wire.AppendField(nil, stringValueNumber, text)
+	return wire.AppendField(wire.AppendField(nil, keyNumber, key), valueNumber, value)
 }

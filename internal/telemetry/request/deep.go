@@ -8,6 +8,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/xpdata"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/wire"
 )
 
 // tooDeepForPdata recognises pdata's limit of 100 nested messages, which about 32 nested maps reach.
@@ -42,34 +44,34 @@ func unmarshalDeep(signal Signal, data []byte) (*Request, error) {
 
 // The fields of AnyValue, of ArrayValue and KeyValueList, and of KeyValue.
 var (
-	stringTag = tag{1, protowire.BytesType}
-	boolTag   = tag{2, protowire.VarintType}
-	intTag    = tag{3, protowire.VarintType}
-	doubleTag = tag{4, protowire.Fixed64Type}
-	arrayTag  = tag{5, protowire.BytesType}
-	mapTag    = tag{6, protowire.BytesType}
-	bytesTag  = tag{7, protowire.BytesType}
+	stringTag = wire.Tag{Number: 1, Type: protowire.BytesType}
+	boolTag   = wire.Tag{Number: 2, Type: protowire.VarintType}
+	intTag    = wire.Tag{Number: 3, Type: protowire.VarintType}
+	doubleTag = wire.Tag{Number: 4, Type: protowire.Fixed64Type}
+	arrayTag  = wire.Tag{Number: 5, Type: protowire.BytesType}
+	mapTag    = wire.Tag{Number: 6, Type: protowire.BytesType}
+	bytesTag  = wire.Tag{Number: 7, Type: protowire.BytesType}
 
-	elementTag = tag{1, protowire.BytesType}
+	elementTag = wire.Tag{Number: 1, Type: protowire.BytesType}
 
-	keyTag   = tag{1, protowire.BytesType}
-	valueTag = tag{2, protowire.BytesType}
+	keyTag   = wire.Tag{Number: 1, Type: protowire.BytesType}
+	valueTag = wire.Tag{Number: 2, Type: protowire.BytesType}
 )
 
 // disguiseValues returns a message in which each outermost AnyValue is a bytes value that holds its protobuf.
 func disguiseValues(message []byte, definition protoreflect.MessageDescriptor) ([]byte, error) {
 	if definition.Name() == "AnyValue" {
-		return appendField(nil, bytesTag, message), nil
+		return wire.AppendField(nil, bytesTag.Number, message), nil
 	}
 	disguised := make([]byte, 0, len(message))
-	err := eachField(message, func(f wireField) error {
-		declared := definition.Fields().ByNumber(f.field)
-		if declared == nil || declared.Message() == nil || len(f.content) == 0 {
-			disguised = append(disguised, f.whole...)
+	err := wire.EachField(message, func(f wire.Field) error {
+		declared := definition.Fields().ByNumber(f.Number)
+		if declared == nil || declared.Message() == nil || len(f.Content) == 0 {
+			disguised = append(disguised, f.Whole...)
 			return nil
 		}
-		inner, err := disguiseValues(f.content, declared.Message())
-		disguised = appendField(disguised, f.tag, inner)
+		inner, err := disguiseValues(f.Content, declared.Message())
+		disguised = wire.AppendField(disguised, f.Number, inner)
 		return err
 	})
 	return disguised, err
@@ -78,36 +80,36 @@ func disguiseValues(message []byte, definition protoreflect.MessageDescriptor) (
 // decodeValue decodes an AnyValue that may have depth levels of arrays and maps.
 func decodeValue(into pcommon.Value, message []byte, depth int) error {
 	pcommon.NewValueEmpty().MoveTo(into)
-	return eachField(message, func(f wireField) error {
-		if depth == 0 && (f.tag == arrayTag || f.tag == mapTag) {
+	return wire.EachField(message, func(f wire.Field) error {
+		if depth == 0 && (f.Tag == arrayTag || f.Tag == mapTag) {
 			return ErrTooDeep
 		}
-		switch f.tag {
+		switch f.Tag {
 		case stringTag:
-			into.SetStr(string(f.content))
+			into.SetStr(string(f.Content))
 		case boolTag:
-			into.SetBool(f.number != 0)
+			into.SetBool(f.Value != 0)
 		case intTag:
-			into.SetInt(int64(f.number))
+			into.SetInt(int64(f.Value))
 		case doubleTag:
-			into.SetDouble(math.Float64frombits(f.number))
+			into.SetDouble(math.Float64frombits(f.Value))
 		case bytesTag:
-			into.SetEmptyBytes().FromRaw(f.content)
+			into.SetEmptyBytes().FromRaw(f.Content)
 		case arrayTag:
-			return decodeArray(into.SetEmptySlice(), f.content, depth-1)
+			return decodeArray(into.SetEmptySlice(), f.Content, depth-1)
 		case mapTag:
-			return decodeMap(into.SetEmptyMap(), f.content, depth-1)
+			return decodeMap(into.SetEmptyMap(), f.Content, depth-1)
 		}
 		return nil
 	})
 }
 
 func decodeArray(into pcommon.Slice, message []byte, depth int) error {
-	return eachField(message, func(f wireField) error {
-		if f.tag != elementTag {
+	return wire.EachField(message, func(f wire.Field) error {
+		if f.Tag != elementTag {
 			return nil
 		}
-		return decodeValue(into.AppendEmpty(), f.content, depth)
+		return decodeValue(into.AppendEmpty(), f.Content, depth)
 	})
 }
 
@@ -115,17 +117,17 @@ func decodeArray(into pcommon.Slice, message []byte, depth int) error {
 func decodeMap(into pcommon.Map, message []byte, depth int) error {
 	var members xpdata.MapBuilder
 	defer members.UnsafeIntoMap(into)
-	return eachField(message, func(member wireField) error {
-		if member.tag != elementTag {
+	return wire.EachField(message, func(member wire.Field) error {
+		if member.Tag != elementTag {
 			return nil
 		}
 		var key, value []byte
-		err := eachField(member.content, func(f wireField) error {
-			switch f.tag {
+		err := wire.EachField(member.Content, func(f wire.Field) error {
+			switch f.Tag {
 			case keyTag:
-				key = f.content
+				key = f.Content
 			case valueTag:
-				value = f.content
+				value = f.Content
 			}
 			return nil
 		})

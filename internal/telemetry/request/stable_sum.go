@@ -1,6 +1,10 @@
 package request
 
-import "github.com/zeebo/xxh3"
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/wire"
+)
 
 // StableSum returns a hash of a message's payload that is the same at each delivery. It can leave out the logs'
 // observed times. It ignores the order of keys in resources and logs, which is random where they come from JSON or
@@ -54,16 +58,16 @@ type summer struct {
 // sum adds up the hashes of a part's fields. Each depends on the field's place too, unless it is a key's.
 func (s *summer) sum(encoded []byte, kind part) (sum xxh3.Uint128) {
 	var place uint64
-	_ = eachField(encoded, func(f wireField) error { // pdata has just written it.
-		if s.withoutObserved && kind == logRecord && f.field == observedTimeField {
+	_ = wire.EachField(encoded, func(f wire.Field) error { // pdata has just written it.
+		if s.withoutObserved && kind == logRecord && f.Number == observedTimeField {
 			return nil
 		}
-		hashed, inner, seed := f.whole, opaque, uint64(f.field)
-		if int(f.field) < len(innerParts[kind]) {
-			inner = innerParts[kind][f.field]
+		hashed, inner, seed := f.Whole, opaque, uint64(f.Number)
+		if int(f.Number) < len(innerParts[kind]) {
+			inner = innerParts[kind][f.Number]
 		}
 		if inner != opaque {
-			s.innerSum = s.sum(f.content, inner).Bytes()
+			s.innerSum = s.sum(f.Content, inner).Bytes()
 			hashed = s.innerSum[:]
 		}
 		if inner != keyValue {
