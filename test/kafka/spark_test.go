@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// sparkAnswer registers the lake in Spark as docs/guides/kafka.md says, and returns the answer to that page's query.
+// sparkAnswer registers the lake in Spark as docs/guides/engines.md says, and returns the answer to its first query.
 func sparkAnswer(t *testing.T, lake string) string {
-	guide, err := os.ReadFile("../../docs/guides/kafka.md")
+	guide, err := os.ReadFile("../../docs/guides/engines.md")
 	require.NoError(t, err)
 	program, err := filepath.Abs("Query.java")
 	require.NoError(t, err)
