@@ -4,7 +4,7 @@ MODULE  := github.com/otel-lakehouse/lakehouse
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 STAMP   := -X $(MODULE)/internal/foundation/version.stamp=$(VERSION)
 TOOLS   := build/tools
-SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/testdata/*') go.mod go.sum
+SOURCES := $(shell find *.go exporter extension internal -type f ! -name '*_test.go' ! -path '*/testdata/*') go.mod go.sum Makefile
 
 # Every build shares one set of compiled packages. The command line needs cgo and the distro has none, so they
 # would differ in package net, and in all that imports it. On Linux these tags give both the distro's resolver.
