@@ -3,7 +3,6 @@ package rows
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -165,7 +164,7 @@ func (c *Converter) takes(row *Row) bool {
 		}
 		return false
 	}
-	if row.Signal == request.Metrics && slices.Contains(c.layout.lacks, row.Instrument) {
+	if c.layout.lacksColumnsFor(row) {
 		name := InstrumentName(row.Instrument)
 		cause := fmt.Errorf("the schema has no columns for %s points; the otel schema has", name)
 		row.Report(Problem{NoColumns, name, cause})

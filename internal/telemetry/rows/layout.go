@@ -102,3 +102,17 @@ func NewLayout(columns map[request.Signal][]Column, lacks []pmetric.MetricType) 
 
 // Takes reports whether the table takes records of a signal.
 func (l *Layout) Takes(signal request.Signal) bool { return l.columns[signal] != nil }
+
+// TakesAll reports whether it takes every record of a signal.
+func (l *Layout) TakesAll(signal request.Signal) bool {
+	return l.Takes(signal) && l.Where == nil && (signal != request.Metrics || len(l.lacks) == 0)
+}
+
+// TakesRow reports whether it takes a record: the condition picks it, and there are columns for it.
+func (l *Layout) TakesRow(row *Row) bool {
+	return l.Takes(row.Signal) && (l.Where == nil || l.Where(row)) && !l.lacksColumnsFor(row)
+}
+
+func (l *Layout) lacksColumnsFor(row *Row) bool {
+	return row.Signal == request.Metrics && slices.Contains(l.lacks, row.Instrument)
+}
