@@ -69,7 +69,7 @@ func TestABacklogIsConvertedOnEveryCore(t *testing.T) {
 		var s sink
 		s.down.Store(true)
 		o := options(t, &s)
-		o.Cores = 4
+		o.Cores, o.Tables[0].Definition = 4, "slow"
 		slowDown(&o)
 		engine := start(t, o)
 		for seed := range uint64(40) {

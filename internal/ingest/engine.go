@@ -43,6 +43,8 @@ type Engine struct {
 	feeds   []*feed
 	// oldestFound is the first entry that the journal had at the start, or zero.
 	oldestFound uint64
+	// lastUnlisted is the last entry that was accepted before the journal had a roster, or zero.
+	lastUnlisted uint64
 
 	duplicates, damaged       atomic.Int64
 	accepted, refusedRequests atomic.Int64
@@ -86,6 +88,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.settleUnlisted()
 	e.settleFormerTables()
 	e.settleRemovedFeeds()
 	// On a full disk the engine must still start, since only its commits make room.

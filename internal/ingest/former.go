@@ -40,7 +40,7 @@ func (e *Engine) recall(listed roster) error {
 			e.feeds[at].former = slices.Insert(e.feeds[at].former, 0, formerTable{t, until})
 		}
 	}
-	e.feeds = append(e.feeds, newFeed(e, Table{Name: noTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
+	e.recallUnlisted(listed)
 	return nil
 }
 
@@ -55,13 +55,21 @@ func (e *Engine) settleFormerTables() {
 	}
 }
 
+// definitionAt returns the definition that the table had when an entry was accepted.
+func (f *feed) definitionAt(number uint64) *Table {
+	if at := slices.IndexFunc(f.former, func(t formerTable) bool { return number <= t.until }); at >= 0 {
+		return &f.former[at].Table
+	}
+	return &f.Table
+}
+
 // formerly returns the former definition under which an entry was accepted for the table, or nil.
 func (f *feed) formerly(e entry) *Table {
-	at := slices.IndexFunc(f.former, func(t formerTable) bool { return e.number <= t.until })
-	if at < 0 || !f.former[at].Takes(e.head.Signal, e.head.Stream) {
+	then := f.definitionAt(e.number)
+	if then == &f.Table || !then.Takes(e.head.Signal, e.head.Stream) {
 		return nil
 	}
-	return &f.former[at].Table
+	return then
 }
 
 // conditionFor returns what picks the table's records of an entry. It is nil if all are taken.

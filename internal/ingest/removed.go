@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,12 +15,6 @@ import (
 
 // removedPatience is how long such a table is tried.
 const removedPatience = time.Minute
-
-// noTable stands for the table of the entries that none takes any more. Only a journal without a roster has such.
-// They are set aside at once. A table's name cannot have a dot.
-const noTable = "no.table"
-
-var errNoTable = errors.New("the settings have changed since it was accepted, and no table takes it now")
 
 // removal is what a feed knows of a table that has left the settings.
 type removal struct {
@@ -52,7 +45,7 @@ func (f *feed) isFor(e entry) bool {
 	case f.removal != nil && e.number > f.removal.until:
 		return false
 	case f.Name == noTable:
-		return !slices.ContainsFunc(f.engine.feeds, func(other *feed) bool { return other != f && other.isFor(e) })
+		return f.engine.mayLackTable(e)
 	}
 	return f.Takes(e.head.Signal, e.head.Stream) || f.formerly(e) != nil
 }

@@ -20,6 +20,8 @@ const (
 type roster struct {
 	Version int           `json:"version"`
 	Tables  []rosterEntry `json:"tables"`
+	// LastUnlisted is set while the journal has entries from before its first roster. It is the last of those.
+	LastUnlisted uint64 `json:"last_unlisted,omitempty"`
 }
 
 type rosterEntry struct {
@@ -56,7 +58,7 @@ func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
 
 // saveRoster lists the present feeds, unless those are listed already.
 func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
-	now := roster{Version: rosterVersion}
+	now := roster{Version: rosterVersion, LastUnlisted: e.lastUnlisted}
 	for _, f := range e.feeds {
 		for _, t := range f.former {
 			now.Tables = append(now.Tables, rosterEntry{Name: f.Name, Definition: t.Definition, Until: t.until})
@@ -69,7 +71,7 @@ func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
 			now.Tables[len(now.Tables)-1].Until = f.removal.until
 		}
 	}
-	if slices.Equal(now.Tables, listed.Tables) {
+	if slices.Equal(now.Tables, listed.Tables) && now.LastUnlisted == listed.LastUnlisted {
 		return nil
 	}
 	data, _ := json.Marshal(now) // Numbers and strings always encode.

@@ -13,7 +13,8 @@ import (
 
 // An entry that cannot be decoded or converted must not stop its table. It is written to
 // the lake as it came, and the table goes on without it. Some of its rows may already be
-// made, so the table first starts over from its last commit. removed.go has the other causes.
+// made, so the table first starts over from its last commit.
+// removed.go and unlisted.go have the other causes.
 
 // SetAsideFolder is where a lake keeps such entries.
 const SetAsideFolder = table.StateFolder + "set-aside"
@@ -42,6 +43,12 @@ func catchPanic(work func() error) (err error) {
 // setAside writes an entry's payload to a file, with a note beside it. The same entry
 // always gets the same name, so doing it again after a crash adds nothing.
 func (w *worker) setAside(ctx context.Context, e *entry, cause error) error {
+	if w.Name == noTable {
+		e = new(w.engine.withoutTable(*e))
+	}
+	if e.head.Records == 0 {
+		return nil
+	}
 	head, to := e.head, w.engine.options.SetAside
 	name := fmt.Sprintf("%s/%s-%s.%s", w.Name, head.Time.Format("20060102T150405Z"), head.ID, head.Signal)
 	details := map[string]any{

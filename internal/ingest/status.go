@@ -72,6 +72,9 @@ func (e *Engine) Status() Status {
 	for _, f := range e.feeds {
 		waiting := f.progress().waiting
 		f.health.update(func(s *TableStatus) {
+			if f.Name == noTable && waiting.records == 0 && s.SetAside.Files == 0 {
+				return // Every record had a table after all.
+			}
 			copied := *s
 			copied.Problems, copied.ProblemsIn = maps.Clone(s.Problems), maps.Clone(s.ProblemsIn)
 			copied.Waiting = Amount{Records: waiting.records, Bytes: waiting.bytes}

@@ -1,0 +1,167 @@
+package ingest_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otel-lakehouse/lakehouse/internal/ingest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
+	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
+)
+
+// acceptAndKill leaves a request waiting in the journal. If the tables have no definitions,
+// that has no roster, as in the first two releases.
+func acceptAndKill(t *testing.T, o ingest.Options, r *request.Request) {
+	engine := start(t, o)
+	require.NoError(t, engine.Accept(t.Context(), r))
+	require.NoError(t, engine.Abort())
+}
+
+// taking returns the table with a definition, and with a condition that picks the logs with some bodies.
+func taking(t *testing.T, table ingest.Table, bodies ...string) ingest.Table {
+	table.Definition, table.Layout = "takes "+bodies[0], layoutOf(t, request.Logs)
+	table.Layout.Where = func(r *rows.Row) bool { return slices.Contains(bodies, r.Log.Body().Str()) }
+	return table
+}
+
+func logsNow(bodies ...string) *request.Request { return rowstest.LogsAt(time.Now(), bodies...) }
+
+func requireSetAside(t *testing.T, o ingest.Options, want *request.Request) {
+	t.Helper()
+	payload, _ := want.Proto()
+	require.Equal(t, []string{string(payload)}, setAsideFiles(t, o.SetAside, ".pb"))
+}
+
+func TestUnlistedRecordsThatANarrowedTableRejectsAreSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o, rejected := options(t, &s), logsNow("b", "c")
+		acceptAndKill(t, o, logsNow("a", "b", "c"))
+
+		core, logged := observer.New(zap.ErrorLevel)
+		o.Tables[0], o.Logger = taking(t, o.Tables[0], "a"), zap.New(core)
+		engine := start(t, o)
+		require.NoError(t, engine.Accept(t.Context(), logsNow("a", "later")))
+		require.NoError(t, engine.Stop(t.Context()))
+
+		require.EqualValues(t, 2, s.rows.Load())
+		requireSetAside(t, o, rejected)
+		require.Equal(t, ingest.Amount{Records: 2, Files: 1}, engine.Status().Tables[1].SetAside)
+		require.Equal(t, 1, logged.Len())
+		require.Contains(t, logged.All()[0].ContextMap()["cause"], "lakehouse import")
+	})
+}
+
+// The removed table has never committed, so nothing in the lake tells that it existed.
+func TestUnlistedRecordsOfARemovedTableAreSetAsideThoughTheOtherHasCommitted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var kept, removed sink
+		o, rejected := options(t, &kept, &removed), logsNow("b")
+		o.Tables[0].Layout = taking(t, o.Tables[0], "a").Layout
+		removed.down.Store(true)
+		require.EqualValues(t, 1, stored(t, o, &kept, logsNow("a", "b")))
+
+		o.Tables = []ingest.Table{taking(t, o.Tables[0], "a")}
+		require.Zero(t, stored(t, o, &kept))
+		requireSetAside(t, o, rejected)
+	})
+}
+
+func TestUnlistedPointsThatNoSchemaHasColumnsForAreSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o, r := options(t, &s), request.New(request.Metrics)
+		r.Envelope = request.NewEnvelope()
+		metrics := r.Metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics()
+		metrics.AppendEmpty().SetEmptyGauge().DataPoints().AppendEmpty().SetIntValue(1)
+		metrics.AppendEmpty().SetEmptyHistogram().DataPoints().AppendEmpty().SetCount(2)
+		o.Tables[0].Layout = layoutOf(t, request.Metrics)
+		acceptAndKill(t, o, r)
+
+		o.Tables[0].Layout = rowstest.Table{Schema: "pinot"}.Layout(t, request.Metrics)
+		require.EqualValues(t, 1, stored(t, o, &s))
+		metrics.RemoveIf(func(m pmetric.Metric) bool { return m.Type() == pmetric.MetricTypeGauge })
+		requireSetAside(t, o, r)
+	})
+}
+
+func TestUnlistedRecordsThatAllHaveATableLeaveNoTrace(t *testing.T) {
+	for _, hasCondition := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			var first, second sink
+			o, want := options(t, &first, &second), []int64{1, 2}
+			acceptAndKill(t, o, logsNow("a", "b"))
+
+			core, logged := observer.New(zap.WarnLevel)
+			o.Tables[0], o.Logger = taking(t, o.Tables[0], "a"), zap.New(core)
+			if hasCondition {
+				o.Tables[1], want = taking(t, o.Tables[1], "b"), []int64{1, 1}
+			}
+			engine := start(t, o)
+			require.NoError(t, engine.Stop(t.Context()))
+
+			require.Equal(t, want, []int64{first.rows.Load(), second.rows.Load()})
+			require.Empty(t, setAsideFiles(t, o.SetAside, ".pb"))
+			require.Len(t, engine.Status().Tables, 2)
+			require.Empty(t, logged.All())
+		})
+	}
+}
+
+func TestAJournalWithoutARosterThatWasStoppedCleanlyHasNothingToSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := options(t, &s)
+		o.Tables[0].Layout = taking(t, o.Tables[0], "a").Layout
+		require.EqualValues(t, 1, stored(t, o, &s, logsNow("a", "b")))
+
+		o.Tables[0] = taking(t, o.Tables[0], "a")
+		acceptAndKill(t, o, logsNow("a", "c"))
+		require.EqualValues(t, 1, stored(t, o, &s))
+		require.Empty(t, setAsideFiles(t, o.SetAside, ".pb"))
+	})
+}
+
+func TestEntriesStayUnlistedAcrossRestartsAndLaterChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s, outage sink
+		o, rejected := options(t, &s), logsNow("b")
+		acceptAndKill(t, o, logsNow("a", "b"))
+
+		lake, narrowed := o.SetAside, taking(t, o.Tables[0], "a")
+		outage.down.Store(true)
+		o.Tables[0], o.SetAside = narrowed, refusingPuts{lake, &outage}
+		require.EqualValues(t, 2, stored(t, o, &s, logsNow("a", "later")))
+		require.Empty(t, setAsideFiles(t, lake, ".pb"))
+
+		// The table is past the entry, so it does not get the record that its wider condition would pick.
+		outage.down.Store(false)
+		o.Tables[0] = taking(t, narrowed, "b", "a")
+		o.Recall = func(string) (ingest.Table, error) { return narrowed, nil }
+		require.Zero(t, stored(t, o, &s))
+		requireSetAside(t, o, rejected)
+	})
+}
+
+// refusingPuts is a store whose writes fail while a sink is down.
+type refusingPuts struct {
+	store.Store
+	*sink
+}
+
+func (s refusingPuts) Put(ctx context.Context, key string, body store.Content) error {
+	if err := s.reachable(); err != nil {
+		return err
+	}
+	return s.Store.Put(ctx, key, body)
+}
