@@ -40,9 +40,10 @@ func (r *ranged) refresh(ctx context.Context, steps samples.Interval, statement 
 	if err != nil { // A file that cannot be read may lie before all that is needed.
 		return r.evaluate(ctx, steps)
 	}
-	topic := fmt.Sprint("answer at ", steps.First%r.step, " and every ", r.step, " within ", r.lookback, " to ", r.text)
+	topic := fmt.Sprint("answer at every ", r.step, " within ", r.lookback, " to ", r.text)
 	next := &lastAnswer{steps: steps, files: files, horizon: stored.HorizonOf(r.query)}
-	if last, exists := api.Recall[*lastAnswer](r.query, table.File{}, topic); exists {
+	last, exists := api.Recall[*lastAnswer](r.query, table.File{}, topic)
+	if exists && (steps.First-last.steps.First)%r.step == 0 {
 		changed := min(last.firstChange(files, seen), last.horizon, next.horizon)
 		known := samples.Between(max(steps.First, last.steps.First), min(steps.Last, last.steps.Last))
 		if known.Last = min(known.Last, r.stepUpTo(known.First, changed-ahead-1)); known.First <= known.Last {

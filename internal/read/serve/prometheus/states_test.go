@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/columnartest"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/archive"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
@@ -27,6 +28,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
 )
+
+func TestMain(m *testing.M) {
+	columnartest.WarmUp()
+	m.Run()
+}
 
 const pods, routes = 6, 8
 
@@ -225,6 +231,14 @@ func TestARefreshedAnswerIsThatOfANewServer(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnAnswerIsNotRecalledForTheTimesBetweenItsSteps(t *testing.T) {
+	lake := servetest.New(t)
+	commit(t, lake, scrapes(0, 70))
+	const expression = "sum(rate(orders_total[5m]))"
+	askRange(lake, expression, 10, 60)
+	require.Equal(t, askRange(restarted(t, lake), expression, 7, 57), askRange(lake, expression, 7, 57))
 }
 
 func TestARefreshEvaluatesOnlyTheStepsThatANewFileCanChange(t *testing.T) {
