@@ -47,3 +47,21 @@ func (c *Cache[K, V]) Put(key K, value V, size int) {
 		c.entries.RemoveOldest()
 	}
 }
+
+// Forget drops the values of some keys.
+func (c *Cache[K, V]) Forget(isUseless func(K) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range c.entries.Keys() {
+		if isUseless(key) {
+			c.entries.Remove(key)
+		}
+	}
+}
+
+// Size returns the bytes that are kept.
+func (c *Cache[K, V]) Size() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size
+}

@@ -21,6 +21,9 @@ const (
 	freshFor = 2 * time.Second
 	// longestOpen ends a reading of the log that hangs, so that a later one can succeed.
 	longestOpen = 5 * time.Minute
+	// forgetEvery is how often the caches drop the files that have left a table. Merges replace files all the time,
+	// and so would fill the caches to their limits, however small the table.
+	forgetEvery = time.Minute
 )
 
 // freshTable shares a recent snapshot among queries. A goroutine of its own reads the log,
@@ -77,8 +80,8 @@ func (t *freshTable) since(ctx context.Context, notBefore time.Time) (*opened, e
 }
 
 // run answers the requests until the context ends.
-func (t *freshTable) run(ctx context.Context) {
-	open := t.source.Opener()
+func (t *freshTable) run(ctx context.Context, files *api.FileCache) {
+	open, forgotten := t.source.Opener(), time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -87,7 +90,14 @@ func (t *freshTable) run(ctx context.Context) {
 			if !t.last.Load().began.After(asked.notBefore) {
 				t.last.Store(t.reopen(ctx, open))
 			}
-			asked.answer <- t.last.Load()
+			last := t.last.Load()
+			asked.answer <- last
+			if last.err == nil && time.Since(forgotten) >= forgetEvery {
+				isGone := last.table.Gone()
+				api.Forget(files, isGone)
+				t.source.Cache.ForgetFooters(isGone)
+				forgotten = time.Now()
+			}
 		}
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/otel-lakehouse/lakehouse/internal/read/serve/api"
+	"github.com/otel-lakehouse/lakehouse/internal/table/scanner"
 )
 
 // metrics are the server's own.
@@ -17,7 +20,7 @@ type metrics struct {
 	open                    prometheus.Gauge
 }
 
-func newMetrics() *metrics {
+func newMetrics(files *api.FileCache, footers *scanner.Cache) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -29,6 +32,12 @@ func newMetrics() *metrics {
 		Name: "request_duration_seconds", Help: "The time to answer, with the wait for a turn.",
 		Buckets: []float64{0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30},
 	}
+	for name, size := range map[string]func() int{"results": files.Size, "footers": footers.FooterBytes} {
+		with.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "cache_bytes", Help: "The memory that is kept for later queries.",
+			ConstLabels: prometheus.Labels{"cache": name},
+		}, func() float64 { return float64(size()) })
+	}
 	return &metrics{
 		registry: registry,
 		requests: counter("requests_total", "Requests that were answered.", "api", "code"),
@@ -39,8 +48,8 @@ func newMetrics() *metrics {
 	}
 }
 
-func (m *metrics) count(api string, next http.Handler) http.Handler {
-	label := prometheus.Labels{"api": api}
+func (m *metrics) count(apiName string, next http.Handler) http.Handler {
+	label := prometheus.Labels{"api": apiName}
 	next = promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(label), next)
 	next = promhttp.InstrumentHandlerDuration(m.seconds.MustCurryWith(label), next)
 	return promhttp.InstrumentHandlerInFlight(m.open, next)

@@ -94,8 +94,9 @@ func New(config Config) *Server {
 	s := &Server{
 		config: config, turns: newTurns(config.Concurrent),
 		unsent: semaphore.NewWeighted(config.Limits.Memory),
-		files:  api.NewFileCache(), metrics: newMetrics(),
+		files:  api.NewFileCache(),
 	}
+	s.metrics = newMetrics(s.files, config.Cache)
 	s.readers.Store(&config.Readers)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopOpening = stop
@@ -103,7 +104,7 @@ func New(config Config) *Server {
 	for _, signal := range request.Signals {
 		s.tables[signal] = newSignalTables(signal, config)
 		for _, member := range s.tables[signal].members {
-			s.opening.Go(func() { member.run(ctx) })
+			s.opening.Go(func() { member.run(ctx, s.files) })
 		}
 	}
 	s.promQL, s.logQL = prometheus.API(config.Limits, config.ResourceLabels), loki.API()

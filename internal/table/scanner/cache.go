@@ -33,7 +33,7 @@ type Cache struct {
 	mu   sync.Mutex
 	room int64 // how much this process may add before it must look at the folder again
 
-	footers     *lru.Cache[string, *datafile.Footer]
+	footers     *lru.Cache[footerKey, *datafile.Footer]
 	makeFooters sync.Once
 }
 

@@ -155,7 +155,7 @@ func (s *fileScan) readFooter() (err error) {
 	}
 	read := func() (*datafile.Footer, error) { return datafile.ReadFooter(s.content) }
 	if s.sharesFooter() {
-		s.footer, err = s.Cache.footer(identity(s.from.Store, s.file), read)
+		s.footer, err = s.Cache.footer(s.from, s.file, read)
 	} else {
 		s.footer, err = read()
 	}

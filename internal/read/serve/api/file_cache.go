@@ -11,6 +11,7 @@ type FileCache = lru.Cache[fileKey, any]
 type fileKey struct {
 	scope, table, topic string
 	file                table.FileVersion
+	address             table.Address
 }
 
 const fileCacheSize = 192 << 20
@@ -19,7 +20,7 @@ const fileCacheSize = 192 << 20
 func NewFileCache() *FileCache { return lru.New[fileKey, any](fileCacheSize) }
 
 func (q *Query) keyOf(f table.File, topic string) fileKey {
-	return fileKey{q.Scope, q.Table.Name, topic, f.Version()}
+	return fileKey{q.Scope, q.Table.Name, topic, f.Version(), q.Table.AddressOf(f)}
 }
 
 // Recall returns what was remembered of a file. Other queries share it, so it must not be changed.
@@ -33,4 +34,9 @@ func Recall[T any](q *Query, f table.File, topic string) (_ T, isKnown bool) {
 func (q *Query) Remember(f table.File, topic string, value any, size int) {
 	const perFile = 512
 	q.Cache.Put(q.keyOf(f, topic), value, perFile+len(topic)+size)
+}
+
+// Forget drops what is known of some files.
+func Forget(c *FileCache, isGone func(table.Address) bool) {
+	c.Forget(func(key fileKey) bool { return isGone(key.address) })
 }
