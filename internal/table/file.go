@@ -41,6 +41,8 @@ type File struct {
 	IngestDay vector.Day
 	// Tier counts the merges through which its rows have passed.
 	Tier int
+	// InputsLineage is LineageOf the files whose rows it took over whole, or zero if it has a lineage of its own.
+	InputsLineage uint64
 	// Joined says that the last of those put row groups together, and left their rows unsorted.
 	Joined bool
 	// ForIceberg says that it was written in that Style.

@@ -12,10 +12,11 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
 
-// The tags of an add action. The archival job goes by the first two, and compaction keeps them true.
+// The tags of an add action. The archival job goes by the first three, and compaction keeps them true.
 const (
 	ingestDayTag = "lakehouse.ingestDate" // File.IngestDay
 	newestTag    = "lakehouse.newest"     // File.Newest, in Unix milliseconds
+	lineageTag   = "lakehouse.lineage"    // File.InputsLineage, in hexadecimal
 	tierTag      = "lakehouse.tier"       // File.Tier
 	joinedTag    = "lakehouse.joined"     // "true" for File.Joined
 	icebergTag   = "lakehouse.forIceberg" // "true" for File.ForIceberg
@@ -55,6 +56,7 @@ func fileOf(key string, add *delta.Add) table.File {
 		f.Newest = time.UnixMilli(millis)
 	}
 	f.Tier, _ = strconv.Atoi(add.Tag(tierTag)) // A fresh file has no such tag.
+	f.InputsLineage, _ = strconv.ParseUint(add.Tag(lineageTag), 16, 64)
 	f.Joined = add.Tag(joinedTag) == "true"
 	f.ForIceberg = add.Tag(icebergTag) == "true"
 	f.Index, f.Series = add.Tag(indexTag), add.Tag(seriesTag)
@@ -86,6 +88,9 @@ func addOf(f table.File) *delta.Add {
 	if f.Tier > 0 {
 		tags[tierTag] = new(strconv.Itoa(f.Tier))
 		tags[newestTag] = new(strconv.FormatInt(f.Newest.UnixMilli(), 10))
+	}
+	if f.InputsLineage != 0 {
+		tags[lineageTag] = new(strconv.FormatUint(f.InputsLineage, 16))
 	}
 	if f.ForIceberg {
 		tags[icebergTag] = new("true")

@@ -80,6 +80,9 @@ func (t *deltaTable) copyRows(ctx context.Context, r table.Rewrite, key string, 
 	first := r.Inputs[0]
 	output := newFile(key, first.PartitionValues, first.IngestDay, r.From.Style, w.Writer)
 	output.Tier, output.Joined = r.Tier, r.Join
+	if r.Operation != table.Delete {
+		output.InputsLineage = table.LineageOf(r.Inputs...)
+	}
 	for _, f := range r.Inputs {
 		if f.Newest.After(output.Newest) {
 			output.Newest = f.Newest
