@@ -29,6 +29,14 @@ type ledger struct {
 type part struct {
 	Rows   int64 `json:"rows"`
 	Newest int64 `json:"newest"`
+	// Lineage tells other rows of the same count and time, such as a RESTORE and a DELETE can leave.
+	// It is zero in a ledger of the first two releases.
+	Lineage uint64 `json:"lineage,omitempty"`
+}
+
+// covers reports whether a part that was archived is still the same.
+func (p part) covers(now part) bool {
+	return p.Rows == now.Rows && p.Newest == now.Newest && (p.Lineage == 0 || p.Lineage == now.Lineage)
 }
 
 func partsOf(files []table.File) map[string]part {
@@ -39,7 +47,8 @@ func partsOf(files []table.File) map[string]part {
 			n = f.Size
 		}
 		date := f.Partition(rows.DateColumn)
-		parts[date] = part{parts[date].Rows + n, max(parts[date].Newest, f.Newest.UnixMilli())}
+		p := parts[date]
+		parts[date] = part{p.Rows + n, max(p.Newest, f.Newest.UnixMilli()), p.Lineage + table.LineageOf(f)}
 	}
 	return parts
 }
@@ -64,7 +73,7 @@ func (l *ledger) lacking(files []table.File) []table.File {
 	now := partsOf(files)
 	return table.Select(files, func(f table.File) bool {
 		date := f.Partition(rows.DateColumn)
-		return l.Parts[date] != now[date]
+		return !l.Parts[date].covers(now[date])
 	})
 }
 
