@@ -156,7 +156,8 @@ func (j *Job) archiveDay(ctx context.Context, c *dayCopy) error {
 		clear(done.Parts) // Someone deleted from the archive.
 	}
 	done.Files = len(present)
-	news := done.lacking(c.files)
+	all := c.files
+	news := done.lacking(all)
 	isItsOwnArchive := source.Store.URL("") == j.To.URL(hive.TableFolder(source.Folder))
 	if len(news) > 0 && !isItsOwnArchive {
 		c.files = news
@@ -165,10 +166,10 @@ func (j *Job) archiveDay(ctx context.Context, c *dayCopy) error {
 	if err == nil && source.Name == LogsTable {
 		err = j.summarise(ctx, day, c.report)
 	}
-	if err != nil || len(news) == 0 {
+	if err != nil || done.hasExactly(all) {
 		return err
 	}
-	return done.record(ctx, j.To, news)
+	return done.record(ctx, j.To, all)
 }
 
 // openArchived returns the archived files of some of a table's days, all of which must be readable.

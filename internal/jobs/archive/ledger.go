@@ -77,6 +77,16 @@ func (l *ledger) lacking(files []table.File) []table.File {
 	})
 }
 
+// hasExactly is false for files that it lacks, and for those that it covers without their lineage.
+func (l *ledger) hasExactly(files []table.File) bool {
+	for date, now := range partsOf(files) {
+		if l.Parts[date] != now {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *ledger) record(ctx context.Context, to store.Store, files []table.File) error {
 	l.Version = 1
 	maps.Copy(l.Parts, partsOf(files))

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -118,4 +119,25 @@ func TestALedgerWithoutLineagesIsTrustedByItsOtherFigures(t *testing.T) {
 		require.NoError(t, job.To.Put(t.Context(), done.key, store.Bytes(text)))
 		require.Equal(t, want, mayExpire(t, job))
 	}
+}
+
+func TestTheJobAddsLineagesToALedgerWithoutThem(t *testing.T) {
+	job := newJob()
+	ingestFile(t, job, "a", "b")
+	runJob(t, job)
+	readIt := func() *ledger {
+		done, err := readLedger(t.Context(), job.To, tabletest.Open(t, job.From, "logs"), today-1)
+		require.NoError(t, err)
+		return done
+	}
+	want := readIt()
+	stored, err := store.Get(t.Context(), job.To, want.key)
+	require.NoError(t, err)
+	earlier := regexp.MustCompile(`,"lineage":\d+`).ReplaceAll(stored, nil)
+	require.NoError(t, job.To.Put(t.Context(), want.key, store.Bytes(earlier)))
+	require.NotEqual(t, want, readIt())
+
+	runJob(t, job)
+	require.Equal(t, want, readIt())
+	require.Len(t, read(t, job.To, "logs", "otel_body"), 2)
 }
