@@ -17,6 +17,9 @@ const roundBytes = 1 << 20
 
 // catchUp admits the journal's next entries to the open batch, and leaves their conversions unfinished.
 func (w *worker) catchUp(ctx context.Context) error {
+	if w.givenUp != nil {
+		return w.giveUpRound(ctx)
+	}
 	for more := true; more && ctx.Err() == nil; {
 		if w.held == nil {
 			if err := w.read(); err != nil || w.held == nil {
@@ -31,42 +34,48 @@ func (w *worker) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// read takes hold of the next entry, if there is one. Its payload lasts until the next read.
-func (w *worker) read() error {
+// read takes hold of the next entry, if there is one.
+func (w *worker) read() (err error) {
 	var cursor, offered uint64
 	w.update(func(s *state) { cursor, offered = s.cursor, s.offered })
+	if w.held, err = w.nextEntry(cursor); err == nil && w.held == nil {
+		w.update(func(s *state) { s.pass(offered) })
+	}
+	return err
+}
+
+// nextEntry returns nil if what is left is damaged. The payload lasts until the next call.
+func (w *worker) nextEntry(cursor uint64) (*entry, error) {
 	if w.reader == nil {
 		w.reader = w.engine.journal.ReadAfter(cursor)
 	}
 	number, data, err := w.reader.Next()
-	if err != nil {
-		return err
-	}
-	if number == 0 { // What was left is damaged.
-		w.update(func(s *state) { s.pass(offered) })
-		return nil
+	if err != nil || number == 0 {
+		return nil, err
 	}
 	head, payload, err := request.DecodeHead(data)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	head.Digest = resends.UpToDate(&head, payload)
-	w.held = &entry{number: number, head: &head, payload: payload}
-	return nil
+	return &entry{number: number, head: &head, payload: payload}, nil
+}
+
+// lacks reports whether the table has an entry neither from this journal nor from another writer.
+func (w *worker) lacks(e entry) (isNew bool) {
+	w.update(func(s *state) { isNew = e.number > max(s.cursor, uint64(w.position)) && !s.repeats[e.number] })
+	return isNew
 }
 
 // admitHeld deals with the held entry, unless that must wait for a commit.
 func (w *worker) admitHeld(ctx context.Context) error {
 	e := *w.held
-	isOurs := w.isFor(e)
-	var isNew bool
+	isOurs, isNew := w.isFor(e), w.lacks(e)
 	var fault error
-	w.update(func(s *state) {
-		isNew, fault = e.number > max(s.cursor, uint64(w.position)) && !s.repeats[e.number], s.faulty[e.number]
-	})
-	fault = cmp.Or(fault, w.givenUp, w.unfitFor(e))
+	w.update(func(s *state) { fault = s.faulty[e.number] })
+	fault = cmp.Or(fault, w.unfitFor(e))
 	if isOurs && isNew && fault != nil {
-		if err := w.setAside(ctx, &e, fault); err != nil {
+		if err := w.setAside(ctx, e, fault); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ func (e *Engine) settleRemovedFeeds() {
 			return false
 		}
 		f.removal.until = min(f.removal.until, f.state.offered)
-		if f.state.backlog.records > 0 && f.Name != noTable {
+		if f.state.backlog.records > 0 && f.Name != NoTable {
 			f.health.logger.Warn("The table has left the settings, but still gets what the journal holds for it")
 		}
 		return f.state.backlog.records == 0
@@ -44,7 +44,7 @@ func (f *feed) isFor(e entry) bool {
 	switch {
 	case f.removal != nil && e.number > f.removal.until:
 		return false
-	case f.Name == noTable:
+	case f.Name == NoTable:
 		return f.engine.mayLackTable(e)
 	}
 	return f.Takes(e.head.Signal, e.head.Stream) || f.formerly(e) != nil

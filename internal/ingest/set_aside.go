@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,12 +43,11 @@ func catchPanic(work func() error) (err error) {
 
 // setAside writes an entry's payload to a file, with a note beside it. The same entry
 // always gets the same name, so doing it again after a crash adds nothing.
-func (w *worker) setAside(ctx context.Context, e *entry, cause error) error {
-	if w.Name == noTable {
-		e = new(w.engine.withoutTable(*e))
-	}
-	if e.head.Records == 0 {
-		return nil
+func (w *worker) setAside(ctx context.Context, e entry, cause error) error {
+	if w.Name == NoTable {
+		if e = w.engine.withoutTable(e); e.head.Records == 0 { // Every record has a table after all.
+			return nil
+		}
 	}
 	head, to := e.head, w.engine.options.SetAside
 	name := fmt.Sprintf("%s/%s-%s.%s", w.Name, head.Time.Format("20060102T150405Z"), head.ID, head.Signal)
@@ -67,7 +67,45 @@ func (w *worker) setAside(ctx context.Context, e *entry, cause error) error {
 		return errors.Join(err, to.Put(ctx, name+".json", store.Bytes(note)))
 	})
 	if err == nil {
-		w.health.setAside(e, to.URL(name+".pb"), cause)
+		w.health.setAside(&e, to.URL(name+".pb"), cause)
+	}
+	return err
+}
+
+// A feed that was given up may have a whole outage's entries to set aside, and the journal keeps all later ones until
+// it is done. So it writes up to so many at once.
+const mostSetAside, mostSetAsideBytes = 64, 8 << 20
+
+// giveUpRound sets the journal's next entries aside, and then moves past them.
+func (w *worker) giveUpRound(ctx context.Context) error {
+	var last, offered uint64
+	w.update(func(s *state) { last, offered = s.cursor, s.offered })
+	var ours tally
+	var lacked []entry
+	for last < offered && len(lacked) < mostSetAside && ours.bytes < mostSetAsideBytes && ctx.Err() == nil {
+		e, err := w.nextEntry(last)
+		if err != nil {
+			return err
+		}
+		if e == nil {
+			last = offered
+			break
+		}
+		if last = e.number; w.isFor(*e) {
+			if ours.add(e.tally()); w.lacks(*e) {
+				e.payload = bytes.Clone(e.payload)
+				lacked = append(lacked, *e)
+			}
+		}
+	}
+	err := sideBySide(ctx, fmt.Sprint(w.Name, " sets aside up to ", last), lacked,
+		func(e entry) error { return w.setAside(ctx, e, w.givenUp) })
+	if err == nil {
+		w.update(func(s *state) {
+			s.headway.step()
+			s.pass(last)
+			s.backlog.remove(ours)
+		})
 	}
 	return err
 }

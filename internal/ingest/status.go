@@ -72,7 +72,7 @@ func (e *Engine) Status() Status {
 	for _, f := range e.feeds {
 		waiting := f.progress().waiting
 		f.health.update(func(s *TableStatus) {
-			if f.Name == noTable && waiting.records == 0 && s.SetAside.Files == 0 {
+			if f.Name == NoTable && waiting.records == 0 && s.SetAside.Files == 0 {
 				return // Every record had a table after all.
 			}
 			copied := *s

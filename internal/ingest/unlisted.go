@@ -14,11 +14,12 @@ import (
 // The tables' positions cannot rule that out, since a table leaves no trace until it commits. So the record is set
 // aside. A clean stop with everything committed leaves no entries, and so nothing in doubt.
 
-// noTable names the feed that sets those records aside. A table's name cannot have a dot.
-const noTable = "no.table"
+// NoTable names the feed that sets those records aside, and their folder. A table's name cannot have a dot.
+const NoTable = "no.table"
 
 var errNoTable = errors.New("an earlier release accepted these records, and no table takes them now; " +
-	"if the upgrade removed or narrowed their table, load the file with `lakehouse import`, and otherwise delete it")
+	"if the upgrade removed or narrowed their table, load those that it lacks with `lakehouse import`, " +
+	"and otherwise delete the file")
 
 // recallUnlisted comes before the journal is opened, and after the tables' feeds are recalled.
 func (e *Engine) recallUnlisted(listed roster) {
@@ -26,7 +27,7 @@ func (e *Engine) recallUnlisted(listed roster) {
 	if listed.Version == 0 {
 		e.lastUnlisted = math.MaxUint64
 	}
-	e.feeds = append(e.feeds, newFeed(e, Table{Name: noTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
+	e.feeds = append(e.feeds, newFeed(e, Table{Name: NoTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
 }
 
 // settleUnlisted comes after the journal is opened, and forgets the unlisted entries once they have left it.
@@ -40,7 +41,7 @@ func (e *Engine) settleUnlisted() {
 // mayLackTable reports whether an entry may have records that are owed to a table, and that none takes.
 func (e *Engine) mayLackTable(found entry) bool {
 	if found.number > e.lastUnlisted { // An earlier release may have written it all the same, after a rollback.
-		return !slices.ContainsFunc(e.feeds, func(f *feed) bool { return f.Name != noTable && f.isFor(found) })
+		return !slices.ContainsFunc(e.feeds, func(f *feed) bool { return f.Name != NoTable && f.isFor(found) })
 	}
 	return !slices.ContainsFunc(e.layoutsFor(found), func(l *rows.Layout) bool { return l.TakesAll(found.head.Signal) })
 }
@@ -50,7 +51,7 @@ func (e *Engine) mayLackTable(found entry) bool {
 func (e *Engine) layoutsFor(found entry) (layouts []*rows.Layout) {
 	signal, stream := found.head.Signal, found.head.Stream
 	for _, f := range e.feeds {
-		if t := f.definitionAt(found.number); f.Name != noTable && f.isFor(found) && t.Takes(signal, stream) {
+		if t := f.definitionAt(found.number); f.Name != NoTable && f.isFor(found) && t.Takes(signal, stream) {
 			layouts = append(layouts, t.Layout)
 		}
 	}

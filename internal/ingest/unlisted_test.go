@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -151,6 +152,39 @@ func TestEntriesStayUnlistedAcrossRestartsAndLaterChanges(t *testing.T) {
 		require.Zero(t, stored(t, o, &s))
 		requireSetAside(t, o, rejected)
 	})
+}
+
+func TestManyUnlistedEntriesAreSetAsideSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const entries, latency = 500, 50 * time.Millisecond
+		var s sink
+		o := options(t, &s)
+		s.down.Store(true)
+		engine := start(t, o)
+		for i := range entries {
+			require.NoError(t, engine.Accept(t.Context(), logsNow("a", fmt.Sprint(i))))
+		}
+		require.NoError(t, engine.Abort())
+
+		s.down.Store(false)
+		o.Tables[0], o.SetAside = taking(t, o.Tables[0], "a"), slowPuts{o.SetAside, latency}
+		engine = start(t, o)
+		time.Sleep(entries * latency / 20)
+		require.Equal(t, ingest.Amount{Records: entries, Files: entries}, engine.Status().Tables[1].SetAside)
+		require.Zero(t, engine.Status().Tables[1].Waiting.Records)
+		require.NoError(t, engine.Stop(t.Context()))
+		require.Len(t, slices.Compact(slices.Sorted(slices.Values(setAsideFiles(t, o.SetAside, ".pb")))), entries)
+	})
+}
+
+type slowPuts struct {
+	store.Store
+	latency time.Duration
+}
+
+func (s slowPuts) Put(ctx context.Context, key string, body store.Content) error {
+	time.Sleep(s.latency)
+	return s.Store.Put(ctx, key, body)
 }
 
 // refusingPuts is a store whose writes fail while a sink is down.
