@@ -33,7 +33,10 @@ type requestFolder struct {
 }
 
 func (e *Erasure) requestFolders() []requestFolder {
-	isCovered := func(key string) bool { return e.Table == "" || strings.EqualFold(e.Table, path.Dir(key)) }
+	isCovered := func(key string) bool {
+		of := path.Dir(key)
+		return e.Table == "" || strings.EqualFold(e.Table, of) || of == ingest.NoTable // It may be of any table.
+	}
 	folders := []requestFolder{{store.Sub(e.Lake, ingest.SetAsideFolder), setAside, isCovered}}
 	isDamaged := func(key string) bool { return path.Ext(key) == ".damaged" }
 	for _, journal := range append([]store.Store{store.Sub(e.Lake, lakeJournals)}, e.Journals...) {

@@ -58,4 +58,8 @@ func TestARequestThatIsSetAsideAfterTheCountIsNamed(t *testing.T) {
 
 	job.Table = "logs"
 	mustRun(t, job)
+
+	e.putRequest("lake/_lakehouse/set-aside/no.table/1.logs.pb", "to:"+victim)
+	_, err = run(t.Context(), job)
+	require.ErrorContains(t, err, "no.table/1.logs.pb holds the value")
 }
