@@ -94,7 +94,7 @@ func (t *freshTable) run(ctx context.Context, files *api.FileCache) {
 			asked.answer <- last
 			if last.err == nil && time.Since(forgotten) >= forgetEvery {
 				isGone := last.table.Gone()
-				api.Forget(files, isGone)
+				api.ForgetFiles(files, isGone)
 				t.source.Cache.ForgetFooters(isGone)
 				forgotten = time.Now()
 			}

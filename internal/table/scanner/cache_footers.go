@@ -35,14 +35,14 @@ func (c *Cache) footer(s *table.Snapshot, f table.File, read footerReader) (*dat
 	return footer, err
 }
 
-// ForgetFooters frees the memory of some files'. The cache may be nil.
+// ForgetFooters frees the memory of some files' footers. The cache may be nil.
 func (c *Cache) ForgetFooters(isGone func(table.Address) bool) {
 	if c != nil {
 		c.keptFooters().Forget(func(key footerKey) bool { return isGone(key.Address) })
 	}
 }
 
-// FooterBytes returns the memory of those that are kept. The cache may be nil.
+// FooterBytes returns the memory of the footers that are kept. The cache may be nil.
 func (c *Cache) FooterBytes() int {
 	if c == nil {
 		return 0

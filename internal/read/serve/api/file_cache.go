@@ -36,7 +36,7 @@ func (q *Query) Remember(f table.File, topic string, value any, size int) {
 	q.Cache.Put(q.keyOf(f, topic), value, perFile+len(topic)+size)
 }
 
-// Forget drops what is known of some files.
-func Forget(c *FileCache, isGone func(table.Address) bool) {
+// ForgetFiles drops what is known of some files.
+func ForgetFiles(c *FileCache, isGone func(table.Address) bool) {
 	c.Forget(func(key fileKey) bool { return isGone(key.address) })
 }
