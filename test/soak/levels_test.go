@@ -14,7 +14,8 @@ import (
 )
 
 // checkLevels samples what could leak. Each level's median in the soak's last quarter may be at most
-// a quarter above that in the second, by when the caches have filled.
+// a quarter above the higher of those in the first two. A level that leaks is higher in the second. But the idle
+// connections to the bucket, with their files and goroutines, come and go by the hundred.
 func (s *soak) checkLevels(ctx context.Context) {
 	samples := map[string][]float64{}
 	for pause(ctx, *length/240) {
@@ -30,7 +31,7 @@ func (s *soak) checkLevels(ctx context.Context) {
 		}
 		s.t.Logf("%s: %.0f by quarter, and at most %.0f", name, quarters, slices.Max(all))
 		assert.Positive(s.t, quarters[3], name)
-		assert.LessOrEqual(s.t, quarters[3], 1.25*quarters[1]+10, name)
+		assert.LessOrEqual(s.t, quarters[3], 1.25*max(quarters[0], quarters[1])+10, name)
 	}
 }
 
