@@ -23,6 +23,8 @@ const (
 	rivalModule, rivalVersion = "github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs", "v1.52.2"
 	rivalRecords              = 4_000_000
 	allLogs                   = `{service_name=~".+"}`
+	// The server remembers a count's totals, so each try names all logs in another way.
+	allLogsAnew = `{service_name=~".+", service_name!="try#"}`
 )
 
 // rivalSearch is one question in both languages. Each answer must have the wanted text so many times.
@@ -40,9 +42,12 @@ var rivalSearches = []rivalSearch{
 		`request.id:="` + needleRequest + `"`, needleWord, 3,
 	},
 	{"part-of-a-word", allLogs + ` |= "` + needleWord[1:] + `"`, `~"` + needleWord[1:] + `"`, needleWord, 3},
-	{"common-text-counted", `sum(count_over_time(` + allLogs + ` |= "failed" [31d]))`, `~"failed" | count()`, "", 0},
 	{
-		"count-by-service", `sum by (service_name) (count_over_time(` + allLogs + ` [31d]))`,
+		"common-text-counted", `sum(count_over_time(` + allLogsAnew + ` |= "failed" [31d]))`,
+		`~"failed" | count()`, "", 0,
+	},
+	{
+		"count-by-service", `sum by (service_name) (count_over_time(` + allLogsAnew + ` [31d]))`,
 		"* | stats by (service.name) count()", `"checkout"`, 1,
 	},
 }
@@ -104,10 +109,7 @@ func measureLakehouse(b *testing.B, requests []*request.Request) {
 			return server.Get("/loki/api/v1/query_range", "query", query,
 				"start", monthStart.Unix(), "end", monthEnd.Add(time.Hour).Unix())
 		}
-		// The server remembers a count's totals by the query's text, so further spaces make it a new query.
-		s.measure(b, server, "-ms", func(n int) ([]byte, error) {
-			return ask(numbered(s.logQL, n) + strings.Repeat(" ", n))
-		})
+		s.measure(b, server, "-ms", func(n int) ([]byte, error) { return ask(numbered(s.logQL, n)) })
 		if strings.HasPrefix(s.logQL, "sum") {
 			s.measure(b, server, "-again-ms", func(int) ([]byte, error) { return ask(s.logQL) })
 		}
