@@ -1,7 +1,6 @@
 package ingest_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -14,7 +13,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rows"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/rowstest"
@@ -141,7 +140,8 @@ func TestEntriesStayUnlistedAcrossRestartsAndLaterChanges(t *testing.T) {
 
 		lake, narrowed := o.SetAside, taking(t, o.Tables[0], "a")
 		outage.down.Store(true)
-		o.Tables[0], o.SetAside = narrowed, refusingPuts{lake, &outage}
+		refuse := func(_, _ string) error { return outage.reachable() }
+		o.Tables[0], o.SetAside = narrowed, tabletest.Watched{Store: lake, Before: refuse}
 		require.EqualValues(t, 2, stored(t, o, &s, logsNow("a", "later")))
 		require.Empty(t, setAsideFiles(t, lake, ".pb"))
 
@@ -167,7 +167,11 @@ func TestManyUnlistedEntriesAreSetAsideSideBySide(t *testing.T) {
 		require.NoError(t, engine.Abort())
 
 		s.down.Store(false)
-		o.Tables[0], o.SetAside = taking(t, o.Tables[0], "a"), slowPuts{o.SetAside, latency}
+		o.Tables[0] = taking(t, o.Tables[0], "a")
+		o.SetAside = tabletest.Watched{Store: o.SetAside, Before: func(_, _ string) error {
+			time.Sleep(latency)
+			return nil
+		}}
 		engine = start(t, o)
 		time.Sleep(entries * latency / 20)
 		require.Equal(t, ingest.Amount{Records: entries, Files: entries}, engine.Status().Tables[1].SetAside)
@@ -175,27 +179,4 @@ func TestManyUnlistedEntriesAreSetAsideSideBySide(t *testing.T) {
 		require.NoError(t, engine.Stop(t.Context()))
 		require.Len(t, slices.Compact(slices.Sorted(slices.Values(setAsideFiles(t, o.SetAside, ".pb")))), entries)
 	})
-}
-
-type slowPuts struct {
-	store.Store
-	latency time.Duration
-}
-
-func (s slowPuts) Put(ctx context.Context, key string, body store.Content) error {
-	time.Sleep(s.latency)
-	return s.Store.Put(ctx, key, body)
-}
-
-// refusingPuts is a store whose writes fail while a sink is down.
-type refusingPuts struct {
-	store.Store
-	*sink
-}
-
-func (s refusingPuts) Put(ctx context.Context, key string, body store.Content) error {
-	if err := s.reachable(); err != nil {
-		return err
-	}
-	return s.Store.Put(ctx, key, body)
 }
