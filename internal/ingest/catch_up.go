@@ -61,18 +61,13 @@ func (w *worker) nextEntry(cursor uint64) (*entry, error) {
 	return &entry{number: number, head: &head, payload: payload}, nil
 }
 
-// lacks reports whether the table has an entry neither from this journal nor from another writer.
-func (w *worker) lacks(e entry) (isNew bool) {
-	w.update(func(s *state) { isNew = e.number > max(s.cursor, uint64(w.position)) && !s.repeats[e.number] })
-	return isNew
-}
-
 // admitHeld deals with the held entry, unless that must wait for a commit.
 func (w *worker) admitHeld(ctx context.Context) error {
 	e := *w.held
-	isOurs, isNew := w.isFor(e), w.lacks(e)
+	isOurs := w.isFor(e)
+	var isNew bool
 	var fault error
-	w.update(func(s *state) { fault = s.faulty[e.number] })
+	w.update(func(s *state) { isNew, fault = s.isNew(e.number, w.position), s.faulty[e.number] })
 	fault = cmp.Or(fault, w.unfitFor(e))
 	if isOurs && isNew && fault != nil {
 		if err := w.setAside(ctx, e, fault); err != nil {

@@ -91,11 +91,16 @@ func (w *worker) giveUpRound(ctx context.Context) error {
 			last = offered
 			break
 		}
-		if last = e.number; w.isFor(*e) {
-			if ours.add(e.tally()); w.lacks(*e) {
-				e.payload = bytes.Clone(e.payload)
-				lacked = append(lacked, *e)
-			}
+		last = e.number
+		if !w.isFor(*e) {
+			continue
+		}
+		ours.add(e.tally())
+		var isNew bool
+		w.update(func(s *state) { isNew = s.isNew(e.number, w.position) })
+		if isNew {
+			e.payload = bytes.Clone(e.payload)
+			lacked = append(lacked, *e)
 		}
 	}
 	err := sideBySide(ctx, fmt.Sprint(w.Name, " sets aside up to ", last), lacked,

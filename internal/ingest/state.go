@@ -166,6 +166,11 @@ func (s *state) wantsMore(roundBytes int64) bool {
 	return b.isEmpty() || !isEnough && b.first > s.singlyUntil
 }
 
+// isNew reports whether a table at a position has an entry neither from this journal nor from another writer.
+func (s *state) isNew(number uint64, position int64) bool {
+	return number > max(s.cursor, uint64(position)) && !s.repeats[number]
+}
+
 // offerForeign notes a new entry that is not for the table.
 func (s *state) offerForeign(number uint64) {
 	caughtUp := s.cursor >= s.offered
