@@ -16,20 +16,10 @@ import (
 // It may still be, so trying again may double it.
 var ErrUndecided = errors.New("the request is not committed yet")
 
-// entry is a request in the journal.
-type entry struct {
-	number  uint64
-	head    *request.Head
-	payload []byte
-	request *request.Request // nil unless it is in hand
-}
-
-func (e entry) tally() tally { return tally{int64(e.head.Records), int64(len(e.payload)), e.head.Time} }
-
 // Accept takes a request. If it returns nil, the request will be in each of its tables once,
 // unless the engine may drop.
 func (e *Engine) Accept(ctx context.Context, r *request.Request) error {
-	head := &request.Head{Envelope: r.Envelope, Signal: r.Signal, Records: r.Records()}
+	head := &request.Head{Envelope: r.Envelope, Signal: r.Signal, Records: r.Records(), Listed: e.hasRoster}
 	if head.Records == 0 {
 		return nil
 	}

@@ -20,6 +20,9 @@ func (w *worker) catchUp(ctx context.Context) error {
 	if w.givenUp != nil {
 		return w.giveUpRound(ctx)
 	}
+	if last := w.lastToReview(); last > 0 {
+		return w.reviewRound(ctx, last)
+	}
 	for more := true; more && ctx.Err() == nil; {
 		if w.held == nil {
 			if err := w.read(); err != nil || w.held == nil {
@@ -95,6 +98,46 @@ func (w *worker) admitHeld(ctx context.Context) error {
 			s.backlog.remove(e.tally())
 		}
 		w.held = nil
+	})
+	return nil
+}
+
+// roundLimit says how much of the journal passRound holds at once.
+type roundLimit struct {
+	entries int
+	bytes   int64
+}
+
+// passRound moves past some of the entries up to a number, with no commit, once it has dealt with the table's own.
+func (w *worker) passRound(ctx context.Context, upTo uint64, most roundLimit, deal func(ours []entry) error) error {
+	var last uint64
+	w.update(func(s *state) { last = s.cursor })
+	var ours []entry
+	var size tally
+	for last < upTo && len(ours) < most.entries && size.bytes < most.bytes && ctx.Err() == nil {
+		e, err := w.nextEntry(last)
+		if err != nil {
+			return err
+		}
+		if e == nil || e.number > upTo {
+			w.closeReader()
+			last = upTo
+			break
+		}
+		last = e.number
+		if w.isFor(*e) {
+			e.payload = bytes.Clone(e.payload)
+			ours = append(ours, *e)
+			size.add(e.tally())
+		}
+	}
+	if err := deal(ours); err != nil {
+		return err
+	}
+	w.update(func(s *state) {
+		s.headway.step()
+		s.pass(last)
+		s.backlog.remove(size)
 	})
 	return nil
 }

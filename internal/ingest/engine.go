@@ -43,8 +43,10 @@ type Engine struct {
 	feeds   []*feed
 	// oldestFound is the first entry that the journal had at the start, or zero.
 	oldestFound uint64
-	// lastUnlisted is the last entry that was accepted before the journal had a roster, or zero.
+	// lastUnlisted is the last of those entries for which the roster does not speak, or zero.
 	lastUnlisted uint64
+	// hasRoster says that the roster lists the present tables, and so speaks for new entries.
+	hasRoster bool
 
 	duplicates, damaged       atomic.Int64
 	accepted, refusedRequests atomic.Int64
@@ -88,7 +90,6 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.settleUnlisted()
 	e.settleFormerTables()
 	e.settleRemovedFeeds()
 	// On a full disk the engine must still start, since only its commits make room.
@@ -121,6 +122,9 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 			return
 		}
 		e.oldestFound = cmp.Or(e.oldestFound, number)
+		if !head.Listed {
+			e.lastUnlisted = number
+		}
 		e.resends.Found(&head, payload)
 		e.offer(entry{number: number, head: &head, payload: payload})
 	}

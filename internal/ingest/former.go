@@ -21,8 +21,8 @@ type formerTable struct {
 
 var errSignalDropped = errors.New("the table no longer takes this signal, as it did when the request was accepted")
 
-// recall gives the feeds their former definitions, and adds a feed for each table that has left the settings.
-// It comes before the journal is opened, so that they are offered its entries.
+// recall gives the feeds their former definitions, and adds a feed for each table that has left the settings,
+// and one for NoTable. It comes before the journal is opened, so that they are offered its entries.
 func (e *Engine) recall(listed roster) error {
 	for _, was := range slices.Backward(listed.Tables) {
 		at := slices.IndexFunc(e.feeds, func(f *feed) bool { return f.Name == was.Name })
@@ -40,7 +40,7 @@ func (e *Engine) recall(listed roster) error {
 			e.feeds[at].former = slices.Insert(e.feeds[at].former, 0, formerTable{t, until})
 		}
 	}
-	e.recallUnlisted(listed)
+	e.feeds = append(e.feeds, newFeed(e, Table{Name: NoTable}, &removal{until: math.MaxUint64, cause: errNoTable}))
 	return nil
 }
 
@@ -55,21 +55,13 @@ func (e *Engine) settleFormerTables() {
 	}
 }
 
-// definitionAt returns the definition that the table had when an entry was accepted.
-func (f *feed) definitionAt(number uint64) *Table {
-	if at := slices.IndexFunc(f.former, func(t formerTable) bool { return number <= t.until }); at >= 0 {
-		return &f.former[at].Table
-	}
-	return &f.Table
-}
-
 // formerly returns the former definition under which an entry was accepted for the table, or nil.
 func (f *feed) formerly(e entry) *Table {
-	then := f.definitionAt(e.number)
-	if then == &f.Table || !then.Takes(e.head.Signal, e.head.Stream) {
+	at := slices.IndexFunc(f.former, func(t formerTable) bool { return e.number <= t.until })
+	if at < 0 || !e.head.Listed || !f.former[at].Takes(e.head.Signal, e.head.Stream) {
 		return nil
 	}
-	return then
+	return &f.former[at].Table
 }
 
 // conditionFor returns what picks the table's records of an entry. It is nil if all are taken.

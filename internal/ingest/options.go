@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type Table struct {
 	Streams []string // as project/source; empty for all
 	Where   string   // the text of the layout's condition, if it has one
 	Sink    table.Sink
+	// Snapshot, if set, reads the table as it is now. See review.go.
+	Snapshot func(context.Context) (*table.Snapshot, error)
 	// Definition, if set, is kept beside the journal. Options.Recall makes the table from it again.
 	Definition string
 }

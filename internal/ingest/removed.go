@@ -46,6 +46,8 @@ func (f *feed) isFor(e entry) bool {
 		return false
 	case f.Name == NoTable:
 		return f.engine.mayLackTable(e)
+	case f.removal != nil && !e.head.Listed:
+		return false
 	}
 	return f.Takes(e.head.Signal, e.head.Stream) || f.formerly(e) != nil
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // rosterFile lies beside the journal's segments, and lists the tables that their entries were accepted for.
-// It is JSON, and is written at each start, before the first request.
+// It is JSON, and is written at each start, before the first request. It speaks only for the entries that are marked
+// as Listed, since an earlier release may have used the journal meanwhile.
 const (
 	rosterFile    = "tables.json"
 	rosterVersion = 1
@@ -20,8 +21,6 @@ const (
 type roster struct {
 	Version int           `json:"version"`
 	Tables  []rosterEntry `json:"tables"`
-	// LastUnlisted is set while the journal has entries from before its first roster. It is the last of those.
-	LastUnlisted uint64 `json:"last_unlisted,omitempty"`
 }
 
 type rosterEntry struct {
@@ -58,7 +57,7 @@ func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
 
 // saveRoster lists the present feeds, unless those are listed already.
 func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
-	now := roster{Version: rosterVersion, LastUnlisted: e.lastUnlisted}
+	now := roster{Version: rosterVersion}
 	for _, f := range e.feeds {
 		for _, t := range f.former {
 			now.Tables = append(now.Tables, rosterEntry{Name: f.Name, Definition: t.Definition, Until: t.until})
@@ -71,9 +70,12 @@ func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
 			now.Tables[len(now.Tables)-1].Until = f.removal.until
 		}
 	}
-	if slices.Equal(now.Tables, listed.Tables) && now.LastUnlisted == listed.LastUnlisted {
-		return nil
+	if !slices.Equal(now.Tables, listed.Tables) {
+		data, _ := json.Marshal(now) // Numbers and strings always encode.
+		if err := e.journalFolder().Put(ctx, rosterFile, store.Bytes(data)); err != nil {
+			return err
+		}
 	}
-	data, _ := json.Marshal(now) // Numbers and strings always encode.
-	return e.journalFolder().Put(ctx, rosterFile, store.Bytes(data))
+	e.hasRoster = len(now.Tables) > 0
+	return nil
 }

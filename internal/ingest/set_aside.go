@@ -1,12 +1,12 @@
 package ingest
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -15,7 +15,7 @@ import (
 // An entry that cannot be decoded or converted must not stop its table. It is written to
 // the lake as it came, and the table goes on without it. Some of its rows may already be
 // made, so the table first starts over from its last commit.
-// removed.go and unlisted.go have the other causes.
+// removed.go, unlisted.go and review.go have the other causes.
 
 // SetAsideFolder is where a lake keeps such entries.
 const SetAsideFolder = table.StateFolder + "set-aside"
@@ -72,45 +72,30 @@ func (w *worker) setAside(ctx context.Context, e entry, cause error) error {
 	return err
 }
 
-// A feed that was given up may have a whole outage's entries to set aside, and the journal keeps all later ones until
-// it is done. So it writes up to so many at once.
-const mostSetAside, mostSetAsideBytes = 64, 8 << 20
+// There may be a whole outage's entries to set aside, and the journal keeps all later ones until that is done.
+// So this many are written at once.
+const mostSetAside = 64
 
-// giveUpRound sets the journal's next entries aside, and then moves past them.
-func (w *worker) giveUpRound(ctx context.Context) error {
-	var last, offered uint64
-	w.update(func(s *state) { last, offered = s.cursor, s.offered })
-	var ours tally
-	var lacked []entry
-	for last < offered && len(lacked) < mostSetAside && ours.bytes < mostSetAsideBytes && ctx.Err() == nil {
-		e, err := w.nextEntry(last)
+// setAllAside is setAside for several entries.
+func (w *worker) setAllAside(ctx context.Context, entries []entry, cause error) error {
+	for some := range slices.Chunk(entries, mostSetAside) {
+		err := sideBySide(ctx, fmt.Sprint(w.Name, " sets aside from ", some[0].number), some,
+			func(e entry) error { return w.setAside(ctx, e, cause) })
 		if err != nil {
 			return err
 		}
-		if e == nil {
-			last = offered
-			break
-		}
-		last = e.number
-		if !w.isFor(*e) {
-			continue
-		}
-		ours.add(e.tally())
-		var isNew bool
-		w.update(func(s *state) { isNew = s.isNew(e.number, w.position) })
-		if isNew {
-			e.payload = bytes.Clone(e.payload)
-			lacked = append(lacked, *e)
-		}
 	}
-	err := sideBySide(ctx, fmt.Sprint(w.Name, " sets aside up to ", last), lacked,
-		func(e entry) error { return w.setAside(ctx, e, w.givenUp) })
-	if err == nil {
+	return nil
+}
+
+// giveUpRound sets the journal's next entries aside, and then moves past them.
+func (w *worker) giveUpRound(ctx context.Context) error {
+	var offered uint64
+	w.update(func(s *state) { offered = s.offered })
+	return w.passRound(ctx, offered, roundLimit{entries: mostSetAside, bytes: 8 << 20}, func(ours []entry) error {
 		w.update(func(s *state) {
-			s.headway.step()
-			s.pass(last)
-			s.backlog.remove(ours)
+			ours = slices.DeleteFunc(ours, func(e entry) bool { return !s.isNew(e.number, w.position) })
 		})
-	}
-	return err
+		return w.setAllAside(ctx, ours, w.givenUp)
+	})
 }

@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"testing"
@@ -132,24 +133,42 @@ func TestAJournalWithoutARosterThatWasStoppedCleanlyHasNothingToSetAside(t *test
 	})
 }
 
-func TestEntriesStayUnlistedAcrossRestartsAndLaterChanges(t *testing.T) {
+func TestEntriesStayUnlistedAcrossRestarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var s, outage sink
 		o, rejected := options(t, &s), logsNow("b")
 		acceptAndKill(t, o, logsNow("a", "b"))
 
-		lake, narrowed := o.SetAside, taking(t, o.Tables[0], "a")
+		lake := o.SetAside
 		outage.down.Store(true)
 		refuse := func(_, _ string) error { return outage.reachable() }
-		o.Tables[0], o.SetAside = narrowed, tabletest.Watched{Store: lake, Before: refuse}
+		o.Tables[0], o.SetAside = taking(t, o.Tables[0], "a"), tabletest.Watched{Store: lake, Before: refuse}
 		require.EqualValues(t, 2, stored(t, o, &s, logsNow("a", "later")))
 		require.Empty(t, setAsideFiles(t, lake, ".pb"))
 
-		// The table is past the entry, so it does not get the record that its wider condition would pick.
 		outage.down.Store(false)
-		o.Tables[0] = taking(t, narrowed, "b", "a")
-		o.Recall = func(string) (ingest.Table, error) { return narrowed, nil }
 		require.Zero(t, stored(t, o, &s))
+		requireSetAside(t, o, rejected)
+	})
+}
+
+func TestTheRosterDoesNotSpeakForEntriesOfARollback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var kept, removed sink
+		o, rejected := options(t, &kept, &removed), logsNow("b", "c")
+		o.Tables[0], o.Tables[1] = taking(t, o.Tables[0], "a"), taking(t, o.Tables[1], "b")
+		former := o.Tables[1]
+		o.Recall = func(string) (ingest.Table, error) { return former, nil }
+		acceptAndKill(t, o, logsNow("a", "b", "unwanted"))
+
+		// The earlier release had replaced the second table with one for "c", and did not touch the roster.
+		head := request.Head{Envelope: request.NewEnvelope(), Records: 3}
+		payload, _ := logsNow("a", "b", "c").Proto()
+		appendStored(t, o.Journal.FS, "/journal", hex.EncodeToString(append(head.Encode(), payload...)))
+
+		o.Tables = o.Tables[:1]
+		require.EqualValues(t, 2, stored(t, o, &kept))
+		require.EqualValues(t, 1, removed.rows.Load())
 		requireSetAside(t, o, rejected)
 	})
 }

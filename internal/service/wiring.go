@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,9 @@ func EngineOptions(
 		sink := sinkOptions(l, t, bookmarks)
 		sink.Announce = !config.AwaitsCommit() // A journal in memory has no copies.
 		t.Sink = NewTable(l, root, t.Name).NewSink(sink)
+		t.Snapshot = func(ctx context.Context) (*table.Snapshot, error) {
+			return NewTable(l, root, t.Name).Snapshot(ctx, table.View{})
+		}
 		return t
 	}
 	for _, t := range tables {

@@ -14,10 +14,13 @@ import (
 //	version u8 | signal u8 | records u32 | ingest time, Unix µs, i64 | id [16] | digest [16] |
 //	project | source | workspace | header count, uvarint | (column | value)...
 //
-// A broker's message stands as a header with no column, which an earlier release passes over.
+// Two headers have a name that no column has, so an earlier release passes over them.
 const (
 	entryVersion = 1
 	fixedHead    = 46
+
+	messageHeader = ""
+	listedHeader  = "." // Its value is empty.
 )
 
 // Head describes an entry without decoding its payload.
@@ -28,6 +31,8 @@ type Head struct {
 	// Digest recognises a resent request. It is zero when resends are not looked for.
 	Digest  [16]byte
 	Message Message
+	// Listed says that the tables for which it was accepted are listed beside the journal.
+	Listed bool
 }
 
 func appendText(b []byte, text string) []byte {
@@ -52,9 +57,13 @@ func (h *Head) Encode() []byte {
 	b = binary.LittleEndian.AppendUint32(b, uint32(h.Records))
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Time.UnixMicro()))
 	stored := h.Envelope
+	stored.Headers = map[string]string{}
+	maps.Copy(stored.Headers, h.Headers)
 	if h.Message.Exists() {
-		stored.Headers = map[string]string{"": h.Message.String()}
-		maps.Copy(stored.Headers, h.Headers)
+		stored.Headers[messageHeader] = h.Message.String()
+	}
+	if h.Listed {
+		stored.Headers[listedHeader] = ""
 	}
 	return stored.AppendOrigin(append(append(b, h.ID[:]...), h.Digest[:]...))
 }
@@ -88,15 +97,17 @@ func DecodeHead(entry []byte) (h Head, payload []byte, err error) {
 	}
 	h.Stream = Stream{text(), text(), text()}
 	for range count() {
-		column := text()
-		if column == "" {
-			h.Message = ParseMessage(text())
-			continue
+		switch column, value := text(), text(); column {
+		case messageHeader:
+			h.Message = ParseMessage(value)
+		case listedHeader:
+			h.Listed = true
+		default:
+			if h.Headers == nil {
+				h.Headers = map[string]string{}
+			}
+			h.Headers[column] = value
 		}
-		if h.Headers == nil {
-			h.Headers = map[string]string{}
-		}
-		h.Headers[column] = text()
 	}
 	return h, payload, err
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
-func TestAnEntryWithAMessageIsReadAndWrittenAsItWasStored(t *testing.T) {
+func TestAListedEntryWithAMessageIsReadAndWrittenAsItWasStored(t *testing.T) {
 	const zeros = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	const stored = "\x01\x00" + "\x03\x00\x00\x00" + "\x05\x00\x00\x00\x00\x00\x00\x00" +
-		"\x06" + zeros + "\x07" + zeros + "\x00\x00\x00" + "\x02" + "\x00\x08logs/0/9" + "\x01h\x01v"
+		"\x06" + zeros + "\x07" + zeros + "\x00\x00\x00" + "\x03" + "\x00\x08logs/0/9" + "\x01.\x00" + "\x01h\x01v"
 	head, _, err := request.DecodeHead([]byte(stored))
 	require.NoError(t, err)
 	require.Equal(t, request.Message{Partition: "logs/0", Offset: 9}, head.Message)
+	require.True(t, head.Listed)
 	require.Equal(t, map[string]string{"h": "v"}, head.Headers)
 	require.Equal(t, stored, string(head.Encode()))
 }
