@@ -57,6 +57,15 @@ func (b build) answer(lake, sql string) string {
 	return rows
 }
 
+// awaitRows waits until a table has some.
+func (b build) awaitRows(lake, table string) {
+	b.t.Helper()
+	require.Eventually(b.t, func() bool {
+		count, err := distro.Answer(b.t.Context(), b.path("bin/lakehouse"), lake, "select count(*) from "+table)
+		return err == nil && count != "0"
+	}, time.Minute, 100*time.Millisecond)
+}
+
 // requireOnce fails unless the lake is sound, and holds the logs of so many distro.NumberedLogs, each once.
 func (b build) requireOnce(lake string, requests int) {
 	b.t.Helper()
