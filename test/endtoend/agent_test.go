@@ -21,6 +21,7 @@ func readYAML(t *testing.T, path string) settings {
 }
 
 func TestTheUsualProcessorsAndConnectorsWorkBeforeTheExporter(t *testing.T) {
+	t.Parallel()
 	lake := t.TempDir()
 	c := collector(t, settings{"url": lake})
 	var more settings
@@ -61,6 +62,7 @@ func TestTheKubernetesDistroHasAllOfTheUsualOne(t *testing.T) {
 
 // Validation creates the components, but starts none. Of those in the values, none connects before its start.
 func TestTheHelmValuesHoldValidConfigs(t *testing.T) {
+	t.Parallel()
 	program, roles := "otelcol-lakehouse", []string{"gateway"}
 	if *kubernetes {
 		program, roles = "otelcol-lakehouse-k8s", []string{"gateway", "agent"}

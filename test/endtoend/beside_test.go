@@ -21,6 +21,7 @@ import (
 
 // TestEachSideGetsWhatTheGuideSays runs each row of the table in docs/guides/beside.md.
 func TestEachSideGetsWhatTheGuideSays(t *testing.T) {
+	t.Parallel()
 	guide, err := os.ReadFile("../../docs/guides/beside.md")
 	require.NoError(t, err)
 	rows := regexp.MustCompile(`(?m)^\| (lake|backend) \|(.*)\|$`).FindAllStringSubmatch(string(guide), -1)

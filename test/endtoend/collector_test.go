@@ -100,6 +100,7 @@ func exported(t *testing.T, lake string, signal request.Signal) (requests []*req
 }
 
 func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
+	t.Parallel()
 	for _, format := range []string{"delta", "hive"} {
 		lake := filepath.Join(t.TempDir(), "my lake [é]")
 		shop := sample.NewShop(1)
@@ -129,6 +130,7 @@ func TestEverySignalOverGRPCAndHTTPComesBackAsItWasSent(t *testing.T) {
 }
 
 func TestAnOutageShowsInMetricsAndOnThePageAndALeftJournalDrains(t *testing.T) {
+	t.Parallel()
 	var down atomic.Bool
 	lake := loopback.S3(t, func(w http.ResponseWriter, _ *http.Request) bool {
 		if down.Load() {
@@ -168,6 +170,7 @@ func TestAnOutageShowsInMetricsAndOnThePageAndALeftJournalDrains(t *testing.T) {
 }
 
 func TestACopiedJournalStopsTheStartAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	for _, format := range []string{"delta", "hive"} {
 		lake, original, copied := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "copy")
 		first := collector(t, settings{"url": lake, "format": format, "journal": settings{"directory": original}})
@@ -189,6 +192,7 @@ func TestACopiedJournalStopsTheStartAndLosesNothing(t *testing.T) {
 }
 
 func TestAnotherTablesFolderIsLeftUntouched(t *testing.T) {
+	t.Parallel()
 	lake := t.TempDir()
 	require.NoError(t, os.MkdirAll(filepath.Join(lake, "logs"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(lake, "logs", "sales.parquet"), []byte("theirs"), 0o600))
@@ -198,6 +202,7 @@ func TestAnotherTablesFolderIsLeftUntouched(t *testing.T) {
 }
 
 func TestTheStatusServerIsGuarded(t *testing.T) {
+	t.Parallel()
 	exposed := collector(t, settings{"url": t.TempDir(), "status": settings{"endpoint": "example.invalid:8890"}})
 	require.ErrorContains(t, exposed.Start(), "needs status.auth")
 	address := distro.FreeAddress()
@@ -231,6 +236,7 @@ func TestTheStatusServerIsGuarded(t *testing.T) {
 }
 
 func TestASecretInThePathReachesNoSpan(t *testing.T) {
+	t.Parallel()
 	c := collector(t, settings{"url": t.TempDir()})
 	withStreams(c)
 	toConsole := settings{"simple": settings{"exporter": settings{"console": settings{}}}}
@@ -245,6 +251,7 @@ func TestASecretInThePathReachesNoSpan(t *testing.T) {
 }
 
 func TestEveryExampleConfigIsValid(t *testing.T) {
+	t.Parallel()
 	configs, _ := filepath.Glob("../../examples/*.yaml")
 	released, _ := filepath.Glob("../../testdata/*/configs/*.yaml")
 	require.NotEmpty(t, configs)
@@ -270,6 +277,7 @@ func TestTheAlertRulesNameMetricsThatExist(t *testing.T) {
 }
 
 func TestTheDemoAnswersItsQuestions(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	out, err := exec.Command("go", "build", "-o", filepath.Join(dir, "demo"), "../demo").CombinedOutput()
 	require.NoError(t, err, string(out))

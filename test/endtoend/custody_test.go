@@ -17,6 +17,7 @@ import (
 )
 
 func TestACollectorLosesNothingWhileItsBucketIsPurgedAndPromoted(t *testing.T) {
+	t.Parallel()
 	for _, format := range []string{"delta", "hive"} {
 		lake, cache := loopback.S3(t, nil), t.TempDir()
 		c := collector(t, settings{

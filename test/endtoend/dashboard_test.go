@@ -15,6 +15,7 @@ import (
 
 // The names and labels are checked against a running collector, since its exporter may respell them.
 func TestEachMetricInTheDashboardExists(t *testing.T) {
+	t.Parallel()
 	text, err := os.ReadFile("../../deploy/grafana-dashboard.json")
 	require.NoError(t, err)
 	var dashboard struct {

@@ -113,6 +113,7 @@ func logsOf(name, user string) *request.Request {
 }
 
 func TestABucketThatAReleaseWroteCanBeCarriedOn(t *testing.T) {
+	t.Parallel()
 	fixtures, _ := filepath.Glob("../../testdata/*/bucket.zip")
 	require.NotEmpty(t, fixtures)
 	for _, fixture := range fixtures {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestImportReadsABucketOrOneOfItsObjects(t *testing.T) {
+	t.Parallel()
 	url, lake := loopback.S3(t, nil), t.TempDir()
 	var stores store.Cache
 	bucket, err := stores.Open(t.Context(), url)

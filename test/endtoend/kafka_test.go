@@ -22,6 +22,7 @@ import (
 const neverInTime = "1h"
 
 func TestAConsumerGroupLosesAndDoublesNothingWhenACollectorIsKilled(t *testing.T) {
+	t.Parallel()
 	eachAck(t, func(t *testing.T, ack string) {
 		g := newGroup(t, t.TempDir(), ack, 4)
 		produce := func() {
@@ -49,6 +50,7 @@ func TestAConsumerGroupLosesAndDoublesNothingWhenACollectorIsKilled(t *testing.T
 
 // The receiver cancels the messages that it has in hand whenever it gives a partition up.
 func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
+	t.Parallel()
 	eachAck(t, func(t *testing.T, ack string) {
 		g := newGroup(t, t.TempDir(), ack, 8)
 		produce := func() { g.produce("otlp_logs", 400) }
@@ -68,6 +70,7 @@ func TestCollectorsJoinAndLeaveAConsumerGroupWithoutDoubles(t *testing.T) {
 
 // Nothing in these messages tells a second event from a second delivery. Only their offsets do.
 func TestIdenticalMessagesAreBothStoredButTheirRedeliveryIsNot(t *testing.T) {
+	t.Parallel()
 	eachAck(t, func(t *testing.T, ack string) {
 		g := newGroup(t, t.TempDir(), ack, 1)
 		coarse, _ := logsOfThisSecond("same").Proto()
@@ -90,6 +93,7 @@ func TestIdenticalMessagesAreBothStoredButTheirRedeliveryIsNot(t *testing.T) {
 }
 
 func TestMessagesWaitInKafkaThroughAnOutageThatOutlastsTheTimeout(t *testing.T) {
+	t.Parallel()
 	var down atomic.Bool
 	lake := loopback.S3(t, func(w http.ResponseWriter, _ *http.Request) bool {
 		isDown := down.Load()

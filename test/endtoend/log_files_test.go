@@ -55,6 +55,7 @@ func (f *logFile) awaitEveryLine(t *testing.T) {
 }
 
 func TestEachLineOfAFileIsStoredOnceAcrossRestarts(t *testing.T) {
+	t.Parallel()
 	f := followFile(t)
 	for range 3 {
 		f.write(t, 200) // The collector is down meanwhile.
@@ -66,6 +67,7 @@ func TestEachLineOfAFileIsStoredOnceAcrossRestarts(t *testing.T) {
 }
 
 func TestNoLineOfAFileIsLostToAFullJournalOrACrash(t *testing.T) {
+	t.Parallel()
 	f := followFile(t)
 	c := f.collector
 	c.Set("128KiB", "exporters", "lakehouse", "journal", "max_size")

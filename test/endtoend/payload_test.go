@@ -67,6 +67,7 @@ func recordsOf(rows []shownRow) (records []string) {
 }
 
 func TestThePayloadTestAnswersAndShowsWhatTheReceiverDoes(t *testing.T) {
+	t.Parallel()
 	lake, address := t.TempDir(), distro.FreeAddress()
 	whole := []settings{{"name": "record", "type": "body"}}
 	c := collector(t, settings{

@@ -21,6 +21,7 @@ import (
 )
 
 func TestQueryOnABucketFetchesOnlyWhatItNeedsAndOnlyOnce(t *testing.T) {
+	t.Parallel()
 	var threeDays bytes.Buffer
 	shop := sample.NewShop(1)
 	for range 3 {
@@ -52,6 +53,7 @@ func TestQueryOnABucketFetchesOnlyWhatItNeedsAndOnlyOnce(t *testing.T) {
 }
 
 func TestQueryJoinsFilesOfABucket(t *testing.T) {
+	t.Parallel()
 	url, lake := loopback.S3(t, nil), t.TempDir()
 	lakehouse(t, "import", lake, "../../testdata/shop.jsonl")
 	lakehouse(t, "import", url, "../../testdata/shop.jsonl")

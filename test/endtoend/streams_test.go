@@ -32,6 +32,7 @@ func withBatch(c *distro.Collector, keys ...string) {
 }
 
 func TestAStreamPassesBatchesAndQueuesButCannotBeForged(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*distro.Collector){
 		"processor": func(c *distro.Collector) { withBatch(c, "lakehouse_stream", "x-site") },
 		"batching queue": func(c *distro.Collector) {
@@ -71,6 +72,7 @@ func TestAStreamPassesBatchesAndQueuesButCannotBeForged(t *testing.T) {
 }
 
 func TestATableThatWouldMissItsStreamsStopsTheStart(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]func(*distro.Collector){
 		"give it metadata_keys: [lakehouse_stream]": func(c *distro.Collector) { withBatch(c) },
 		"no pipeline brings it records": func(c *distro.Collector) {
@@ -91,6 +93,7 @@ func TestATableThatWouldMissItsStreamsStopsTheStart(t *testing.T) {
 }
 
 func TestASecretInAPathNeverReachesTheCollectorsOwnSpans(t *testing.T) {
+	t.Parallel()
 	c := collector(t, settings{"url": t.TempDir()})
 	withStreams(c)
 	toConsole := settings{"simple": settings{"exporter": settings{"console": settings{}}}}

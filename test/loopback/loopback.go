@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -71,11 +72,14 @@ func s3URL(endpoint string) string {
 }
 
 // UseDummyAWSCredentials keeps the SDK, in the test and in the programs that it starts, from looking for real ones.
+// They stay for the rest of the process, so that tests can run in parallel.
 func UseDummyAWSCredentials(t testing.TB) {
-	t.Setenv("AWS_ACCESS_KEY_ID", "test")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	t.Setenv("AWS_PROFILE", "")
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_PROFILE": "",
+	} {
+		require.NoError(t, os.Setenv(name, value))
+	}
 }
 
 // GCS returns the URL of a prefix in a new bucket.
