@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // roundBytes is how much of the journal a table reads, for each core, before it converts it.
@@ -56,12 +55,12 @@ func (w *worker) nextEntry(cursor uint64) (*entry, error) {
 	if err != nil || number == 0 {
 		return nil, err
 	}
-	head, payload, err := request.DecodeHead(data)
+	e, err := w.engine.decode(number, data)
 	if err != nil {
 		return nil, err
 	}
-	head.Digest = resends.UpToDate(&head, payload)
-	return &entry{number: number, head: &head, payload: payload}, nil
+	e.head.Digest = resends.UpToDate(e.head, e.payload)
+	return &e, nil
 }
 
 // admitHeld deals with the held entry, unless that must wait for a commit.
@@ -73,7 +72,7 @@ func (w *worker) admitHeld(ctx context.Context) error {
 	w.update(func(s *state) { isNew, fault = s.isNew(e.number, w.position), s.faulty[e.number] })
 	fault = cmp.Or(fault, w.unfitFor(e))
 	if isOurs && isNew && fault != nil {
-		if err := w.setAside(ctx, e, fault); err != nil {
+		if err := w.setAside(ctx, "", e, fault); err != nil {
 			return err
 		}
 	}

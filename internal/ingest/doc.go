@@ -26,7 +26,7 @@
 //	start and stop     engine.go, options.go, stop.go
 //	taking a request   accept.go, entry.go, payloads.go, refusals.go, untaken.go; in_memory.go and drop.go for those modes
 //	making a commit    batch.go, convert.go, catch_up.go, committer.go; repeats.go and set_aside.go leave entries out
-//	changed settings   roster.go, former.go, removed.go, unlisted.go, review.go
+//	changed settings   roster.go, former.go, removed.go, unlisted.go, review.go, streak.go
 //	the journal's end  release.go
 //	telling of it      health.go, headway.go, status.go
 package ingest

@@ -19,7 +19,6 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
-	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 )
 
 // ErrJournalCopied means that a copy of the journal is, or was, in use elsewhere.
@@ -45,6 +44,8 @@ type Engine struct {
 	oldestFound uint64
 	// lastUnlisted is the last of those entries for which the roster does not speak, or zero.
 	lastUnlisted uint64
+	// listedAfter is the roster's After.
+	listedAfter uint64
 	// hasRoster says that the roster lists the present tables, and so speaks for new entries.
 	hasRoster bool
 
@@ -90,6 +91,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.listedAfter = min(e.listedAfter, e.lastUnlisted)
 	e.settleFormerTables()
 	e.settleRemovedFeeds()
 	// On a full disk the engine must still start, since only its commits make room.
@@ -116,17 +118,17 @@ func (e *Engine) openJournal(ctx context.Context) (err error) {
 	options := e.options.Journal
 	options.KeepLate = e.options.Drop
 	options.Found = func(number uint64, data []byte) {
-		head, payload, err := request.DecodeHead(data)
+		found, err := e.decode(number, data)
 		if err != nil {
 			unknownFormat = err
 			return
 		}
 		e.oldestFound = cmp.Or(e.oldestFound, number)
-		if !head.Listed {
+		if !found.head.Listed {
 			e.lastUnlisted = number
 		}
-		e.resends.Found(&head, payload)
-		e.offer(entry{number: number, head: &head, payload: payload})
+		e.resends.Found(found.head, found.payload)
+		e.offer(found)
 	}
 	options.Damaged = func(path string) {
 		e.damaged.Add(1)

@@ -10,6 +10,13 @@ type entry struct {
 	request *request.Request // nil unless it is in hand
 }
 
+// decode reads an entry of the journal.
+func (e *Engine) decode(number uint64, data []byte) (entry, error) {
+	head, payload, err := request.DecodeHead(data)
+	head.Listed = head.Listed && number > e.listedAfter
+	return entry{number: number, head: &head, payload: payload}, err
+}
+
 func (e entry) tally() tally { return tally{int64(e.head.Records), int64(len(e.payload)), e.head.Time} }
 
 // part returns an entry with some of the records, or with none. It has them all if they cannot be taken apart.

@@ -23,6 +23,8 @@ type feed struct {
 	tried   chan struct{} // closed after the first attempt to open the table
 	ended   chan struct{} // closed when the worker returns
 
+	failedSearches streak // see review.go
+
 	cores chan struct{} // holds a token for each sender that is converting
 
 	mu     sync.Mutex

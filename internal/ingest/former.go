@@ -24,6 +24,7 @@ var errSignalDropped = errors.New("the table no longer takes this signal, as it 
 // recall gives the feeds their former definitions, and adds a feed for each table that has left the settings,
 // and one for NoTable. It comes before the journal is opened, so that they are offered its entries.
 func (e *Engine) recall(listed roster) error {
+	e.listedAfter = listed.After
 	for _, was := range slices.Backward(listed.Tables) {
 		at := slices.IndexFunc(e.feeds, func(f *feed) bool { return f.Name == was.Name })
 		if at >= 0 && e.feeds[at].Definition == was.Definition && was.Until == 0 {

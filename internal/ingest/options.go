@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/journal"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -29,8 +30,8 @@ type Table struct {
 	Streams []string // as project/source; empty for all
 	Where   string   // the text of the layout's condition, if it has one
 	Sink    table.Sink
-	// Snapshot, if set, reads the table as it is now. See review.go.
-	Snapshot func(context.Context) (*table.Snapshot, error)
+	// Snapshot, if set, reads the table as it is now, with at least the files of some days of ingest. See review.go.
+	Snapshot func(ctx context.Context, ingested func(vector.Day) bool) (*table.Snapshot, error)
 	// Definition, if set, is kept beside the journal. Options.Recall makes the table from it again.
 	Definition string
 }

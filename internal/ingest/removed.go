@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
@@ -13,16 +12,13 @@ import (
 // definition. But it may have been removed because it cannot commit, and it must not fill the journal.
 // So if it keeps failing while the lake answers, its entries are set aside.
 
-// removedPatience is how long such a table is tried.
-const removedPatience = time.Minute
-
 // removal is what a feed knows of a table that has left the settings.
 type removal struct {
 	until uint64 // the last entry that is for it
 
 	// Only the feed's worker touches these.
-	failingSince time.Time
-	cause        error // why it was given up
+	failures streak
+	cause    error // why it was given up
 }
 
 // settleRemovedFeeds comes after the journal is opened, and keeps those that have entries.
@@ -65,12 +61,7 @@ func (r *removal) givesUpAfter(ctx context.Context, failure error, lake store.St
 	if r == nil || r.cause != nil {
 		return false
 	}
-	switch _, outage := lake.List(ctx, "", false); {
-	case outage != nil:
-		r.failingSince = time.Time{}
-	case r.failingSince.IsZero():
-		r.failingSince = time.Now()
-	case time.Since(r.failingSince) >= removedPatience:
+	if r.failures.hasLasted(ctx, lake) {
 		r.cause = fmt.Errorf("the table has left the settings, and cannot commit: %w", failure)
 	}
 	return r.cause != nil
@@ -78,6 +69,6 @@ func (r *removal) givesUpAfter(ctx context.Context, failure error, lake store.St
 
 func (r *removal) succeeded() {
 	if r != nil {
-		r.failingSince = time.Time{}
+		r.failures.end()
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -27,7 +30,7 @@ func withOneAhead(t *testing.T, lake store.Store, requests ...*request.Request) 
 	o.Tables[0].Layout = taking(t, o.Tables[0], "a").Layout
 	o.Tables[0].Sink = ahead.NewSink(
 		table.SinkOptions{Schema: o.Tables[0].Layout.Schema, Partitions: []string{rows.DateColumn}})
-	o.Tables[0].Snapshot = func(ctx context.Context) (*table.Snapshot, error) {
+	o.Tables[0].Snapshot = func(ctx context.Context, _ func(vector.Day) bool) (*table.Snapshot, error) {
 		return ahead.Snapshot(ctx, table.View{})
 	}
 	restart(t, o, requests...)
@@ -78,18 +81,33 @@ func withTable(t *testing.T, o ingest.Options, s *sink) ingest.Options {
 	return o
 }
 
-func TestATableThatCannotBeReadSetsThePassedRequestsAsideAndGoesOn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		lake, passed := tabletest.Memory(), logsNow("a")
-		o := withOneAhead(t, lake, passed)
-		o.Tables[0].Snapshot = func(context.Context) (*table.Snapshot, error) { return nil, errors.New("no reading") }
-		engine := start(t, o)
-		accept(t, engine, logsNow("a"))
-		require.NoError(t, engine.Flush(t.Context()))
-		require.NoError(t, engine.Stop(t.Context()))
+// unreadableFor returns the options with a table that cannot be read for some time.
+func unreadableFor(o ingest.Options, length time.Duration) ingest.Options {
+	snapshot, end := o.Tables[0].Snapshot, time.Now().Add(length)
+	o.Tables[0].Snapshot = func(ctx context.Context, days func(vector.Day) bool) (*table.Snapshot, error) {
+		if time.Now().Before(end) {
+			return nil, errors.New("no reading")
+		}
+		return snapshot(ctx, days)
+	}
+	return o
+}
 
-		require.Len(t, tabletest.Read(t, lake, "0", "otel_body"), 2)
-		requireSetAside(t, o, passed)
-		require.Contains(t, setAsideFiles(t, o.SetAside, ".json")[0], "no reading")
-	})
+func TestOnlyATableThatStaysUnreadableSetsThePassedRequestsAside(t *testing.T) {
+	for length, want := range map[time.Duration]int{50 * time.Second: 0, time.Hour: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			lake := tabletest.Memory()
+			o := unreadableFor(withOneAhead(t, lake, logsNow("a")), length)
+			engine, began := start(t, o), time.Now()
+			accept(t, engine, logsNow("a"))
+			require.NoError(t, engine.Flush(t.Context()))
+			require.Less(t, time.Since(began), 3*time.Minute)
+			require.NoError(t, engine.Stop(t.Context()))
+
+			require.Len(t, tabletest.Read(t, lake, "0", "otel_body"), 2)
+			notes := setAsideFiles(t, store.Sub(o.SetAside, "0/unsearched"), ".json")
+			require.Len(t, notes, want)
+			require.Equal(t, want, strings.Count(strings.Join(notes, ""), "no reading"))
+		})
+	}
 }

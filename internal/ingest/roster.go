@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
@@ -21,6 +22,9 @@ const (
 type roster struct {
 	Version int           `json:"version"`
 	Tables  []rosterEntry `json:"tables"`
+	// After is set while the journal has entries from before this list was begun, and is the last of them.
+	// Their marks are of a list that has been deleted.
+	After uint64 `json:"after,omitempty"`
 }
 
 type rosterEntry struct {
@@ -35,11 +39,11 @@ func (e *Engine) journalFolder() store.Store {
 	return store.Local(e.options.Journal.FS, e.options.Journal.Dir)
 }
 
-// readRoster returns an empty one for a new journal, and for one of the first two releases.
+// readRoster returns one that speaks for no entry if there is none, as in a new journal or one of the first releases.
 func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
 	data, err := store.Get(ctx, e.journalFolder(), rosterFile)
 	if errors.Is(err, store.ErrNotFound) {
-		return listed, nil
+		return roster{After: math.MaxUint64}, nil
 	}
 	if err == nil {
 		if err = json.Unmarshal(data, &listed); err != nil {
@@ -57,7 +61,7 @@ func (e *Engine) readRoster(ctx context.Context) (listed roster, _ error) {
 
 // saveRoster lists the present feeds, unless those are listed already.
 func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
-	now := roster{Version: rosterVersion}
+	now := roster{Version: rosterVersion, After: e.listedAfter}
 	for _, f := range e.feeds {
 		for _, t := range f.former {
 			now.Tables = append(now.Tables, rosterEntry{Name: f.Name, Definition: t.Definition, Until: t.until})
@@ -70,12 +74,15 @@ func (e *Engine) saveRoster(ctx context.Context, listed roster) error {
 			now.Tables[len(now.Tables)-1].Until = f.removal.until
 		}
 	}
-	if !slices.Equal(now.Tables, listed.Tables) {
+	if len(now.Tables) == 0 {
+		return nil
+	}
+	if !slices.Equal(now.Tables, listed.Tables) || now.After != listed.After {
 		data, _ := json.Marshal(now) // Numbers and strings always encode.
 		if err := e.journalFolder().Put(ctx, rosterFile, store.Bytes(data)); err != nil {
 			return err
 		}
 	}
-	e.hasRoster = len(now.Tables) > 0
+	e.hasRoster = true
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"runtime/debug"
 	"slices"
 
@@ -43,14 +44,15 @@ func catchPanic(work func() error) (err error) {
 
 // setAside writes an entry's payload to a file, with a note beside it. The same entry
 // always gets the same name, so doing it again after a crash adds nothing.
-func (w *worker) setAside(ctx context.Context, e entry, cause error) error {
+func (w *worker) setAside(ctx context.Context, subfolder string, e entry, cause error) error {
 	if w.Name == NoTable {
 		if e = w.engine.withoutTable(e); e.head.Records == 0 { // Every record has a table after all.
 			return nil
 		}
 	}
 	head, to := e.head, w.engine.options.SetAside
-	name := fmt.Sprintf("%s/%s-%s.%s", w.Name, head.Time.Format("20060102T150405Z"), head.ID, head.Signal)
+	name := fmt.Sprintf("%s/%s-%s.%s",
+		path.Join(w.Name, subfolder), head.Time.Format("20060102T150405Z"), head.ID, head.Signal)
 	details := map[string]any{
 		"cause": cause.Error(), "accepted": head.Time, "records": head.Records, "headers": head.Headers,
 		"project": head.Stream.Project, "source": head.Stream.Source,
@@ -77,10 +79,10 @@ func (w *worker) setAside(ctx context.Context, e entry, cause error) error {
 const mostSetAside = 64
 
 // setAllAside is setAside for several entries.
-func (w *worker) setAllAside(ctx context.Context, entries []entry, cause error) error {
+func (w *worker) setAllAside(ctx context.Context, subfolder string, entries []entry, cause error) error {
 	for some := range slices.Chunk(entries, mostSetAside) {
 		err := sideBySide(ctx, fmt.Sprint(w.Name, " sets aside from ", some[0].number), some,
-			func(e entry) error { return w.setAside(ctx, e, cause) })
+			func(e entry) error { return w.setAside(ctx, subfolder, e, cause) })
 		if err != nil {
 			return err
 		}
@@ -96,6 +98,6 @@ func (w *worker) giveUpRound(ctx context.Context) error {
 		w.update(func(s *state) {
 			ours = slices.DeleteFunc(ours, func(e entry) bool { return !s.isNew(e.number, w.position) })
 		})
-		return w.setAllAside(ctx, ours, w.givenUp)
+		return w.setAllAside(ctx, "", ours, w.givenUp)
 	})
 }

@@ -91,6 +91,32 @@ func (s *stepKeeper) Commit(ctx context.Context, step table.Step) (table.Receipt
 	return s.PendingCommit.Commit(ctx, step)
 }
 
+func TestAStoredListOfTablesTellsWhereItBegins(t *testing.T) {
+	const list = `{"version":1,"tables":[{"name":"0","definition":"takes a"}],"after":%d}`
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o := options(t, &s)
+		o.Tables[0] = taking(t, o.Tables[0], "a")
+		appendLogs := func(bodies ...string) uint64 {
+			head := request.Head{Envelope: request.NewEnvelope(), Records: len(bodies), Listed: true}
+			payload, _ := logsNow(bodies...).Proto()
+			return appendStored(t, o.Journal.FS, "/journal", hex.EncodeToString(append(head.Encode(), payload...)))
+		}
+		last := appendLogs("a", "unlisted")
+		appendLogs("a", "listed")
+		folder := store.Local(o.Journal.FS, "/journal")
+		require.NoError(t, folder.Put(t.Context(), "tables.json", store.Bytes(fmt.Appendf(nil, list, last))))
+
+		require.EqualValues(t, 2, stored(t, o, &s))
+		requireSetAside(t, o, logsNow("unlisted"))
+
+		require.Zero(t, stored(t, o, &s))
+		saved, err := store.Get(t.Context(), folder, "tables.json")
+		require.NoError(t, err)
+		require.NotContains(t, string(saved), "after", "it is forgotten with its entries")
+	})
+}
+
 func TestAListOfTablesOfVersionOneIsRead(t *testing.T) {
 	const list = `{"version":1,"tables":[{"name":"0","definition":"kept"},` +
 		`{"name":"1","definition":"removed","until":%d}]}`

@@ -9,8 +9,9 @@ import (
 )
 
 // The first two releases kept no roster, and stored a table's settings nowhere else, so their entries are unlisted.
-// Those go to the present tables. A record that none of them takes may have been meant for one that has since been
-// removed or narrowed. The tables' positions cannot rule that out, since a table leaves no trace until it commits.
+// So are those whose roster could not be saved, or was deleted. Unlisted entries go to the present tables.
+// A record that none of them takes may have been meant for one that has since been removed or narrowed.
+// The tables' positions cannot rule that out, since a table leaves no trace until it commits.
 // So the record is set aside. A clean stop with everything committed leaves no entries, and so nothing in doubt.
 // review.go deals with a table that takes a record now, but has passed its entry.
 
@@ -23,10 +24,8 @@ var errNoTable = errors.New("an earlier release accepted these records, and no t
 
 // mayLackTable reports whether an entry may have records that are owed to a table, and that none takes.
 func (e *Engine) mayLackTable(found entry) bool {
-	if found.head.Listed { // Someone may have deleted the roster.
-		return !slices.ContainsFunc(e.feeds, func(f *feed) bool { return f.Name != NoTable && f.isFor(found) })
-	}
-	return !slices.ContainsFunc(e.layoutsFor(found), func(l *rows.Layout) bool { return l.TakesAll(found.head.Signal) })
+	takesAll := func(l *rows.Layout) bool { return l.TakesAll(found.head.Signal) }
+	return !found.head.Listed && !slices.ContainsFunc(e.layoutsFor(found), takesAll)
 }
 
 // layoutsFor returns the layouts of the present tables that take an entry's signal and stream.

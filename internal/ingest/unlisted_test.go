@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -169,6 +170,24 @@ func TestTheRosterDoesNotSpeakForEntriesOfARollback(t *testing.T) {
 		o.Tables = o.Tables[:1]
 		require.EqualValues(t, 2, stored(t, o, &kept))
 		require.EqualValues(t, 1, removed.rows.Load())
+		requireSetAside(t, o, rejected)
+	})
+}
+
+func TestEntriesWhoseRosterWasDeletedAreUnlisted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s sink
+		o, rejected := options(t, &s), logsNow("b")
+		o.Tables[0] = taking(t, o.Tables[0], "b", "a")
+		acceptAndKill(t, o, logsNow("a", "b"))
+		require.NoError(t, o.Journal.FS.Remove("/journal/tables.json"))
+
+		lake := o.SetAside
+		refuse := func(_, _ string) error { return errors.New("not at this start") }
+		o.Tables[0], o.SetAside = taking(t, o.Tables[0], "a"), tabletest.Watched{Store: lake, Before: refuse}
+		require.EqualValues(t, 2, stored(t, o, &s, logsNow("a", "later")))
+		o.SetAside = lake
+		require.Zero(t, stored(t, o, &s))
 		requireSetAside(t, o, rejected)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/resends"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
@@ -52,8 +53,12 @@ func EngineOptions(
 		sink := sinkOptions(l, t, bookmarks)
 		sink.Announce = !config.AwaitsCommit() // A journal in memory has no copies.
 		t.Sink = NewTable(l, root, t.Name).NewSink(sink)
-		t.Snapshot = func(ctx context.Context) (*table.Snapshot, error) {
-			return NewTable(l, root, t.Name).Snapshot(ctx, table.View{})
+		toRead := NewTable(l, root, t.Name)
+		t.Snapshot = func(ctx context.Context, ingested func(vector.Day) bool) (*table.Snapshot, error) {
+			if TableFormat(l) == table.Hive { // Only there is a file's date the day of its ingest.
+				return toRead.Snapshot(ctx, table.View{Dates: ingested})
+			}
+			return toRead.Snapshot(ctx, table.View{})
 		}
 		return t
 	}

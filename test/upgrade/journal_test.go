@@ -26,9 +26,10 @@ func committingPairs(t *testing.T, lake string, tables ...settings) *distro.Coll
 }
 
 func setAside(t *testing.T, lake string) []string {
-	files, err := filepath.Glob(filepath.Join(lake, ingest.SetAsideFolder, "*", "*.pb"))
+	own, err := filepath.Glob(filepath.Join(lake, ingest.SetAsideFolder, "*", "*.pb"))
+	reviewed, _ := filepath.Glob(filepath.Join(lake, ingest.SetAsideFolder, "*", "*", "*.pb"))
 	require.NoError(t, err)
-	return files
+	return append(own, reviewed...)
 }
 
 func TestRequestsThatTheEarlierBuildHasCommittedAreFoundInTheirTables(t *testing.T) {

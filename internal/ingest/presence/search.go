@@ -1,6 +1,7 @@
 // Package presence finds out which records of some requests a table has, by looking at its rows.
 //
-// A row is known by a hash of the cells that tell one record from another. Each stored row accounts for one record.
+// A row is known by a hash of its cells, and each stored row accounts for one record. In a table without the time of
+// ingest, that may be an equal record of another request.
 package presence
 
 import (
@@ -27,6 +28,7 @@ const rowMemory = 4 << 20
 
 // Search looks for the rows of some requests in one table.
 type Search struct {
+	in        *table.Snapshot
 	layout    *rows.Layout
 	converter *rows.Converter
 	columns   *arrow.Schema
@@ -36,31 +38,33 @@ type Search struct {
 	sought [][]uint64 // the hash of each request's rows
 	found  [][]bool   // in the same places
 	times  map[time.Time]bool
-	days   map[vector.Day]bool // of ingest
 }
 
-// NewSearch returns a search for no requests.
-func NewSearch(layout *rows.Layout) *Search {
+// NewSearch returns a search for requests that were accepted on some days. It has none yet.
+func NewSearch(in *table.Snapshot, layout *rows.Layout, days map[vector.Day]bool) *Search {
+	mayHold := func(f table.File) bool { return f.IngestDay == table.NoDay || days[f.IngestDay] }
 	s := &Search{
-		layout: layout, converter: rows.NewConverter(layout, func(rows.Problem) {}), seed: maphash.MakeSeed(),
-		times: map[time.Time]bool{}, days: map[vector.Day]bool{},
+		in: in.WithFiles(table.Select(in.Files, mayHold)), layout: layout, seed: maphash.MakeSeed(),
+		converter: rows.NewConverter(layout, func(rows.Problem) {}), times: map[time.Time]bool{},
 	}
-	clocks := role.Columns(layout.Schema, role.IngestTime, role.RecordTime, role.SpanStart, role.EventTime)
-	if len(clocks) > 0 {
+	s.columns = arrow.NewSchema(slices.DeleteFunc(layout.Schema.Fields(), s.mayDiffer), nil)
+	if clocks := role.Columns(s.columns, role.IngestTime, role.RecordTime, role.EventTime); len(clocks) > 0 {
 		s.clock = clocks[0]
 	}
-	s.columns = tellingColumns(layout.Schema, s.clock)
 	return s
 }
 
-// tellingColumns leaves out what a ready-made schema derives, since releases may differ in that.
-func tellingColumns(schema *arrow.Schema, clock string) *arrow.Schema {
-	if !role.Has(schema, role.Attributes) {
-		return table.Without(schema, rows.DateColumn)
+// mayDiffer reports whether a record's stored row need not have the cell that it would get now.
+// The column is then a new one, or is derived from others in a way that releases may change.
+func (s *Search) mayDiffer(column arrow.Field) bool {
+	switch r := role.Of(column); {
+	case r == role.EventDate, r == role.Series, r == role.Bulky:
+		return true
+	case r == role.EventTime && role.Has(s.layout.Schema, role.IngestTime):
+		return true
 	}
-	names := role.Columns(schema, role.RecordTime, role.SpanStart, role.Service, role.Resource, role.Attributes,
-		role.MetricName, role.SpanID, role.SpanName, role.Body, role.Status)
-	return table.Only(schema, append(names, clock)...)
+	isLacking := func(f table.File) bool { return s.in.Lacks(f, column) }
+	return !s.in.Schema.HasField(column.Name) || slices.ContainsFunc(s.in.Files, isLacking)
 }
 
 // Add makes the search look for the records of a request that the table takes. Requests are numbered from zero.
@@ -76,7 +80,6 @@ func (s *Search) Add(r *request.Request) {
 			hashes = append(hashes, hash(row))
 		}
 	}
-	s.days[vector.DayOf(r.Time)] = true
 	s.sought = append(s.sought, hashes)
 }
 
@@ -95,20 +98,14 @@ func (s *Search) hasher(batch arrow.RecordBatch) func(row int) uint64 {
 	}
 }
 
-// Run scans the table, unless there is nothing to look for. It may be called again after an error.
-func (s *Search) Run(ctx context.Context, open func(context.Context) (*table.Snapshot, error)) error {
+// Run scans the table, and calls step for each batch of rows.
+func (s *Search) Run(ctx context.Context, step func()) error {
 	stored := map[uint64]int{}
 	for _, hash := range slices.Concat(s.sought...) {
 		stored[hash] = 0
 	}
-	if len(stored) > 0 {
-		snapshot, err := open(ctx)
-		if err == nil {
-			err = s.count(ctx, snapshot, stored)
-		}
-		if err != nil {
-			return err
-		}
+	if err := s.count(ctx, stored, step); err != nil {
+		return err
 	}
 	s.found = make([][]bool, len(s.sought))
 	for i, hashes := range s.sought {
@@ -121,10 +118,13 @@ func (s *Search) Run(ctx context.Context, open func(context.Context) (*table.Sna
 }
 
 // count counts the table's rows under the hashes that the map has.
-func (s *Search) count(ctx context.Context, from *table.Snapshot, stored map[uint64]int) error {
-	mayHold := func(f table.File) bool { return f.IngestDay == table.NoDay || s.days[f.IngestDay] }
-	scan := scanner.Scan{Files: table.Select(from.Files, mayHold), Columns: s.columns, Where: s.during(), Borrows: true}
-	return scanner.EachBatch(ctx, from, scan, func(batch arrow.RecordBatch, live []int32) error {
+func (s *Search) count(ctx context.Context, stored map[uint64]int, step func()) error {
+	if len(stored) == 0 || s.columns.NumFields() == 0 {
+		return nil
+	}
+	scan := scanner.Scan{Files: s.in.Files, Columns: s.columns, Where: s.during(), Borrows: true}
+	return scanner.EachBatch(ctx, s.in, scan, func(batch arrow.RecordBatch, live []int32) error {
+		step()
 		clock, hash := vector.Named(batch, s.clock), s.hasher(batch)
 		for _, row := range live {
 			if !s.times[role.TimeAt(clock, int(row))] {
@@ -141,12 +141,18 @@ func (s *Search) count(ctx context.Context, from *table.Snapshot, stored map[uin
 
 // during holds for at least the rows that are sought, in terms that statistics can answer.
 func (s *Search) during() expr.Expr {
-	if s.times[time.Time{}] { // Some row has no time.
+	if s.clock == "" {
 		return nil
 	}
-	times := slices.SortedFunc(maps.Keys(s.times), time.Time.Compare)
+	times, holds := slices.SortedFunc(maps.Keys(s.times), time.Time.Compare), expr.Or()
+	if times[0].IsZero() {
+		times, holds = times[1:], expr.IsNull(s.clock)
+	}
+	if len(times) == 0 {
+		return holds
+	}
 	period := table.Period{Since: times[0], Until: times[len(times)-1].Add(time.Second)}
-	return period.In(table.Only(s.columns, s.clock).Field(0))
+	return expr.Or(holds, period.In(table.Only(s.columns, s.clock).Field(0)))
 }
 
 // HasAll reports whether Run has found all that was sought of a request.

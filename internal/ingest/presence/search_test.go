@@ -1,11 +1,12 @@
 package presence_test
 
 import (
-	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/ingest/presence"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
@@ -16,12 +17,12 @@ import (
 )
 
 func searched(t *testing.T, in rowstest.Table, layout *rows.Layout, requests ...*request.Request) *presence.Search {
-	search := presence.NewSearch(layout)
+	today := map[vector.Day]bool{vector.DayOf(time.Now()): true, vector.DayOf(time.Now()) - 1: true}
+	search := presence.NewSearch(tabletest.Open(t, in.Root, in.Ref.Name), layout, today)
 	for _, r := range requests {
 		search.Add(r)
 	}
-	open := func(context.Context) (*table.Snapshot, error) { return tabletest.Open(t, in.Root, in.Ref.Name), nil }
-	require.NoError(t, search.Run(t.Context(), open))
+	require.NoError(t, search.Run(t.Context(), func() {}))
 	return search
 }
 
@@ -89,4 +90,29 @@ func TestATableWithNoTimeIsSearchedByAllItsColumns(t *testing.T) {
 	layout, r := in.Layout(t, request.Logs), rowstest.Logs("a", "unwanted", "b")
 	layout.Where = func(row *rows.Row) bool { return row.Log.Body().Str() != "unwanted" }
 	requireSame(t, rowstest.Logs("b"), searched(t, in, layout, r).Lacked(0, r))
+}
+
+func TestRecordsThatDifferInOneCellAreToldApart(t *testing.T) {
+	in, r := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("t")}, rowstest.Logs("a", "a")
+	r.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(1).SetEventName("second")
+	in.Commit(t, part(r, func(place int) bool { return place == 1 }))
+	requireSame(t, rowstest.Logs("a"), searched(t, in, in.Layout(t, request.Logs), r).Lacked(0, r))
+}
+
+func TestAColumnThatIsNewerThanTheRowsIsPassedOver(t *testing.T) {
+	before, r := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("t")}, rowstest.Logs("a user=1")
+	after := before.With(rows.Promote("user", "user", vector.String))
+	before.Commit(t, r)
+	require.True(t, searched(t, after, after.Layout(t, request.Logs), r).HasAll(0))
+	after.Commit(t, rowstest.Logs("b user=2"))
+	require.True(t, searched(t, after, after.Layout(t, request.Logs), r).HasAll(0))
+}
+
+func TestRowsWithAndWithoutATimeAreFound(t *testing.T) {
+	in := rowstest.Table{Root: tabletest.Memory(), Ref: table.Delta.Ref("t"), Schema: "keboola"}
+	timeless, timed := rowstest.LogsAt(time.Unix(0, 0), "a"), rowstest.Logs("b")
+	in.Commit(t, timeless, timed)
+	require.True(t, searched(t, in, in.Layout(t, request.Logs), timeless).HasAll(0))
+	both := searched(t, in, in.Layout(t, request.Logs), timeless, timed)
+	require.True(t, both.HasAll(0) && both.HasAll(1))
 }

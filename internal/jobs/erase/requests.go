@@ -34,7 +34,7 @@ type requestFolder struct {
 
 func (e *Erasure) requestFolders() []requestFolder {
 	isCovered := func(key string) bool {
-		of := path.Dir(key)
+		of, _, _ := strings.Cut(key, "/")
 		return e.Table == "" || strings.EqualFold(e.Table, of) || of == ingest.NoTable // It may be of any table.
 	}
 	folders := []requestFolder{{store.Sub(e.Lake, ingest.SetAsideFolder), setAside, isCovered}}

@@ -62,4 +62,8 @@ func TestARequestThatIsSetAsideAfterTheCountIsNamed(t *testing.T) {
 	e.putRequest("lake/_lakehouse/set-aside/no.table/1.logs.pb", "to:"+victim)
 	_, err = run(t.Context(), job)
 	require.ErrorContains(t, err, "no.table/1.logs.pb holds the value")
+
+	e.putRequest("lake/_lakehouse/set-aside/logs/passed/1.logs.pb", "to:"+victim)
+	_, err = run(t.Context(), job)
+	require.ErrorContains(t, err, "passed/1.logs.pb holds the value")
 }
