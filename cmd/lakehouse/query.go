@@ -12,6 +12,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/read/query"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
@@ -76,7 +77,7 @@ statement from standard input.`,
 }
 
 func attach(ctx context.Context, session *query.Session, attachments []string) error {
-	var stores store.Cache // They stay open until the program ends.
+	var stores connect.Cache // They stay open until the program ends.
 	for _, attachment := range attachments {
 		name, url, hasName := strings.Cut(attachment, "=")
 		name = strings.TrimSpace(name)
@@ -91,7 +92,7 @@ func attach(ctx context.Context, session *query.Session, attachments []string) e
 		if err != nil {
 			return misuse("--attach %s: %w", name, err)
 		}
-		if err := session.Attach(ctx, name, location, options, &stores); err != nil {
+		if err := session.Attach(ctx, name, location, options, stores.OpenLocation); err != nil {
 			return fmt.Errorf("--attach %s: %w", name, err)
 		}
 	}

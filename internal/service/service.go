@@ -17,6 +17,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/observe"
 	"github.com/otel-lakehouse/lakehouse/internal/metadata"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/streams"
@@ -32,7 +33,7 @@ type Service struct {
 	id        component.ID
 	logger    *zap.Logger
 	telemetry *metadata.TelemetryBuilder
-	stores    store.Cache       // the lake, the archive, its replicas and the watched tables
+	stores    connect.Cache     // the lake, the archive, its replicas and the watched tables
 	observer  *observe.Observer // nil unless configured
 	mirrors   *mirrors          // likewise
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/upkeep"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
@@ -156,7 +157,7 @@ func newDistantBucket(b *testing.B, dir string) *distantBucket {
 		}
 		return true
 	})
-	root, err := new(store.Cache).Open(b.Context(), bucket.url)
+	root, err := new(connect.Cache).Open(b.Context(), bucket.url)
 	require.NoError(b, err)
 	copyLake(b, dir, root)
 	filled.Store(true)

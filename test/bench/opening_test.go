@@ -14,6 +14,7 @@ import (
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/datafile"
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -63,7 +64,7 @@ func BenchmarkTablesCommand(b *testing.B) {
 		time.Sleep(time.Duration(delay.Load()))
 		return true
 	})
-	root, err := new(store.Cache).Open(b.Context(), url)
+	root, err := new(connect.Cache).Open(b.Context(), url)
 	require.NoError(b, err)
 	longLog(b, store.Sub(root, "logs"), 5000)
 	delay.Store(int64(requestTime))

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/request"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
@@ -57,7 +58,7 @@ type fixtureLakes struct {
 
 func newFixtureLakes(t *testing.T) fixtureLakes {
 	url := loopback.S3(t, nil)
-	var stores store.Cache
+	var stores connect.Cache
 	t.Cleanup(func() { require.NoError(t, stores.Close()) })
 	objects, err := stores.Open(t.Context(), url)
 	require.NoError(t, err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
@@ -14,7 +15,7 @@ import (
 func TestImportReadsABucketOrOneOfItsObjects(t *testing.T) {
 	t.Parallel()
 	url, lake := loopback.S3(t, nil), t.TempDir()
-	var stores store.Cache
+	var stores connect.Cache
 	bucket, err := stores.Open(t.Context(), url)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, stores.Close()) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/tabletest"
 	"github.com/otel-lakehouse/lakehouse/internal/telemetry/otlpfile"
@@ -57,7 +58,7 @@ func TestQueryJoinsFilesOfABucket(t *testing.T) {
 	url, lake := loopback.S3(t, nil), t.TempDir()
 	lakehouse(t, "import", lake, "../../testdata/shop.jsonl")
 	lakehouse(t, "import", url, "../../testdata/shop.jsonl")
-	bucket, err := new(store.Cache).Open(t.Context(), url)
+	bucket, err := new(connect.Cache).Open(t.Context(), url)
 	require.NoError(t, err)
 	orders, err := os.ReadFile("../../testdata/transactions.csv")
 	require.NoError(t, err)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
@@ -94,7 +94,7 @@ func (s *soak) checkHiveDoubles() {
 
 // checkMirrors holds that each table's Iceberg mirror shows exactly its live files.
 func (s *soak) checkMirrors() {
-	var stores store.Cache
+	var stores connect.Cache
 	defer stores.Close()
 	lake, err := stores.Open(s.t.Context(), s.bucket.directURL(deltaLake))
 	require.NoError(s.t, err)

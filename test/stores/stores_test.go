@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/test/loopback"
 )
@@ -40,7 +41,7 @@ func TestEveryStoreConforms(t *testing.T) {
 }
 
 func open(t *testing.T, url string) store.Store {
-	s, err := new(store.Cache).Open(t.Context(), url)
+	s, err := new(connect.Cache).Open(t.Context(), url)
 	require.NoError(t, err)
 	return s
 }
@@ -190,7 +191,7 @@ func testStreams(t *testing.T, s store.Store) {
 }
 
 func TestAStoreThatIgnoresConditionsIsRefusedByName(t *testing.T) {
-	s, err := new(store.Cache).Open(t.Context(), loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+	s, err := new(connect.Cache).Open(t.Context(), loopback.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
 		r.Header.Del("If-None-Match")
 		return true
 	}))
@@ -201,7 +202,7 @@ func TestAStoreThatIgnoresConditionsIsRefusedByName(t *testing.T) {
 }
 
 func TestAMissingBucketIsNotAMissingObject(t *testing.T) {
-	s, err := new(store.Cache).Open(t.Context(), strings.Replace(loopback.S3(t, nil), "//lake/", "//other/", 1))
+	s, err := new(connect.Cache).Open(t.Context(), strings.Replace(loopback.S3(t, nil), "//lake/", "//other/", 1))
 	require.NoError(t, err)
 	_, err = store.Get(t.Context(), s, "entry")
 	require.ErrorContains(t, err, "NoSuchBucket")

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/iceberg/icebergtest"
-	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/test/distro"
 )
 
@@ -73,7 +73,7 @@ func TestEachBuildCarriesOnWhereTheOtherWasKilled(t *testing.T) {
 }
 
 func requireMirrorIsLevel(t *testing.T, url string) {
-	var stores store.Cache
+	var stores connect.Cache
 	defer stores.Close()
 	lake, err := stores.Open(t.Context(), url)
 	require.NoError(t, err)

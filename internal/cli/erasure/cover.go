@@ -11,6 +11,7 @@ import (
 	"github.com/otel-lakehouse/lakehouse/internal/jobs/erase"
 	"github.com/otel-lakehouse/lakehouse/internal/service"
 	"github.com/otel-lakehouse/lakehouse/internal/service/settings"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
@@ -53,7 +54,7 @@ func openCopies(ctx context.Context, lakeURL string, urls []string) (copies []st
 			continue
 		}
 		seen[location] = true
-		root, err := location.Open(ctx)
+		root, err := connect.Open(ctx, location)
 		if err != nil {
 			return nil, err
 		}

@@ -7,13 +7,14 @@ import (
 	"os"
 	"strings"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 )
 
 // listBucket returns the objects under a bucket's URL, leaving out hidden ones, or else the one object that it names.
 func listBucket(ctx context.Context, location store.Location) (inputs []Input, _ error) {
-	folder, err := location.Open(ctx)
+	folder, err := connect.Open(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func listBucket(ctx context.Context, location store.Location) (inputs []Input, _
 	if len(objects) > 0 || name == "" {
 		return inputs, nil
 	}
-	if folder, err = parent.Open(ctx); err != nil {
+	if folder, err = connect.Open(ctx, parent); err != nil {
 		return nil, err
 	}
 	object, err := folder.Stat(ctx, name)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
 )
@@ -21,7 +22,7 @@ func OpenStore(ctx context.Context, text string) (store.Store, error) {
 	if err != nil {
 		return nil, AddressError{fmt.Errorf("the lake's address: %w", err)}
 	}
-	return location.Open(ctx)
+	return connect.Open(ctx, location)
 }
 
 // ErrNoFolder means that a lake's path on a disk leads nowhere.

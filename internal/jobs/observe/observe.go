@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/otel-lakehouse/lakehouse/internal/columnar/vector"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/connect"
 	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 	"github.com/otel-lakehouse/lakehouse/internal/table"
 	"github.com/otel-lakehouse/lakehouse/internal/table/delta"
@@ -48,7 +49,7 @@ const Self = "self"
 type Options struct {
 	Lake store.Store
 	// Stores opens those of the watched tables. If it is nil, they stay open until the program ends.
-	Stores *store.Cache
+	Stores *connect.Cache
 	// Watch lists paths or URLs, in which * stands for any part of a folder's name, or Self.
 	Watch []string
 	// NoSnapshots leaves actionsnapshots out.
@@ -83,7 +84,7 @@ const smallFile = 32 << 20
 
 // New returns an observer that has read nothing yet.
 func New(options Options) *Observer {
-	options.Stores = cmp.Or(options.Stores, &store.Cache{})
+	options.Stores = cmp.Or(options.Stores, &connect.Cache{})
 	o := &Observer{options: options, sinks: map[string]table.Sink{}}
 	for _, name := range Tables {
 		if name != ActionSnapshots || !options.NoSnapshots {

@@ -24,10 +24,13 @@ var (
 
 var errNotCSV = errors.New("the options of read_csv apply only to CSV files")
 
+// Opener returns the store at a location, which must stay open for as long as the session.
+type Opener func(context.Context, store.Location) (store.Store, error)
+
 // Attach gives a name to data outside the lake: a Delta table, or Parquet or CSV files. The location may be one
 // file, a folder, or a pattern with *.
 func (s *Session) Attach(
-	ctx context.Context, name string, at store.Location, csv CSVOptions, stores *store.Cache,
+	ctx context.Context, name string, at store.Location, csv CSVOptions, open Opener,
 ) error {
 	taken, err := s.Tables(ctx)
 	if err != nil {
@@ -37,7 +40,7 @@ func (s *Session) Attach(
 		return fmt.Errorf("there is a table %s already; choose another name", name)
 	}
 	from := &source{name: name, word: name, views: []string{dialect.Identifier(name)}}
-	if err := s.locate(ctx, from, at, csv, stores); err != nil {
+	if err := s.locate(ctx, from, at, csv, open); err != nil {
 		return err
 	}
 	s.attached = append(s.attached, from)
@@ -45,11 +48,11 @@ func (s *Session) Attach(
 }
 
 func (s *Session) locate(
-	ctx context.Context, from *source, at store.Location, csv CSVOptions, stores *store.Cache,
+	ctx context.Context, from *source, at store.Location, csv CSVOptions, open Opener,
 ) error {
 	base, pattern := at.CutPattern()
 	if pattern == nil && (isParquet(at.String()) || csvEnding.MatchString(at.String())) {
-		folder, file, err := statFile(ctx, at, stores)
+		folder, file, err := statFile(ctx, at, open)
 		if err == nil {
 			return s.attachFiles(ctx, from, folder, []store.Object{file}, csv)
 		}
@@ -57,7 +60,7 @@ func (s *Session) locate(
 			return err
 		}
 	}
-	folder, err := stores.OpenLocation(ctx, base)
+	folder, err := open(ctx, base)
 	if err != nil {
 		return err
 	}
@@ -80,12 +83,12 @@ func (s *Session) locate(
 	return s.attachFiles(ctx, from, folder, files, csv)
 }
 
-func statFile(ctx context.Context, at store.Location, stores *store.Cache) (store.Store, store.Object, error) {
+func statFile(ctx context.Context, at store.Location, open Opener) (store.Store, store.Object, error) {
 	if info, err := os.Stat(at.Dir); err == nil && info.IsDir() {
 		return nil, store.Object{}, store.ErrNotFound
 	}
 	parent, name := at.CutName()
-	folder, err := stores.OpenLocation(ctx, parent)
+	folder, err := open(ctx, parent)
 	if err != nil {
 		return nil, store.Object{}, err
 	}

@@ -28,7 +28,7 @@ func attachPartitioned(t *testing.T, session *Session, name, kind, value string)
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "_delta_log"), 0o700))
 	log := filepath.Join(dir, "_delta_log", "00000000000000000000.json")
 	require.NoError(t, os.WriteFile(log, fmt.Appendf(nil, commit, schema, quoted, file.Size()), 0o600))
-	require.NoError(t, session.Attach(t.Context(), name, store.Location{Dir: dir}, nil, new(store.Cache)))
+	require.NoError(t, session.Attach(t.Context(), name, store.Location{Dir: dir}, nil, onDisk))
 }
 
 func TestADeltaTableMayBePartitionedByAnyType(t *testing.T) {

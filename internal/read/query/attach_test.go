@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -30,7 +31,7 @@ func business(t *testing.T) (_ *Session, attach func(name, path string) error) {
 		require.NoError(t, err)
 		location, err := store.Parse(filepath.Join(dir, path))
 		require.NoError(t, err)
-		return session.Attach(t.Context(), name, location, options, new(store.Cache))
+		return session.Attach(t.Context(), name, location, options, onDisk)
 	}
 }
 
@@ -59,6 +60,10 @@ func TestAttachNamesWhatIsWrong(t *testing.T) {
 func TestAJSONColumnOfAParquetFileIsText(t *testing.T) {
 	session, file := open(t, tabletest.Memory(), Options{}), filepath.Join(t.TempDir(), "o.parquet")
 	answer(t, session, `copy (from (values ('{"a":1}'::json), ('{"a":2}'), (null)) o(j)) to `+dialect.Literal(file))
-	require.NoError(t, session.Attach(t.Context(), "o", store.Location{Dir: file}, nil, new(store.Cache)))
+	require.NoError(t, session.Attach(t.Context(), "o", store.Location{Dir: file}, nil, onDisk))
 	require.Equal(t, []string{`{"a":2} 2`}, answer(t, session, `select j, j ->> 'a' from o where j = '{"a":2}'`))
+}
+
+func onDisk(_ context.Context, at store.Location) (store.Store, error) {
+	return store.Local(vfs.OS, at.Dir), nil
 }

@@ -26,7 +26,7 @@ func attachCSVs(t *testing.T, session *Session, options string, files ...string)
 	require.NoError(t, err)
 	location, err := store.Parse(path)
 	require.NoError(t, err)
-	return session.Attach(t.Context(), "o", location, csv, new(store.Cache))
+	return session.Attach(t.Context(), "o", location, csv, onDisk)
 }
 
 // asText gives the rows of o, with a bar between them.

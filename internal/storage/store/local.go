@@ -112,21 +112,21 @@ func (l *local) ListRange(ctx context.Context, r Range) ([]Object, error) {
 	for _, name := range names {
 		key := folder + name
 		// The keys in a sub-folder sort as its name and a slash do, and so before its name and a "0".
-		if key == Unfinished || !strings.HasPrefix(key, r.Prefix) || !r.holds(key+"0") {
+		if key == Unfinished || !strings.HasPrefix(key, r.Prefix) || !r.Holds(key+"0") {
 			continue
 		}
 		found, err := l.objectsAt(ctx, key)
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, slices.DeleteFunc(found, func(o Object) bool { return !r.holds(o.Key) })...)
+		objects = append(objects, slices.DeleteFunc(found, func(o Object) bool { return !r.Holds(o.Key) })...)
 		// A later name may still give an earlier key: "a-b" comes after "a", but before "a/1".
-		if r.full(objects) && objects[len(objects)-1].Key == key && slices.IsSortedFunc(objects, compareKeys) {
+		if r.IsFull(objects) && objects[len(objects)-1].Key == key && slices.IsSortedFunc(objects, compareKeys) {
 			break
 		}
 	}
 	SortByKey(objects)
-	if r.full(objects) {
+	if r.IsFull(objects) {
 		objects = objects[:r.Limit]
 	}
 	return objects, nil

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,9 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-
-	"gocloud.dev/blob"
 
 	"github.com/otel-lakehouse/lakehouse/internal/storage/vfs"
 )
@@ -81,6 +77,34 @@ func splitBucketURL(scheme, rest string) Location {
 	return Location{scheme: scheme, bucket: bucket, prefix: strings.Trim(Unescape(prefix), "/"), options: options}
 }
 
+// The parts are the container, the account and the cloud's domain.
+var azureAuthority = regexp.MustCompile(`^([^@:]+)@([a-z0-9]+)\.(?:dfs|blob)\.([a-z0-9.]+)$`)
+
+// withAzureAccount turns a location in Hadoop's form, container@account.dfs.core.windows.net, into an azblob one.
+func (l Location) withAzureAccount() (Location, error) {
+	parts := azureAuthority.FindStringSubmatch(strings.ToLower(l.bucket))
+	if parts == nil {
+		return Location{}, fmt.Errorf("%s:// must be followed by CONTAINER@ACCOUNT.dfs.core.windows.net; "+
+			"credentials come from the environment", l.scheme)
+	}
+	name, account, domain := parts[1], parts[2], parts[3]
+	options, err := url.ParseQuery(l.options)
+	if err != nil {
+		return Location{}, fmt.Errorf("the options of a %s:// URL must be NAME=VALUE, joined by &", l.scheme)
+	}
+	if other := options.Get("storage_account"); other != "" && other != account {
+		return Location{}, fmt.Errorf("the URL names the accounts %s and %s; remove storage_account", account, other)
+	}
+	options.Set("storage_account", account)
+	if !options.Has("domain") {
+		options.Set("domain", "blob."+domain)
+	}
+	return Location{
+		scheme: "azblob", bucket: name, prefix: l.prefix, options: options.Encode(),
+		azureHost: account + ".dfs." + domain,
+	}, nil
+}
+
 // Unescape decodes a URL's path. It leaves the path as it is if it has a % that is no escape.
 func Unescape(path string) string {
 	if decoded, err := url.PathUnescape(path); err == nil {
@@ -115,7 +139,7 @@ func (l Location) String() string {
 
 // AzureAccount returns the storage account that an Azure URL names, or else the environment does.
 func (l Location) AzureAccount() string {
-	options, _ := url.ParseQuery(l.options) // Open reports what is wrong with them.
+	options, _ := url.ParseQuery(l.options) // Opening reports what is wrong with them.
 	return cmp.Or(options.Get("storage_account"), os.Getenv("AZURE_STORAGE_ACCOUNT"))
 }
 
@@ -157,62 +181,7 @@ func (l Location) CutPattern() (base Location, pattern []string) {
 	return l, elements[at:]
 }
 
-// Open connects to the store. It makes no request.
-func (l Location) Open(ctx context.Context) (Store, error) {
-	if l.Dir != "" {
-		return Local(vfs.OS, l.Dir), nil
-	}
-	// Credentials keep this context for their refreshes.
-	blobs, err := blob.OpenBucket(context.WithoutCancel(ctx), l.scheme+"://"+l.bucket+"?"+l.options)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %s", l, urlQuery.ReplaceAllString(err.Error(), "$1"))
-	}
-	if l.prefix != "" {
-		blobs = blob.PrefixedBucket(blobs, l.prefix+"/")
-	}
-	return WithStallLimit(newBucket(blobs, l.String())), nil
-}
-
-// Cache opens each URL once. The zero Cache is ready, and is safe for concurrent use.
-type Cache struct {
-	mu     sync.Mutex
-	stores map[Location]Store
-}
-
-// Open returns the store at a path or URL.
-func (c *Cache) Open(ctx context.Context, text string) (Store, error) {
-	location, err := Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return c.OpenLocation(ctx, location)
-}
-
-// OpenLocation returns the store at a location.
-func (c *Cache) OpenLocation(ctx context.Context, location Location) (Store, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if known, ok := c.stores[location]; ok {
-		return known, nil
-	}
-	opened, err := location.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if c.stores == nil {
-		c.stores = map[Location]Store{}
-	}
-	c.stores[location] = opened
-	return opened, nil
-}
-
-// Close closes every store that was opened.
-func (c *Cache) Close() (err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.stores {
-		err = errors.Join(err, s.Close())
-	}
-	c.stores = nil
-	return err
+// Bucket returns the URL of a location's bucket, with its options, and the folder in that.
+func (l Location) Bucket() (url, folder string) {
+	return l.scheme + "://" + l.bucket + "?" + l.options, l.prefix
 }

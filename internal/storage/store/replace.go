@@ -20,10 +20,11 @@ var ErrChanged = errors.New("it has changed since it was listed")
 // CheckUnchanged returns ErrChanged unless an object is still as it was listed.
 func CheckUnchanged(ctx context.Context, s Store, listed Object) error {
 	now, err := s.Stat(ctx, listed.Key)
-	return checkSame(listed, now, err)
+	return CheckSame(listed, now, err)
 }
 
-func checkSame(listed, now Object, lookUpErr error) error {
+// CheckSame is CheckUnchanged for a caller that has looked the object up.
+func CheckSame(listed, now Object, lookUpErr error) error {
 	// A look-up and a listing may round the time differently, or date the start and the end of the upload.
 	// So only a clearly later time counts.
 	changed := lookUpErr == nil && (now.Size != listed.Size || now.Modified.Sub(listed.Modified) > time.Second)
@@ -31,26 +32,6 @@ func checkSame(listed, now Object, lookUpErr error) error {
 		return ErrChanged
 	}
 	return lookUpErr
-}
-
-// Replace makes the write depend on the version that a look-up has shown to be the listed one.
-func (b *bucket) Replace(ctx context.Context, listed Object, content Content) error {
-	attributes, err := b.blobs.Attributes(ctx, listed.Key)
-	var now Object
-	if err == nil {
-		now = Object{listed.Key, attributes.Size, attributes.ModTime}
-	}
-	if err := checkSame(listed, now, b.explain("look up", listed.Key, err)); err != nil {
-		return err
-	}
-	err = b.write(ctx, listed.Key, content, condition{isStill: attributes})
-	if errors.Is(err, ErrExists) {
-		return fmt.Errorf("write %s: %w", b.URL(listed.Key), ErrChanged)
-	}
-	if err != nil && errors.Is(CheckUnchanged(ctx, b, listed), ErrChanged) {
-		return errors.Join(ErrChanged, err) // S3 answers 404 for an object that was deleted meanwhile.
-	}
-	return err
 }
 
 // replaceLock is held from the last look at a file until the new one has its name. A lock ends with its process,

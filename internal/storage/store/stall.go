@@ -93,7 +93,7 @@ func (s stallLimited) Delete(ctx context.Context, key string) error {
 }
 
 func (s stallLimited) CheckCreate(ctx context.Context) error {
-	return s.call(ctx, "write", probeKey, func(dog *watchdog) error { return s.Store.CheckCreate(dog.ctx) })
+	return s.call(ctx, "write", ProbeKey, func(dog *watchdog) error { return s.Store.CheckCreate(dog.ctx) })
 }
 
 func (s stallLimited) Create(ctx context.Context, key string, content Content) error {
@@ -208,7 +208,7 @@ func (w *watchdog) progress(change func()) {
 		w.timer.Stop()
 		return
 	}
-	inFlight := min(w.written, partSize*partsAtOnce)
+	inFlight := min(w.written, PartSize*PartsAtOnce)
 	w.timer.Reset(stallLimit + time.Duration(inFlight/w.rate)*time.Second)
 }
 

@@ -24,6 +24,12 @@ var (
 	ErrUnconditional = errors.New("the store ignores conditional writes (If-None-Match), so commits could be lost")
 )
 
+// A bucket takes an upload in parts of PartSize bytes, and PartsAtOnce of them may be under way.
+const PartSize, PartsAtOnce = 8 << 20, 2
+
+// ProbeKey is the object with which CheckCreate tries a bucket.
+const ProbeKey = "_lakehouse/conditional-write-probe"
+
 // Object describes a stored object, or a folder in a shallow listing.
 type Object struct {
 	Key      string // ends in "/" for a folder

@@ -1,4 +1,4 @@
-package store
+package connect
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	_ "gocloud.dev/blob/s3blob" // s3://
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 const (
@@ -70,8 +71,8 @@ func (b *bucket) replaceS3Uploader(as func(any) bool) {
 		return
 	}
 	*uploader = *transfermanager.New(conflictRetrier{b.s3}, func(o *transfermanager.Options) {
-		o.PartSizeBytes = partSize
-		o.Concurrency = partsAtOnce
+		o.PartSizeBytes = store.PartSize
+		o.Concurrency = store.PartsAtOnce
 		o.RequestChecksumCalculation = b.s3.Options().RequestChecksumCalculation
 		// Without this the abort runs under the upload's cancelled context, and the parts stay and are billed.
 		o.FailTimeout = abortLimit

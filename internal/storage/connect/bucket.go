@@ -1,4 +1,4 @@
-package store
+package connect
 
 import (
 	"cmp"
@@ -15,12 +15,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/otel-lakehouse/lakehouse/internal/foundation/retry"
-)
-
-const (
-	partsAtOnce = 2
-	partSize    = 8 << 20
-	probeKey    = "_lakehouse/conditional-write-probe"
+	"github.com/otel-lakehouse/lakehouse/internal/storage/store"
 )
 
 // bucket is a store in any cloud. What is peculiar to one is in s3.go, gcs.go and azure.go.
@@ -53,38 +48,70 @@ func (b *bucket) Read(ctx context.Context, key string, offset, length int64) (io
 	return r, nil
 }
 
-func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
+func (b *bucket) Stat(ctx context.Context, key string) (store.Object, error) {
 	attributes, err := b.blobs.Attributes(ctx, key)
 	if err != nil {
-		return Object{}, b.explain("look up", key, err)
+		return store.Object{}, b.explain("look up", key, err)
 	}
 	if strings.EqualFold(attributes.Metadata[azureFolderKey], "true") {
-		return Object{}, fmt.Errorf("look up %s: %w", b.URL(key), ErrNotFound)
+		return store.Object{}, fmt.Errorf("look up %s: %w", b.URL(key), store.ErrNotFound)
 	}
-	return Object{key, attributes.Size, attributes.ModTime}, nil
+	return store.Object{Key: key, Size: attributes.Size, Modified: attributes.ModTime}, nil
 }
 
-func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]Object, error) {
+func (b *bucket) List(ctx context.Context, folder string, deep bool) ([]store.Object, error) {
 	options := &blob.ListOptions{Prefix: folder, BeforeList: listAzureMetadata}
 	if !deep {
 		options.Delimiter = "/"
 	}
-	var objects []Object
+	var objects []store.Object
 	listing := b.blobs.List(options)
 	for {
 		next, err := listing.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			// S3 Express lists in no order, and a hierarchical namespace lists folder by folder.
-			SortByKey(objects)
+			store.SortByKey(objects)
 			return objects, nil
 		}
 		if err != nil {
 			return nil, b.explain("list", folder, err)
 		}
 		if next.IsDir || !marksFolder(next) {
-			objects = append(objects, Object{next.Key, next.Size, next.ModTime})
+			objects = append(objects, store.Object{Key: next.Key, Size: next.Size, Modified: next.ModTime})
 		}
 	}
+}
+
+func (b *bucket) ListRange(ctx context.Context, r store.Range) ([]store.Object, error) {
+	prepare := func(as func(any) bool) error {
+		if r.After != "" && !startS3After(as, r.After) && !startGCSAfter(as, r.After) {
+			return store.ErrNoRange
+		}
+		return listAzureMetadata(as)
+	}
+	listing := b.blobs.List(&blob.ListOptions{Prefix: r.Prefix, BeforeList: prepare})
+	var objects []store.Object
+	var previous string
+	for !r.IsFull(objects) {
+		next, err := listing.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		// Where keys come in no order, the first to come are not the first of the range.
+		unordered := err == nil && r.Limit > 0 && next.Key < previous
+		if unordered || errors.Is(err, store.ErrNoRange) || isRangeRefusal(err) {
+			return nil, fmt.Errorf("list %s: %w", b.URL(r.Prefix), store.ErrNoRange)
+		}
+		if err != nil {
+			return nil, b.explain("list", r.Prefix, err)
+		}
+		previous = next.Key
+		if r.Holds(next.Key) && !marksFolder(next) {
+			objects = append(objects, store.Object{Key: next.Key, Size: next.Size, Modified: next.ModTime})
+		}
+	}
+	store.SortByKey(objects)
+	return objects, nil
 }
 
 // marksFolder reports whether an object only stands for a folder of its name, as some tools and stores make them.
@@ -92,26 +119,46 @@ func marksFolder(listed *blob.ListObject) bool {
 	return listed.Key == "" || strings.HasSuffix(listed.Key, "/") || isAzureFolder(listed)
 }
 
-func (b *bucket) Create(ctx context.Context, key string, content Content) error {
+func (b *bucket) Create(ctx context.Context, key string, content store.Content) error {
 	if err := b.CheckCreate(ctx); err != nil {
 		return err
 	}
 	return b.write(ctx, key, content, condition{isAbsent: true})
 }
 
-func (b *bucket) Put(ctx context.Context, key string, content Content) error {
+func (b *bucket) Put(ctx context.Context, key string, content store.Content) error {
 	return b.write(ctx, key, content, condition{})
+}
+
+// Replace makes the write depend on the version that a look-up has shown to be the listed one.
+func (b *bucket) Replace(ctx context.Context, listed store.Object, content store.Content) error {
+	attributes, err := b.blobs.Attributes(ctx, listed.Key)
+	var now store.Object
+	if err == nil {
+		now = store.Object{Key: listed.Key, Size: attributes.Size, Modified: attributes.ModTime}
+	}
+	if err := store.CheckSame(listed, now, b.explain("look up", listed.Key, err)); err != nil {
+		return err
+	}
+	err = b.write(ctx, listed.Key, content, condition{isStill: attributes})
+	if errors.Is(err, store.ErrExists) {
+		return fmt.Errorf("write %s: %w", b.URL(listed.Key), store.ErrChanged)
+	}
+	if err != nil && errors.Is(store.CheckUnchanged(ctx, b, listed), store.ErrChanged) {
+		return errors.Join(store.ErrChanged, err) // S3 answers 404 for an object that was deleted meanwhile.
+	}
+	return err
 }
 
 // CheckCreate creates one key twice. A store that allows it would let two commits share a version.
 func (b *bucket) CheckCreate(ctx context.Context) error {
 	for attempt := 0; !b.conditional.Load(); attempt++ {
 		if attempt == 2 {
-			return fmt.Errorf("%s: %w", b.base, ErrUnconditional)
+			return fmt.Errorf("%s: %w", b.base, store.ErrUnconditional)
 		}
-		probe := Bytes([]byte("Lakehouse tests conditional writes with this object.\n"))
-		err := b.write(ctx, probeKey, probe, condition{isAbsent: true})
-		if errors.Is(err, ErrExists) {
+		probe := store.Bytes([]byte("Lakehouse tests conditional writes with this object.\n"))
+		err := b.write(ctx, store.ProbeKey, probe, condition{isAbsent: true})
+		if errors.Is(err, store.ErrExists) {
 			b.conditional.Store(true)
 		} else if err != nil {
 			return err
@@ -126,7 +173,7 @@ type condition struct {
 	isStill  *blob.Attributes
 }
 
-func (b *bucket) write(ctx context.Context, key string, content Content, when condition) error {
+func (b *bucket) write(ctx context.Context, key string, content store.Content, when condition) error {
 	var contentErr error
 	err := retry.Usual(conflictAttempts, isMultipartConflict).Do(ctx, func() (storeErr error) {
 		contentErr, storeErr = b.send(ctx, key, content, when)
@@ -136,7 +183,7 @@ func (b *bucket) write(ctx context.Context, key string, content Content, when co
 }
 
 // send makes one attempt at a write. At most one of its errors is set.
-func (b *bucket) send(ctx context.Context, key string, content Content, when condition) (contentErr, storeErr error) {
+func (b *bucket) send(ctx context.Context, key string, content store.Content, when condition) (contentErr, storeErr error) {
 	ctx, discard := context.WithCancel(ctx)
 	defer discard()
 	prepare := func(as func(any) bool) error {
@@ -149,7 +196,7 @@ func (b *bucket) send(ctx context.Context, key string, content Content, when con
 		return nil
 	}
 	w, err := b.blobs.NewWriter(ctx, key, &blob.WriterOptions{
-		IfNotExist: when.isAbsent, BufferSize: partSize, MaxConcurrency: partsAtOnce,
+		IfNotExist: when.isAbsent, BufferSize: store.PartSize, MaxConcurrency: store.PartsAtOnce,
 		ContentType: "application/octet-stream", BeforeWrite: prepare,
 	})
 	if err != nil {
@@ -180,7 +227,7 @@ func (u *upload) Write(data []byte) (int, error) {
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	if err := b.explain("delete", key, b.blobs.Delete(ctx, key)); !errors.Is(err, ErrNotFound) {
+	if err := b.explain("delete", key, b.blobs.Delete(ctx, key)); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil
@@ -206,9 +253,9 @@ func (b *bucket) explain(verb, key string, err error) error {
 	}
 	switch {
 	case code == gcerrors.NotFound && !noBucket.MatchString(text) && verb != "write" && verb != "list":
-		cause = ErrNotFound
+		cause = store.ErrNotFound
 	case code == gcerrors.FailedPrecondition && verb == "write":
-		cause = ErrExists
+		cause = store.ErrExists
 	}
 	return fmt.Errorf("%s %s: %w", verb, b.URL(key), cause)
 }

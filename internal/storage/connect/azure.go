@@ -1,9 +1,6 @@
-package store
+package connect
 
 import (
-	"fmt"
-	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -48,32 +45,4 @@ func requireAzureVersion(as func(any) bool, object *blob.Attributes) {
 			ModifiedAccessConditions: &azureblob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(object.ETag))},
 		}
 	}
-}
-
-// The parts are the container, the account and the cloud's domain.
-var azureAuthority = regexp.MustCompile(`^([^@:]+)@([a-z0-9]+)\.(?:dfs|blob)\.([a-z0-9.]+)$`)
-
-// withAzureAccount turns a location in Hadoop's form, container@account.dfs.core.windows.net, into an azblob one.
-func (l Location) withAzureAccount() (Location, error) {
-	parts := azureAuthority.FindStringSubmatch(strings.ToLower(l.bucket))
-	if parts == nil {
-		return Location{}, fmt.Errorf("%s:// must be followed by CONTAINER@ACCOUNT.dfs.core.windows.net; "+
-			"credentials come from the environment", l.scheme)
-	}
-	name, account, domain := parts[1], parts[2], parts[3]
-	options, err := url.ParseQuery(l.options)
-	if err != nil {
-		return Location{}, fmt.Errorf("the options of a %s:// URL must be NAME=VALUE, joined by &", l.scheme)
-	}
-	if other := options.Get("storage_account"); other != "" && other != account {
-		return Location{}, fmt.Errorf("the URL names the accounts %s and %s; remove storage_account", account, other)
-	}
-	options.Set("storage_account", account)
-	if !options.Has("domain") {
-		options.Set("domain", "blob."+domain)
-	}
-	return Location{
-		scheme: "azblob", bucket: name, prefix: l.prefix, options: options.Encode(),
-		azureHost: account + ".dfs." + domain,
-	}, nil
 }
