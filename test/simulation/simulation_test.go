@@ -85,6 +85,9 @@ func TestASeedReplaysARunExactly(t *testing.T) {
 }
 
 func TestARemovedSafeguardIsCaught(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make race runs it")
+	}
 	for s, symptoms := range map[sabotage][]string{
 		{noSync: true}:         {"is lost"},
 		{noTxnCheck: true}:     {"is doubled"},

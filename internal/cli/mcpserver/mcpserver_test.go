@@ -73,6 +73,9 @@ func (c client) call(tool, argument, value string) string {
 func (c client) query(sql string) string { return c.call("query", "sql", sql) }
 
 func TestNoStatementHarmsTheServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make race runs it")
+	}
 	c := connect(t, "1m")
 	require.Equal(t, "Nothing was found.", c.query("from enable_logging(storage = 'stdout')"))
 	require.Contains(t, c.query("select repeat('x', 3_000_000_000)"), "more than 2.0 GiB of memory")

@@ -18,6 +18,9 @@ import (
 
 // TestManyFilesLeaveACheckpointSmall imports a million files if it runs together with -bench.
 func TestManyFilesLeaveACheckpointSmall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make race runs it")
+	}
 	count := 61_000
 	if flag.Lookup("test.bench").Value.String() != "" {
 		count = 1_000_000

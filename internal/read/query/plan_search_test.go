@@ -29,7 +29,7 @@ func TestASearchForTextAgreesWithDuckDBAlone(t *testing.T) {
 	h.EachState(t, root, "otel", func(t *testing.T) {
 		session := open(t, root, Options{})
 		answer(t, session, "create table copy as from logs")
-		for range 50 {
+		for range tries(50) {
 			where := needletest.OneOf(h.Rand, "", "", "", "not ") + someSearch(h) +
 				needletest.OneOf(h.Rand, "", "", " or "+someSearch(h), " and "+someSearch(h))
 			const statement = "select count(*), sum(otel_time_unix_nano::hugeint) from %s where %s"
@@ -49,7 +49,7 @@ func TestASearchForTextAgreesWithDuckDBAlone(t *testing.T) {
 
 func TestHasWordMeansWhatTheFlagDoes(t *testing.T) {
 	session, h := open(t, readtest.NewBucket(), Options{}), readtest.NewHaystack(2, newYear)
-	for range 200 {
+	for range tries(200) {
 		text := h.Text(5)
 		word := h.PartOf(text)
 		if strings.ContainsAny(text, "İı") { // To a regular expression, these have no other case.

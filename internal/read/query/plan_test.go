@@ -140,10 +140,7 @@ func TestPruningNeverChangesAnAnswer(t *testing.T) {
 	answer(t, session, fmt.Sprintf(`create table copy as select id, otel_date, ts, n, x, s, trace, tags
 		from read_parquet('%s/t/otel_date=*/*.parquet', hive_partitioning = true)`, dir))
 	pruned := 0
-	statements := 200
-	if testing.Short() {
-		statements = 60
-	}
+	statements := tries(200)
 	for i := range statements {
 		if i == statements*3/4 {
 			answer(t, session, "set TimeZone = 'Asia/Kolkata'")
@@ -211,4 +208,12 @@ func TestTheSessionsOwnWorkDoesNotShow(t *testing.T) {
 	session := open(t, root, Options{})
 	require.Equal(t, []string{"1"}, answer(t, session, "begin; from t; rollback; select count(*) from t"))
 	require.Equal(t, []string{"t"}, answer(t, session, "show tables"))
+}
+
+// tries returns how many random cases to try. The quick suite takes a quarter.
+func tries(all int) int {
+	if testing.Short() {
+		return all / 4
+	}
+	return all
 }
