@@ -170,8 +170,11 @@ func TestAnArchiveThatAppearsInTheLakeWhileItsTableIsErasedIsErasedToo(t *testin
 
 // A replica, and a lake that is an archive, go through the same steps as this archive. The simulation kills those.
 func TestKilledAtAnyPointItIsFinishedByRunningItAgain(t *testing.T) {
-	changes := 0
-	for killed := true; killed; changes++ {
+	changes, step := 0, 1
+	if testing.Short() {
+		step = 3
+	}
+	for killed := true; killed; changes += step {
 		synctest.Test(t, func(t *testing.T) {
 			e := fullEstate(t, table.Delta)
 			ctx, kill := context.WithCancel(t.Context())

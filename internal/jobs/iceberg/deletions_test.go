@@ -144,6 +144,9 @@ func TestAMirrorThatIsHeldBackPublishesNothingAndMissesNoAppend(t *testing.T) {
 }
 
 func TestAFileThatIsWithheldForMoreSnapshotsThanAreKeptEndsInASkip(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make race runs it")
+	}
 	l := newLake(t)
 	whole, other := l.appendThirty(1), l.appendThirty(2)
 	first := l.publish().CurrentSnapshot().SnapshotID
