@@ -24,9 +24,9 @@
 // The other files, by their subject:
 //
 //	start and stop     engine.go, options.go, stop.go
-//	taking a request   accept.go, entry.go, payloads.go, refusals.go, untaken.go; in_memory.go and drop.go for those modes
+//	taking a request   accept.go, payloads.go, refusals.go, untaken.go; in_memory.go and drop.go for those modes
 //	making a commit    batch.go, convert.go, catch_up.go, committer.go; repeats.go and set_aside.go leave entries out
 //	changed settings   roster.go, former.go, removed.go, unlisted.go, review.go, streak.go
-//	the journal's end  release.go
+//	the journal        entry.go, release.go
 //	telling of it      health.go, headway.go, status.go
 package ingest

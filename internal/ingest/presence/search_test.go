@@ -57,7 +57,8 @@ func TestExactlyTheMissingRecordsAreLacked(t *testing.T) {
 					search := searched(t, in, layout, whole, halved)
 					require.True(t, search.HasAll(0))
 					require.False(t, search.HasAll(1))
-					taken := part(halved, func(place int) bool { return place%2 == 1 }).Filter(func(r *request.Record) bool {
+					left := part(halved, func(place int) bool { return place%2 == 1 })
+					taken := left.Filter(func(r *request.Record) bool {
 						return layout.TakesRow(&rows.Row{Record: *r})
 					})
 					requireSame(t, taken, search.Lacked(1, halved))

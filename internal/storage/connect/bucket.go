@@ -183,7 +183,9 @@ func (b *bucket) write(ctx context.Context, key string, content store.Content, w
 }
 
 // send makes one attempt at a write. At most one of its errors is set.
-func (b *bucket) send(ctx context.Context, key string, content store.Content, when condition) (contentErr, storeErr error) {
+func (b *bucket) send(
+	ctx context.Context, key string, content store.Content, when condition,
+) (contentErr, storeErr error) {
 	ctx, discard := context.WithCancel(ctx)
 	defer discard()
 	prepare := func(as func(any) bool) error {

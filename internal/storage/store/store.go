@@ -25,7 +25,10 @@ var (
 )
 
 // A bucket takes an upload in parts of PartSize bytes, and PartsAtOnce of them may be under way.
-const PartSize, PartsAtOnce = 8 << 20, 2
+const (
+	PartSize    = 8 << 20
+	PartsAtOnce = 2
+)
 
 // ProbeKey is the object with which CheckCreate tries a bucket.
 const ProbeKey = "_lakehouse/conditional-write-probe"
