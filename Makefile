@@ -57,9 +57,10 @@ demo-page: build $(TOOLS)/demo
 
 # test/ is a module of its own. Go's test cache does not watch files outside a
 # module, such as bin/ and examples/, so its tests always run. Vetting is left to `make lint`.
+# Its other packages serve other targets, and are slow to link. Fewer garbage collections speed up every step.
 test: build
-	go test -short -vet=off ./...
-	go test -C test -short -vet=off -count=1 ./...
+	GOGC=300 go test -short -vet=off ./...
+	GOGC=300 go test -C test -short -vet=off -count=1 ./endtoend ./simulation ./stores
 
 # Prometheus's scripts ask one query at a time, so they run by themselves, without the race detector.
 SCRIPTS := TestPrometheussOwnScripts

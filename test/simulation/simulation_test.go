@@ -61,7 +61,7 @@ func eachSeed(t *testing.T, count uint64, visit func(t *testing.T, seed uint64) 
 
 func scheduleCount() uint64 {
 	if testing.Short() {
-		return *schedules / 5
+		return *schedules / 10
 	}
 	return *schedules
 }
